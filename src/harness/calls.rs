@@ -1,0 +1,77 @@
+//! Bounded memory for readers: calls that await their results, and ids that were already seen.
+
+use std::collections::{HashSet, VecDeque};
+
+use crate::event::{Action, Deed, Event, Outcome, Output, Sink};
+
+/// Sends one action.
+pub fn report(deed: &Deed, outcome: Outcome, output: &dyn Output, sink: &mut dyn Sink) {
+    sink.emit(Event::Action(Action { deed, outcome, output }));
+}
+
+/// Things that wait for a later record, by id, oldest first.
+#[derive(Clone)]
+pub struct Waiting<T> {
+    entries: VecDeque<(String, T)>,
+}
+
+impl<T> Default for Waiting<T> {
+    fn default() -> Self {
+        Self { entries: VecDeque::new() }
+    }
+}
+
+impl<T> Waiting<T> {
+    const LIMIT: usize = 1024;
+
+    /// Adds an entry. Returns the one that it displaces, which the caller must account for: an
+    /// earlier one with the same id, or the oldest when there are too many.
+    #[must_use]
+    pub fn insert(&mut self, id: &str, value: T) -> Option<T> {
+        let displaced = self.take(id).or_else(|| {
+            let full = self.entries.len() >= Self::LIMIT;
+            self.entries.pop_front_if(|_| full).map(|(_, oldest)| oldest)
+        });
+        self.entries.push_back((id.to_owned(), value));
+        displaced
+    }
+
+    pub fn take(&mut self, id: &str) -> Option<T> {
+        let at = self.entries.iter().rposition(|(known, _)| known == id)?;
+        self.entries.remove(at).map(|(_, value)| value)
+    }
+
+    pub fn get_mut(&mut self, id: &str) -> Option<&mut T> {
+        self.entries.iter_mut().rev().find(|(known, _)| known == id).map(|(_, value)| value)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> {
+        self.entries.iter().map(|(id, value)| (id.as_str(), value))
+    }
+}
+
+/// The most recent ids, for telling a repeated record from a new one.
+#[derive(Clone, Default)]
+pub struct Seen {
+    newer: HashSet<u64>,
+    older: HashSet<u64>,
+}
+
+impl Seen {
+    const GENERATION: usize = 50_000;
+
+    /// Notes an id, and says whether it is new.
+    pub fn insert(&mut self, id: &str) -> bool {
+        if self.newer.len() >= Self::GENERATION {
+            std::mem::swap(&mut self.newer, &mut self.older);
+            self.newer.clear();
+        }
+        let hash = crate::hash::of(id);
+        !self.older.contains(&hash) && self.newer.insert(hash)
+    }
+
+    pub fn contains(&self, id: &str) -> bool {
+        let hash = crate::hash::of(id);
+        self.newer.contains(&hash) || self.older.contains(&hash)
+    }
+}

@@ -1,0 +1,97 @@
+//! One reader per harness: where its logs live, and how its records translate to common events.
+//!
+//! Readers know nothing of git, `gh` or grades, and reach the disk only through [`SideFiles`].
+
+mod calls;
+mod lessons;
+mod tools;
+
+mod claude_code;
+mod codex;
+mod gptme;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use tools::ToolMap;
+
+use crate::event::{Output, Sink};
+use crate::json::Json;
+
+pub const ALL: &[&Harness] = &[&claude_code::HARNESS, &codex::HARNESS, &gptme::HARNESS];
+
+pub fn named(name: &str) -> Option<&'static Harness> {
+    ALL.iter().copied().find(|harness| harness.name == name)
+}
+
+/// All that the rest of the program knows about a harness.
+pub struct Harness {
+    pub name: &'static str,
+    /// Raise this whenever the reader's output changes for any log. That opens a new epoch.
+    pub revision: u32,
+    /// The folders that the harness writes logs to, whether or not they exist.
+    pub roots: fn(&Environment<'_>) -> Vec<PathBuf>,
+    /// Whether a file or folder is one that the harness keeps beside its logs, and holds no
+    /// session. It must not be true of another harness's logs.
+    pub is_side_file: fn(&Path) -> bool,
+    /// The files and folders that may hold the rest of a log's session: its parent, its
+    /// sub-agents, its other segments, and the log that it was forked from.
+    pub neighbours: fn(&Path) -> Vec<PathBuf>,
+    /// Whether a record could only have been written by this harness. It is tried on a file's
+    /// first records until one harness says yes.
+    pub recognises: fn(Json<'_>) -> bool,
+    /// Words that show that a damaged record may have held a call or a result.
+    pub work_marks: &'static [&'static str],
+    pub reader: fn(Source) -> Box<dyn Reader>,
+}
+
+/// The user's home and environment variables.
+pub struct Environment<'a> {
+    pub home: &'a Path,
+    pub variable: &'a dyn Fn(&str) -> Option<OsString>,
+}
+
+impl Environment<'_> {
+    /// The folder that a variable names, unless it is unset or empty.
+    pub fn folder(&self, name: &str) -> Option<PathBuf> {
+        (self.variable)(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+}
+
+/// What a reader is given besides the records.
+pub struct Source {
+    pub path: PathBuf,
+    pub side_files: Arc<dyn SideFiles>,
+    pub tools: ToolMap,
+}
+
+/// Files that a harness keeps beside a log. Paths are relative to the log's folder, and one that
+/// leads out of it gives nothing. If a file that was missing appears, the log is read again.
+pub trait SideFiles: Send + Sync {
+    fn exists(&self, relative: &Path) -> bool;
+
+    /// A file's text, up to its first megabyte.
+    fn read(&self, relative: &Path) -> Option<String>;
+
+    /// A file of any length, to be read line by line.
+    fn output(&self, relative: &Path) -> Option<Box<dyn Output>>;
+}
+
+/// Translates one file, record by record. Its memory must not grow with the file's length.
+pub trait Reader: Send {
+    fn record(&mut self, record: Json<'_>, sink: &mut dyn Sink) -> Content;
+
+    /// Says what is still open, such as calls without results, as if the log ended here.
+    /// More records may follow, so it changes nothing.
+    fn conclude(&self, sink: &mut dyn Sink);
+}
+
+/// Whether a record is part of the session's own story.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// A prompt, a reply, a call, a result, or anything that the reader does not know.
+    Story,
+    /// Known to tell nothing new: bookkeeping, the maker's prompt, a repeat, copied history.
+    Noise,
+}

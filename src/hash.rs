@@ -1,0 +1,14 @@
+//! One fast hash that is the same in every release, since fingerprints are stored.
+
+pub fn of(text: &str) -> u64 {
+    of_bytes(text.as_bytes())
+}
+
+pub fn of_bytes(bytes: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytes)
+}
+
+/// Hashes `text` together with an earlier hash.
+pub fn chain(earlier: u64, text: &str) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(text.as_bytes(), earlier)
+}

@@ -1,0 +1,160 @@
+//! A forgiving, lazy view of one JSON record.
+//!
+//! Logs are mostly long strings that nobody needs, with fields whose shapes drift between
+//! versions, and with the odd lone surrogate that makes `serde_json` reject a whole line. So a
+//! record is indexed once, strings are unescaped only when asked for, and a field that is absent
+//! or of another type reads as nothing.
+
+mod index;
+mod text;
+
+use std::borrow::Cow;
+
+pub use index::Index;
+use index::{Kind, Node};
+
+/// One value in a record, or the absence of one.
+#[derive(Clone, Copy)]
+pub struct Json<'a> {
+    source: &'a str,
+    /// This value's node followed by all its descendants; empty when the value is missing.
+    nodes: &'a [Node],
+}
+
+impl<'a> Json<'a> {
+    pub const MISSING: Self = Self { source: "", nodes: &[] };
+
+    fn kind(self) -> Option<Kind> {
+        self.nodes.first().map(|node| node.kind)
+    }
+
+    fn children(self, of: Kind) -> impl Iterator<Item = Self> {
+        let mut rest = if self.kind() == Some(of) { &self.nodes[1..] } else { &[] };
+        std::iter::from_fn(move || {
+            let (nodes, tail) = rest.split_at_checked(rest.first()?.size as usize)?;
+            rest = tail;
+            Some(Self { source: self.source, nodes })
+        })
+    }
+
+    fn pairs(self) -> impl Iterator<Item = (Self, Self)> {
+        let mut children = self.children(Kind::Object);
+        std::iter::from_fn(move || children.next().zip(children.next()))
+    }
+
+    /// The value under `key`, if this is an object that has one.
+    pub fn get(self, key: &str) -> Self {
+        self.pairs().find(|(name, _)| name.is(key)).map_or(Self::MISSING, |(_, value)| value)
+    }
+
+    /// This value, or `other` if this one is missing or null.
+    pub fn or(self, other: Self) -> Self {
+        if self.exists() { self } else { other }
+    }
+
+    /// An array's items; nothing for any other value.
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        self.children(Kind::Array)
+    }
+
+    /// An object's keys and values; nothing for any other value.
+    pub fn entries(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> {
+        self.pairs().filter_map(|(name, value)| Some((name.str()?, value)))
+    }
+
+    /// Whether the value is there and not null.
+    pub fn exists(self) -> bool {
+        !matches!(self.kind(), None | Some(Kind::Null))
+    }
+
+    pub fn is_object(self) -> bool {
+        self.kind() == Some(Kind::Object)
+    }
+
+    pub fn is_array(self) -> bool {
+        self.kind() == Some(Kind::Array)
+    }
+
+    pub fn is_string(self) -> bool {
+        matches!(self.kind(), Some(Kind::Plain | Kind::Escaped))
+    }
+
+    pub fn is_true(self) -> bool {
+        self.bool() == Some(true)
+    }
+
+    /// Whether this is exactly the string `expected`.
+    pub fn is(self, expected: &str) -> bool {
+        match self.nodes.first() {
+            Some(node) if node.kind == Kind::Plain => {
+                self.source.as_bytes().get(node.start as usize + 1..node.end as usize - 1)
+                    == Some(expected.as_bytes())
+            }
+            _ => self.str().is_some_and(|text| text == expected),
+        }
+    }
+
+    /// A string's text. A lone surrogate becomes U+FFFD.
+    pub fn str(self) -> Option<Cow<'a, str>> {
+        let inner = || self.raw().strip_prefix('"')?.strip_suffix('"');
+        match self.kind()? {
+            Kind::Plain => inner().map(Cow::Borrowed),
+            Kind::Escaped => inner().map(|inner| Cow::Owned(text::unescape(inner))),
+            _ => None,
+        }
+    }
+
+    /// A string's text, or nothing for any other value.
+    pub fn text(self) -> Cow<'a, str> {
+        self.str().unwrap_or_default()
+    }
+
+    pub fn string(self) -> Option<String> {
+        self.str().map(Cow::into_owned)
+    }
+
+    pub fn bool(self) -> Option<bool> {
+        (self.kind()? == Kind::Bool).then(|| self.raw() == "true")
+    }
+
+    /// A number, if it fits `T`.
+    pub fn number<T: std::str::FromStr>(self) -> Option<T> {
+        (self.kind()? == Kind::Number).then(|| self.raw().parse().ok())?
+    }
+
+    /// An RFC 3339 time with an offset.
+    pub fn time(self) -> Option<jiff::Timestamp> {
+        self.str()?.parse().ok()
+    }
+
+    /// The value as the record spells it.
+    pub fn raw(self) -> &'a str {
+        let span = self.nodes.first().map(|node| node.start as usize..node.end as usize);
+        span.and_then(|span| self.source.get(span)).unwrap_or_default()
+    }
+
+    /// This value and everything inside it, keys included, in document order.
+    pub fn descendants(self) -> impl Iterator<Item = Self> {
+        (0..self.nodes.len()).filter_map(move |at| {
+            let nodes = self.nodes.get(at..at + self.nodes[at].size as usize)?;
+            Some(Self { source: self.source, nodes })
+        })
+    }
+
+    /// A hash of the value that does not depend on spacing, escapes or the order of keys.
+    pub fn fingerprint(self) -> u64 {
+        let hash = |value: Self| match value.kind() {
+            Some(Kind::Object | Kind::Array) => 0,
+            _ => crate::hash::of(&value.str().unwrap_or(value.raw().into())),
+        };
+        let parts = self.descendants().flat_map(|value| {
+            let fields = value.pairs().map(move |(key, v)| hash(key) ^ hash(v).rotate_left(17));
+            let items = value.items().zip(1..).map(move |(item, at)| hash(item).rotate_left(at));
+            fields.chain(items)
+        });
+        parts.fold(hash(self), u64::wrapping_add)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,5 @@
+mod event;
+mod harness;
+mod hash;
+mod json;
+mod work;
