@@ -1,11 +1,28 @@
+//! Claude Code: transcripts, their sub-agents' logs, and saved `stream-json` output.
+
+mod actions;
+mod background;
+mod copies;
+mod identity;
+mod notices;
+mod places;
+mod reader;
+mod record;
+mod replies;
+mod results;
+mod toolbox;
+mod turns;
+mod warm_up;
+
 use super::Harness;
+
 pub const HARNESS: Harness = Harness {
     name: "claude-code",
     revision: 1,
-    roots: |_| vec![],
-    is_side_file: |_| false,
-    neighbours: |_| vec![],
-    recognises: |_| false,
-    work_marks: &[],
-    reader: |_| todo!(),
+    roots: places::roots,
+    is_side_file: places::is_side_file,
+    neighbours: places::neighbours,
+    recognises: record::recognises,
+    work_marks: &["tool_use", "tool_result"],
+    reader: |source| Box::new(reader::LogReader::new(source)),
 };

@@ -1,0 +1,212 @@
+//! Pairs calls with their results, and reports each action once.
+
+use super::background::Background;
+use super::places::Spills;
+use super::record::Record;
+use super::results::ToolResult;
+use super::toolbox::{self, Purpose};
+use crate::event::{Deed, Event, Outcome, Remedy, Sink, Unread};
+use crate::harness::calls::{Seen, Waiting, report};
+use crate::harness::tools::Call;
+use crate::harness::{Source, ToolMap};
+use crate::json::Json;
+
+pub struct Actions {
+    pub background: Background,
+    pub spills: Spills,
+    mappings: ToolMap,
+    waiting: Waiting<Pending>,
+    /// Calls by reply and id, since some providers number each reply's calls afresh.
+    made: Seen,
+    /// The ids of all calls, copied ones too.
+    ids: Seen,
+    /// The reply whose command finished last, and the directory that it left the shell in.
+    shell: Option<(u64, String)>,
+}
+
+struct Pending {
+    tool: String,
+    purpose: Purpose,
+    doubts: Doubts,
+    reply: u64,
+    wait: Wait,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    /// The log's own conversation cannot go on without the result.
+    Blocking,
+    /// A sub-agent that shares the log made the call, or a new prompt showed it to be cut off.
+    Aside,
+    /// The model replied again, so there was a result, and the reader has not seen it.
+    Overdue,
+}
+
+/// What could not be read in a call. It is kept back until the result shows that the call was
+/// not simply the model's mistake.
+#[derive(Default)]
+struct Doubts(Vec<(String, bool, Option<Remedy>)>);
+
+impl Sink for Doubts {
+    fn emit(&mut self, event: Event<'_>) {
+        if let Event::Unread(Unread { kind, work, remedy }) = event {
+            self.0.push((kind.to_owned(), work, remedy.cloned()));
+        }
+    }
+}
+
+impl Doubts {
+    fn report(&self, sink: &mut dyn Sink) {
+        for (kind, work, remedy) in &self.0 {
+            sink.emit(Event::Unread(Unread { kind, work: *work, remedy: remedy.as_ref() }));
+        }
+    }
+}
+
+impl Actions {
+    pub fn new(source: &Source) -> Self {
+        Self {
+            background: Background::default(),
+            spills: Spills::beside(source),
+            mappings: source.tools.clone(),
+            waiting: Waiting::default(),
+            made: Seen::default(),
+            ids: Seen::default(),
+            shell: None,
+        }
+    }
+
+    /// Remembers the calls in copied history, whose results a fork may fill in.
+    pub fn inherit(&mut self, record: &Record<'_>) {
+        for id in record.content().items().filter_map(|block| block.get("id").str()) {
+            self.ids.insert(&id);
+            self.made.insert(&format!("{} {id}", record.message.get("id").text()));
+        }
+    }
+
+    pub fn call(&mut self, block: Json<'_>, record: &Record<'_>, wait: Wait, sink: &mut dyn Sink) {
+        let (Some(id), Some(tool)) = (block.get("id").str(), block.get("name").string()) else {
+            return sink.emit(Event::blind("field:tool_use"));
+        };
+        let reply = record.message.get("id").text();
+        if !self.made.insert(&format!("{reply} {id}")) {
+            return;
+        }
+        self.ids.insert(&id);
+        sink.emit(Event::Call { tool: &tool });
+        let dir = record.json.get("cwd").str();
+        let call = Call { tool: &tool, arguments: block.get("input"), dir: dir.as_deref() };
+        let mut doubts = Doubts::default();
+        let purpose = toolbox::purpose(call, &self.mappings, &mut doubts);
+        let pending = Pending { tool, purpose, doubts, reply: crate::hash::of(&reply), wait };
+        if let Some(displaced) = self.waiting.insert(&id, pending) {
+            displaced.report_unanswered(sink);
+        }
+    }
+
+    pub fn result<'a>(&mut self, block: Json<'a>, record: &Record<'a>, sink: &mut dyn Sink) {
+        let id = block.get("tool_use_id").text();
+        let Some(call) = self.waiting.take(&id) else {
+            if !self.ids.contains(&id) {
+                sink.emit(Event::blind("result-without-call"));
+            }
+            return;
+        };
+        let result = ToolResult::new(block, record);
+        if !call.doubts.0.is_empty() && !result.rejects_call() {
+            call.doubts.report(sink);
+        }
+        if call.can_deliver() && !result.has_known_shape() {
+            sink.emit(Event::blind(&format!("result:{}", call.tool)));
+        }
+        match call.purpose {
+            Purpose::Act(Deed::Command { script, dir }) => {
+                let dir = self.follow_shell(call.reply, record).or(dir);
+                self.finish_command(script, dir, &result, sink);
+            }
+            Purpose::Watch(deed) if !result.is_error() => {
+                report(&deed, Outcome::Unknown, &"", sink)
+            }
+            Purpose::Act(deed) | Purpose::Watch(deed) => {
+                if result.details.get("status").is("async_launched") {
+                    let agent = result.details.get("agentId").or(result.details.get("taskId"));
+                    self.background.start_agent(&agent.text());
+                }
+                result.report(&deed, &self.spills, sink);
+            }
+            Purpose::Poll { job, view } if !result.is_error() => {
+                self.background.poll(&job, view, result.text(), sink);
+            }
+            Purpose::Stop { job } if !result.is_error() => {
+                self.background.end(&job, Outcome::CutOff)
+            }
+            Purpose::Poll { .. } | Purpose::Stop { .. } | Purpose::Bookkeeping => {}
+        }
+    }
+
+    /// Where an earlier command of the same reply left the shell. The call's own record cannot
+    /// say, since it may have been written before that command ran.
+    fn follow_shell(&mut self, reply: u64, result: &Record<'_>) -> Option<String> {
+        let now = result.json.get("cwd").string().map(|dir| (reply, dir));
+        let (earlier_reply, dir) = std::mem::replace(&mut self.shell, now)?;
+        (earlier_reply == reply).then_some(dir)
+    }
+
+    fn finish_command(
+        &mut self,
+        script: String,
+        dir: Option<String>,
+        result: &ToolResult<'_>,
+        sink: &mut dyn Sink,
+    ) {
+        if let Some(job) = toolbox::job_named_in(&script) {
+            self.background.glimpse(job, result.printed());
+        }
+        let deed = Deed::Command { script, dir };
+        self.background.make_way_for(&deed, sink);
+        match result.background_job() {
+            Some(job) => self.background.start_command(&job, deed, sink),
+            None => result.report(&deed, &self.spills, sink),
+        }
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.waiting.iter().any(|(_, call)| call.wait == Wait::Blocking)
+    }
+
+    /// The conversation went on without the results that it was waiting for. They may yet come.
+    pub fn move_on(&mut self, wait: Wait) {
+        let blocking = self.waiting.iter().filter(|(_, call)| call.wait == Wait::Blocking);
+        for id in blocking.map(|(id, _)| id.to_owned()).collect::<Vec<_>>() {
+            if let Some(call) = self.waiting.get_mut(&id) {
+                call.wait = wait;
+            }
+        }
+    }
+
+    pub fn conclude(&self, sink: &mut dyn Sink) {
+        self.background.conclude(sink);
+        self.waiting.iter().for_each(|(_, call)| call.report_unanswered(sink));
+    }
+}
+
+impl Pending {
+    /// Whether the grade may depend on what the result says.
+    fn can_deliver(&self) -> bool {
+        !matches!(
+            self.purpose,
+            Purpose::Act(Deed::Other { .. }) | Purpose::Stop { .. } | Purpose::Bookkeeping
+        )
+    }
+
+    fn report_unanswered(&self, sink: &mut dyn Sink) {
+        self.doubts.report(sink);
+        if self.wait == Wait::Overdue {
+            let work = self.can_deliver();
+            sink.emit(Event::Unread(Unread { kind: "call-without-result", work, remedy: None }));
+        }
+        if let Purpose::Act(deed) | Purpose::Watch(deed) = &self.purpose {
+            report(deed, Outcome::CutOff, &"", sink);
+        }
+    }
+}

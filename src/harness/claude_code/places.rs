@@ -1,0 +1,96 @@
+//! Where Claude Code keeps its logs, and what lies beside them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::event::Output;
+use crate::harness::{Environment, SideFiles, Source};
+
+/// Side chains that replay the conversation to summarise it, or to answer or suggest a prompt.
+const SIDE_CHAINS: &[&str] =
+    &["agent-acompact-", "agent-aside_question-", "agent-aprompt_suggestion-"];
+
+pub fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
+    let folder = environment.folder("CLAUDE_CONFIG_DIR");
+    vec![folder.unwrap_or_else(|| environment.home.join(".claude")).join("projects")]
+}
+
+pub fn is_side_file(path: &Path) -> bool {
+    let above = |levels| path.ancestors().nth(levels).map(name).unwrap_or_default();
+    match name(path) {
+        "tool-results" | "custom-title.json" => is_uuid(above(1)),
+        "model-calls" => above(1) == "subagents",
+        "journal.jsonl" => above(2) == "workflows",
+        "history.jsonl" => above(1) == ".claude",
+        "memory" | "sessions-index.json" => above(2) == "projects" && above(1).starts_with('-'),
+        other => {
+            above(1) == "tool-results" && is_uuid(above(2))
+                || (other.starts_with("agent-") && other.ends_with(".meta.json"))
+                || SIDE_CHAINS.iter().any(|prefix| other.starts_with(prefix))
+                || other.contains(".jsonl.compact.tmp")
+                || other.contains(".jsonl.superseded-")
+                || other == "calls.jsonl.record"
+        }
+    }
+}
+
+/// The session's sub-agent folder, and the logs of its project, which include any fork's parent.
+pub fn neighbours(log: &Path) -> Vec<PathBuf> {
+    let sub_agents = log.ancestors().take(4).find(|folder| name(folder) == "subagents");
+    let session = sub_agents.and_then(Path::parent).map_or(log.with_extension(""), Path::to_owned);
+    let project = session.parent().and_then(|folder| folder.read_dir().ok());
+    let is_log = |path: &PathBuf| {
+        let stem = name(path).strip_suffix(".jsonl");
+        stem.is_some_and(|stem| is_uuid(stem) || stem.starts_with("agent-"))
+    };
+    let logs = project.into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_log);
+    logs.chain([session.join("subagents")]).collect()
+}
+
+/// A log's name without its extensions.
+pub fn stem(log: &Path) -> &str {
+    name(log).split('.').next().unwrap_or_default()
+}
+
+pub fn is_uuid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
+}
+
+fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// The folder in which a session keeps text that was too long for its log.
+pub struct Spills {
+    files: Arc<dyn SideFiles>,
+    folder: PathBuf,
+}
+
+impl Spills {
+    pub fn beside(source: &Source) -> Self {
+        let in_side_folder = source.path.parent().map(name) == Some("subagents");
+        let session = if in_side_folder { ".." } else { stem(&source.path) };
+        Self { files: source.side_files.clone(), folder: Path::new(session).join("tool-results") }
+    }
+
+    /// Whether `text` is only a preview of what was spilled.
+    pub fn is_preview(text: &str) -> bool {
+        text.starts_with("<persisted-output>")
+    }
+
+    pub fn output(&self, preview: &str) -> Option<Box<dyn Output>> {
+        self.files.output(&self.path(preview)?)
+    }
+
+    pub fn text(&self, preview: &str) -> Option<String> {
+        self.files.read(&self.path(preview)?)
+    }
+
+    /// Only the base name is trusted: the log may have moved, and may name any path.
+    fn path(&self, preview: &str) -> Option<PathBuf> {
+        let notice = preview.strip_prefix("<persisted-output>")?.trim_start().lines().next()?;
+        let (_, name) = notice.trim_end().rsplit_once(['/', '\\'])?;
+        Some(self.folder.join(name))
+    }
+}
