@@ -1,0 +1,263 @@
+//! Pairs a reply's calls with the results that follow it, by id where there is one and
+//! otherwise by order and shape.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::printed::{Printed, Ran};
+use super::request::{Request, Tool};
+use super::running::Running;
+use super::said::{Said, number_after};
+use super::{deeds, python, tmux};
+use crate::event::{Deed, Event, Outcome, Output, Sink};
+use crate::harness::calls::report;
+use crate::harness::{SideFiles, Source, ToolMap};
+
+#[derive(Clone)]
+struct Pending {
+    request: Request,
+    /// The instructions of a `tmux` call that have no result yet, once one has.
+    instructions: Option<VecDeque<String>>,
+    /// A message came in its turn that may be its result in a shape that is not known.
+    puzzled: bool,
+}
+
+impl Pending {
+    /// Whether a message without an id can be this call's result, given that its turn has come.
+    fn takes(&self, said: Said) -> bool {
+        let in_free_text =
+            !has_known_results(self.request.tool) || deeds::is_job_control(&self.request);
+        match said {
+            Said::Failed | Said::Refused => true,
+            Said::Text => in_free_text && self.request.id.is_none(),
+            _ => self.request.tool == Tool::Foreign,
+        }
+    }
+
+    /// Whether a message has the shape of this tool's results.
+    fn owns(&self, said: Said) -> bool {
+        match self.request.tool {
+            Tool::Shell => matches!(said, Said::Ran | Said::JobStarted | Said::JobStatus),
+            Tool::Edit | Tool::PatchMany => matches!(said, Said::Wrote | Said::Unchanged),
+            Tool::Python => said == Said::Evaluated,
+            Tool::Tmux => said == Said::Pane,
+            _ => false,
+        }
+    }
+}
+
+fn has_known_results(tool: Tool) -> bool {
+    matches!(tool, Tool::Shell | Tool::Edit | Tool::PatchMany | Tool::Python | Tool::Tmux)
+}
+
+/// Why calls are given up on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Closure {
+    WentOn,
+    Stopped,
+}
+
+#[derive(Clone)]
+pub struct Dispatch {
+    /// The shell's directory, which the editing tools share.
+    pub dir: Option<String>,
+    pub tools: ToolMap,
+    side_files: Arc<dyn SideFiles>,
+    pending: VecDeque<Pending>,
+    jobs: Running,
+    panes: Running,
+}
+
+impl Dispatch {
+    pub fn new(source: Source) -> Self {
+        Self {
+            dir: None,
+            tools: source.tools,
+            side_files: source.side_files,
+            pending: VecDeque::new(),
+            jobs: Running::default(),
+            panes: Running::default(),
+        }
+    }
+
+    pub fn expect(&mut self, requests: Vec<Request>) {
+        let pending = |request| Pending { request, instructions: None, puzzled: false };
+        self.pending.extend(requests.into_iter().map(pending));
+    }
+
+    pub fn has_jobs(&self) -> bool {
+        !self.jobs.is_empty()
+    }
+
+    /// Takes a system message, and says whether it was a call's result.
+    pub fn hear(&mut self, said: Said, text: &str, id: Option<&str>, sink: &mut dyn Sink) -> bool {
+        if matches!(said, Said::JobStatus | Said::JobEnded) {
+            self.follow_job(text, sink);
+        }
+        let call = match id {
+            Some(id) => self.take_by_id(id),
+            None if said == Said::JobEnded => None,
+            None => self.take_by_order(said, text, sink),
+        };
+        let Some(call) = call else { return false };
+        if call.instructions.is_none() {
+            sink.emit(Event::Call { tool: &call.request.name });
+        }
+        match call.request.tool {
+            Tool::Tmux => self.settle_tmux(call, said, text, sink),
+            _ => self.settle(&call.request, said, text, sink),
+        }
+        true
+    }
+
+    /// Ctrl-C stops the call in progress, and those after it never start.
+    pub fn interrupt(&mut self, already_reported: bool, sink: &mut dyn Sink) {
+        self.pending.truncate(usize::from(!already_reported));
+        self.close(self.pending.len(), Closure::Stopped, sink);
+    }
+
+    /// The conversation goes on, so no more results will come.
+    pub fn end_step(&mut self, sink: &mut dyn Sink) {
+        self.close(self.pending.len(), Closure::WentOn, sink);
+    }
+
+    pub fn conclude(mut self, sink: &mut dyn Sink) {
+        self.close(self.pending.len(), Closure::Stopped, sink);
+        self.jobs.conclude(sink);
+        self.panes.conclude(sink);
+    }
+
+    fn take_by_id(&mut self, id: &str) -> Option<Pending> {
+        let at = self.pending.iter().position(|call| call.request.id.as_deref() == Some(id))?;
+        self.pending.remove(at)
+    }
+
+    fn take_by_order(&mut self, said: Said, text: &str, sink: &mut dyn Sink) -> Option<Pending> {
+        let first = self.pending.front_mut()?;
+        if !first.takes(said) {
+            first.puzzled |= said == Said::Text && has_known_results(first.request.tool);
+            let owner = |call: &Pending| call.owns(said);
+            let echoed =
+                self.pending.iter().position(|call| owner(call) && echoes(text, &call.request));
+            let at = echoed.or_else(|| self.pending.iter().position(owner))?;
+            self.close(at, Closure::WentOn, sink);
+        }
+        self.pending.pop_front()
+    }
+
+    /// Gives up on the first `count` calls.
+    fn close(&mut self, count: usize, closure: Closure, sink: &mut dyn Sink) {
+        let closed: Vec<Pending> = self.pending.drain(..count).collect();
+        for Pending { request, instructions, puzzled } in closed {
+            let mut lost = puzzled;
+            if request.dispatched && instructions.is_none() {
+                sink.emit(Event::Call { tool: &request.name });
+                if let Some(deed) = self.deed(&request, "", sink) {
+                    lost |= closure == Closure::WentOn && !matches!(deed, Deed::Other { .. });
+                    report(&deed, Outcome::CutOff, &"", sink);
+                }
+            }
+            if lost {
+                sink.emit(Event::blind(&format!("result:{}", request.name)));
+            }
+        }
+    }
+
+    fn deed(&self, request: &Request, result: &str, sink: &mut dyn Sink) -> Option<Deed> {
+        deeds::read(request, result, self.dir.as_deref(), &self.tools, sink)
+    }
+
+    fn settle(&mut self, request: &Request, said: Said, text: &str, sink: &mut dyn Sink) {
+        let is_poll =
+            said == Said::JobStatus || (said == Said::Text && deeds::is_job_control(request));
+        if is_poll && request.tool == Tool::Shell {
+            return;
+        }
+        // A tool that the model made up hides no work, whatever its arguments look like.
+        let made_up = said == Said::Refused && !request.dispatched && request.tool == Tool::Foreign;
+        let deed = match made_up {
+            true => Some(Deed::Other { fingerprint: crate::hash::of(&request.arguments) }),
+            false => self.deed(request, text, sink),
+        };
+        let Some(deed) = deed else { return };
+        let printed = |body| Printed::new(body, &*self.side_files);
+        let mut tell = |outcome, output: &dyn Output| report(&deed, outcome, output, sink);
+        match (said, Ran::parse(text)) {
+            (Said::Refused, _) => tell(Outcome::Refused, &""),
+            (Said::Failed, _) => tell(failure(text), &text),
+            (Said::Ran, Some(Ran { outcome: Some(outcome), body, .. })) => {
+                tell(outcome, &printed(body))
+            }
+            (Said::JobStarted, _) => self.jobs.start(job_id(text), deed, sink),
+            (Said::Evaluated, _) => tell(python::outcome(text, &deed), &printed(text)),
+            (Said::Wrote, _) if request.tool != Tool::Shell => tell(Outcome::SUCCESS, &""),
+            (Said::Unchanged, _) => report(
+                &Deed::Other { fingerprint: crate::hash::of(text) },
+                Outcome::SUCCESS,
+                &"",
+                sink,
+            ),
+            _ if said != Said::Ran && !has_known_results(request.tool) => {
+                tell(Outcome::SUCCESS, &text)
+            }
+            _ => {
+                tell(Outcome::Unknown, &"");
+                sink.emit(Event::blind(&format!("result:{}", request.name)));
+            }
+        }
+    }
+
+    fn settle_tmux(&mut self, mut call: Pending, said: Said, text: &str, sink: &mut dyn Sink) {
+        let mut instructions = call.instructions.take().unwrap_or_else(|| {
+            match self.deed(&call.request, text, sink) {
+                Some(Deed::Command { script, .. }) => tmux::instructions(&script).into(),
+                _ => VecDeque::new(),
+            }
+        });
+        let Some(instruction) = instructions.pop_front() else { return };
+        let screen = Printed::new(text, &*self.side_files);
+        let answer = tmux::Answer { said, text, screen: &screen, dir: self.dir.clone() };
+        tmux::follow(&instruction, answer, &mut self.panes, sink);
+        if !instructions.is_empty() && said != Said::Refused {
+            self.pending.push_front(Pending { instructions: Some(instructions), ..call });
+        }
+    }
+
+    fn follow_job(&mut self, text: &str, sink: &mut dyn Sink) {
+        let job = job_id(text);
+        let output = Printed::new(text, &*self.side_files);
+        let status =
+            text.lines().next().and_then(|line| line.split('`').next()).unwrap_or_default();
+        let code =
+            number_after(status, "(exit code: ").or_else(|| number_after(status, "(exit code "));
+        match code {
+            Some(code) if !status.contains("draining") && !status.contains("already") => {
+                self.jobs.end(job, Outcome::Exited(code), &output, sink);
+            }
+            None if status.starts_with("Terminated") => {
+                self.jobs.end(job, Outcome::CutOff, &"", sink)
+            }
+            None if status.to_lowercase().contains("finished") => {
+                sink.emit(Event::blind("result:job"))
+            }
+            _ => self.jobs.observe(job, &output),
+        }
+    }
+}
+
+fn job_id(text: &str) -> &str {
+    let mut after_mark =
+        text.split('#').skip(1).flat_map(|rest| rest.split(|c: char| !c.is_ascii_digit()));
+    after_mark.next().unwrap_or_default()
+}
+
+/// Whether a command's result starts by repeating this call's first line.
+fn echoes(text: &str, request: &Request) -> bool {
+    let Some(Ran { echo, .. }) = Ran::parse(text) else { return false };
+    let start = echo.rsplit_once("... (").map_or(echo, |(start, _)| start);
+    request.with_arguments(|arguments| arguments.get("command").text().starts_with(start))
+}
+
+fn failure(text: &str) -> Outcome {
+    number_after(text, "Error (exit ").map_or(Outcome::Failed, Outcome::Exited)
+}

@@ -1,0 +1,66 @@
+//! The `ipython` tool: plain Python, shell escapes, and the functions that drive sub-agents.
+
+use super::deeds::command;
+use super::markdown;
+use crate::event::{Deed, Outcome, Sink};
+use crate::harness::tools::Call;
+
+/// The `ipython` functions that only look in on a sub-agent.
+const SUB_AGENT_POLLS: &[&str] = &["_wait", "_status", "_list", "_read_log"];
+
+/// Opens the script of each `!` line.
+const SUBSHELL: &str = "( ";
+
+/// A cell becomes the shell script that would do the same, so that it is judged as it would be
+/// in a harness whose only way to run Python is the shell.
+pub fn deed(call: Call<'_>, sink: &mut dyn Sink) -> Option<Deed> {
+    let Some(code) = call.arguments.get("code").str() else {
+        return Some(call.command(Some("code"), sink));
+    };
+    if let Some(script) = shell_in_cell(&code) {
+        return Some(command(call, script));
+    }
+    // What a sub-agent prints can leak into these cells, and its own log accounts for that.
+    let mut functions = code.split("subagent").skip(1).filter(|rest| is_call(rest)).peekable();
+    if functions.peek().is_some() {
+        let is_poll = |rest: &str| SUB_AGENT_POLLS.iter().any(|poll| rest.starts_with(poll));
+        return (!functions.all(is_poll)).then(|| call.other());
+    }
+    Some(command(call, format!("python3 - <<'IPYTHON_CELL'\n{code}\nIPYTHON_CELL")))
+}
+
+fn is_call(rest_of_name: &str) -> bool {
+    rest_of_name.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').starts_with('(')
+}
+
+/// A `%%bash` cell's script, or the `!` lines, each of which gets a shell of its own.
+fn shell_in_cell(code: &str) -> Option<String> {
+    if let Some(("%%bash" | "%%sh", script)) = code.trim_start().split_once('\n') {
+        return Some(script.to_owned());
+    }
+    let escapes = code.lines().filter_map(|line| line.trim_start().strip_prefix('!'));
+    let script: String = escapes
+        .filter(|line| !line.starts_with('='))
+        .map(|line| format!("{SUBSHELL}{line}\n)\n"))
+        .collect();
+    (!script.is_empty()).then_some(script)
+}
+
+/// IPython does not pass on the status of a `!` line.
+pub fn outcome(text: &str, deed: &Deed) -> Outcome {
+    const FAILURES: [&str; 3] =
+        ["Exception during execution on line ", "Exception: ", "Process exited with code "];
+    let mut fence = None;
+    let failed = text.lines().any(|line| {
+        fence = match fence {
+            Some(_) => fence.filter(|_| markdown::bare_fence(line) != fence),
+            None => markdown::fence(line),
+        };
+        fence.is_none() && FAILURES.iter().any(|failure| line.starts_with(failure))
+    });
+    match deed {
+        _ if failed => Outcome::Failed,
+        Deed::Command { script, .. } if script.starts_with(SUBSHELL) => Outcome::Unknown,
+        _ => Outcome::SUCCESS,
+    }
+}

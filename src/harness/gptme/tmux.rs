@@ -1,0 +1,116 @@
+//! The `tmux` tool. One call holds any number of instructions, and each gets a result.
+
+use super::running::Running;
+use super::said::Said;
+use crate::event::{Deed, Event, Outcome, Output, Sink};
+use crate::harness::calls::report;
+
+/// How much of what was typed into a pane is remembered.
+const HISTORY: usize = 64;
+
+/// Splits a call at the line breaks and semicolons outside quotes.
+pub fn instructions(script: &str) -> Vec<String> {
+    let mut quote = None;
+    let ends_one = |c: char| {
+        match quote {
+            None if c == '\'' || c == '"' => quote = Some(c),
+            Some(open) if open == c => quote = None,
+            _ => {}
+        }
+        quote.is_none() && (c == '\n' || c == ';')
+    };
+    script
+        .split(ends_one)
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+pub struct Answer<'a> {
+    pub said: Said,
+    pub text: &'a str,
+    pub screen: &'a dyn Output,
+    pub dir: Option<String>,
+}
+
+/// Follows one instruction. What is typed stays open until the next thing is, since looking at
+/// the pane is the only way to see its output.
+pub fn follow(instruction: &str, answer: Answer<'_>, panes: &mut Running, sink: &mut dyn Sink) {
+    let (verb, operands) = first_word(instruction);
+    let (target, keys) = first_word(operands);
+    let (pane, deed) = match verb {
+        "new-session" | "new_session" => {
+            let session =
+                answer.text.rsplit_once("` in session ").map(|(_, rest)| first_word(rest).0);
+            let script = unquoted(operands);
+            (session.unwrap_or_default(), Some(Deed::Command { script, dir: answer.dir }))
+        }
+        "send-keys" | "send_keys" => {
+            (target, Some(typed(panes.deed(pane_id(target)), keys, answer.dir)))
+        }
+        _ => (target, None),
+    };
+    let pane = pane_id(pane);
+    match (answer.said, deed) {
+        (Said::Pane, deed) => {
+            if let Some(deed) = deed {
+                panes.start(pane, deed, sink);
+            } else if answer.text.starts_with("Running `") || answer.text.starts_with("Sent '") {
+                sink.emit(Event::blind("field:tmux.command"));
+            }
+            panes.observe(pane, answer.screen);
+        }
+        (Said::Failed, Some(deed)) => report(&deed, Outcome::Failed, &"", sink),
+        (Said::Refused, Some(deed)) => report(&deed, Outcome::Refused, &"", sink),
+        (_, Some(_)) => sink.emit(Event::blind("result:tmux")),
+        (_, None) => {}
+    }
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace)
+        .map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+/// `gptme_0`, `0` and `gptme_0:0.0` are one pane.
+fn pane_id(target: &str) -> &str {
+    target.trim_start_matches("gptme_").split([':', '.']).next().unwrap_or_default()
+}
+
+/// Models often quote the whole command, and mean the command.
+fn unquoted(command: &str) -> String {
+    match shlex::split(command).as_deref() {
+        Some([whole]) => whole.clone(),
+        _ => command.to_owned(),
+    }
+}
+
+fn typed(before: Option<&Deed>, keys: &str, dir: Option<String>) -> Deed {
+    let keys = shlex::split(keys).unwrap_or_else(|| vec![keys.to_owned()]);
+    let text = keys.iter().map(|key| keystroke(key)).collect();
+    match before.cloned() {
+        Some(Deed::Command { script, dir }) => {
+            Deed::Typed { into: script, earlier: Vec::new(), text, dir }
+        }
+        Some(Deed::Typed { into, mut earlier, text: last, dir }) => {
+            earlier.push(last);
+            earlier.drain(..earlier.len().saturating_sub(HISTORY));
+            Deed::Typed { into, earlier, text, dir }
+        }
+        // Every pane starts as a shell.
+        _ => Deed::Typed { into: "bash".to_owned(), earlier: Vec::new(), text, dir },
+    }
+}
+
+fn keystroke(key: &str) -> &str {
+    match key {
+        "Enter" | "C-m" | "C-j" => "\n",
+        "Space" => " ",
+        "Tab" => "\t",
+        "C-c" => "\u{3}",
+        "C-d" => "\u{4}",
+        "Escape" => "\u{1b}",
+        text => text,
+    }
+}
