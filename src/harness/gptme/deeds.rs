@@ -8,6 +8,8 @@ use crate::harness::ToolMap;
 use crate::harness::tools::Call;
 use crate::json::{Index, Json};
 
+const EDIT_KEYS: &[&str] = &["path", "content", "patch", "patches", "edit"];
+
 /// The deed of a call, or `None` if it is no action. `result` is empty if it never came.
 pub fn read(
     request: &Request,
@@ -29,21 +31,6 @@ pub fn read(
             Tool::Foreign => tools.read(call, sink),
         }
     })
-}
-
-/// Whether a shell call has the form of one of gptme's own job commands.
-pub fn is_job_control(request: &Request) -> bool {
-    request.tool == Tool::Shell
-        && request.with_arguments(|arguments| {
-            match arguments.get("command").text().split_whitespace().take(4).collect::<Vec<_>>()[..]
-            {
-                ["jobs"] => true,
-                ["output" | "wait" | "kill", job] | ["output" | "wait", job, _] => {
-                    job.parse::<u32>().is_ok()
-                }
-                _ => false,
-            }
-        })
 }
 
 pub fn command(call: Call<'_>, script: String) -> Deed {
@@ -69,7 +56,9 @@ fn edit(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Deed {
         paths.extend(reported_path(result));
     }
     if paths.is_empty() {
-        if Said::of(result) == Said::Wrote {
+        // A model may forget the path, but an unknown key may be the path under a new name.
+        let has_new_key = call.arguments.entries().any(|(key, _)| !EDIT_KEYS.contains(&&*key));
+        if has_new_key || Said::of(result) == Said::Wrote {
             sink.emit(Event::blind(&format!("field:{}.path", call.tool)));
         }
         return call.other();

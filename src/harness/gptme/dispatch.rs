@@ -8,10 +8,11 @@ use super::printed::{Printed, Ran};
 use super::request::{Request, Tool};
 use super::running::Running;
 use super::said::{Said, number_after};
-use super::{deeds, python, tmux};
+use super::{deeds, jobs, python, tmux};
 use crate::event::{Deed, Event, Outcome, Output, Sink};
 use crate::harness::calls::report;
 use crate::harness::{SideFiles, Source, ToolMap};
+use crate::hash;
 
 #[derive(Clone)]
 struct Pending {
@@ -25,8 +26,7 @@ struct Pending {
 impl Pending {
     /// Whether a message without an id can be this call's result, given that its turn has come.
     fn takes(&self, said: Said) -> bool {
-        let in_free_text =
-            !has_known_results(self.request.tool) || deeds::is_job_control(&self.request);
+        let in_free_text = !has_known_results(self.request.tool) || jobs::is_control(&self.request);
         match said {
             Said::Failed | Said::Refused => true,
             Said::Text => in_free_text && self.request.id.is_none(),
@@ -92,7 +92,7 @@ impl Dispatch {
     /// Takes a system message, and says whether it was a call's result.
     pub fn hear(&mut self, said: Said, text: &str, id: Option<&str>, sink: &mut dyn Sink) -> bool {
         if matches!(said, Said::JobStatus | Said::JobEnded) {
-            self.follow_job(text, sink);
+            jobs::follow(text, &Printed::new(text, &*self.side_files), &mut self.jobs, sink);
         }
         let call = match id {
             Some(id) => self.take_by_id(id),
@@ -168,15 +168,14 @@ impl Dispatch {
     }
 
     fn settle(&mut self, request: &Request, said: Said, text: &str, sink: &mut dyn Sink) {
-        let is_poll =
-            said == Said::JobStatus || (said == Said::Text && deeds::is_job_control(request));
+        let is_poll = said == Said::JobStatus || (said == Said::Text && jobs::is_control(request));
         if is_poll && request.tool == Tool::Shell {
             return;
         }
         // A tool that the model made up hides no work, whatever its arguments look like.
         let made_up = said == Said::Refused && !request.dispatched && request.tool == Tool::Foreign;
-        let deed = match made_up {
-            true => Some(Deed::Other { fingerprint: crate::hash::of(&request.arguments) }),
+        let deed = match made_up || said == Said::Unchanged {
+            true => Some(Deed::Other { fingerprint: hash::of(&request.arguments) }),
             false => self.deed(request, text, sink),
         };
         let Some(deed) = deed else { return };
@@ -188,15 +187,11 @@ impl Dispatch {
             (Said::Ran, Some(Ran { outcome: Some(outcome), body, .. })) => {
                 tell(outcome, &printed(body))
             }
-            (Said::JobStarted, _) => self.jobs.start(job_id(text), deed, sink),
+            (Said::JobStarted, _) => self.jobs.start(jobs::id(text), deed, sink),
             (Said::Evaluated, _) => tell(python::outcome(text, &deed), &printed(text)),
-            (Said::Wrote, _) if request.tool != Tool::Shell => tell(Outcome::SUCCESS, &""),
-            (Said::Unchanged, _) => report(
-                &Deed::Other { fingerprint: crate::hash::of(text) },
-                Outcome::SUCCESS,
-                &"",
-                sink,
-            ),
+            (Said::Wrote | Said::Unchanged, _) if request.tool != Tool::Shell => {
+                tell(Outcome::SUCCESS, &"")
+            }
             _ if said != Said::Ran && !has_known_results(request.tool) => {
                 tell(Outcome::SUCCESS, &text)
             }
@@ -222,33 +217,6 @@ impl Dispatch {
             self.pending.push_front(Pending { instructions: Some(instructions), ..call });
         }
     }
-
-    fn follow_job(&mut self, text: &str, sink: &mut dyn Sink) {
-        let job = job_id(text);
-        let output = Printed::new(text, &*self.side_files);
-        let status =
-            text.lines().next().and_then(|line| line.split('`').next()).unwrap_or_default();
-        let code =
-            number_after(status, "(exit code: ").or_else(|| number_after(status, "(exit code "));
-        match code {
-            Some(code) if !status.contains("draining") && !status.contains("already") => {
-                self.jobs.end(job, Outcome::Exited(code), &output, sink);
-            }
-            None if status.starts_with("Terminated") => {
-                self.jobs.end(job, Outcome::CutOff, &"", sink)
-            }
-            None if status.to_lowercase().contains("finished") => {
-                sink.emit(Event::blind("result:job"))
-            }
-            _ => self.jobs.observe(job, &output),
-        }
-    }
-}
-
-fn job_id(text: &str) -> &str {
-    let mut after_mark =
-        text.split('#').skip(1).flat_map(|rest| rest.split(|c: char| !c.is_ascii_digit()));
-    after_mark.next().unwrap_or_default()
 }
 
 /// Whether a command's result starts by repeating this call's first line.

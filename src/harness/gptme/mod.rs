@@ -6,6 +6,7 @@
 mod deeds;
 mod dispatch;
 mod folder;
+mod jobs;
 mod markdown;
 mod printed;
 mod python;

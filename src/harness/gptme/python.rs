@@ -21,16 +21,23 @@ pub fn deed(call: Call<'_>, sink: &mut dyn Sink) -> Option<Deed> {
         return Some(command(call, script));
     }
     // What a sub-agent prints can leak into these cells, and its own log accounts for that.
-    let mut functions = code.split("subagent").skip(1).filter(|rest| is_call(rest)).peekable();
-    if functions.peek().is_some() {
-        let is_poll = |rest: &str| SUB_AGENT_POLLS.iter().any(|poll| rest.starts_with(poll));
-        return (!functions.all(is_poll)).then(|| call.other());
+    if sub_agent_functions(&code).next().is_some() {
+        return directs_sub_agent(&code).then(|| call.other());
     }
     Some(command(call, format!("python3 - <<'IPYTHON_CELL'\n{code}\nIPYTHON_CELL")))
 }
 
-fn is_call(rest_of_name: &str) -> bool {
-    rest_of_name.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').starts_with('(')
+/// Whether a cell does more with a sub-agent than look in on it.
+pub fn directs_sub_agent(code: &str) -> bool {
+    sub_agent_functions(code).any(|name| !SUB_AGENT_POLLS.iter().any(|poll| name.starts_with(poll)))
+}
+
+/// What follows `subagent` in the name of each such function that the cell calls.
+fn sub_agent_functions(code: &str) -> impl Iterator<Item = &str> {
+    code.split("subagent").skip(1).filter_map(|rest| {
+        let (name, after) = rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && c != '_')?);
+        after.starts_with('(').then_some(name)
+    })
 }
 
 /// A `%%bash` cell's script, or the `!` lines, each of which gets a shell of its own.

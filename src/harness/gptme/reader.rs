@@ -1,7 +1,8 @@
 //! Follows a conversation message by message.
 
 use super::dispatch::Dispatch;
-use super::request::Reply;
+use super::python;
+use super::request::{Reply, Request, Tool};
 use super::said::Said;
 use super::setting::Setting;
 use crate::event::{Event, Mode, Sink, Tokens, Turn};
@@ -118,6 +119,11 @@ impl Conversation {
         for name in dispatched.iter().filter(|name| !requests.iter().any(|call| call.is_to(name))) {
             sink.emit(Event::blind(&format!("call:{name}")));
         }
+        if self.setting.loses_sub_agents()
+            && (self.setting.is_named_as_sub_agent() || requests.iter().any(directs_sub_agent))
+        {
+            sink.emit(Event::blind("unlinked-sub-agent"));
+        }
         let waits = !dispatched.is_empty() || requests.iter().any(|call| call.id.is_some());
         self.dispatch.expect(requests);
         self.set_turn(Turn::Open, sink);
@@ -211,6 +217,12 @@ impl Conversation {
         self.exited = true;
         sink.emit(Event::Exited);
     }
+}
+
+fn directs_sub_agent(request: &Request) -> bool {
+    request.tool == Tool::Python
+        && request
+            .with_arguments(|arguments| python::directs_sub_agent(&arguments.get("code").text()))
 }
 
 fn is_fatal(record: Json<'_>, text: &str) -> bool {

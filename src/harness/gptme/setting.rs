@@ -20,6 +20,8 @@ pub struct Setting {
     /// How many of a sub-agent's first messages are a copy of its parent's.
     pub inherited: usize,
     pub identity: Identity,
+    /// The major and minor version.
+    release: Option<(u32, u32)>,
     zone: Option<TimeZone>,
     /// Absent for a log outside a session's folder, whose neighbours are not its own.
     side_files: Option<Arc<dyn SideFiles>>,
@@ -40,6 +42,7 @@ impl Setting {
             start_dir: None,
             inherited: 0,
             identity,
+            release: None,
             zone: None,
             side_files,
         }
@@ -47,7 +50,7 @@ impl Setting {
 
     /// Says whose log this is. Called before its first message.
     pub fn introduce(&mut self, sink: &mut dyn Sink) {
-        if self.identity.thread.starts_with("subagent-") {
+        if self.is_named_as_sub_agent() {
             self.read_sub_agent();
         }
         sink.emit(Event::Identified(&self.identity));
@@ -60,7 +63,10 @@ impl Setting {
     }
 
     pub fn read_prompt(&mut self, text: &str, sink: &mut dyn Sink) {
-        if let Some(version) = text.strip_prefix("You are gptme v").and_then(first_word) {
+        if self.release.is_none()
+            && let Some(version) = line_after(text, " gptme v").and_then(first_word)
+        {
+            self.release = release(version);
             sink.emit(Event::Version(version));
         }
         if let Some(model) = line_after(text, "Currently using model: ").and_then(first_word) {
@@ -98,6 +104,15 @@ impl Setting {
     /// gptme removes this marker when it starts, and makes it when it exits.
     pub fn has_exited(&self) -> bool {
         self.side_files.as_ref().is_some_and(|files| files.exists(Path::new("prompt-queue-closed")))
+    }
+
+    pub fn is_named_as_sub_agent(&self) -> bool {
+        self.identity.thread.starts_with("subagent-")
+    }
+
+    /// Before version 0.34, nothing links a sub-agent's log to its parent's.
+    pub fn loses_sub_agents(&self) -> bool {
+        self.release.is_some_and(|release| release < (0, 34))
     }
 
     fn read_sub_agent(&mut self) {
@@ -149,6 +164,11 @@ impl Setting {
     fn side_file(&self, name: &str) -> Option<String> {
         self.side_files.as_ref()?.read(Path::new(name))
     }
+}
+
+fn release(version: &str) -> Option<(u32, u32)> {
+    let mut numbers = version.split('.').map(|number| number.parse().ok());
+    numbers.next()?.zip(numbers.next()?)
 }
 
 fn last_part(path: &str) -> String {

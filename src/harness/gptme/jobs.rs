@@ -1,0 +1,41 @@
+//! The shell's background jobs, and the commands that gptme adds to control them.
+
+use super::request::{Request, Tool};
+use super::running::Running;
+use super::said::number_after;
+use crate::event::{Event, Outcome, Output, Sink};
+
+/// Whether a shell call has the form of one of gptme's own job commands.
+pub fn is_control(request: &Request) -> bool {
+    request.tool == Tool::Shell
+        && request.with_arguments(|arguments| {
+            match arguments.get("command").text().split_whitespace().take(4).collect::<Vec<_>>()[..]
+            {
+                ["jobs"] => true,
+                ["output" | "wait" | "kill", job] | ["output" | "wait", job, _] => {
+                    job.parse::<u32>().is_ok()
+                }
+                _ => false,
+            }
+        })
+}
+
+/// The number of the job that a message is about.
+pub fn id(text: &str) -> &str {
+    let rest = text.split_once('#').map_or("", |(_, rest)| rest);
+    rest.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default()
+}
+
+/// Takes a poll's answer, or the notice of a job's end.
+pub fn follow(text: &str, output: &dyn Output, jobs: &mut Running, sink: &mut dyn Sink) {
+    let status = text.split(['\n', '`']).next().unwrap_or_default().to_lowercase();
+    let code =
+        number_after(&status, "(exit code: ").or_else(|| number_after(&status, "(exit code "));
+    let more_may_come = status.contains("still draining") || status.contains("already finished");
+    match code {
+        Some(code) if !more_may_come => jobs.end(id(text), Outcome::Exited(code), output, sink),
+        None if status.starts_with("terminated") => jobs.end(id(text), Outcome::CutOff, &"", sink),
+        None if status.contains("finished") => sink.emit(Event::blind("result:job")),
+        _ => jobs.observe(id(text), output),
+    }
+}
