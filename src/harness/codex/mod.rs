@@ -1,11 +1,71 @@
-use super::Harness;
+//! Codex CLI rollouts: one file of `{timestamp, type, payload}` records per thread.
+
+mod activity;
+mod cell;
+mod completion;
+mod origin;
+mod printed;
+mod processes;
+mod reader;
+mod request;
+mod response;
+mod script;
+mod usage;
+
+use std::path::{Path, PathBuf};
+
+use super::{Environment, Harness};
+use crate::json::{Index, Json};
+
 pub const HARNESS: Harness = Harness {
     name: "codex",
     revision: 1,
-    roots: |_| vec![],
-    is_side_file: |_| false,
-    neighbours: |_| vec![],
-    recognises: |_| false,
-    work_marks: &[],
-    reader: |_| todo!(),
+    roots,
+    is_side_file,
+    neighbours,
+    recognises,
+    work_marks: &["call_id", "_call", "CommandExecution", "FileChange"],
+    reader: |source| Box::new(reader::Rollout::new(source)),
 };
+
+const LOG_FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
+
+fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
+    log_folders(&environment.folder("CODEX_HOME").unwrap_or(environment.home.join(".codex")))
+}
+
+fn log_folders(codex_home: &Path) -> Vec<PathBuf> {
+    LOG_FOLDERS.map(|folder| codex_home.join(folder)).into()
+}
+
+fn is_side_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    matches!(&*name, "history.jsonl" | "session_index.jsonl" | "shell_snapshots")
+        || name.starts_with(".rollout-")
+        || (name.starts_with("rollout-") && name.ends_with(".tmp"))
+}
+
+/// A thread can be resumed on any day and archived at any time, so its kin may be anywhere.
+fn neighbours(log: &Path) -> Vec<PathBuf> {
+    let is_root = |folder: &&Path| LOG_FOLDERS.iter().any(|name| folder.ends_with(name));
+    // A log lies at most as deep as `sessions/YYYY/MM/DD`.
+    match log.ancestors().skip(1).take(4).find(is_root).and_then(Path::parent) {
+        Some(codex_home) => log_folders(codex_home),
+        None => log.parent().map(Path::to_owned).into_iter().collect(),
+    }
+}
+
+fn recognises(record: Json<'_>) -> bool {
+    let kinds = ["session_meta", "response_item", "event_msg", "turn_context"];
+    record.get("payload").is_object() && kinds.iter().any(|kind| record.get("type").is(kind))
+}
+
+/// Reads JSON that a record carries inside a string. Anything else reads as missing.
+fn with_json<T>(text: &str, read: impl FnOnce(Json<'_>) -> T) -> T {
+    read(Index::default().parse(text).unwrap_or(Json::MISSING))
+}
+
+/// An id that is a number in one place and a string in another.
+fn id_of(value: Json<'_>) -> Option<String> {
+    value.string().or_else(|| value.number::<i64>().map(|number| number.to_string()))
+}

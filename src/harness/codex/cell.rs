@@ -1,0 +1,308 @@
+//! One run of a code-mode script: which of its calls were made, and how those without an event went.
+
+use serde_json::Value;
+
+use super::completion::{Completion, Subject};
+use super::origin::Logged;
+use super::printed;
+use super::request::{Invocation, Request};
+use super::response::{Response, stated_outcome};
+use super::script::{self, Site};
+use crate::event::{Event, Outcome, Sink};
+use crate::harness::ToolMap;
+
+const COMMAND: &str = "exec_command";
+const INPUT: &str = "write_stdin";
+const PATCH: &str = "apply_patch";
+
+pub enum Ending {
+    Completed,
+    /// It threw this error.
+    Failed(String),
+    Stopped,
+    /// It goes on under this cell id.
+    Yielded(String),
+}
+
+#[derive(Clone)]
+pub struct Cell {
+    script: Invocation,
+    calls: Vec<Nested>,
+    /// A call can fail without ending the script.
+    catches: bool,
+    printed: Vec<String>,
+    yielded: bool,
+}
+
+#[derive(Clone)]
+struct Nested {
+    site: Site,
+    /// The outcome that an event gave.
+    event: Option<Outcome>,
+}
+
+/// What became of a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    Returned,
+    Threw(Outcome),
+    CutOff,
+    NotReached,
+    Unsure,
+}
+
+impl Cell {
+    const BLOCKS_KEPT: usize = 1024;
+
+    pub fn new(source: &str, script: Invocation, sink: &mut dyn Sink) -> Self {
+        let outline = script::outline(source);
+        for site in outline.sites.iter().filter(|site| !site.tool.is_empty()) {
+            sink.emit(Event::Call { tool: &site.tool });
+        }
+        let calls = outline.sites.into_iter().map(|site| Nested { site, event: None }).collect();
+        Self { script, calls, catches: outline.catches, printed: Vec::new(), yielded: false }
+    }
+
+    pub fn has_yielded(&self) -> bool {
+        self.yielded
+    }
+
+    /// Ties an event to the call that caused it, if this script has one.
+    pub fn claim(&mut self, completion: &Completion) -> bool {
+        let free = |call: &Nested| call.event.is_none();
+        let exact = self.calls.iter().position(|c| free(c) && c.names(&completion.subject));
+        let likely = || self.calls.iter().position(|c| free(c) && c.may_cause(&completion.subject));
+        let call = exact.or_else(likely).and_then(|at| self.calls.get_mut(at));
+        call.map(|call| call.event = Some(completion.outcome)).is_some()
+    }
+
+    /// Takes in a result. `None` if it says nothing of the script's state, as a progress note does.
+    pub fn receive(&mut self, blocks: Vec<String>) -> Option<Ending> {
+        let mut blocks = blocks.into_iter();
+        let first = blocks.next()?;
+        let (header, inline) = first.split_once("Output:\n").unwrap_or((&first, ""));
+        self.printed.extend((!inline.is_empty()).then(|| inline.to_owned()));
+        self.printed.extend(blocks);
+        self.printed.drain(..self.printed.len().saturating_sub(Self::BLOCKS_KEPT));
+        let state = header.lines().next()?;
+        if let Some(id) = state.strip_prefix("Script running with cell ID ") {
+            self.yielded = true;
+            return Some(Ending::Yielded(id.to_owned()));
+        }
+        match state {
+            "Script completed" => Some(Ending::Completed),
+            "Script failed" => Some(Ending::Failed(self.take_error())),
+            "Script terminated" => Some(Ending::Stopped),
+            _ => (stated_outcome(header)? == Outcome::CutOff).then_some(Ending::Stopped),
+        }
+    }
+
+    fn take_error(&mut self) -> String {
+        let last = self.printed.pop().unwrap_or_default();
+        let (before, error) = last.rsplit_once("Script error:\n").unwrap_or((&last, ""));
+        self.printed.extend((!before.is_empty()).then(|| before.to_owned()));
+        error.trim_start_matches("Error: ").to_owned()
+    }
+
+    /// The calls that no event has accounted for, with their results.
+    pub fn finish(
+        self,
+        ending: &Ending,
+        logged: Logged,
+        tools: &ToolMap,
+        sink: &mut dyn Sink,
+    ) -> Vec<(Request, Response)> {
+        let fates = self.fates(ending, logged);
+        let prints =
+            |(call, fate): &(&Nested, &Fate)| call.has_output() && **fate == Fate::Returned;
+        let printing = self.calls.iter().zip(&fates).filter(prints).count();
+        let mut outputs =
+            printed::responses(&self.printed, printing).unwrap_or_default().into_iter();
+        let mut settled = Vec::new();
+        for (call, fate) in self.calls.iter().zip(&fates) {
+            let output = prints(&(call, fate)).then(|| outputs.next());
+            if call.is_reported() || *fate == Fate::NotReached {
+                continue;
+            }
+            let response = match (*fate, output) {
+                (Fate::Threw(outcome), _) => Response::silent(outcome),
+                (Fate::CutOff, _) => Response::silent(Outcome::CutOff),
+                _ if call.is_left_to_events(*fate, logged) => continue,
+                (Fate::Returned, Some(Some(response))) if call.is_readable() => response,
+                (Fate::Returned, None) if call.is_readable() => {
+                    Response::silent(call.event.unwrap_or(Outcome::SUCCESS))
+                }
+                _ if call.may_hide_work() => {
+                    sink.emit(Event::blind(&format!("script:{}", call.label())));
+                    continue;
+                }
+                _ => Response::silent(call.event.unwrap_or(Outcome::Unknown)),
+            };
+            settled.push((self.request(call, tools, sink), response));
+        }
+        settled.extend(self.own_action(ending, &fates));
+        settled
+    }
+
+    /// A script is an action itself when it calls nothing, or fails through no call's fault.
+    fn own_action(&self, ending: &Ending, fates: &[Fate]) -> Option<(Request, Response)> {
+        let blamed = fates.iter().any(|fate| matches!(fate, Fate::Threw(_)));
+        let outcome = match ending {
+            Ending::Failed(_) if !blamed => Outcome::Failed,
+            Ending::Completed if self.calls.is_empty() => Outcome::SUCCESS,
+            _ => return None,
+        };
+        Some((Request::Act(self.script.other()), Response::silent(outcome)))
+    }
+
+    fn request(&self, call: &Nested, tools: &ToolMap, sink: &mut dyn Sink) -> Request {
+        if !call.is_readable() {
+            return Request::Act(self.script.other());
+        }
+        let (tool, arguments) = (call.site.tool.clone(), call.site.argument.to_string());
+        Invocation { tool, arguments, dir: self.script.dir.clone() }.request(tools, sink)
+    }
+
+    fn fates(&self, ending: &Ending, logged: Logged) -> Vec<Fate> {
+        let culprit = match ending {
+            Ending::Failed(error) => self.culprit(error, logged),
+            _ => None,
+        };
+        let last_event = self.calls.iter().rposition(|call| call.event.is_some());
+        let fate = |(at, call): (usize, &Nested)| match (ending, culprit) {
+            (_, Some((threw, outcome))) if at == threw => Fate::Threw(outcome),
+            _ if call.event.is_some() => Fate::Returned,
+            (_, Some((threw, _))) if at > threw && !call.site.concurrent => Fate::NotReached,
+            (Ending::Failed(error), _)
+                if error.starts_with("SyntaxError") && self.ran_nothing(error) =>
+            {
+                Fate::NotReached
+            }
+            (Ending::Completed, _) if self.catches && self.was_caught(call, logged) => {
+                Fate::Threw(Outcome::Failed)
+            }
+            _ if call.site.conditional => Fate::Unsure,
+            (Ending::Completed, _) if self.catches && call.site.tool == PATCH => Fate::Unsure,
+            (Ending::Completed, _) | (_, Some(_)) => Fate::Returned,
+            _ if Some(at) < last_event => Fate::Returned,
+            (Ending::Failed(_), _) => Fate::Unsure,
+            _ => Fate::CutOff,
+        };
+        self.calls.iter().enumerate().map(fate).collect()
+    }
+
+    /// Whether a syntax error was in the script itself, and not in JSON that it parsed.
+    fn ran_nothing(&self, error: &str) -> bool {
+        self.printed.is_empty() && !error.contains("JSON")
+    }
+
+    /// Whether a patch failed in a script that went on.
+    fn was_caught(&self, call: &Nested, logged: Logged) -> bool {
+        let says_so = || self.printed.iter().any(|text| text.contains("verification failed"));
+        call.site.tool == PATCH && logged.patches && (!call.site.conditional || says_so())
+    }
+
+    /// The call that an uncaught error came from, and its outcome.
+    fn culprit(&self, error: &str, logged: Logged) -> Option<(usize, Outcome)> {
+        let Some(outcome) = stated_outcome(error) else {
+            // A patch that failed while it was being written has an event that says so.
+            let failed =
+                |call: &Nested| call.site.tool == PATCH && call.event == Some(Outcome::Failed);
+            return Some((self.calls.iter().rposition(failed)?, Outcome::Failed));
+        };
+        let about_patch = error.starts_with(PATCH) || error.starts_with("patch");
+        let fits = |call: &Nested| match about_patch {
+            true => call.patch_text().is_some() || call.site.tool == PATCH,
+            false => call.site.tool == if error.starts_with(INPUT) { INPUT } else { COMMAND },
+        };
+        let open =
+            |call: &Nested| matches!(call.event, None | Some(Outcome::Refused | Outcome::Failed));
+        let suspects: Vec<_> =
+            self.calls.iter().enumerate().filter(|(_, c)| open(c) && fits(c)).collect();
+        let has_events = if about_patch { logged.patches } else { logged.commands };
+        let quoted =
+            suspects.iter().find(|(_, c)| c.command().is_some_and(|cmd| error.contains(cmd)));
+        let (at, _) = quoted.or(suspects.first().filter(|_| has_events || suspects.len() == 1))?;
+        Some((*at, outcome))
+    }
+}
+
+impl Nested {
+    fn label(&self) -> &str {
+        if self.site.tool.is_empty() { "tools" } else { &self.site.tool }
+    }
+
+    fn command(&self) -> Option<&str> {
+        self.site.argument["cmd"].as_str().filter(|_| self.site.tool == COMMAND)
+    }
+
+    /// A patch given to the patch tool, or one that Codex would catch on its way to the shell.
+    fn patch_text(&self) -> Option<&str> {
+        let direct = self.site.argument.as_str().filter(|_| self.site.tool == PATCH);
+        direct.or(self.command().filter(|cmd| cmd.contains("*** Begin Patch")))
+    }
+
+    fn names(&self, subject: &Subject) -> bool {
+        match subject {
+            Subject::Command { script, .. } => self.command() == Some(script),
+            Subject::Patch { touched, .. } => self.patch_text().is_some_and(|text| {
+                touched.iter().filter_map(|path| path.rsplit('/').next()).all(|n| text.contains(n))
+            }),
+            Subject::Mcp { tool } => {
+                self.site.tool.starts_with("mcp__") && self.site.tool.ends_with(tool)
+            }
+        }
+    }
+
+    fn may_cause(&self, subject: &Subject) -> bool {
+        match subject {
+            Subject::Command { .. } => self.site.tool == COMMAND && self.command().is_none(),
+            Subject::Patch { .. } => self.site.tool == PATCH,
+            Subject::Mcp { .. } => false,
+        }
+    }
+
+    /// Whether its event has already been sent as an action.
+    fn is_reported(&self) -> bool {
+        self.event.is_some() && matches!(&*self.site.tool, COMMAND | PATCH)
+    }
+
+    fn has_output(&self) -> bool {
+        matches!(&*self.site.tool, COMMAND | INPUT)
+    }
+
+    /// Whether every argument that matters is spelled out in the script.
+    fn is_readable(&self) -> bool {
+        let argument = &self.site.argument;
+        let spelled = |key| !argument.get(key).is_some_and(Value::is_null);
+        match &*self.site.tool {
+            "" => false,
+            PATCH => !argument.is_null(),
+            COMMAND | INPUT | "shell" | "shell_command" => {
+                !argument.is_null()
+                    && ["cmd", "command", "workdir", "chars"].into_iter().all(spelled)
+            }
+            _ => true,
+        }
+    }
+
+    /// Whether the script cannot tell what this call did, but events will if it did anything.
+    fn is_left_to_events(&self, fate: Fate, logged: Logged) -> bool {
+        let covered = match &*self.site.tool {
+            PATCH => logged.patches,
+            COMMAND | "" => logged.commands,
+            _ => false,
+        };
+        covered && (fate == Fate::Unsure || !self.is_readable())
+    }
+
+    fn may_hide_work(&self) -> bool {
+        match &*self.site.tool {
+            INPUT => {
+                !self.is_readable()
+                    || self.site.argument["chars"].as_str().is_some_and(|c| !c.is_empty())
+            }
+            tool => matches!(tool, "" | COMMAND | PATCH | "shell" | "shell_command"),
+        }
+    }
+}

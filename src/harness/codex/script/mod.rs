@@ -1,0 +1,117 @@
+//! Finds the tool calls in a code-mode script, without running it.
+
+mod literal;
+mod tokens;
+
+use serde_json::Value;
+
+use literal::Constants;
+use tokens::Token::{self, Mark, Word};
+
+#[derive(Default)]
+pub struct Outline {
+    pub sites: Vec<Site>,
+    /// The script catches errors somewhere.
+    pub catches: bool,
+}
+
+/// A place where the script calls a tool.
+#[derive(Clone)]
+pub struct Site {
+    /// Empty when the script picks the tool at run time.
+    pub tool: String,
+    /// `null` stands for whatever is computed.
+    pub argument: Value,
+    /// It lies in a branch, a loop or a function, so it may run any number of times.
+    pub conditional: bool,
+    /// It starts without waiting for the call before it.
+    pub concurrent: bool,
+}
+
+pub fn outline(source: &str) -> Outline {
+    let tokens = tokens::tokens(source);
+    let (mut outline, mut flow, mut constants) = <(Outline, Flow, Constants)>::default();
+    for (at, token) in tokens.iter().enumerate() {
+        let (before, rest) = tokens.split_at(at);
+        let is_property = matches!(before, [.., Mark("." | "?.")])
+            && !matches!(before, [.., Word("globalThis"), _]);
+        match rest {
+            [Word("catch" | "allSettled"), ..] => outline.catches = true,
+            _ if is_property => continue,
+            [Word("const" | "let" | "var"), Word(name), Mark("="), value @ ..] => {
+                let is_fixed = !is_changed(name, value);
+                let value = if is_fixed { constants.evaluate(value) } else { Value::Null };
+                constants.define(name, value);
+            }
+            [Word("tools"), call @ ..] => {
+                outline.sites.extend(callee(call).map(|(tool, argument)| Site {
+                    tool: tool.to_owned(),
+                    argument: constants.evaluate(argument),
+                    conditional: flow.is_conditional(),
+                    concurrent: !matches!(before, [.., Word("await")]),
+                }));
+            }
+            _ => {}
+        }
+        flow.pass(token);
+    }
+    outline
+}
+
+/// The tool and the argument in what follows `tools`. `None` if that is only a key in an object.
+fn callee<'t, 'a>(call: &'t [Token<'a>]) -> Option<(&'t str, &'t [Token<'a>])> {
+    match call {
+        [Mark("."), Word(tool), Mark("("), argument @ ..] => Some((tool, argument)),
+        [Mark("["), Token::Text(tool), Mark("]"), Mark("("), argument @ ..] => {
+            Some((tool, argument))
+        }
+        [Mark(":"), ..] => None,
+        _ => Some(("", &[])),
+    }
+}
+
+/// Whether a variable, or a field of it, is assigned to or declared again further on.
+fn is_changed(name: &str, later: &[Token<'_>]) -> bool {
+    later.iter().enumerate().filter(|(_, token)| **token == Word(name)).any(|(at, _)| {
+        matches!(
+            later[at + 1..],
+            [Mark("="), ..] | [Mark("+"), Mark("="), ..] | [Mark("."), Word(_), Mark("="), ..]
+        )
+    })
+}
+
+/// Tracks whether the code at hand is sure to run exactly once.
+#[derive(Default)]
+struct Flow {
+    /// Whether the statement at hand has branched.
+    branched: bool,
+    /// For each open bracket: whether the statement around it had branched, and any further out.
+    outer: Vec<(bool, bool)>,
+    may_have_left: bool,
+}
+
+impl Flow {
+    fn is_conditional(&self) -> bool {
+        self.may_have_left || self.branched || self.outer.last().is_some_and(|&(_, any)| any)
+    }
+
+    fn pass(&mut self, token: &Token<'_>) {
+        match token {
+            Word("if" | "else" | "for" | "while" | "do" | "switch" | "catch")
+            | Word("function" | "class" | "async")
+            | Mark("=>" | "?" | "&&" | "||" | "??") => self.branched = true,
+            Word("return" | "throw" | "exit") => self.may_have_left = true,
+            Mark("(" | "[" | "{") => {
+                self.outer.push((self.branched, self.is_conditional()));
+                self.branched = false;
+            }
+            Mark(")" | "]") => self.branched = self.outer.pop().is_some_and(|(own, _)| own),
+            Mark("}") => {
+                self.outer.pop();
+                self.branched = false;
+            }
+            Mark(";") => self.branched = false,
+            _ => {}
+        }
+    }
+}
