@@ -1,0 +1,92 @@
+//! Splits a command's arguments into options and operands, the way `getopt` does.
+//!
+//! Options are named in lists separated by spaces, such as `"-m --message"`.
+
+#[derive(Default)]
+pub struct Args<'a> {
+    options: Vec<(String, Option<&'a str>)>,
+    pub operands: Vec<&'a str>,
+}
+
+/// Whether `word` is in the space-separated `list`.
+pub fn among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|entry| entry == word && !entry.is_empty())
+}
+
+impl<'a> Args<'a> {
+    /// `valued` lists the options that take a value.
+    pub fn parse(words: &'a [String], valued: &str) -> Self {
+        let (mut args, mut rest) = (Self::default(), words);
+        loop {
+            let before = rest;
+            rest = args.take_options(rest, valued);
+            let ended = before[..before.len() - rest.len()].last().is_some_and(|w| w == "--");
+            match rest.split_first() {
+                Some((operand, later)) if !ended => {
+                    args.operands.push(operand);
+                    rest = later;
+                }
+                _ => break,
+            }
+        }
+        args.operands.extend(rest.iter().map(String::as_str));
+        args
+    }
+
+    /// The options before the first operand, and the words from there on.
+    pub fn leading(words: &'a [String], valued: &str) -> (Self, &'a [String]) {
+        let mut args = Self::default();
+        let rest = args.take_options(words, valued);
+        (args, rest)
+    }
+
+    pub fn has(&self, names: &str) -> bool {
+        self.options.iter().any(|(name, _)| among(name, names))
+    }
+
+    pub fn value(&self, names: &str) -> Option<&'a str> {
+        self.values(names).next()
+    }
+
+    pub fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
+        self.options.iter().filter(move |(name, _)| among(name, names)).filter_map(|o| o.1)
+    }
+
+    fn take_options(&mut self, mut words: &'a [String], valued: &str) -> &'a [String] {
+        while let Some((word, rest)) = words.split_first() {
+            if !word.starts_with('-') || word == "-" {
+                break;
+            }
+            words = rest;
+            if word == "--" {
+                break;
+            }
+            self.take_option(word, valued);
+            if let Some((name, value @ None)) = self.options.last_mut()
+                && among(name, valued)
+                && let Some((next, rest)) = words.split_first()
+            {
+                *value = Some(next);
+                words = rest;
+            }
+        }
+        words
+    }
+
+    fn take_option(&mut self, word: &'a str, valued: &str) {
+        if word.starts_with("--") {
+            let (name, value) = word.split_once('=').map_or((word, None), |(n, v)| (n, Some(v)));
+            self.options.push((name.to_owned(), value));
+            return;
+        }
+        for (at, letter) in word.char_indices().skip(1) {
+            let name = format!("-{letter}");
+            let rest = &word[at + letter.len_utf8()..];
+            let value = (among(&name, valued) && !rest.is_empty()).then_some(rest);
+            self.options.push((name, value));
+            if value.is_some() {
+                break;
+            }
+        }
+    }
+}

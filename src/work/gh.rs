@@ -1,0 +1,155 @@
+//! What a `gh` command line sets out to do, and the pull requests and issues that it touches.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::args::{Args, among};
+use super::paths;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Act {
+    OpenPr,
+    MergePr,
+    /// `--auto`: merges at once only if nothing is pending.
+    AutoMergePr,
+    OpenIssue,
+    CloseIssue,
+    Comment,
+    Review,
+    ReadFailedLog,
+    /// A CI log that may or may not be of a failed run.
+    ReadLog,
+}
+
+#[derive(Debug)]
+pub struct Request {
+    pub act: Act,
+    pub item: Option<Item>,
+}
+
+/// A pull request or an issue.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Item {
+    /// `owner/name`, or empty for the repository at hand.
+    repo: String,
+    /// A number or a branch.
+    id: String,
+}
+
+impl Item {
+    fn new(repo: &str, id: &str) -> Option<Self> {
+        let repo = if paths::is_known(repo) && !repo.contains('{') { repo } else { "" };
+        let id = id.trim_start_matches('#').to_owned();
+        paths::is_known(&id).then(|| Self { repo: repo.to_lowercase(), id })
+    }
+
+    /// Reads `https://host/owner/name/pull/42` and the like.
+    pub fn at(url: &str) -> Option<Self> {
+        let path = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?;
+        match path.split(['/', '#']).collect::<Vec<_>>()[..] {
+            [_, owner, name, "pull" | "issues", id, ..] if id.parse::<u64>().is_ok() => {
+                Self::new(&format!("{owner}/{name}"), id)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a message of gh's speaks of this item. One given by branch may have any number.
+    pub fn may_be_in(&self, message: &str) -> bool {
+        self.id.parse::<u64>().is_err()
+            || message.split(|c: char| !c.is_ascii_digit()).any(|number| number == self.id)
+    }
+}
+
+/// Distinct pull requests or issues.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Items {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    repos_by_id: BTreeMap<String, BTreeSet<String>>,
+    unnamed: u64,
+}
+
+impl Items {
+    /// Items beyond this many are counted without being told apart.
+    const MAX_NAMED: usize = 4096;
+
+    pub fn add(&mut self, item: Option<Item>) {
+        match item.filter(|_| self.repos_by_id.len() < Self::MAX_NAMED) {
+            Some(Item { repo, id }) => {
+                let repos = self.repos_by_id.entry(id).or_default();
+                repos.extend((!repo.is_empty()).then_some(repo));
+            }
+            None => self.unnamed += 1,
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (id, repos) in &other.repos_by_id {
+            self.repos_by_id.entry(id.clone()).or_default().extend(repos.iter().cloned());
+        }
+        self.unnamed += other.unnamed;
+    }
+
+    pub fn count(&self) -> u64 {
+        self.unnamed + self.repos_by_id.values().map(|r| r.len().max(1) as u64).sum::<u64>()
+    }
+}
+
+const VALUED: &str = "-R --repo -b --body -F --body-file -t --title --subject -B --base -H --head \
+    -l --label --assignee --reviewer --milestone -A --author-email --match-head-commit --reason \
+    -j --job";
+const API_VALUED: &str = "-X --method -f --raw-field -F --field -H --header --input -q --jq -t \
+    --template --hostname --cache -p --preview";
+
+pub fn read(words: &[String]) -> Option<Request> {
+    if words.first()? == "api" {
+        return read_api(&Args::parse(words, API_VALUED));
+    }
+    // These letters take a value when closing an issue, and none when merging or reviewing.
+    let closing = if words.iter().any(|word| word == "close") { "-c --comment -r" } else { "" };
+    let args = Args::parse(words, &format!("{VALUED} {closing}"));
+    if args.has("-h --help --dry-run -w --web --disable-auto --edit-last --delete-last") {
+        return None;
+    }
+    let act = match args.operands[..] {
+        ["pr", "create" | "new", ..] => Act::OpenPr,
+        ["pr", "merge", ..] if args.has("--auto") => Act::AutoMergePr,
+        ["pr", "merge", ..] => Act::MergePr,
+        ["pr", "review", ..] => Act::Review,
+        ["pr" | "issue", "comment", ..] => Act::Comment,
+        ["issue", "create" | "new", ..] => Act::OpenIssue,
+        ["issue", "close", ..] => Act::CloseIssue,
+        ["run", "view", ..] if args.has("--log-failed") => Act::ReadFailedLog,
+        ["run", "view", ..] if args.has("--log") => Act::ReadLog,
+        _ => return None,
+    };
+    let repo = args.value("-R --repo").unwrap_or_default();
+    let named = args.operands.get(2).filter(|_| !matches!(act, Act::OpenPr | Act::OpenIssue));
+    Some(Request { act, item: named.and_then(|id| Item::at(id).or_else(|| Item::new(repo, id))) })
+}
+
+fn read_api(args: &Args<'_>) -> Option<Request> {
+    const FIELDS: &str = "-f --raw-field -F --field";
+    let implied = if args.has(FIELDS) || args.has("--input") { "POST" } else { "GET" };
+    let method = args.value("-X --method").unwrap_or(implied).to_ascii_uppercase();
+    let endpoint = args.operands.get(1).filter(|_| !args.has("-h --help"))?.split('?').next()?;
+    let parts: Vec<&str> = endpoint.split_once("repos/")?.1.split('/').collect();
+    // The repository is two parts, or one variable that holds both.
+    let start =
+        parts.iter().skip(1).position(|part| among(part, "pulls issues commits actions"))?;
+    let (repo, route) = parts.split_at(start + 1);
+    let closes = args.values(FIELDS).any(|field| field == "state=closed");
+    let (act, id) = match (method.as_str(), route) {
+        ("POST", ["pulls"]) => (Act::OpenPr, None),
+        ("POST", ["issues"]) => (Act::OpenIssue, None),
+        ("PUT", ["pulls", id, "merge"]) => (Act::MergePr, Some(id)),
+        ("PATCH" | "POST", ["issues", id]) if closes => (Act::CloseIssue, Some(id)),
+        ("POST", ["pulls", _, "reviews"]) => (Act::Review, None),
+        ("POST", [_, _, "comments"] | ["pulls", .., "replies"]) => (Act::Comment, None),
+        ("GET", ["actions", .., "logs"]) => (Act::ReadLog, None),
+        _ => return None,
+    };
+    Some(Request { act, item: id.and_then(|id| Item::new(&repo.join("/"), id)) })
+}

@@ -1,0 +1,52 @@
+//! Path arithmetic on text alone: the files may be long gone, or on another machine.
+
+/// Stands in a word for whatever only the running shell knew. No real argument can hold it.
+pub const UNKNOWN: char = '\0';
+
+pub fn is_known(word: &str) -> bool {
+    !word.contains(UNKNOWN)
+}
+
+/// `path` as seen from `dir`, without `.` and `..`. An empty `dir` is the starting directory.
+pub fn resolve(dir: &str, path: &str) -> String {
+    let rooted = path.starts_with(['/', UNKNOWN]) || path == "~" || path.starts_with("~/");
+    let dir = if rooted { "" } else { dir };
+    let absolute = if dir.is_empty() { path } else { dir }.starts_with('/');
+    let mut parts = Vec::new();
+    for part in dir.split('/').chain(path.split('/')) {
+        match (part, parts.last()) {
+            ("" | ".", _) => {}
+            ("..", None) if absolute => {}
+            ("..", Some(&last)) if last != ".." && last != "~" && is_known(last) => {
+                parts.pop();
+            }
+            _ => parts.push(part),
+        }
+    }
+    let joined = parts.join("/");
+    if absolute { format!("/{joined}") } else { joined }
+}
+
+/// The file that `path` names, unless it is a device or cannot be told.
+pub fn file(dir: &str, path: &str) -> Option<String> {
+    let file = resolve(dir, path);
+    let device = ["/dev/", "/proc/", "/sys/"].iter().any(|root| file.starts_with(root));
+    (!path.is_empty() && !file.is_empty() && is_known(&file) && !device).then_some(file)
+}
+
+pub fn name(path: &str) -> &str {
+    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+}
+
+/// `path` relative to `start` if it lies inside.
+pub fn relative<'a>(path: &'a str, start: &str) -> &'a str {
+    let below = path.strip_prefix(start.trim_end_matches('/')).filter(|_| !start.is_empty());
+    below.and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
+}
+
+/// Whether `path` lies in a `journal` folder other than one that holds `start` too.
+pub fn is_journal(path: &str, start: &str) -> bool {
+    let mut above = start.split('/');
+    let folders = path.rsplit_once('/').map_or("", |(folders, _)| folders);
+    folders.split('/').skip_while(|&part| above.next() == Some(part)).any(|part| part == "journal")
+}

@@ -1,0 +1,85 @@
+//! What is known of programs by name.
+
+use super::Role;
+use super::words::is_name_char;
+use crate::work::args::{Args, among};
+use crate::work::{gh, paths};
+
+pub fn is_shell(program: &str) -> bool {
+    matches!(program, "bash" | "sh" | "zsh" | "dash" | "ksh" | "ash")
+}
+
+/// Whether the program prints `name: reason` whenever it fails.
+pub fn is_plain(program: &str) -> bool {
+    among(
+        program,
+        "cat cd pushd popd chmod cp dd echo printf install ln ls mkdir mv pwd rm sed tee touch head tail",
+    )
+}
+
+/// A quick look that spares most scripts from being parsed.
+pub fn may_deliver(script: &str) -> bool {
+    let redirects = script.split('>').skip(1).any(|target| {
+        !(target.starts_with("&1")
+            || target.starts_with("&2")
+            || target.trim_start().starts_with("/dev/null"))
+    });
+    let names = || script.split(|c| !is_name_char(c));
+    redirects
+        || names().any(|name| match name {
+            "commit" | "merge" | "pull" | "cherry" | "revert" | "apply" | "gh" => true,
+            "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "patch" | "perl" | "ruby" => true,
+            "apply_patch" | "applypatch" => true,
+            _ => false,
+        })
+        || names().any(|name| among(name, "sed gsed"))
+            && script.split_whitespace().any(|word| {
+                word.trim_start_matches(['"', '\'']).starts_with('-') && word.contains('i')
+            })
+}
+
+/// The command that wrappers such as `env` and `timeout` run, and the folder that they run it in.
+pub fn without_wrappers(mut words: &[String]) -> (&[String], Option<&str>) {
+    let mut dir = None;
+    while let Some((program, arguments)) = words.split_first() {
+        let program = paths::name(program);
+        let (valued, operands) = match program {
+            "env" => ("-u --unset -C --chdir", 0),
+            "sudo" | "doas" => ("-u --user -g --group -p -D --chdir", 0),
+            "timeout" => ("-s --signal -k --kill-after", 1),
+            "nice" | "ionice" => ("-n --adjustment -c", 0),
+            "time" | "stdbuf" => ("-f --format -o -e -i", 0),
+            "command" | "builtin" | "exec" | "nohup" | "setsid" => ("", 0),
+            _ => break,
+        };
+        let (options, rest) = Args::leading(arguments, valued);
+        if program == "command" && options.has("-v -V") {
+            break;
+        }
+        dir = options.value("-C -D --chdir").or(dir);
+        let assignments = rest.iter().take_while(|word| assignment(word).is_some()).count();
+        words = rest.get(assignments + operands..).unwrap_or_default();
+    }
+    (words, dir)
+}
+
+/// Splits `name=value`.
+pub fn assignment(word: &str) -> Option<(&str, &str)> {
+    word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_name_char))
+}
+
+/// The role of any program but git.
+pub fn role(program: &str, words: &[String]) -> Role {
+    match program {
+        "gh" => gh::read(words).map_or(Role::Other, Role::Gh),
+        "apply_patch" | "applypatch" | "patch" => Role::Patch,
+        "echo" if !words.is_empty() && words.iter().all(|word| paths::is_known(word)) => {
+            Role::Echo(words.join(" ").trim().to_owned())
+        }
+        _ if among(program, "grep egrep fgrep rg ag find diff cmp test [ which command pgrep") => {
+            Role::Question
+        }
+        _ if is_plain(program) => Role::Plain,
+        _ => Role::Other,
+    }
+}
