@@ -1,5 +1,21 @@
+//! banditd grades coding-agent sessions from their logs, and learns which harness, model and
+//! lessons to run next.
+//!
+//! Its interfaces are the command line and the socket; this library exports only the entry
+//! point. `docs/architecture.md` maps the modules.
+
+mod bandit;
+mod bounded;
+mod cli;
+mod config;
 mod event;
+mod grade;
 mod harness;
 mod hash;
 mod json;
+mod logs;
+mod session;
+mod text;
 mod work;
+
+pub use cli::main;

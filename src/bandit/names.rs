@@ -1,0 +1,97 @@
+//! Canonical names. The ledger keeps names as they came; these are derived whenever it is read.
+
+/// The bandit whose arms are `<harness>:<model>`.
+pub const HARNESS_BANDIT: &str = "harness";
+pub const LESSON_BANDIT: &str = "lessons";
+
+pub fn arm(bandit: &str, raw: &str) -> String {
+    match (bandit, raw.split_once(':')) {
+        (HARNESS_BANDIT, Some((harness, raw))) => {
+            format!("{}:{}", harness.trim().to_lowercase(), model(raw))
+        }
+        (LESSON_BANDIT, _) => lesson(raw),
+        _ => raw.to_owned(),
+    }
+}
+
+/// Lower case, without provider or date, and with Claude's versions spelled with dashes.
+pub fn model(raw: &str) -> String {
+    let lower = raw.trim().to_lowercase();
+    let name = lower.split('@').next().unwrap_or_default();
+    let name = name.rsplit('/').next().unwrap_or_default();
+    // Bedrock spells it `us.anthropic.claude-…-v1:0`, and Claude Code marks long context `[1m]`.
+    match name.strip_prefix("claude").or_else(|| Some(name.split_once("anthropic.claude")?.1)) {
+        Some(rest) => {
+            let rest = rest.split('[').next().unwrap_or_default();
+            let rest = ["-v1:0", "-v2:0", "-v1"]
+                .iter()
+                .find_map(|tail| rest.strip_suffix(tail))
+                .unwrap_or(rest);
+            format!("claude{}", without_date(rest).replace('.', "-"))
+        }
+        None => without_date(name).to_owned(),
+    }
+}
+
+fn without_date(name: &str) -> &str {
+    let fits = |tail: &str, pattern: &str| {
+        let matches =
+            |(byte, wanted): (u8, u8)| byte == wanted || (wanted == b'#' && byte.is_ascii_digit());
+        tail.bytes().zip(pattern.bytes()).all(matches)
+    };
+    let stem = ["-20######", "-20##-##-##"].into_iter().find_map(|pattern| {
+        let (stem, tail) = name.split_at_checked(name.len().checked_sub(pattern.len())?)?;
+        fits(tail, pattern).then_some(stem)
+    });
+    stem.unwrap_or(name)
+}
+
+/// The path after its `lessons/` folder; other paths stay as they are.
+pub fn lesson(raw: &str) -> String {
+    let below = raw.rsplit_once("/lessons/").map(|(_, below)| below);
+    below.or_else(|| raw.strip_prefix("lessons/")).unwrap_or(raw).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_a_model_meet() {
+        for (raw, canonical) in [
+            ("openrouter/anthropic/claude-sonnet-4.6", "claude-sonnet-4-6"),
+            ("claude-sonnet-4-5-20250929", "claude-sonnet-4-5"),
+            ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", "claude-sonnet-4-5"),
+            ("claude-opus-4-6[1m]", "claude-opus-4-6"),
+            ("claude-opus-4-5@20251101", "claude-opus-4-5"),
+            ("OpenAI/GPT-5.5", "gpt-5.5"),
+            ("gpt-4o-2024-08-06", "gpt-4o"),
+            ("openrouter/z-ai/glm-5@deepinfra/fp8", "glm-5"),
+            ("local/qwen3:32b", "qwen3:32b"),
+        ] {
+            assert_eq!(model(raw), canonical);
+            assert_eq!(model(canonical), canonical);
+        }
+    }
+
+    #[test]
+    fn spellings_of_a_lesson_meet() {
+        for raw in [
+            "lessons/tools/x.md",
+            "contrib/lessons/tools/x.md",
+            "/p/lessons/tools/x.md",
+            "tools/x.md",
+        ] {
+            assert_eq!(lesson(raw), "tools/x.md");
+        }
+        for other in ["contrib/skills/y/SKILL.md", "my-lessons/x.md"] {
+            assert_eq!(lesson(other), other);
+        }
+    }
+
+    #[test]
+    fn a_callers_own_arms_are_taken_as_given() {
+        assert_eq!(arm("prompts", "A:openai/B"), "A:openai/B");
+        assert_eq!(arm("harness", "Codex:openai/GPT-5.5"), "codex:gpt-5.5");
+    }
+}

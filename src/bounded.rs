@@ -1,0 +1,79 @@
+//! Numbers and spans of time that are checked as they are parsed, so that errors name their place.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use jiff::SpanRelativeTo;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct NonNegative(pub f64);
+
+impl TryFrom<f64> for NonNegative {
+    type Error = String;
+
+    fn try_from(value: f64) -> Result<Self, String> {
+        let valid = value.is_finite() && value >= 0.0;
+        valid.then_some(Self(value)).ok_or_else(|| format!("must be 0 or more, not {value}"))
+    }
+}
+
+/// A number from 0 to 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Fraction(pub f64);
+
+impl TryFrom<f64> for Fraction {
+    type Error = String;
+
+    fn try_from(value: f64) -> Result<Self, String> {
+        let valid = (0.0..=1.0).contains(&value);
+        valid.then_some(Self(value)).ok_or_else(|| format!("must be from 0 to 1, not {value}"))
+    }
+}
+
+impl FromStr for Fraction {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse::<f64>().map_err(|_| "must be a number from 0 to 1".to_owned())?.try_into()
+    }
+}
+
+/// A length of time, written like `500ms`, `10m`, `1h30m` or `7d`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Span(pub Duration);
+
+impl Span {
+    /// Adding this much to any clock cannot overflow.
+    const LONGEST: Duration = Duration::from_hours(100 * 365 * 24);
+
+    pub const fn seconds(seconds: u64) -> Self {
+        Self(Duration::from_secs(seconds))
+    }
+}
+
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = || {
+            let span: jiff::Span = text.trim().parse().ok()?;
+            let duration = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+            Duration::try_from(duration).ok().filter(|&duration| duration <= Self::LONGEST)
+        };
+        let error =
+            || format!("{text:?} is not a length of time such as \"2s\", \"10m\" or \"7d\"");
+        parse().map(Self).ok_or_else(error)
+    }
+}
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}

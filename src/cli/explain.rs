@@ -1,0 +1,63 @@
+//! Session records for people: a table of many, or one with its reasons.
+
+use super::output::Output;
+use super::table::Table;
+use crate::session::Record;
+use crate::text::count;
+
+pub fn table<'a>(
+    records: impl IntoIterator<Item = &'a Record>,
+    out: &mut Output,
+) -> anyhow::Result<()> {
+    let mut table = Table::new(&["SESSION", "ARM", "STATUS", ">GRADE", "WORK"]);
+    for record in records {
+        table.row([
+            record.session.clone(),
+            arm(record).to_owned(),
+            record.status.to_string(),
+            grade(record),
+            record.reason.clone().unwrap_or_else(|| record.signals.to_string()),
+        ]);
+    }
+    table.print(out)
+}
+
+pub fn itemise(record: &Record, out: &mut Output) -> anyhow::Result<()> {
+    let signals = &record.signals;
+    out.line(format!("{}  {}  {}", record.session, arm(record), record.status))?;
+    let mut list = |label: &str, values: Vec<String>| {
+        let labels = std::iter::once(label).chain(std::iter::repeat(""));
+        labels.zip(values).try_for_each(|(label, value)| out.line(format!("  {label:<8} {value}")))
+    };
+    list("log", record.logs.clone())?;
+    let calls: Vec<String> =
+        signals.tool_calls.iter().map(|(tool, calls)| format!("{tool} × {calls}")).collect();
+    list("calls", Vec::from_iter((!calls.is_empty()).then(|| calls.join(", "))))?;
+    list("wrote", signals.file_writes.clone())?;
+    list("journal", signals.journal_paths.clone())?;
+    let commits = signals.commits.iter().map(|commit| {
+        let hash = commit.hash.as_deref().unwrap_or("(no hash printed)");
+        format!("{hash} {}", commit.subject.as_deref().unwrap_or_default())
+    });
+    list("commit", commits.collect())?;
+    list("lessons", record.lessons.clone())?;
+    let unread = record.unread_examples.iter().map(|example| {
+        let times = count(record.unread.get(&example.kind).copied().unwrap_or(1), "time");
+        let weight = if example.work { "may hide work" } else { "harmless" };
+        format!("{}, {times}, {weight}: {}:{}", example.kind, example.log, example.line)
+    });
+    list("unread", unread.collect())?;
+    list("reason", Vec::from_iter(record.reason.clone()))?;
+    for item in &record.explanation {
+        out.line(format!("  {:>+6.2}   {}", item.points, item.why))?;
+    }
+    out.line(format!("  = {:>4}   grade", grade(record)))
+}
+
+fn arm(record: &Record) -> &str {
+    record.arm.as_deref().unwrap_or(&record.harness)
+}
+
+fn grade(record: &Record) -> String {
+    record.grade.map_or("-".to_owned(), |grade| format!("{grade:.2}"))
+}

@@ -1,0 +1,166 @@
+//! The configuration file, and the places where banditd keeps its files.
+
+mod places;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use serde::{Deserialize, Deserializer};
+
+pub use places::{Overrides, Places};
+
+use crate::bounded::Span;
+use crate::grade::Weights;
+use crate::harness::{self, Environment, Harness, ToolMap};
+use crate::logs::Setup;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub settle: Span,
+    pub idle: Span,
+    pub scan: Span,
+    pub backfill: bool,
+    pub arms: Vec<String>,
+    pub log: Log,
+    #[serde(deserialize_with = "by_harness")]
+    pub watch: BTreeMap<&'static str, Vec<UserPath>>,
+    pub grade: Weights,
+    #[serde(deserialize_with = "by_harness")]
+    pub tools: BTreeMap<&'static str, ToolMap>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            settle: Span::seconds(2),
+            idle: Span::seconds(600),
+            scan: Span::seconds(60),
+            backfill: false,
+            arms: Vec::new(),
+            log: Log::default(),
+            watch: BTreeMap::new(),
+            grade: Weights::default(),
+            tools: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Log {
+    pub format: LogFormat,
+    pub file: Option<UserPath>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum LogFormat {
+    #[default]
+    Plain,
+    Json,
+}
+
+/// An absolute path, which may be written with a leading `~`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct UserPath(pub PathBuf);
+
+impl TryFrom<PathBuf> for UserPath {
+    type Error = String;
+
+    fn try_from(path: PathBuf) -> Result<Self, String> {
+        match path.strip_prefix("~") {
+            Ok(below) => Ok(Self(places::home().map_err(|error| error.to_string())?.join(below))),
+            Err(_) if path.is_absolute() => Ok(Self(path)),
+            Err(_) => Err(format!("{path:?} must be an absolute path, or begin with ~/")),
+        }
+    }
+}
+
+impl Config {
+    /// A missing file means the defaults, unless the user named it.
+    pub fn load(places: &Places) -> anyhow::Result<Self> {
+        let path = &places.config;
+        match std::fs::read_to_string(path) {
+            Err(error)
+                if error.kind() == std::io::ErrorKind::NotFound && !places.config_is_named =>
+            {
+                Ok(Self::default())
+            }
+            text => {
+                let text = text.with_context(|| format!("cannot read {}", path.display()))?;
+                Self::parse(&text, path)
+            }
+        }
+    }
+
+    fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
+        let explain = |error: &toml::de::Error, key: Option<String>| {
+            let at = error.span().map_or(0, |span| span.start.min(text.len()));
+            let line = text.as_bytes()[..at].iter().filter(|&&byte| byte == b'\n').count();
+            let key = key.unwrap_or_else(|| {
+                text.lines()
+                    .nth(line)
+                    .and_then(|line| line.split('=').next())
+                    .unwrap_or_default()
+                    .trim()
+                    .to_owned()
+            });
+            anyhow!("{}, line {}, at `{key}`: {}", path.display(), line + 1, error.message())
+        };
+        let document = toml::Deserializer::parse(text).map_err(|error| explain(&error, None))?;
+        serde_path_to_error::deserialize(document)
+            .map_err(|error| explain(error.inner(), Some(error.path().to_string())))
+    }
+
+    /// The folders to watch, each with the harness that writes there.
+    pub fn roots(&self) -> anyhow::Result<Vec<(&'static Harness, PathBuf)>> {
+        let environment =
+            Environment { home: &places::home()?, variable: &|name| std::env::var_os(name) };
+        let mut roots = Vec::new();
+        for &harness in harness::ALL {
+            let folders = match self.watch.get(harness.name) {
+                Some(folders) => folders.iter().map(|folder| folder.0.clone()).collect(),
+                None => (harness.roots)(&environment),
+            };
+            for folder in folders {
+                roots.push((harness, std::path::absolute(folder)?));
+            }
+        }
+        Ok(roots)
+    }
+
+    pub fn setup(&self) -> Setup<'_> {
+        Setup { tools: &self.tools, inheritance: None }
+    }
+}
+
+/// The name of a harness that banditd reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct HarnessName(pub &'static str);
+
+impl std::str::FromStr for HarnessName {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        harness::named(name).map(|harness| Self(harness.name)).ok_or_else(|| {
+            let known: Vec<&str> = harness::ALL.iter().map(|harness| harness.name).collect();
+            format!("unknown harness {name:?}, expected one of {}", known.join(", "))
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for HarnessName {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+fn by_harness<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<&'static str, T>, D::Error> {
+    let table = BTreeMap::<HarnessName, T>::deserialize(deserializer)?;
+    Ok(table.into_iter().map(|(name, value)| (name.0, value)).collect())
+}

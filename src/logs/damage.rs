@@ -1,0 +1,73 @@
+//! Recovers the whole records from a line, however it was damaged.
+
+use crate::json::{Index, Json};
+
+pub enum Piece<'a> {
+    Record(Json<'a>),
+    /// Text that is no record.
+    Fragment(&'a str),
+}
+
+/// Visits a line's pieces in order. `is_record` tells a record from an object nested in a cut one.
+pub fn pieces(
+    line: &[u8],
+    index: &mut Index,
+    is_record: impl Fn(Json<'_>) -> bool,
+    mut visit: impl FnMut(Piece<'_>),
+) {
+    let text = match std::str::from_utf8(line) {
+        Ok(text) => text.into(),
+        Err(_) => String::from_utf8_lossy(line),
+    };
+    if let Some(record) = index.parse(&text).filter(|value| value.is_object()) {
+        return visit(Piece::Record(record));
+    }
+    // A crash leaves runs of NUL between records.
+    for stretch in text.split('\0') {
+        let mut rest = trim(stretch);
+        while rest.starts_with('{')
+            && let Some((record, tail)) = index.parse_prefix(rest)
+        {
+            visit(Piece::Record(record));
+            rest = trim(&rest[rest.len() - tail.len()..]);
+        }
+        let mut trailing = Vec::new();
+        while let Some((before, last)) = last_object(rest).map(|start| rest.split_at(start))
+            && let Some(record) = index.parse(last)
+            && (is_record(record) || !trim(before).ends_with([':', ',', '[']))
+        {
+            trailing.push(last);
+            rest = trim(before);
+        }
+        if !rest.is_empty() {
+            visit(Piece::Fragment(rest));
+        }
+        for text in trailing.into_iter().rev() {
+            index.parse(text).map(Piece::Record).map(&mut visit);
+        }
+    }
+}
+
+fn trim(text: &str) -> &str {
+    text.trim_matches(|character: char| character.is_whitespace() || character == '\u{feff}')
+}
+
+/// Where the object that ends the text begins. Going backwards is the only way past a record
+/// that was cut inside a string.
+fn last_object(text: &str) -> Option<usize> {
+    let bytes = text.strip_suffix('}')?.as_bytes();
+    let (mut depth, mut in_string) = (1_usize, false);
+    for (at, &byte) in bytes.iter().enumerate().rev() {
+        match byte {
+            b'"' => {
+                let backslashes = bytes[..at].iter().rev().take_while(|&&b| b == b'\\').count();
+                in_string ^= backslashes % 2 == 0;
+            }
+            b'}' if !in_string => depth += 1,
+            b'{' if !in_string && depth == 1 => return Some(at),
+            b'{' if !in_string => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}

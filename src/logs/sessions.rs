@@ -1,0 +1,146 @@
+//! Reads every session under some paths in one go, with no store.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::lines::LogFile;
+use super::reading::{Setup, read};
+use super::relatives::relatives;
+use super::walk::{Found, is_named_like_log, walk};
+use crate::harness;
+use crate::session::{Inheritance, Part, Session, group};
+
+/// A path that gave no session, although it should have.
+#[derive(Debug)]
+pub struct Problem {
+    pub path: PathBuf,
+    pub cause: String,
+}
+
+/// The sessions, oldest first. A path that names one log brings in the rest of its session.
+pub fn read_sessions(paths: &[PathBuf], setup: Setup<'_>) -> (Vec<Session>, Vec<Problem>) {
+    let mut problems = Vec::new();
+    let mut asked = Vec::new();
+    let files = find_files(paths, &mut problems);
+    let outcomes: Vec<_> =
+        files.par_iter().map(|path| read_candidate(path, paths, setup)).collect();
+    for (path, outcome) in files.iter().zip(outcomes) {
+        match outcome {
+            Ok(part) => asked.extend(part),
+            Err(cause) => problems.push(Problem { path: path.clone(), cause }),
+        }
+    }
+
+    let asked_paths: HashSet<PathBuf> = asked.iter().map(|part| part.path.clone()).collect();
+    let mut parts: Vec<Part> = {
+        let seeds: Vec<&Part> = asked.iter().filter(|part| is_near_the_edge(part, paths)).collect();
+        let found = relatives(&seeds, setup, |path, _| files.contains(path));
+        found.par_iter().filter_map(|path| read(path, setup).ok()?).collect()
+    };
+    parts.append(&mut asked);
+
+    let (mut sessions, orphans) = group(parts, &asked_paths);
+    for orphan in orphans.into_iter().filter(|orphan| is_named(&orphan.path, paths)) {
+        let cause = "a sub-agent's log, and its parent's log is not near it".to_owned();
+        problems.push(Problem { path: orphan.path, cause });
+    }
+    drop_copied_history(&mut sessions, setup, &mut problems);
+    let mut sessions: Vec<Session> =
+        sessions.into_iter().filter_map(|(session, asked)| asked.then_some(session)).collect();
+    sessions.sort_by_cached_key(|session| (session.started(), session.id.clone()));
+    (sessions, problems)
+}
+
+fn find_files(paths: &[PathBuf], problems: &mut Vec<Problem>) -> BTreeSet<PathBuf> {
+    let mut files = BTreeSet::new();
+    let wanted = |path: &Path, _| !harness::ALL.iter().any(|known| (known.is_side_file)(path));
+    for root in paths {
+        let mut problem = |path, cause: String| problems.push(Problem { path, cause });
+        match std::fs::metadata(root) {
+            Err(error) => problem(root.clone(), error.to_string()),
+            Ok(metadata) if !metadata.is_dir() && !metadata.is_file() => {
+                problem(root.clone(), "not a regular file or a folder".to_owned());
+            }
+            Ok(_) => walk(root, wanted, |found| match found {
+                Found::File(path, _) => drop(files.insert(path)),
+                Found::Unreadable(path, error) => problem(path, error.to_string()),
+                Found::Folder(..) => {}
+            }),
+        }
+    }
+    files
+}
+
+fn is_named(path: &Path, paths: &[PathBuf]) -> bool {
+    paths.iter().any(|named| named == path)
+}
+
+/// Whether some of the places that may hold the rest of a part's session were not searched.
+fn is_near_the_edge(part: &Part, paths: &[PathBuf]) -> bool {
+    let searched = |place: &PathBuf| paths.iter().any(|path| place.starts_with(path));
+    harness::named(&part.harness)
+        .is_some_and(|harness| !(harness.neighbours)(&part.path).iter().all(searched))
+}
+
+fn read_candidate(
+    path: &Path,
+    paths: &[PathBuf],
+    setup: Setup<'_>,
+) -> Result<Option<Part>, String> {
+    let named = is_named(path, paths);
+    if !named && !is_named_like_log(path) && !may_hold_records(path) {
+        return Ok(None);
+    }
+    match read(path, setup).map_err(|error| error.to_string())? {
+        None if named => Err("holds no session of a harness that banditd can read".to_owned()),
+        part => Ok(part),
+    }
+}
+
+/// A quick look, so that a folder's other files cost little.
+fn may_hold_records(path: &Path) -> bool {
+    LogFile::open(path).is_ok_and(|log| {
+        let mut head = Vec::new();
+        let opens_record =
+            |line: &[u8]| line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).starts_with(b"{");
+        log.compressed
+            || (log.file.take(4096).read_to_end(&mut head).is_ok()
+                && head.split(|&byte| byte == b'\n').any(opens_record))
+    })
+}
+
+/// Reads each fork again, now that its elders' steps are known.
+fn drop_copied_history(
+    sessions: &mut [(Session, bool)],
+    setup: Setup<'_>,
+    problems: &mut Vec<Problem>,
+) {
+    let mut families: BTreeMap<u64, Vec<&mut Session>> = BTreeMap::new();
+    for (session, _) in sessions {
+        if let Some(lineage) = session.lineage() {
+            families.entry(lineage).or_default().push(session);
+        }
+    }
+    for family in families.values_mut().filter(|family| family.len() > 1) {
+        family.sort_by_cached_key(|session| session.seniority());
+        let mut steps = Vec::new();
+        for session in family {
+            let inheritance = Inheritance::new(steps.iter().copied());
+            let setup = Setup { inheritance: Some(&inheritance), ..setup };
+            let is_fork = !steps.is_empty();
+            steps.extend(session.main_parts().flat_map(|part| &part.steps));
+            for part in session.main_parts_mut().filter(|_| is_fork) {
+                match read(&part.path, setup) {
+                    Ok(Some(own)) => *part = own,
+                    _ => problems.push(Problem {
+                        path: part.path.clone(),
+                        cause: "changed while it was being read".to_owned(),
+                    }),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Folds one file's events into a summary that is small enough to store.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::event::{Event, Identity, Mode, Remedy, Sink, Tokens, Turn, Unread};
+use crate::work::Work;
+
+/// A fork's copied history is recognised up to this many steps.
+const MAX_STEPS: usize = 100_000;
+/// Further kinds of unread material are counted together.
+const MAX_UNREAD_KINDS: usize = 64;
+
+/// One file's share of a session.
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub harness: String,
+    pub path: PathBuf,
+    pub modified: Timestamp,
+    pub identity: Identity,
+    pub summary: Summary,
+    pub steps: Vec<u64>,
+}
+
+impl Part {
+    pub fn is_main(&self) -> bool {
+        self.identity.parent.is_none()
+    }
+
+    pub fn ended(&self) -> Timestamp {
+        self.summary.ended.unwrap_or(self.modified)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    pub records: u64,
+    pub version: Option<String>,
+    pub start_dir: Option<String>,
+    pub mode: Option<Mode>,
+    pub started: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
+    /// The first step, which all members of a family share.
+    pub lineage: Option<u64>,
+    pub forked: bool,
+    /// The steps of the family's elders were left out.
+    pub own_steps_only: bool,
+    pub requested: Option<String>,
+    pub replied: bool,
+    /// Replies by model, as the log spells it.
+    pub replies: BTreeMap<String, u64>,
+    pub tokens: Tokens,
+    pub lessons: BTreeSet<String>,
+    pub work: Work,
+    pub turn: Turn,
+    pub exited: bool,
+    pub unread: BTreeMap<String, Gap>,
+}
+
+/// All the unread material of one kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    pub count: u64,
+    pub work: bool,
+    /// The first line with work in it, else the first line.
+    pub line: u64,
+    pub remedy: Option<Remedy>,
+}
+
+/// The steps that a fork may have copied from its elders.
+#[derive(Clone, Debug)]
+pub struct Inheritance(Arc<HashSet<u64>>);
+
+impl Inheritance {
+    pub fn new(steps: impl IntoIterator<Item = u64>) -> Self {
+        Self(Arc::new(steps.into_iter().collect()))
+    }
+}
+
+#[derive(Clone)]
+pub struct Tally {
+    identity: Option<Identity>,
+    summary: Summary,
+    steps: Vec<u64>,
+    inheritance: Option<Inheritance>,
+    in_copy: bool,
+    line: u64,
+}
+
+impl Tally {
+    pub fn new(inheritance: Option<Inheritance>) -> Self {
+        let summary = Summary { own_steps_only: inheritance.is_some(), ..Summary::default() };
+        Self { identity: None, summary, steps: Vec::new(), inheritance, in_copy: false, line: 0 }
+    }
+
+    pub fn begin_record(&mut self, line: u64) {
+        self.line = line;
+        self.summary.records += 1;
+    }
+
+    /// Counts text that never reached the reader.
+    pub fn lost(&mut self, kind: &str, work: bool, line: u64) {
+        self.unread(Unread { kind, work, remedy: None }, line);
+    }
+
+    pub fn into_part(self, harness: &str, path: PathBuf, modified: Timestamp) -> Option<Part> {
+        let Self { identity, summary, steps, .. } = self;
+        Some(Part {
+            harness: harness.to_owned(),
+            path,
+            modified,
+            identity: identity?,
+            summary,
+            steps,
+        })
+    }
+
+    fn step(&mut self, step: u64) {
+        self.in_copy = self.inheritance.as_ref().is_some_and(|steps| steps.0.contains(&step));
+        if self.summary.lineage.is_none() {
+            self.summary.lineage = Some(step);
+            if self.in_copy {
+                // What came before the first step was copied with it.
+                (self.summary.started, self.summary.ended) = (None, None);
+                self.summary.lessons.clear();
+            }
+        }
+        if self.steps.len() < MAX_STEPS {
+            self.steps.push(step);
+        }
+    }
+
+    fn unread(&mut self, unread: Unread<'_>, line: u64) {
+        let gaps = &mut self.summary.unread;
+        let has_room = gaps.len() < MAX_UNREAD_KINDS || gaps.contains_key(unread.kind);
+        let kind = if has_room { unread.kind } else { "other" };
+        let gap = gaps.entry(kind[..kind.floor_char_boundary(120)].to_owned()).or_default();
+        if gap.count == 0 || (unread.work && !gap.work) {
+            (gap.work, gap.line, gap.remedy) = (unread.work, line, unread.remedy.cloned());
+        }
+        gap.count += 1;
+    }
+}
+
+impl Sink for Tally {
+    fn emit(&mut self, event: Event<'_>) {
+        let summary = &mut self.summary;
+        let keep_first = |slot: &mut Option<String>, text: &str| {
+            slot.get_or_insert_with(|| text.to_owned());
+        };
+        match event {
+            Event::Identified(identity) => {
+                _ = self.identity.get_or_insert_with(|| identity.clone())
+            }
+            Event::Version(version) => keep_first(&mut summary.version, version),
+            Event::StartDir(dir) => keep_first(&mut summary.start_dir, dir),
+            Event::Mode(mode) => _ = summary.mode.get_or_insert(mode),
+            Event::Step(step) => self.step(step),
+            Event::Forked => summary.forked = true,
+            Event::Requested { model } => summary.requested = Some(model.to_owned()),
+            Event::Turn(turn) => {
+                summary.turn = turn;
+                summary.exited &= turn != Turn::Open;
+            }
+            Event::Exited => summary.exited = true,
+
+            _ if self.in_copy => {}
+            Event::Time(time) => {
+                summary.started = Some(summary.started.map_or(time, |started| started.min(time)));
+                summary.ended = summary.ended.max(Some(time));
+            }
+            Event::Reply { model } => {
+                summary.replied = true;
+                if let Some(model) = model {
+                    *summary.replies.entry(model.to_owned()).or_default() += 1;
+                }
+            }
+            Event::Tokens(tokens) => summary.tokens += tokens,
+            Event::Lesson(path) => _ = summary.lessons.insert(path.to_owned()),
+            Event::Call { tool } => summary.work.call(tool),
+            Event::Action(action) => {
+                if let Some(kind) = summary.work.add(action, summary.start_dir.as_deref()) {
+                    self.lost(kind, true, self.line);
+                }
+            }
+            Event::Unread(unread) => self.unread(unread, self.line),
+        }
+    }
+}

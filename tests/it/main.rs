@@ -1,0 +1,10 @@
+//! Tests of the real binary, each in a scratch home of its own.
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod support;
+
+mod claude_code;
+
+mod codex;
+
+mod gptme;
