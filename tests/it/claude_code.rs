@@ -223,6 +223,13 @@ fn sub_agents_count_to_their_session_in_every_layout() {
     }
 }
 
+#[test]
+fn a_missing_sub_agent_log_is_shown() {
+    let mut log = Log::new().ran("Agent", json!({"prompt": "Commit."}), "Committed.").done();
+    log.0[2]["toolUseResult"] = json!({"status": "completed", "agentId": "a1"});
+    assert_eq!(log.grade()["unread"], json!({"missing:sub-agent-log": 1}));
+}
+
 fn as_sub_agent(mut log: Log, agent: &str) -> Vec<Value> {
     let mut parent = Value::Null;
     for (at, record) in log.0.iter_mut().enumerate() {

@@ -1,7 +1,7 @@
 //! Pairs calls with their results, and reports each action once.
 
 use super::background::Background;
-use super::places::Spills;
+use super::places::SideFolder;
 use super::record::Record;
 use super::results::ToolResult;
 use super::toolbox::{self, Purpose};
@@ -13,7 +13,7 @@ use crate::json::Json;
 
 pub struct Actions {
     pub background: Background,
-    pub spills: Spills,
+    pub side_folder: SideFolder,
     mappings: ToolMap,
     waiting: Waiting<Pending>,
     /// Calls by reply and id, since some providers number each reply's calls afresh.
@@ -67,7 +67,7 @@ impl Actions {
     pub fn new(source: &Source) -> Self {
         Self {
             background: Background::default(),
-            spills: Spills::beside(source),
+            side_folder: SideFolder::beside(source),
             mappings: source.tools.clone(),
             waiting: Waiting::default(),
             made: Seen::default(),
@@ -128,11 +128,8 @@ impl Actions {
                 report(&deed, Outcome::Unknown, &"", sink)
             }
             Purpose::Act(deed) | Purpose::Watch(deed) => {
-                if result.details.get("status").is("async_launched") {
-                    let agent = result.details.get("agentId").or(result.details.get("taskId"));
-                    self.background.start_agent(&agent.text());
-                }
-                result.report(&deed, &self.spills, sink);
+                self.follow_agent(record, sink);
+                result.report(&deed, &self.side_folder, sink);
             }
             Purpose::Poll { job, view } if !result.is_error() => {
                 self.background.poll(&job, view, result.text(), sink);
@@ -141,6 +138,19 @@ impl Actions {
                 self.background.end(&job, Outcome::CutOff)
             }
             Purpose::Poll { .. } | Purpose::Stop { .. } | Purpose::Bookkeeping => {}
+        }
+    }
+
+    /// Takes note of the sub-agent that a result speaks of, if any.
+    fn follow_agent(&mut self, result: &Record<'_>, sink: &mut dyn Sink) {
+        let details = result.details();
+        let agent = details.get("agentId");
+        if details.get("status").is("async_launched") {
+            self.background.start_agent(&agent.or(details.get("taskId")).text());
+        }
+        let logged_apart = agent.str().filter(|_| result.stream_session().is_none());
+        if logged_apart.is_some_and(|agent| !self.side_folder.has_log_of(&agent)) {
+            sink.emit(Event::harmless("missing:sub-agent-log"));
         }
     }
 
@@ -166,7 +176,7 @@ impl Actions {
         self.background.make_way_for(&deed, sink);
         match result.background_job() {
             Some(job) => self.background.start_command(&job, deed, sink),
-            None => result.report(&deed, &self.spills, sink),
+            None => result.report(&deed, &self.side_folder, sink),
         }
     }
 

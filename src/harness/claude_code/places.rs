@@ -61,17 +61,23 @@ fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-/// The folder in which a session keeps text that was too long for its log.
-pub struct Spills {
+/// The folder in which a session keeps its sub-agents' logs, and text too long for its own.
+pub struct SideFolder {
     files: Arc<dyn SideFiles>,
     folder: PathBuf,
 }
 
-impl Spills {
+impl SideFolder {
     pub fn beside(source: &Source) -> Self {
         let in_side_folder = source.path.parent().map(name) == Some("subagents");
         let session = if in_side_folder { ".." } else { stem(&source.path) };
-        Self { files: source.side_files.clone(), folder: Path::new(session).join("tool-results") }
+        Self { files: source.side_files.clone(), folder: session.into() }
+    }
+
+    pub fn has_log_of(&self, agent: &str) -> bool {
+        let beside = PathBuf::from(format!("agent-{agent}.jsonl"));
+        self.files.exists(&self.folder.join("subagents").join(&beside))
+            || self.files.exists(&beside)
     }
 
     /// Whether `text` is only a preview of what was spilled.
@@ -91,6 +97,6 @@ impl Spills {
     fn path(&self, preview: &str) -> Option<PathBuf> {
         let notice = preview.strip_prefix("<persisted-output>")?.trim_start().lines().next()?;
         let (_, name) = notice.trim_end().rsplit_once(['/', '\\'])?;
-        Some(self.folder.join(name))
+        Some(self.folder.join("tool-results").join(name))
     }
 }

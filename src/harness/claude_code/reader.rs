@@ -177,7 +177,7 @@ impl LogReader {
             "queued_command" => return self.notifications(attachment.get("prompt")),
             "hook_additional_context" | "hook_success" => {
                 for text in texts(attachment.get("content")) {
-                    let whole = self.actions.spills.text(&text);
+                    let whole = self.actions.side_folder.text(&text);
                     lessons::from_hook(whole.as_deref().unwrap_or(&text), sink);
                 }
             }

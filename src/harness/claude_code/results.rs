@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use super::places::Spills;
+use super::places::SideFolder;
 use super::record::{Record, joined};
 use crate::event::{Clipped, Deed, Outcome, Output, Sink};
 use crate::harness::calls::report;
@@ -133,15 +133,15 @@ impl<'a> ToolResult<'a> {
         if added { earlier } else { text }
     }
 
-    pub fn report(&self, deed: &Deed, spills: &Spills, sink: &mut dyn Sink) {
+    pub fn report(&self, deed: &Deed, side_folder: &SideFolder, sink: &mut dyn Sink) {
         let outcome = self.outcome(deed);
         let mut send = |output: &dyn Output| report(deed, outcome, output, sink);
         if !matches!(deed, Deed::Command { .. }) || outcome == Outcome::Refused {
             return send(&"");
         }
         let text = self.printed();
-        if Spills::is_preview(text) {
-            match spills.output(text) {
+        if SideFolder::is_preview(text) {
+            match side_folder.output(text) {
                 Some(whole) => send(&*whole),
                 None => send(&Clipped(&self.details.get("stdout").str().unwrap_or(text.into()))),
             }
