@@ -205,6 +205,14 @@ fn signs_of_a_fork_do_not_drop_a_sessions_own_work() {
 }
 
 #[test]
+fn a_possible_fork_without_timestamps_is_held() {
+    let mut log = Log::new().committed().done();
+    log.0.iter_mut().for_each(|record| record["timestamp"] = Value::Null);
+    let summary = json!({"type": "summary", "summary": "Work", "leafUuid": "record-3"});
+    assert_eq!(log.led_by(summary).grade()["status"], "held");
+}
+
+#[test]
 fn records_written_twice_count_once() {
     let mut log = Log::new().committed().done();
     log.0.extend(log.0.clone());

@@ -51,6 +51,11 @@ impl Copies {
         self.launched.is_some()
     }
 
+    /// Whether the log opens in a way that leaves only timestamps to tell a copy by.
+    pub fn depends_on_time(&self) -> bool {
+        self.leaf.is_some() || self.launched.is_some()
+    }
+
     pub fn is_copy(&mut self, record: &Record<'_>, session: &str) -> bool {
         if record.json.get("forkedFrom").exists() {
             return true;

@@ -98,6 +98,8 @@ impl LogReader {
         }
         if let Some(time) = record.time {
             sink.emit(Event::Time(time));
+        } else if self.copies.depends_on_time() {
+            sink.emit(Event::blind("field:timestamp"));
         }
         if !record.content().is_array() && !record.content().is_string() {
             sink.emit(Event::blind(&format!("field:{}.message.content", record.kind)));
