@@ -140,10 +140,11 @@ impl Conversation {
         if self.exited || self.dispatch.dir.is_none() {
             self.dispatch.dir.clone_from(&self.setting.start_dir);
         }
-        if let Some(stamp) = record.get("timestamp").str()
-            && self.setting.identity.parent.is_none()
-        {
-            sink.emit(Event::Step(hash::chain(hash::of(&stamp), text)));
+        match record.get("timestamp").str() {
+            // Without it, a fork's copied history cannot be told from its own.
+            None => sink.emit(Event::blind("field:timestamp")),
+            Some(_) if self.setting.identity.parent.is_some() => {}
+            Some(stamp) => sink.emit(Event::Step(hash::chain(hash::of(&stamp), text))),
         }
         self.note_time(record, sink);
     }

@@ -50,11 +50,16 @@ impl Setting {
 
     /// Says whose log this is. Called before its first message.
     pub fn introduce(&mut self, sink: &mut dyn Sink) {
-        if self.is_named_as_sub_agent() {
-            self.read_sub_agent();
+        let meta =
+            self.is_named_as_sub_agent().then(|| self.side_file("subagent-meta.json")).flatten();
+        if let Some(meta) = &meta {
+            self.read_sub_agent(meta);
         }
         sink.emit(Event::Identified(&self.identity));
         if self.identity.parent.is_none() {
+            if meta.is_some() {
+                sink.emit(Event::blind("unlinked-sub-agent"));
+            }
             self.read_config(sink);
             if self.is_copy() {
                 sink.emit(Event::Forked);
@@ -115,10 +120,9 @@ impl Setting {
         self.release.is_some_and(|release| release < (0, 34))
     }
 
-    fn read_sub_agent(&mut self) {
-        let Some(text) = self.side_file("subagent-meta.json") else { return };
+    fn read_sub_agent(&mut self, text: &str) {
         let mut index = Index::default();
-        let meta = index.parse(&text).unwrap_or(Json::MISSING);
+        let meta = index.parse(text).unwrap_or(Json::MISSING);
         self.identity.parent = meta.get("parent_logdir").str().map(|path| last_part(&path));
         self.inherited = meta.get("fork_message_count").number().unwrap_or(0);
         self.start_dir = meta.get("workdir").string();
