@@ -1,19 +1,14 @@
-//! One run of a code-mode script: which of its calls were made, and how those without an event went.
+//! One run of a code-mode script: which calls it made, and how those without an event went.
 
-use serde_json::Value;
-
-use super::completion::{Completion, Subject};
+use super::completion::Completion;
+use super::nested::{COMMAND, Fate, INPUT, Nested, PATCH};
 use super::origin::Logged;
 use super::printed;
 use super::request::{Invocation, Request};
 use super::response::{Response, stated_outcome};
-use super::script::{self, Site};
+use super::script;
 use crate::event::{Event, Outcome, Sink};
 use crate::harness::ToolMap;
-
-const COMMAND: &str = "exec_command";
-const INPUT: &str = "write_stdin";
-const PATCH: &str = "apply_patch";
 
 pub enum Ending {
     Completed,
@@ -32,23 +27,6 @@ pub struct Cell {
     catches: bool,
     printed: Vec<String>,
     yielded: bool,
-}
-
-#[derive(Clone)]
-struct Nested {
-    site: Site,
-    /// The outcome that an event gave.
-    event: Option<Outcome>,
-}
-
-/// What became of a call.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Fate {
-    Returned,
-    Threw(Outcome),
-    CutOff,
-    NotReached,
-    Unsure,
 }
 
 impl Cell {
@@ -224,85 +202,5 @@ impl Cell {
             suspects.iter().find(|(_, c)| c.command().is_some_and(|cmd| error.contains(cmd)));
         let (at, _) = quoted.or(suspects.first().filter(|_| has_events || suspects.len() == 1))?;
         Some((*at, outcome))
-    }
-}
-
-impl Nested {
-    fn label(&self) -> &str {
-        if self.site.tool.is_empty() { "tools" } else { &self.site.tool }
-    }
-
-    fn command(&self) -> Option<&str> {
-        self.site.argument["cmd"].as_str().filter(|_| self.site.tool == COMMAND)
-    }
-
-    /// A patch given to the patch tool, or one that Codex would catch on its way to the shell.
-    fn patch_text(&self) -> Option<&str> {
-        let direct = self.site.argument.as_str().filter(|_| self.site.tool == PATCH);
-        direct.or(self.command().filter(|cmd| cmd.contains("*** Begin Patch")))
-    }
-
-    fn names(&self, subject: &Subject) -> bool {
-        match subject {
-            Subject::Command { script, .. } => self.command() == Some(script),
-            Subject::Patch { touched, .. } => self.patch_text().is_some_and(|text| {
-                touched.iter().filter_map(|path| path.rsplit('/').next()).all(|n| text.contains(n))
-            }),
-            Subject::Mcp { tool } => {
-                self.site.tool.starts_with("mcp__") && self.site.tool.ends_with(tool)
-            }
-        }
-    }
-
-    fn may_cause(&self, subject: &Subject) -> bool {
-        match subject {
-            Subject::Command { .. } => self.site.tool == COMMAND && self.command().is_none(),
-            Subject::Patch { .. } => self.site.tool == PATCH,
-            Subject::Mcp { .. } => false,
-        }
-    }
-
-    /// Whether its event has already been sent as an action.
-    fn is_reported(&self) -> bool {
-        self.event.is_some() && matches!(&*self.site.tool, COMMAND | PATCH)
-    }
-
-    fn has_output(&self) -> bool {
-        matches!(&*self.site.tool, COMMAND | INPUT)
-    }
-
-    /// Whether every argument that matters is spelled out in the script.
-    fn is_readable(&self) -> bool {
-        let argument = &self.site.argument;
-        let spelled = |key| !argument.get(key).is_some_and(Value::is_null);
-        match &*self.site.tool {
-            "" => false,
-            PATCH => !argument.is_null(),
-            COMMAND | INPUT | "shell" | "shell_command" => {
-                !argument.is_null()
-                    && ["cmd", "command", "workdir", "chars"].into_iter().all(spelled)
-            }
-            _ => true,
-        }
-    }
-
-    /// Whether the script cannot tell what this call did, but events will if it did anything.
-    fn is_left_to_events(&self, fate: Fate, logged: Logged) -> bool {
-        let covered = match &*self.site.tool {
-            PATCH => logged.patches,
-            COMMAND | "" => logged.commands,
-            _ => false,
-        };
-        covered && (fate == Fate::Unsure || !self.is_readable())
-    }
-
-    fn may_hide_work(&self) -> bool {
-        match &*self.site.tool {
-            INPUT => {
-                !self.is_readable()
-                    || self.site.argument["chars"].as_str().is_some_and(|c| !c.is_empty())
-            }
-            tool => matches!(tool, "" | COMMAND | PATCH | "shell" | "shell_command"),
-        }
     }
 }

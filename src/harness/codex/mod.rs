@@ -3,6 +3,7 @@
 mod activity;
 mod cell;
 mod completion;
+mod nested;
 mod origin;
 mod printed;
 mod processes;

@@ -14,8 +14,11 @@ pub fn identity(record: Json<'_>, path: &Path) -> Option<Identity> {
         return None;
     }
     let parent = meta.descendants().find_map(|value| value.get("parent_thread_id").string());
-    let segment = segment(record, path);
-    Some(Identity { parent, segment, ..Identity::main(meta.get("id").string()?) })
+    let thread = meta.get("id").string()?;
+    // A sub-agent's `session_id` is that of its family's main thread.
+    let family = meta.get("session_id").string().filter(|family| *family != thread);
+    let parent = parent.or(family.filter(|_| meta.get("source").get("subagent").exists()));
+    Some(Identity { thread, parent, segment: segment(record, path), fallback: false })
 }
 
 fn is_helper(source: Json<'_>) -> bool {

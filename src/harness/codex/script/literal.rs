@@ -58,7 +58,8 @@ impl<'a> Constants<'a> {
     fn word(&mut self, word: &str, depth: usize) -> Option<Value> {
         // Constants inside constants would nest without limit.
         let fits = |value: &&Value| depth == 1 || !(value.is_object() || value.is_array());
-        let Some(value) = self.values.get(word).filter(fits).filter(|_| self.copied < BYTES_COPIED) else {
+        let Some(value) = self.values.get(word).filter(fits).filter(|_| self.copied < BYTES_COPIED)
+        else {
             return word.parse().ok();
         };
         self.copied += value.as_str().map_or_else(|| value.to_string().len(), str::len);
@@ -73,7 +74,11 @@ impl<'a> Constants<'a> {
                 Text(key) => key,
                 _ => return None,
             };
-            let value = if eat(tokens, ":") { self.member(tokens, depth) } else { self.word(key, depth + 1) };
+            let value = if eat(tokens, ":") {
+                self.member(tokens, depth)
+            } else {
+                self.word(key, depth + 1)
+            };
             fields.insert(key.to_owned(), value.unwrap_or_default());
             eat(tokens, ",");
         }
