@@ -94,8 +94,11 @@ impl Cell {
         let prints =
             |(call, fate): &(&Nested, &Fate)| call.has_output() && **fate == Fate::Returned;
         let printing = self.calls.iter().zip(&fates).filter(prints).count();
-        let mut outputs =
-            printed::responses(&self.printed, printing).unwrap_or_default().into_iter();
+        let outputs = printed::responses(&self.printed, printing);
+        if outputs.is_none() && printing > 0 {
+            sink.emit(Event::blind("result:exec"));
+        }
+        let mut outputs = outputs.into_iter().flatten();
         let mut settled = Vec::new();
         for (call, fate) in self.calls.iter().zip(&fates) {
             let output = prints(&(call, fate)).then(|| outputs.next());

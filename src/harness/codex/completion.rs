@@ -38,7 +38,9 @@ impl Completion {
         let outcome = match event.get("exit_code").number() {
             _ if status.is("declined") => Outcome::Refused,
             // Codex ended a process that was left open, which is no failure.
-            Some(-1) if process.is_some() => Outcome::Unknown,
+            Some(-1) if process.is_some() || event.get("source").is("unified_exec_startup") => {
+                Outcome::Unknown
+            }
             code => Outcome::Exited(code?),
         };
         let output = match output.str() {

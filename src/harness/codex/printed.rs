@@ -34,10 +34,10 @@ fn whole_results(block: &str) -> Option<Vec<Response>> {
     if !text.starts_with(['{', '[']) {
         return Some(Vec::new());
     }
-    let is_result = |value: &Json<'_>| {
-        let has = |key| value.get(key).exists();
-        has("chunk_id") || has("wall_time_seconds") || (has("exit_code") && has("output"))
-    };
+    // One such key alone may belong to JSON that a command printed.
+    let keys = ["chunk_id", "wall_time_seconds", "exit_code", "output"];
+    let is_result =
+        |value: &Json<'_>| keys.iter().filter(|key| value.get(key).exists()).count() > 1;
     with_json(text, |json| {
         if !json.exists() {
             return Some(cut_result(text).into_iter().collect());

@@ -102,6 +102,10 @@ impl Invocation {
                 Request::Act(call.patch(call.arguments.is_object().then_some("input"), sink))
             }
             "write_stdin" => input(call.arguments, sink),
+            "exec" => {
+                sink.emit(Event::blind("field:exec.input"));
+                Request::Act(call.other())
+            }
             "" => {
                 sink.emit(Event::blind("field:call.name"));
                 Request::Act(call.other())

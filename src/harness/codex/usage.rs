@@ -59,3 +59,26 @@ fn reset(window: Json<'_>, now: Option<Timestamp>) -> Option<Timestamp> {
         now?.checked_add(SignedDuration::from_secs(window.get("resets_in_seconds").number()?)).ok()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::with_json;
+    use super::*;
+
+    #[test]
+    fn only_a_spent_window_gives_a_reset_time() {
+        let at = |second| Timestamp::from_second(second).ok();
+        let reset = |secondary: &str| {
+            let primary = r#"{"used_percent": 40.0, "resets_at": 9000}"#;
+            let count =
+                format!(r#"{{"rate_limits": {{"primary": {primary}, "secondary": {secondary}}}}}"#);
+            let mut usage = Usage::default();
+            with_json(&count, |count| usage.count(count, at(1000)));
+            usage.reset_after(at(1000))
+        };
+        assert_eq!(reset("null"), None);
+        assert_eq!(reset(r#"{"used_percent": 100.0, "resets_at": 5000}"#), at(5000));
+        assert_eq!(reset(r#"{"used_percent": 100, "resets_in_seconds": 60}"#), at(1060));
+        assert_eq!(reset(r#"{"used_percent": 100, "resets_at": 500}"#), None);
+    }
+}
