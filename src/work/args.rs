@@ -14,7 +14,7 @@ pub fn among(word: &str, list: &str) -> bool {
 }
 
 impl<'a> Args<'a> {
-    /// `valued` lists the options that take a value.
+    /// `valued` lists the options that take a value. In the form `-i?` it is optional, and attached.
     pub fn parse(words: &'a [String], valued: &str) -> Self {
         let (mut args, mut rest) = (Self::default(), words);
         loop {
@@ -82,7 +82,8 @@ impl<'a> Args<'a> {
         for (at, letter) in word.char_indices().skip(1) {
             let name = format!("-{letter}");
             let rest = &word[at + letter.len_utf8()..];
-            let value = (among(&name, valued) && !rest.is_empty()).then_some(rest);
+            let takes_value = among(&name, valued) || among(&format!("{name}?"), valued);
+            let value = (takes_value && !rest.is_empty()).then_some(rest);
             self.options.push((name, value));
             if value.is_some() {
                 break;

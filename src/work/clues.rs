@@ -1,10 +1,12 @@
 //! One pass over a script's output, keeping the few lines that bear on what it did.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::args::among;
-use super::shell::{self, Role, Script};
+use super::lines::{
+    GH_CLEAN_UP, GH_ERROR, NO_MERGE, NOTHING_TO_COMMIT, PUSH, TROUBLE, is_complaint, is_file_count,
+    is_hash, is_status_entry, on_screen, starts, summary,
+};
+use super::shell::{Role, Script};
 use super::{Commit, gh, git, paths};
 use crate::event::Output;
 
@@ -13,60 +15,21 @@ const MAX_KEPT: usize = 1024;
 /// Git and gh say what matters at the start of a line.
 const MAX_LINE: usize = 2048;
 
-const NOTHING_TO_COMMIT: &[&str] =
-    &["nothing to commit", "nothing added to commit", "no changes added to commit"];
-const NO_MERGE: &[&str] = &["Already up", "Fast-forward", "Automatic merge"];
-const PUSH: &[&str] = &[
-    "To ",
-    "Everything up-to-date",
-    "error: failed to push",
-    "error: src refspec",
-    "fatal: No configured push",
-    "fatal: The current branch",
-    "fatal: Could not read from remote",
-    "fatal: unable to access",
-];
-const GH_ERROR: &[&str] = &[
-    "GraphQL:",
-    "HTTP 4",
-    "HTTP 5",
-    "gh: ",
-    "X ",
-    "failed to ",
-    "could not ",
-    "pull request create failed",
-    "no pull requests found",
-    "unknown flag",
-    "error connecting",
-    "To get started with GitHub CLI",
-    "must provide",
-    "aborted: ",
-    "none of the git remotes",
-    "no git remotes",
-];
-const TROUBLE: &[&str] = &[
-    "fatal",
-    "error",
-    "fail",
-    "reject",
-    "abort",
-    "denied",
-    "refus",
-    "blocked",
-    "forbidden",
-    "not allowed",
-    "not found",
-];
-
 #[derive(Default)]
 pub struct Clues {
     /// Lines such as `[main 1a2b3c4] subject`.
     pub summaries: Vec<Commit>,
+    /// Those of them that git's count of changed files followed.
+    pub full_summaries: Vec<Commit>,
+    /// The patches that `git am` applied.
+    pub applied: Vec<Commit>,
     /// The first entries that `git log` or `git show` printed.
     pub logged: Vec<Commit>,
     /// The lines that follow a summary, which is all that `tail` may leave.
     pub commit_stats: bool,
-    pub nothing_to_commit: bool,
+    pub nothing_to_commit: usize,
+    /// `git status` listed changes that wait for a commit.
+    pub staged: bool,
     pub merges: usize,
     pub no_merge: bool,
     pub pushed: bool,
@@ -81,6 +44,10 @@ pub struct Clues {
     pub gh_errors: Vec<String>,
     /// Some line has words of failure in it.
     pub trouble: bool,
+    /// Such a line came from git, or speaks of a hook.
+    pub git_trouble: bool,
+    pub failed_ci_step: bool,
+    pub any_output: bool,
     /// The script's own `echo` lines that appeared.
     pub echoed: BTreeSet<String>,
     pub clipped: bool,
@@ -92,6 +59,7 @@ pub struct Clues {
 enum Previous {
     #[default]
     Nothing,
+    Summary,
     LogHeader,
     AlreadyExists,
 }
@@ -104,9 +72,15 @@ impl Clues {
         output.each_line(&mut |raw| {
             let shown = on_screen(&raw[..raw.floor_char_boundary(MAX_LINE)]);
             let line = shown.trim();
-            if echoes.contains(line) {
-                clues.echoed.insert(line.to_owned());
-            } else if !(line.is_empty() || script.was_typed(line) || logs && clues.read_log(&shown))
+            if line.is_empty() || script.was_typed(line) {
+                return;
+            }
+            clues.any_output = true;
+            // What came before an echo may have lacked its newline.
+            clues.echoed.extend(
+                echoes.iter().filter(|&echo| line.ends_with(echo)).map(|&echo| echo.to_owned()),
+            );
+            if !(echoes.contains(line) || is_status_entry(&shown) || logs && clues.read_log(&shown))
             {
                 clues.read(line);
             }
@@ -128,35 +102,75 @@ impl Clues {
     }
 
     fn read(&mut self, line: &str) {
-        let starts = |openings: &[&str]| openings.iter().any(|opening| line.starts_with(opening));
-        let exists = std::mem::take(&mut self.previous) == Previous::AlreadyExists;
+        let previous = std::mem::take(&mut self.previous);
+        if !self.read_git(line, &previous) && !self.read_gh(line, &previous) {
+            self.read_other(line);
+        }
+    }
+
+    fn read_git(&mut self, line: &str, previous: &Previous) -> bool {
         if let Some(commit) = summary(line) {
-            return keep(&mut self.summaries, commit);
-        }
-        if gh::Item::at(line).is_some() && !line.contains(' ') && !exists {
-            return keep(&mut self.urls, line);
-        }
-        if starts(&["create mode ", "delete mode "]) || is_file_count(line) {
+            keep(&mut self.summaries, commit);
+            self.previous = Previous::Summary;
+        } else if starts(line, &["create mode ", "delete mode "]) || is_file_count(line) {
             self.commit_stats = true;
-            return;
+            if let Some(commit) = self.summaries.last().filter(|_| *previous == Previous::Summary) {
+                keep(&mut self.full_summaries, commit.clone());
+            }
+        } else if let Some(subject) = line.strip_prefix("Applying: ") {
+            keep(&mut self.applied, Commit { hash: None, subject: Some(subject.to_owned()) });
+        } else if line.starts_with("Patch failed at ") {
+            self.applied.pop();
+        } else if starts(line, NOTHING_TO_COMMIT) {
+            self.nothing_to_commit += 1;
+        } else if line == "Changes to be committed:" {
+            self.staged = true;
+        } else if line.starts_with("Merge made by ") {
+            self.merges += 1;
+        } else if starts(line, NO_MERGE) {
+            self.no_merge = true;
+        } else if starts(line, PUSH) || line.strip_prefix("To ").is_some_and(|to| !to.contains(' '))
+        {
+            self.pushed = true;
+        } else {
+            return starts(line, &["On branch ", "Your branch ", "! [", "hint: ", "remote: "]);
         }
-        self.nothing_to_commit |= starts(NOTHING_TO_COMMIT);
-        self.merges += usize::from(line.starts_with("Merge made by "));
-        self.no_merge |= starts(NO_MERGE);
-        self.pushed |= starts(PUSH) && (!line.starts_with("To ") || line.matches(' ').count() == 1);
+        true
+    }
+
+    fn read_gh(&mut self, line: &str, previous: &Previous) -> bool {
+        let names_item = || line.contains("ull request") || line.contains("ssue ");
+        if !line.contains(' ')
+            && gh::Item::at(line).is_some()
+            && *previous != Previous::AlreadyExists
+        {
+            keep(&mut self.urls, line);
+        } else if line.contains("already exists") && names_item() {
+            self.previous = Previous::AlreadyExists;
+            keep(&mut self.gh_errors, line);
+        } else if line.starts_with('!') && line.contains(" already ") && names_item() {
+            keep(&mut self.gh_already, line);
+        } else if line.starts_with('✓') && names_item() || starts(line, GH_CLEAN_UP) {
+            keep(&mut self.gh_done, line);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn read_other(&mut self, line: &str) {
         self.patched |= line.starts_with("Success. Updated the following files");
-        self.trouble = self.trouble || has_trouble(line);
+        self.failed_ci_step |= line.contains("##[error]") || line.contains("FAIL");
+        let lower = line.to_ascii_lowercase();
+        if TROUBLE.iter().any(|word| lower.contains(word)) {
+            self.trouble = true;
+            self.git_trouble |=
+                line.starts_with("fatal: ") || lower.contains("commit") || lower.contains("hook");
+        }
         if is_complaint(line) {
             keep(&mut self.complaints, line);
         }
-        if line.contains("already exists") && line.contains("pull request") {
-            self.previous = Previous::AlreadyExists;
-            keep(&mut self.gh_errors, line);
-        } else if line.starts_with('!') && line.contains(" already ") {
-            keep(&mut self.gh_already, line);
-        } else if line.starts_with('✓') {
-            keep(&mut self.gh_done, line);
-        } else if starts(GH_ERROR) {
+        if starts(line, GH_ERROR) {
             keep(&mut self.gh_errors, line);
         }
     }
@@ -173,7 +187,7 @@ impl Clues {
         if first == "commit" && is_hash(second) {
             keep(&mut self.logged, entry(second, None));
             self.previous = Previous::LogHeader;
-        } else if is_hash(first) && first.len() >= 7 && !rest.is_empty() {
+        } else if is_hash(first) && !rest.is_empty() {
             let undecorated = rest.strip_prefix("(HEAD").and_then(|rest| rest.split_once(") "));
             keep(&mut self.logged, entry(first, Some(undecorated.map_or(rest, |split| split.1))));
         } else if self.previous != Previous::LogHeader {
@@ -202,63 +216,4 @@ fn keep<T>(kept: &mut Vec<T>, item: impl Into<T>) {
     if kept.len() < MAX_KEPT {
         kept.push(item.into());
     }
-}
-
-/// Reads `[branch (root-commit) 1a2b3c4] subject`. The words before the hash may be translated.
-fn summary(line: &str) -> Option<Commit> {
-    let line = line.strip_prefix('[')?;
-    line.match_indices(']').find_map(|(at, _)| {
-        let (place, hash) = line[..at].rsplit_once(' ')?;
-        let subject = &line[at + 1..];
-        let is_branch = !place.is_empty() && !place.contains([':', '[']);
-        (is_branch && is_hash(hash) && (subject.is_empty() || subject.starts_with(' '))).then(
-            || Commit { hash: Some(hash.to_owned()), subject: Some(subject.trim().to_owned()) },
-        )
-    })
-}
-
-fn is_hash(word: &str) -> bool {
-    (4..=64).contains(&word.len()) && word.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
-}
-
-fn is_file_count(line: &str) -> bool {
-    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    rest.starts_with(" file changed") || rest.starts_with(" files changed")
-}
-
-fn is_complaint(line: &str) -> bool {
-    line.split_once(": ").is_some_and(|(speaker, _)| {
-        let speaker =
-            paths::name(speaker.split(':').next().unwrap_or(speaker)).trim_start_matches('-');
-        shell::is_shell(speaker) || shell::is_plain(speaker) || among(speaker, "fatal error")
-    })
-}
-
-fn has_trouble(line: &str) -> bool {
-    let line = line.to_ascii_lowercase();
-    TROUBLE.iter().any(|word| line.contains(word))
-}
-
-/// The line as a terminal leaves it: without escape codes and what a carriage return overwrote.
-fn on_screen(line: &str) -> Cow<'_, str> {
-    let line = line.trim_end_matches('\r');
-    if !line.contains('\x1b') {
-        return line.rsplit('\r').next().unwrap_or(line).into();
-    }
-    let mut shown = String::new();
-    let mut chars = line.chars();
-    while let Some(c) = chars.next() {
-        match c {
-            '\x1b' => {
-                match chars.next() {
-                    Some('[') => chars.find(|c| ('@'..='~').contains(c)),
-                    Some(']') => chars.find(|c| matches!(c, '\x07' | '\\')),
-                    Some('(') => chars.next(),
-                    _ => None,
-                };
-            }
-            _ => shown.push(c),
-        }
-    }
-    shown.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default().to_owned().into()
 }

@@ -21,6 +21,8 @@ pub enum Kind {
     Amend,
     /// A cherry-pick or revert: one commit for each that it is given.
     Replay,
+    /// `git am`: one commit for each patch.
+    Mailbox,
     /// Commits only if the histories have diverged.
     Merge,
     /// `merge --no-ff`: commits unless there is nothing to merge.
@@ -47,7 +49,9 @@ pub fn read(words: &[String], stdin: &str) -> (Role, Vec<String>) {
     let role = match verb.as_str() {
         "add" | "mv" | "rm" | "apply" | "config" | "init" | "checkout" | "switch" => Role::Plain,
         "push" => Role::Push,
+        "status" if Args::parse(words, "").has("-s --short --porcelain") => Role::Plain,
         "status" => Role::Status,
+        "rev-parse" | "branch" => Role::Plain,
         "log" | "show" => Role::Log,
         "diff" | "grep" => Role::Question,
         _ => committer(verb, words, stdin).map_or(Role::Other, Role::Commit),
@@ -69,6 +73,7 @@ fn committer(verb: &str, words: &[String], stdin: &str) -> Option<Committer> {
         "merge" if args.has("--continue") => Kind::Single,
         "merge" if args.has("--no-ff") => Kind::ForcedMerge,
         "merge" | "pull" => Kind::Merge,
+        "am" if !args.has("--skip --show-current-patch") => Kind::Mailbox,
         _ if among(verb, "cherry-pick revert") && !args.has("-n") => Kind::Replay,
         _ => return None,
     };

@@ -8,11 +8,14 @@ mod clues;
 mod commits;
 mod gh;
 mod git;
+mod lines;
 mod patch;
 mod paths;
 mod retries;
 mod shell;
 mod signals;
+#[cfg(test)]
+mod tests;
 mod verdict;
 mod writers;
 
@@ -161,9 +164,9 @@ impl Work {
         let command = [hash::of(text)];
         let Some(script) = script else {
             self.attempt(&command, &[], action.outcome.into());
-            return verdict::of_unparsed(text, action.outcome);
+            return verdict::of_unparsed(text, action.outcome, action.output);
         };
-        let found_nothing = action.outcome == Outcome::Exited(1) && script.ends_in_question();
+        let found_nothing = action.outcome == Outcome::Exited(1) && script.ends_in_question;
         let attempt = if found_nothing { Attempt::Succeeded } else { action.outcome.into() };
         let verdict = verdict::of(&script, action.outcome, action.output);
         match file_keys(script.patched()).as_slice() {

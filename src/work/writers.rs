@@ -28,7 +28,7 @@ pub fn written(
 
 /// The files of an editor that takes `-i`, and its program as an option or the first operand.
 fn in_place<'a>(words: &'a [String], program_options: &str) -> Vec<&'a str> {
-    let args = Args::parse(words, &format!("{program_options} -M -I"));
+    let args = Args::parse(words, &format!("{program_options} -i? -M -I"));
     if !args.has("-i --in-place") {
         return Vec::new();
     }

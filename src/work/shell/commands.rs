@@ -190,6 +190,7 @@ impl Lowering {
     }
 
     fn builtin(&mut self, name: &str, arguments: &[String]) {
+        self.script.ends_in_question = false;
         match name {
             "eval" => return self.source(&arguments.join(" ")),
             "exit" | "return" => match arguments.first().map(|code| code.parse::<u8>()) {
@@ -253,7 +254,7 @@ impl Lowering {
         let (role, edits) = match program {
             "git" => git::read(arguments, input),
             _ => (
-                programs::role(program, arguments),
+                programs::role(program, arguments, input),
                 writers::written(program, arguments, input, &is_folder),
             ),
         };

@@ -37,6 +37,9 @@ pub enum Known {
     Succeeded,
     /// It succeeded or never ran.
     DidNotFail,
+    /// It failed or never ran.
+    DidNotSucceed,
+    Skipped,
 }
 
 impl Known {
@@ -127,6 +130,8 @@ fn edges(flow: &[Op], known: &[Known]) -> Vec<(State, State)> {
                 Op::Run if matches!(facts[at], Known::Succeeded | Known::DidNotFail) => {
                     [next(true), None]
                 }
+                Op::Run if facts[at] == Known::DidNotSucceed => [next(false), None],
+                Op::Run if facts[at] == Known::Skipped => [None, None],
                 Op::Run => [next(true), next(false)],
                 Op::Set(status) => [next(status), None],
                 Op::Not => [next(!status), None],

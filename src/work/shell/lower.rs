@@ -103,7 +103,7 @@ impl Lowering {
     }
 
     pub fn source(&mut self, text: &str) {
-        match self.afford(text.len()).then(|| parse::program(text)).flatten() {
+        match self.afford(text.len()).then(|| parse::program(text).ok()).flatten() {
             Some(program) => self.nested(|this| {
                 program.complete_commands.iter().for_each(|list| this.list(list));
             }),
@@ -124,6 +124,7 @@ impl Lowering {
     /// Adds a step that takes its streams from the current context.
     pub fn run(&mut self, step: Step) {
         let Context { stdout, stderr_lost, filters, repeats, .. } = self.context;
+        self.script.ends_in_question = matches!(step.role, Role::Question);
         self.script.steps.push(Step { stdout, stderr_lost, filters, repeats, ..step });
         self.emit(Op::Run);
     }

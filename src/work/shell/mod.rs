@@ -20,6 +20,8 @@ pub use typed::read_typed;
 #[derive(Debug, Default)]
 pub struct Script {
     pub steps: Vec<Step>,
+    /// The last command is one for which status 1 is an answer.
+    pub ends_in_question: bool,
     flow: Vec<flow::Op>,
     /// The lines that a terminal will echo.
     typed: Vec<String>,
@@ -55,8 +57,11 @@ pub enum Role {
     /// Answers "no" with status 1, like `grep`.
     Question,
     Patch,
+    /// `apply_patch` with a text that the script does not show.
+    UnseenPatch,
     Commit(git::Committer),
     Push,
+    /// `git status` in its long form.
     Status,
     Log,
     Gh(gh::Request),
@@ -110,10 +115,6 @@ impl Script {
         flow::fates(&self.flow, outcome, known)
     }
 
-    pub fn ends_in_question(&self) -> bool {
-        self.steps.last().is_some_and(|step| matches!(step.role, Role::Question))
-    }
-
     /// The files that the script hands to `apply_patch`.
     pub fn patched(&self) -> impl Iterator<Item = &String> {
         self.steps.iter().filter(|step| matches!(step.role, Role::Patch)).flat_map(Step::files)
@@ -138,13 +139,17 @@ impl Step {
     }
 
     pub fn can_deliver(&self) -> bool {
-        matches!(self.role, Role::Commit(_) | Role::Gh(_))
+        matches!(self.role, Role::Commit(_) | Role::Gh(_) | Role::UnseenPatch)
     }
 
     /// The line that this step puts in the output if it runs.
     pub fn echo(&self) -> Option<&str> {
         match &self.role {
-            Role::Echo(text) if self.stdout == Stdout::Shown => Some(text),
+            Role::Echo(text) if self.stdout == Stdout::Shown => {
+                let verbatim =
+                    !text.is_empty() && !text.starts_with('-') && !text.contains(['\\', '\n']);
+                verbatim.then_some(text)
+            }
             _ => None,
         }
     }

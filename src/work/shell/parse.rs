@@ -4,13 +4,13 @@
 //! on nested parentheses and `case`, so both are measured first. Only its uncached functions are used.
 
 use brush_parser::ast::{Command, CommandPrefixOrSuffixItem, Program};
-use brush_parser::{ParserOptions, Token};
+use brush_parser::{ParseError, ParserOptions, Token};
 
 use super::words::{self, Variables};
 use crate::work::args::among;
 use crate::work::paths;
 
-const MAX_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 1 << 20;
 /// Up to this many substitutions fit on any thread's stack, however they nest.
 const FEW_SUBSTITUTIONS: usize = 48;
 const MAX_SUBSTITUTIONS: usize = 2048;
@@ -19,32 +19,78 @@ const MAX_NESTING: usize = 16;
 const MAX_BACKTRACKING: usize = 6;
 const MAX_TEST_TOKENS: usize = 128;
 
-pub fn program(text: &str) -> Option<Program> {
+#[derive(Debug, PartialEq, Eq)]
+pub enum Unparsed {
+    /// A shell would prompt for more, as in an open quotation or here-document.
+    Unfinished,
+    /// Malformed, or beyond the limits.
+    Rejected,
+}
+
+pub fn program(text: &str) -> Result<Program, Unparsed> {
     let substitutions = memchr::memchr_iter(b'$', text.as_bytes())
         .filter(|at| matches!(text.as_bytes().get(at + 1), Some(b'(' | b'{' | b'[')))
         .count();
     if text.len() > MAX_BYTES || substitutions > MAX_SUBSTITUTIONS {
-        return None;
+        return Err(Unparsed::Rejected);
     }
-    if substitutions <= FEW_SUBSTITUTIONS {
-        return std::panic::catch_unwind(|| parse(text)).ok()?;
-    }
-    let thread = std::thread::Builder::new().stack_size(substitutions * STACK_PER_SUBSTITUTION);
-    std::thread::scope(|scope| thread.spawn_scoped(scope, || parse(text)).ok()?.join().ok()?)
+    // The tokenizer unwraps in places that malformed here-documents can reach.
+    let parsed = if substitutions <= FEW_SUBSTITUTIONS {
+        std::panic::catch_unwind(|| parse(text)).ok()
+    } else {
+        let thread = std::thread::Builder::new().stack_size(substitutions * STACK_PER_SUBSTITUTION);
+        std::thread::scope(|scope| thread.spawn_scoped(scope, || parse(text)).ok()?.join().ok())
+    };
+    parsed.unwrap_or(Err(Unparsed::Rejected))
 }
 
-/// Whether a shell would prompt for more, as in an open quotation or here-document.
-pub fn is_unfinished(text: &str) -> bool {
-    let may_continue = text.contains(['\'', '"', '<', '{', '('])
-        || text.split_whitespace().any(|word| among(word, "if for while until case && | ||"));
-    text.ends_with('\\') || may_continue && program(text).is_none()
-}
-
-fn parse(text: &str) -> Option<Program> {
+fn parse(text: &str) -> Result<Program, Unparsed> {
+    let why = |unfinished| if unfinished { Unparsed::Unfinished } else { Unparsed::Rejected };
     let options = ParserOptions::default();
-    let text = format!("{text}\n");
-    let tokens = brush_parser::uncached_tokenize_str(&text, &options.tokenizer_options()).ok()?;
-    is_shallow(&tokens).then(|| brush_parser::parse_tokens(&tokens, &options).ok())?
+    let text = without_empty_tags(text) + "\n";
+    let tokens = brush_parser::uncached_tokenize_str(&text, &options.tokenizer_options())
+        .map_err(|error| why(error.is_incomplete()))?;
+    if !is_shallow(&tokens) || tokens.windows(2).any(trips_grammar) {
+        return Err(Unparsed::Rejected);
+    }
+    brush_parser::parse_tokens(&tokens, &options)
+        .map_err(|error| why(matches!(error, ParseError::ParsingAtEndOfInput)))
+}
+
+/// The tokenizer can loop for ever, filling memory, on a here-document whose tag is empty. So
+/// every `<<` is given a tag. Where it is only text, as in C++ being written to a file, no harm is done.
+fn without_empty_tags(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len() + 1);
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('<') {
+        safe.push_str(before);
+        safe.push('<');
+        rest = after.trim_start_matches("\\\n");
+        let here_string = safe.strip_suffix("<<<").is_some_and(|s| !s.ends_with(['<', '\\']));
+        if rest.starts_with('<') || !safe.ends_with("<<") || here_string {
+            continue;
+        }
+        let spaced = rest.strip_prefix('-').inspect(|_| safe.push('-')).unwrap_or(rest);
+        rest = spaced.trim_start_matches([' ', '\t']);
+        safe.extend((rest.len() < spaced.len()).then_some(' '));
+        let tag = rest.trim_start_matches(['\'', '"', '\\']);
+        if !tag.starts_with(|c: char| c.is_alphanumeric() || "_-.!%@+=/:*~^".contains(c)) {
+            safe.push('_');
+        }
+    }
+    safe + rest
+}
+
+/// The grammar panics on a huge descriptor, and backtracks inside what may be `array[index]=`.
+fn trips_grammar(pair: &[Token]) -> bool {
+    let [Token::Word(word, _), next] = pair else { return false };
+    let descriptor = word.bytes().all(|b| b.is_ascii_digit())
+        && next.to_str().starts_with(['<', '>'])
+        && pair[0].location().end.index == next.location().start.index;
+    let index = word.trim_start_matches(words::is_name_char);
+    let indexed = index.starts_with('[') && index.len() < word.len();
+    descriptor && word.parse::<i32>().is_err()
+        || indexed && index.matches(['(', '[', '{']).count() > MAX_BACKTRACKING
 }
 
 fn is_shallow(tokens: &[Token]) -> bool {
@@ -87,7 +133,7 @@ fn is_shallow(tokens: &[Token]) -> bool {
 
 /// The words of a script that is one command with nothing to expand or redirect.
 pub fn sole_command(text: &str) -> Option<Vec<String>> {
-    let program = program(text)?;
+    let program = program(text).ok()?;
     let [list] = &program.complete_commands[..] else { return None };
     let [item] = &list.0[..] else { return None };
     let ([Command::Simple(command)], []) = (&item.0.first.seq[..], &item.0.additional[..]) else {

@@ -3,7 +3,7 @@
 use super::Role;
 use super::words::is_name_char;
 use crate::work::args::{Args, among};
-use crate::work::{gh, paths};
+use crate::work::{gh, patch, paths};
 
 pub fn is_shell(program: &str) -> bool {
     matches!(program, "bash" | "sh" | "zsh" | "dash" | "ksh" | "ash")
@@ -27,7 +27,7 @@ pub fn may_deliver(script: &str) -> bool {
     let names = || script.split(|c| !is_name_char(c));
     redirects
         || names().any(|name| match name {
-            "commit" | "merge" | "pull" | "cherry" | "revert" | "apply" | "gh" => true,
+            "commit" | "merge" | "pull" | "cherry" | "revert" | "apply" | "am" | "gh" => true,
             "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "patch" | "perl" | "ruby" => true,
             "apply_patch" | "applypatch" => true,
             _ => false,
@@ -49,6 +49,9 @@ pub fn without_wrappers(mut words: &[String]) -> (&[String], Option<&str>) {
             "timeout" => ("-s --signal -k --kill-after", 1),
             "nice" | "ionice" => ("-n --adjustment -c", 0),
             "time" | "stdbuf" => ("-f --format -o -e -i", 0),
+            "uv" | "poetry" | "pipenv" if arguments.first().is_some_and(|verb| verb == "run") => {
+                ("", 1)
+            }
             "command" | "builtin" | "exec" | "nohup" | "setsid" => ("", 0),
             _ => break,
         };
@@ -69,9 +72,14 @@ pub fn assignment(word: &str) -> Option<(&str, &str)> {
 }
 
 /// The role of any program but git.
-pub fn role(program: &str, words: &[String]) -> Role {
+pub fn role(program: &str, words: &[String], stdin: &str) -> Role {
     match program {
         "gh" => gh::read(words).map_or(Role::Other, Role::Gh),
+        "apply_patch" | "applypatch"
+            if !patch::names_a_file(words.first().map_or(stdin, String::as_str)) =>
+        {
+            Role::UnseenPatch
+        }
         "apply_patch" | "applypatch" | "patch" => Role::Patch,
         "echo" if !words.is_empty() && words.iter().all(|word| paths::is_known(word)) => {
             Role::Echo(words.join(" ").trim().to_owned())

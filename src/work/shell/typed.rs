@@ -39,6 +39,9 @@ fn starts_shell(command: &str) -> bool {
     let words: Vec<String> = last.split_whitespace().map(str::to_owned).collect();
     let assignments = words.iter().take_while(|w| programs::assignment(w).is_some()).count();
     programs::without_wrappers(&words[assignments..]).0.split_first().is_some_and(|(name, rest)| {
+        if among(paths::name(name), "docker podman kubectl ssh") {
+            return rest.last().is_some_and(|last| programs::is_shell(paths::name(last)));
+        }
         let args = Args::parse(rest, "-o -O --rcfile --init-file");
         (programs::is_shell(paths::name(name)) || name.contains("$SHELL"))
             && args.operands.is_empty()
@@ -70,7 +73,9 @@ impl Terminal {
         self.chunks += 1;
         let end = self.pending.rfind('\n')?;
         let lines = &self.pending[..end];
-        if parse::is_unfinished(lines) {
+        if lines.ends_with('\\')
+            || matches!(parse::program(lines), Err(parse::Unparsed::Unfinished))
+        {
             return None;
         }
         let last = lines.lines().last().unwrap_or_default().trim();

@@ -1,60 +1,104 @@
 //! Matches the commands that can commit with the evidence that they did.
 
 use super::{Case, Delivery, Evidence, Verdict};
+use crate::event::Outcome;
 use crate::work::git::{self, Committer, Kind};
-use crate::work::shell::{Fate, Role, Stdout, Step};
+use crate::work::shell::{Fate, Known, Role, Stdout, Step};
 use crate::work::{Commit, paths};
 
-/// Gives each line of proof to one step, in order.
-pub fn find(case: &Case<'_>, fates: &[Fate], evidence: &mut [Evidence]) {
-    let clues = &case.clues;
-    let committers = || {
-        case.script.steps.iter().enumerate().filter_map(|(at, step)| match &step.role {
+const UNSEEN: &str = "commit-without-verdict";
+
+impl Case<'_> {
+    fn committers(&self) -> impl DoubleEndedIterator<Item = (usize, &Step, &Committer)> {
+        self.script.steps.iter().enumerate().filter_map(|(at, step)| match &step.role {
             Role::Commit(git) => Some((at, step, git)),
             _ => None,
         })
-    };
-    let has = |role: fn(&Role) -> bool| case.script.steps.iter().any(|step| role(&step.role));
-    // `git status` says "nothing to commit" too, and does so after a commit that went well.
-    let refused = clues.nothing_to_commit && !has(|role| matches!(role, Role::Status));
-    let decoys = case.script.steps.iter().any(Step::may_print_anything);
-    let single = committers().count() == 1;
+    }
+
+    /// How often git found nothing to commit. `git status` says the same after a good commit.
+    fn refusals(&self) -> usize {
+        let steps = self.script.steps.iter().zip(&self.by_status);
+        let statuses = steps.filter(|(step, fate)| {
+            matches!(step.role, Role::Status) && step.stdout != Stdout::Lost && fate.may_succeed
+        });
+        self.clues.nothing_to_commit.saturating_sub(statuses.count())
+    }
+
+    /// Whether the output has words of failure that are likely to be about a commit.
+    fn commit_trouble(&self) -> bool {
+        let clues = &self.clues;
+        clues.git_trouble || clues.staged || clues.trouble && !self.has_decoys()
+    }
+}
+
+/// Gives each line of proof to one step, in order.
+pub fn find(case: &Case<'_>, evidence: &mut [Evidence]) {
+    let clues = &case.clues;
+    let (decoys, refusals) = (case.has_decoys(), case.refusals());
+    let single = case.committers().count() == 1;
     let mut summaries: Vec<&Commit> = clues.summaries.iter().collect();
+    let mut applied = clues.applied.iter().cloned();
     let mut merges = clues.merges;
 
-    for (at, step, git) in committers() {
-        let (fate, many) = (fates[at], step.repeats || git.kind == Kind::Replay);
+    for (at, step, git) in case.committers() {
+        let fate = case.by_status[at];
+        let many = step.repeats || matches!(git.kind, Kind::Replay | Kind::Mailbox);
+        let limit = if many { usize::MAX } else { 1 };
         if !(fate.may_succeed || many && fate.may_fail) {
             continue;
         }
-        let mut made = Vec::new();
-        if matches!(git.kind, Kind::Merge | Kind::ForcedMerge) {
-            let count = if many { merges } else { merges.min(1) };
-            merges -= count;
-            made.resize(count, unhashed(git));
-        } else if refused && single && !many && decoys {
-            evidence[at] = Evidence::Denial;
-            continue;
-        } else if !git.quiet {
-            let fits = |commit: &mut &Commit| match (&git.subject, &commit.subject) {
-                (Some(given), Some(printed)) => {
-                    git::subject_fits(given, printed) || single && !decoys
-                }
-                _ => true,
-            };
-            let limit = if many { usize::MAX } else { 1 };
-            made.extend(summaries.extract_if(.., fits).take(limit).cloned());
+        if single && !many && !clues.full_summaries.is_empty() {
+            summaries = clues.full_summaries.iter().collect();
         }
-        if made.is_empty() {
-            let idle = match git.kind {
-                Kind::Merge | Kind::ForcedMerge => clues.no_merge,
-                _ => refused && (single || !fate.succeeded()),
-            };
-            evidence[at] = if idle { Evidence::Denial } else { Evidence::None };
-        } else {
+        let fits = |commit: &mut &Commit| match (&git.subject, &commit.subject) {
+            (Some(given), Some(printed)) => git::subject_fits(given, printed) || single && !decoys,
+            _ => true,
+        };
+        let mut made: Vec<Commit> = match git.kind {
+            Kind::Merge | Kind::ForcedMerge => {
+                let count = merges.min(limit);
+                merges -= count;
+                vec![unhashed(git); count]
+            }
+            Kind::Mailbox => applied.by_ref().collect(),
+            _ if git.quiet || single && !many && decoys && refusals > 0 && fate.may_fail => {
+                Vec::new()
+            }
+            _ => summaries.extract_if(.., fits).take(limit).cloned().collect(),
+        };
+        if !made.is_empty() {
             made.retain(|_| git.kind != Kind::Amend);
             evidence[at] = Evidence::Proof(made.into_iter().map(Delivery::Commit).collect());
+        } else if clues.no_merge && matches!(git.kind, Kind::Merge | Kind::ForcedMerge) {
+            evidence[at] = Evidence::Denial;
         }
+    }
+    assign_refusals(case, refusals, evidence);
+}
+
+/// It is the later commits that find nothing left.
+fn assign_refusals(case: &Case<'_>, mut refusals: usize, evidence: &mut [Evidence]) {
+    for (at, _, git) in case.committers().rev() {
+        let open = matches!(evidence[at], Evidence::None) && git.kind != Kind::Merge;
+        if refusals > 0 && open && case.by_status[at].may_fail {
+            evidence[at] = Evidence::Refusal;
+            refusals -= 1;
+        }
+    }
+}
+
+/// In `git commit -q || git commit -qn` neither is sure to have succeeded, and yet one did.
+pub fn infer_one_of_several(case: &Case<'_>, verdict: &mut Verdict) {
+    let plain = || case.committers().filter(|(.., git)| git.kind == Kind::Single);
+    if plain().count() < 2 || verdict.deliveries.iter().any(|d| matches!(d, Delivery::Commit(_))) {
+        return;
+    }
+    let mut none = vec![Known::Nothing; case.script.steps.len()];
+    plain().for_each(|(at, ..)| none[at] = Known::DidNotSucceed);
+    if case.outcome == Outcome::SUCCESS && case.script.fates(case.outcome, &none).is_none() {
+        verdict.deliveries.push(Delivery::Commit(Commit { hash: None, subject: None }));
+        verdict.unseen.take_if(|label| *label == UNSEEN);
     }
 }
 
@@ -78,14 +122,14 @@ pub fn infer(case: &Case<'_>, step: &Step, git: &Committer, fate: Fate, verdict:
             clues.commit_stats
         }
         _ if clues.clipped && !silenced => false,
-        _ if clues.trouble || !case.ended_well() => return,
+        _ if case.commit_trouble() || !case.ran_through() => return,
         // Git explains every refusal, so silence means success if it could have been heard.
         _ => fate.ran() && !step.stderr_lost && step.stdout != Stdout::Lost,
     };
     if made {
         verdict.deliveries.push(Delivery::Commit(logged.cloned().unwrap_or_else(|| unhashed(git))));
     } else {
-        verdict.unseen = Some("commit-without-verdict");
+        verdict.unseen = Some(UNSEEN);
     }
 }
 

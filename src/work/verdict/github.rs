@@ -2,14 +2,15 @@
 
 use super::{Case, Delivery, Evidence, Verdict};
 use crate::work::gh::{Act, Item, Request};
+use crate::work::lines::{GH_CLEAN_UP, starts};
 use crate::work::shell::{Fate, Role, Stdout, Step};
 
 /// Gives each line of proof to one step, in order.
-pub fn find(case: &Case<'_>, fates: &[Fate], evidence: &mut [Evidence]) {
+pub fn find(case: &Case<'_>, evidence: &mut [Evidence]) {
     let clues = &case.clues;
     let mut answers: Vec<&String> = clues.urls.iter().chain(&clues.gh_done).collect();
-    let decoys = case.script.steps.iter().any(Step::may_print_anything);
-    for ((step, fate), evidence) in case.script.steps.iter().zip(fates).zip(evidence) {
+    let decoys = case.has_decoys();
+    for ((step, fate), evidence) in case.script.steps.iter().zip(&case.by_status).zip(evidence) {
         let Role::Gh(Request { act, item }) = &step.role else { continue };
         let about = |line: &str| item.as_ref().is_none_or(|item| item.may_be_in(line));
         // gh can fail after its deed, such as in deleting the branch that it merged.
@@ -17,7 +18,9 @@ pub fn find(case: &Case<'_>, fates: &[Fate], evidence: &mut [Evidence]) {
             || fate.succeeded()
             || !decoys && (fate.may_succeed || fate.may_fail);
         let proof: Vec<Delivery> = answers
-            .extract_if(.., |line| credible && announces(line, *act) && about(line))
+            .extract_if(.., |line| {
+                credible && announces(line, *act) && (about(line) || starts(line, GH_CLEAN_UP))
+            })
             .take(if step.repeats { usize::MAX } else { 1 })
             .map(|line| Delivery::Gh(*act, Item::at(line).or_else(|| item.clone())))
             .collect();
@@ -27,7 +30,8 @@ pub fn find(case: &Case<'_>, fates: &[Fate], evidence: &mut [Evidence]) {
         } else if match act {
             Act::MergePr => done_before("merged"),
             Act::CloseIssue => done_before("closed"),
-            Act::ReadLog => !clues.trouble,
+            Act::ReadLog => !clues.failed_ci_step,
+            Act::ReadFailedLog => !clues.any_output && step.stdout == Stdout::Shown,
             Act::AutoMergePr => true,
             _ => false,
         } {
@@ -43,7 +47,9 @@ fn announces(line: &str, act: Act) -> bool {
             line.starts_with("http") && line.contains("/issues/") && !line.contains('#')
         }
         Act::Comment => line.contains("#issuecomment-") || line.contains("#discussion_r"),
-        Act::MergePr | Act::AutoMergePr => line.to_lowercase().contains("merged pull request"),
+        Act::MergePr | Act::AutoMergePr => {
+            line.to_lowercase().contains("merged pull request") || starts(line, GH_CLEAN_UP)
+        }
         Act::CloseIssue => line.contains("Closed issue"),
         Act::Review | Act::ReadFailedLog | Act::ReadLog => false,
     }
@@ -56,7 +62,7 @@ pub fn infer(case: &Case<'_>, step: &Step, request: &Request, fate: Fate, verdic
     // Away from a terminal gh prints the address of what it creates, and is otherwise silent.
     let announced = matches!(request.act, Act::OpenPr | Act::OpenIssue | Act::Comment)
         && step.stdout == Stdout::Shown;
-    let unopposed = case.ended_well() && clues.gh_errors.is_empty() && !clues.blames("gh");
+    let unopposed = case.ran_through() && clues.gh_errors.is_empty() && !clues.blames("gh");
     if fate.succeeded() || fate.ran() && unopposed && (reads || !announced && !step.stderr_lost) {
         verdict.deliveries.push(Delivery::Gh(request.act, request.item.clone()));
     } else if !reads

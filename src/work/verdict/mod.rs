@@ -26,18 +26,20 @@ pub enum Delivery {
 struct Case<'a> {
     script: &'a Script,
     outcome: Outcome,
+    /// What the exit status alone tells of each step.
+    by_status: Vec<Fate>,
     clues: Clues,
 }
 
 /// What the output alone says about one step.
-#[derive(Default)]
 enum Evidence {
-    #[default]
     None,
     /// It succeeded, and delivered this.
     Proof(Vec<Delivery>),
     /// If it ran at all, it delivered nothing.
     Denial,
+    /// If it ran at all, it failed.
+    Refusal,
 }
 
 pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
@@ -57,71 +59,109 @@ pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
         return verdict;
     }
 
-    let case = Case { script, outcome, clues: Clues::gather(script, output) };
-    let mut evidence: Vec<Evidence> = steps().map(|_| Evidence::None).collect();
-    commits::find(&case, &by_status, &mut evidence);
-    github::find(&case, &by_status, &mut evidence);
-    let known: Vec<Known> =
-        script.steps.iter().zip(&evidence).map(|(step, found)| case.known(step, found)).collect();
-    let fates = script.fates(outcome, &known).unwrap_or(by_status);
-    for ((step, fate), evidence) in script.steps.iter().zip(fates).zip(evidence) {
-        verdict.files.extend(case.written(step, fate).cloned());
-        match (evidence, &step.role) {
-            (Evidence::Proof(deliveries), _) => verdict.deliveries.extend(deliveries),
-            (Evidence::None, _) if !fate.may_succeed => {}
-            (Evidence::None, Role::Commit(git)) => {
-                commits::infer(&case, step, git, fate, &mut verdict)
-            }
-            (Evidence::None, Role::Gh(request)) => {
-                github::infer(&case, step, request, fate, &mut verdict)
-            }
-            _ => {}
-        }
-    }
-    verdict
+    Case { script, outcome, by_status, clues: Clues::gather(script, output) }.decide()
 }
 
-/// A script that ran well and cannot be read hides work if it names a command that delivers.
-pub fn of_unparsed(text: &str, outcome: Outcome) -> Option<&'static str> {
+/// A script that cannot be read hides work if it names a way to deliver and shows signs of success.
+pub fn of_unparsed(text: &str, outcome: Outcome, output: &dyn Output) -> Option<&'static str> {
     let has =
         |name: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|w| w == name);
-    let delivers = has("git") && has("commit") || has("gh") || has("apply_patch");
-    (delivers && outcome == Outcome::SUCCESS).then_some("unparsed-script")
+    let commits = has("git") && has("commit");
+    let hides = match outcome {
+        Outcome::SUCCESS => {
+            commits || ["gh", "apply_patch", "tee"].into_iter().any(has) || text.contains("cat >")
+        }
+        Outcome::Refused => false,
+        _ => commits && !Clues::gather(&Script::default(), output).summaries.is_empty(),
+    };
+    hides.then_some("unparsed-script")
 }
 
 impl Case<'_> {
-    /// Whether the script is taken to have reached its end without failing.
-    fn ended_well(&self) -> bool {
+    fn decide(&self) -> Verdict {
+        let steps = &self.script.steps;
+        let mut evidence: Vec<Evidence> = steps.iter().map(|_| Evidence::None).collect();
+        commits::find(self, &mut evidence);
+        github::find(self, &mut evidence);
+        let known: Vec<Known> =
+            steps.iter().zip(&evidence).map(|(step, found)| self.known(step, found)).collect();
+        let refined = self.script.fates(self.outcome, &known);
+
+        let mut verdict = Verdict::default();
+        for ((step, &fate), evidence) in
+            steps.iter().zip(refined.as_ref().unwrap_or(&self.by_status)).zip(evidence)
+        {
+            verdict.files.extend(self.written(step, fate).cloned());
+            match (evidence, &step.role) {
+                (Evidence::Proof(deliveries), _) => verdict.deliveries.extend(deliveries),
+                (Evidence::None, _) if !fate.may_succeed => {}
+                (Evidence::None, Role::Commit(git)) => {
+                    commits::infer(self, step, git, fate, &mut verdict)
+                }
+                (Evidence::None, Role::Gh(request)) => {
+                    github::infer(self, step, request, fate, &mut verdict)
+                }
+                (_, Role::UnseenPatch) if fate.succeeded() => {
+                    verdict.unseen = Some("patch-without-path")
+                }
+                _ => {}
+            }
+        }
+        commits::infer_one_of_several(self, &mut verdict);
+        verdict
+    }
+
+    /// Whether nothing points at an early step: the script did not fail, or ran to its last step.
+    fn ran_through(&self) -> bool {
         matches!(self.outcome, Outcome::SUCCESS | Outcome::Unknown)
+            || self.by_status.last().is_some_and(|fate| fate.ran())
+    }
+
+    fn has_decoys(&self) -> bool {
+        self.script.steps.iter().any(Step::may_print_anything)
+    }
+
+    fn count(&self, counts: impl Fn(&Step) -> bool) -> usize {
+        self.script.steps.iter().filter(|step| counts(step)).count()
     }
 
     fn known(&self, step: &Step, evidence: &Evidence) -> Known {
-        let alone = |same: &dyn Fn(&Step) -> bool| {
-            self.script.steps.iter().filter(|s| same(s)).count() == 1
-        };
-        let echoed = step.echo().filter(|&text| self.clues.echoed.contains(text));
-        match step.role {
-            _ if matches!(evidence, Evidence::Proof(_)) => Known::Succeeded,
-            _ if echoed.is_some() && alone(&|other| other.echo() == echoed) => Known::Succeeded,
-            Role::Patch if self.clues.patched && alone(&|s| matches!(s.role, Role::Patch)) => {
-                Known::Succeeded
-            }
-            Role::Push if self.clues.pushed && alone(&|s| matches!(s.role, Role::Push)) => {
+        let clues = &self.clues;
+        let alone = || self.count(|other| other.program == step.program) == 1;
+        match (evidence, &step.role) {
+            (Evidence::Proof(_), _) => Known::Succeeded,
+            (Evidence::Refusal, _) => Known::DidNotSucceed,
+            (_, Role::Patch) if clues.patched && alone() => Known::Succeeded,
+            (_, Role::Push)
+                if clues.pushed && self.count(|s| matches!(s.role, Role::Push)) == 1 =>
+            {
                 Known::Ran
             }
-            Role::Plain | Role::Echo(_) | Role::Status | Role::Log
+            (_, Role::Plain) if clues.blames(&step.program) && alone() => Known::DidNotSucceed,
+            (_, Role::Plain | Role::Echo(_) | Role::Status | Role::Log)
                 if !step.stderr_lost && !self.complains_of(step) =>
             {
-                Known::DidNotFail
+                step.echo().map_or(Known::DidNotFail, |text| self.known_of_echo(text))
             }
             _ => Known::Nothing,
+        }
+    }
+
+    /// An `echo` shows which branch the script took.
+    fn known_of_echo(&self, text: &str) -> Known {
+        let whole = !self.clues.clipped && matches!(self.outcome, Outcome::Exited(_));
+        let alike = || self.count(|step| step.echo().is_some_and(|other| other.ends_with(text)));
+        match self.clues.echoed.contains(text) {
+            true if alike() == 1 => Known::Succeeded,
+            false if whole => Known::Skipped,
+            _ => Known::DidNotFail,
         }
     }
 
     fn complains_of(&self, step: &Step) -> bool {
         let clues = &self.clues;
         let by_name = match step.program.as_str() {
-            "git" => !clues.pushed && (clues.blames("fatal") || clues.blames("error")),
+            "git" => clues.blames("fatal") || clues.blames("error"),
             program => clues.blames(program),
         };
         by_name || step.writes().any(|write| clues.blames(&write.spelling))
@@ -130,7 +170,7 @@ impl Case<'_> {
     fn written<'a>(&'a self, step: &'a Step, fate: Fate) -> impl Iterator<Item = &'a String> {
         let ran = fate.ran() && fate.may_succeed;
         let own = match step.role {
-            Role::Patch => fate.succeeded() || ran && self.ended_well() && !self.clues.trouble,
+            Role::Patch => fate.succeeded() || ran && self.ran_through() && !self.clues.trouble,
             _ => fate.succeeded() || ran && !self.complains_of(step),
         };
         let edits = step.edits.iter().filter(move |_| own);

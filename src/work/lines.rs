@@ -1,0 +1,116 @@
+//! The shapes of the lines that git, gh, shells and terminals print.
+
+use std::borrow::Cow;
+
+use super::args::among;
+use super::{Commit, paths, shell};
+
+pub const NOTHING_TO_COMMIT: &[&str] =
+    &["nothing to commit", "nothing added to commit", "no changes added to commit"];
+pub const NO_MERGE: &[&str] = &["Already up", "Fast-forward", "Automatic merge"];
+pub const PUSH: &[&str] = &[
+    "Everything up-to-date",
+    "error: failed to push",
+    "error: src refspec",
+    "fatal: No configured push",
+    "fatal: The current branch",
+    "fatal: Could not read from remote",
+    "fatal: unable to access",
+];
+pub const GH_ERROR: &[&str] = &[
+    "GraphQL:",
+    "HTTP 4",
+    "HTTP 5",
+    "gh: ",
+    "X ",
+    "failed to ",
+    "could not ",
+    "pull request create failed",
+    "no pull requests found",
+    "unknown flag",
+    "error connecting",
+    "To get started with GitHub CLI",
+    "must provide",
+    "aborted: ",
+    "none of the git remotes",
+    "no git remotes",
+];
+/// gh deletes a branch only after merging it.
+pub const GH_CLEAN_UP: &[&str] =
+    &["failed to delete local branch", "failed to delete remote branch"];
+pub const TROUBLE: &[&str] = &[
+    "fatal",
+    "error",
+    "fail",
+    "reject",
+    "abort",
+    "denied",
+    "refus",
+    "blocked",
+    "forbidden",
+    "not allowed",
+    "not found",
+];
+
+/// Reads `[branch (root-commit) 1a2b3c4] subject`. The words before the hash may be translated.
+pub fn summary(line: &str) -> Option<Commit> {
+    let line = line.strip_prefix('[')?;
+    line.match_indices(']').find_map(|(at, _)| {
+        let (place, hash) = line[..at].rsplit_once(' ')?;
+        let subject = &line[at + 1..];
+        let is_branch = !place.is_empty() && !place.contains([':', '[']);
+        (is_branch && is_hash(hash) && (subject.is_empty() || subject.starts_with(' '))).then(
+            || Commit { hash: Some(hash.to_owned()), subject: Some(subject.trim().to_owned()) },
+        )
+    })
+}
+
+pub fn is_hash(word: &str) -> bool {
+    (7..=64).contains(&word.len()) && word.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+pub fn is_file_count(line: &str) -> bool {
+    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.starts_with(" file changed") || rest.starts_with(" files changed")
+}
+
+pub fn is_complaint(line: &str) -> bool {
+    line.split_once(": ").is_some_and(|(speaker, _)| {
+        let speaker =
+            paths::name(speaker.split(':').next().unwrap_or(speaker)).trim_start_matches('-');
+        shell::is_shell(speaker) || shell::is_plain(speaker) || among(speaker, "fatal error")
+    })
+}
+
+/// A file as `git status` lists it, whose name may hold any word.
+pub fn is_status_entry(line: &str) -> bool {
+    starts(line, &["\t", "?? ", " M ", "M  ", "MM ", "A  ", "AM ", " D ", "D  ", "R  ", "## "])
+}
+
+pub fn starts(line: &str, openings: &[&str]) -> bool {
+    openings.iter().any(|opening| line.starts_with(opening))
+}
+
+/// The line as a terminal leaves it: without escape codes and what a carriage return overwrote.
+pub fn on_screen(line: &str) -> Cow<'_, str> {
+    let line = line.trim_end_matches('\r');
+    if !line.contains('\x1b') {
+        return line.rsplit('\r').next().unwrap_or(line).into();
+    }
+    let mut shown = String::new();
+    let mut chars = line.chars();
+    while let Some(c) = chars.next() {
+        match c {
+            '\x1b' => {
+                match chars.next() {
+                    Some('[') => chars.find(|c| ('@'..='~').contains(c)),
+                    Some(']') => chars.find(|c| matches!(c, '\x07' | '\\')),
+                    Some('(') => chars.next(),
+                    _ => None,
+                };
+            }
+            _ => shown.push(c),
+        }
+    }
+    shown.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default().to_owned().into()
+}

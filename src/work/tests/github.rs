@@ -1,0 +1,103 @@
+use super::*;
+
+const PR: &str = "https://github.com/o/r/pull/42";
+
+/// Pull requests opened and merged, issues closed, and comments.
+fn counts(commands: &[(&str, Outcome, &str)]) -> [u64; 4] {
+    let signals = signals(commands);
+    [signals.prs_opened, signals.prs_merged, signals.issues_closed, signals.comments]
+}
+
+#[test]
+fn gh_commands_count_when_they_took_effect() {
+    let exists =
+        format!("a pull request for branch \"a\" into branch \"main\" already exists:\n{PR}");
+    for (script, outcome, output, expected) in [
+        ("gh pr create -R o/r --fill", OK, PR, [1, 0, 0, 0]),
+        (
+            "url=$(gh pr create -b \"$(cat <<'E'\nit's 1)\nE\n)\") && echo $url",
+            OK,
+            PR,
+            [1, 0, 0, 0],
+        ),
+        ("url=$(gh pr create -f); echo \"made $url\"", OK, "made it", [1, 0, 0, 0]),
+        (
+            "gh pr create -f && gh pr merge -s",
+            FAILED,
+            &format!("{PR}\nX Pull request is not mergeable"),
+            [1, 0, 0, 0],
+        ),
+        ("git push && gh pr create -f && gh pr merge -s", OK, PR, [1, 1, 0, 0]),
+        ("gh pr create -f", FAILED, &exists, [0; 4]),
+        ("gh pr create -f || true", OK, &exists, [0; 4]),
+        ("gh pr create --dry-run; gh pr create -w; gh pr merge --help; gh pr view", OK, PR, [0; 4]),
+        ("gh pr merge 1 --auto -s; gh pr merge 1 --disable-auto", OK, "", [0; 4]),
+        (
+            "gh pr merge 1 --auto -s",
+            OK,
+            "✓ Squashed and merged pull request o/r#1 (x)",
+            [0, 1, 0, 0],
+        ),
+        ("gh pr merge 1 -d", FAILED, "failed to delete local branch a: checked out", [0, 1, 0, 0]),
+        ("gh pr merge 1", OK, "! Pull request o/r#1 was already merged", [0; 4]),
+        ("gh pr merge 1 || true", OK, "GraphQL: Base branch was modified", [0; 4]),
+        ("gh pr merge -r 1; git pull", OK, "", [0, 1, 0, 0]),
+        (
+            "for n in 1 2 3; do gh issue close $n -c done; done",
+            OK,
+            "! Issue o/r#2 (x) is already closed",
+            [0, 0, 2, 0],
+        ),
+        ("gh issue close 9", FAILED, "GraphQL: Could not resolve", [0; 4]),
+        (
+            "gh pr review 1 -a && gh pr comment 1 -b --help && gh issue create -t x",
+            OK,
+            "",
+            [0, 0, 0, 3],
+        ),
+        (
+            "gh api repos/o/r/pulls -f head=a && gh api -X PUT repos/$R/pulls/1/merge",
+            OK,
+            "{}",
+            [1, 1, 0, 0],
+        ),
+        ("gh api -XPATCH /repos/o/r/issues/1 -f state=closed", OK, "{}", [0, 0, 1, 0]),
+        ("gh api repos/o/r/issues/1/comments -f body=x | jq .id", OK, "7", [0, 0, 0, 1]),
+        (
+            "gh api repos/o/r/issues/1/comments; gh api -X GET repos/o/r/pulls -f a=b",
+            OK,
+            "[]",
+            [0; 4],
+        ),
+    ] {
+        assert_eq!(counts(&[(script, outcome, output)]), expected, "{script}");
+    }
+}
+
+#[test]
+fn the_same_item_counts_once() {
+    let by_url = format!("gh pr merge {PR}");
+    let scripts = [
+        "gh pr merge 42",
+        &by_url,
+        "gh pr merge 42 -R o/other",
+        "gh issue close 1",
+        "gh issue close '#1'",
+    ];
+    assert_eq!(counts(&scripts.map(|script| (script, OK, ""))), [0, 2, 1, 0]);
+}
+
+#[test]
+fn ci_is_fixed_by_a_commit_after_a_failed_log() {
+    let commit = ("git commit -qm x", OK, "");
+    let read = ("gh run view 7 --log-failed | tail", OK, "test\tfailed");
+    assert!(signals(&[read, commit]).ci_fixed);
+    assert!(signals(&[("gh run view 7 --log", OK, "##[error]exit 1"), commit]).ci_fixed);
+    assert!(!signals(&[commit, read]).ci_fixed);
+    assert!(!signals(&[("gh run view 7 --log", OK, "all good"), commit]).ci_fixed);
+    assert!(!signals(&[("gh run view 7 --log-failed", FAILED, "HTTP 404"), commit]).ci_fixed);
+
+    let mut parent = session(&[read]);
+    parent.merge(&session(&[commit]));
+    assert!(parent.signals(None).ci_fixed);
+}
