@@ -24,18 +24,15 @@ pub fn may_deliver(script: &str) -> bool {
             || target.starts_with("&2")
             || target.trim_start().starts_with("/dev/null"))
     });
-    let names = || script.split(|c| !is_name_char(c));
+    let in_place =
+        || script.split([' ', '"', '\'']).any(|word| word.starts_with('-') && word.contains('i'));
     redirects
-        || names().any(|name| match name {
+        || script.split(|c| !is_name_char(c)).any(|name| match name {
             "commit" | "merge" | "pull" | "cherry" | "revert" | "apply" | "am" | "gh" => true,
-            "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "patch" | "perl" | "ruby" => true,
-            "apply_patch" | "applypatch" => true,
-            _ => false,
+            "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "perl" | "ruby" => true,
+            _ => name.ends_with("patch"),
         })
-        || names().any(|name| among(name, "sed gsed"))
-            && script.split_whitespace().any(|word| {
-                word.trim_start_matches(['"', '\'']).starts_with('-') && word.contains('i')
-            })
+        || script.contains("sed") && in_place()
 }
 
 /// The command that wrappers such as `env` and `timeout` run, and the folder that they run it in.

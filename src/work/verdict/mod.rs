@@ -171,7 +171,7 @@ impl Case<'_> {
         let ran = fate.ran() && fate.may_succeed;
         let own = match step.role {
             Role::Patch => fate.succeeded() || ran && self.ran_through() && !self.clues.trouble,
-            _ => fate.succeeded() || ran && !self.complains_of(step),
+            _ => fate.succeeded() || ran && !step.stderr_lost && !self.complains_of(step),
         };
         let edits = step.edits.iter().filter(move |_| own);
         let redirects = step
