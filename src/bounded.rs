@@ -77,3 +77,45 @@ impl TryFrom<String> for Span {
         text.parse()
     }
 }
+
+/// A name that a caller chose: of a bandit, an arm, a context or a key. A whole number will do.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub struct Name(pub String);
+
+impl Name {
+    const LONGEST: usize = 1024;
+}
+
+impl FromStr for Name {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::try_from(serde_json::Value::from(text))
+    }
+}
+
+impl TryFrom<serde_json::Value> for Name {
+    type Error = String;
+
+    fn try_from(value: serde_json::Value) -> Result<Self, String> {
+        use serde_json::Value;
+        match value {
+            Value::String(text) if text.trim().is_empty() => Err("must not be empty".to_owned()),
+            Value::String(text) if text.len() > Self::LONGEST => {
+                Err(format!("must have at most {} bytes", Self::LONGEST))
+            }
+            Value::String(text) => Ok(Self(text)),
+            Value::Number(number) if !number.is_f64() => Ok(Self(number.to_string())),
+            _ => Err("must be a string".to_owned()),
+        }
+    }
+}
+
+impl std::ops::Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}

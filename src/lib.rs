@@ -8,13 +8,16 @@ mod bandit;
 mod bounded;
 mod cli;
 mod config;
+mod daemon;
 mod event;
 mod grade;
 mod harness;
 mod hash;
 mod json;
 mod logs;
+mod rpc;
 mod session;
+mod store;
 mod text;
 mod work;
 

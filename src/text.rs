@@ -25,3 +25,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
     safe.into()
 }
+
+/// A time in the local zone, to the second.
+pub fn clock(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime("%Y-%m-%dT%H:%M:%S%:z")
+        .to_string()
+}

@@ -3,13 +3,18 @@
 mod explain;
 mod grade;
 mod output;
+mod remote;
 mod table;
+mod verify;
+mod views;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::config::{Overrides, Places};
+use crate::config::{LogFormat, Overrides, Places};
+use crate::daemon;
+use crate::rpc::methods;
 use output::Output;
 
 /// Grades coding-agent sessions from their logs, and learns what to run next.
@@ -29,6 +34,31 @@ struct Cli {
 enum Command {
     /// Grade logs, with no daemon and no store
     Grade(grade::Arguments),
+    /// Run the daemon in the foreground
+    Run(daemon::Options),
+    /// Pick what to run next, and print only the arm
+    Select(remote::SelectArguments),
+    /// Say that a run is over, and grade it now
+    Finish(remote::FinishArguments),
+    /// Give an arm one observation of your own
+    Reward(methods::Reward),
+    /// Show a bandit's posteriors
+    Arms(methods::Arms),
+    /// List sessions, newest first
+    Sessions(methods::Sessions),
+    /// Show what is watched, and how many sessions there are
+    Status(methods::Status),
+    /// Follow grading events
+    #[command(visible_alias = "subscribe")]
+    Tail,
+    /// Wait until everything on disk that is due has been graded
+    Sync(methods::Sync),
+    /// Say that a harness's grader was fixed, and open a new epoch for it
+    Fix(methods::Fix),
+    /// Rebuild the posteriors from the ledger, and check that they agree
+    Verify,
+    /// Check that the daemon answers
+    Ping(methods::Ping),
 }
 
 /// Runs the `banditd` command with the process's arguments.
@@ -44,11 +74,30 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let places = Places::resolve(&cli.places)?;
     let mut out = Output::new(cli.json);
-    let code = match cli.command {
-        Command::Grade(arguments) => grade::run(&arguments, &places, &mut out)?,
-    };
+    let code = dispatch(cli.command, &Places::resolve(&cli.places)?, &mut out)?;
     out.flush()?;
     Ok(code)
+}
+
+fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Grade(arguments) => return grade::run(&arguments, places, out),
+        Command::Verify => return verify::run(places, out),
+        Command::Run(mut options) => {
+            options.log_format = options.log_format.or(out.wants_json.then_some(LogFormat::Json));
+            daemon::run(places, options)
+        }
+        Command::Select(arguments) => remote::call(&arguments.into_request(), places, out),
+        Command::Finish(arguments) => remote::call(&arguments.into_request(), places, out),
+        Command::Reward(request) => remote::call(&request, places, out),
+        Command::Arms(request) => remote::call(&request, places, out),
+        Command::Sessions(request) => remote::call(&request, places, out),
+        Command::Status(request) => remote::call(&request, places, out),
+        Command::Sync(request) => remote::call(&request, places, out),
+        Command::Fix(request) => remote::call(&request, places, out),
+        Command::Ping(request) => remote::call(&request, places, out),
+        Command::Tail => remote::tail(places, out),
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 
 pub use places::{Overrides, Places};
 
-use crate::bounded::Span;
+use crate::bounded::{Name, Span};
 use crate::grade::Weights;
 use crate::harness::{self, Environment, Harness, ToolMap};
 use crate::logs::Setup;
@@ -22,7 +22,7 @@ pub struct Config {
     pub idle: Span,
     pub scan: Span,
     pub backfill: bool,
-    pub arms: Vec<String>,
+    pub arms: Vec<Name>,
     pub log: Log,
     #[serde(deserialize_with = "by_harness")]
     pub watch: BTreeMap<&'static str, Vec<UserPath>>,
@@ -130,6 +130,11 @@ impl Config {
             }
         }
         Ok(roots)
+    }
+
+    /// The candidates that the configuration gives a bandit.
+    pub fn arms_of(&self, bandit: &str) -> &[Name] {
+        if bandit == crate::bandit::names::HARNESS_BANDIT { &self.arms } else { &[] }
     }
 
     pub fn setup(&self) -> Setup<'_> {

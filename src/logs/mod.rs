@@ -8,7 +8,8 @@ mod sessions;
 mod side_files;
 mod walk;
 
-pub use reading::{Progress, Reading, Setup, read};
+pub use lines::has_whole_line;
+pub use reading::{Progress, Reading, Setup};
 pub use relatives::relatives;
-pub use sessions::{Problem, read_sessions};
+pub use sessions::read_sessions;
 pub use walk::{Found, Stamp, absolute, is_named_like_log, walk};

@@ -122,10 +122,6 @@ impl Reading {
         tally.into_part(harness.name, self.path.clone(), self.last_seen?.0.modified())
     }
 
-    pub fn harness(&self) -> &'static Harness {
-        self.translator.harness
-    }
-
     /// The file as it was when last read.
     pub fn stamp(&self) -> Option<Stamp> {
         self.last_seen.map(|(stamp, _)| stamp)

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::lines::LogFile;
 use crate::event::Output;
@@ -24,7 +25,7 @@ impl Beside {
     }
 
     pub fn missing(&self) -> Vec<PathBuf> {
-        self.missing.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        self.missing.lock().iter().cloned().collect()
     }
 
     pub fn any_appeared(&self) -> bool {
@@ -42,7 +43,7 @@ impl Beside {
         }
         let path = base.join(below);
         let Ok(real) = path.canonicalize() else {
-            let mut missing = self.missing.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut missing = self.missing.lock();
             if missing.len() < MAX_AWAITED {
                 missing.insert(path);
             }

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-pub use record::{Ending, Record, Status};
-pub use tally::{Inheritance, Part, Summary, Tally};
+pub use record::{Record, Status, reader_revision};
+pub use tally::{Inheritance, Part, Tally};
 
 /// Sub-agents nest no deeper than this; a longer chain is a loop.
 pub const MAX_NESTING: usize = 16;

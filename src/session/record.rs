@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tally::Gap;
 use super::{Part, Session};
-use crate::bandit::names;
+use crate::bandit::{Observation, Slot, names};
 use crate::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
 use crate::grade::{self, Item, Weights};
 use crate::work::{Signals, Work};
@@ -158,6 +158,17 @@ impl Record {
         self.arm = self.model.as_ref().map(|model| format!("{}:{model}", self.harness));
         let lessons: BTreeSet<_> = self.raw_lessons.iter().map(|raw| names::lesson(raw)).collect();
         self.lessons = lessons.into_iter().collect();
+    }
+
+    /// What the session teaches, if it counts.
+    pub fn observations(&self) -> Vec<Observation> {
+        let (Some(reward), Some(model)) = (self.grade, &self.raw_model) else { return Vec::new() };
+        let slot = Slot {
+            bandit: names::HARNESS_BANDIT.to_owned(),
+            arm: format!("{}:{model}", self.harness),
+            context: self.category.clone().unwrap_or_default(),
+        };
+        vec![Observation { slot, reward }]
     }
 
     /// The record of a session that is still running, and has no verdict yet.

@@ -62,6 +62,15 @@ pub struct Summary {
     pub unread: BTreeMap<String, Gap>,
 }
 
+impl Summary {
+    /// For a fork whose file is gone before its own work could be told from its elders'.
+    pub fn give_up_on_copied_history(&mut self) {
+        self.own_steps_only = true;
+        self.unread
+            .insert("copied-history".into(), Gap { count: 1, work: true, line: 1, remedy: None });
+    }
+}
+
 /// All the unread material of one kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gap {

@@ -1,0 +1,63 @@
+//! The posterior on record, Beta(1 + Σr, 1 + Σ(1 − r)).
+
+use serde::{Deserialize, Serialize};
+use statrs::function::beta::checked_beta_reg;
+
+use super::Totals;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Posterior {
+    pub arm: String,
+    pub alpha: f64,
+    pub beta: f64,
+    pub mean: f64,
+    /// The central 95% interval.
+    pub low: f64,
+    pub high: f64,
+    pub observations: i64,
+    pub rewarded: i64,
+}
+
+impl Posterior {
+    pub fn new(arm: String, totals: Totals) -> Self {
+        let (alpha, beta) = (totals.alpha(), totals.beta());
+        let (low, high) = interval(alpha, beta);
+        let Totals { observations, rewarded, .. } = totals;
+        Self { arm, alpha, beta, mean: alpha / (alpha + beta), low, high, observations, rewarded }
+    }
+}
+
+fn interval(alpha: f64, beta: f64) -> (f64, f64) {
+    // With this much evidence the distribution is normal, and the exact series converges slowly.
+    if alpha.min(beta) > 2000.0 {
+        let mean = alpha / (alpha + beta);
+        let half_width = 1.959_964 * (mean * (1.0 - mean) / (alpha + beta + 1.0)).sqrt();
+        return (mean - half_width, mean + half_width);
+    }
+    let quantile = |share: f64| {
+        let (mut low, mut high) = (0.0_f64, 1.0_f64);
+        for _ in 0..32 {
+            let middle = low.midpoint(high);
+            match checked_beta_reg(alpha, beta, middle).is_ok_and(|below| below < share) {
+                true => low = middle,
+                false => high = middle,
+            }
+        }
+        low
+    };
+    (quantile(0.025), quantile(0.975))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::interval;
+
+    #[test]
+    fn intervals_match_closed_forms() {
+        let close =
+            |a: (f64, f64), b: (f64, f64)| (a.0 - b.0).abs() < 1e-4 && (a.1 - b.1).abs() < 1e-4;
+        assert!(close(interval(1.0, 1.0), (0.025, 0.975)));
+        assert!(close(interval(10.0, 1.0), (0.025_f64.powf(0.1), 0.975_f64.powf(0.1))));
+        assert!(close(interval(2000.0, 3000.0), interval(2000.01, 3000.01)));
+    }
+}

@@ -1,0 +1,84 @@
+//! The commands that are socket methods.
+
+use serde_json::json;
+
+use super::output::{Output, complain};
+use super::views::View;
+use crate::bounded::Name;
+use crate::config::Places;
+use crate::rpc::methods::{Finish, Method, Select};
+use crate::rpc::{Client, Stamped};
+use crate::text::clock;
+
+pub fn call<M: Method<Reply: View>>(
+    request: &M,
+    places: &Places,
+    out: &mut Output,
+) -> anyhow::Result<()> {
+    let reply = Client::connect(&places.socket)?.call(request)?;
+    if out.wants_json { out.json(&reply) } else { reply.show(out) }
+}
+
+#[derive(clap::Args)]
+pub struct SelectArguments {
+    /// Candidates, as with --arms
+    #[arg(value_name = "ARM")]
+    candidates: Vec<Name>,
+    #[command(flatten)]
+    request: Select,
+}
+
+impl SelectArguments {
+    pub fn into_request(mut self) -> Select {
+        if !self.candidates.is_empty() {
+            self.request.arms.get_or_insert_default().append(&mut self.candidates);
+        }
+        self.request
+    }
+}
+
+#[derive(clap::Args)]
+pub struct FinishArguments {
+    /// The run's log, or its session id
+    #[arg(value_name = "LOG_OR_SESSION", conflicts_with_all = ["log", "session"], required_unless_present_any = ["log", "session"])]
+    target: Option<Name>,
+    #[command(flatten)]
+    request: Finish,
+}
+
+impl FinishArguments {
+    pub fn into_request(mut self) -> Finish {
+        match self.target {
+            Some(path) if path.contains('/') || std::path::Path::new(&*path).exists() => {
+                self.request.log = Some(path.0.into());
+            }
+            Some(session) => self.request.session = Some(session),
+            None => {}
+        }
+        // The daemon's working directory is not ours.
+        self.request.log = self.request.log.as_deref().map(crate::logs::absolute);
+        self.request
+    }
+}
+
+/// Follows grading events until the daemon stops.
+pub fn tail(places: &Places, out: &mut Output) -> anyhow::Result<()> {
+    let mut client = Client::connect(&places.socket)?;
+    client.call_by_name("subscribe", json!({}))?;
+    complain("following grading events");
+    loop {
+        let message = client.receive()?;
+        if message.method == "lagged" {
+            complain(&format!("fell behind, and missed {} events", message.params["missed"]));
+        } else if out.wants_json {
+            out.json(&message.params)?;
+        } else {
+            // A newer daemon may send kinds of event that this version does not know.
+            match serde_json::from_value(message.params.clone()) {
+                Ok(Stamped { time, notice }) => out.line(format!("{} {notice}", clock(time)))?,
+                Err(_) => out.line(message.params.to_string())?,
+            }
+        }
+        out.flush()?;
+    }
+}

@@ -1,0 +1,127 @@
+//! How each method's reply is shown to a person.
+
+use super::explain;
+use super::output::{Output, complain};
+use super::table::Table;
+use crate::bandit::Posterior;
+use crate::rpc::methods::{Fixed, Overview, Pong, Selection, Synced};
+use crate::store::Entry;
+use crate::text::{clock, count};
+
+pub trait View {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()>;
+}
+
+impl View for Pong {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        out.line(format!("banditd {}", self.version))
+    }
+}
+
+/// Only the arms, for `$(banditd select)`.
+impl View for Selection {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        self.picks.iter().try_for_each(|pick| out.line(&pick.arm))
+    }
+}
+
+impl View for Entry {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        explain::table([&self.record], out)?;
+        if self.record.reason.is_none() && !self.counted {
+            complain("not counted: the session ended before the store was created");
+        }
+        Ok(())
+    }
+}
+
+impl View for Vec<Entry> {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        explain::table(self.iter().map(|entry| &entry.record), out)
+    }
+}
+
+impl View for Posterior {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        vec![self.clone()].show(out)
+    }
+}
+
+impl View for Vec<Posterior> {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        let mut table =
+            Table::new(&["ARM", ">MEAN", "95% INTERVAL", ">ALPHA", ">BETA", ">OBSERVED"]);
+        for arm in self {
+            table.row([
+                arm.arm.clone(),
+                format!("{:.3}", arm.mean),
+                format!("{:.2} to {:.2}", arm.low, arm.high),
+                format!("{:.2}", arm.alpha),
+                format!("{:.2}", arm.beta),
+                arm.observations.to_string(),
+            ]);
+        }
+        table.print(out)
+    }
+}
+
+impl View for Synced {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        out.line(format!("up to date; {} not yet due", count(self.waiting as u64, "session")))
+    }
+}
+
+impl View for Fixed {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        out.line(format!("opened epoch {}", self.epoch))
+    }
+}
+
+impl View for Overview {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        out.line(format!(
+            "banditd {}, running since {}, backlog {}",
+            self.version,
+            clock(self.started),
+            self.backlog
+        ))?;
+        out.line("")?;
+        let mut table = Table::new(&[
+            "HARNESS",
+            ">EPOCH",
+            ">LIVE",
+            ">GRADED",
+            ">COUNTED",
+            ">HELD",
+            ">EXCLUDED",
+        ]);
+        for (harness, &epoch) in &self.epochs {
+            let counts = self.counts_by_harness.get(harness).copied().unwrap_or_default();
+            let numbers = [
+                epoch.into(),
+                counts.live,
+                counts.graded,
+                counts.counted,
+                counts.held,
+                counts.excluded,
+            ];
+            table.row(
+                std::iter::once(harness.clone()).chain(numbers.map(|number| number.to_string())),
+            );
+        }
+        table.print(out)?;
+        out.line("")?;
+        let mut table = Table::new(&["HARNESS", "STATE", "FOLDER"]);
+        for watched in &self.watchers {
+            let state = format!("{:?}", watched.state).to_lowercase();
+            table.row([watched.harness.clone(), state, watched.path.clone()]);
+        }
+        table.print(out)?;
+        self.unrecognised
+            .iter()
+            .try_for_each(|log| out.line(format!("no reader recognises {log}")))?;
+        self.unreadable
+            .iter()
+            .try_for_each(|(path, cause)| out.line(format!("cannot read {path}: {cause}")))
+    }
+}

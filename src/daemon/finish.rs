@@ -1,0 +1,110 @@
+//! `finish`: finds a session, brings all its files up to date, and grades it at once.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::ingest::Ingest;
+use crate::harness;
+use crate::logs::{self, Found, is_named_like_log, relatives, walk};
+use crate::rpc::Error;
+use crate::rpc::methods::Finish;
+use crate::session::Part;
+use crate::store::{self, Durability, Entry, Report, SessionKey};
+
+impl Ingest {
+    pub(super) fn finish(&mut self, request: Finish) -> Result<Entry, Error> {
+        let (parameter, thread) = match (&request.log, &request.session) {
+            (Some(log), None) => ("log", self.thread_at(log)?),
+            (None, Some(session)) => ("session", self.thread_named(session)?),
+            _ => return Err(Error::parameter("log", "give exactly one of `log` and `session`")),
+        };
+        let key = self.catch_up(&thread)?;
+        let report = Report { category: request.category.map(|name| name.0) };
+        self.settle_now(&key, Some(report), Durability::Synced)?.ok_or_else(|| {
+            Error::parameter(parameter, "it is a sub-agent, and its parent's log cannot be found")
+        })
+    }
+
+    fn thread_at(&mut self, log: &Path) -> Result<SessionKey, Error> {
+        let refuse = |cause: &str| Error::parameter("log", format!("{}: {cause}", log.display()));
+        if log.is_relative() {
+            return Err(refuse("the path must be absolute"));
+        }
+        let files = logs_at(&logs::absolute(log));
+        self.read_if_changed(files.clone())?;
+        let threads = self.state.read(|ledger| {
+            files
+                .iter()
+                .filter_map(|file| ledger.thread_at(file).transpose())
+                .collect::<store::Result<BTreeSet<_>>>()
+        })?;
+        let mut threads = threads.into_iter();
+        match (threads.next(), threads.next()) {
+            (Some(thread), None) => Ok(thread),
+            (Some(_), Some(_)) => Err(refuse("the folder holds more than one session")),
+            (None, _) => Err(match (log.metadata(), self.intake.unreadable.get(log)) {
+                (Err(error), _) => refuse(&error.to_string()),
+                (_, Some(cause)) => refuse(cause),
+                _ => refuse("it holds no session of a harness that banditd can read"),
+            }),
+        }
+    }
+
+    fn thread_named(&mut self, session: &str) -> Result<SessionKey, Error> {
+        let mut threads = self.state.read(|ledger| ledger.threads_named(session))?;
+        if threads.is_empty() {
+            self.scan_now()?;
+            threads = self.state.read(|ledger| ledger.threads_named(session))?;
+        }
+        match (threads.pop(), threads.is_empty()) {
+            (Some(thread), true) => Ok(thread),
+            (Some(_), false) => {
+                Err(Error::parameter("session", "two harnesses use this id; give `log`"))
+            }
+            (None, _) => {
+                Err(Error::parameter("session", format!("no log of {session:?} was found")))
+            }
+        }
+    }
+
+    /// Reads what the session's files hold by now, without waiting for file events.
+    fn catch_up(&mut self, thread: &SessionKey) -> store::Result<SessionKey> {
+        let config = self.state.config();
+        let parts = self.state.read(|ledger| ledger.parts(&ledger.root_of(thread)?))?;
+        let seeds: Vec<&Part> = parts.iter().collect();
+        let mut files =
+            relatives(&seeds, config.setup(), |path, stamp| self.intake.is_current(path, stamp));
+        files.extend(parts.into_iter().map(|part| part.path));
+        self.read_if_changed(files)?;
+        self.state.read(|ledger| ledger.root_of(thread))
+    }
+
+    fn read_if_changed(&mut self, files: Vec<PathBuf>) -> store::Result<()> {
+        let changed: BTreeSet<_> =
+            files.into_iter().filter(|file| self.intake.has_changed(file)).collect();
+        self.intake.read_now(
+            &self.state,
+            changed.into_iter().collect(),
+            self.state.config().setup(),
+        )
+    }
+}
+
+/// The path itself, or the logs directly in it: gptme's hook names a session's folder.
+fn logs_at(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.to_owned()];
+    }
+    let is_log = |path: &Path, is_folder: bool| {
+        !is_folder
+            && is_named_like_log(path)
+            && !harness::ALL.iter().any(|known| (known.is_side_file)(path))
+    };
+    let mut logs = Vec::new();
+    walk(path, is_log, |found| {
+        if let Found::File(log, _) = found {
+            logs.push(log);
+        }
+    });
+    logs
+}

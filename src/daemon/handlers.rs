@@ -1,0 +1,186 @@
+//! The socket's methods.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+use tokio::sync::{broadcast, oneshot};
+
+use super::epochs;
+use super::ingest::{Answer, Message};
+use super::state::{Progress, State};
+use crate::bandit::{self, Observation, Posterior, Slot, names};
+use crate::harness;
+use crate::rpc::methods::*;
+use crate::rpc::{Error, Handler, Stamped, parse_params};
+use crate::store::{self, Durability, Entry, Filter};
+
+type Reply<M> = Result<<M as Method>::Reply, Error>;
+
+impl Handler for State {
+    async fn call(self: &Arc<Self>, method: &str, params: Value) -> Result<Box<RawValue>, Error> {
+        match method {
+            Ping::NAME => self.at_once(params, Self::ping),
+            Select::NAME => self.at_once(params, Self::select),
+            Arms::NAME => self.blocking(params, Self::arms).await,
+            Reward::NAME => self.blocking(params, Self::reward).await,
+            Sessions::NAME => self.blocking(params, Self::sessions).await,
+            Fix::NAME => self.blocking(params, Self::fix).await,
+            Status::NAME => self.blocking(params, Self::status).await,
+            Finish::NAME => self.through_ingest(params, Message::Finish).await,
+            Sync::NAME => {
+                self.through_ingest(params, |Sync {}, answer| Message::Sync(answer)).await
+            }
+            unknown => Err(Error::method(unknown)),
+        }
+    }
+
+    fn subscribe(&self) -> broadcast::Receiver<Arc<Stamped>> {
+        self.notices.subscribe()
+    }
+}
+
+/// The three places where a method can run.
+impl State {
+    fn at_once<M: Method>(
+        &self,
+        params: Value,
+        method: fn(&Self, M) -> Reply<M>,
+    ) -> Result<Box<RawValue>, Error> {
+        to_raw_value(&method(self, parse_params(params)?)?).map_err(Error::internal)
+    }
+
+    async fn blocking<M: Method + 'static>(
+        self: &Arc<Self>,
+        params: Value,
+        method: fn(&Self, M) -> Reply<M>,
+    ) -> Result<Box<RawValue>, Error> {
+        let state = self.clone();
+        tokio::task::spawn_blocking(move || state.at_once(params, method))
+            .await
+            .map_err(Error::internal)?
+    }
+
+    async fn through_ingest<M: Method>(
+        &self,
+        params: Value,
+        message: fn(M, Answer<M::Reply>) -> Message,
+    ) -> Result<Box<RawValue>, Error> {
+        let stopping = || Error::internal("the daemon is stopping");
+        let (answer, reply) = oneshot::channel();
+        self.mailbox.send(message(parse_params(params)?, answer)).map_err(|_| stopping())?;
+        to_raw_value(&reply.await.map_err(|_| stopping())??).map_err(Error::internal)
+    }
+}
+
+impl State {
+    fn ping(&self, Ping {}: Ping) -> Reply<Ping> {
+        Ok(Pong { version: env!("CARGO_PKG_VERSION").to_owned() })
+    }
+
+    fn select(&self, request: Select) -> Reply<Select> {
+        let Select { bandit, arms, k, seed, context } = request;
+        let config = self.config();
+        let bandits = self.bandits.lock();
+        let spellings: Vec<&str> = match &arms {
+            Some(arms) => arms.iter().map(|arm| &**arm).collect(),
+            None if config.arms_of(&bandit).is_empty() => {
+                bandits.seen(&bandit).map(String::as_str).collect()
+            }
+            None => config.arms_of(&bandit).iter().map(|arm| &**arm).collect(),
+        };
+        // Sorted by canonical name, so that a seed replays whatever the order given.
+        let by_name: BTreeMap<String, &str> = spellings
+            .into_iter()
+            .rev()
+            .map(|spelling| (names::arm(&bandit, spelling), spelling))
+            .collect();
+        if by_name.is_empty() {
+            let cause = "there is nothing to pick from: name the candidates, or set `arms` in the configuration";
+            return Err(Error::parameter("arms", cause));
+        }
+        let candidates: Vec<_> = by_name
+            .iter()
+            .map(|(name, spelling)| {
+                (spelling.to_string(), bandits.totals(&bandit, name, context.as_deref()))
+            })
+            .collect();
+        let mut random = seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);
+        let picks = bandit::pick(&candidates, k.map_or(1, usize::from), &mut random);
+        Ok(Selection { id: self.next_selection_id(Timestamp::now()), picks })
+    }
+
+    fn arms(&self, Arms { bandit, context }: Arms) -> Reply<Arms> {
+        let config = self.config();
+        let totals: BTreeMap<String, _> = {
+            let bandits = self.bandits.lock();
+            let configured = config.arms_of(&bandit).iter().map(|arm| names::arm(&bandit, arm));
+            let arms = bandits.seen(&bandit).cloned().chain(configured);
+            arms.map(|arm| (arm.clone(), bandits.totals(&bandit, &arm, context.as_deref())))
+                .collect()
+        };
+        let mut arms: Vec<_> =
+            totals.into_iter().map(|(arm, totals)| Posterior::new(arm, totals)).collect();
+        arms.sort_by(|a, b| b.mean.total_cmp(&a.mean));
+        Ok(arms)
+    }
+
+    fn reward(&self, Reward { bandit, arm, reward, context, key }: Reward) -> Reply<Reward> {
+        let name = names::arm(&bandit, &arm);
+        let context = context.map(|context| context.0).unwrap_or_default();
+        let observation = Observation {
+            slot: Slot { bandit: bandit.0.clone(), arm: arm.0, context },
+            reward: reward.0,
+        };
+        self.write(Durability::Synced, |write| {
+            write.ledger.reward(observation, key.as_deref(), write.now)
+        })?;
+        let totals = self.bandits.lock().totals(&bandit, &name, None);
+        Ok(Posterior::new(name, totals))
+    }
+
+    fn sessions(&self, Sessions { harness, status, since, limit }: Sessions) -> Reply<Sessions> {
+        let filter = Filter {
+            harness: harness.map(|name| name.0),
+            status,
+            since: since.map(|since| since.0),
+            limit,
+        };
+        let mut entries: Vec<Entry> = self.read(|ledger| ledger.entries(filter))?;
+        entries.iter_mut().for_each(|entry| entry.record.derive_names());
+        Ok(entries)
+    }
+
+    fn fix(&self, Fix { harness, note }: Fix) -> Reply<Fix> {
+        Ok(Fixed {
+            epoch: self.write(Durability::Synced, |write| epochs::fix(write, harness.0, note))?,
+        })
+    }
+
+    fn status(&self, Status {}: Status) -> Reply<Status> {
+        let Progress { watchers, backlog, unreadable } = self.progress.lock().clone();
+        self.read(|ledger| {
+            let counts_by_harness = ledger.counts()?;
+            let epoch = |name: &str| Ok((name.to_owned(), ledger.epoch_number(name)?));
+            let unrecognised = ledger.unrecognised_logs()?.into_iter().filter(|log| log.exists());
+            Ok(Overview {
+                version: env!("CARGO_PKG_VERSION").to_owned(),
+                started: self.started,
+                watchers,
+                backlog,
+                counts: counts_by_harness.values().copied().sum(),
+                counts_by_harness,
+                epochs: harness::ALL
+                    .iter()
+                    .map(|harness| epoch(harness.name))
+                    .collect::<store::Result<_>>()?,
+                unrecognised: unrecognised.map(|log| log.display().to_string()).collect(),
+                unreadable,
+            })
+        })
+    }
+}

@@ -1,0 +1,337 @@
+//! The loop that keeps the ledger in step with the logs: look, read, grade what is due, wait.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use sd_notify::NotifyState;
+use tokio::sync::oneshot;
+
+use super::intake::Intake;
+use super::schedule::{Schedule, quiet_time_left};
+use super::state::State;
+use super::verdict::{Settled, Stored};
+use super::watch::Watcher;
+use super::{Options, tell_systemd};
+use crate::config::Places;
+use crate::rpc::Error;
+use crate::rpc::methods::{Finish, Synced};
+use crate::store::{self, Durability, Entry, Report, SessionKey};
+
+/// How often missing folders and live logs are looked at without a hint.
+const TICK: Duration = Duration::from_secs(1);
+/// Hints that come this close together are handled as one.
+const DEBOUNCE: Duration = Duration::from_millis(25);
+/// Files or sessions in one transaction.
+const BATCH: usize = 64;
+
+pub type Answer<T> = oneshot::Sender<Result<T, Error>>;
+
+pub enum Message {
+    Hint,
+    Sync(Answer<Synced>),
+    Finish(Finish, Answer<Entry>),
+    Reload,
+    Stop,
+}
+
+pub struct Ingest {
+    pub(super) state: Arc<State>,
+    watcher: Watcher,
+    pub(super) intake: Intake,
+    schedule: Schedule,
+    messages: mpsc::Receiver<Message>,
+    places: Places,
+    options: Options,
+    /// Files that wait to be read.
+    changed: BTreeSet<PathBuf>,
+    syncs: Vec<Answer<Synced>>,
+    next_pass: Instant,
+    watchdog: Option<(Duration, Instant)>,
+    reloading: bool,
+    stopping: bool,
+}
+
+impl Ingest {
+    pub fn new(
+        state: Arc<State>,
+        messages: mpsc::Receiver<Message>,
+        places: Places,
+        options: Options,
+    ) -> anyhow::Result<Self> {
+        let config = state.config();
+        let watcher = Watcher::new(config.roots()?, config.scan.0, state.mailbox.clone());
+        state.progress.lock().watchers = watcher.describe();
+        Ok(Self {
+            watcher,
+            intake: Intake::load(&state)?,
+            schedule: Schedule::default(),
+            state,
+            messages,
+            places,
+            options,
+            changed: BTreeSet::new(),
+            syncs: Vec::new(),
+            next_pass: Instant::now(),
+            watchdog: sd_notify::watchdog_enabled().map(|period| (period / 3, Instant::now())),
+            reloading: false,
+            stopping: false,
+        })
+    }
+
+    pub fn run(mut self) {
+        let mut last_failure = None;
+        while !self.stopping {
+            if std::mem::take(&mut self.reloading) {
+                self.reload();
+            }
+            let syncs = std::mem::take(&mut self.syncs);
+            if !syncs.is_empty() {
+                self.watcher.scan_soon();
+            }
+            self.next_pass = Instant::now() + TICK;
+            let outcome = self.pass();
+            let failure = outcome.as_ref().err().map(ToString::to_string);
+            match (&failure, &last_failure) {
+                (Some(cause), None) => {
+                    tracing::error!("the store failed, and grading waits for it: {cause}")
+                }
+                (None, Some(_)) => tracing::info!("the store works again"),
+                _ => {}
+            }
+            let outcome = outcome.map_err(Error::from);
+            for answer in syncs.into_iter().filter(|_| !self.stopping) {
+                let _ =
+                    answer.send(outcome.clone().map(|()| Synced { waiting: self.schedule.len() }));
+            }
+            if let (Some(due), None) = (self.schedule.next_due(), &failure) {
+                self.next_pass = self.next_pass.min(due);
+            }
+            last_failure = failure;
+            self.wait();
+        }
+    }
+
+    fn wait(&mut self) {
+        while let Some(left) = self.next_pass.checked_duration_since(Instant::now())
+            && !self.stopping
+        {
+            let left = self.watchdog.map_or(left, |(interval, _)| left.min(interval));
+            if let Ok(message) = self.messages.recv_timeout(left) {
+                self.handle(message);
+            }
+            self.feed_watchdog();
+        }
+    }
+
+    fn handle(&mut self, message: Message) {
+        let mut delay = Duration::ZERO;
+        match message {
+            Message::Hint => delay = DEBOUNCE,
+            Message::Sync(answer) => self.syncs.push(answer),
+            Message::Finish(request, answer) => return drop(answer.send(self.finish(request))),
+            Message::Reload => self.reloading = true,
+            Message::Stop => self.stopping = true,
+        }
+        self.next_pass = self.next_pass.min(Instant::now() + delay);
+    }
+
+    /// Called between batches, so that a backlog delays no request. Returns whether to go on.
+    fn attend(&mut self, backlog: usize) -> bool {
+        self.state.progress.lock().backlog = backlog;
+        while let Ok(message) = self.messages.try_recv() {
+            self.handle(message);
+        }
+        self.feed_watchdog();
+        !self.stopping
+    }
+
+    /// Only this loop feeds the watchdog, so systemd restarts us if it ever hangs.
+    fn feed_watchdog(&mut self) {
+        if let Some((interval, next)) = &mut self.watchdog
+            && *next <= Instant::now()
+        {
+            *next = Instant::now() + *interval;
+            tell_systemd(&[NotifyState::Watchdog]);
+        }
+    }
+
+    fn pass(&mut self) -> store::Result<()> {
+        // Only sessions that were due before we looked are known to have stayed quiet.
+        let began = Instant::now();
+        self.look()?;
+        self.read_changed()?;
+
+        let mut touched: Vec<_> =
+            self.intake.touched.iter().map(|(key, at)| (*at, key.clone())).collect();
+        touched.sort();
+        let touched: Vec<SessionKey> = touched.into_iter().map(|(_, thread)| thread).collect();
+        for (at, threads) in touched.chunks(BATCH).enumerate() {
+            if !self.attend(touched.len() - at * BATCH) {
+                return Ok(());
+            }
+            self.review(threads, Due::IfQuiet)?;
+        }
+        for sessions in self.schedule.due(began).chunks(BATCH) {
+            self.review(sessions, Due::Now)?;
+        }
+
+        let unreadable = self.intake.unreadable.iter();
+        let mut progress = self.state.progress.lock();
+        progress.backlog = 0;
+        progress.unreadable =
+            unreadable.map(|(path, cause)| (path.display().to_string(), cause.clone())).collect();
+        Ok(())
+    }
+
+    fn look(&mut self) -> store::Result<()> {
+        let Self { watcher, intake, changed, schedule, state, .. } = self;
+        let gone = watcher.look(&mut |found| changed.extend(intake.consider(found)));
+        state.progress.lock().watchers = watcher.describe();
+        changed.extend(schedule.files().filter(|file| intake.has_changed(file)).cloned());
+        intake.unreadable.retain(|path, _| path.exists());
+        for log in gone {
+            let thread = state.read(|ledger| ledger.thread_at(&log))?;
+            intake.touched.extend(thread.map(|thread| (thread, jiff::Timestamp::now())));
+        }
+        Ok(())
+    }
+
+    /// Scans and reads in one go, for a request that cannot be answered otherwise.
+    pub(super) fn scan_now(&mut self) -> store::Result<()> {
+        self.watcher.scan_soon();
+        self.look()?;
+        let config = self.state.config();
+        for batch in Vec::from_iter(self.changed.iter().cloned()).chunks(BATCH) {
+            self.intake.read_now(&self.state, batch.to_vec(), config.setup())?;
+            self.intake.trim(&[]);
+            self.feed_watchdog();
+        }
+        self.changed.clear();
+        Ok(())
+    }
+
+    /// Reads every changed file before anything is graded, so that sessions are graded whole.
+    fn read_changed(&mut self) -> store::Result<()> {
+        let config = self.state.config();
+        let mut batch = Vec::new();
+        while !(batch.is_empty() && self.changed.is_empty())
+            && self.attend(batch.len() + self.changed.len())
+        {
+            let room = BATCH.saturating_sub(batch.len());
+            batch.extend(std::iter::from_fn(|| self.changed.pop_first()).take(room));
+            match self.intake.take_turn(&self.state, &batch, config.setup()) {
+                Ok(unfinished) => batch = unfinished,
+                Err(error) => {
+                    self.changed.extend(batch);
+                    return Err(error);
+                }
+            }
+            self.intake.trim(&batch);
+        }
+        Ok(())
+    }
+
+    /// Grades the threads' sessions, or lists them as live and schedules them.
+    fn review(&mut self, threads: &[SessionKey], due: Due) -> store::Result<()> {
+        let steps = self.state.write(Durability::Derived, |write| {
+            let (mut steps, mut reviewed) = (Vec::new(), HashSet::new());
+            for thread in threads {
+                let key = write.ledger.root_of(thread)?;
+                if !reviewed.insert(key.clone()) {
+                    continue;
+                }
+                let stored = Stored::load(write.ledger, key)?;
+                let session = stored.session.as_ref().filter(|_| due == Due::IfQuiet);
+                let left = session.map(|session| quiet_time_left(session, write.config, write.now));
+                let step = match left.filter(|left| !left.is_zero()) {
+                    Some(left) => stored.list_as_live(write).map(|()| Step::Wait(left))?,
+                    None => Step::Settle(stored.settle(write, None)?),
+                };
+                steps.push((stored.key, stored.files, step));
+            }
+            store::Result::Ok(steps)
+        })?;
+        for thread in threads {
+            self.schedule.remove(thread);
+        }
+        for (key, files, step) in steps {
+            match step {
+                Step::Wait(left) => self.schedule.set(key, Instant::now() + left, files),
+                Step::Settle(Settled::Done(_)) => self.release(&key, &files),
+                Step::Settle(Settled::Reread(..)) => {
+                    self.schedule.set(key.clone(), Instant::now(), files);
+                    self.settle_now(&key, None, Durability::Derived)?;
+                }
+            }
+        }
+        for thread in threads {
+            self.intake.touched.remove(thread);
+        }
+        Ok(())
+    }
+
+    pub(super) fn settle_now(
+        &mut self,
+        key: &SessionKey,
+        report: Option<Report>,
+        durability: Durability,
+    ) -> store::Result<Option<Entry>> {
+        loop {
+            let (files, settled) = self.state.write(durability, |write| {
+                let stored = Stored::load(write.ledger, key.clone())?;
+                stored.settle(write, report.clone()).map(|settled| (stored.files, settled))
+            })?;
+            match settled {
+                Settled::Reread(parts, inheritance) => {
+                    self.intake.reread_fork(&self.state, parts, &inheritance)?
+                }
+                Settled::Done(entry) => {
+                    self.release(key, &files);
+                    return Ok(entry.map(|entry| *entry));
+                }
+            }
+        }
+    }
+
+    fn release(&mut self, key: &SessionKey, files: &[PathBuf]) {
+        self.schedule.remove(key);
+        self.intake.touched.remove(key);
+        self.intake.release(files);
+    }
+
+    fn reload(&mut self) {
+        match self.try_reload() {
+            Ok(()) => tracing::info!("reloaded the configuration"),
+            Err(error) => {
+                // The log file is reopened regardless, since SIGHUP may mean that it was rotated.
+                if let Err(error) = self.state.journal.reopen(&self.state.config().log) {
+                    tracing::error!("{error:#}");
+                }
+                tracing::error!("keeping the old configuration: {error:#}");
+            }
+        }
+    }
+
+    fn try_reload(&mut self) -> anyhow::Result<()> {
+        let config = self.options.load_config(&self.places)?;
+        let (roots, scan) = (config.roots()?, config.scan.0);
+        self.state.journal.reopen(&config.log)?;
+        self.state.adopt(config)?;
+        self.intake = Intake::load(&self.state)?;
+        self.watcher = Watcher::new(roots, scan, self.state.mailbox.clone());
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Due {
+    IfQuiet,
+    Now,
+}
+
+enum Step {
+    Wait(Duration),
+    Settle(Settled),
+}

@@ -1,0 +1,50 @@
+//! When each changed session falls due. It runs on the monotonic clock, which cannot jump.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use crate::config::Config;
+use crate::session::Session;
+use crate::store::SessionKey;
+
+/// How much longer a session must stay quiet before it is graded.
+pub fn quiet_time_left(session: &Session, config: &Config, now: Timestamp) -> Duration {
+    let wait = if session.has_exited() { config.settle.0 } else { config.idle.0 };
+    let last_write = session.parts().map(|part| part.modified).max().unwrap_or(now);
+    wait.saturating_sub(now.duration_since(last_write).try_into().unwrap_or_default())
+}
+
+#[derive(Default)]
+pub struct Schedule(HashMap<SessionKey, (Instant, Vec<PathBuf>)>);
+
+impl Schedule {
+    pub fn set(&mut self, key: SessionKey, due: Instant, files: Vec<PathBuf>) {
+        self.0.insert(key, (due, files));
+    }
+
+    pub fn remove(&mut self, key: &SessionKey) {
+        self.0.remove(key);
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn next_due(&self) -> Option<Instant> {
+        self.0.values().map(|(due, _)| *due).min()
+    }
+
+    /// Earliest first.
+    pub fn due(&self, now: Instant) -> Vec<SessionKey> {
+        let mut due: Vec<_> = self.0.iter().filter(|(_, (due, _))| *due <= now).collect();
+        due.sort_by_key(|(_, (due, _))| *due);
+        due.into_iter().map(|(key, _)| key.clone()).collect()
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.values().flat_map(|(_, files)| files)
+    }
+}

@@ -1,0 +1,134 @@
+//! What the daemon's threads share.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, mpsc};
+
+use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard, RwLock};
+use tokio::sync::broadcast;
+
+use super::ingest::Message;
+use super::journal::Journal;
+use crate::bandit::Bandits;
+use crate::config::Config;
+use crate::rpc::methods::Watched;
+use crate::rpc::{Notice, Stamped};
+use crate::store::{self, Durability, Ledger, Store};
+
+/// A subscriber that falls further behind than this is told how many events it missed.
+const NOTICE_BACKLOG: usize = 1024;
+
+pub struct State {
+    store: Mutex<Store>,
+    /// The ledger's evidence as of its last commit, so that `select` never waits for the store.
+    pub bandits: Mutex<Bandits>,
+    config: RwLock<Arc<Config>>,
+    pub progress: Mutex<Progress>,
+    pub journal: Journal,
+    pub notices: broadcast::Sender<Arc<Stamped>>,
+    pub mailbox: mpsc::Sender<Message>,
+    pub started: Timestamp,
+    last_selection: AtomicU64,
+}
+
+/// How the ingest thread is getting on.
+#[derive(Clone, Default)]
+pub struct Progress {
+    pub watchers: Vec<Watched>,
+    pub backlog: usize,
+    pub unreadable: BTreeMap<String, String>,
+}
+
+/// One transaction, and what to announce once it has committed.
+pub struct Write<'a, 'db> {
+    pub ledger: &'a mut Ledger<'db>,
+    pub config: &'a Config,
+    pub now: Timestamp,
+    pub notices: Vec<Notice>,
+}
+
+impl State {
+    pub fn new(
+        store: Store,
+        config: Config,
+        journal: Journal,
+        mailbox: mpsc::Sender<Message>,
+    ) -> store::Result<Self> {
+        let bandits = Bandits::new(store.read(|ledger| ledger.totals())?);
+        let state = Self {
+            store: Mutex::new(store),
+            bandits: Mutex::new(bandits),
+            config: RwLock::new(Arc::new(config.clone())),
+            progress: Mutex::default(),
+            journal,
+            notices: broadcast::Sender::new(NOTICE_BACKLOG),
+            mailbox,
+            started: Timestamp::now(),
+            last_selection: AtomicU64::new(0),
+        };
+        state.adopt(config)?;
+        Ok(state)
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.config.read().clone()
+    }
+
+    /// Puts a configuration in force, with a new epoch wherever it changes how grades are made.
+    pub fn adopt(&self, config: Config) -> store::Result<()> {
+        let mut store = self.store.lock();
+        self.commit(&mut store, &config, Durability::Synced, super::epochs::open_where_changed)?;
+        *self.config.write() = Arc::new(config);
+        Ok(())
+    }
+
+    pub fn read<T, E: From<rusqlite::Error>>(
+        &self,
+        work: impl FnOnce(&Ledger<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.store.lock().read(work)
+    }
+
+    pub fn write<T, E: From<rusqlite::Error>>(
+        &self,
+        durability: Durability,
+        work: impl FnOnce(&mut Write<'_, '_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut store = self.store.lock();
+        let outcome = self.commit(&mut store, &self.config(), durability, work);
+        // Lets a waiting request in between the batches of a backlog.
+        MutexGuard::unlock_fair(store);
+        outcome
+    }
+
+    fn commit<T, E: From<rusqlite::Error>>(
+        &self,
+        store: &mut Store,
+        config: &Config,
+        durability: Durability,
+        work: impl FnOnce(&mut Write<'_, '_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let now = Timestamp::now();
+        let ((value, notices), changes) = store.write(durability, |ledger| {
+            let mut write = Write { ledger, config, now, notices: Vec::new() };
+            work(&mut write).map(|value| (value, write.notices))
+        })?;
+        for change in &changes {
+            self.bandits.lock().apply(change);
+        }
+        for notice in notices {
+            let stamped = Stamped { time: now, notice };
+            self.journal.notice(&stamped);
+            // An error only means that nobody is subscribed.
+            let _ = self.notices.send(Arc::new(stamped));
+        }
+        Ok(value)
+    }
+
+    /// Ids follow the clock, so that none is given twice even if a crash loses the last few.
+    pub fn next_selection_id(&self, now: Timestamp) -> u64 {
+        self.last_selection.fetch_max(now.as_microsecond().unsigned_abs(), Ordering::Relaxed);
+        self.last_selection.fetch_add(1, Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,143 @@
+//! Turns a session's stored summaries into its entry in the ledger, forward only.
+
+use std::path::PathBuf;
+
+use super::state::Write;
+use crate::rpc::Notice;
+use crate::session::{Inheritance, Part, Record, Session, Status};
+use crate::store::{self, Entry, Ledger, Report, SessionKey};
+
+/// A session as the store knows it.
+pub struct Stored {
+    pub key: SessionKey,
+    /// `None` while only sub-agents' files are known.
+    pub session: Option<Session>,
+    /// Every file, copies included.
+    pub files: Vec<PathBuf>,
+}
+
+pub enum Settled {
+    Done(Option<Box<Entry>>),
+    /// The session is a fork, and must first be read without its elders' steps.
+    Reread(Vec<Part>, Inheritance),
+}
+
+impl Stored {
+    pub fn load(ledger: &Ledger<'_>, key: SessionKey) -> store::Result<Self> {
+        let mut parts = ledger.parts(&key)?;
+        if parts.len() > 1 {
+            // Among equal copies the first is kept, and it should be one that still exists.
+            parts.sort_by_cached_key(|part| (!part.path.exists(), part.path.clone()));
+        }
+        let files = parts.iter().map(|part| part.path.clone()).collect();
+        Ok(Self { key, session: Session::assemble(parts), files })
+    }
+
+    /// Lists a session that is not yet due, unless it already has a verdict.
+    pub fn list_as_live(&self, write: &mut Write<'_, '_>) -> store::Result<()> {
+        let earlier = write.ledger.entry(&self.key)?;
+        if let Some(session) = &self.session
+            && earlier.is_none_or(|entry| entry.record.status == Status::Live)
+        {
+            let record = Record::of(session, &write.config.grade, None).into_live();
+            let epoch = write.ledger.epoch_number(&self.key.harness)?;
+            write.ledger.save_entry(&Entry { record, counted: false, epoch, report: None })?;
+        }
+        Ok(())
+    }
+
+    /// Grades the session. Its record and its observations commit together.
+    pub fn settle(
+        &self,
+        write: &mut Write<'_, '_>,
+        report: Option<Report>,
+    ) -> store::Result<Settled> {
+        let earlier = write.ledger.entry(&self.key)?;
+        let epoch = write.ledger.epoch_number(&self.key.harness)?;
+        let is_frozen = |entry: &Entry| entry.epoch < epoch && entry.record.status != Status::Live;
+        let entry = match &self.session {
+            _ if earlier.as_ref().is_some_and(is_frozen) => earlier,
+            None => {
+                write.ledger.forget_live(&self.key)?;
+                earlier.filter(|entry| entry.record.status != Status::Live)
+            }
+            Some(session) => {
+                if let Some(reread) = self.copied_history(write.ledger, session)? {
+                    return Ok(reread);
+                }
+                let earlier_report = earlier.as_ref().and_then(|entry| entry.report.clone());
+                let report = report.into_iter().chain(earlier_report).reduce(Report::over);
+                let entry = judge(write, session, report, epoch, earlier.as_ref())?;
+                if earlier.as_ref() != Some(&entry) {
+                    write.ledger.save_entry(&entry)?;
+                    write.notices.extend(Notice::of(&entry, earlier.as_ref()));
+                }
+                Some(entry)
+            }
+        };
+        for file in &self.files {
+            write.ledger.clear_pending(file)?;
+        }
+        Ok(Settled::Done(entry.map(Box::new)))
+    }
+
+    fn copied_history(
+        &self,
+        ledger: &mut Ledger<'_>,
+        session: &Session,
+    ) -> store::Result<Option<Settled>> {
+        let unaware: Vec<&Part> =
+            session.main_parts().filter(|part| !part.summary.own_steps_only).collect();
+        let Some(lineage) = session.lineage().filter(|_| !unaware.is_empty()) else {
+            return Ok(None);
+        };
+        let mut steps = Vec::new();
+        for elder in self.elders(ledger, lineage)? {
+            steps.extend(ledger.parts(&elder)?.into_iter().flat_map(|part| part.steps));
+        }
+        let reread = || {
+            Settled::Reread(
+                unaware.into_iter().cloned().collect(),
+                Inheritance::new(steps.iter().copied()),
+            )
+        };
+        Ok((!steps.is_empty()).then(reread))
+    }
+
+    /// A family's order is fixed as its members are met, so that no step ever changes hands.
+    fn elders(&self, ledger: &mut Ledger<'_>, lineage: u64) -> store::Result<Vec<SessionKey>> {
+        let mut family = ledger.family(&self.key.harness, lineage)?;
+        if !family.contains(&self.key) {
+            let mut newcomers = ledger.kin(&self.key.harness, lineage)?;
+            newcomers.retain(|key| !family.contains(key));
+            if newcomers.len() > 1 {
+                let mut ranked = Vec::new();
+                for key in newcomers {
+                    let Self { key, session, .. } = Self::load(ledger, key)?;
+                    ranked.push((session.map(|session| session.seniority()), key));
+                }
+                ranked.sort();
+                newcomers = ranked.into_iter().map(|(_, key)| key).collect();
+            }
+            for key in newcomers {
+                ledger.join_family(&key, lineage)?;
+                family.push(key);
+            }
+        }
+        Ok(family.into_iter().take_while(|key| *key != self.key).collect())
+    }
+}
+
+fn judge(
+    write: &Write<'_, '_>,
+    session: &Session,
+    report: Option<Report>,
+    epoch: u32,
+    earlier: Option<&Entry>,
+) -> store::Result<Entry> {
+    let category = report.as_ref().and_then(|report| report.category.as_deref());
+    let record = Record::of(session, &write.config.grade, category);
+    let is_history = write.ledger.counts_from()?.is_some_and(|start| record.ended < start)
+        && !earlier.is_some_and(|entry| entry.counted);
+    Ok(Entry { counted: record.status == Status::Graded && !is_history, record, epoch, report })
+}

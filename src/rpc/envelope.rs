@@ -1,0 +1,112 @@
+//! Requests, replies and errors, as JSON-RPC wraps them.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: i32,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Value>,
+}
+
+impl Error {
+    fn new(code: i32, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), data: None }
+    }
+
+    pub fn parse(cause: &serde_json::Error) -> Self {
+        Self::new(-32700, format!("not JSON: {cause}"))
+    }
+
+    pub fn request(message: impl Into<String>) -> Self {
+        Self::new(-32600, message)
+    }
+
+    pub fn method(name: &str) -> Self {
+        Self::new(-32601, format!("unknown method `{name}`"))
+    }
+
+    pub fn parameter(name: &str, cause: impl std::fmt::Display) -> Self {
+        Self::new(-32602, format!("parameter `{name}`: {cause}"))
+    }
+
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        Self::new(-32603, cause.to_string())
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(cause: rusqlite::Error) -> Self {
+        Self::internal(format!("the store failed, and nothing was changed: {cause}"))
+    }
+}
+
+pub struct Request {
+    /// `None` for a notification, which gets no reply.
+    pub id: Option<Value>,
+    pub method: String,
+    pub params: Value,
+}
+
+impl Request {
+    /// An error comes with the id to answer it under.
+    pub fn from_value(value: Value) -> Result<Self, (Value, Error)> {
+        let Value::Object(mut fields) = value else {
+            return Err((Value::Null, Error::request("a request must be a JSON object")));
+        };
+        let id = fields.remove("id");
+        if id.as_ref().is_some_and(|id| !(id.is_string() || id.is_number() || id.is_null())) {
+            return Err((Value::Null, Error::request("`id` must be a string or a number")));
+        }
+        let refuse = |message| Err((id.clone().unwrap_or_default(), Error::request(message)));
+        if fields.get("jsonrpc").and_then(Value::as_str) != Some("2.0") {
+            return refuse("`jsonrpc` must be \"2.0\"");
+        }
+        let Some(Value::String(method)) = fields.remove("method") else {
+            return refuse("`method` must be a string");
+        };
+        Ok(Self { id, method, params: fields.remove("params").unwrap_or_default() })
+    }
+}
+
+#[derive(Serialize)]
+pub struct Reply {
+    jsonrpc: &'static str,
+    id: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Error>,
+}
+
+impl Reply {
+    pub fn new(id: Value, outcome: Result<Box<RawValue>, Error>) -> Self {
+        let (result, error) = match outcome {
+            Ok(result) => (Some(result), None),
+            Err(error) => (None, Some(error)),
+        };
+        Self { jsonrpc: "2.0", id, result, error }
+    }
+}
+
+/// Reads named parameters. An error names the one at fault; a null counts as left out.
+pub fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, Error> {
+    let mut fields = match params {
+        Value::Object(fields) => fields,
+        Value::Null => Map::new(),
+        Value::Array(items) if items.is_empty() => Map::new(),
+        _ => return Err(Error::new(-32602, "`params` must be an object of named parameters")),
+    };
+    fields.retain(|_, value| !value.is_null());
+    serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
+        match error.path().iter().next() {
+            Some(_) => Error::parameter(&error.path().to_string(), error.inner()),
+            None => Error::new(-32602, error.inner().to_string().replace("field", "parameter")),
+        }
+    })
+}

@@ -1,0 +1,238 @@
+//! Each method's parameters and reply. The parameters double as the command's arguments.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::Args;
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::bandit::names::HARNESS_BANDIT;
+use crate::bandit::{Pick, Posterior};
+use crate::bounded::{Fraction, Name, Span};
+use crate::config::HarnessName;
+use crate::session;
+use crate::store::{Counts, Entry};
+
+pub trait Method: Serialize + DeserializeOwned {
+    const NAME: &str;
+    type Reply: Serialize + DeserializeOwned;
+}
+
+macro_rules! methods {
+    ($($name:literal: $params:ty => $reply:ty,)*) => {
+        $(impl Method for $params {
+            const NAME: &str = $name;
+            type Reply = $reply;
+        })*
+    };
+}
+
+methods! {
+    "ping": Ping => Pong,
+    "select": Select => Selection,
+    "finish": Finish => Entry,
+    "reward": Reward => Posterior,
+    "arms": Arms => Vec<Posterior>,
+    "sessions": Sessions => Vec<Entry>,
+    "sync": Sync => Synced,
+    "fix": Fix => Fixed,
+    "status": Status => Overview,
+}
+
+fn harness_bandit() -> Name {
+    Name(HARNESS_BANDIT.to_owned())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoParams {}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ping {}
+
+#[derive(Serialize, Deserialize)]
+pub struct Pong {
+    pub version: String,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Select {
+    /// The bandit to ask
+    #[arg(long, default_value = HARNESS_BANDIT)]
+    #[serde(default = "harness_bandit")]
+    pub bandit: Name,
+    /// The candidates [default: the configured arms, else those seen]
+    #[arg(long, visible_alias = "arm", value_delimiter = ',', num_args = 1.., value_name = "ARM")]
+    pub arms: Option<Vec<Name>>,
+    /// How many distinct arms to pick
+    #[arg(short, long)]
+    pub k: Option<NonZeroUsize>,
+    /// The kind of work
+    #[arg(long)]
+    pub context: Option<Name>,
+    /// The same seed and evidence give the same picks
+    #[arg(long)]
+    pub seed: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Selection {
+    pub id: u64,
+    pub picks: Vec<Pick>,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Finish {
+    /// The run's log
+    #[arg(long)]
+    pub log: Option<PathBuf>,
+    /// The run's session id
+    #[arg(long)]
+    pub session: Option<Name>,
+    /// The kind of work; review categories are graded more gently
+    #[arg(long)]
+    pub category: Option<Name>,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reward {
+    /// The bandit to teach; it is created on first use
+    #[arg(long, default_value = HARNESS_BANDIT)]
+    #[serde(default = "harness_bandit")]
+    pub bandit: Name,
+    pub arm: Name,
+    /// From 0 to 1
+    #[arg(allow_negative_numbers = true)]
+    pub reward: Fraction,
+    /// The kind of work
+    #[arg(long)]
+    pub context: Option<Name>,
+    /// A later reward with the same key replaces this one
+    #[arg(long)]
+    pub key: Option<Name>,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Arms {
+    /// The bandit to show
+    #[arg(long, default_value = HARNESS_BANDIT)]
+    #[serde(default = "harness_bandit")]
+    pub bandit: Name,
+    /// Only the evidence from this kind of work
+    #[arg(long)]
+    pub context: Option<Name>,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sessions {
+    /// Only this harness's sessions
+    #[arg(long)]
+    pub harness: Option<HarnessName>,
+    /// Only sessions with this status
+    #[arg(long)]
+    pub status: Option<session::Status>,
+    /// Only sessions active since a time, a date, or a while ago such as 2h or 7d
+    #[arg(long)]
+    pub since: Option<Since>,
+    /// At most this many
+    #[arg(long)]
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Since(pub Timestamp);
+
+impl FromStr for Since {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let local = || {
+            let time: jiff::civil::DateTime = text.parse().ok()?;
+            jiff::tz::TimeZone::system().to_timestamp(time).ok()
+        };
+        let ago = || Timestamp::now().checked_sub(text.parse::<Span>().ok()?.0).ok();
+        let error =
+            || format!("{text:?} is not a time, a date, or a while such as \"2h\" or \"7d\"");
+        text.parse().ok().or_else(local).or_else(ago).map(Self).ok_or_else(error)
+    }
+}
+
+impl TryFrom<String> for Since {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sync {}
+
+#[derive(Serialize, Deserialize)]
+pub struct Synced {
+    /// Sessions that have changed and are not yet due.
+    pub waiting: usize,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fix {
+    pub harness: HarnessName,
+    /// What was fixed
+    #[arg(long)]
+    pub note: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Fixed {
+    pub epoch: u32,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Status {}
+
+#[derive(Serialize, Deserialize)]
+pub struct Overview {
+    pub version: String,
+    pub started: Timestamp,
+    pub watchers: Vec<Watched>,
+    /// Files and sessions that wait to be read or graded.
+    pub backlog: usize,
+    pub counts: Counts,
+    pub counts_by_harness: BTreeMap<String, Counts>,
+    pub epochs: BTreeMap<String, u32>,
+    /// Logs in watched folders that no reader recognises.
+    pub unrecognised: Vec<String>,
+    /// Paths that cannot be read, with the cause.
+    pub unreadable: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Watched {
+    pub harness: String,
+    pub path: String,
+    pub state: WatchState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WatchState {
+    /// The folder does not exist, and is looked for every second.
+    Missing,
+    Watching,
+    /// File events cannot be had for all of it, so it is scanned more often.
+    Polling,
+}

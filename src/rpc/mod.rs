@@ -1,0 +1,12 @@
+//! The socket's protocol: JSON-RPC 2.0, one object per line.
+
+mod client;
+mod envelope;
+pub mod methods;
+mod notice;
+mod server;
+
+pub use client::Client;
+pub use envelope::{Error, parse_params};
+pub use notice::{Notice, Stamped};
+pub use server::{Handler, serve};

@@ -1,0 +1,45 @@
+//! Each harness's epochs, and the line between history and what counts.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::sql::{AsJson, json, time};
+use super::{Ledger, Result};
+
+impl Ledger<'_> {
+    /// What decides the harness's grades in its present epoch, if the store has met it.
+    pub fn grader(&self, harness: &str) -> Result<Option<Value>> {
+        self.optional(
+            "SELECT grader FROM epochs WHERE harness = ? ORDER BY epoch DESC LIMIT 1",
+            [harness],
+            |row| json(row, 0),
+        )
+    }
+
+    pub fn epoch_number(&self, harness: &str) -> Result<u32> {
+        let sql = "SELECT coalesce(max(epoch), 1) FROM epochs WHERE harness = ?";
+        self.one(sql, [harness], |row| row.get(0))
+    }
+
+    pub fn open_epoch(
+        &mut self,
+        harness: &str,
+        grader: &Value,
+        note: Option<&str>,
+        now: Timestamp,
+    ) -> Result<u32> {
+        self.one(
+            "INSERT INTO epochs VALUES (
+                 ?1, (SELECT coalesce(max(epoch), 0) + 1 FROM epochs WHERE harness = ?1), ?2, ?3, ?4,
+                 (SELECT coalesce(max(seq), 0) FROM observations))
+             RETURNING epoch",
+            (harness, now.as_microsecond(), AsJson(grader), note),
+            |row| row.get(0),
+        )
+    }
+
+    /// Sessions that ended before this are history. `None` if the store was told to backfill.
+    pub fn counts_from(&self) -> Result<Option<Timestamp>> {
+        self.optional("SELECT created FROM store WHERE NOT backfill", [], |row| time(row, 0))
+    }
+}

@@ -1,0 +1,70 @@
+//! The SQLite ledger. All SQL is in this module.
+
+mod epochs;
+mod logs;
+mod observations;
+mod open;
+mod sessions;
+mod sql;
+mod verify;
+
+use rusqlite::{Connection, TransactionBehavior};
+
+pub use logs::FileState;
+pub use sessions::{Counts, Entry, Filter, Report, SessionKey};
+
+use crate::bandit::Change;
+
+pub type Result<T> = rusqlite::Result<T>;
+
+pub struct Store {
+    connection: Connection,
+    durability: Durability,
+    /// Held for as long as the store is open for writing.
+    _lock: Option<std::fs::File>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// Survives a crash of the process. Enough for what can be read from the logs again.
+    Derived,
+    /// On disk before the commit returns.
+    Synced,
+}
+
+/// The store within one transaction.
+pub struct Ledger<'a> {
+    db: &'a Connection,
+    changes: Vec<Change>,
+}
+
+impl Store {
+    /// Runs `work` on one consistent snapshot.
+    pub fn read<T, E: From<rusqlite::Error>>(
+        &self,
+        work: impl FnOnce(&Ledger<'_>) -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
+        let transaction = self.connection.unchecked_transaction()?;
+        work(&Ledger { db: &transaction, changes: Vec::new() })
+    }
+
+    /// Commits all of `work` or none of it, and says how the evidence changed.
+    pub fn write<T, E: From<rusqlite::Error>>(
+        &mut self,
+        durability: Durability,
+        work: impl FnOnce(&mut Ledger<'_>) -> std::result::Result<T, E>,
+    ) -> std::result::Result<(T, Vec<Change>), E> {
+        if durability != self.durability {
+            let level = if durability == Durability::Synced { "FULL" } else { "NORMAL" };
+            self.connection.pragma_update(None, "synchronous", level)?;
+            self.durability = durability;
+        }
+        let transaction =
+            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut ledger = Ledger { db: &transaction, changes: Vec::new() };
+        let value = work(&mut ledger)?;
+        let changes = ledger.changes;
+        transaction.commit()?;
+        Ok((value, changes))
+    }
+}

@@ -1,0 +1,133 @@
+//! The ledger proper: observations, and the totals that are kept in step with them.
+
+use jiff::Timestamp;
+use rusqlite::Row;
+
+use super::{Ledger, Result};
+use crate::bandit::{Change, Observation, Slot, Totals};
+
+impl Ledger<'_> {
+    /// Adds a caller's observation, or replaces the one with the same key.
+    pub fn reward(&mut self, new: Observation, key: Option<&str>, now: Timestamp) -> Result<()> {
+        let earlier = self.optional(
+            "SELECT bandit, arm, context, reward, seq FROM observations WHERE bandit = ? AND key = ?",
+            (&new.slot.bandit, key),
+            numbered,
+        )?;
+        match earlier {
+            Some((seq, old)) => self.revise(seq, old, new),
+            None => self.append(new, now, None, key),
+        }
+    }
+
+    pub(super) fn replace_observations(
+        &mut self,
+        session: i64,
+        wanted: Vec<Observation>,
+        at: Timestamp,
+    ) -> Result<()> {
+        let mut stored = self.observations_of(session)?;
+        let mut unmatched = Vec::new();
+        let mut take = |matches: &dyn Fn(&Slot) -> bool| {
+            stored.iter().position(|(_, old)| matches(&old.slot)).map(|at| stored.remove(at))
+        };
+        for new in wanted {
+            match take(&|slot| slot.bandit == new.slot.bandit && slot.arm == new.slot.arm) {
+                Some((seq, old)) => self.revise(seq, old, new)?,
+                None => unmatched.push(new),
+            }
+        }
+        for new in unmatched {
+            match take(&|slot| slot.bandit == new.slot.bandit) {
+                Some((seq, old)) => self.revise(seq, old, new)?,
+                None => self.append(new, at, Some(session), None)?,
+            }
+        }
+        for (seq, old) in stored {
+            self.execute("DELETE FROM observations WHERE seq = ?", [seq])?;
+            self.account(Change { old: Some(old), new: None })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn observations_of(&self, session: i64) -> Result<Vec<(u64, Observation)>> {
+        let sql = "SELECT bandit, arm, context, reward, seq FROM observations WHERE session = ?";
+        self.all(sql, [session], numbered)
+    }
+
+    fn append(
+        &mut self,
+        new: Observation,
+        at: Timestamp,
+        session: Option<i64>,
+        key: Option<&str>,
+    ) -> Result<()> {
+        let Slot { bandit, arm, context } = &new.slot;
+        self.execute(
+            "INSERT INTO observations (bandit, arm, context, reward, at, session, key)
+             VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (bandit, arm, context, new.reward, at.as_microsecond(), session, key),
+        )?;
+        self.account(Change { old: None, new: Some(new) })
+    }
+
+    fn revise(&mut self, seq: u64, old: Observation, new: Observation) -> Result<()> {
+        if old == new {
+            return Ok(());
+        }
+        self.execute(
+            "UPDATE observations SET arm = ?, context = ?, reward = ? WHERE seq = ?",
+            (&new.slot.arm, &new.slot.context, new.reward, seq),
+        )?;
+        self.account(Change { old: Some(old), new: Some(new) })
+    }
+
+    fn account(&mut self, change: Change) -> Result<()> {
+        for (Slot { bandit, arm, context }, delta) in change.deltas() {
+            let left: i64 = self.one(
+                "INSERT INTO totals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                 ON CONFLICT DO UPDATE SET observations = observations + ?4,
+                     rewarded = rewarded + ?5, sum = sum + ?6, squares = squares + ?7
+                 RETURNING observations",
+                (
+                    bandit,
+                    arm,
+                    context,
+                    delta.observations,
+                    delta.rewarded,
+                    delta.sum,
+                    delta.squares,
+                ),
+                |row| row.get(0),
+            )?;
+            if left == 0 {
+                let sql = "DELETE FROM totals WHERE bandit = ? AND arm = ? AND context = ?";
+                self.execute(sql, (bandit, arm, context))?;
+            }
+        }
+        self.changes.push(change);
+        Ok(())
+    }
+
+    pub fn totals(&self) -> Result<Vec<(Slot, Totals)>> {
+        self.all("SELECT * FROM totals", [], slot_totals)
+    }
+}
+
+fn slot(row: &Row<'_>) -> Result<Slot> {
+    Ok(Slot { bandit: row.get(0)?, arm: row.get(1)?, context: row.get(2)? })
+}
+
+fn numbered(row: &Row<'_>) -> Result<(u64, Observation)> {
+    Ok((row.get(4)?, Observation { slot: slot(row)?, reward: row.get(3)? }))
+}
+
+pub(super) fn slot_totals(row: &Row<'_>) -> Result<(Slot, Totals)> {
+    let totals = Totals {
+        observations: row.get(3)?,
+        rewarded: row.get(4)?,
+        sum: row.get(5)?,
+        squares: row.get(6)?,
+    };
+    Ok((slot(row)?, totals))
+}

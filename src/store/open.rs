@@ -1,0 +1,114 @@
+//! Opening, locking and migrating the store.
+
+use std::fs::{DirBuilder, File, Permissions, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use jiff::Timestamp;
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+
+use super::{Durability, Store};
+
+/// Entry `n` takes a store from format `n` to `n + 1`. Released entries never change.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+/// "BNDT", so that another program's database is never mistaken for ours.
+const APPLICATION_ID: i32 = 0x424e_4454;
+
+impl Store {
+    /// Opens the store for writing, as its only writer, and creates or migrates it if need be.
+    /// `backfill` matters only to a new store.
+    pub fn open(path: &Path, backfill: bool, now: Timestamp) -> anyhow::Result<Self> {
+        let open = || {
+            let lock = lock(path)?;
+            // Looking through a read-only connection first leaves a refused store untouched.
+            let format = match path.metadata()?.len() {
+                0 => 0,
+                _ => format(&connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?)?,
+            };
+            std::fs::set_permissions(path, Permissions::from_mode(0o600))?;
+            let mut connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            let mode: String =
+                connection
+                    .pragma_update_and_check(None, "journal_mode", "WAL", |row| row.get(0))?;
+            ensure!(mode == "wal", "its file system cannot hold a write-ahead log");
+            connection.execute_batch(
+                "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
+                 PRAGMA journal_size_limit = 8388608;",
+            )?;
+            if format < MIGRATIONS.len() {
+                migrate(&mut connection, format, backfill, now)?;
+            }
+            Ok(Self { connection, durability: Durability::Synced, _lock: Some(lock) })
+        };
+        open().with_context(|| format!("cannot open the store {}", path.display()))
+    }
+
+    /// Opens the store for reading, whether or not a daemon is using it.
+    pub fn open_to_read(path: &Path) -> anyhow::Result<Self> {
+        let open = || {
+            ensure!(path.try_exists()?, "it does not exist yet; `banditd run` creates it");
+            let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            let is_current = format(&connection)? == MIGRATIONS.len();
+            ensure!(is_current, "it is of an older format; `banditd run` upgrades it");
+            Ok(Self { connection, durability: Durability::Derived, _lock: None })
+        };
+        open().with_context(|| format!("cannot open the store {}", path.display()))
+    }
+}
+
+/// The lock is a file of its own, since closing any handle on the database would drop SQLite's.
+fn lock(path: &Path) -> anyhow::Result<File> {
+    let private = |path: &Path| File::options().append(true).create(true).mode(0o600).open(path);
+    if let Some(folder) = path.parent() {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    }
+    private(path)?;
+    let lock = private(&path.canonicalize()?.with_added_extension("lock"))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(lock),
+        Err(TryLockError::WouldBlock) => bail!("another banditd is already running on it"),
+        Err(TryLockError::Error(error)) => Err(error).context("cannot lock it"),
+    }
+}
+
+fn connect(path: &Path, access: OpenFlags) -> rusqlite::Result<Connection> {
+    let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.set_prepared_statement_cache_capacity(96);
+    Ok(connection)
+}
+
+fn format(connection: &Connection) -> anyhow::Result<usize> {
+    let (application, format, tables): (i32, usize, usize) = connection.query_row(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+         FROM pragma_application_id, pragma_user_version",
+        [],
+        |row| row.try_into(),
+    )?;
+    let is_blank = format == 0 && tables == 0;
+    ensure!(is_blank || application == APPLICATION_ID, "it is not a banditd store");
+    ensure!(
+        format <= MIGRATIONS.len(),
+        "a newer banditd wrote it (format {format}; this version reads up to {})",
+        MIGRATIONS.len()
+    );
+    Ok(format)
+}
+
+fn migrate(
+    connection: &mut Connection,
+    format: usize,
+    backfill: bool,
+    now: Timestamp,
+) -> rusqlite::Result<()> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for migration in &MIGRATIONS[format..] {
+        transaction.execute_batch(migration)?;
+    }
+    if format == 0 {
+        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+        transaction.execute("INSERT INTO store VALUES (?, ?)", (now.as_microsecond(), backfill))?;
+    }
+    transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
+    transaction.commit()
+}

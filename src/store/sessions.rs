@@ -1,0 +1,151 @@
+//! Session records.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+
+use super::sql::{AsJson, json};
+use super::{Ledger, Result};
+use crate::session::{Record, Status};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SessionKey {
+    pub harness: String,
+    pub session: String,
+}
+
+/// A record with its standing in the ledger.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub record: Record,
+    pub counted: bool,
+    pub epoch: u32,
+    /// What the caller said through `finish`, if it called.
+    pub report: Option<Report>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub category: Option<String>,
+}
+
+impl Report {
+    /// A repeated `finish` adds to what an earlier one said.
+    pub fn over(self, earlier: Self) -> Self {
+        Self { category: self.category.or(earlier.category) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Filter<'a> {
+    pub harness: Option<&'a str>,
+    pub status: Option<Status>,
+    pub since: Option<Timestamp>,
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Counts {
+    pub live: u64,
+    pub graded: u64,
+    pub held: u64,
+    pub excluded: u64,
+    /// Graded sessions that are not history.
+    pub counted: u64,
+}
+
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |a, b| Self {
+            live: a.live + b.live,
+            graded: a.graded + b.graded,
+            held: a.held + b.held,
+            excluded: a.excluded + b.excluded,
+            counted: a.counted + b.counted,
+        })
+    }
+}
+
+impl Ledger<'_> {
+    pub fn entry(&self, key: &SessionKey) -> Result<Option<Entry>> {
+        self.optional(
+            "SELECT record, counted, epoch, report FROM sessions WHERE session = ? AND harness = ?",
+            (&key.session, &key.harness),
+            entry,
+        )
+    }
+
+    /// Newest first.
+    pub fn entries(&self, filter: Filter<'_>) -> Result<Vec<Entry>> {
+        self.all(
+            "SELECT record, counted, epoch, report FROM sessions
+             WHERE harness = coalesce(?, harness) AND status = coalesce(?, status) AND ended >= ?
+             ORDER BY ended DESC, id DESC LIMIT ?",
+            (
+                filter.harness,
+                filter.status.map(Status::name),
+                filter.since.map_or(i64::MIN, |since| since.as_microsecond()),
+                filter.limit.map_or(-1, i64::from),
+            ),
+            entry,
+        )
+    }
+
+    /// Stores a record, and makes the ledger hold exactly the observations that it gives.
+    pub fn save_entry(&mut self, entry: &Entry) -> Result<()> {
+        let Entry { record, counted, epoch, report } = entry;
+        let id = self.one(
+            "INSERT INTO sessions (harness, session, status, epoch, counted, ended, report, record)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+             ON CONFLICT DO UPDATE
+                 SET status = ?3, epoch = ?4, counted = ?5, ended = ?6, report = ?7, record = ?8
+             RETURNING id",
+            (
+                &record.harness,
+                &record.session,
+                record.status.name(),
+                epoch,
+                counted,
+                record.ended.as_microsecond(),
+                report.as_ref().map(AsJson),
+                AsJson(record),
+            ),
+            |row| row.get(0),
+        )?;
+        let observations = if *counted { record.observations() } else { Vec::new() };
+        self.replace_observations(id, observations, record.ended)
+    }
+
+    /// Drops a session that was listed as live and turned out to be none.
+    pub fn forget_live(&mut self, key: &SessionKey) -> Result<()> {
+        let sql = "DELETE FROM sessions WHERE session = ? AND harness = ? AND status = 'live'";
+        self.execute(sql, (&key.session, &key.harness)).map(drop)
+    }
+
+    pub fn counts(&self) -> Result<BTreeMap<String, Counts>> {
+        self.all(
+            "SELECT harness, sum(status = 'live'), sum(status = 'graded'), sum(status = 'held'),
+                    sum(status = 'excluded'), sum(counted)
+             FROM sessions GROUP BY harness",
+            [],
+            |row| {
+                let (harness, live, graded, held, excluded, counted) = row.try_into()?;
+                Ok((harness, Counts { live, graded, held, excluded, counted }))
+            },
+        )
+    }
+}
+
+fn entry(row: &Row<'_>) -> Result<Entry> {
+    let report: Option<AsJson<Report>> = row.get(3)?;
+    Ok(Entry {
+        record: json(row, 0)?,
+        counted: row.get(1)?,
+        epoch: row.get(2)?,
+        report: report.map(|report| report.0),
+    })
+}

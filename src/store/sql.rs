@@ -1,0 +1,67 @@
+//! Shorthands for cached statements, and the column types that SQLite lacks.
+
+use jiff::Timestamp;
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::{OptionalExtension, Params, Row, ToSql};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Ledger, Result};
+
+impl Ledger<'_> {
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        self.db.prepare_cached(sql)?.execute(params)
+    }
+
+    pub(super) fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        map: impl FnOnce(&Row<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.db.prepare_cached(sql)?.query_row(params, map)
+    }
+
+    pub(super) fn optional<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        map: impl FnOnce(&Row<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.one(sql, params, map).optional()
+    }
+
+    pub(super) fn all<T, C: FromIterator<T>>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        map: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<C> {
+        self.db.prepare_cached(sql)?.query_map(params, map)?.collect()
+    }
+}
+
+pub(super) struct AsJson<T>(pub T);
+
+impl<T: Serialize> ToSql for AsJson<T> {
+    fn to_sql(&self, to: Assign) -> Result<()> {
+        let text = serde_json::to_string(&self.0);
+        text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?.into_sql(to)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for AsJson<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T> {
+    Ok(row.get::<_, AsJson<T>>(column)?.0)
+}
+
+pub(super) fn time(row: &Row<'_>, column: usize) -> Result<Timestamp> {
+    let micros = row.get(column)?;
+    Timestamp::from_microsecond(micros)
+        .map_err(|_| rusqlite::Error::IntegralValueOutOfRange(column, micros))
+}

@@ -1,0 +1,66 @@
+//! Rebuilds the posteriors from the ledger, and compares them with the ones in use.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::observations::slot_totals;
+use super::sql::json;
+use super::{Ledger, Result};
+use crate::bandit::{Slot, Totals};
+use crate::session::Record;
+
+#[derive(Debug, Serialize)]
+pub struct Verification {
+    pub ok: bool,
+    pub observations: i64,
+    pub problems: Vec<String>,
+}
+
+impl Ledger<'_> {
+    pub fn verify(&self) -> Result<Verification> {
+        let mut problems: Vec<String> = self.all("PRAGMA integrity_check", [], |row| row.get(0))?;
+        problems.retain(|finding| finding != "ok");
+
+        let stored: BTreeMap<Slot, Totals> = self.totals()?.into_iter().collect();
+        let rebuilt: BTreeMap<Slot, Totals> = self.all(
+            "SELECT bandit, arm, context, count(*), sum(reward > 0.5), total(reward), total(reward * reward)
+             FROM observations GROUP BY bandit, arm, context",
+            [],
+            slot_totals,
+        )?;
+        for slot in stored.keys().chain(rebuilt.keys()).collect::<BTreeSet<_>>() {
+            let [stored, rebuilt] =
+                [&stored, &rebuilt].map(|all| all.get(slot).copied().unwrap_or_default());
+            if !stored.agrees_with(rebuilt) {
+                problems.push(format!(
+                    "{} arm {}: the posterior holds {stored}, but the ledger gives {rebuilt}",
+                    slot.bandit, slot.arm
+                ));
+            }
+        }
+        problems.append(&mut self.sessions_at_odds()?);
+        let observations = rebuilt.values().map(|totals| totals.observations).sum();
+        Ok(Verification { ok: problems.is_empty(), observations, problems })
+    }
+
+    fn sessions_at_odds(&self) -> Result<Vec<String>> {
+        let findings: Vec<Option<String>> =
+            self.all("SELECT id, counted, record FROM sessions", [], |row| {
+                let record: Record = json(row, 2)?;
+                let expected = if row.get(1)? { record.observations() } else { Vec::new() };
+                let found = self.observations_of(row.get(0)?)?;
+                let agrees = found.len() == expected.len()
+                    && expected
+                        .iter()
+                        .all(|wanted| found.iter().any(|(_, stored)| stored == wanted));
+                Ok((!agrees).then(|| {
+                    format!(
+                        "{} session {}: its grade and its observations differ",
+                        record.harness, record.session
+                    )
+                }))
+            })?;
+        Ok(findings.into_iter().flatten().collect())
+    }
+}
