@@ -3,6 +3,15 @@
 
 mod support;
 
+mod config;
+mod examples;
+mod forward_only;
+mod grade;
+mod learning;
+mod lifecycle;
+mod protocol;
+mod revisions;
+
 mod claude_code;
 
 mod codex;

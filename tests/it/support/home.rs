@@ -81,7 +81,19 @@ impl Home {
 
 /// A folder under `tests/fixtures`, such as `codex/edit-commit`.
 pub fn fixture(case: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(case)
+    project_file("tests/fixtures").join(case)
+}
+
+/// Every case, as `harness/case`.
+pub fn fixtures() -> Vec<String> {
+    let root = fixture("");
+    let cases = walkdir::WalkDir::new(&root).min_depth(2).max_depth(2).sort_by_file_name();
+    let folders = cases.into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_dir());
+    folders.map(|entry| entry.path().strip_prefix(&root).unwrap().display().to_string()).collect()
+}
+
+pub fn project_file(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
 pub fn grade(path: impl AsRef<Path>) -> Vec<Value> {

@@ -1,3 +1,7 @@
+mod daemon;
 mod home;
+mod rollout;
 
-pub use home::{Home, fixture, grade, grade_one};
+pub use daemon::{Daemon, assert_close, eventually};
+pub use home::{Home, fixture, fixtures, grade, grade_one, project_file};
+pub use rollout::{Rollout, copy_tree};

@@ -1,0 +1,26 @@
+#!/bin/sh
+# Stands in for a coding agent: writes a generated Codex log to a temporary folder and prints its
+# path. In it gpt-5.5 commits, and any other model only looks around.
+#
+#   pretend-agent.sh codex MODEL
+set -eu
+
+model=${2:?usage: pretend-agent.sh codex MODEL}
+folder=$(mktemp -d)
+id=pretend-${folder##*.}
+case $model in
+    gpt-5.5) command='git commit -am work' output='[main 1a2b3c4] work' ;;
+    *) command=ls output=src ;;
+esac
+
+record() {
+    printf '{"timestamp":"%s","type":"%s","payload":%s}\n' "$(date -u +%FT%T.%NZ)" "$1" "$2"
+}
+{
+    record session_meta '{"id":"'"$id"'","cwd":"/project","originator":"codex_exec","source":"exec","cli_version":"0.125.0"}'
+    record turn_context '{"model":"'"$model"'","cwd":"/project"}'
+    record response_item '{"type":"function_call","name":"exec_command","call_id":"1","arguments":"{\"cmd\":\"'"$command"'\"}"}'
+    record response_item '{"type":"function_call_output","call_id":"1","output":"Wall time: 0.1 seconds\nProcess exited with code 0\nOutput:\n'"$output"'"}'
+    record event_msg '{"type":"task_complete","last_agent_message":"Done."}'
+} >"$folder/rollout-$id.jsonl"
+echo "$folder/rollout-$id.jsonl"

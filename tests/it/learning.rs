@@ -1,0 +1,192 @@
+//! From logs in watched folders to grades, posteriors and selections, each session once.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::{Daemon, Rollout, assert_close, copy_tree, eventually, fixture, fixtures};
+
+const ARM: &str = "codex:gpt-5.5";
+
+#[test]
+fn a_log_written_piece_by_piece_goes_from_live_to_graded_to_picked() {
+    let daemon = Daemon::start();
+    let mut events = daemon.connect();
+    events.call("subscribe", json!({}));
+
+    let mut run = Rollout::begin(&daemon.home);
+    assert_eq!(daemon.await_session(&run.id, "status", "live")["grade"], Value::Null);
+    run.commit();
+    daemon.sync();
+    assert_eq!(daemon.session(&run.id)["status"], "live");
+    assert!(daemon.arms("harness").is_empty());
+
+    run.end();
+    let event = events.receive()["params"].take();
+    assert_eq!((&event["event"], &event["grade"]), (&json!("graded"), &json!(0.6)));
+    assert_close(&daemon.arm(ARM)["alpha"], 1.6);
+    assert_close(&daemon.arm(ARM)["beta"], 1.4);
+    let line = format!("graded   codex {} arm={ARM} grade=0.60 [1 commit, 1 action]", run.id);
+    assert!(daemon.log().contains(&line));
+
+    for _ in 0..12 {
+        Rollout::begin(&daemon.home).commit().commit().commit().end();
+        Rollout::begin_with(&daemon.home, "idler", json!({})).end();
+    }
+    daemon.sync();
+    let picked = |seed| daemon.call("select", json!({ "seed": seed }))["picks"][0]["arm"] == ARM;
+    assert!((0..50).filter(|&seed| picked(seed)).count() >= 46);
+    daemon.home.stdout(&["verify"]);
+}
+
+#[test]
+fn restart_resume_move_and_compression_count_nothing_twice() {
+    let mut daemon = Daemon::start();
+    let mut run = Rollout::begin(&daemon.home);
+    run.commit().end();
+    daemon.await_session(&run.id, "grade", 0.6);
+
+    daemon.restart();
+    run.prompt("Go on.").commit().end();
+    daemon.await_session(&run.id, "grade", 0.7);
+    assert!(daemon.log().contains("grade=0.70 was=0.60"));
+
+    let archived = daemon.home.write(".codex/archived_sessions/rollout-moved.jsonl", "");
+    fs::rename(&run.path, &archived).unwrap();
+    daemon.await_session(&run.id, "log", archived.to_str());
+
+    let packed = zstd::encode_all(fs::File::open(&archived).unwrap(), 0).unwrap();
+    let compressed = daemon.home.write(".codex/archived_sessions/rollout-moved.jsonl.zst", packed);
+    daemon.sync();
+    fs::remove_file(&archived).unwrap();
+    daemon.await_session(&run.id, "log", compressed.to_str());
+
+    fs::remove_file(&compressed).unwrap();
+    daemon.restart();
+    daemon.sync();
+    assert_eq!(daemon.sessions().len(), 1);
+    assert_eq!(daemon.arm(ARM)["observations"], 1);
+    assert_close(&daemon.arm(ARM)["alpha"], 1.7);
+    assert_eq!(daemon.log().matches(&run.id).count(), 2, "one graded line and one revised");
+}
+
+/// Forks and sub-agents among them, with files arriving one by one.
+#[test]
+fn the_daemon_agrees_with_grade_on_every_fixture() {
+    for case in fixtures().iter().filter(|case| !case.contains("stream")) {
+        let daemon = Daemon::with("backfill = true\nsettle = \"1h\"\nidle = \"1h\"");
+        copy_tree(&fixture(case), daemon.home.path());
+        daemon.sync();
+        daemon.reload("idle = \"0s\"");
+        daemon.sync();
+
+        let expected = daemon.home.grade(daemon.home.path());
+        assert_eq!(daemon.sessions().len(), expected.len(), "{case}");
+        for record in &expected {
+            let entry = daemon.session(record["session"].as_str().unwrap());
+            for (field, value) in record.as_object().unwrap() {
+                assert_eq!(&entry[field], value, "{case}: {field}");
+            }
+        }
+        let observed: u64 =
+            daemon.arms("harness").iter().filter_map(|arm| arm["observations"].as_u64()).sum();
+        assert_eq!(
+            observed as usize,
+            expected.iter().filter(|record| record["status"] == "graded").count()
+        );
+    }
+}
+
+#[test]
+fn a_fork_that_appears_later_gets_no_credit_for_its_parents_work() {
+    let mut daemon = Daemon::with("backfill = true\nidle = \"0s\"");
+    let logs = daemon.home.path().join(".local/share/gptme/logs");
+    let records = crate::support::grade(fixture("gptme/forked"));
+    for record in &records {
+        let (id, log) = (record["session"].as_str().unwrap(), record["log"].as_str().unwrap());
+        let staged = daemon.home.path().join("staged");
+        copy_tree(std::path::Path::new(log).parent().unwrap(), &staged);
+        fs::create_dir_all(&logs).unwrap();
+        fs::rename(staged, logs.join(id)).unwrap();
+        daemon.await_session(id, "status", "graded");
+        daemon.restart();
+    }
+    let grades: Vec<Value> = daemon.sessions().iter().map(|entry| entry["grade"].clone()).collect();
+    assert_eq!(grades, [0.25, 0.6]);
+}
+
+#[test]
+fn a_late_sub_agent_revises_its_parent() {
+    let daemon = Daemon::start();
+    let mut parent = Rollout::begin(&daemon.home);
+    parent.run("ls", "src").end();
+    daemon.await_session(&parent.id, "grade", 0.25);
+
+    let source = json!({ "subagent": { "thread_spawn": { "parent_thread_id": parent.id } } });
+    let mut child = Rollout::begin_with(&daemon.home, "gpt-5.5-mini", json!({ "source": source }));
+    child.commit().end();
+    assert_eq!(daemon.await_session(&parent.id, "grade", 0.6)["arm"], ARM);
+
+    fs::remove_file(&child.path).unwrap();
+    parent.prompt("Thanks.").end();
+    daemon.sync();
+    assert_eq!(daemon.sessions().len(), 1);
+    assert_close(&daemon.arm(ARM)["alpha"], 1.6);
+}
+
+#[test]
+fn a_run_that_just_stops_is_graded_once_idle() {
+    let daemon = Daemon::with("idle = \"200ms\"");
+    let mut run = Rollout::begin(&daemon.home);
+    run.commit();
+    assert_eq!(daemon.await_session(&run.id, "grade", 0.6)["ending"], "interrupted");
+}
+
+#[test]
+fn finish_grades_at_once_and_is_safe_to_repeat() {
+    let daemon = Daemon::with("settle = \"1h\"");
+    let mut run = Rollout::begin(&daemon.home);
+    run.run("ls", "src").end();
+    let first = daemon.call("finish", json!({ "session": run.id, "category": "triage" }));
+    assert_eq!((&first["grade"], &first["counted"]), (&json!(0.35), &json!(true)));
+    assert_eq!(daemon.call("finish", json!({ "log": run.path })), first);
+    assert_eq!(daemon.arm(ARM)["observations"], 1);
+
+    let elsewhere = daemon.home.path().join("elsewhere.log");
+    assert!(daemon.refusal("finish", json!({ "log": elsewhere })).contains("No such file"));
+    fs::write(&elsewhere, fs::read_to_string(&run.path).unwrap().replace(&run.id, "another"))
+        .unwrap();
+    assert!(daemon.home.stdout(&["finish", "elsewhere.log"]).contains("0.25"));
+}
+
+#[test]
+fn a_provider_error_teaches_nothing_until_a_resume_succeeds() {
+    let daemon = Daemon::start();
+    let mut run = Rollout::begin(&daemon.home);
+    run.commit().fail();
+    assert_eq!(daemon.await_session(&run.id, "status", "excluded")["grade"], Value::Null);
+    assert!(daemon.arms("harness").is_empty());
+
+    run.prompt("Again.").end();
+    daemon.await_session(&run.id, "counted", true);
+    run.prompt("More.").fail();
+    daemon.await_session(&run.id, "counted", false);
+    assert!(daemon.arms("harness").is_empty());
+    daemon.home.stdout(&["verify"]);
+}
+
+#[test]
+fn tail_prints_each_event() {
+    let daemon = Daemon::start();
+    let printed = daemon.home.write("tail", "");
+    let file = || fs::File::options().append(true).open(&printed).unwrap();
+    let mut tail = daemon.home.banditd().arg("tail").stdout(file()).stderr(file()).spawn().unwrap();
+    let shows = |text| {
+        eventually(text, || fs::read_to_string(&printed).unwrap().contains(text).then_some(()))
+    };
+    shows("following");
+    Rollout::begin(&daemon.home).commit().end();
+    shows("arm=codex:gpt-5.5 grade=0.60");
+    drop(daemon);
+    assert!(!tail.wait().unwrap().success());
+}
