@@ -10,13 +10,11 @@ use serde_json::{Map, Value};
 pub struct Error {
     pub code: i32,
     pub message: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub data: Option<Value>,
 }
 
 impl Error {
     fn new(code: i32, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), data: None }
+        Self { code, message: message.into() }
     }
 
     pub fn parse(cause: &serde_json::Error) -> Self {
@@ -54,21 +52,23 @@ pub struct Request {
 }
 
 impl Request {
-    /// An error comes with the id to answer it under.
-    pub fn from_value(value: Value) -> Result<Self, (Value, Error)> {
+    /// The error is the reply to send.
+    pub fn from_value(value: Value) -> Result<Self, Box<Reply>> {
+        let refuse = |id: Option<Value>, message| {
+            Err(Box::new(Reply::new(id.unwrap_or_default(), Err(Error::request(message)))))
+        };
         let Value::Object(mut fields) = value else {
-            return Err((Value::Null, Error::request("a request must be a JSON object")));
+            return refuse(None, "a request must be a JSON object");
         };
         let id = fields.remove("id");
         if id.as_ref().is_some_and(|id| !(id.is_string() || id.is_number() || id.is_null())) {
-            return Err((Value::Null, Error::request("`id` must be a string or a number")));
+            return refuse(None, "`id` must be a string or a number");
         }
-        let refuse = |message| Err((id.clone().unwrap_or_default(), Error::request(message)));
         if fields.get("jsonrpc").and_then(Value::as_str) != Some("2.0") {
-            return refuse("`jsonrpc` must be \"2.0\"");
+            return refuse(id, "`jsonrpc` must be \"2.0\"");
         }
         let Some(Value::String(method)) = fields.remove("method") else {
-            return refuse("`method` must be a string");
+            return refuse(id, "`method` must be a string");
         };
         Ok(Self { id, method, params: fields.remove("params").unwrap_or_default() })
     }

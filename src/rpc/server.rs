@@ -126,7 +126,7 @@ impl<H: Handler> Connection<H> {
         tokio::task::coop::consume_budget().await;
         let Request { id, method, params } = match Request::from_value(request) {
             Ok(request) => request,
-            Err((id, error)) => return Some(Reply::new(id, Err(error))),
+            Err(refusal) => return Some(*refusal),
         };
         let outcome = match method.as_str() {
             "subscribe" => parse_params(params).and_then(|NoParams {}| {

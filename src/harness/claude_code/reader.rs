@@ -145,7 +145,8 @@ impl LogReader {
             }
             return;
         }
-        if self.replies.read(&record.message.get("id").text(), record.message, sink) && leads {
+        if self.replies.read(&record.message.get("id").text(), record.message, leads, sink) && leads
+        {
             self.actions.move_on(Wait::Overdue);
         }
         let wait = if leads { Wait::Blocking } else { Wait::Aside };
