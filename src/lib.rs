@@ -4,6 +4,7 @@
 //! Its interfaces are the command line and the socket; this library exports only the entry
 //! point. `docs/architecture.md` maps the modules.
 
+mod audit;
 mod bandit;
 mod bounded;
 mod cli;
@@ -15,6 +16,7 @@ mod harness;
 mod hash;
 mod json;
 mod logs;
+mod program;
 mod rpc;
 mod session;
 mod store;

@@ -2,6 +2,7 @@
 
 mod explain;
 mod grade;
+mod judge;
 mod output;
 mod remote;
 mod table;
@@ -55,6 +56,12 @@ enum Command {
     Sync(methods::Sync),
     /// Say that a harness's grader was fixed, and open a new epoch for it
     Fix(methods::Fix),
+    /// Give a session a second opinion
+    Judge(judge::Arguments),
+    /// List the open alarms
+    Alarms(methods::Alarms),
+    /// Close an alarm as false, and count what it held
+    Dismiss(methods::Dismiss),
     /// Rebuild the posteriors from the ledger, and check that they agree
     Verify,
     /// Check that the daemon answers
@@ -97,6 +104,9 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Sync(request) => remote::call(&request, places, out),
         Command::Fix(request) => remote::call(&request, places, out),
         Command::Ping(request) => remote::call(&request, places, out),
+        Command::Judge(arguments) => judge::run(arguments, places, out),
+        Command::Alarms(request) => remote::call(&request, places, out),
+        Command::Dismiss(request) => remote::call(&request, places, out),
         Command::Tail => remote::tail(places, out),
     }?;
     Ok(ExitCode::SUCCESS)

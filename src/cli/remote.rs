@@ -1,11 +1,14 @@
 //! The commands that are socket methods.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::json;
 
 use super::output::{Output, complain};
 use super::views::View;
 use crate::bounded::Name;
 use crate::config::Places;
+use crate::logs::absolute;
 use crate::rpc::methods::{Finish, Method, Select};
 use crate::rpc::{Client, Stamped};
 use crate::text::clock;
@@ -37,27 +40,42 @@ impl SelectArguments {
     }
 }
 
+/// One word that names a session: by its log if it looks like a path, else by its id.
+#[derive(Clone)]
+pub struct Target {
+    pub log: Option<PathBuf>,
+    pub session: Option<Name>,
+}
+
+impl std::str::FromStr for Target {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        Ok(if word.contains('/') || Path::new(word).exists() {
+            // The daemon's working directory is not ours.
+            Self { log: Some(absolute(Path::new(word))), session: None }
+        } else {
+            Self { log: None, session: Some(word.parse()?) }
+        })
+    }
+}
+
 #[derive(clap::Args)]
 pub struct FinishArguments {
     /// The run's log, or its session id
-    #[arg(value_name = "LOG_OR_SESSION", conflicts_with_all = ["log", "session"], required_unless_present_any = ["log", "session"])]
-    target: Option<Name>,
+    #[arg(value_name = "LOG_OR_SESSION")]
+    #[arg(conflicts_with_all = ["log", "session"], required_unless_present_any = ["log", "session"])]
+    target: Option<Target>,
     #[command(flatten)]
     request: Finish,
 }
 
 impl FinishArguments {
-    pub fn into_request(mut self) -> Finish {
+    pub fn into_request(self) -> Finish {
         match self.target {
-            Some(path) if path.contains('/') || std::path::Path::new(&*path).exists() => {
-                self.request.log = Some(path.0.into());
-            }
-            Some(session) => self.request.session = Some(session),
-            None => {}
+            Some(Target { log, session }) => Finish { log, session, ..self.request },
+            None => Finish { log: self.request.log.as_deref().map(absolute), ..self.request },
         }
-        // The daemon's working directory is not ours.
-        self.request.log = self.request.log.as_deref().map(crate::logs::absolute);
-        self.request
     }
 }
 

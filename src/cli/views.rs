@@ -3,9 +3,10 @@
 use super::explain;
 use super::output::{Output, complain};
 use super::table::Table;
+use crate::audit::Alarm;
 use crate::bandit::Posterior;
-use crate::rpc::methods::{Fixed, Overview, Pong, Selection, Synced};
-use crate::store::Entry;
+use crate::rpc::methods::{Dismissed, Fixed, Overview, Pong, Selection, Synced};
+use crate::store::{Entry, Score};
 use crate::text::{clock, count};
 
 pub trait View {
@@ -21,6 +22,7 @@ impl View for Pong {
 /// Only the arms, for `$(banditd select)`.
 impl View for Selection {
     fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        self.warnings.iter().for_each(|warning| complain(warning));
         self.picks.iter().try_for_each(|pick| out.line(&pick.arm))
     }
 }
@@ -117,11 +119,34 @@ impl View for Overview {
             table.row([watched.harness.clone(), state, watched.path.clone()]);
         }
         table.print(out)?;
+        self.alarms.iter().try_for_each(|alarm| out.line(alarm.to_string()))?;
         self.unrecognised
             .iter()
             .try_for_each(|log| out.line(format!("no reader recognises {log}")))?;
         self.unreadable
             .iter()
             .try_for_each(|(path, cause)| out.line(format!("cannot read {path}: {cause}")))
+    }
+}
+
+impl View for Score {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        let reason = self.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        out.line(format!("{:.2} from {}{reason}", self.score, self.judge))
+    }
+}
+
+impl View for Vec<Alarm> {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        if self.is_empty() {
+            complain("no alarm is open");
+        }
+        self.iter().try_for_each(|alarm| out.line(alarm.to_string()))
+    }
+}
+
+impl View for Dismissed {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        out.line(format!("dismissed; {} released", count(self.counted as u64, "held session")))
     }
 }

@@ -14,6 +14,7 @@ use crate::bounded::{Name, Span};
 use crate::grade::Weights;
 use crate::harness::{self, Environment, Harness, ToolMap};
 use crate::logs::Setup;
+use crate::program::Program;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,6 +24,7 @@ pub struct Config {
     pub scan: Span,
     pub backfill: bool,
     pub arms: Vec<Name>,
+    pub on_alarm: Option<Program>,
     pub log: Log,
     #[serde(deserialize_with = "by_harness")]
     pub watch: BTreeMap<&'static str, Vec<UserPath>>,
@@ -39,6 +41,7 @@ impl Default for Config {
             scan: Span::seconds(60),
             backfill: false,
             arms: Vec::new(),
+            on_alarm: None,
             log: Log::default(),
             watch: BTreeMap::new(),
             grade: Weights::default(),

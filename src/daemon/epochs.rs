@@ -21,6 +21,7 @@ fn grader(harness: &str, config: &Config) -> Value {
 pub fn fix(write: &mut Write<'_, '_>, harness: &str, note: Option<String>) -> store::Result<u32> {
     let grader = grader(harness, write.config);
     let epoch = write.ledger.open_epoch(harness, &grader, note.as_deref(), write.now)?;
+    write.ledger.close_alarms(harness, write.now)?;
     write.notices.push(Notice::Fix { harness: harness.to_owned(), epoch, note });
     Ok(epoch)
 }

@@ -1,28 +1,59 @@
-//! `finish`: finds a session, brings all its files up to date, and grades it at once.
+//! `finish` and `judge`, which name a session: finds it and brings all its files up to date.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::alarms;
 use super::ingest::Ingest;
+use super::verdict::Stored;
 use crate::harness;
 use crate::logs::{self, Found, is_named_like_log, relatives, walk};
 use crate::rpc::Error;
-use crate::rpc::methods::Finish;
+use crate::rpc::methods::{Finish, Judge};
 use crate::session::Part;
-use crate::store::{self, Durability, Entry, Report, SessionKey};
+use crate::store::{self, Durability, Entry, Report, Score, SessionKey};
+
+/// The judge of a score that names none.
+const CALLER: &str = "caller";
 
 impl Ingest {
     pub(super) fn finish(&mut self, request: Finish) -> Result<Entry, Error> {
-        let (parameter, thread) = match (&request.log, &request.session) {
-            (Some(log), None) => ("log", self.thread_at(log)?),
-            (None, Some(session)) => ("session", self.thread_named(session)?),
+        let key = self.locate(request.log.as_deref(), request.session.as_deref())?;
+        let report = Report { category: request.category.map(|name| name.0) };
+        let entry = self.settle_now(&key, Some(report), Durability::Synced)?.ok_or_else(orphan)?;
+        if let Some(score) = request.judge {
+            let score =
+                Score { judge: CALLER.to_owned(), prompt: None, score: score.0, reason: None };
+            self.state
+                .write(Durability::Synced, |write| alarms::record_score(write, &key, score))?;
+        }
+        Ok(entry)
+    }
+
+    /// A score may arrive before its session is due; it is weighed once there is a grade.
+    pub(super) fn judge(&mut self, request: Judge) -> Result<Score, Error> {
+        let key = self.locate(request.log.as_deref(), request.session.as_deref())?;
+        let score = Score {
+            judge: request.judge.map_or(CALLER.to_owned(), |name| name.0),
+            prompt: request.prompt.map(|name| name.0),
+            score: request.score.0,
+            reason: request.reason,
+        };
+        self.state.write(Durability::Synced, |write| {
+            Stored::load(write.ledger, key.clone())?.list_as_live(write)?;
+            write.ledger.entry(&key)?.ok_or_else(orphan)?;
+            alarms::record_score(write, &key, score.clone())?;
+            Ok(score)
+        })
+    }
+
+    fn locate(&mut self, log: Option<&Path>, session: Option<&str>) -> Result<SessionKey, Error> {
+        let thread = match (log, session) {
+            (Some(log), None) => self.thread_at(log)?,
+            (None, Some(session)) => self.thread_named(session)?,
             _ => return Err(Error::parameter("log", "give exactly one of `log` and `session`")),
         };
-        let key = self.catch_up(&thread)?;
-        let report = Report { category: request.category.map(|name| name.0) };
-        self.settle_now(&key, Some(report), Durability::Synced)?.ok_or_else(|| {
-            Error::parameter(parameter, "it is a sub-agent, and its parent's log cannot be found")
-        })
+        Ok(self.catch_up(&thread)?)
     }
 
     fn thread_at(&mut self, log: &Path) -> Result<SessionKey, Error> {
@@ -88,6 +119,10 @@ impl Ingest {
             self.state.config().setup(),
         )
     }
+}
+
+fn orphan() -> Error {
+    Error::parameter("log", "it is a sub-agent's, and its parent's log cannot be found")
 }
 
 /// The path itself, or the logs directly in it: gptme's hook names a session's folder.

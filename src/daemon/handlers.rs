@@ -10,9 +10,9 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::{broadcast, oneshot};
 
-use super::epochs;
 use super::ingest::{Answer, Message};
 use super::state::{Progress, State};
+use super::{alarms, epochs};
 use crate::bandit::{self, Observation, Posterior, Slot, names};
 use crate::harness;
 use crate::rpc::methods::*;
@@ -31,6 +31,11 @@ impl Handler for State {
             Sessions::NAME => self.blocking(params, Self::sessions).await,
             Fix::NAME => self.blocking(params, Self::fix).await,
             Status::NAME => self.blocking(params, Self::status).await,
+            Alarms::NAME => {
+                self.at_once(params, |state, Alarms {}| Ok(state.alarms.lock().clone()))
+            }
+            Dismiss::NAME => self.blocking(params, Self::dismiss).await,
+            Judge::NAME => self.through_ingest(params, Message::Judge).await,
             Finish::NAME => self.through_ingest(params, Message::Finish).await,
             Sync::NAME => {
                 self.through_ingest(params, |Sync {}, answer| Message::Sync(answer)).await
@@ -111,7 +116,8 @@ impl State {
             .collect();
         let mut random = seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);
         let picks = bandit::pick(&candidates, k.map_or(1, usize::from), &mut random);
-        Ok(Selection { id: self.next_selection_id(Timestamp::now()), picks })
+        let warnings = self.alarms.lock().iter().map(ToString::to_string).collect();
+        Ok(Selection { id: self.next_selection_id(Timestamp::now()), picks, warnings })
     }
 
     fn arms(&self, Arms { bandit, context }: Arms) -> Reply<Arms> {
@@ -147,6 +153,7 @@ impl State {
         let filter = Filter {
             harness: harness.map(|name| name.0),
             status,
+            epoch: None,
             since: since.map(|since| since.0),
             limit,
         };
@@ -159,6 +166,15 @@ impl State {
         Ok(Fixed {
             epoch: self.write(Durability::Synced, |write| epochs::fix(write, harness.0, note))?,
         })
+    }
+
+    fn dismiss(&self, Dismiss { id }: Dismiss) -> Reply<Dismiss> {
+        let counted = self.write(Durability::Synced, |write| alarms::dismiss(write, id))?;
+        let counted =
+            counted.ok_or_else(|| Error::parameter("id", format!("no alarm {id} is open")))?;
+        // If the ingest thread is gone, the next start finds the pending revisions.
+        let _ = self.mailbox.send(Message::Revisit);
+        Ok(Dismissed { counted })
     }
 
     fn status(&self, Status {}: Status) -> Reply<Status> {
@@ -174,6 +190,7 @@ impl State {
                 backlog,
                 counts: counts_by_harness.values().copied().sum(),
                 counts_by_harness,
+                alarms: ledger.open_alarms()?,
                 epochs: harness::ALL
                     .iter()
                     .map(|harness| epoch(harness.name))

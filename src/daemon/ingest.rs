@@ -16,8 +16,8 @@ use super::watch::Watcher;
 use super::{Options, tell_systemd};
 use crate::config::Places;
 use crate::rpc::Error;
-use crate::rpc::methods::{Finish, Synced};
-use crate::store::{self, Durability, Entry, Report, SessionKey};
+use crate::rpc::methods::{Finish, Judge, Synced};
+use crate::store::{self, Durability, Entry, Report, Score, SessionKey};
 
 /// How often missing folders and live logs are looked at without a hint.
 const TICK: Duration = Duration::from_secs(1);
@@ -32,6 +32,9 @@ pub enum Message {
     Hint,
     Sync(Answer<Synced>),
     Finish(Finish, Answer<Entry>),
+    Judge(Judge, Answer<Score>),
+    /// Revisions that an alarm held back may go ahead.
+    Revisit,
     Reload,
     Stop,
 }
@@ -49,6 +52,7 @@ pub struct Ingest {
     syncs: Vec<Answer<Synced>>,
     next_pass: Instant,
     watchdog: Option<(Duration, Instant)>,
+    revisiting: bool,
     reloading: bool,
     stopping: bool,
 }
@@ -75,6 +79,7 @@ impl Ingest {
             syncs: Vec::new(),
             next_pass: Instant::now(),
             watchdog: sd_notify::watchdog_enabled().map(|period| (period / 3, Instant::now())),
+            revisiting: false,
             reloading: false,
             stopping: false,
         })
@@ -131,6 +136,8 @@ impl Ingest {
             Message::Hint => delay = DEBOUNCE,
             Message::Sync(answer) => self.syncs.push(answer),
             Message::Finish(request, answer) => return drop(answer.send(self.finish(request))),
+            Message::Judge(request, answer) => return drop(answer.send(self.judge(request))),
+            Message::Revisit => self.revisiting = true,
             Message::Reload => self.reloading = true,
             Message::Stop => self.stopping = true,
         }
@@ -160,6 +167,10 @@ impl Ingest {
     fn pass(&mut self) -> store::Result<()> {
         // Only sessions that were due before we looked are known to have stayed quiet.
         let began = Instant::now();
+        if self.revisiting {
+            self.intake.touched.extend(self.state.read(|ledger| ledger.pending_threads())?);
+            self.revisiting = false;
+        }
         self.look()?;
         self.read_changed()?;
 

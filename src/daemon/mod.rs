@@ -1,6 +1,7 @@
 //! Wiring and lifecycle. One thread serves the socket, one keeps the ledger in step with the
 //! logs, and one waits for signals.
 
+mod alarms;
 mod epochs;
 mod finish;
 mod handlers;

@@ -10,6 +10,7 @@ use tokio::sync::broadcast;
 
 use super::ingest::Message;
 use super::journal::Journal;
+use crate::audit::Alarm;
 use crate::bandit::Bandits;
 use crate::config::Config;
 use crate::rpc::methods::Watched;
@@ -23,6 +24,8 @@ pub struct State {
     store: Mutex<Store>,
     /// The ledger's evidence as of its last commit, so that `select` never waits for the store.
     pub bandits: Mutex<Bandits>,
+    /// The open alarms, mirrored for the same reason.
+    pub alarms: Mutex<Vec<Alarm>>,
     config: RwLock<Arc<Config>>,
     pub progress: Mutex<Progress>,
     pub journal: Journal,
@@ -60,6 +63,7 @@ impl State {
             store: Mutex::new(store),
             bandits: Mutex::new(bandits),
             config: RwLock::new(Arc::new(config.clone())),
+            alarms: Mutex::default(),
             progress: Mutex::default(),
             journal,
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
@@ -110,14 +114,19 @@ impl State {
         work: impl FnOnce(&mut Write<'_, '_>) -> Result<T, E>,
     ) -> Result<T, E> {
         let now = Timestamp::now();
-        let ((value, notices), changes) = store.write(durability, |ledger| {
+        let ((value, notices, alarms), changes) = store.write(durability, |ledger| {
             let mut write = Write { ledger, config, now, notices: Vec::new() };
-            work(&mut write).map(|value| (value, write.notices))
+            let value = work(&mut write)?;
+            Ok::<_, E>((value, write.notices, write.ledger.open_alarms()?))
         })?;
         for change in &changes {
             self.bandits.lock().apply(change);
         }
+        *self.alarms.lock() = alarms;
         for notice in notices {
+            if let (Notice::Alarm(alarm), Some(command)) = (&notice, &config.on_alarm) {
+                super::alarms::announce(command.clone(), alarm.clone());
+            }
             let stamped = Stamped { time: now, notice };
             self.journal.notice(&stamped);
             // An error only means that nobody is subscribed.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::alarms;
 use super::state::Write;
 use crate::rpc::Notice;
 use crate::session::{Inheritance, Part, Record, Session, Status};
@@ -67,11 +68,19 @@ impl Stored {
                 }
                 let earlier_report = earlier.as_ref().and_then(|entry| entry.report.clone());
                 let report = report.into_iter().chain(earlier_report).reduce(Report::over);
-                let entry = judge(write, session, report, epoch, earlier.as_ref())?;
-                if earlier.as_ref() != Some(&entry) {
-                    write.ledger.save_entry(&entry)?;
-                    write.notices.extend(Notice::of(&entry, earlier.as_ref()));
+                let mut entry = verdict(write, session, report, epoch, earlier.as_ref())?;
+                let alarm = alarms::covering(write.ledger, &self.key.harness)?;
+                match (alarm.filter(|_| entry.counted), &earlier) {
+                    // The revision waits for the alarm's end, so its files stay pending.
+                    (Some(_), Some(earlier)) if earlier.counted => {
+                        let kept = Entry { report: entry.report, ..earlier.clone() };
+                        write.ledger.save_entry(&kept)?;
+                        return Ok(Settled::Done(Some(Box::new(kept))));
+                    }
+                    (Some(alarm), _) => alarms::hold(&mut entry, &alarm),
+                    (None, _) => {}
                 }
+                self.record(write, &entry, earlier.as_ref())?;
                 Some(entry)
             }
         };
@@ -79,6 +88,22 @@ impl Stored {
             write.ledger.clear_pending(file)?;
         }
         Ok(Settled::Done(entry.map(Box::new)))
+    }
+
+    fn record(
+        &self,
+        write: &mut Write<'_, '_>,
+        entry: &Entry,
+        earlier: Option<&Entry>,
+    ) -> store::Result<()> {
+        if earlier != Some(entry) {
+            write.ledger.save_entry(entry)?;
+        }
+        if let Some(notice) = Notice::of(entry, earlier) {
+            write.notices.push(notice);
+            alarms::review(write, &self.key, entry)?;
+        }
+        Ok(())
     }
 
     fn copied_history(
@@ -128,7 +153,7 @@ impl Stored {
     }
 }
 
-fn judge(
+fn verdict(
     write: &Write<'_, '_>,
     session: &Session,
     report: Option<Report>,

@@ -10,12 +10,13 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::audit::Alarm;
 use crate::bandit::names::HARNESS_BANDIT;
 use crate::bandit::{Pick, Posterior};
 use crate::bounded::{Fraction, Name, Span};
 use crate::config::HarnessName;
 use crate::session;
-use crate::store::{Counts, Entry};
+use crate::store::{Counts, Entry, Score};
 
 pub trait Method: Serialize + DeserializeOwned {
     const NAME: &str;
@@ -40,6 +41,9 @@ methods! {
     "sessions": Sessions => Vec<Entry>,
     "sync": Sync => Synced,
     "fix": Fix => Fixed,
+    "judge": Judge => Score,
+    "alarms": Alarms => Vec<Alarm>,
+    "dismiss": Dismiss => Dismissed,
     "status": Status => Overview,
 }
 
@@ -85,6 +89,8 @@ pub struct Select {
 pub struct Selection {
     pub id: u64,
     pub picks: Vec<Pick>,
+    /// One line for each open alarm.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Args, Serialize, Deserialize)]
@@ -99,6 +105,38 @@ pub struct Finish {
     /// The kind of work; review categories are graded more gently
     #[arg(long)]
     pub category: Option<Name>,
+    /// Your own score for the run, from 0 to 1, as a second opinion
+    #[arg(long, value_name = "SCORE")]
+    pub judge: Option<Fraction>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Judge {
+    pub log: Option<PathBuf>,
+    pub session: Option<Name>,
+    pub score: Fraction,
+    pub judge: Option<Name>,
+    /// Tells apart versions of one judge's prompt.
+    pub prompt: Option<Name>,
+    pub reason: Option<String>,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Alarms {}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dismiss {
+    /// The alarm's number
+    pub id: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Dismissed {
+    /// How many held sessions count now.
+    pub counted: usize,
 }
 
 #[derive(Args, Serialize, Deserialize)]
@@ -214,6 +252,7 @@ pub struct Overview {
     pub counts: Counts,
     pub counts_by_harness: BTreeMap<String, Counts>,
     pub epochs: BTreeMap<String, u32>,
+    pub alarms: Vec<Alarm>,
     /// Logs in watched folders that no reader recognises.
     pub unrecognised: Vec<String>,
     /// Paths that cannot be read, with the cause.

@@ -5,6 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::audit::Alarm;
 use crate::session::Status;
 use crate::store::Entry;
 
@@ -20,6 +21,16 @@ pub enum Notice {
         #[serde(flatten)]
         entry: Entry,
     },
+    /// A judge and the grade are far apart on one session.
+    Gap {
+        harness: String,
+        session: String,
+        grade: f64,
+        score: f64,
+        judge: String,
+    },
+    Alarm(Alarm),
+    Dismissed(Alarm),
     /// An epoch was opened.
     Fix {
         harness: String,
@@ -63,7 +74,7 @@ impl Notice {
     }
 
     pub fn is_warning(&self) -> bool {
-        matches!(self, Self::Held(_))
+        matches!(self, Self::Held(_) | Self::Gap { .. } | Self::Alarm(_))
     }
 }
 
@@ -75,6 +86,17 @@ impl fmt::Display for Notice {
             Self::Excluded(entry) => session_line(formatter, "excluded", entry, None),
             Self::Revised { previous_grade, entry } => {
                 session_line(formatter, "revised", entry, *previous_grade)
+            }
+            Self::Gap { harness, session, grade, score, judge } => {
+                write!(
+                    formatter,
+                    "{:<8} {harness} {session} grade={grade:.2} score={score:.2} judge={judge}",
+                    "gap"
+                )
+            }
+            Self::Alarm(alarm) => alarm.fmt(formatter),
+            Self::Dismissed(alarm) => {
+                write!(formatter, "dismissed alarm {} on {}", alarm.id, alarm.harness)
             }
             Self::Fix { harness, epoch, note } => {
                 write!(formatter, "{:<8} {harness} epoch={epoch}", "fix")?;

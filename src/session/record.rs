@@ -69,6 +69,8 @@ pub struct Record {
     pub cwd: Option<String>,
     pub mode: Option<Mode>,
     pub tokens: Tokens,
+    /// How many records the session's files hold.
+    pub records: u64,
     pub category: Option<String>,
     /// The terms that add up to the grade.
     pub explanation: Vec<Item>,
@@ -133,6 +135,7 @@ impl Record {
             cwd: first.start_dir.clone(),
             mode: first.mode,
             tokens,
+            records: session.parts().map(|part| part.summary.records).sum(),
             category: category.map(str::to_owned),
             explanation: Vec::new(),
             unread_examples,
@@ -158,6 +161,11 @@ impl Record {
         self.arm = self.model.as_ref().map(|model| format!("{}:{model}", self.harness));
         let lessons: BTreeSet<_> = self.raw_lessons.iter().map(|raw| names::lesson(raw)).collect();
         self.lessons = lessons.into_iter().collect();
+    }
+
+    /// Whether the session is held for its own sake, not for an alarm's.
+    pub fn is_unread(&self) -> bool {
+        self.status == Status::Held && self.grade.is_none()
     }
 
     /// What the session teaches, if it counts.

@@ -1,9 +1,11 @@
 //! The SQLite ledger. All SQL is in this module.
 
+mod alarms;
 mod epochs;
 mod logs;
 mod observations;
 mod open;
+mod scores;
 mod sessions;
 mod sql;
 mod verify;
@@ -11,6 +13,7 @@ mod verify;
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use logs::FileState;
+pub use scores::{Judged, Score};
 pub use sessions::{Counts, Entry, Filter, Report, SessionKey};
 
 use crate::bandit::Change;

@@ -44,6 +44,7 @@ impl Report {
 pub struct Filter<'a> {
     pub harness: Option<&'a str>,
     pub status: Option<Status>,
+    pub epoch: Option<u32>,
     pub since: Option<Timestamp>,
     pub limit: Option<u32>,
 }
@@ -83,11 +84,13 @@ impl Ledger<'_> {
     pub fn entries(&self, filter: Filter<'_>) -> Result<Vec<Entry>> {
         self.all(
             "SELECT record, counted, epoch, report FROM sessions
-             WHERE harness = coalesce(?, harness) AND status = coalesce(?, status) AND ended >= ?
+             WHERE harness = coalesce(?, harness) AND status = coalesce(?, status)
+                 AND epoch = coalesce(?, epoch) AND ended >= ?
              ORDER BY ended DESC, id DESC LIMIT ?",
             (
                 filter.harness,
                 filter.status.map(Status::name),
+                filter.epoch,
                 filter.since.map_or(i64::MIN, |since| since.as_microsecond()),
                 filter.limit.map_or(-1, i64::from),
             ),
@@ -95,14 +98,32 @@ impl Ledger<'_> {
         )
     }
 
+    /// A harness's latest graded and held sessions in its present epoch, newest first.
+    pub fn latest_verdicts(
+        &self,
+        harness: &str,
+        since: Option<Timestamp>,
+        limit: u32,
+    ) -> Result<Vec<Record>> {
+        let since = since.map_or(i64::MIN, |since| since.as_microsecond());
+        self.all(
+            "SELECT record FROM sessions INDEXED BY sessions_by_end
+             WHERE harness = ? AND epoch = ? AND status IN ('graded', 'held') AND ended >= ?
+             ORDER BY ended DESC, id DESC LIMIT ?",
+            (harness, self.epoch_number(harness)?, since, limit),
+            |row| json(row, 0),
+        )
+    }
+
     /// Stores a record, and makes the ledger hold exactly the observations that it gives.
     pub fn save_entry(&mut self, entry: &Entry) -> Result<()> {
         let Entry { record, counted, epoch, report } = entry;
         let id = self.one(
-            "INSERT INTO sessions (harness, session, status, epoch, counted, ended, report, record)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+            "INSERT INTO sessions (harness, session, status, epoch, counted, ended, report, record, grade)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
              ON CONFLICT DO UPDATE
-                 SET status = ?3, epoch = ?4, counted = ?5, ended = ?6, report = ?7, record = ?8
+                 SET status = ?3, epoch = ?4, counted = ?5, ended = ?6, report = ?7, record = ?8,
+                     grade = ?9
              RETURNING id",
             (
                 &record.harness,
@@ -112,7 +133,7 @@ impl Ledger<'_> {
                 counted,
                 record.ended.as_microsecond(),
                 report.as_ref().map(AsJson),
-                AsJson(record),
+                AsJson(record), record.grade,
             ),
             |row| row.get(0),
         )?;

@@ -59,6 +59,7 @@ CREATE TABLE sessions (
     epoch INTEGER NOT NULL,
     counted INTEGER NOT NULL,
     ended INTEGER NOT NULL,
+    grade REAL,
     -- JSON: what the caller said through `finish`, or null.
     report TEXT,
     -- JSON: the record, with its signals.

@@ -1,0 +1,107 @@
+//! Runs a command that the operator configured. Data reaches it only through its standard input
+//! and its environment, never through its command line.
+
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde::Deserialize;
+
+/// Output beyond this is read and dropped.
+const MAX_OUTPUT: u64 = 1 << 20;
+/// Meant for this process alone.
+const SYSTEMD_VARIABLES: [&str; 4] =
+    ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "JOURNAL_STREAM"];
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(untagged, expecting = "must be a shell command, or a list of a program and its arguments")]
+pub enum Program {
+    Shell(String),
+    Words(Vec<String>),
+}
+
+impl Program {
+    /// Returns its standard output, if it succeeds in time.
+    pub fn run(
+        &self,
+        input: &str,
+        variables: &[(&str, &str)],
+        dir: Option<&Path>,
+        timeout: Duration,
+    ) -> io::Result<String> {
+        let deadline = Instant::now() + timeout;
+        let mut command = self.command()?;
+        command.envs(variables.iter().copied()).process_group(0);
+        for variable in SYSTEMD_VARIABLES {
+            command.env_remove(variable);
+        }
+        if let Some(dir) = dir {
+            command.current_dir(dir);
+        }
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+
+        let (stdin, input) = (child.stdin.take(), input.to_owned());
+        // A command is free not to read its input.
+        std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
+        let [stdout, stderr] = [collect(child.stdout.take()), collect(child.stderr.take())];
+        let left = || deadline.saturating_duration_since(Instant::now());
+        let output = stdout.recv_timeout(left()).ok();
+        match (wait(&mut child, deadline)?, output) {
+            (Some(status), Some(output)) if status.success() => Ok(output),
+            (Some(status), Some(_)) => {
+                let complaint = stderr.recv_timeout(left()).unwrap_or_default();
+                let last_line = complaint.trim().lines().last().unwrap_or_default();
+                Err(io::Error::other(format!("{status}: {last_line:.300}")))
+            }
+            _ => {
+                // The group is gone already if the command ended just now.
+                let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+                child.wait()?;
+                Err(io::Error::new(
+                    io::ErrorKind::TimedOut,
+                    format!("no answer within {timeout:?}"),
+                ))
+            }
+        }
+    }
+
+    fn command(&self) -> io::Result<Command> {
+        let words: Vec<&str> = match self {
+            Self::Shell(script) => vec!["sh", "-c", script],
+            Self::Words(words) => words.iter().map(String::as_str).collect(),
+        };
+        let (program, arguments) =
+            words.split_first().ok_or(io::Error::other("the command is empty"))?;
+        let mut command = Command::new(program);
+        command.args(arguments);
+        Ok(command)
+    }
+}
+
+fn collect(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<String> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        if let Some(mut pipe) = pipe
+            && pipe.by_ref().take(MAX_OUTPUT).read_to_end(&mut bytes).is_ok()
+        {
+            let _ = io::copy(&mut pipe, &mut io::sink());
+        }
+        sender.send(String::from_utf8_lossy(&bytes).into_owned())
+    });
+    receiver
+}
+
+fn wait(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitStatus>> {
+    loop {
+        match child.try_wait()? {
+            None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(5)),
+            status => return Ok(status),
+        }
+    }
+}
