@@ -17,6 +17,7 @@ mod hash;
 mod json;
 mod logs;
 mod program;
+mod reflog;
 mod rpc;
 mod session;
 mod store;

@@ -1,5 +1,6 @@
 //! Checks grades against independent signals. Pure.
 
+pub mod commits;
 pub mod gaps;
 pub mod holds;
 

@@ -27,6 +27,10 @@ impl Ingest {
             self.state
                 .write(Durability::Synced, |write| alarms::record_score(write, &key, score))?;
         }
+        // Amid a backlog, the sessions that account for a commit may not have been read yet.
+        if self.state.progress.lock().backlog == 0 {
+            super::reflog::compare(&self.state, |_| true)?;
+        }
         Ok(entry)
     }
 

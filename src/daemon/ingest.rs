@@ -187,6 +187,7 @@ impl Ingest {
         for sessions in self.schedule.due(began).chunks(BATCH) {
             self.review(sessions, Due::Now)?;
         }
+        super::reflog::compare(&self.state.clone(), |queued| self.attend(queued))?;
 
         let unreadable = self.intake.unreadable.iter();
         let mut progress = self.state.progress.lock();

@@ -8,6 +8,7 @@ mod handlers;
 mod ingest;
 mod intake;
 mod journal;
+mod reflog;
 mod schedule;
 mod socket;
 mod state;

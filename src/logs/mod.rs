@@ -8,7 +8,7 @@ mod sessions;
 mod side_files;
 mod walk;
 
-pub use lines::has_whole_line;
+pub use lines::{LogFile, has_whole_line};
 pub use reading::{Progress, Reading, Setup};
 pub use relatives::relatives;
 pub use sessions::read_sessions;

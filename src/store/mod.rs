@@ -5,6 +5,7 @@ mod epochs;
 mod logs;
 mod observations;
 mod open;
+mod reflog;
 mod scores;
 mod sessions;
 mod sql;
@@ -13,6 +14,7 @@ mod verify;
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use logs::FileState;
+pub use reflog::{Sighted, Sighting};
 pub use scores::{Judged, Score};
 pub use sessions::{Counts, Entry, Filter, Report, SessionKey};
 

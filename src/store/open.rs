@@ -11,8 +11,11 @@ use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use super::{Durability, Store};
 
 /// Entry `n` takes a store from format `n` to `n + 1`. Released entries never change.
-const MIGRATIONS: &[&str] =
-    &[concat!(include_str!("migrations/1/ledger.sql"), include_str!("migrations/1/alarms.sql"),)];
+const MIGRATIONS: &[&str] = &[concat!(
+    include_str!("migrations/1/ledger.sql"),
+    include_str!("migrations/1/alarms.sql"),
+    include_str!("migrations/1/reflog.sql"),
+)];
 /// "BNDT", so that another program's database is never mistaken for ours.
 const APPLICATION_ID: i32 = 0x424e_4454;
 

@@ -10,6 +10,7 @@ mod grade;
 mod learning;
 mod lifecycle;
 mod protocol;
+mod reflog;
 mod revisions;
 
 mod claude_code;
