@@ -27,6 +27,9 @@ pub enum Event<'a> {
     Step(u64),
     /// This log is known to have begun as a copy of another, so it is not its family's eldest.
     Forked,
+    /// As `Forked`, and only its elders' steps can show where the copy ends. The session is held
+    /// if it has no elder.
+    ForkedUnmarked,
     /// The model that was asked for. It names the arm only if no model ever replies.
     Requested { model: &'a str },
     /// One reply of a model, however many records hold it.
@@ -39,6 +42,9 @@ pub enum Event<'a> {
     Call { tool: &'a str },
     /// A call's whole story. Sent once per action, when its outcome is known.
     Action(Action<'a>),
+    /// A sub-agent has started, and its work is in another file. Sent once per sub-agent. The
+    /// session is held while it has fewer sub-agents' files than that.
+    Delegated,
     /// The state of the conversation's latest turn. The last one wins.
     Turn(Turn),
     /// The log shows that the run is over. The next `Turn::Open` takes this back.

@@ -4,6 +4,7 @@
 
 mod calls;
 mod lessons;
+mod suspicion;
 mod tools;
 
 mod claude_code;

@@ -1,46 +1,14 @@
-//! Tools and records that a reader has no rule for: the operator's mappings, and the test of
-//! whether work may be hidden in the rest.
+//! Tools and records that a reader has no rule for: the operator's mappings, and the report
+//! of the rest.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::suspicion::{field, is_call_like, suspicion};
 use crate::event::{Deed, Event, Remedy, Sink, ToolMapping, Unread};
 use crate::json::Json;
 
-const COMMAND_KEYS: &[&str] =
-    &["command", "cmd", "commands", "script", "argv", "commandline", "cmdline", "shell", "chars"];
-const PATH_KEYS: &[&str] = &[
-    "filepath",
-    "path",
-    "file",
-    "filename",
-    "paths",
-    "notebookpath",
-    "targetfile",
-    "relativepath",
-];
-const CONTENT_KEYS: &[&str] = &[
-    "content",
-    "contents",
-    "text",
-    "filetext",
-    "newstring",
-    "newstr",
-    "newtext",
-    "newsource",
-    "newcontent",
-    "edits",
-    "patch",
-    "diff",
-    "replacement",
-    "codeedit",
-    "data",
-    "body",
-    "repl",
-];
 const DIR_KEYS: &[&str] = &["workdir", "cwd", "dirpath", "directory", "workingdirectory"];
-const CALL_ID_KEYS: &[&str] = &["callid", "tooluseid", "toolcallid"];
-const PAYLOAD_KEYS: &[&str] = &["arguments", "args", "input", "toolinput", "parameters"];
 
 /// One harness's entries in the configuration's `tools` table.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -68,7 +36,7 @@ impl ToolMap {
     /// A mapping overrides the reader's own rule, so readers check [`Self::contains`] first.
     pub fn read(&self, call: Call<'_>, sink: &mut dyn Sink) -> Option<Deed> {
         let Some(mapping) = self.0.get(call.tool) else {
-            call.report(&format!("tool:{}", call.tool), suspicion(call.arguments), sink);
+            call.report(&format!("tool:{}", call.tool), suspicion(call.tool, call.arguments), sink);
             return Some(call.other());
         };
         match mapping {
@@ -127,7 +95,7 @@ impl Call<'_> {
 
     fn missing(self, argument: Option<&str>, sink: &mut dyn Sink) -> Deed {
         let kind = format!("field:{}.{}", self.tool, argument.unwrap_or("input"));
-        match suspicion(self.arguments) {
+        match suspicion(self.tool, self.arguments) {
             None => sink.emit(Event::blind(&kind)),
             mapping => self.report(&kind, mapping, sink),
         }
@@ -151,74 +119,5 @@ pub fn script(command: Json<'_>) -> Option<String> {
 
 /// Reports a record or block of an unknown type, as blind if it is shaped like a call or a result.
 pub fn unknown_record(kind: &str, record: Json<'_>, sink: &mut dyn Sink) {
-    let call_like = record.descendants().filter(|value| value.is_object()).any(|object| {
-        let has = |keys| field(object, keys).is_some();
-        (has(&["name", "tool", "toolname"]) && has(PAYLOAD_KEYS))
-            || (has(CALL_ID_KEYS) && has(&["output", "result", "content", "action", "changes"]))
-            || has(&["exitcode", "aggregatedoutput", "unifieddiff"])
-            || (has(CALL_ID_KEYS) && (has(PAYLOAD_KEYS) || suspicion(object).is_some()))
-            || (has(&["id"]) && has(&["command", "cmd"]))
-    });
-    sink.emit(if call_like { Event::blind(kind) } else { Event::harmless(kind) });
-}
-
-/// The mapping that fits arguments which look like a command, a patch or a file with content.
-fn suspicion(arguments: Json<'_>) -> Option<ToolMapping> {
-    let is_patch = |value: Json<'_>| {
-        let text = value.text();
-        text.contains("*** Begin Patch") || (text.contains("\n+++ ") && text.contains("\n@@"))
-    };
-    if arguments.is_string() {
-        return Some(match is_patch(arguments) {
-            true => ToolMapping::Patch { argument: None },
-            false => ToolMapping::Command { argument: None },
-        });
-    }
-    let key_where = |test: &dyn Fn(Json<'_>) -> bool| {
-        arguments.entries().find(|&(_, value)| test(value)).map(|(key, _)| key.into_owned())
-    };
-    if let Some(key) = key_where(&is_patch) {
-        return Some(ToolMapping::Patch { argument: Some(key) });
-    }
-    if field(arguments, CONTENT_KEYS).is_some()
-        && let Some(key) = field(arguments, PATH_KEYS)
-            .map(|(key, _)| key)
-            .or_else(|| key_where(&|value| reads_as_file(&value.text())))
-    {
-        return Some(ToolMapping::FileWrite { argument: Some(key) });
-    }
-    let by_name = field(arguments, COMMAND_KEYS).filter(|&(_, value)| script(value).is_some());
-    let by_look = || key_where(&|value| script(value).is_some_and(|text| reads_as_command(&text)));
-    if let Some(key) = by_name.map(|(key, _)| key).or_else(by_look) {
-        return Some(ToolMapping::Command { argument: Some(key) });
-    }
-    // A batch of edits or commands: no mapping can read it, but the operator must hear of it.
-    let holds_work = |inner: Json<'_>| {
-        field(inner, COMMAND_KEYS).is_some()
-            || (field(inner, PATH_KEYS).is_some() && field(inner, CONTENT_KEYS).is_some())
-    };
-    arguments.descendants().skip(1).any(holds_work).then_some(ToolMapping::NoWork {})
-}
-
-fn reads_as_file(text: &str) -> bool {
-    let plain = !text.contains(char::is_whitespace) && !text.contains("://");
-    plain && text.contains('/') && std::path::Path::new(text).extension().is_some()
-}
-
-fn reads_as_command(text: &str) -> bool {
-    let opens = |program| text.trim_start_matches('\'').starts_with(program);
-    ["bash' '", "sh' '", "cd /", "cat >", "sed -i"].into_iter().any(opens)
-        || (!text.contains('\n') && text.contains(" && "))
-}
-
-/// The first field whose name is one of `keys`, however it is cased or separated.
-fn field<'a>(object: Json<'a>, keys: &[&str]) -> Option<(String, Json<'a>)> {
-    let matches = |name: &str, key: &&str| {
-        let letters = name.bytes().filter(u8::is_ascii_alphanumeric);
-        letters.map(|letter| letter.to_ascii_lowercase()).eq(key.bytes())
-    };
-    object
-        .entries()
-        .find(|(name, value)| value.exists() && keys.iter().any(|key| matches(name, key)))
-        .map(|(name, value)| (name.into_owned(), value))
+    sink.emit(if is_call_like(record) { Event::blind(kind) } else { Event::harmless(kind) });
 }

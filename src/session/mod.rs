@@ -61,6 +61,13 @@ impl Session {
         self.main_parts().chain(&self.sub_agents)
     }
 
+    /// How many of the sub-agents that were started have no file here.
+    fn missing_sub_agents(&self) -> u64 {
+        let started: u64 = self.parts().map(|part| part.summary.delegated.count).sum();
+        let known: HashSet<_> = self.sub_agents.iter().map(|part| &part.identity.thread).collect();
+        started.saturating_sub(known.len() as u64)
+    }
+
     fn first(&self) -> &Part {
         self.earlier.first().unwrap_or(&self.latest)
     }

@@ -13,6 +13,8 @@ use crate::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
 use crate::grade::{self, Item, Weights};
 use crate::work::{Signals, Work};
 
+const MISSING_SUB_AGENT: &str = "missing:sub-agent-log";
+
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
 )]
@@ -238,17 +240,23 @@ fn main_model(session: &Session) -> Option<String> {
 
 fn unread(session: &Session) -> (BTreeMap<String, u64>, Vec<UnreadExample>) {
     let mut counts = BTreeMap::new();
-    let mut examples: BTreeMap<&String, (&Part, &Gap)> = BTreeMap::new();
+    let mut examples: BTreeMap<&str, (&Part, &Gap)> = BTreeMap::new();
     for part in session.parts() {
         for (kind, gap) in &part.summary.unread {
             *counts.entry(kind.clone()).or_default() += gap.count;
-            if examples.get(kind).is_none_or(|(_, known)| gap.work && !known.work) {
+            if examples.get(kind.as_str()).is_none_or(|(_, known)| gap.work && !known.work) {
                 examples.insert(kind, (part, gap));
             }
         }
     }
+    if let missing @ 1.. = session.missing_sub_agents()
+        && let Some(part) = session.parts().find(|part| part.summary.delegated.count > 0)
+    {
+        counts.insert(MISSING_SUB_AGENT.to_owned(), missing);
+        examples.insert(MISSING_SUB_AGENT, (part, &part.summary.delegated));
+    }
     let examples = examples.into_iter().map(|(kind, (part, gap))| UnreadExample {
-        kind: kind.clone(),
+        kind: kind.to_owned(),
         work: gap.work,
         log: display(part),
         line: gap.line,

@@ -14,6 +14,7 @@ use crate::work::Work;
 const MAX_STEPS: usize = 100_000;
 /// Further kinds of unread material are counted together.
 const MAX_UNREAD_KINDS: usize = 64;
+const COPIED_HISTORY: &str = "copied-history";
 
 /// One file's share of a session.
 #[derive(Clone, Debug)]
@@ -57,6 +58,8 @@ pub struct Summary {
     pub tokens: Tokens,
     pub lessons: BTreeSet<String>,
     pub work: Work,
+    /// How many sub-agents were started, and the line on which the latest was.
+    pub delegated: Gap,
     pub turn: Turn,
     pub exited: bool,
     pub unread: BTreeMap<String, Gap>,
@@ -67,7 +70,7 @@ impl Summary {
     pub fn give_up_on_copied_history(&mut self) {
         self.own_steps_only = true;
         self.unread
-            .insert("copied-history".into(), Gap { count: 1, work: true, line: 1, remedy: None });
+            .insert(COPIED_HISTORY.into(), Gap { count: 1, work: true, line: 1, remedy: None });
     }
 }
 
@@ -131,6 +134,10 @@ impl Tally {
 
     fn step(&mut self, step: u64) {
         self.in_copy = self.inheritance.as_ref().is_some_and(|steps| steps.0.contains(&step));
+        if self.in_copy && self.summary.work.has_actions() {
+            // A copy comes first, so what passed for this log's own work may be copied too.
+            self.lost(COPIED_HISTORY, true, self.line);
+        }
         if self.summary.lineage.is_none() {
             self.summary.lineage = Some(step);
             if self.in_copy {
@@ -171,6 +178,12 @@ impl Sink for Tally {
             Event::Mode(mode) => _ = summary.mode.get_or_insert(mode),
             Event::Step(step) => self.step(step),
             Event::Forked => summary.forked = true,
+            Event::ForkedUnmarked => {
+                summary.forked = true;
+                if self.inheritance.is_none() {
+                    self.lost(COPIED_HISTORY, true, self.line);
+                }
+            }
             Event::Requested { model } => summary.requested = Some(model.to_owned()),
             Event::Turn(turn) => {
                 summary.turn = turn;
@@ -196,6 +209,10 @@ impl Sink for Tally {
                 if let Some(kind) = summary.work.add(action, summary.start_dir.as_deref()) {
                     self.lost(kind, true, self.line);
                 }
+            }
+            Event::Delegated => {
+                let count = summary.delegated.count + 1;
+                summary.delegated = Gap { count, work: true, line: self.line, remedy: None };
             }
             Event::Unread(unread) => self.unread(unread, self.line),
         }

@@ -64,6 +64,10 @@ impl Work {
         self.count_calls(tool, 1);
     }
 
+    pub fn has_actions(&self) -> bool {
+        self.actions > 0
+    }
+
     /// Tallies one action. Returns a label if it may have delivered something that cannot be seen.
     pub fn add(&mut self, action: Action<'_>, start_dir: Option<&str>) -> Option<&'static str> {
         let base = |dir: &Option<String>| {

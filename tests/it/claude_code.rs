@@ -236,6 +236,7 @@ fn a_missing_sub_agent_log_is_shown() {
     let mut log = Log::new().ran("Agent", json!({"prompt": "Commit."}), "Committed.").done();
     log.0[2]["toolUseResult"] = json!({"status": "completed", "agentId": "a1"});
     assert_eq!(log.grade()["unread"], json!({"missing:sub-agent-log": 1}));
+    assert_eq!(log.grade()["status"], "held");
 }
 
 fn as_sub_agent(mut log: Log, agent: &str) -> Vec<Value> {

@@ -4,6 +4,7 @@
 mod support;
 
 mod config;
+mod coverage;
 mod examples;
 mod forward_only;
 mod grade;
@@ -11,6 +12,7 @@ mod learning;
 mod lifecycle;
 mod protocol;
 mod reflog;
+mod renames;
 mod revisions;
 
 mod claude_code;

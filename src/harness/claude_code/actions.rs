@@ -14,11 +14,13 @@ use crate::json::Json;
 pub struct Actions {
     pub background: Background,
     pub side_folder: SideFolder,
+    /// Whether sub-agents write to this log, and not to files of their own.
+    pub has_inline_agents: bool,
     mappings: ToolMap,
     waiting: Waiting<Pending>,
     /// Calls by reply and id, since some providers number each reply's calls afresh.
     made: Seen,
-    /// The ids of all calls, copied ones too.
+    /// The ids of all calls, copied ones too, and of sub-agents.
     ids: Seen,
     /// The reply whose command finished last, and the directory that it left the shell in.
     shell: Option<(u64, String)>,
@@ -68,6 +70,7 @@ impl Actions {
         Self {
             background: Background::default(),
             side_folder: SideFolder::beside(source),
+            has_inline_agents: false,
             mappings: source.tools.clone(),
             waiting: Waiting::default(),
             made: Seen::default(),
@@ -128,7 +131,9 @@ impl Actions {
                 report(&deed, Outcome::Unknown, &"", sink)
             }
             Purpose::Act(deed) | Purpose::Watch(deed) => {
-                self.follow_agent(record, sink);
+                if !result.is_error() {
+                    self.follow_agent(&call.tool, record, sink);
+                }
                 result.report(&deed, &self.side_folder, sink);
             }
             Purpose::Poll { job, view } if !result.is_error() => {
@@ -142,15 +147,19 @@ impl Actions {
     }
 
     /// Takes note of the sub-agent that a result speaks of, if any.
-    fn follow_agent(&mut self, result: &Record<'_>, sink: &mut dyn Sink) {
+    fn follow_agent(&mut self, tool: &str, result: &Record<'_>, sink: &mut dyn Sink) {
         let details = result.details();
         let agent = details.get("agentId");
         if details.get("status").is("async_launched") {
             self.background.start_agent(&agent.or(details.get("taskId")).text());
         }
-        let logged_apart = agent.str().filter(|_| result.stream_session().is_none());
-        if logged_apart.is_some_and(|agent| !self.side_folder.has_log_of(&agent)) {
-            sink.emit(Event::harmless("missing:sub-agent-log"));
+        let is_new = match agent.str() {
+            Some(agent) => self.ids.insert(&agent),
+            // A teammate may run as a session of its own.
+            None => toolbox::starts_agent(tool) && !details.get("status").is("teammate_spawned"),
+        };
+        if is_new && !self.has_inline_agents && result.stream_session().is_none() {
+            sink.emit(Event::Delegated);
         }
     }
 

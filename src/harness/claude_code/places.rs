@@ -61,7 +61,7 @@ fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-/// The folder in which a session keeps its sub-agents' logs, and text too long for its own.
+/// The folder in which a session keeps text too long for its own.
 pub struct SideFolder {
     files: Arc<dyn SideFiles>,
     folder: PathBuf,
@@ -72,12 +72,6 @@ impl SideFolder {
         let in_side_folder = source.path.parent().map(name) == Some("subagents");
         let session = if in_side_folder { ".." } else { stem(&source.path) };
         Self { files: source.side_files.clone(), folder: session.into() }
-    }
-
-    pub fn has_log_of(&self, agent: &str) -> bool {
-        let beside = PathBuf::from(format!("agent-{agent}.jsonl"));
-        self.files.exists(&self.folder.join("subagents").join(&beside))
-            || self.files.exists(&beside)
     }
 
     /// Whether `text` is only a preview of what was spilled.

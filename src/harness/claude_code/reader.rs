@@ -90,6 +90,7 @@ impl LogReader {
 
     fn message(&mut self, record: &Record<'_>, role: Role, sink: &mut dyn Sink) -> Content {
         self.origin.describe(record, sink);
+        self.actions.has_inline_agents |= !self.origin.leads(record);
         let queued = self.copies.launched_by_queue().then_some(Mode::Headless);
         if let Some(mode) = identity::mode(record).or(queued).filter(|&new| self.mode != Some(new))
         {

@@ -41,6 +41,9 @@ pub fn purpose(call: Call<'_>, mappings: &ToolMap, sink: &mut dyn Sink) -> Purpo
 fn built_in(call: Call<'_>, sink: &mut dyn Sink) -> Option<Purpose> {
     Some(match call.tool {
         "Bash" | "PowerShell" => Purpose::Act(call.command(Some("command"), sink)),
+        "Write" | "Edit" | "MultiEdit" if is_own_note(&call.arguments.get("file_path").text()) => {
+            Purpose::Bookkeeping
+        }
         "Write" | "Edit" | "MultiEdit" => Purpose::Act(call.write(Some("file_path"), sink)),
         "NotebookEdit" => Purpose::Act(call.write(Some("notebook_path"), sink)),
         "Read" => read(call, sink),
@@ -67,6 +70,7 @@ fn built_in(call: Call<'_>, sink: &mut dyn Sink) -> Option<Purpose> {
         | "ExitWorktree"
         | "ListMcpResourcesTool"
         | "ReadMcpResourceTool"
+        | "ReadMcpResourceDirTool"
         | "CronCreate"
         | "CronDelete"
         | "RemoteTrigger"
@@ -75,12 +79,44 @@ fn built_in(call: Call<'_>, sink: &mut dyn Sink) -> Option<Purpose> {
         | "TeamDelete"
         | "Artifact"
         | "SendUserFile" => Purpose::Act(call.other()),
-        "TodoWrite" | "TodoRead" | "TaskCreate" | "TaskGet" | "TaskList" | "TaskUpdate"
-        | "EnterPlanMode" | "ExitPlanMode" | "exit_plan_mode" | "ToolSearch" | "ListAgents"
-        | "AgentOutputTool" | "McpTaskCheck" | "CronList" | "ScheduleWakeup" | "Sleep"
-        | "WaitForMcpServers" | "StructuredOutput" | "ReportFindings" => Purpose::Bookkeeping,
+        "TodoWrite"
+        | "TodoRead"
+        | "TaskCreate"
+        | "TaskGet"
+        | "TaskList"
+        | "TaskUpdate"
+        | "EnterPlanMode"
+        | "ExitPlanMode"
+        | "exit_plan_mode"
+        | "ToolSearch"
+        | "ListAgents"
+        | "AgentOutputTool"
+        | "McpTaskCheck"
+        | "CronList"
+        | "ScheduleWakeup"
+        | "Sleep"
+        | "WaitForMcpServers"
+        | "StructuredOutput"
+        | "ReportFindings"
+        | "RefreshMcpTools"
+        | "ReadNotifications"
+        | "ProposeGoal"
+        | "ProposeSkills"
+        | "OfferChromeSetup"
+        | "ShowOnboardingRolePicker" => Purpose::Bookkeeping,
         _ => return None,
     })
+}
+
+pub fn starts_agent(tool: &str) -> bool {
+    matches!(tool, "Agent" | "Task")
+}
+
+/// Whether a file is in one of the folders where Claude Code keeps its plans and its memory.
+fn is_own_note(path: &str) -> bool {
+    let folders: Vec<&str> =
+        path.split(['/', '\\']).skip_while(|&name| name != ".claude").collect();
+    matches!(folders[..], [_, "plans", _, ..] | [_, "projects", _, "memory", _, ..])
 }
 
 fn read(call: Call<'_>, sink: &mut dyn Sink) -> Purpose {

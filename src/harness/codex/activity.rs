@@ -73,6 +73,12 @@ impl Activity {
         let id = item.get("call_id").text();
         let blocks = response::blocks(item.get("output"));
         if let Some(pending) = self.calls.take(&id) {
+            // A refusal is in plain words, and a success names the agent in JSON.
+            if pending.invocation.starts_agent()
+                && blocks.iter().flatten().any(|text| text.starts_with('{'))
+            {
+                self.delegated(&id, sink);
+            }
             match self.awaited_cell(&pending.invocation) {
                 Some(cell) => self.resume_cell(&cell, blocks, sink),
                 None => self.answer(pending, blocks.map(|blocks| blocks.join("\n")), sink),
@@ -111,6 +117,13 @@ impl Activity {
                 Response::ended(completion.outcome, completion.output),
                 sink,
             );
+        }
+    }
+
+    /// Both a call's result and an event may say that the call started a sub-agent.
+    pub fn delegated(&mut self, call_id: &str, sink: &mut dyn Sink) {
+        if self.ids.insert(&format!("{call_id} delegated")) {
+            sink.emit(Event::Delegated);
         }
     }
 

@@ -134,6 +134,10 @@ impl Reader for Rollout {
                 self.usage.response(payload).into_iter().for_each(|t| sink.emit(Event::Tokens(t)));
             }
             known if QUIET_RECORDS.contains(&known) => {}
+            // A copy of the parent's first record may follow, and pass for this thread's own.
+            _ if self.thread == Thread::Unnamed && payload.get("id").exists() => {
+                sink.emit(Event::blind(&format!("record:{kind}")));
+            }
             _ => return unknown("record", record, sink),
         }
         Content::Noise
@@ -281,6 +285,9 @@ impl Rollout {
             }
             "mcp_tool_call_end" | "McpToolCall" => {
                 return self.completion(event, Some(Completion::mcp(event)), sink);
+            }
+            "SubAgentActivity" if event.get("kind").is("started") && event.get("id").exists() => {
+                self.activity.delegated(&event.get("id").text(), sink);
             }
             known if QUIET_EVENTS.contains(&known) => {}
             _ => return unknown(if is_item { "item" } else { "event_msg" }, event, sink),

@@ -116,6 +116,10 @@ impl Invocation {
         })
     }
 
+    pub fn starts_agent(&self) -> bool {
+        self.built_in_name() == "spawn_agent"
+    }
+
     /// The call as an action that delivers nothing.
     pub fn other(&self) -> Deed {
         self.with_call(|call| call.other())

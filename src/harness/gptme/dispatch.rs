@@ -179,6 +179,11 @@ impl Dispatch {
             false => self.deed(request, text, sink),
         };
         let Some(deed) = deed else { return };
+        if said == Said::Evaluated && python::outcome(text, &deed) == Outcome::SUCCESS {
+            let started =
+                request.with_arguments(|cell| python::sub_agents_started(&cell.get("code").text()));
+            (0..started).for_each(|_| sink.emit(Event::Delegated));
+        }
         let printed = |body| Printed::new(body, &*self.side_files);
         let mut tell = |outcome, output: &dyn Output| report(&deed, outcome, output, sink);
         match (said, Ran::parse(text)) {

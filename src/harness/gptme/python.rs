@@ -32,6 +32,17 @@ pub fn directs_sub_agent(code: &str) -> bool {
     sub_agent_functions(code).any(|name| !SUB_AGENT_POLLS.iter().any(|poll| name.starts_with(poll)))
 }
 
+/// How many sub-agents a cell that runs to its end starts, at the least.
+pub fn sub_agents_started(code: &str) -> usize {
+    let statements = code.lines().filter(|line| !line.starts_with([' ', '\t', '#']));
+    let starts = |call: &str| {
+        ["subagent(", "subagent_batch(", "subagent_parallel("]
+            .iter()
+            .any(|name| call.starts_with(name))
+    };
+    statements.filter(|line| line.split(" = ").take(2).any(starts)).count()
+}
+
 /// What follows `subagent` in the name of each such function that the cell calls.
 fn sub_agent_functions(code: &str) -> impl Iterator<Item = &str> {
     code.split("subagent").skip(1).filter_map(|rest| {

@@ -55,7 +55,11 @@ impl Reader for Conversation {
             ("assistant", Some(text)) => self.assistant(record, &text, sink),
             ("system" | "user" | "assistant", None) => sink.emit(Event::blind("field:content")),
             ("", _) if content.exists() => sink.emit(Event::blind("field:role")),
-            (role, _) if content.exists() => sink.emit(Event::blind(&format!("role:{role}"))),
+            (role, text) if content.exists() => {
+                // Still a step, so that a fork gets no credit for its copy of it.
+                self.begin_step(record, &text.unwrap_or_default(), sink);
+                sink.emit(Event::blind(&format!("role:{role}")));
+            }
             _ => tools::unknown_record(
                 &format!("record:{}", record.get("type").text()),
                 record,

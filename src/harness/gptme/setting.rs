@@ -62,7 +62,7 @@ impl Setting {
             }
             self.read_config(sink);
             if self.is_copy() {
-                sink.emit(Event::Forked);
+                sink.emit(Event::ForkedUnmarked);
             }
         }
     }

@@ -9,6 +9,12 @@ fn hashes(signals: &Signals) -> String {
 }
 
 #[test]
+fn a_quiet_commit_before_a_failure_that_may_be_a_hooks_is_held() {
+    let deed = super::command("git add . && git commit -qm x && npm test");
+    assert_eq!(super::judge(&deed, super::FAILED, &"1 failing").1, Some("commit-without-verdict"));
+}
+
+#[test]
 fn a_commit_needs_a_command_and_evidence() {
     for (script, outcome, output, expected) in [
         ("git commit -m x", OK, "[main (Root-Commit) 1a2b3c4] x", "1a2b3c4"),

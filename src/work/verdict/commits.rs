@@ -122,7 +122,14 @@ pub fn infer(case: &Case<'_>, step: &Step, git: &Committer, fate: Fate, verdict:
             clues.commit_stats
         }
         _ if clues.clipped && !silenced => false,
-        _ if case.commit_trouble() || !case.ran_through() => return,
+        _ if case.commit_trouble() => return,
+        // In `git commit -q && make test`, a hook's complaint looks like a failed test.
+        _ if !case.ran_through() => {
+            if !(fate.ran() && case.has_decoys() && case.outcome != Outcome::CutOff) {
+                return;
+            }
+            false
+        }
         // Git explains every refusal, so silence means success if it could have been heard.
         _ => fate.ran() && !step.stderr_lost && step.stdout != Stdout::Lost,
     };

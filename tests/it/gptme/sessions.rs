@@ -144,6 +144,6 @@ fn version_0_33_cannot_link_a_sub_agent_to_its_parent() {
             .block("ipython", "subagent('a', 'Commit.')", "Executed code block.\n\n")
             .grade()
     };
-    assert_eq!(start("0.33.0")["status"], "held");
-    assert_eq!(start("0.34.0")["status"], "graded");
+    assert_eq!(start("0.33.0")["unread"]["unlinked-sub-agent"], 1);
+    assert!(start("0.34.0")["unread"]["unlinked-sub-agent"].is_null());
 }
