@@ -15,6 +15,7 @@ mod grade;
 mod harness;
 mod hash;
 mod json;
+mod judge;
 mod logs;
 mod program;
 mod reflog;

@@ -1,24 +1,102 @@
 //! `banditd judge`.
 
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail};
+
 use super::output::Output;
 use super::remote::{self, Target};
 use crate::bounded::{Fraction, Name};
-use crate::config::Places;
-use crate::rpc::methods::Judge;
+use crate::config::{Config, Places};
+use crate::daemon::stored_session;
+use crate::judge::{Judge, Question};
+use crate::logs::read_sessions;
+use crate::rpc::{Client, methods};
+use crate::session::Session;
+use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The run's log, or its session id
     #[arg(value_name = "LOG_OR_SESSION")]
     target: Target,
-    /// Your own score for it, from 0 to 1
-    score: Fraction,
+    /// Your own score for it, from 0 to 1 [default: ask the configured judge]
+    score: Option<Fraction>,
     /// Whose score it is; each judge is compared only with itself
-    #[arg(long)]
+    #[arg(long, requires = "score")]
     judge: Option<Name>,
+    /// Print what the judge would be sent, and send nothing
+    #[arg(long, conflicts_with = "score")]
+    dry_run: bool,
 }
 
 pub fn run(arguments: Arguments, places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    let Arguments { target: Target { log, session }, score, judge } = arguments;
-    remote::call(&Judge { log, session, score, judge, prompt: None, reason: None }, places, out)
+    let Arguments { target, score, judge, dry_run } = arguments;
+    let request = match score {
+        Some(score) => {
+            let Target { log, session } = target;
+            methods::Judge { log, session, score, judge, prompt: None, reason: None }
+        }
+        None if dry_run => return preview(&target, places, out),
+        None => ask(target, places)?,
+    };
+    remote::call(&request, places, out)
+}
+
+fn preview(target: &Target, places: &Places, out: &mut Output) -> anyhow::Result<()> {
+    let config = Config::load(places)?;
+    let question = question(target, &config, places)?;
+    match config.judge.and_then(|settings| settings.request_body(&question)) {
+        Some(body) if out.wants_json => out.json(&body),
+        None if out.wants_json => out.json(&serde_json::json!({ "input": question.to_string() })),
+        _ => question.to_string().lines().try_for_each(|line| out.line(line)),
+    }
+}
+
+fn ask(target: Target, places: &Places) -> anyhow::Result<methods::Judge> {
+    let config = Config::load(places)?;
+    let settings = config.judge.as_ref().with_context(|| {
+        format!("give a score, or add a [judge] table to {}", places.config.display())
+    })?;
+    // A request costs money, so first see that its answer has somewhere to go.
+    Client::connect(&places.socket)?;
+    let question = question(&target, &config, places)?;
+    let score = Judge::new(settings, &places.store)
+        .and_then(|judge| judge.ask(&question))
+        .context("the judge gave no score")?;
+    Ok(methods::Judge {
+        log: target.log,
+        session: target.session,
+        score: Fraction(score.score),
+        judge: Some(Name(score.judge)),
+        prompt: score.prompt.map(Name),
+        reason: score.reason,
+    })
+}
+
+fn question(target: &Target, config: &Config, places: &Places) -> anyhow::Result<Question> {
+    let session = match &target.log {
+        Some(log) => session_at(log, config)?,
+        None => session_named(target.session.as_deref().unwrap_or_default(), places)?,
+    };
+    Ok(Question::about(&session, config.setup(), config.judge.as_ref())?)
+}
+
+fn session_at(log: &Path, config: &Config) -> anyhow::Result<Session> {
+    let (mut sessions, problems) = read_sessions(&[log.to_owned()], config.setup());
+    if let Some(problem) = problems.first() {
+        bail!("{}: {}", problem.path.display(), problem.cause);
+    }
+    let only = sessions.pop().filter(|_| sessions.is_empty());
+    only.with_context(|| format!("{} must hold exactly one session", log.display()))
+}
+
+fn session_named(id: &str, places: &Places) -> anyhow::Result<Session> {
+    let session = Store::open_to_read(&places.store)?.read(|ledger| {
+        match ledger.threads_named(id)?.as_slice() {
+            [thread] => stored_session(ledger, &ledger.root_of(thread)?),
+            _ => Ok(None),
+        }
+    })?;
+    session.ok_or_else(|| anyhow!("{id:?} names no single session in the store; give its log"))
 }

@@ -56,7 +56,7 @@ enum Command {
     Sync(methods::Sync),
     /// Say that a harness's grader was fixed, and open a new epoch for it
     Fix(methods::Fix),
-    /// Give a session a second opinion
+    /// Ask the judge about a session, or hand in a score
     Judge(judge::Arguments),
     /// List the open alarms
     Alarms(methods::Alarms),

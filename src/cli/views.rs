@@ -120,6 +120,15 @@ impl View for Overview {
         }
         table.print(out)?;
         self.alarms.iter().try_for_each(|alarm| out.line(alarm.to_string()))?;
+        if let Some(judge) = &self.judge {
+            let requests = count(judge.requests_today.into(), "request");
+            let error = judge.last_error.as_ref().map(|error| format!("; last error: {error}"));
+            out.line(format!(
+                "judge: {} queued, {requests} today{}",
+                judge.queued,
+                error.unwrap_or_default()
+            ))?;
+        }
         self.unrecognised
             .iter()
             .try_for_each(|log| out.line(format!("no reader recognises {log}")))?;

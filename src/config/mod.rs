@@ -32,6 +32,7 @@ pub struct Config {
     pub grade: Weights,
     #[serde(deserialize_with = "by_harness")]
     pub tools: BTreeMap<&'static str, ToolMap>,
+    pub judge: Option<crate::judge::Settings>,
 }
 
 impl Default for Config {
@@ -48,6 +49,7 @@ impl Default for Config {
             watch: BTreeMap::new(),
             grade: Weights::default(),
             tools: BTreeMap::new(),
+            judge: None,
         }
     }
 }

@@ -197,6 +197,12 @@ impl State {
                     .collect::<store::Result<_>>()?,
                 unrecognised: unrecognised.map(|log| log.display().to_string()).collect(),
                 unreadable,
+                judge: self
+                    .config()
+                    .judge
+                    .is_some()
+                    .then(|| ledger.judge_status(Timestamp::now()))
+                    .transpose()?,
             })
         })
     }

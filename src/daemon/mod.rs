@@ -1,5 +1,5 @@
 //! Wiring and lifecycle. One thread serves the socket, one keeps the ledger in step with the
-//! logs, and one waits for signals.
+//! logs, one asks the judge, and one waits for signals.
 
 mod alarms;
 mod epochs;
@@ -8,6 +8,7 @@ mod handlers;
 mod ingest;
 mod intake;
 mod journal;
+mod judging;
 mod reflog;
 mod schedule;
 mod socket;
@@ -27,6 +28,7 @@ use crate::config::{Config, LogFormat, Places, UserPath};
 use crate::store::Store;
 use ingest::{Ingest, Message};
 use journal::Journal;
+pub use judging::stored_session;
 use socket::Socket;
 use state::State;
 
@@ -62,6 +64,10 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     let state = Arc::new(State::new(store, config, journal, mailbox.clone())?);
     let ingest = Ingest::new(state.clone(), messages, places.clone(), options)?;
     std::thread::Builder::new().name("signals".into()).spawn(|| forward(signals, mailbox))?;
+    let (shared, store) = (state.clone(), places.store.clone());
+    std::thread::Builder::new()
+        .name("judge".into())
+        .spawn(move || judging::run(&shared, &store))?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {

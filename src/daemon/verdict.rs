@@ -98,6 +98,7 @@ impl Stored {
     ) -> store::Result<()> {
         if earlier != Some(entry) {
             write.ledger.save_entry(entry)?;
+            super::judging::enqueue(write, &self.key, entry, earlier)?;
         }
         if let Some(notice) = Notice::of(entry, earlier) {
             write.notices.push(notice);

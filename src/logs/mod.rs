@@ -6,10 +6,12 @@ mod reading;
 mod relatives;
 mod sessions;
 mod side_files;
+mod story;
 mod walk;
 
 pub use lines::{LogFile, has_whole_line};
 pub use reading::{Progress, Reading, Setup};
 pub use relatives::relatives;
 pub use sessions::read_sessions;
+pub use story::story;
 pub use walk::{Found, Stamp, absolute, is_named_like_log, walk};

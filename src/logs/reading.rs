@@ -12,7 +12,7 @@ use super::lines::{Line, LogFile};
 use super::side_files::Beside;
 use super::walk::Stamp;
 use crate::event::{Event, Sink};
-use crate::harness::{self, Harness, Reader, Source, ToolMap};
+use crate::harness::{self, Content, Harness, Reader, Source, ToolMap};
 use crate::json::{Index, Json};
 use crate::session::{Inheritance, Part, Tally};
 
@@ -133,7 +133,7 @@ impl Reading {
     }
 }
 
-fn recognise(log: &LogFile) -> io::Result<Option<&'static Harness>> {
+pub(super) fn recognise(log: &LogFile) -> io::Result<Option<&'static Harness>> {
     let writer_of =
         |record: Json<'_>| harness::ALL.iter().copied().find(|known| (known.recognises)(record));
     let (mut found, mut lines, mut index) = (None, 0, Index::default());
@@ -212,7 +212,9 @@ impl Translator {
                         None => {}
                     }
                     self.tally.begin_record(number);
-                    self.reader.record(record, &mut self.tally);
+                    if self.reader.record(record, &mut self.tally) == Content::Story {
+                        self.tally.look_for_judge_marker(record.raw());
+                    }
                 }
                 Piece::Fragment(text) => {
                     if let Some(cut) = earlier {

@@ -141,6 +141,7 @@ fn drop_copied_history(
                     }),
                 }
             }
+            session.inheritance = Some(inheritance);
         }
     }
 }

@@ -253,6 +253,8 @@ pub struct Overview {
     pub counts_by_harness: BTreeMap<String, Counts>,
     pub epochs: BTreeMap<String, u32>,
     pub alarms: Vec<Alarm>,
+    /// Null unless a judge is configured.
+    pub judge: Option<crate::store::JudgeStatus>,
     /// Logs in watched folders that no reader recognises.
     pub unrecognised: Vec<String>,
     /// Paths that cannot be read, with the cause.

@@ -25,6 +25,8 @@ pub struct Session {
     /// The main thread's other files, oldest first.
     earlier: Vec<Part>,
     sub_agents: Vec<Part>,
+    /// The steps that a fork copied, for whoever reads its files again.
+    pub inheritance: Option<Inheritance>,
 }
 
 impl Session {
@@ -46,7 +48,7 @@ impl Session {
         earlier.sort_by_key(Part::ended);
         let latest = earlier.pop()?;
         let (harness, id) = (latest.harness.clone(), latest.identity.thread.clone());
-        Some(Self { harness, id, latest, earlier, sub_agents })
+        Some(Self { harness, id, latest, earlier, sub_agents, inheritance: None })
     }
 
     pub fn main_parts(&self) -> impl Iterator<Item = &Part> {
@@ -85,6 +87,12 @@ impl Session {
     /// Whether the log shows that the run is over.
     pub fn has_exited(&self) -> bool {
         self.latest.summary.exited
+    }
+
+    /// Whether a judge command started this session.
+    fn is_a_judges(&self) -> bool {
+        let first = &self.first().summary;
+        first.asked_to_judge || first.start_dir.as_deref().is_some_and(crate::judge::is_own_folder)
     }
 
     /// Shared by a session and its forks.

@@ -148,7 +148,7 @@ impl Record {
             reader: reader_revision(&session.harness),
         };
         record.derive_names();
-        match record.obstacle(session.parts().any(|part| part.summary.replied)) {
+        match record.obstacle(session) {
             Some((status, reason)) => (record.status, record.reason) = (status, Some(reason)),
             None => {
                 let grade = grade::grade(&record.signals, weights, category);
@@ -187,8 +187,11 @@ impl Record {
     }
 
     /// Why the session can have no grade. This never looks at how well it went.
-    fn obstacle(&self, replied: bool) -> Option<(Status, String)> {
-        if self.ending == Ending::ProviderError {
+    fn obstacle(&self, session: &Session) -> Option<(Status, String)> {
+        let replied = session.parts().any(|part| part.summary.replied);
+        if session.is_a_judges() {
+            Some((Status::Excluded, "banditd's judge command started this session".to_owned()))
+        } else if self.ending == Ending::ProviderError {
             Some((Status::Excluded, "the last turn ended in a provider error".to_owned()))
         } else if let Some(reason) = self.blind_spots() {
             Some((Status::Held, reason))

@@ -62,6 +62,8 @@ pub struct Summary {
     pub delegated: Gap,
     pub turn: Turn,
     pub exited: bool,
+    /// The prompt is one that banditd wrote for a judge.
+    pub asked_to_judge: bool,
     pub unread: BTreeMap<String, Gap>,
 }
 
@@ -92,6 +94,10 @@ impl Inheritance {
     pub fn new(steps: impl IntoIterator<Item = u64>) -> Self {
         Self(Arc::new(steps.into_iter().collect()))
     }
+
+    pub fn contains(&self, step: u64) -> bool {
+        self.0.contains(&step)
+    }
 }
 
 #[derive(Clone)]
@@ -115,6 +121,14 @@ impl Tally {
         self.summary.records += 1;
     }
 
+    /// The marker counts only before the model has acted, when no tool can have printed it.
+    pub fn look_for_judge_marker(&mut self, record: &str) {
+        let summary = &mut self.summary;
+        let may_have_acted =
+            summary.replied || self.in_copy || summary.unread.values().any(|gap| gap.work);
+        summary.asked_to_judge |= !may_have_acted && record.contains(crate::judge::MARKER);
+    }
+
     /// Counts text that never reached the reader.
     pub fn lost(&mut self, kind: &str, work: bool, line: u64) {
         self.unread(Unread { kind, work, remedy: None }, line);
@@ -133,7 +147,7 @@ impl Tally {
     }
 
     fn step(&mut self, step: u64) {
-        self.in_copy = self.inheritance.as_ref().is_some_and(|steps| steps.0.contains(&step));
+        self.in_copy = self.inheritance.as_ref().is_some_and(|steps| steps.contains(step));
         if self.in_copy && self.summary.work.has_actions() {
             // A copy comes first, so what passed for this log's own work may be copied too.
             self.lost(COPIED_HISTORY, true, self.line);

@@ -2,6 +2,7 @@
 
 mod alarms;
 mod epochs;
+mod judge_queue;
 mod logs;
 mod observations;
 mod open;
@@ -13,6 +14,7 @@ mod verify;
 
 use rusqlite::{Connection, TransactionBehavior};
 
+pub use judge_queue::{Job, JudgeStatus};
 pub use logs::FileState;
 pub use reflog::{Sighted, Sighting};
 pub use scores::{Judged, Score};

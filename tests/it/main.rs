@@ -8,6 +8,7 @@ mod coverage;
 mod examples;
 mod forward_only;
 mod grade;
+mod judge;
 mod learning;
 mod lifecycle;
 mod protocol;
