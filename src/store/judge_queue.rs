@@ -91,3 +91,31 @@ impl Ledger<'_> {
 fn day(time: Timestamp) -> i64 {
     time.as_second().div_euclid(86_400)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{Durability, Store};
+
+    #[test]
+    fn a_job_waits_for_the_pause_the_next_day_and_its_own_turn() {
+        let hour = |hours: i64| Timestamp::from_second(hours * 3600).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let mut store = Store::open(&folder.path().join("db"), false, hour(0)).unwrap();
+        let check = |ledger: &mut Ledger<'_>| {
+            let due = |ledger: &Ledger<'_>, hours: [i64; 2]| {
+                hours.map(|hours| ledger.next_job(hour(hours), 1).unwrap().is_some())
+            };
+            ledger.queue_for_judge(&SessionKey { harness: "h".into(), session: "s".into() })?;
+            ledger.pause_judge(hour(2))?;
+            assert_eq!(due(ledger, [1, 2]), [false, true]);
+            ledger.count_judge_request(hour(2))?;
+            assert_eq!(due(ledger, [23, 24]), [false, true]);
+            let job = ledger.next_job(hour(24), 1)?.unwrap();
+            ledger.postpone_job(&job, hour(30))?;
+            assert_eq!(due(ledger, [29, 30]), [false, true]);
+            Result::Ok(())
+        };
+        store.write(Durability::Derived, check).unwrap();
+    }
+}
