@@ -32,3 +32,12 @@ pub fn clock(time: jiff::Timestamp) -> String {
         .strftime("%Y-%m-%dT%H:%M:%S%:z")
         .to_string()
 }
+
+/// A share from 0 to 1. Only none and all are shown as 0% and 100%.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        points if points > 0.0 && points < 0.5 => "<1%".to_owned(),
+        points if (99.5..100.0).contains(&points) => ">99%".to_owned(),
+        points => format!("{points:.0}%"),
+    }
+}

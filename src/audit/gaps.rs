@@ -4,17 +4,22 @@
 //! the other harnesses, or this one's past. A one-sided CUSUM then adds up, session by session,
 //! how much likelier the scores are if some of the harness's work goes unseen.
 
+use crate::grade::FLOOR;
+
 /// How many of each harness's latest scores are used.
 pub const WINDOW: usize = 150;
 /// A single gap of this size is worth a warning.
 pub const WIDE_GAP: f64 = 0.5;
 
 /// The log likelihood ratio at which the alarm opens.
-const THRESHOLD: f64 = 11.0;
+const THRESHOLD: f64 = 8.5;
+/// Higher, since several ends of the past are tried.
+const THRESHOLD_AGAINST_PAST: f64 = 9.5;
 /// No one session adds more than this, so that a few wild scores open nothing.
-const MOST_FROM_ONE: f64 = 3.0;
-/// What blindness is taken to look like: this share of grades is too low, by about this much.
-const MISSED_SHARE: f64 = 0.5;
+const MOST_FROM_ONE: f64 = 4.0;
+/// What blindness is taken to look like: these shares of grades are too low, by about this much.
+const MISSED_AT_FLOOR: f64 = 0.75;
+const MISSED_ABOVE_FLOOR: f64 = 0.25;
 const MISSED_MEAN: f64 = 0.35;
 const MISSED_SPREAD: f64 = 0.10;
 
@@ -22,14 +27,15 @@ const MISSED_SPREAD: f64 = 0.10;
 const USUAL_NOISE: f64 = 0.12;
 const USUAL_NOISE_WEIGHT: f64 = 6.0;
 const LEAST_NOISE: f64 = 0.08;
-/// Pulls the judge's slope towards 1 as hard as about ten sessions would.
-const SLOPE_WEIGHT: f64 = 0.4;
+/// Pulls the judge's slope towards 1 as hard as about three sessions would.
+const SLOPE_WEIGHT: f64 = 0.12;
 
 const LEAST_BASELINE: usize = 3;
+const LEAST_PAST: usize = 8;
 /// With fewer scores than this from the others, the harness's own past is tried too.
 const GOOD_BASELINE: usize = 30;
 /// How many sessions ago the past is tried as having ended.
-const SPLITS: [usize; 9] = [4, 5, 6, 8, 11, 16, 25, 40, 70];
+const SPLITS: [usize; 6] = [3, 4, 6, 10, 20, 50];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Pair {
@@ -49,14 +55,14 @@ pub struct Disagreement {
 /// `own` is oldest first, and its first `cleared` sessions are not under suspicion.
 pub fn disagreement(own: &[Pair], cleared: usize, others: &[Pair]) -> Option<Disagreement> {
     let against = |baseline: &[Pair], start: usize, against_own_past| {
-        let (from, excess) = Scale::fit(baseline)?.run_above(own.get(start..)?)?;
+        let threshold = if against_own_past { THRESHOLD_AGAINST_PAST } else { THRESHOLD };
+let (from, excess) = Scale::fit(baseline)?.run_above(own.get(start..)?, threshold)?;
         Some(Disagreement { from: start + from, excess, against_own_past })
     };
     against(others, cleared, false).or_else(|| {
         let splits = SPLITS.iter().filter(|_| others.len() < GOOD_BASELINE);
         let starts = splits.filter_map(|&recent| own.len().checked_sub(recent));
-        starts
-            .filter(|&start| start >= cleared)
+        starts.filter(|&start| start >= cleared.max(LEAST_PAST))
             .find_map(|start| against(&own[..start], start, true))
     })
 }
@@ -111,23 +117,24 @@ impl Scale {
         let blind = healthy + MISSED_SPREAD.powi(2);
         let exponent = excess.max(0.0).powi(2) / healthy - (excess - MISSED_MEAN).powi(2) / blind;
         let ratio = (healthy / blind).sqrt() * (exponent / 2.0).exp();
-        (1.0 - MISSED_SHARE + MISSED_SHARE * ratio).ln().min(MOST_FROM_ONE)
+        let missed = if pair.grade <= FLOOR { MISSED_AT_FLOOR } else { MISSED_ABOVE_FLOOR };
+(1.0 - missed + missed * ratio).ln().min(MOST_FROM_ONE)
     }
 
     /// Where the run that ends with the last pair begins, and its mean excess, if it is alarming.
-    fn run_above(&self, pairs: &[Pair]) -> Option<(usize, f64)> {
+    fn run_above(&self, pairs: &[Pair], threshold: f64) -> Option<(usize, f64)> {
         let (mut sum, mut best, mut from) = (0.0, 0.0, 0);
         for (at, &pair) in pairs.iter().enumerate().rev() {
             sum += self.evidence(pair);
             if sum > best {
                 (best, from) = (sum, at);
-            } else if sum < -THRESHOLD {
+            } else if sum < -threshold {
                 break;
             }
         }
         let run = &pairs[from..];
         let excess = || run.iter().map(|&pair| self.excess(pair)).sum::<f64>() / run.len() as f64;
-        (best >= THRESHOLD).then(|| (from, excess()))
+        (best >= threshold).then(|| (from, excess()))
     }
 }
 

@@ -1,10 +1,13 @@
 //! The commands, and how their results are shown.
 
+mod audit;
 mod explain;
 mod grade;
 mod judge;
 mod output;
+mod regrade;
 mod remote;
+mod show;
 mod table;
 mod verify;
 mod views;
@@ -62,6 +65,16 @@ enum Command {
     Alarms(methods::Alarms),
     /// Close an alarm as false, and count what it held
     Dismiss(methods::Dismiss),
+    /// Check the grades against coverage, judges and reflogs; exits 3 while an alarm is open
+    Audit(audit::Scope),
+    /// Explain one session
+    Show {
+        /// Its log, its id, or the beginning of its id
+        #[arg(value_name = "LOG_OR_SESSION")]
+        target: remote::Target,
+    },
+    /// Compare stored grades with what the grader says today; changes nothing
+    Regrade(regrade::Arguments),
     /// Rebuild the posteriors from the ledger, and check that they agree
     Verify,
     /// Check that the daemon answers
@@ -107,6 +120,9 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Judge(arguments) => judge::run(arguments, places, out),
         Command::Alarms(request) => remote::call(&request, places, out),
         Command::Dismiss(request) => remote::call(&request, places, out),
+        Command::Audit(scope) => return audit::run(&scope, places, out),
+        Command::Show { target } => show::run(&target, places, out),
+        Command::Regrade(arguments) => regrade::run(&arguments, places, out),
         Command::Tail => remote::tail(places, out),
     }?;
     Ok(ExitCode::SUCCESS)

@@ -23,6 +23,7 @@ pub struct Problem {
 /// The sessions, oldest first. A path that names one log brings in the rest of its session.
 pub fn read_sessions(paths: &[PathBuf], setup: Setup<'_>) -> (Vec<Session>, Vec<Problem>) {
     let mut problems = Vec::new();
+    let paths: &BTreeSet<&Path> = &paths.iter().map(PathBuf::as_path).collect();
     let mut asked = Vec::new();
     let files = find_files(paths, &mut problems);
     let outcomes: Vec<_> =
@@ -43,7 +44,7 @@ pub fn read_sessions(paths: &[PathBuf], setup: Setup<'_>) -> (Vec<Session>, Vec<
     parts.append(&mut asked);
 
     let (mut sessions, orphans) = group(parts, &asked_paths);
-    for orphan in orphans.into_iter().filter(|orphan| is_named(&orphan.path, paths)) {
+    for orphan in orphans.into_iter().filter(|orphan| paths.contains(&*orphan.path)) {
         let cause = "a sub-agent's log, and its parent's log is not near it".to_owned();
         problems.push(Problem { path: orphan.path, cause });
     }
@@ -54,15 +55,15 @@ pub fn read_sessions(paths: &[PathBuf], setup: Setup<'_>) -> (Vec<Session>, Vec<
     (sessions, problems)
 }
 
-fn find_files(paths: &[PathBuf], problems: &mut Vec<Problem>) -> BTreeSet<PathBuf> {
+fn find_files(paths: &BTreeSet<&Path>, problems: &mut Vec<Problem>) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
     let wanted = |path: &Path, _| !harness::ALL.iter().any(|known| (known.is_side_file)(path));
-    for root in paths {
+    for &root in paths {
         let mut problem = |path, cause: String| problems.push(Problem { path, cause });
         match std::fs::metadata(root) {
-            Err(error) => problem(root.clone(), error.to_string()),
+            Err(error) => problem(root.to_owned(), error.to_string()),
             Ok(metadata) if !metadata.is_dir() && !metadata.is_file() => {
-                problem(root.clone(), "not a regular file or a folder".to_owned());
+                problem(root.to_owned(), "not a regular file or a folder".to_owned());
             }
             Ok(_) => walk(root, wanted, |found| match found {
                 Found::File(path, _) => drop(files.insert(path)),
@@ -74,23 +75,19 @@ fn find_files(paths: &[PathBuf], problems: &mut Vec<Problem>) -> BTreeSet<PathBu
     files
 }
 
-fn is_named(path: &Path, paths: &[PathBuf]) -> bool {
-    paths.iter().any(|named| named == path)
-}
-
 /// Whether some of the places that may hold the rest of a part's session were not searched.
-fn is_near_the_edge(part: &Part, paths: &[PathBuf]) -> bool {
-    let searched = |place: &PathBuf| paths.iter().any(|path| place.starts_with(path));
+fn is_near_the_edge(part: &Part, paths: &BTreeSet<&Path>) -> bool {
+    let searched = |place: &PathBuf| place.ancestors().any(|path| paths.contains(path));
     harness::named(&part.harness)
         .is_some_and(|harness| !(harness.neighbours)(&part.path).iter().all(searched))
 }
 
 fn read_candidate(
     path: &Path,
-    paths: &[PathBuf],
+    paths: &BTreeSet<&Path>,
     setup: Setup<'_>,
 ) -> Result<Option<Part>, String> {
-    let named = is_named(path, paths);
+    let named = paths.contains(path);
     if !named && !is_named_like_log(path) && !may_hold_records(path) {
         return Ok(None);
     }

@@ -16,6 +16,12 @@ pub struct SessionKey {
     pub session: String,
 }
 
+impl SessionKey {
+    pub fn of(record: &Record) -> Self {
+        Self { harness: record.harness.clone(), session: record.session.clone() }
+    }
+}
+
 /// A record with its standing in the ledger.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -78,6 +84,12 @@ impl Ledger<'_> {
             (&key.session, &key.harness),
             entry,
         )
+    }
+
+    /// At most two, which is enough to tell whether the prefix is ambiguous.
+    pub fn sessions_beginning(&self, prefix: &str) -> Result<Vec<SessionKey>> {
+        let sql = "SELECT harness, session FROM sessions WHERE substr(session, 1, length(?1)) = ?1 LIMIT 2";
+        self.all(sql, [prefix], |row| Ok(SessionKey { harness: row.get(0)?, session: row.get(1)? }))
     }
 
     /// Newest first.

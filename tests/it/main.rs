@@ -3,6 +3,7 @@
 
 mod support;
 
+mod alarms;
 mod config;
 mod coverage;
 mod examples;
