@@ -56,13 +56,14 @@ pub struct Disagreement {
 pub fn disagreement(own: &[Pair], cleared: usize, others: &[Pair]) -> Option<Disagreement> {
     let against = |baseline: &[Pair], start: usize, against_own_past| {
         let threshold = if against_own_past { THRESHOLD_AGAINST_PAST } else { THRESHOLD };
-let (from, excess) = Scale::fit(baseline)?.run_above(own.get(start..)?, threshold)?;
+        let (from, excess) = Scale::fit(baseline)?.run_above(own.get(start..)?, threshold)?;
         Some(Disagreement { from: start + from, excess, against_own_past })
     };
     against(others, cleared, false).or_else(|| {
         let splits = SPLITS.iter().filter(|_| others.len() < GOOD_BASELINE);
         let starts = splits.filter_map(|&recent| own.len().checked_sub(recent));
-        starts.filter(|&start| start >= cleared.max(LEAST_PAST))
+        starts
+            .filter(|&start| start >= cleared.max(LEAST_PAST))
             .find_map(|start| against(&own[..start], start, true))
     })
 }
@@ -118,7 +119,7 @@ impl Scale {
         let exponent = excess.max(0.0).powi(2) / healthy - (excess - MISSED_MEAN).powi(2) / blind;
         let ratio = (healthy / blind).sqrt() * (exponent / 2.0).exp();
         let missed = if pair.grade <= FLOOR { MISSED_AT_FLOOR } else { MISSED_ABOVE_FLOOR };
-(1.0 - missed + missed * ratio).ln().min(MOST_FROM_ONE)
+        (1.0 - missed + missed * ratio).ln().min(MOST_FROM_ONE)
     }
 
     /// Where the run that ends with the last pair begins, and its mean excess, if it is alarming.

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Event, Identity, Mode, Remedy, Sink, Tokens, Turn, Unread};
+use crate::hash;
 use crate::work::Work;
 
 /// A fork's copied history is recognised up to this many steps.
@@ -107,13 +108,23 @@ pub struct Tally {
     steps: Vec<u64>,
     inheritance: Option<Inheritance>,
     in_copy: bool,
+    /// The tool and line of the latest call, which a reader may look into only at its result.
+    latest_call: (u64, u64),
     line: u64,
 }
 
 impl Tally {
     pub fn new(inheritance: Option<Inheritance>) -> Self {
         let summary = Summary { own_steps_only: inheritance.is_some(), ..Summary::default() };
-        Self { identity: None, summary, steps: Vec::new(), inheritance, in_copy: false, line: 0 }
+        Self {
+            identity: None,
+            summary,
+            steps: Vec::new(),
+            inheritance,
+            in_copy: false,
+            latest_call: (0, 0),
+            line: 0,
+        }
     }
 
     pub fn begin_record(&mut self, line: u64) {
@@ -218,7 +229,10 @@ impl Sink for Tally {
             }
             Event::Tokens(tokens) => summary.tokens += tokens,
             Event::Lesson(path) => _ = summary.lessons.insert(path.to_owned()),
-            Event::Call { tool } => summary.work.call(tool),
+            Event::Call { tool } => {
+                summary.work.call(tool);
+                self.latest_call = (hash::of(tool), self.line);
+            }
             Event::Action(action) => {
                 if let Some(kind) = summary.work.add(action, summary.start_dir.as_deref()) {
                     self.lost(kind, true, self.line);
@@ -228,7 +242,11 @@ impl Sink for Tally {
                 let count = summary.delegated.count + 1;
                 summary.delegated = Gap { count, work: true, line: self.line, remedy: None };
             }
-            Event::Unread(unread) => self.unread(unread, self.line),
+            Event::Unread(unread) => {
+                let (tool, call_line) = self.latest_call;
+                let is_of_call = unread.kind.strip_prefix("tool:").map(hash::of) == Some(tool);
+                self.unread(unread, if is_of_call { call_line } else { self.line });
+            }
         }
     }
 }
