@@ -56,7 +56,7 @@ impl Program {
             (Some(status), Some(_)) => {
                 let complaint = stderr.recv_timeout(left()).unwrap_or_default();
                 let last_line = complaint.trim().lines().last().unwrap_or_default();
-                Err(io::Error::other(format!("{status}: {last_line:.300}")))
+                Err(io::Error::other(format!("{status}: {last_line}")))
             }
             _ => {
                 // The group is gone already if the command ended just now.

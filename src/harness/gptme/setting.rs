@@ -61,8 +61,13 @@ impl Setting {
                 sink.emit(Event::blind("unlinked-sub-agent"));
             }
             self.read_config(sink);
-            if self.is_copy() {
-                sink.emit(Event::ForkedUnmarked);
+            match self.original() {
+                Some(log) if self.side_files.iter().any(|files| files.exists(&log)) => {
+                    sink.emit(Event::ForkedUnmarked)
+                }
+                // With the original gone, this folder may just have been renamed.
+                Some(_) => sink.emit(Event::Forked),
+                None => {}
             }
         }
     }
@@ -143,9 +148,10 @@ impl Setting {
     }
 
     /// `/fork` copies the lesson receipts too, and each names the session that wrote it.
-    fn is_copy(&self) -> bool {
+    fn original(&self) -> Option<std::path::PathBuf> {
         let author = self.first_record("lesson-emissions.jsonl", |r| r.get("session_id").string());
-        author.is_some_and(|path| last_part(&path) != self.identity.thread)
+        let name = last_part(author.as_ref()?);
+        (name != self.identity.thread).then(|| format!("../{name}/conversation.jsonl").into())
     }
 
     /// An event is stamped in UTC shortly after the message in it is stamped in local time.
