@@ -3,7 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::names;
+use super::Names;
+use super::names::HARNESS_BANDIT;
+use crate::hash;
+
+/// How many of an arm's latest rewards the policy looks at one by one.
+pub const WINDOW: usize = 500;
 
 /// Where an observation goes, under the names that it came with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,11 +28,19 @@ pub struct Observation {
 /// An observation was added, revised or withdrawn.
 #[derive(Clone, Debug)]
 pub struct Change {
+    /// Its place in its bandit's order, counted from 1.
+    pub step: u64,
     pub old: Option<Observation>,
     pub new: Option<Observation>,
 }
 
 impl Change {
+    /// If not, an older reward moves up into the arm's window, and only the ledger has that.
+    pub fn stays_in_its_arm(&self) -> bool {
+        let (old, new) = (self.old.as_ref(), self.new.as_ref());
+        old.is_none_or(|old| new.is_some_and(|new| new.slot.arm == old.slot.arm))
+    }
+
     /// What to add to each slot's totals.
     pub fn deltas(&self) -> impl Iterator<Item = (&Slot, Totals)> {
         let removed = self.old.iter().map(|old| (&old.slot, Totals::of(old.reward, -1)));
@@ -54,12 +67,22 @@ impl Totals {
         }
     }
 
+    /// How many rewards the sum is over.
+    pub fn weight(self) -> f64 {
+        self.observations as f64
+    }
+
+    /// The rewards' squared distances from their mean, and the degrees of freedom in that.
+    pub(super) fn scatter(self) -> (f64, f64) {
+        (self.squares - self.sum * self.sum / self.weight(), self.weight() - 1.0)
+    }
+
     pub fn alpha(self) -> f64 {
         1.0 + self.sum.max(0.0)
     }
 
     pub fn beta(self) -> f64 {
-        1.0 + (self.observations as f64 - self.sum).max(0.0)
+        1.0 + (self.weight() - self.sum).max(0.0)
     }
 
     /// Equal but for the rounding of sums taken in another order.
@@ -80,59 +103,185 @@ impl std::ops::AddAssign for Totals {
     }
 }
 
+impl std::ops::Sub for Totals {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self {
+            observations: self.observations - other.observations,
+            rewarded: self.rewarded - other.rewarded,
+            sum: self.sum - other.sum,
+            squares: self.squares - other.squares,
+        }
+    }
+}
+
 impl fmt::Display for Totals {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} observations that sum to {:.6}", self.observations, self.sum)
     }
 }
 
+/// What the policy needs of the ledger.
 #[derive(Clone, Debug, Default)]
-struct Evidence {
-    overall: Totals,
-    by_context: BTreeMap<String, Totals>,
+pub struct Snapshot {
+    pub totals: Vec<(Slot, Totals)>,
+    /// The last [`WINDOW`] rewards of each raw arm.
+    pub latest: Vec<Latest>,
+    /// The step of the harness bandit at which each harness was last fixed.
+    pub fixes: BTreeMap<String, u64>,
 }
 
-/// Every bandit's evidence, under canonical names.
+#[derive(Clone, Debug)]
+pub struct Latest {
+    pub bandit: String,
+    pub arm: String,
+    pub rewards: Vec<Reward>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reward {
+    pub step: u64,
+    pub value: f64,
+    context: u64,
+}
+
+impl Reward {
+    pub fn new(step: u64, value: f64, context: &str) -> Self {
+        Self { step, value, context: hash::of(context) }
+    }
+}
+
+/// Rewards in order, with running sums so that any stretch is summed at once.
 #[derive(Clone, Debug, Default)]
-pub struct Bandits(BTreeMap<String, BTreeMap<String, Evidence>>);
+pub(super) struct Series {
+    pub rewards: Vec<Reward>,
+    sums: Vec<f64>,
+}
+
+impl Series {
+    fn new(rewards: Vec<Reward>) -> Self {
+        let add = |sum: &mut f64, reward: &Reward| {
+            *sum += reward.value;
+            Some(*sum)
+        };
+        Self { sums: rewards.iter().scan(0.0, add).collect(), rewards }
+    }
+
+    /// The sum of the first `count` rewards.
+    pub fn sum_of(&self, count: usize) -> f64 {
+        count.checked_sub(1).map_or(0.0, |last| self.sums[last])
+    }
+
+    /// How many rewards came no later than `step`.
+    pub fn count_until(&self, step: u64) -> usize {
+        self.rewards.partition_point(|reward| reward.step <= step)
+    }
+
+    /// The rewards from one context, and the others.
+    pub fn split(&self, context: &str) -> (Self, Self) {
+        let context = hash::of(context);
+        let (own, others) = self.rewards.iter().partition(|reward| reward.context == context);
+        (Self::new(own), Self::new(others))
+    }
+
+    /// Adds rewards or replaces those at the same steps, and keeps the latest.
+    fn merge(&mut self, new: &[Reward]) {
+        let mut rewards = [new, &self.rewards].concat();
+        rewards.sort_by_key(|reward| reward.step);
+        rewards.dedup_by_key(|reward| reward.step);
+        rewards.drain(..rewards.len().saturating_sub(WINDOW));
+        *self = Self::new(rewards);
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Evidence {
+    pub overall: Totals,
+    by_context: BTreeMap<String, Totals>,
+    pub latest: Series,
+}
+
+impl Evidence {
+    pub fn totals(&self, context: Option<&str>) -> Totals {
+        context.map_or(self.overall, |name| self.by_context.get(name).copied().unwrap_or_default())
+    }
+
+    fn add(&mut self, context: &str, delta: Totals) {
+        self.overall += delta;
+        *self.by_context.entry(context.to_owned()).or_default() += delta;
+    }
+}
+
+/// One bandit's evidence, under canonical names.
+#[derive(Clone, Debug, Default)]
+pub struct Bandit {
+    pub(super) arms: BTreeMap<String, Evidence>,
+    fixes: BTreeMap<String, u64>,
+}
+
+impl Bandit {
+    /// The arms that have been observed, in order.
+    pub fn seen(&self) -> impl Iterator<Item = &String> {
+        self.arms.keys()
+    }
+
+    pub fn totals(&self, arm: &str, context: Option<&str>) -> Totals {
+        self.arms.get(arm).map(|evidence| evidence.totals(context)).unwrap_or_default()
+    }
+
+    /// The step of the latest observation.
+    pub(super) fn now(&self) -> u64 {
+        let last = self.arms.values().filter_map(|evidence| evidence.latest.rewards.last());
+        last.map(|reward| reward.step).max().unwrap_or(0)
+    }
+
+    /// The step at which the arm's harness was last fixed.
+    pub(super) fn fixed_at(&self, arm: &str) -> Option<u64> {
+        self.fixes.get(arm.split_once(':')?.0).copied()
+    }
+}
+
+/// Every bandit. It is a function of the ledger's present rows, whatever order they changed in.
+#[derive(Clone, Debug, Default)]
+pub struct Bandits {
+    by_name: BTreeMap<String, Bandit>,
+    unknown: Bandit,
+}
 
 impl Bandits {
-    pub fn new(totals: Vec<(Slot, Totals)>) -> Self {
+    pub fn new(snapshot: Snapshot, names: &Names) -> Self {
         let mut bandits = Self::default();
-        for (slot, totals) in totals {
-            bandits.add(&slot, totals);
+        for (slot, totals) in snapshot.totals {
+            bandits.evidence(&slot.bandit, &slot.arm, names).add(&slot.context, totals);
         }
+        for Latest { bandit, arm, rewards } in snapshot.latest {
+            bandits.evidence(&bandit, &arm, names).latest.merge(&rewards);
+        }
+        bandits.set_fixes(snapshot.fixes);
         bandits
     }
 
-    pub fn apply(&mut self, change: &Change) {
+    pub fn get(&self, bandit: &str) -> &Bandit {
+        self.by_name.get(bandit).unwrap_or(&self.unknown)
+    }
+
+    pub fn set_fixes(&mut self, fixes: BTreeMap<String, u64>) {
+        self.by_name.entry(HARNESS_BANDIT.to_owned()).or_default().fixes = fixes;
+    }
+
+    /// Only for a change that [stays in its arm](Change::stays_in_its_arm).
+    pub fn apply(&mut self, change: &Change, names: &Names) {
+        let Some(Observation { slot, reward }) = &change.new else { return };
+        let evidence = self.evidence(&slot.bandit, &slot.arm, names);
         for (slot, delta) in change.deltas() {
-            self.add(slot, delta);
+            evidence.add(&slot.context, delta);
         }
+        evidence.latest.merge(&[Reward::new(change.step, *reward, &slot.context)]);
     }
 
-    fn add(&mut self, slot: &Slot, delta: Totals) {
-        let arms = self.0.entry(slot.bandit.clone()).or_default();
-        let name = names::arm(&slot.bandit, &slot.arm);
-        let evidence = arms.entry(name.clone()).or_default();
-        evidence.overall += delta;
-        *evidence.by_context.entry(slot.context.clone()).or_default() += delta;
-        if evidence.overall.observations == 0 {
-            arms.remove(&name);
-        }
-    }
-
-    /// The arms that have been observed, in order.
-    pub fn seen(&self, bandit: &str) -> impl Iterator<Item = &String> {
-        self.0.get(bandit).into_iter().flat_map(BTreeMap::keys)
-    }
-
-    pub fn totals(&self, bandit: &str, arm: &str, context: Option<&str>) -> Totals {
-        let evidence = self.0.get(bandit).and_then(|arms| arms.get(arm));
-        let totals = evidence.and_then(|evidence| match context {
-            Some(context) => evidence.by_context.get(context),
-            None => Some(&evidence.overall),
-        });
-        totals.copied().unwrap_or_default()
+    fn evidence(&mut self, bandit: &str, raw_arm: &str, names: &Names) -> &mut Evidence {
+        let arms = &mut self.by_name.entry(bandit.to_owned()).or_default().arms;
+        arms.entry(names.arm(bandit, raw_arm)).or_default()
     }
 }

@@ -1,17 +1,69 @@
 //! Canonical names. The ledger keeps names as they came; these are derived whenever it is read.
 
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::bounded::Name;
+
 /// The bandit whose arms are `<harness>:<model>`.
 pub const HARNESS_BANDIT: &str = "harness";
 pub const LESSON_BANDIT: &str = "lessons";
 
-pub fn arm(bandit: &str, raw: &str) -> String {
-    match (bandit, raw.split_once(':')) {
-        (HARNESS_BANDIT, Some((harness, raw))) => {
-            format!("{}:{}", harness.trim().to_lowercase(), model(raw))
+/// The operator's part in naming.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Names {
+    pub aliases: Aliases,
+}
+
+impl Names {
+    pub fn arm(&self, bandit: &str, raw: &str) -> String {
+        match (bandit, raw.split_once(':')) {
+            (HARNESS_BANDIT, Some((harness, raw))) => {
+                format!("{}:{}", harness.trim().to_lowercase(), self.model(raw))
+            }
+            (LESSON_BANDIT, _) => lesson(raw),
+            _ => raw.to_owned(),
         }
-        (LESSON_BANDIT, _) => lesson(raw),
-        _ => raw.to_owned(),
     }
+
+    pub fn model(&self, raw: &str) -> String {
+        let name = model(raw);
+        self.aliases.0.get(&name).cloned().unwrap_or(name)
+    }
+}
+
+/// From a model's name to the name that it counts under.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "BTreeMap<String, Name>")]
+pub struct Aliases(BTreeMap<String, String>);
+
+impl TryFrom<BTreeMap<String, Name>> for Aliases {
+    type Error = String;
+
+    fn try_from(written: BTreeMap<String, Name>) -> Result<Self, String> {
+        follow_chains(written.iter().map(|(from, to)| (model(from), model(to)))).map(Self)
+    }
+}
+
+/// Maps each name to where its chain of renamings ends.
+fn follow_chains(
+    pairs: impl Iterator<Item = (String, String)>,
+) -> Result<BTreeMap<String, String>, String> {
+    let mut next = BTreeMap::new();
+    for (from, to) in pairs.filter(|(from, to)| from != to) {
+        if let Some(other) = next.insert(from.clone(), to.clone()).filter(|other| *other != to) {
+            return Err(format!("{from:?} leads both to {other:?} and to {to:?}"));
+        }
+    }
+    let end_of = |from: &String| {
+        let chain = std::iter::successors(Some(from), |name| next.get(*name));
+        match chain.take(next.len() + 1).last().filter(|end| !next.contains_key(*end)) {
+            Some(end) => Ok((from.clone(), end.clone())),
+            None => Err(format!("{from:?} leads round in a circle")),
+        }
+    };
+    next.keys().map(end_of).collect()
 }
 
 /// Lower case, without provider or date, and with Claude's versions spelled with dashes.
@@ -91,7 +143,7 @@ mod tests {
 
     #[test]
     fn a_callers_own_arms_are_taken_as_given() {
-        assert_eq!(arm("prompts", "A:openai/B"), "A:openai/B");
-        assert_eq!(arm("harness", "Codex:openai/GPT-5.5"), "codex:gpt-5.5");
+        assert_eq!(Names::default().arm("prompts", "A:openai/B"), "A:openai/B");
+        assert_eq!(Names::default().arm("harness", "Codex:openai/GPT-5.5"), "codex:gpt-5.5");
     }
 }

@@ -1,39 +1,135 @@
-//! Thompson sampling.
+//! Sets up one selection: what is believed of each candidate, and which get picks set aside.
 
-use rand::Rng;
-use rand_distr::{Beta, Distribution};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::Totals;
+use super::belief::Belief;
+use super::estimate::{Estimate, FRESH_OBSERVATIONS, estimate};
+use super::evidence::{Bandit, Evidence};
+use super::lottery::{Lottery, Reserve, Ticket};
+use crate::bounded::{Fraction, NonNegative};
 
-/// Further draws, from which each pick's probability is estimated.
-const DRAWS: usize = 1000;
+/// The share of picks set aside for the arms of freshly fixed harnesses, all together.
+const PROBATION_SHARE: f64 = 0.2;
+/// The share set aside for the longest-unseen arm, so that no arm is ever out of reach.
+const RECHECK_SHARE: f64 = 0.002;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pick {
-    pub arm: String,
-    /// The chance that this arm was among the picks.
-    pub probability: f64,
+/// The `[policy]` table of the configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    pub kind: Kind,
+    pub decay: Fraction,
+    pub cost_weight: NonNegative,
 }
 
-/// The `k` arms whose posteriors give the highest draws.
-pub fn pick(candidates: &[(String, Totals)], k: usize, random: &mut impl Rng) -> Vec<Pick> {
-    let mut draw = || {
-        let sample = |(_, totals): &(String, Totals)| {
-            Beta::new(totals.alpha(), totals.beta()).map_or(0.0, |beta| beta.sample(random))
-        };
-        let mut ranked: Vec<(usize, f64)> = candidates.iter().map(sample).enumerate().collect();
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        ranked.into_iter().take(k).map(|(arm, _)| arm).collect::<Vec<_>>()
-    };
-    let chosen = draw();
-    let mut wins = vec![1_u32; candidates.len()];
-    for arm in (1..DRAWS).flat_map(|_| draw()) {
-        wins[arm] += 1;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Adaptive,
+    Plain,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { kind: Kind::Adaptive, decay: Fraction(1.0), cost_weight: NonNegative(0.05) }
     }
-    let pick = |arm: usize| Pick {
-        arm: candidates[arm].0.clone(),
-        probability: f64::from(wins[arm]) / DRAWS as f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    /// The canonical name.
+    pub arm: String,
+    /// The name to answer with.
+    pub spelling: String,
+    pub cost: f64,
+}
+
+impl Policy {
+    pub fn lottery(
+        &self,
+        bandit: &Bandit,
+        candidates: Vec<Candidate>,
+        context: Option<&str>,
+    ) -> Lottery {
+        let arms: Vec<&str> = candidates.iter().map(|candidate| candidate.arm.as_str()).collect();
+        let (beliefs, reserves): (Vec<Estimate>, _) = match self.kind {
+            Kind::Adaptive => (estimate(bandit, &arms, context), reserves(bandit, &arms)),
+            Kind::Plain => {
+                let plain = |arm: &&str| Estimate {
+                    belief: self.plain(bandit, arm, context),
+                    has_changed: false,
+                };
+                (arms.iter().map(plain).collect(), Vec::new())
+            }
+        };
+        let ticket = |(candidate, Estimate { belief, has_changed }): (Candidate, _)| Ticket {
+            observations: bandit.totals(&candidate.arm, context).observations,
+            penalty: candidate.cost * self.cost_weight.0,
+            arm: candidate.spelling,
+            belief,
+            has_changed,
+        };
+        Lottery { tickets: candidates.into_iter().zip(beliefs).map(ticket).collect(), reserves }
+    }
+
+    /// The posterior on record, decayed. Like gptme-sessions, it uses a context from three rewards on.
+    fn plain(&self, bandit: &Bandit, arm: &str, context: Option<&str>) -> Belief {
+        let context = context.filter(|_| bandit.totals(arm, context).observations >= 3);
+        let totals = bandit.totals(arm, context);
+        match bandit.arms.get(arm).filter(|_| self.decay.0 < 1.0) {
+            None => Belief::Beta { alpha: totals.alpha(), beta: totals.beta() },
+            Some(evidence) => {
+                let (weight, sum) = decayed(evidence, context, self.decay.0, bandit.now());
+                Belief::Beta { alpha: 1.0 + sum, beta: 1.0 + (weight - sum).max(0.0) }
+            }
+        }
+    }
+}
+
+/// The count and sum of rewards, each weighted by `decay` to the power of its age in steps.
+fn decayed(evidence: &Evidence, context: Option<&str>, decay: f64, now: u64) -> (f64, f64) {
+    let own = context.map(|context| evidence.latest.split(context).0);
+    let (series, totals) = (own.as_ref().unwrap_or(&evidence.latest), evidence.totals(context));
+    let fade = |step: u64| decay.powf((now - step) as f64);
+    let (mut weight, mut sum) = (0.0, 0.0);
+    for reward in &series.rewards {
+        (weight, sum) = (weight + fade(reward.step), sum + fade(reward.step) * reward.value);
+    }
+    // Rewards from before the window are taken as spread evenly over the steps before it.
+    let older = totals.weight() - series.rewards.len() as f64;
+    if older > 0.0 {
+        let steps = series.rewards.first().map_or(now, |first| first.step - 1);
+        let mean_fade = if steps == 0 {
+            1.0
+        } else {
+            (1.0 - decay.powf(steps as f64)) / (1.0 - decay) / steps as f64
+        };
+        weight += fade(steps) * mean_fade * older;
+        sum +=
+            fade(steps) * mean_fade * (totals.sum - series.sum_of(series.rewards.len())).max(0.0);
+    }
+    (weight, sum)
+}
+
+fn reserves(bandit: &Bandit, arms: &[&str]) -> Vec<Reserve> {
+    let latest = |at: usize| bandit.arms.get(arms[at]).map(|evidence| &evidence.latest);
+    let is_on_probation = |&at: &usize| {
+        let fresh =
+            |fix| latest(at).map_or(0, |latest| latest.rewards.len() - latest.count_until(fix));
+        bandit.fixed_at(arms[at]).is_some_and(|fix| fresh(fix) < FRESH_OBSERVATIONS)
     };
-    chosen.into_iter().map(pick).collect()
+    let on_probation: Vec<usize> = (0..arms.len()).filter(is_on_probation).collect();
+    let last_seen =
+        |&at: &usize| latest(at).and_then(|latest| latest.rewards.last()).map(|reward| reward.step);
+    let longest_unseen = (0..arms.len()).min_by_key(last_seen);
+
+    let share = PROBATION_SHARE / on_probation.len() as f64;
+    let probation = on_probation.iter().map(|&at| Reserve {
+        at,
+        share,
+        why: "to be measured afresh after a fix",
+    });
+    let recheck =
+        longest_unseen.map(|at| Reserve { at, share: RECHECK_SHARE, why: "as the longest unseen" });
+    probation.chain(recheck).collect()
 }

@@ -1,9 +1,9 @@
 //! The posterior on record, Beta(1 + Σr, 1 + Σ(1 − r)).
 
 use serde::{Deserialize, Serialize};
-use statrs::function::beta::checked_beta_reg;
 
 use super::Totals;
+use super::belief::Belief;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Posterior {
@@ -28,17 +28,11 @@ impl Posterior {
 }
 
 fn interval(alpha: f64, beta: f64) -> (f64, f64) {
-    // With this much evidence the distribution is normal, and the exact series converges slowly.
-    if alpha.min(beta) > 2000.0 {
-        let mean = alpha / (alpha + beta);
-        let half_width = 1.959_964 * (mean * (1.0 - mean) / (alpha + beta + 1.0)).sqrt();
-        return (mean - half_width, mean + half_width);
-    }
     let quantile = |share: f64| {
         let (mut low, mut high) = (0.0_f64, 1.0_f64);
         for _ in 0..32 {
             let middle = low.midpoint(high);
-            match checked_beta_reg(alpha, beta, middle).is_ok_and(|below| below < share) {
+            match (Belief::Beta { alpha, beta }).below(middle) < share {
                 true => low = middle,
                 false => high = middle,
             }

@@ -1,9 +1,10 @@
-//! Session records for people: a table of many, or one with its reasons.
+//! Reasons for people: how a grade came about, and why an arm was picked.
 
 use super::output::Output;
 use super::table::Table;
+use crate::bandit::Prospect;
 use crate::session::Record;
-use crate::text::count;
+use crate::text::{count, percent};
 
 pub fn table<'a>(
     records: impl IntoIterator<Item = &'a Record>,
@@ -52,6 +53,25 @@ pub fn itemise(record: &Record, out: &mut Output) -> anyhow::Result<()> {
         out.line(format!("  {:>+6.2}   {}", item.points, item.why))?;
     }
     out.line(format!("  = {:>4}   grade", grade(record)))
+}
+
+pub fn selection(prospects: &[Prospect], out: &mut Output) -> anyhow::Result<()> {
+    let mut table = Table::new(&["ARM", ">SEEN", ">ESTIMATE", ">COST", ">DRAW", ">CHANCE"]);
+    for prospect in prospects {
+        table.row([
+            prospect.arm.clone(),
+            prospect.observations.to_string(),
+            format!("{:.2} ±{:.2}", prospect.estimate, prospect.spread),
+            if prospect.penalty > 0.0 { format!("-{:.2}", prospect.penalty) } else { "-".into() },
+            format!("{:.3}", prospect.draw),
+            percent(prospect.probability),
+        ]);
+    }
+    table.print(out)?;
+    let notes = prospects
+        .iter()
+        .flat_map(|prospect| prospect.notes.iter().map(move |note| (&prospect.arm, note)));
+    notes.into_iter().try_for_each(|(arm, note)| out.line(format!("{arm}: {note}")))
 }
 
 fn arm(record: &Record) -> &str {

@@ -29,7 +29,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     let (sessions, problems) = read_sessions(&paths, config.setup());
     let records: Vec<Record> = sessions
         .into_iter()
-        .map(|session| Record::of(&session, &config.grade, arguments.category.as_deref()))
+        .map(|session| Record::of(&session, config.rules(), arguments.category.as_deref()))
         .collect();
 
     if out.wants_json {

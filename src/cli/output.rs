@@ -1,6 +1,6 @@
 //! Standard output and standard error. Every line is made printable here, so no caller can forget.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 
@@ -8,7 +8,7 @@ use crate::text::printable;
 
 pub struct Output {
     pub wants_json: bool,
-    stdout: BufWriter<Stdout>,
+    stream: BufWriter<Box<dyn Write>>,
 }
 
 /// Whoever was reading our output has stopped, as `head` does.
@@ -18,19 +18,24 @@ struct ClosedPipe;
 
 impl Output {
     pub fn new(wants_json: bool) -> Self {
-        Self { wants_json, stdout: BufWriter::new(io::stdout()) }
+        Self { wants_json, stream: BufWriter::new(Box::new(io::stdout())) }
+    }
+
+    /// For tables that must stay out of a command's result.
+    pub fn standard_error() -> Self {
+        Self { wants_json: false, stream: BufWriter::new(Box::new(io::stderr())) }
     }
 
     pub fn line(&mut self, text: impl AsRef<str>) -> anyhow::Result<()> {
-        checked(writeln!(self.stdout, "{}", printable(text.as_ref())))
+        checked(writeln!(self.stream, "{}", printable(text.as_ref())))
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> anyhow::Result<()> {
-        checked(writeln!(self.stdout, "{}", serde_json::to_string(value)?))
+        checked(writeln!(self.stream, "{}", serde_json::to_string(value)?))
     }
 
     pub fn flush(&mut self) -> anyhow::Result<()> {
-        checked(self.stdout.flush())
+        checked(self.stream.flush())
     }
 }
 

@@ -79,7 +79,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
                 .filter(|session| session.parts().count() >= entry.record.logs.len());
             let category = entry.record.category.as_deref();
             let current =
-                session.map(|session| Reading::from(Record::of(session, &config.grade, category)));
+                session.map(|session| Reading::from(Record::of(session, config.rules(), category)));
             let stored = Reading::from(entry.record);
             let differs =
                 |now: &Reading| (now.grade, &now.signals) != (stored.grade, &stored.signals);

@@ -6,16 +6,17 @@ use serde_json::json;
 use super::explain;
 use super::output::Output;
 use super::remote::Target;
-use crate::config::Places;
+use crate::config::{Config, Places};
 use crate::store::{Entry, Ledger, SessionKey, Store};
 use crate::text::clock;
 
 pub fn run(target: &Target, places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    let (entry, scores, reflog) = Store::open_to_read(&places.store)?.read(|ledger| {
+    let (mut entry, scores, reflog) = Store::open_to_read(&places.store)?.read(|ledger| {
         let entry = find(ledger, target)?;
         let key = SessionKey::of(&entry.record);
         anyhow::Ok((entry, ledger.scores_of(&key)?, ledger.reflog_findings()?.remove(&key)))
     })?;
+    entry.record.derive_names(&Config::load(places)?.names);
     if out.wants_json {
         let mut object = serde_json::to_value(&entry)?;
         object["scores"] = json!(scores);
@@ -63,9 +64,8 @@ pub fn find(ledger: &Ledger<'_>, target: &Target) -> anyhow::Result<Entry> {
             bail!("{word} fits more than one session: {} and {}", one.session, other.session)
         }
     };
-    let mut entry = entry.with_context(|| {
+    let entry = entry.with_context(|| {
         format!("the store has no session {word}; `banditd sessions` lists them")
     })?;
-    entry.record.derive_names();
     Ok(entry)
 }

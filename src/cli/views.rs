@@ -23,6 +23,9 @@ impl View for Pong {
 impl View for Selection {
     fn show(&self, out: &mut Output) -> anyhow::Result<()> {
         self.warnings.iter().for_each(|warning| complain(warning));
+        if !self.explanation.is_empty() {
+            explain::selection(&self.explanation, &mut Output::standard_error())?;
+        }
         self.picks.iter().try_for_each(|pick| out.line(&pick.arm))
     }
 }

@@ -10,11 +10,14 @@ use serde::{Deserialize, Deserializer};
 
 pub use places::{Overrides, Places};
 
-use crate::bounded::{Name, Span};
+use crate::bandit::names::{Aliases, HARNESS_BANDIT};
+use crate::bandit::{Names, Policy};
+use crate::bounded::{Name, NonNegative, Span};
 use crate::grade::Weights;
 use crate::harness::{self, Environment, Harness, ToolMap};
 use crate::logs::Setup;
 use crate::program::Program;
+use crate::session::Rules;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,6 +32,13 @@ pub struct Config {
     pub log: Log,
     #[serde(deserialize_with = "by_harness")]
     pub watch: BTreeMap<&'static str, Vec<UserPath>>,
+    pub policy: Policy,
+    /// What a run on each arm costs, in any unit.
+    pub costs: BTreeMap<String, NonNegative>,
+    aliases: Aliases,
+    /// Put together from other keys.
+    #[serde(skip)]
+    pub names: Names,
     pub grade: Weights,
     #[serde(deserialize_with = "by_harness")]
     pub tools: BTreeMap<&'static str, ToolMap>,
@@ -47,6 +57,10 @@ impl Default for Config {
             on_alarm: None,
             log: Log::default(),
             watch: BTreeMap::new(),
+            policy: Policy::default(),
+            costs: BTreeMap::new(),
+            aliases: Aliases::default(),
+            names: Names::default(),
             grade: Weights::default(),
             tools: BTreeMap::new(),
             judge: None,
@@ -118,8 +132,9 @@ impl Config {
             anyhow!("{}, line {}, at `{key}`: {}", path.display(), line + 1, error.message())
         };
         let document = toml::Deserializer::parse(text).map_err(|error| explain(&error, None))?;
-        serde_path_to_error::deserialize(document)
-            .map_err(|error| explain(error.inner(), Some(error.path().to_string())))
+        let config: Self = serde_path_to_error::deserialize(document)
+            .map_err(|error| explain(error.inner(), Some(error.path().to_string())))?;
+        Ok(Self { names: Names { aliases: config.aliases.clone() }, ..config })
     }
 
     /// The folders to watch, each with the harness that writes there.
@@ -141,7 +156,16 @@ impl Config {
 
     /// The candidates that the configuration gives a bandit.
     pub fn arms_of(&self, bandit: &str) -> &[Name] {
-        if bandit == crate::bandit::names::HARNESS_BANDIT { &self.arms } else { &[] }
+        if bandit == HARNESS_BANDIT { &self.arms } else { &[] }
+    }
+
+    /// Costs by canonical arm.
+    pub fn costs_of(&self, bandit: &str) -> BTreeMap<String, f64> {
+        self.costs.iter().map(|(arm, cost)| (self.names.arm(bandit, arm), cost.0)).collect()
+    }
+
+    pub fn rules(&self) -> Rules<'_> {
+        Rules { weights: &self.grade, names: &self.names }
     }
 
     pub fn setup(&self) -> Setup<'_> {

@@ -1,11 +1,8 @@
 //! The socket's methods.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use rand::SeedableRng;
-use rand::rngs::Xoshiro256PlusPlus;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::{broadcast, oneshot};
@@ -13,13 +10,13 @@ use tokio::sync::{broadcast, oneshot};
 use super::ingest::{Answer, Message};
 use super::state::{Progress, State};
 use super::{alarms, epochs};
-use crate::bandit::{self, Observation, Posterior, Slot, names};
+use crate::bandit::{Observation, Posterior, Slot};
 use crate::harness;
 use crate::rpc::methods::*;
 use crate::rpc::{Error, Handler, Stamped, parse_params};
 use crate::store::{self, Durability, Entry, Filter};
 
-type Reply<M> = Result<<M as Method>::Reply, Error>;
+pub(super) type Reply<M> = Result<<M as Method>::Reply, Error>;
 
 impl Handler for State {
     async fn call(self: &Arc<Self>, method: &str, params: Value) -> Result<Box<RawValue>, Error> {
@@ -87,56 +84,8 @@ impl State {
         Ok(Pong { version: env!("CARGO_PKG_VERSION").to_owned() })
     }
 
-    fn select(&self, request: Select) -> Reply<Select> {
-        let Select { bandit, arms, k, seed, context } = request;
-        let config = self.config();
-        let bandits = self.bandits.lock();
-        let spellings: Vec<&str> = match &arms {
-            Some(arms) => arms.iter().map(|arm| &**arm).collect(),
-            None if config.arms_of(&bandit).is_empty() => {
-                bandits.seen(&bandit).map(String::as_str).collect()
-            }
-            None => config.arms_of(&bandit).iter().map(|arm| &**arm).collect(),
-        };
-        // Sorted by canonical name, so that a seed replays whatever the order given.
-        let by_name: BTreeMap<String, &str> = spellings
-            .into_iter()
-            .rev()
-            .map(|spelling| (names::arm(&bandit, spelling), spelling))
-            .collect();
-        if by_name.is_empty() {
-            let cause = "there is nothing to pick from: name the candidates, or set `arms` in the configuration";
-            return Err(Error::parameter("arms", cause));
-        }
-        let candidates: Vec<_> = by_name
-            .iter()
-            .map(|(name, spelling)| {
-                (spelling.to_string(), bandits.totals(&bandit, name, context.as_deref()))
-            })
-            .collect();
-        let mut random = seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);
-        let picks = bandit::pick(&candidates, k.map_or(1, usize::from), &mut random);
-        let warnings = self.alarms.lock().iter().map(ToString::to_string).collect();
-        Ok(Selection { id: self.next_selection_id(Timestamp::now()), picks, warnings })
-    }
-
-    fn arms(&self, Arms { bandit, context }: Arms) -> Reply<Arms> {
-        let config = self.config();
-        let totals: BTreeMap<String, _> = {
-            let bandits = self.bandits.lock();
-            let configured = config.arms_of(&bandit).iter().map(|arm| names::arm(&bandit, arm));
-            let arms = bandits.seen(&bandit).cloned().chain(configured);
-            arms.map(|arm| (arm.clone(), bandits.totals(&bandit, &arm, context.as_deref())))
-                .collect()
-        };
-        let mut arms: Vec<_> =
-            totals.into_iter().map(|(arm, totals)| Posterior::new(arm, totals)).collect();
-        arms.sort_by(|a, b| b.mean.total_cmp(&a.mean));
-        Ok(arms)
-    }
-
     fn reward(&self, Reward { bandit, arm, reward, context, key }: Reward) -> Reply<Reward> {
-        let name = names::arm(&bandit, &arm);
+        let name = self.config().names.arm(&bandit, &arm);
         let context = context.map(|context| context.0).unwrap_or_default();
         let observation = Observation {
             slot: Slot { bandit: bandit.0.clone(), arm: arm.0, context },
@@ -145,7 +94,7 @@ impl State {
         self.write(Durability::Synced, |write| {
             write.ledger.reward(observation, key.as_deref(), write.now)
         })?;
-        let totals = self.bandits.lock().totals(&bandit, &name, None);
+        let totals = self.bandits.lock().get(&bandit).totals(&name, None);
         Ok(Posterior::new(name, totals))
     }
 
@@ -158,7 +107,8 @@ impl State {
             limit,
         };
         let mut entries: Vec<Entry> = self.read(|ledger| ledger.entries(filter))?;
-        entries.iter_mut().for_each(|entry| entry.record.derive_names());
+        let config = self.config();
+        entries.iter_mut().for_each(|entry| entry.record.derive_names(&config.names));
         Ok(entries)
     }
 

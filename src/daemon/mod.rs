@@ -11,6 +11,7 @@ mod journal;
 mod judging;
 mod reflog;
 mod schedule;
+mod select;
 mod socket;
 mod state;
 mod verdict;

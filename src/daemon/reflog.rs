@@ -9,9 +9,8 @@ use super::state::{State, Write};
 use super::verdict::Stored;
 use crate::audit::commits::{self, Accounts, Visit};
 use crate::audit::{AlarmKind, onset};
-use crate::grade::Weights;
 use crate::reflog::{Checkout, Made, Seconds, shown_being_made};
-use crate::session::{Record, Status};
+use crate::session::{Record, Rules, Status};
 use crate::store::{self, Durability, Ledger, Sighted, Sighting};
 use crate::text::count;
 
@@ -48,7 +47,7 @@ pub fn compare(state: &State, mut go_on: impl FnMut(usize) -> bool) -> store::Re
     }
     let Some(earliest) = earliest else { return Ok(()) };
 
-    let window = state.read(|ledger| Window::load(ledger, earliest, &state.config().grade))?;
+    let window = state.read(|ledger| Window::load(ledger, earliest, state.config().rules()))?;
     let visits: Vec<Visit> = window.sessions.iter().map(visit).collect();
     let accounts = commits::account(&visits, &window.commits);
     state.write(Durability::Derived, |write| {
@@ -99,7 +98,7 @@ struct Window {
 }
 
 impl Window {
-    fn load(ledger: &Ledger<'_>, earliest: Timestamp, weights: &Weights) -> store::Result<Self> {
+    fn load(ledger: &Ledger<'_>, earliest: Timestamp, rules: Rules<'_>) -> store::Result<Self> {
         let from = ledger.end_of_newest(WINDOW)?.map_or(0, |end| end.min(earliest).as_second());
         let mut sessions = ledger.sighted_since(from)?;
         // The stored record of a resumed session lacks what it has committed since.
@@ -111,7 +110,7 @@ impl Window {
                 && record.status != Status::Live
                 && let Some(session) = Stored::load(ledger, key)?.session
             {
-                *record = Record::of(&session, weights, None).into_live();
+                *record = Record::of(&session, rules, None).into_live();
             }
         }
         Ok(Self { from, sessions, commits: ledger.commits_since(from)? })

@@ -11,7 +11,7 @@ use tokio::sync::broadcast;
 use super::ingest::Message;
 use super::journal::Journal;
 use crate::audit::Alarm;
-use crate::bandit::Bandits;
+use crate::bandit::{Bandits, Change, Names, Snapshot};
 use crate::config::Config;
 use crate::rpc::methods::Watched;
 use crate::rpc::{Notice, Stamped};
@@ -58,7 +58,7 @@ impl State {
         journal: Journal,
         mailbox: mpsc::Sender<Message>,
     ) -> store::Result<Self> {
-        let bandits = Bandits::new(store.read(|ledger| ledger.totals())?);
+        let bandits = Bandits::new(store.read(|ledger| ledger.snapshot())?, &config.names);
         let state = Self {
             store: Mutex::new(store),
             bandits: Mutex::new(bandits),
@@ -114,15 +114,13 @@ impl State {
         work: impl FnOnce(&mut Write<'_, '_>) -> Result<T, E>,
     ) -> Result<T, E> {
         let now = Timestamp::now();
-        let ((value, notices, alarms), changes) = store.write(durability, |ledger| {
+        let (value, notices, mirror) = store.write(durability, |ledger| {
             let mut write = Write { ledger, config, now, notices: Vec::new() };
             let value = work(&mut write)?;
-            Ok::<_, E>((value, write.notices, write.ledger.open_alarms()?))
+            let is_renamed = config.names != self.config().names;
+            Ok::<_, E>((value, write.notices, Mirror::of(write.ledger, is_renamed)?))
         })?;
-        for change in &changes {
-            self.bandits.lock().apply(change);
-        }
-        *self.alarms.lock() = alarms;
+        self.reflect(mirror, &config.names);
         for notice in notices {
             if let (Notice::Alarm(alarm), Some(command)) = (&notice, &config.on_alarm) {
                 super::alarms::announce(command.clone(), alarm.clone());
@@ -135,9 +133,46 @@ impl State {
         Ok(value)
     }
 
+    fn reflect(&self, mirror: Mirror, names: &Names) {
+        match mirror.evidence {
+            Update::Whole(snapshot) => *self.bandits.lock() = Bandits::new(snapshot, names),
+            Update::Changes(changes, fixes) => {
+                for change in &changes {
+                    self.bandits.lock().apply(change, names);
+                }
+                self.bandits.lock().set_fixes(fixes);
+            }
+        }
+        *self.alarms.lock() = mirror.alarms;
+    }
+
     /// Ids follow the clock, so that none is given twice even if a crash loses the last few.
     pub fn next_selection_id(&self, now: Timestamp) -> u64 {
         self.last_selection.fetch_max(now.as_microsecond().unsigned_abs(), Ordering::Relaxed);
         self.last_selection.fetch_add(1, Ordering::Relaxed)
+    }
+}
+
+/// What must be copied into memory once a transaction commits. It is read before the commit, so
+/// that nothing can fail in between.
+struct Mirror {
+    evidence: Update,
+    alarms: Vec<Alarm>,
+}
+
+enum Update {
+    Changes(Vec<Change>, BTreeMap<String, u64>),
+    Whole(Snapshot),
+}
+
+impl Mirror {
+    fn of(ledger: &mut Ledger<'_>, is_renamed: bool) -> store::Result<Self> {
+        let changes = std::mem::take(&mut ledger.changes);
+        let evidence = if is_renamed || !changes.iter().all(Change::stays_in_its_arm) {
+            Update::Whole(ledger.snapshot()?)
+        } else {
+            Update::Changes(changes, ledger.fixes()?)
+        };
+        Ok(Self { evidence, alarms: ledger.open_alarms()? })
     }
 }

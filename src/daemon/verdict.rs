@@ -40,7 +40,7 @@ impl Stored {
         if let Some(session) = &self.session
             && earlier.is_none_or(|entry| entry.record.status == Status::Live)
         {
-            let record = Record::of(session, &write.config.grade, None).into_live();
+            let record = Record::of(session, write.config.rules(), None).into_live();
             let epoch = write.ledger.epoch_number(&self.key.harness)?;
             write.ledger.save_entry(&Entry { record, counted: false, epoch, report: None })?;
         }
@@ -162,7 +162,7 @@ fn verdict(
     earlier: Option<&Entry>,
 ) -> store::Result<Entry> {
     let category = report.as_ref().and_then(|report| report.category.as_deref());
-    let record = Record::of(session, &write.config.grade, category);
+    let record = Record::of(session, write.config.rules(), category);
     let is_history = write.ledger.counts_from()?.is_some_and(|start| record.ended < start)
         && !earlier.is_some_and(|entry| entry.counted);
     Ok(Entry { counted: record.status == Status::Graded && !is_history, record, epoch, report })

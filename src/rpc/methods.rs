@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::Alarm;
 use crate::bandit::names::HARNESS_BANDIT;
-use crate::bandit::{Pick, Posterior};
+use crate::bandit::{Pick, Posterior, Prospect};
 use crate::bounded::{Fraction, Name, Span};
 use crate::config::HarnessName;
 use crate::session;
@@ -83,6 +83,10 @@ pub struct Select {
     /// The same seed and evidence give the same picks
     #[arg(long)]
     pub seed: Option<u64>,
+    /// Say why, on standard error
+    #[arg(long)]
+    #[serde(default)]
+    pub explain: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -91,6 +95,9 @@ pub struct Selection {
     pub picks: Vec<Pick>,
     /// One line for each open alarm.
     pub warnings: Vec<String>,
+    /// Every candidate, if `explain` was asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub explanation: Vec<Prospect>,
 }
 
 #[derive(Args, Serialize, Deserialize)]

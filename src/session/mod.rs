@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-pub use record::{Record, Status, UnreadExample, reader_revision};
+pub use record::{Record, Rules, Status, UnreadExample, reader_revision};
 pub use tally::{Inheritance, Part, Tally};
 
 /// Sub-agents nest no deeper than this; a longer chain is a loop.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tally::Gap;
 use super::{Part, Session};
-use crate::bandit::{Observation, Slot, names};
+use crate::bandit::{Names, Observation, Slot, names};
 use crate::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
 use crate::grade::{self, Item, Weights};
 use crate::work::{Signals, Work};
@@ -100,8 +100,15 @@ pub struct UnreadExample {
     pub remedy: Option<String>,
 }
 
+/// The settings that a record depends on.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub weights: &'a Weights,
+    pub names: &'a Names,
+}
+
 impl Record {
-    pub fn of(session: &Session, weights: &Weights, category: Option<&str>) -> Self {
+    pub fn of(session: &Session, rules: Rules<'_>, category: Option<&str>) -> Self {
         let first = &session.first().summary;
         let (mut work, mut tokens) = (Work::default(), Tokens::default());
         let mut by_time: Vec<&Part> = session.parts().collect();
@@ -147,19 +154,19 @@ impl Record {
             logs: session.parts().map(display).collect(),
             reader: reader_revision(&session.harness),
         };
-        record.derive_names();
+        record.derive_names(rules.names);
         match record.obstacle(session) {
             Some((status, reason)) => (record.status, record.reason) = (status, Some(reason)),
             None => {
-                let grade = grade::grade(&record.signals, weights, category);
+                let grade = grade::grade(&record.signals, rules.weights, category);
                 (record.grade, record.explanation) = (Some(grade.value), grade.items);
             }
         }
         record
     }
 
-    pub fn derive_names(&mut self) {
-        self.model = self.raw_model.as_deref().map(names::model);
+    pub fn derive_names(&mut self, names: &Names) {
+        self.model = self.raw_model.as_deref().map(|raw| names.model(raw));
         self.arm = self.model.as_ref().map(|model| format!("{}:{model}", self.harness));
         let lessons: BTreeSet<_> = self.raw_lessons.iter().map(|raw| names::lesson(raw)).collect();
         self.lessons = lessons.into_iter().collect();

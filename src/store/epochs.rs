@@ -1,5 +1,7 @@
 //! Each harness's epochs, and the line between history and what counts.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -31,11 +33,17 @@ impl Ledger<'_> {
         self.one(
             "INSERT INTO epochs VALUES (
                  ?1, (SELECT coalesce(max(epoch), 0) + 1 FROM epochs WHERE harness = ?1), ?2, ?3, ?4,
-                 (SELECT coalesce(max(seq), 0) FROM observations))
+                 coalesce((SELECT steps FROM bandits WHERE name = 'harness'), 0))
              RETURNING epoch",
             (harness, now.as_microsecond(), AsJson(grader), note),
             |row| row.get(0),
         )
+    }
+
+    /// The harness bandit's step at each harness's latest fix.
+    pub fn fixes(&self) -> Result<BTreeMap<String, u64>> {
+        let sql = "SELECT harness, max(after_step) FROM epochs WHERE epoch > 1 GROUP BY harness";
+        self.all(sql, [], |row| row.try_into())
     }
 
     /// Sessions that ended before this are history. `None` if the store was told to backfill.

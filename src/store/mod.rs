@@ -42,7 +42,8 @@ pub enum Durability {
 /// The store within one transaction.
 pub struct Ledger<'a> {
     db: &'a Connection,
-    changes: Vec<Change>,
+    /// How the evidence has changed so far.
+    pub changes: Vec<Change>,
 }
 
 impl Store {
@@ -55,12 +56,12 @@ impl Store {
         work(&Ledger { db: &transaction, changes: Vec::new() })
     }
 
-    /// Commits all of `work` or none of it, and says how the evidence changed.
+    /// Commits all of `work` or none of it.
     pub fn write<T, E: From<rusqlite::Error>>(
         &mut self,
         durability: Durability,
         work: impl FnOnce(&mut Ledger<'_>) -> std::result::Result<T, E>,
-    ) -> std::result::Result<(T, Vec<Change>), E> {
+    ) -> std::result::Result<T, E> {
         if durability != self.durability {
             let level = if durability == Durability::Synced { "FULL" } else { "NORMAL" };
             self.connection.pragma_update(None, "synchronous", level)?;
@@ -68,10 +69,8 @@ impl Store {
         }
         let transaction =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut ledger = Ledger { db: &transaction, changes: Vec::new() };
-        let value = work(&mut ledger)?;
-        let changes = ledger.changes;
+        let value = work(&mut Ledger { db: &transaction, changes: Vec::new() })?;
         transaction.commit()?;
-        Ok((value, changes))
+        Ok(value)
     }
 }

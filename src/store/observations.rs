@@ -4,18 +4,19 @@ use jiff::Timestamp;
 use rusqlite::Row;
 
 use super::{Ledger, Result};
-use crate::bandit::{Change, Observation, Slot, Totals};
+use crate::bandit::{Change, Latest, Observation, Reward, Slot, Snapshot, Totals, WINDOW};
 
 impl Ledger<'_> {
     /// Adds a caller's observation, or replaces the one with the same key.
     pub fn reward(&mut self, new: Observation, key: Option<&str>, now: Timestamp) -> Result<()> {
         let earlier = self.optional(
-            "SELECT bandit, arm, context, reward, seq FROM observations WHERE bandit = ? AND key = ?",
+            "SELECT bandit, arm, context, reward, step FROM observations
+             INDEXED BY observations_by_key WHERE bandit = ? AND key = ?",
             (&new.slot.bandit, key),
             numbered,
         )?;
         match earlier {
-            Some((seq, old)) => self.revise(seq, old, new),
+            Some((step, old)) => self.revise(step, old, new),
             None => self.append(new, now, None, key),
         }
     }
@@ -33,25 +34,27 @@ impl Ledger<'_> {
         };
         for new in wanted {
             match take(&|slot| slot.bandit == new.slot.bandit && slot.arm == new.slot.arm) {
-                Some((seq, old)) => self.revise(seq, old, new)?,
+                Some((step, old)) => self.revise(step, old, new)?,
                 None => unmatched.push(new),
             }
         }
         for new in unmatched {
             match take(&|slot| slot.bandit == new.slot.bandit) {
-                Some((seq, old)) => self.revise(seq, old, new)?,
+                Some((step, old)) => self.revise(step, old, new)?,
                 None => self.append(new, at, Some(session), None)?,
             }
         }
-        for (seq, old) in stored {
-            self.execute("DELETE FROM observations WHERE seq = ?", [seq])?;
-            self.account(Change { old: Some(old), new: None })?;
+        for (step, old) in stored {
+            let sql = "DELETE FROM observations WHERE bandit = ? AND arm = ? AND step = ?";
+            self.execute(sql, (&old.slot.bandit, &old.slot.arm, step))?;
+            self.account(Change { step, old: Some(old), new: None })?;
         }
         Ok(())
     }
 
     pub(super) fn observations_of(&self, session: i64) -> Result<Vec<(u64, Observation)>> {
-        let sql = "SELECT bandit, arm, context, reward, seq FROM observations WHERE session = ?";
+        let sql = "SELECT bandit, arm, context, reward, step FROM observations
+                   INDEXED BY observations_by_session WHERE session = ?";
         self.all(sql, [session], numbered)
     }
 
@@ -63,23 +66,25 @@ impl Ledger<'_> {
         key: Option<&str>,
     ) -> Result<()> {
         let Slot { bandit, arm, context } = &new.slot;
+        let sql = "INSERT INTO bandits VALUES (?, 1) ON CONFLICT DO UPDATE SET steps = steps + 1 RETURNING steps";
+        let step = self.one(sql, [bandit], |row| row.get(0))?;
         self.execute(
-            "INSERT INTO observations (bandit, arm, context, reward, at, session, key)
-             VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (bandit, arm, context, new.reward, at.as_microsecond(), session, key),
+            "INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (bandit, arm, step, context, new.reward, at.as_microsecond(), session, key),
         )?;
-        self.account(Change { old: None, new: Some(new) })
+        self.account(Change { step, old: None, new: Some(new) })
     }
 
-    fn revise(&mut self, seq: u64, old: Observation, new: Observation) -> Result<()> {
+    fn revise(&mut self, step: u64, old: Observation, new: Observation) -> Result<()> {
         if old == new {
             return Ok(());
         }
         self.execute(
-            "UPDATE observations SET arm = ?, context = ?, reward = ? WHERE seq = ?",
-            (&new.slot.arm, &new.slot.context, new.reward, seq),
+            "UPDATE observations SET arm = ?, context = ?, reward = ?
+             WHERE bandit = ? AND arm = ? AND step = ?",
+            (&new.slot.arm, &new.slot.context, new.reward, &old.slot.bandit, &old.slot.arm, step),
         )?;
-        self.account(Change { old: Some(old), new: Some(new) })
+        self.account(Change { step, old: Some(old), new: Some(new) })
     }
 
     fn account(&mut self, change: Change) -> Result<()> {
@@ -109,7 +114,19 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    pub fn totals(&self) -> Result<Vec<(Slot, Totals)>> {
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let sql = "SELECT step, reward, context FROM observations WHERE bandit = ? AND arm = ?
+                   ORDER BY step DESC LIMIT ?";
+        let reward =
+            |row: &Row<'_>| Ok(Reward::new(row.get(0)?, row.get(1)?, row.get_ref(2)?.as_str()?));
+        let latest = self.all("SELECT DISTINCT bandit, arm FROM totals", [], |row| {
+            let (bandit, arm): (String, String) = row.try_into()?;
+            Ok(Latest { rewards: self.all(sql, (&bandit, &arm, WINDOW), reward)?, bandit, arm })
+        })?;
+        Ok(Snapshot { totals: self.totals()?, latest, fixes: self.fixes()? })
+    }
+
+    pub(super) fn totals(&self) -> Result<Vec<(Slot, Totals)>> {
         self.all("SELECT * FROM totals", [], slot_totals)
     }
 }

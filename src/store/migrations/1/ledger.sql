@@ -12,8 +12,8 @@ CREATE TABLE epochs (
     -- JSON: everything that decides this harness's grades.
     grader TEXT NOT NULL,
     note TEXT,
-    -- The last observation before the epoch opened.
-    after_seq INTEGER NOT NULL,
+    -- The harness bandit's last step before the epoch opened.
+    after_step INTEGER NOT NULL,
     PRIMARY KEY (harness, epoch)
 ) STRICT;
 
@@ -69,18 +69,24 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_by_end ON sessions (ended);
 CREATE INDEX sessions_by_status ON sessions (harness, status, counted);
 
+-- How many observations each bandit has ever been given.
+CREATE TABLE bandits (name TEXT PRIMARY KEY, steps INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
 -- The ledger. A revised observation keeps its place in the order.
 CREATE TABLE observations (
-    seq INTEGER PRIMARY KEY AUTOINCREMENT,
     bandit TEXT NOT NULL,
     arm TEXT NOT NULL,
+    -- Its place in its bandit's order.
+    step INTEGER NOT NULL,
     -- Empty when there is none.
     context TEXT NOT NULL,
     reward REAL NOT NULL CHECK (reward BETWEEN 0 AND 1),
     at INTEGER NOT NULL,
     session INTEGER REFERENCES sessions,
-    key TEXT
-) STRICT;
+    key TEXT,
+    -- An arm's latest rewards lie side by side, which keeps starting quick.
+    PRIMARY KEY (bandit, arm, step)
+) STRICT, WITHOUT ROWID;
 CREATE INDEX observations_by_session ON observations (session) WHERE session IS NOT NULL;
 CREATE UNIQUE INDEX observations_by_key ON observations (bandit, key) WHERE key IS NOT NULL;
 

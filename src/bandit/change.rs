@@ -1,0 +1,178 @@
+//! Weighs "this arm is as it always was" against "it changed at some point" for one run of rewards.
+//!
+//! Rewards are taken as normal around the arm's mean. Every possible moment of change gets odds:
+//! its prior chance, times how much better two means explain the rewards than one.
+
+use super::belief::Normal;
+use super::evidence::{Series, Totals, WINDOW};
+
+/// How far a changed arm's mean is expected to lie from a typical arm's.
+const CHANGE_SPREAD: f64 = 0.15;
+/// How much of its old standing a changed arm is expected to keep.
+const LOYALTY: f64 = 0.1;
+/// At these odds a change is taken as fact, and what came before it is set aside.
+const CERTAIN: f64 = 200.0;
+
+/// What is assumed before looking at an arm's own rewards.
+#[derive(Clone, Copy)]
+pub struct Assumptions {
+    pub prior: Normal,
+    /// The mean of a typical arm.
+    pub typical: f64,
+    /// The variance of one reward.
+    pub noise: f64,
+    /// The chance that the arm changes at any one step.
+    pub hazard: f64,
+    pub now: u64,
+}
+
+/// A step at which there is outside reason to expect a change.
+#[derive(Clone, Copy, Debug)]
+pub struct Shock {
+    pub step: u64,
+    pub odds: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Finding {
+    pub stable: Normal,
+    pub changed: Normal,
+    /// The chance that the arm has changed.
+    pub change: f64,
+    /// The last step before a change that the rewards themselves make likely.
+    pub evident: Option<u64>,
+}
+
+pub struct Run<'a> {
+    series: &'a Series,
+    /// The count and sum of evidence from before the series, as far as the window has room.
+    older: (f64, f64),
+    assumed: Assumptions,
+    /// Rewards before this one came before a certain change.
+    start: usize,
+}
+
+impl<'a> Run<'a> {
+    /// `totals` covers the series and all that came before it.
+    pub fn new(series: &'a Series, totals: Totals, assumed: Assumptions) -> Self {
+        let (length, sum) = (series.rewards.len(), series.sum_of(series.rewards.len()));
+        let count = (totals.weight() - length as f64).max(0.0);
+        let kept = count.min((WINDOW - length) as f64);
+        let older = if kept > 0.0 { (kept, (totals.sum - sum) * kept / count) } else { (0.0, 0.0) };
+        Self { series, older, assumed, start: 0 }
+    }
+
+    pub fn find(mut self, shocks: impl Iterator<Item = Shock>) -> Finding {
+        let mut settled = None;
+        let (mut splits, likeliest) = loop {
+            match self.unprompted_splits() {
+                (_, Some((odds, at))) if odds > CERTAIN && at < self.end() && at > self.start => {
+                    self.start = self.sharpest_near(at);
+                    settled = Some(self.step_before(self.start));
+                }
+                found => break found,
+            }
+        };
+        let likely = likeliest.filter(|&(_, at)| splits.odds > 1.0 && at < self.end());
+        let evident = likely.map(|(_, at)| self.step_before(at)).or(settled);
+        for shock in shocks {
+            let at = self.series.count_until(shock.step);
+            if self.has_evidence_before(at) {
+                splits.add(shock.odds, self.split(at));
+            }
+        }
+        let stable = self.before(self.end()).0;
+        let changed = splits.mean().unwrap_or(stable);
+        Finding { stable, changed, change: splits.odds / (1.0 + splits.odds), evident }
+    }
+
+    fn end(&self) -> usize {
+        self.series.rewards.len()
+    }
+
+    fn has_evidence_before(&self, at: usize) -> bool {
+        at > self.start || (self.start == 0 && self.older.0 > 0.0)
+    }
+
+    fn step_before(&self, at: usize) -> u64 {
+        at.checked_sub(1).map_or(0, |before| self.series.rewards[before].step)
+    }
+
+    /// Tries ever more widely spaced splits, from the newest back, each standing for the steps
+    /// around it. Also returns the odds and place of the likeliest.
+    fn unprompted_splits(&self) -> (Splits, Option<(f64, usize)>) {
+        let (mut splits, mut likeliest) = (Splits::default(), None);
+        let (mut after, mut until) = (0, self.assumed.now);
+        while let Some(at) = self
+            .end()
+            .checked_sub(after)
+            .filter(|&at| at >= self.start && self.has_evidence_before(at))
+        {
+            let next = (after + 1).max(after * 3 / 2);
+            let from =
+                self.step_before(self.end().saturating_sub((after + next) / 2).max(self.start));
+            let odds =
+                splits.add(self.assumed.hazard * until.saturating_sub(from) as f64, self.split(at));
+            likeliest = likeliest.filter(|&(best, _)| best >= odds).or(Some((odds, at)));
+            (after, until) = (next, from);
+        }
+        (splits, likeliest)
+    }
+
+    fn sharpest_near(&self, at: usize) -> usize {
+        let reach = (self.end() - at) / 2;
+        let places = at.saturating_sub(reach).max(self.start + 1)..=at + reach;
+        let scored = places.map(|place| (self.split(place).1, place));
+        scored.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(at, |(_, place)| place)
+    }
+
+    /// The mean after a change at `at`, and the log of how much better that explains the rewards.
+    fn split(&self, at: usize) -> (Normal, f64) {
+        let (before, before_fit) = self.before(at);
+        let centre = self.assumed.typical + LOYALTY * (before.mean - self.assumed.typical);
+        let prior = Normal { mean: centre, deviation: CHANGE_SPREAD };
+        let sum = self.series.sum_of(self.end()) - self.series.sum_of(at);
+        let (after, after_fit) = self.update(prior, (self.end() - at) as f64, sum);
+        (after, before_fit + after_fit - self.before(self.end()).1)
+    }
+
+    fn before(&self, at: usize) -> (Normal, f64) {
+        let (count, sum) = if self.start == 0 { self.older } else { (0.0, 0.0) };
+        let sum = sum + self.series.sum_of(at) - self.series.sum_of(self.start);
+        self.update(self.assumed.prior, count + (at - self.start) as f64, sum)
+    }
+
+    /// The posterior, and the log likelihood of the rewards but for terms that all splits share.
+    fn update(&self, prior: Normal, count: f64, sum: f64) -> (Normal, f64) {
+        let variance = 1.0 / (1.0 / prior.variance() + count / self.assumed.noise);
+        let mean = variance * (prior.mean / prior.variance() + sum / self.assumed.noise);
+        let fit = (variance / prior.variance()).ln() + mean * mean / variance
+            - prior.mean * prior.mean / prior.variance();
+        (Normal::new(mean, variance), fit / 2.0)
+    }
+}
+
+/// The possible changes, weighted by their odds.
+#[derive(Default)]
+struct Splits {
+    odds: f64,
+    first_moment: f64,
+    second_moment: f64,
+}
+
+impl Splits {
+    /// Returns this one's odds.
+    fn add(&mut self, prior_odds: f64, (after, log_ratio): (Normal, f64)) -> f64 {
+        // Far beyond certain, and far from overflow.
+        let odds = prior_odds * log_ratio.min(500.0).exp();
+        self.odds += odds;
+        self.first_moment += odds * after.mean;
+        self.second_moment += odds * (after.variance() + after.mean * after.mean);
+        odds
+    }
+
+    fn mean(&self) -> Option<Normal> {
+        let mean = self.first_moment / self.odds;
+        (self.odds > 1e-12).then(|| Normal::new(mean, self.second_moment / self.odds - mean * mean))
+    }
+}

@@ -1,0 +1,127 @@
+//! The adaptive policy's beliefs: as sharp as the rewards' real variance allows, and alert to change.
+
+use super::belief::{Belief, Normal};
+use super::change::{Assumptions, Finding, Run, Shock};
+use super::evidence::{Bandit, Evidence, Series, Totals};
+
+/// An arm stays on probation after a fix until it has this many fresh observations.
+pub const FRESH_OBSERVATIONS: usize = 30;
+
+/// The variance of rewards until they show their own, and how many rewards that guess is worth.
+const USUAL_NOISE: (f64, f64) = (0.08, 3.0);
+const LEAST_NOISE: f64 = 0.0025;
+/// How far arms usually lie apart, and how many arms that guess is worth.
+const USUAL_SPREAD: (f64, f64) = (0.12, 7.0);
+/// An untried arm is expected to be this much better than the average.
+const OPTIMISM: f64 = 0.05;
+/// How far an arm's mean in one context usually lies from its mean in the others.
+const CONTEXT_SPREAD: f64 = 0.10;
+
+/// The chance per step that one of six arms with the noise of typical grades changes.
+const HAZARD: f64 = 8e-5;
+const GRADE_NOISE: f64 = 0.04;
+/// The odds that an arm changed when another evidently did, or when its harness was fixed.
+const SHOCK_ODDS: f64 = 3.0;
+/// Draws are narrowed by this factor: exact Thompson sampling explores more than pays.
+const SHARPNESS: f64 = 0.65;
+
+pub struct Estimate {
+    pub belief: Belief,
+    /// Its older rewards count for little.
+    pub has_changed: bool,
+}
+
+pub fn estimate(bandit: &Bandit, arms: &[&str], context: Option<&str>) -> Vec<Estimate> {
+    let assumed = assumptions(bandit, arms.len());
+    let unseen = Evidence::default();
+    let find = |arm: &str, shock: Option<Shock>| {
+        let fix = bandit.fixed_at(arm).map(|step| Shock { step, odds: SHOCK_ODDS });
+        find(bandit.arms.get(arm).unwrap_or(&unseen), context, assumed, [shock, fix])
+    };
+    let alone: Vec<Finding> = arms.iter().map(|arm| find(arm, None)).collect();
+
+    // When one arm changes, the work itself may have, and then so have the others.
+    let unexplained = |(at, finding): (usize, &Finding)| {
+        Some((finding.evident.filter(|&step| !follows_fix(bandit, arms[at], step))?, at))
+    };
+    let latest = alone.iter().enumerate().filter_map(unexplained).max();
+    let estimate = |(at, own): (usize, Finding)| {
+        let finding = match latest {
+            Some((step, source)) if source != at => {
+                find(arms[at], Some(Shock { step, odds: SHOCK_ODDS }))
+            }
+            _ => own,
+        };
+        let sharpness = if bandit.arms.contains_key(arms[at]) { SHARPNESS } else { 1.0 };
+        Estimate {
+            belief: belief(finding, sharpness),
+            has_changed: finding.change > 0.5 || own.evident.is_some(),
+        }
+    };
+    alone.into_iter().enumerate().map(estimate).collect()
+}
+
+fn belief(Finding { stable, changed, change, .. }: Finding, sharpness: f64) -> Belief {
+    let [stable, changed] = [stable, changed]
+        .map(|normal| Normal { deviation: normal.deviation * sharpness, ..normal });
+    Belief::Mixture { stable, changed, change }
+}
+
+/// A context starts from what the arm's other contexts show, and its own rewards take over.
+fn find(
+    evidence: &Evidence,
+    context: Option<&str>,
+    assumed: Assumptions,
+    shocks: [Option<Shock>; 2],
+) -> Finding {
+    let run = |series: &Series, totals, assumed| {
+        Run::new(series, totals, assumed).find(shocks.into_iter().flatten())
+    };
+    let own_totals = evidence.totals(context);
+    let Some(context) = context.filter(|_| own_totals.weight() < evidence.overall.weight()) else {
+        return run(&evidence.latest, evidence.overall, assumed);
+    };
+    let (own, others) = evidence.latest.split(context);
+    let borrowed = belief(run(&others, evidence.overall - own_totals, assumed), 1.0).summary();
+    let prior = Normal::new(borrowed.mean, borrowed.variance() + CONTEXT_SPREAD.powi(2));
+    run(&own, own_totals, Assumptions { prior, ..assumed })
+}
+
+fn follows_fix(bandit: &Bandit, arm: &str, step: u64) -> bool {
+    let since_fix = |(fix, evidence): (u64, &Evidence)| {
+        evidence.latest.count_until(step).saturating_sub(evidence.latest.count_until(fix))
+    };
+    bandit
+        .fixed_at(arm)
+        .zip(bandit.arms.get(arm))
+        .is_some_and(|fixed| since_fix(fixed) < FRESH_OBSERVATIONS)
+}
+
+/// Learnt from all of the bandit's arms together.
+fn assumptions(bandit: &Bandit, candidates: usize) -> Assumptions {
+    let totals = || {
+        bandit.arms.values().map(|evidence| evidence.overall).filter(|totals| totals.weight() > 0.0)
+    };
+    let (scatter, freedom) =
+        totals().map(Totals::scatter).fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
+    let noise =
+        ((scatter + USUAL_NOISE.0 * USUAL_NOISE.1) / (freedom + USUAL_NOISE.1)).max(LEAST_NOISE);
+
+    // An arm's mean counts as far as it is known.
+    let means = || {
+        let thin = noise / USUAL_SPREAD.0.powi(2);
+        totals().map(move |totals| {
+            (totals.weight() / (totals.weight() + thin), totals.sum / totals.weight())
+        })
+    };
+    let known: f64 = means().map(|(weight, _)| weight).sum();
+    let average = (0.5 + means().map(|(weight, mean)| weight * mean).sum::<f64>()) / (1.0 + known);
+    let apart: f64 = means().map(|(weight, mean)| weight * (mean - average).powi(2)).sum();
+    let spread = (apart + USUAL_SPREAD.1 * USUAL_SPREAD.0.powi(2)) / (known + USUAL_SPREAD.1);
+
+    // Each arm is rechecked at a rate that goes with the root of its hazard, so this keeps the
+    // cost of rechecking the same however many arms there are, and however noisy.
+    let hazard = HAZARD * (6.0 / candidates.max(4) as f64).powi(2) * (GRADE_NOISE / noise).min(1.0);
+    let typical = average + OPTIMISM;
+    Assumptions { prior: Normal::new(typical, spread), typical, noise, hazard, now: bandit.now() }
+}

@@ -1,0 +1,153 @@
+//! One round of Thompson sampling, and the honest probability of what it picked.
+
+use rand::{Rng, RngExt};
+use serde::{Deserialize, Serialize};
+
+use super::belief::Belief;
+
+pub struct Lottery {
+    pub(super) tickets: Vec<Ticket>,
+    pub(super) reserves: Vec<Reserve>,
+}
+
+pub(super) struct Ticket {
+    pub arm: String,
+    pub belief: Belief,
+    /// Taken off the draw, for the arm's cost.
+    pub penalty: f64,
+    pub observations: i64,
+    pub has_changed: bool,
+}
+
+/// A share of selections in which one ticket takes the first place, whatever the draws.
+pub(super) struct Reserve {
+    pub at: usize,
+    pub share: f64,
+    pub why: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pick {
+    pub arm: String,
+    /// The chance that this arm was among the picks.
+    pub probability: f64,
+}
+
+/// How one candidate fared.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Prospect {
+    pub arm: String,
+    pub observations: i64,
+    /// The mean and deviation of what was drawn from.
+    pub estimate: f64,
+    pub spread: f64,
+    pub penalty: f64,
+    /// After the penalty.
+    pub draw: f64,
+    pub probability: f64,
+    pub notes: Vec<String>,
+}
+
+pub struct Draw<'a> {
+    lottery: &'a Lottery,
+    /// Tickets and their draws, in the order of their places.
+    ranked: Vec<(usize, f64)>,
+    reserved: Option<&'a Reserve>,
+    k: usize,
+}
+
+impl Lottery {
+    /// Picks `k` distinct arms, or all if there are no more.
+    pub fn draw(&self, k: usize, random: &mut impl Rng) -> Draw<'_> {
+        let mut roll: f64 = random.random();
+        let reserved = self.reserves.iter().find(|reserve| {
+            roll -= reserve.share;
+            roll < 0.0
+        });
+        let draws = self.tickets.iter().map(|ticket| ticket.belief.sample(random) - ticket.penalty);
+        let mut ranked: Vec<(usize, f64)> = draws.enumerate().collect();
+        let is_reserved = |at| reserved.is_some_and(|reserve| reserve.at == at);
+        ranked.sort_by(|a, b| is_reserved(b.0).cmp(&is_reserved(a.0)).then(b.1.total_cmp(&a.1)));
+        Draw { lottery: self, ranked, reserved, k: k.min(self.tickets.len()) }
+    }
+
+    fn probability(&self, at: usize, k: usize) -> f64 {
+        let own = &self.tickets[at];
+        let among_best = |k, without: Option<usize>| {
+            let rivals = self
+                .tickets
+                .iter()
+                .enumerate()
+                .filter(|&(other, _)| other != at && Some(other) != without);
+            let rivals: Vec<_> =
+                rivals.map(|(_, rival)| (rival.belief, own.penalty - rival.penalty)).collect();
+            own.belief.chance_among_best(&rivals, k)
+        };
+        let when_reserved = |reserve: &Reserve| {
+            if reserve.at == at { 1.0 } else { among_best(k - 1, Some(reserve.at)) }
+        };
+        let open: f64 = 1.0 - self.reserves.iter().map(|reserve| reserve.share).sum::<f64>();
+        let reserved: f64 =
+            self.reserves.iter().map(|reserve| reserve.share * when_reserved(reserve)).sum();
+        round(open * among_best(k, None) + reserved).clamp(1e-6, 1.0)
+    }
+}
+
+impl Draw<'_> {
+    /// The picks' places among the candidates.
+    pub fn winners(&self) -> impl Iterator<Item = usize> {
+        self.ranked[..self.k].iter().map(|&(at, _)| at)
+    }
+
+    pub fn picks(&self) -> Vec<Pick> {
+        let pick = |at: usize| Pick {
+            arm: self.lottery.tickets[at].arm.clone(),
+            probability: self.lottery.probability(at, self.k),
+        };
+        self.winners().map(pick).collect()
+    }
+
+    /// Every candidate, picks first.
+    pub fn prospects(&self) -> Vec<Prospect> {
+        let prospect = |(place, &(at, draw)): (usize, &(usize, f64))| {
+            let ticket = &self.lottery.tickets[at];
+            let summary = ticket.belief.summary();
+            Prospect {
+                arm: ticket.arm.clone(),
+                observations: ticket.observations,
+                estimate: round(summary.mean),
+                spread: round(summary.deviation),
+                penalty: round(ticket.penalty),
+                draw: round(draw),
+                probability: self.lottery.probability(at, self.k),
+                notes: self.notes(place, at),
+            }
+        };
+        self.ranked.iter().enumerate().map(prospect).collect()
+    }
+
+    fn notes(&self, place: usize, at: usize) -> Vec<String> {
+        let mut notes = Vec::new();
+        match self.reserved.filter(|reserve| reserve.at == at) {
+            Some(reserve) => notes.push(format!("picked {}", reserve.why)),
+            None if place < self.k => notes.push("picked for its high draw".to_owned()),
+            None => {}
+        }
+        for reserve in self.lottery.reserves.iter().filter(|reserve| reserve.at == at) {
+            notes.push(format!(
+                "has {:.1}% of picks set aside, {}",
+                100.0 * reserve.share,
+                reserve.why
+            ));
+        }
+        if self.lottery.tickets[at].has_changed {
+            notes.push("has probably changed, so its older rewards count for little".to_owned());
+        }
+        notes
+    }
+}
+
+/// Hides the last digits, which depend on the order in which sums were taken.
+fn round(value: f64) -> f64 {
+    (value * 1e6).round() / 1e6
+}
