@@ -10,11 +10,17 @@ set -eu
 runs=${1:?usage: operator-loop.sh RUNS AGENT}
 agent=${2:?usage: operator-loop.sh RUNS AGENT}
 arms=${ARMS:-codex:gpt-5.5,codex:gpt-5.4}
+id=$(mktemp)
+trap 'rm -f "$id"' EXIT
 
 for _ in $(seq "$runs"); do
-    arm=$(banditd select --arms "$arms" --context code)
+    until arm=$(banditd select --arms "$arms" --context code --id-file "$id"); do
+        # 75 means that every arm is cooling down or disabled.
+        [ $? -eq 75 ] || exit 1
+        sleep 60
+    done
     # A run that failed is still graded, by what its log shows.
     log=$("$agent" "${arm%%:*}" "${arm#*:}") || true
-    banditd finish "$log" --category code
+    banditd finish "$log" --selection "$(cat "$id")"
 done
 banditd arms

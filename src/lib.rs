@@ -5,6 +5,7 @@
 //! point. `docs/architecture.md` maps the modules.
 
 mod audit;
+mod availability;
 mod bandit;
 mod bounded;
 mod cli;

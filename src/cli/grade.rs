@@ -30,6 +30,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     let records: Vec<Record> = sessions
         .into_iter()
         .map(|session| Record::of(&session, config.rules(), arguments.category.as_deref()))
+        .map(|record| config.filter.apply(record, true))
         .collect();
 
     if out.wants_json {

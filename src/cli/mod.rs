@@ -18,8 +18,11 @@ use clap::{Parser, Subcommand};
 
 use crate::config::{LogFormat, Overrides, Places};
 use crate::daemon;
-use crate::rpc::methods;
+use crate::rpc::{self, methods};
 use output::Output;
+
+/// `EX_TEMPFAIL`: no arm is free now.
+const TRY_LATER: u8 = 75;
 
 /// Grades coding-agent sessions from their logs, and learns what to run next.
 #[derive(Parser)]
@@ -48,6 +51,10 @@ enum Command {
     Reward(methods::Reward),
     /// Show a bandit's posteriors
     Arms(methods::Arms),
+    /// Keep an arm from being picked
+    Disable(methods::Switch),
+    /// Let an arm be picked again, and end its cooldown
+    Enable(methods::Switch),
     /// List sessions, newest first
     Sessions(methods::Sessions),
     /// Show what is watched, and how many sessions there are
@@ -88,7 +95,10 @@ pub fn main() -> ExitCode {
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::complain(&format!("{error:#}"));
-            ExitCode::FAILURE
+            match error.downcast_ref::<rpc::Error>() {
+                Some(error) if error.code == rpc::Error::UNAVAILABLE => ExitCode::from(TRY_LATER),
+                _ => ExitCode::FAILURE,
+            }
         }
     }
 }
@@ -108,10 +118,12 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
             options.log_format = options.log_format.or(out.wants_json.then_some(LogFormat::Json));
             daemon::run(places, options)
         }
-        Command::Select(arguments) => remote::call(&arguments.into_request(), places, out),
+        Command::Select(arguments) => arguments.run(places, out),
         Command::Finish(arguments) => remote::call(&arguments.into_request(), places, out),
         Command::Reward(request) => remote::call(&request, places, out),
         Command::Arms(request) => remote::call(&request, places, out),
+        Command::Disable(arm) => remote::call(&methods::Disable(arm), places, out),
+        Command::Enable(arm) => remote::call(&methods::Enable(arm), places, out),
         Command::Sessions(request) => remote::call(&request, places, out),
         Command::Status(request) => remote::call(&request, places, out),
         Command::Sync(request) => remote::call(&request, places, out),

@@ -78,8 +78,10 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
                 .get(&key)
                 .filter(|session| session.parts().count() >= entry.record.logs.len());
             let category = entry.record.category.as_deref();
-            let current =
-                session.map(|session| Reading::from(Record::of(session, config.rules(), category)));
+            let current = session.map(|session| {
+                let record = Record::of(session, config.rules(), category);
+                Reading::from(config.filter.apply(record, entry.report.is_some()))
+            });
             let stored = Reading::from(entry.record);
             let differs =
                 |now: &Reading| (now.grade, &now.signals) != (stored.grade, &stored.signals);

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use serde_json::json;
 
 use super::output::{Output, complain};
@@ -18,8 +19,11 @@ pub fn call<M: Method<Reply: View>>(
     places: &Places,
     out: &mut Output,
 ) -> anyhow::Result<()> {
-    let reply = Client::connect(&places.socket)?.call(request)?;
-    if out.wants_json { out.json(&reply) } else { reply.show(out) }
+    present(&Client::connect(&places.socket)?.call(request)?, out)
+}
+
+fn present(reply: &(impl View + serde::Serialize), out: &mut Output) -> anyhow::Result<()> {
+    if out.wants_json { out.json(reply) } else { reply.show(out) }
 }
 
 #[derive(clap::Args)]
@@ -27,16 +31,24 @@ pub struct SelectArguments {
     /// Candidates, as with --arms
     #[arg(value_name = "ARM")]
     candidates: Vec<Name>,
+    /// Write the selection's id to this file, for `finish --selection`
+    #[arg(long, value_name = "FILE")]
+    id_file: Option<PathBuf>,
     #[command(flatten)]
     request: Select,
 }
 
 impl SelectArguments {
-    pub fn into_request(mut self) -> Select {
+    pub fn run(mut self, places: &Places, out: &mut Output) -> anyhow::Result<()> {
         if !self.candidates.is_empty() {
             self.request.arms.get_or_insert_default().append(&mut self.candidates);
         }
-        self.request
+        let selection = Client::connect(&places.socket)?.call(&self.request)?;
+        if let Some(file) = &self.id_file {
+            std::fs::write(file, format!("{}\n", selection.id))
+                .with_context(|| format!("cannot write {}", file.display()))?;
+        }
+        present(&selection, out)
     }
 }
 

@@ -5,7 +5,9 @@ use super::output::{Output, complain};
 use super::table::Table;
 use crate::audit::Alarm;
 use crate::bandit::Posterior;
-use crate::rpc::methods::{Dismissed, Fixed, Overview, Pong, Selection, Synced};
+use crate::rpc::methods::{
+    ArmReport, Dismissed, Finished, Fixed, Overview, Pong, Selection, Switched, Synced,
+};
 use crate::store::{Entry, Score};
 use crate::text::{clock, count};
 
@@ -46,27 +48,50 @@ impl View for Vec<Entry> {
     }
 }
 
-impl View for Posterior {
+impl View for Finished {
     fn show(&self, out: &mut Output) -> anyhow::Result<()> {
-        vec![self.clone()].show(out)
+        self.mismatch.iter().for_each(|mismatch| complain(&mismatch.to_string()));
+        self.entry.show(out)
     }
 }
 
-impl View for Vec<Posterior> {
+const POSTERIOR_COLUMNS: [&str; 6] =
+    ["ARM", ">MEAN", "95% INTERVAL", ">ALPHA", ">BETA", ">OBSERVED"];
+
+fn posterior_cells(arm: &Posterior) -> [String; 6] {
+    [
+        arm.arm.clone(),
+        format!("{:.3}", arm.mean),
+        format!("{:.2} to {:.2}", arm.low, arm.high),
+        format!("{:.2}", arm.alpha),
+        format!("{:.2}", arm.beta),
+        arm.observations.to_string(),
+    ]
+}
+
+impl View for Posterior {
     fn show(&self, out: &mut Output) -> anyhow::Result<()> {
-        let mut table =
-            Table::new(&["ARM", ">MEAN", "95% INTERVAL", ">ALPHA", ">BETA", ">OBSERVED"]);
-        for arm in self {
-            table.row([
-                arm.arm.clone(),
-                format!("{:.3}", arm.mean),
-                format!("{:.2} to {:.2}", arm.low, arm.high),
-                format!("{:.2}", arm.alpha),
-                format!("{:.2}", arm.beta),
-                arm.observations.to_string(),
-            ]);
+        let mut table = Table::new(&POSTERIOR_COLUMNS);
+        table.row(posterior_cells(self));
+        table.print(out)
+    }
+}
+
+impl View for Vec<ArmReport> {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        let columns = [&POSTERIOR_COLUMNS[..], &[">PICKS", ">EXPIRED", "STATE"]].concat();
+        let mut table = Table::new(&columns);
+        for ArmReport { posterior, counts, standing } in self {
+            let rest = [counts.picks.to_string(), counts.expired.to_string(), standing.to_string()];
+            table.row(posterior_cells(posterior).into_iter().chain(rest));
         }
         table.print(out)
+    }
+}
+
+impl View for Switched {
+    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
+        out.line(format!("{} is {}", self.arm, self.standing))
     }
 }
 
@@ -123,6 +148,10 @@ impl View for Overview {
         }
         table.print(out)?;
         self.alarms.iter().try_for_each(|alarm| out.line(alarm.to_string()))?;
+        self.cooldowns.iter().try_for_each(|cooldown| out.line(cooldown.to_string()))?;
+        for disabled in &self.disabled {
+            out.line(format!("{} is disabled in the bandit {}", disabled.arm, disabled.bandit))?;
+        }
         if let Some(judge) = &self.judge {
             let requests = count(judge.requests_today.into(), "request");
             let error = judge.last_error.as_ref().map(|error| format!("; last error: {error}"));

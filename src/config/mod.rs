@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 
 pub use places::{Overrides, Places};
 
+use crate::availability::BackOff;
 use crate::bandit::names::{Aliases, HARNESS_BANDIT};
 use crate::bandit::{Names, Policy};
 use crate::bounded::{Name, NonNegative, Span};
@@ -17,7 +18,7 @@ use crate::grade::Weights;
 use crate::harness::{self, Environment, Harness, ToolMap};
 use crate::logs::Setup;
 use crate::program::Program;
-use crate::session::Rules;
+use crate::session::{Filter, Rules};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -28,6 +29,9 @@ pub struct Config {
     pub backfill: bool,
     pub reflog: bool,
     pub arms: Vec<Name>,
+    pub selection_expiry: Span,
+    pub cooldown: BackOff,
+    pub filter: Filter,
     pub on_alarm: Option<Program>,
     pub log: Log,
     #[serde(deserialize_with = "by_harness")]
@@ -54,6 +58,9 @@ impl Default for Config {
             backfill: false,
             reflog: true,
             arms: Vec::new(),
+            selection_expiry: Span::seconds(24 * 3600),
+            cooldown: BackOff::default(),
+            filter: Filter::default(),
             on_alarm: None,
             log: Log::default(),
             watch: BTreeMap::new(),

@@ -5,21 +5,24 @@ use std::path::{Path, PathBuf};
 
 use super::alarms;
 use super::ingest::Ingest;
+use super::selections::{self, Claim};
 use super::verdict::Stored;
 use crate::harness;
 use crate::logs::{self, Found, is_named_like_log, relatives, walk};
 use crate::rpc::Error;
-use crate::rpc::methods::{Finish, Judge};
+use crate::rpc::methods::{Finish, Finished, Judge};
 use crate::session::Part;
-use crate::store::{self, Durability, Entry, Report, Score, SessionKey};
+use crate::store::{self, Durability, Report, Score, SessionKey};
 
 /// The judge of a score that names none.
 const CALLER: &str = "caller";
 
 impl Ingest {
-    pub(super) fn finish(&mut self, request: Finish) -> Result<Entry, Error> {
+    pub(super) fn finish(&mut self, request: Finish) -> Result<Finished, Error> {
+        let claim = Claim::look_up(&self.state, &request.selection)?;
         let key = self.locate(request.log.as_deref(), request.session.as_deref())?;
-        let report = Report { category: request.category.map(|name| name.0) };
+        let report =
+            Report { category: request.category.map(|name| name.0), ..claim.into_report(&key)? };
         let entry = self.settle_now(&key, Some(report), Durability::Synced)?.ok_or_else(orphan)?;
         if let Some(score) = request.judge {
             let score =
@@ -31,7 +34,11 @@ impl Ingest {
         if self.state.progress.lock().backlog == 0 {
             super::reflog::compare(&self.state, |_| true)?;
         }
-        Ok(entry)
+        let mismatch = selections::mismatch(&self.state.config(), &entry);
+        if let Some(mismatch) = &mismatch {
+            tracing::warn!("{} {}: {mismatch}", key.harness, key.session);
+        }
+        Ok(Finished { entry, mismatch })
     }
 
     /// A score may arrive before its session is due; it is weighed once there is a grade.

@@ -26,6 +26,8 @@ impl Handler for State {
             Arms::NAME => self.blocking(params, Self::arms).await,
             Reward::NAME => self.blocking(params, Self::reward).await,
             Sessions::NAME => self.blocking(params, Self::sessions).await,
+            Disable::NAME => self.blocking(params, Self::disable).await,
+            Enable::NAME => self.blocking(params, Self::enable).await,
             Fix::NAME => self.blocking(params, Self::fix).await,
             Status::NAME => self.blocking(params, Self::status).await,
             Alarms::NAME => {
@@ -129,6 +131,8 @@ impl State {
 
     fn status(&self, Status {}: Status) -> Reply<Status> {
         let Progress { watchers, backlog, unreadable } = self.progress.lock().clone();
+        let cooldowns = self.availability.lock().cooldowns(jiff::Timestamp::now());
+        let disabled = self.availability.lock().disabled();
         self.read(|ledger| {
             let counts_by_harness = ledger.counts()?;
             let epoch = |name: &str| Ok((name.to_owned(), ledger.epoch_number(name)?));
@@ -140,6 +144,8 @@ impl State {
                 backlog,
                 counts: counts_by_harness.values().copied().sum(),
                 counts_by_harness,
+                cooldowns,
+                disabled,
                 alarms: ledger.open_alarms()?,
                 epochs: harness::ALL
                     .iter()

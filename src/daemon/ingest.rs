@@ -16,7 +16,7 @@ use super::watch::Watcher;
 use super::{Options, tell_systemd};
 use crate::config::Places;
 use crate::rpc::Error;
-use crate::rpc::methods::{Finish, Judge, Synced};
+use crate::rpc::methods::{Finish, Finished, Judge, Synced};
 use crate::store::{self, Durability, Entry, Report, Score, SessionKey};
 
 /// How often missing folders and live logs are looked at without a hint.
@@ -31,7 +31,7 @@ pub type Answer<T> = oneshot::Sender<Result<T, Error>>;
 pub enum Message {
     Hint,
     Sync(Answer<Synced>),
-    Finish(Finish, Answer<Entry>),
+    Finish(Finish, Answer<Finished>),
     Judge(Judge, Answer<Score>),
     /// Revisions that an alarm held back may go ahead.
     Revisit,
@@ -293,7 +293,12 @@ impl Ingest {
         loop {
             let (files, settled) = self.state.write(durability, |write| {
                 let stored = Stored::load(write.ledger, key.clone())?;
-                stored.settle(write, report.clone()).map(|settled| (stored.files, settled))
+                let settled = stored.settle(write, report.clone())?;
+                if let (Settled::Done(Some(_)), Some(report)) = (&settled, &report) {
+                    let mut ids = report.selections.iter();
+                    ids.try_for_each(|&id| write.ledger.link_selection(id, key))?;
+                }
+                store::Result::Ok((stored.files, settled))
             })?;
             match settled {
                 Settled::Reread(parts, inheritance) => {

@@ -1,7 +1,8 @@
 //! Wiring and lifecycle. One thread serves the socket, one keeps the ledger in step with the
-//! logs, one asks the judge, and one waits for signals.
+//! logs, one asks the judge, one does upkeep, and one waits for signals.
 
 mod alarms;
+mod availability;
 mod epochs;
 mod finish;
 mod handlers;
@@ -12,8 +13,10 @@ mod judging;
 mod reflog;
 mod schedule;
 mod select;
+mod selections;
 mod socket;
 mod state;
+mod upkeep;
 mod verdict;
 mod watch;
 
@@ -26,7 +29,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::config::{Config, LogFormat, Places, UserPath};
-use crate::store::Store;
+use crate::store::{Durability, Store};
 use ingest::{Ingest, Message};
 use journal::Journal;
 pub use judging::stored_session;
@@ -69,6 +72,8 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     std::thread::Builder::new()
         .name("judge".into())
         .spawn(move || judging::run(&shared, &store))?;
+    let shared = state.clone();
+    std::thread::Builder::new().name("upkeep".into()).spawn(move || upkeep::run(&shared))?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
@@ -92,6 +97,9 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     });
     tell_systemd(&[NotifyState::Stopping]);
     tracing::info!("stopping");
+    if let Err(error) = state.flush_selections(Durability::Synced) {
+        tracing::error!("the store failed, and the last selections are lost: {error}");
+    }
     outcome.context("the daemon stopped")
 }
 

@@ -1,16 +1,18 @@
 //! What the daemon's threads share.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::broadcast;
 
+use super::availability;
 use super::ingest::Message;
 use super::journal::Journal;
+use super::selections::Recorder;
 use crate::audit::Alarm;
+use crate::availability::Availability;
 use crate::bandit::{Bandits, Change, Names, Snapshot};
 use crate::config::Config;
 use crate::rpc::methods::Watched;
@@ -26,13 +28,15 @@ pub struct State {
     pub bandits: Mutex<Bandits>,
     /// The open alarms, mirrored for the same reason.
     pub alarms: Mutex<Vec<Alarm>>,
+    /// Cooldowns and disabled arms, likewise.
+    pub availability: Mutex<Availability>,
     config: RwLock<Arc<Config>>,
     pub progress: Mutex<Progress>,
     pub journal: Journal,
     pub notices: broadcast::Sender<Arc<Stamped>>,
     pub mailbox: mpsc::Sender<Message>,
     pub started: Timestamp,
-    last_selection: AtomicU64,
+    pub selections: Recorder,
 }
 
 /// How the ingest thread is getting on.
@@ -49,6 +53,7 @@ pub struct Write<'a, 'db> {
     pub config: &'a Config,
     pub now: Timestamp,
     pub notices: Vec<Notice>,
+    pub availability_changed: bool,
 }
 
 impl State {
@@ -59,6 +64,7 @@ impl State {
         mailbox: mpsc::Sender<Message>,
     ) -> store::Result<Self> {
         let bandits = Bandits::new(store.read(|ledger| ledger.snapshot())?, &config.names);
+        let selections = Recorder::new(store.read(|ledger| ledger.last_selection_id())?);
         let state = Self {
             store: Mutex::new(store),
             bandits: Mutex::new(bandits),
@@ -69,7 +75,8 @@ impl State {
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
             mailbox,
             started: Timestamp::now(),
-            last_selection: AtomicU64::new(0),
+            selections,
+            availability: Mutex::default(),
         };
         state.adopt(config)?;
         Ok(state)
@@ -82,7 +89,10 @@ impl State {
     /// Puts a configuration in force, with a new epoch wherever it changes how grades are made.
     pub fn adopt(&self, config: Config) -> store::Result<()> {
         let mut store = self.store.lock();
-        self.commit(&mut store, &config, Durability::Synced, super::epochs::open_where_changed)?;
+        self.commit(&mut store, &config, Durability::Synced, |write| {
+            availability::follow_clock(write, SignedDuration::ZERO)?;
+            super::epochs::open_where_changed(write)
+        })?;
         *self.config.write() = Arc::new(config);
         Ok(())
     }
@@ -114,12 +124,15 @@ impl State {
         work: impl FnOnce(&mut Write<'_, '_>) -> Result<T, E>,
     ) -> Result<T, E> {
         let now = Timestamp::now();
-        let (value, notices, mirror) = store.write(durability, |ledger| {
-            let mut write = Write { ledger, config, now, notices: Vec::new() };
+        let (value, saved, mirror, notices) = store.write(durability, |ledger| {
+            let mut write =
+                Write { ledger, config, now, notices: Vec::new(), availability_changed: false };
+            let saved = self.selections.save(&mut write)?;
             let value = work(&mut write)?;
             let is_renamed = config.names != self.config().names;
-            Ok::<_, E>((value, write.notices, Mirror::of(write.ledger, is_renamed)?))
+            Ok::<_, E>((value, saved, Mirror::of(&mut write, is_renamed)?, write.notices))
         })?;
+        self.selections.forget(saved);
         self.reflect(mirror, &config.names);
         for notice in notices {
             if let (Notice::Alarm(alarm), Some(command)) = (&notice, &config.on_alarm) {
@@ -144,12 +157,9 @@ impl State {
             }
         }
         *self.alarms.lock() = mirror.alarms;
-    }
-
-    /// Ids follow the clock, so that none is given twice even if a crash loses the last few.
-    pub fn next_selection_id(&self, now: Timestamp) -> u64 {
-        self.last_selection.fetch_max(now.as_microsecond().unsigned_abs(), Ordering::Relaxed);
-        self.last_selection.fetch_add(1, Ordering::Relaxed)
+        if let Some(availability) = mirror.availability {
+            *self.availability.lock() = availability;
+        }
     }
 }
 
@@ -158,6 +168,7 @@ impl State {
 struct Mirror {
     evidence: Update,
     alarms: Vec<Alarm>,
+    availability: Option<Availability>,
 }
 
 enum Update {
@@ -166,13 +177,15 @@ enum Update {
 }
 
 impl Mirror {
-    fn of(ledger: &mut Ledger<'_>, is_renamed: bool) -> store::Result<Self> {
+    fn of(write: &mut Write<'_, '_>, is_renamed: bool) -> store::Result<Self> {
+        let availability = availability::revised(write)?;
+        let ledger = &mut *write.ledger;
         let changes = std::mem::take(&mut ledger.changes);
         let evidence = if is_renamed || !changes.iter().all(Change::stays_in_its_arm) {
             Update::Whole(ledger.snapshot()?)
         } else {
             Update::Changes(changes, ledger.fixes()?)
         };
-        Ok(Self { evidence, alarms: ledger.open_alarms()? })
+        Ok(Self { evidence, alarms: ledger.open_alarms()?, availability })
     }
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::alarms;
 use super::state::Write;
+use super::{alarms, availability};
 use crate::rpc::Notice;
 use crate::session::{Inheritance, Part, Record, Session, Status};
 use crate::store::{self, Entry, Ledger, Report, SessionKey};
@@ -37,6 +37,11 @@ impl Stored {
     /// Lists a session that is not yet due, unless it already has a verdict.
     pub fn list_as_live(&self, write: &mut Write<'_, '_>) -> store::Result<()> {
         let earlier = write.ledger.entry(&self.key)?;
+        // Waiting for the session to fall idle would take longer than the first cooldown.
+        if let Some(session) = &self.session {
+            let report = earlier.as_ref().and_then(|entry| entry.report.as_ref());
+            availability::note_outage(write, &self.key, session, report)?;
+        }
         if let Some(session) = &self.session
             && earlier.is_none_or(|entry| entry.record.status == Status::Live)
         {
@@ -55,6 +60,12 @@ impl Stored {
     ) -> store::Result<Settled> {
         let earlier = write.ledger.entry(&self.key)?;
         let epoch = write.ledger.epoch_number(&self.key.harness)?;
+        let earlier_report = earlier.as_ref().and_then(|entry| entry.report.clone());
+        let report = report.into_iter().chain(earlier_report).reduce(Report::over);
+        if let Some(session) = &self.session {
+            availability::note_outage(write, &self.key, session, report.as_ref())?;
+            availability::note_recovery(write, session, earlier.as_ref())?;
+        }
         let is_frozen = |entry: &Entry| entry.epoch < epoch && entry.record.status != Status::Live;
         let entry = match &self.session {
             _ if earlier.as_ref().is_some_and(is_frozen) => earlier,
@@ -66,8 +77,6 @@ impl Stored {
                 if let Some(reread) = self.copied_history(write.ledger, session)? {
                     return Ok(reread);
                 }
-                let earlier_report = earlier.as_ref().and_then(|entry| entry.report.clone());
-                let report = report.into_iter().chain(earlier_report).reduce(Report::over);
                 let mut entry = verdict(write, session, report, epoch, earlier.as_ref())?;
                 let alarm = alarms::covering(write.ledger, &self.key.harness)?;
                 match (alarm.filter(|_| entry.counted), &earlier) {
@@ -163,6 +172,8 @@ fn verdict(
 ) -> store::Result<Entry> {
     let category = report.as_ref().and_then(|report| report.category.as_deref());
     let record = Record::of(session, write.config.rules(), category);
+    let mut record = write.config.filter.apply(record, report.is_some());
+    record.context = record.context.or_else(|| report.as_ref()?.context.clone());
     let is_history = write.ledger.counts_from()?.is_some_and(|start| record.ended < start)
         && !earlier.is_some_and(|entry| entry.counted);
     Ok(Entry { counted: record.status == Status::Graded && !is_history, record, epoch, report })

@@ -10,11 +10,16 @@ use serde_json::{Map, Value};
 pub struct Error {
     pub code: i32,
     pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Box<Value>>,
 }
 
 impl Error {
+    /// Every candidate is cooling down or disabled.
+    pub const UNAVAILABLE: i32 = -32001;
+
     fn new(code: i32, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), data: None }
     }
 
     pub fn parse(cause: &serde_json::Error) -> Self {
@@ -31,6 +36,10 @@ impl Error {
 
     pub fn parameter(name: &str, cause: impl std::fmt::Display) -> Self {
         Self::new(-32602, format!("parameter `{name}`: {cause}"))
+    }
+
+    pub fn unavailable(message: String, data: Value) -> Self {
+        Self { code: Self::UNAVAILABLE, message, data: Some(Box::new(data)) }
     }
 
     pub fn internal(cause: impl std::fmt::Display) -> Self {

@@ -10,7 +10,9 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use super::selecting::*;
 use crate::audit::Alarm;
+use crate::availability::{Cooldown, Disabled};
 use crate::bandit::names::HARNESS_BANDIT;
 use crate::bandit::{Pick, Posterior, Prospect};
 use crate::bounded::{Fraction, Name, Span};
@@ -35,9 +37,11 @@ macro_rules! methods {
 methods! {
     "ping": Ping => Pong,
     "select": Select => Selection,
-    "finish": Finish => Entry,
+    "finish": Finish => Finished,
     "reward": Reward => Posterior,
-    "arms": Arms => Vec<Posterior>,
+    "arms": Arms => Vec<ArmReport>,
+    "disable": Disable => Switched,
+    "enable": Enable => Switched,
     "sessions": Sessions => Vec<Entry>,
     "sync": Sync => Synced,
     "fix": Fix => Fixed,
@@ -47,7 +51,7 @@ methods! {
     "status": Status => Overview,
 }
 
-fn harness_bandit() -> Name {
+pub(super) fn harness_bandit() -> Name {
     Name(HARNESS_BANDIT.to_owned())
 }
 
@@ -109,6 +113,10 @@ pub struct Finish {
     /// The run's session id
     #[arg(long)]
     pub session: Option<Name>,
+    /// The selections that led to the run
+    #[arg(long, value_delimiter = ',', value_name = "ID")]
+    #[serde(default, deserialize_with = "selection_ids")]
+    pub selection: Vec<SelectionId>,
     /// The kind of work; review categories are graded more gently
     #[arg(long)]
     pub category: Option<Name>,
@@ -260,6 +268,8 @@ pub struct Overview {
     pub counts_by_harness: BTreeMap<String, Counts>,
     pub epochs: BTreeMap<String, u32>,
     pub alarms: Vec<Alarm>,
+    pub cooldowns: Vec<Cooldown>,
+    pub disabled: Vec<Disabled>,
     /// Null unless a judge is configured.
     pub judge: Option<crate::store::JudgeStatus>,
     /// Logs in watched folders that no reader recognises.

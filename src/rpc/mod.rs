@@ -4,6 +4,7 @@ mod client;
 mod envelope;
 pub mod methods;
 mod notice;
+mod selecting;
 mod server;
 
 pub use client::Client;

@@ -1,5 +1,6 @@
 //! From the events of single files to one record per session. Pure.
 
+mod filter;
 mod headline;
 mod record;
 mod tally;
@@ -9,8 +10,11 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+pub use filter::Filter;
 pub use record::{Record, Rules, Status, UnreadExample, reader_revision};
 pub use tally::{Inheritance, Part, Tally};
+
+use crate::event::Turn;
 
 /// Sub-agents nest no deeper than this; a longer chain is a loop.
 pub const MAX_NESTING: usize = 16;
@@ -87,6 +91,23 @@ impl Session {
     /// Whether the log shows that the run is over.
     pub fn has_exited(&self) -> bool {
         self.latest.summary.exited
+    }
+
+    pub fn last_turn(&self) -> Turn {
+        self.latest.summary.turn
+    }
+
+    pub fn provider_errors(&self) -> u64 {
+        self.main_parts().map(|part| part.summary.provider_errors).sum()
+    }
+
+    pub fn has_reply(&self) -> bool {
+        self.parts().any(|part| part.summary.replied)
+    }
+
+    /// As the log spells it.
+    pub fn main_model(&self) -> Option<String> {
+        record::main_model(self)
     }
 
     /// Whether a judge command started this session.

@@ -74,6 +74,8 @@ pub struct Record {
     /// How many records the session's files hold.
     pub records: u64,
     pub category: Option<String>,
+    /// The category, else the context of the session's selection.
+    pub context: Option<String>,
     /// The terms that add up to the grade.
     pub explanation: Vec<Item>,
     /// One place for each kind of unread material.
@@ -117,7 +119,7 @@ impl Record {
             work.merge(&part.summary.work);
             tokens += part.summary.tokens;
         }
-        let (ending, quota_reset) = match session.latest.summary.turn {
+        let (ending, quota_reset) = match session.last_turn() {
             Turn::Completed => (Ending::Completed, None),
             Turn::Open | Turn::Interrupted => (Ending::Interrupted, None),
             Turn::ProviderError { reset } => (Ending::ProviderError, reset),
@@ -146,6 +148,7 @@ impl Record {
             tokens,
             records: session.parts().map(|part| part.summary.records).sum(),
             category: category.map(str::to_owned),
+            context: category.map(str::to_owned),
             explanation: Vec::new(),
             unread_examples,
             quota_reset,
@@ -183,7 +186,7 @@ impl Record {
         let slot = Slot {
             bandit: names::HARNESS_BANDIT.to_owned(),
             arm: format!("{}:{model}", self.harness),
-            context: self.category.clone().unwrap_or_default(),
+            context: self.context.clone().unwrap_or_default(),
         };
         vec![Observation { slot, reward }]
     }
@@ -195,14 +198,13 @@ impl Record {
 
     /// Why the session can have no grade. This never looks at how well it went.
     fn obstacle(&self, session: &Session) -> Option<(Status, String)> {
-        let replied = session.parts().any(|part| part.summary.replied);
         if session.is_a_judges() {
             Some((Status::Excluded, "banditd's judge command started this session".to_owned()))
         } else if self.ending == Ending::ProviderError {
             Some((Status::Excluded, "the last turn ended in a provider error".to_owned()))
         } else if let Some(reason) = self.blind_spots() {
             Some((Status::Held, reason))
-        } else if !replied {
+        } else if !session.has_reply() {
             Some((Status::Excluded, "the model never replied".to_owned()))
         } else if self.model.is_none() {
             Some((Status::Held, "the log names no model".to_owned()))
@@ -237,7 +239,7 @@ fn display(part: &Part) -> String {
 }
 
 /// The model with most replies. Sub-agents do not vote, since the operator did not pick theirs.
-fn main_model(session: &Session) -> Option<String> {
+pub(super) fn main_model(session: &Session) -> Option<String> {
     let mut votes: BTreeMap<String, (u64, &String)> = BTreeMap::new();
     for (raw, replies) in session.main_parts().flat_map(|part| &part.summary.replies) {
         votes.entry(names::model(raw)).or_insert((0, raw)).0 += replies;

@@ -62,6 +62,8 @@ pub struct Summary {
     /// How many sub-agents were started, and the line on which the latest was.
     pub delegated: Gap,
     pub turn: Turn,
+    /// How many turns ended in a provider error.
+    pub provider_errors: u64,
     pub exited: bool,
     /// The prompt is one that banditd wrote for a judge.
     pub asked_to_judge: bool,
@@ -211,6 +213,8 @@ impl Sink for Tally {
             }
             Event::Requested { model } => summary.requested = Some(model.to_owned()),
             Event::Turn(turn) => {
+                let is_error = |turn| matches!(turn, Turn::ProviderError { .. });
+                summary.provider_errors += u64::from(is_error(turn) && !is_error(summary.turn));
                 summary.turn = turn;
                 summary.exited &= turn != Turn::Open;
             }

@@ -1,6 +1,7 @@
 //! The SQLite ledger. All SQL is in this module.
 
 mod alarms;
+mod availability;
 mod epochs;
 mod judge_queue;
 mod logs;
@@ -8,6 +9,7 @@ mod observations;
 mod open;
 mod reflog;
 mod scores;
+mod selections;
 mod sessions;
 mod sql;
 mod verify;
@@ -18,6 +20,7 @@ pub use judge_queue::{Job, JudgeStatus};
 pub use logs::FileState;
 pub use reflog::{Sighted, Sighting};
 pub use scores::{Judged, Score};
+pub use selections::{PickCounts, Selected};
 pub use sessions::{Counts, Entry, Filter, Report, SessionKey};
 
 use crate::bandit::Change;

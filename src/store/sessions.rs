@@ -1,6 +1,6 @@
 //! Session records.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use rusqlite::Row;
@@ -37,12 +37,28 @@ pub struct Entry {
 #[serde(default)]
 pub struct Report {
     pub category: Option<String>,
+    /// The ids of the linked selections.
+    pub selections: BTreeSet<u64>,
+    /// Their context, and what they picked from the harness bandit.
+    pub context: Option<String>,
+    pub selected: Vec<String>,
 }
 
 impl Report {
     /// A repeated `finish` adds to what an earlier one said.
     pub fn over(self, earlier: Self) -> Self {
-        Self { category: self.category.or(earlier.category) }
+        let mut selected = earlier.selected;
+        for arm in self.selected {
+            if !selected.contains(&arm) {
+                selected.push(arm);
+            }
+        }
+        Self {
+            category: self.category.or(earlier.category),
+            selections: &self.selections | &earlier.selections,
+            context: earlier.context.or(self.context),
+            selected,
+        }
     }
 }
 

@@ -21,5 +21,5 @@ fn the_shell_operator_loop_selects_runs_and_finishes() {
     assert!(output.status.success(), "{output:?}");
     let sessions = daemon.sessions();
     assert_eq!(sessions.len(), 4);
-    assert!(sessions.iter().all(|entry| entry["counted"] == true && entry["category"] == "code"));
+    assert!(sessions.iter().all(|entry| entry["counted"] == true && entry["context"] == "code"));
 }

@@ -16,6 +16,7 @@ mod protocol;
 mod reflog;
 mod renames;
 mod revisions;
+mod selecting;
 
 mod claude_code;
 

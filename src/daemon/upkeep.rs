@@ -1,0 +1,35 @@
+//! The thread that stores waiting selections, and notices when the clock is set back.
+
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::availability::follow_clock;
+use super::state::State;
+use crate::store::Durability;
+
+const TICK: Duration = Duration::from_millis(500);
+const SMALLEST_JUMP: SignedDuration = SignedDuration::from_secs(1);
+
+/// Runs for as long as the process does. What fails is tried again at the next tick.
+pub fn run(state: &State) {
+    let clocks = || (Instant::now(), Timestamp::now());
+    let (mut before, mut was_failing) = (clocks(), false);
+    loop {
+        std::thread::sleep(TICK);
+        let now = clocks();
+        let elapsed = SignedDuration::try_from(now.0 - before.0).unwrap_or_default();
+        let jump = elapsed - now.1.duration_since(before.1);
+        let outcome = if jump < SMALLEST_JUMP {
+            before = now;
+            state.flush_selections(Durability::Derived)
+        } else {
+            let followed = state.write(Durability::Derived, |write| follow_clock(write, jump));
+            followed.inspect(|()| before = now)
+        };
+        if let (Err(error), false) = (&outcome, was_failing) {
+            tracing::error!("the store failed, and selections wait for it: {error}");
+        }
+        was_failing = outcome.is_err();
+    }
+}

@@ -1,0 +1,174 @@
+//! The log of selections, and the counts of picks that outlive it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rusqlite::{Params, Row};
+use serde::{Deserialize, Serialize};
+
+use super::sql::{AsJson, json, time};
+use super::{Ledger, Result, SessionKey};
+
+/// A selection is forgotten this long after it would expire, or when `ROWS_KEPT` are newer.
+const GRACE: Duration = Duration::from_hours(30 * 24);
+const ROWS_KEPT: u32 = 100_000;
+
+#[derive(Clone, Debug)]
+pub struct Selected {
+    pub id: u64,
+    pub at: Timestamp,
+    pub bandit: String,
+    pub context: Option<String>,
+    pub candidates: Vec<String>,
+    /// Each with its probability.
+    pub picks: Vec<(String, f64)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct PickCounts {
+    pub picks: u64,
+    /// Picks that no `finish` claimed in time.
+    pub expired: u64,
+}
+
+impl Ledger<'_> {
+    pub fn last_selection_id(&self) -> Result<u64> {
+        self.one("SELECT coalesce(max(id), 0) FROM selections", [], |row| row.get(0))
+    }
+
+    pub fn save_selection(&mut self, selected: &Selected) -> Result<()> {
+        let Selected { id, at, bandit, context, candidates, picks } = selected;
+        self.execute(
+            "INSERT INTO selections (id, at, bandit, context, candidates, picks)
+             VALUES (?, ?, ?, ?, ?, ?)",
+            (id, at.as_microsecond(), bandit, context, AsJson(candidates), AsJson(picks)),
+        )?;
+        self.count_picks(selected, 1, 0)
+    }
+
+    /// With the session that it is linked to.
+    pub fn selection(&self, id: u64) -> Result<Option<(Selected, Option<SessionKey>)>> {
+        let Ok(id) = i64::try_from(id) else { return Ok(None) };
+        self.optional("SELECT * FROM selections WHERE id = ?", [id], |row| {
+            let link = Option::zip(row.get(8)?, row.get(9)?);
+            Ok((selected(row)?, link.map(|(harness, session)| SessionKey { harness, session })))
+        })
+    }
+
+    /// A selection that is claimed late is no longer expired.
+    pub fn link_selection(&mut self, id: u64, key: &SessionKey) -> Result<()> {
+        let revive = "UPDATE selections SET expired = 0 WHERE id = ? AND expired RETURNING *";
+        self.count_expired(revive, [id], -1)?;
+        let link = "UPDATE selections SET harness = ?, session = ? WHERE id = ?";
+        self.execute(link, (&key.harness, &key.session, id)).map(drop)
+    }
+
+    pub fn has_overdue_selection(&self, expiry: Duration, now: Timestamp) -> Result<bool> {
+        self.one(
+            "SELECT EXISTS (SELECT 1 FROM selections WHERE session IS NULL AND NOT expired AND at <= ?)",
+            [before(now, expiry)],
+            |row| row.get(0),
+        )
+    }
+
+    /// Expires what is overdue, and keeps the log bounded.
+    pub fn tidy_selections(&mut self, expiry: Duration, now: Timestamp) -> Result<()> {
+        let surplus: i64 =
+            self.one("SELECT coalesce(max(seq), 0) - ? FROM selections", [ROWS_KEPT], |row| {
+                row.get(0)
+            })?;
+        self.count_expired(
+            "UPDATE selections SET expired = 1
+             WHERE session IS NULL AND NOT expired AND at <= ? RETURNING *",
+            [before(now, expiry)],
+            1,
+        )?;
+        self.count_expired(
+            "SELECT * FROM selections NOT INDEXED WHERE seq <= ? AND session IS NULL AND NOT expired",
+            [surplus],
+            1,
+        )?;
+        self.execute("DELETE FROM selections WHERE seq <= ?", [surplus])?;
+        self.execute("DELETE FROM selections WHERE at <= ?", [before(now, expiry + GRACE)])
+            .map(drop)
+    }
+
+    /// By raw name.
+    pub fn pick_counts(
+        &self,
+        bandit: &str,
+        context: Option<&str>,
+    ) -> Result<Vec<(String, PickCounts)>> {
+        self.all(
+            "SELECT arm, sum(picks), sum(expired) FROM pick_counts
+             WHERE bandit = ? AND context = coalesce(?, context) GROUP BY arm",
+            (bandit, context),
+            |row| Ok((row.get(0)?, PickCounts { picks: row.get(1)?, expired: row.get(2)? })),
+        )
+    }
+
+    fn count_expired(&self, sql: &str, params: impl Params, step: i64) -> Result<()> {
+        let selections: Vec<Selected> = self.all(sql, params, selected)?;
+        selections.iter().try_for_each(|selected| self.count_picks(selected, 0, step))
+    }
+
+    fn count_picks(&self, selected: &Selected, picks: i64, expired: i64) -> Result<()> {
+        let context = selected.context.as_deref().unwrap_or_default();
+        for (arm, _) in &selected.picks {
+            self.execute(
+                "INSERT INTO pick_counts VALUES (?1, ?2, ?3, ?4, ?5)
+                 ON CONFLICT DO UPDATE SET picks = picks + ?4, expired = expired + ?5",
+                (&selected.bandit, arm, context, picks, expired),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn before(now: Timestamp, span: Duration) -> i64 {
+    now.checked_sub(span).unwrap_or(Timestamp::MIN).as_microsecond()
+}
+
+fn selected(row: &Row<'_>) -> Result<Selected> {
+    Ok(Selected {
+        id: row.get(1)?,
+        at: time(row, 2)?,
+        bandit: row.get(3)?,
+        context: row.get(4)?,
+        candidates: json(row, 5)?,
+        picks: json(row, 6)?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{Durability, Store};
+
+    #[test]
+    fn old_and_surplus_rows_go_and_their_counts_stay() {
+        let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::now());
+        let mut store = Store::open(&folder.path().join("store"), false, now).unwrap();
+        let day = Duration::from_hours(24);
+        let work = |ledger: &mut Ledger<'_>| {
+            for (id, at) in [(1, now), (2, now - 40 * day), (3, now)] {
+                let (bandit, picks) = ("b".to_owned(), vec![("a".to_owned(), 1.0)]);
+                let candidates = vec!["a".to_owned()];
+                ledger.save_selection(&Selected {
+                    id,
+                    at,
+                    bandit,
+                    context: None,
+                    candidates,
+                    picks,
+                })?;
+            }
+            ledger.execute("UPDATE selections SET seq = ? + 1 WHERE id = 3", [ROWS_KEPT])?;
+            ledger.tidy_selections(day, now)?;
+            let kept = [1, 2, 3].map(|id| ledger.selection(id).unwrap().is_some());
+            Result::Ok((kept, ledger.pick_counts("b", None)?[0].1))
+        };
+        let (kept, counts) = store.write(Durability::Derived, work).unwrap();
+        assert_eq!((kept, counts.picks, counts.expired), ([false, false, true], 3, 2));
+    }
+}
