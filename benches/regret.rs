@@ -1,7 +1,7 @@
 //! The policy's regret against plain Thompson sampling's, in simulated worlds. It is seeded and
 //! untimed, and fails if a world misses its goal.
 //!
-//!     cargo bench --bench regret
+//!     cargo bench --bench regret [-- PART_OF_A_NAME...]
 
 // The policy is private to the library, so its source is compiled in here.
 #[allow(dead_code, unused_imports)]
@@ -24,11 +24,12 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::Beta;
 use rayon::prelude::*;
 
-const RUNS: u64 = 100;
+const RUNS: u64 = 60;
 /// Grades and their chances, for a session that delivers and for one that does not.
 const PRODUCTIVE: [(f64, f64); 6] =
     [(0.40, 0.10), (0.55, 0.15), (0.60, 0.35), (0.70, 0.20), (0.78, 0.12), (0.86, 0.08)];
 const IDLE: [(f64, f64); 2] = [(0.10, 0.25), (0.25, 0.75)];
+const NARROW: [&[(f64, f64)]; 2] = [&[(0.5, 0.5), (0.55, 0.5)], &[(0.65, 0.5), (0.7, 0.5)]];
 const BINARY: [&[(f64, f64)]; 2] = [&[(0.0, 1.0)], &[(1.0, 1.0)]];
 
 #[derive(Clone)]
@@ -80,11 +81,26 @@ fn worlds() -> Vec<World> {
         },
         World { delay: 20, ..steady("rewards 20 picks late", 1.25, &six) },
         World { steps: 20_000, ..steady("20,000 steps", 1.25, &six) },
+        World { rewards: NARROW, ..steady("little noise", 1.25, &[0.3, 0.5, 0.7, 0.9]) },
+        World {
+            last: vec![0.9, 0.6, 0.8, 0.4],
+            steps: 6000,
+            ..steady("the best arm fades", 1.25, &[0.7, 0.6, 0.8, 0.95])
+        },
+        World { steps: 200, ..steady("200 steps", 1.25, &six) },
         binary("0 or 1", &six),
         binary("0 or 1, two arms far apart", &[0.1, 0.9]),
+        binary("0 or 1, many arms", &many),
+        binary("0 or 1, near ties", &[0.48, 0.5, 0.52, 0.49]),
         binary("0 or 1, rarely 1", &[0.02, 0.05, 0.10, 0.03]),
         binary("0 or 1, rarely 0", &[0.90, 0.98, 0.93, 0.85]),
         World { delay: 20, ..binary("0 or 1, 20 picks late", &six) },
+        World { last: vec![0.3, 0.5, 0.7], ..binary("0 or 1, shift", &[0.7, 0.5, 0.3]) },
+        World {
+            last: vec![0.3, 0.5, 0.7],
+            drifts: true,
+            ..binary("0 or 1, slow drift", &[0.7, 0.5, 0.3])
+        },
     ]
 }
 
@@ -203,7 +219,10 @@ impl World {
 fn main() -> ExitCode {
     println!("| world | regret | plain Thompson | ratio | goal |\n|---|---|---|---|---|");
     let mut missed = false;
-    for world in worlds() {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let is_wanted =
+        |world: &World| wanted.is_empty() || wanted.iter().any(|part| world.name.contains(part));
+    for world in worlds().into_iter().filter(is_wanted) {
         let arms = world.first.len();
         let ours = world.mean_regret(|| Ours::new(arms));
         let plain = |decay| world.mean_regret(|| Plain { evidence: vec![(0.0, 0.0); arms], decay });

@@ -26,7 +26,7 @@ impl Normal {
         self.deviation * self.deviation
     }
 
-    fn of_beta(alpha: f64, beta: f64) -> Self {
+    pub fn of_beta(alpha: f64, beta: f64) -> Self {
         let mean = alpha / (alpha + beta);
         Self::new(mean, mean * (1.0 - mean) / (alpha + beta + 1.0))
     }

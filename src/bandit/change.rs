@@ -1,7 +1,7 @@
 //! Weighs "this arm is as it always was" against "it changed at some point" for one run of rewards.
 //!
-//! Rewards are taken as normal around the arm's mean. Every possible moment of change gets odds:
-//! its prior chance, times how much better two means explain the rewards than one.
+//! A reward counts as several coin flips, as many as its variance is below a coin's. Every possible
+//! moment of change gets odds: its prior chance, times how much better two means explain the rewards.
 
 use super::belief::Normal;
 use super::evidence::{Series, Totals, WINDOW};
@@ -19,8 +19,8 @@ pub struct Assumptions {
     pub prior: Normal,
     /// The mean of a typical arm.
     pub typical: f64,
-    /// The variance of one reward.
-    pub noise: f64,
+    /// The variance of a reward, as a share of that of a coin with the same mean.
+    pub dispersion: f64,
     /// The chance that the arm changes at any one step.
     pub hazard: f64,
     pub now: u64,
@@ -50,6 +50,8 @@ pub struct Run<'a> {
     assumed: Assumptions,
     /// Rewards before this one came before a certain change.
     start: usize,
+    /// The posterior and the fit if nothing has changed since `start`.
+    whole: (Normal, f64),
 }
 
 impl<'a> Run<'a> {
@@ -59,7 +61,14 @@ impl<'a> Run<'a> {
         let count = (totals.weight() - length as f64).max(0.0);
         let kept = count.min((WINDOW - length) as f64);
         let older = if kept > 0.0 { (kept, (totals.sum - sum) * kept / count) } else { (0.0, 0.0) };
-        Self { series, older, assumed, start: 0 }
+        let mut run = Self { series, older, assumed, start: 0, whole: (assumed.prior, 0.0) };
+        run.start_at(0);
+        run
+    }
+
+    fn start_at(&mut self, start: usize) {
+        self.start = start;
+        self.whole = self.before(self.end());
     }
 
     pub fn find(mut self, shocks: impl Iterator<Item = Shock>) -> Finding {
@@ -67,7 +76,7 @@ impl<'a> Run<'a> {
         let (mut splits, likeliest) = loop {
             match self.unprompted_splits() {
                 (_, Some((odds, at))) if odds > CERTAIN && at < self.end() && at > self.start => {
-                    self.start = self.sharpest_near(at);
+                    self.start_at(self.sharpest_near(at));
                     settled = Some(self.step_before(self.start));
                 }
                 found => break found,
@@ -81,7 +90,7 @@ impl<'a> Run<'a> {
                 splits.add(shock.odds, self.split(at));
             }
         }
-        let stable = self.before(self.end()).0;
+        let stable = self.whole.0;
         let changed = splits.mean().unwrap_or(stable);
         Finding { stable, changed, change: splits.odds / (1.0 + splits.odds), evident }
     }
@@ -133,7 +142,7 @@ impl<'a> Run<'a> {
         let prior = Normal { mean: centre, deviation: CHANGE_SPREAD };
         let sum = self.series.sum_of(self.end()) - self.series.sum_of(at);
         let (after, after_fit) = self.update(prior, (self.end() - at) as f64, sum);
-        (after, before_fit + after_fit - self.before(self.end()).1)
+        (after, before_fit + after_fit - self.whole.1)
     }
 
     fn before(&self, at: usize) -> (Normal, f64) {
@@ -144,12 +153,20 @@ impl<'a> Run<'a> {
 
     /// The posterior, and the log likelihood of the rewards but for terms that all splits share.
     fn update(&self, prior: Normal, count: f64, sum: f64) -> (Normal, f64) {
-        let variance = 1.0 / (1.0 / prior.variance() + count / self.assumed.noise);
-        let mean = variance * (prior.mean / prior.variance() + sum / self.assumed.noise);
-        let fit = (variance / prior.variance()).ln() + mean * mean / variance
-            - prior.mean * prior.mean / prior.variance();
-        (Normal::new(mean, variance), fit / 2.0)
+        let mean = prior.mean.clamp(0.05, 0.95);
+        let strength = (mean * (1.0 - mean) / prior.variance() - 1.0).max(1.0);
+        let (alpha, beta) = (1.0_f64.max(mean * strength), 1.0_f64.max((1.0 - mean) * strength));
+        let [heads, tails] =
+            [sum, count - sum].map(|flips| flips.max(0.0) / self.assumed.dispersion);
+        let fit = ln_beta(alpha + heads, beta + tails) - ln_beta(alpha, beta);
+        (Normal::of_beta(alpha + heads, beta + tails), fit)
     }
+}
+
+/// By Stirling's series, less a constant. It is good to 0.01 from 1 up, and this is a hot spot.
+fn ln_beta(alpha: f64, beta: f64) -> f64 {
+    let ln_gamma = |x: f64| (x - 0.5) * x.ln() + 1.0 / (12.0 * x);
+    ln_gamma(alpha) + ln_gamma(beta) - ln_gamma(alpha + beta)
 }
 
 /// The possible changes, weighted by their odds.

@@ -7,9 +7,9 @@ use super::evidence::{Bandit, Evidence, Series, Totals};
 /// An arm stays on probation after a fix until it has this many fresh observations.
 pub const FRESH_OBSERVATIONS: usize = 30;
 
-/// The variance of rewards until they show their own, and how many rewards that guess is worth.
-const USUAL_NOISE: (f64, f64) = (0.08, 3.0);
-const LEAST_NOISE: f64 = 0.0025;
+/// The rewards' dispersion until they show their own, and how much scatter that guess is worth.
+const USUAL_DISPERSION: (f64, f64) = (0.35, 0.75);
+const LEAST_DISPERSION: f64 = 0.02;
 /// How far arms usually lie apart, and how many arms that guess is worth.
 const USUAL_SPREAD: (f64, f64) = (0.12, 7.0);
 /// An untried arm is expected to be this much better than the average.
@@ -19,7 +19,7 @@ const CONTEXT_SPREAD: f64 = 0.10;
 
 /// The chance per step that one of six arms with the noise of typical grades changes.
 const HAZARD: f64 = 8e-5;
-const GRADE_NOISE: f64 = 0.04;
+const GRADE_DISPERSION: f64 = 0.18;
 /// The odds that an arm changed when another evidently did, or when its harness was fixed.
 const SHOCK_ODDS: f64 = 3.0;
 /// Draws are narrowed by this factor: exact Thompson sampling explores more than pays.
@@ -31,7 +31,8 @@ pub struct Estimate {
     pub has_changed: bool,
 }
 
-pub fn estimate(bandit: &Bandit, arms: &[&str], context: Option<&str>) -> Vec<Estimate> {
+/// Also returns the bandit's [`vigilance`].
+pub fn estimate(bandit: &Bandit, arms: &[&str], context: Option<&str>) -> (Vec<Estimate>, f64) {
     let assumed = assumptions(bandit, arms.len());
     let unseen = Evidence::default();
     let find = |arm: &str, shock: Option<Shock>| {
@@ -58,7 +59,12 @@ pub fn estimate(bandit: &Bandit, arms: &[&str], context: Option<&str>) -> Vec<Es
             has_changed: finding.change > 0.5 || own.evident.is_some(),
         }
     };
-    alone.into_iter().enumerate().map(estimate).collect()
+    (alone.into_iter().enumerate().map(estimate).collect(), vigilance(assumed.dispersion))
+}
+
+/// How much looking for change is worth, up to 1: the noisier the rewards, the more it costs.
+fn vigilance(dispersion: f64) -> f64 {
+    (GRADE_DISPERSION / dispersion).min(1.0)
 }
 
 fn belief(Finding { stable, changed, change, .. }: Finding, sharpness: f64) -> Belief {
@@ -102,14 +108,14 @@ fn assumptions(bandit: &Bandit, candidates: usize) -> Assumptions {
     let totals = || {
         bandit.arms.values().map(|evidence| evidence.overall).filter(|totals| totals.weight() > 0.0)
     };
-    let (scatter, freedom) =
+    let (scatter, of_coins) =
         totals().map(Totals::scatter).fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
-    let noise =
-        ((scatter + USUAL_NOISE.0 * USUAL_NOISE.1) / (freedom + USUAL_NOISE.1)).max(LEAST_NOISE);
+    let (usual, worth) = USUAL_DISPERSION;
+    let dispersion = ((scatter + usual * worth) / (of_coins + worth)).max(LEAST_DISPERSION);
 
     // An arm's mean counts as far as it is known.
     let means = || {
-        let thin = noise / USUAL_SPREAD.0.powi(2);
+        let thin = dispersion / 4.0 / USUAL_SPREAD.0.powi(2);
         totals().map(move |totals| {
             (totals.weight() / (totals.weight() + thin), totals.sum / totals.weight())
         })
@@ -121,7 +127,13 @@ fn assumptions(bandit: &Bandit, candidates: usize) -> Assumptions {
 
     // Each arm is rechecked at a rate that goes with the root of its hazard, so this keeps the
     // cost of rechecking the same however many arms there are, and however noisy.
-    let hazard = HAZARD * (6.0 / candidates.max(4) as f64).powi(2) * (GRADE_NOISE / noise).min(1.0);
+    let hazard = HAZARD * (6.0 / candidates.max(4) as f64).powi(2) * vigilance(dispersion);
     let typical = average + OPTIMISM;
-    Assumptions { prior: Normal::new(typical, spread), typical, noise, hazard, now: bandit.now() }
+    Assumptions {
+        prior: Normal::new(typical, spread),
+        typical,
+        dispersion,
+        hazard,
+        now: bandit.now(),
+    }
 }

@@ -72,9 +72,10 @@ impl Totals {
         self.observations as f64
     }
 
-    /// The rewards' squared distances from their mean, and the degrees of freedom in that.
+    /// The rewards' squared distances from their mean, and what those would be for coin flips.
     pub(super) fn scatter(self) -> (f64, f64) {
-        (self.squares - self.sum * self.sum / self.weight(), self.weight() - 1.0)
+        let from_mean = self.sum * self.sum / self.weight();
+        (self.squares - from_mean, self.sum - from_mean)
     }
 
     pub fn alpha(self) -> f64 {

@@ -16,3 +16,6 @@ pub use lottery::{Pick, Prospect};
 pub use names::Names;
 pub use policy::{Candidate, Policy};
 pub use posterior::Posterior;
+
+#[cfg(test)]
+mod tests;

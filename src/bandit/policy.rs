@@ -11,7 +11,9 @@ use crate::bounded::{Fraction, NonNegative};
 /// The share of picks set aside for the arms of freshly fixed harnesses, all together.
 const PROBATION_SHARE: f64 = 0.2;
 /// The share set aside for the longest-unseen arm, so that no arm is ever out of reach.
-const RECHECK_SHARE: f64 = 0.002;
+const RECHECK_SHARE: f64 = 0.005;
+/// That share is cut so that it is expected to cost no more than this per selection.
+const RECHECK_BUDGET: f64 = 0.001;
 
 /// The `[policy]` table of the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -53,7 +55,11 @@ impl Policy {
     ) -> Lottery {
         let arms: Vec<&str> = candidates.iter().map(|candidate| candidate.arm.as_str()).collect();
         let (beliefs, reserves): (Vec<Estimate>, _) = match self.kind {
-            Kind::Adaptive => (estimate(bandit, &arms, context), reserves(bandit, &arms)),
+            Kind::Adaptive => {
+                let (estimates, vigilance) = estimate(bandit, &arms, context);
+                let recheck = recheck(bandit, &arms, &estimates, vigilance);
+                (estimates, probation(bandit, &arms).into_iter().chain(recheck).collect())
+            }
             Kind::Plain => {
                 let plain = |arm: &&str| Estimate {
                     belief: self.plain(bandit, arm, context),
@@ -111,25 +117,32 @@ fn decayed(evidence: &Evidence, context: Option<&str>, decay: f64, now: u64) -> 
     (weight, sum)
 }
 
-fn reserves(bandit: &Bandit, arms: &[&str]) -> Vec<Reserve> {
-    let latest = |at: usize| bandit.arms.get(arms[at]).map(|evidence| &evidence.latest);
+fn probation(bandit: &Bandit, arms: &[&str]) -> Vec<Reserve> {
     let is_on_probation = |&at: &usize| {
-        let fresh =
-            |fix| latest(at).map_or(0, |latest| latest.rewards.len() - latest.count_until(fix));
+        let latest = bandit.arms.get(arms[at]).map(|evidence| &evidence.latest);
+        let fresh = |fix| latest.map_or(0, |latest| latest.rewards.len() - latest.count_until(fix));
         bandit.fixed_at(arms[at]).is_some_and(|fix| fresh(fix) < FRESH_OBSERVATIONS)
     };
     let on_probation: Vec<usize> = (0..arms.len()).filter(is_on_probation).collect();
-    let last_seen =
-        |&at: &usize| latest(at).and_then(|latest| latest.rewards.last()).map(|reward| reward.step);
-    let longest_unseen = (0..arms.len()).min_by_key(last_seen);
-
     let share = PROBATION_SHARE / on_probation.len() as f64;
-    let probation = on_probation.iter().map(|&at| Reserve {
-        at,
-        share,
-        why: "to be measured afresh after a fix",
-    });
-    let recheck =
-        longest_unseen.map(|at| Reserve { at, share: RECHECK_SHARE, why: "as the longest unseen" });
-    probation.chain(recheck).collect()
+    on_probation
+        .into_iter()
+        .map(|at| Reserve { at, share, why: "to be measured afresh after a fix" })
+        .collect()
+}
+
+fn recheck(
+    bandit: &Bandit,
+    arms: &[&str],
+    estimates: &[Estimate],
+    vigilance: f64,
+) -> Option<Reserve> {
+    let last_seen = |&at: &usize| Some(bandit.arms.get(arms[at])?.latest.rewards.last()?.step);
+    let at = (0..arms.len()).min_by_key(last_seen)?;
+    // Arms that were never observed get their picks from their wide beliefs, and get them evenly.
+    bandit.arms.get(arms[at])?;
+    let mean = |estimate: &Estimate| estimate.belief.summary().mean;
+    let loss = estimates.iter().map(mean).fold(0.0, f64::max) - mean(&estimates[at]);
+    let share = vigilance.powi(2) * RECHECK_SHARE.min(RECHECK_BUDGET / loss);
+    Some(Reserve { at, share, why: "as the longest unseen" })
 }

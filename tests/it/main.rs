@@ -12,6 +12,7 @@ mod grade;
 mod judge;
 mod learning;
 mod lifecycle;
+mod policy;
 mod protocol;
 mod reflog;
 mod renames;
