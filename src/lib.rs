@@ -17,6 +17,7 @@ mod harness;
 mod hash;
 mod json;
 mod judge;
+mod lessons;
 mod logs;
 mod program;
 mod reflog;

@@ -1,6 +1,6 @@
 //! Canonical names. The ledger keeps names as they came; these are derived whenever it is read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
@@ -14,6 +14,7 @@ pub const LESSON_BANDIT: &str = "lessons";
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Names {
     pub aliases: Aliases,
+    pub lessons: LessonNames,
 }
 
 impl Names {
@@ -22,9 +23,23 @@ impl Names {
             (HARNESS_BANDIT, Some((harness, raw))) => {
                 format!("{}:{}", harness.trim().to_lowercase(), self.model(raw))
             }
-            (LESSON_BANDIT, _) => lesson(raw),
+            (LESSON_BANDIT, _) => self.lesson(raw),
             _ => raw.to_owned(),
         }
+    }
+
+    pub fn lesson(&self, raw: &str) -> String {
+        let name = self.lessons.without_prefix(raw);
+        self.lessons.renames.get(&name).cloned().unwrap_or(name)
+    }
+
+    /// Whether the operator's settings give one name to lessons that would otherwise have two.
+    pub fn joins(&self, raw_lessons: &[impl AsRef<str>]) -> bool {
+        let distinct = |name: &dyn Fn(&str) -> String| {
+            raw_lessons.iter().map(|raw| name(raw.as_ref())).collect::<BTreeSet<_>>().len()
+        };
+        self.lessons != LessonNames::default()
+            && distinct(&|raw| self.lesson(raw)) < distinct(&lesson)
     }
 
     pub fn model(&self, raw: &str) -> String {
@@ -44,6 +59,55 @@ impl TryFrom<BTreeMap<String, Name>> for Aliases {
     fn try_from(written: BTreeMap<String, Name>) -> Result<Self, String> {
         follow_chains(written.iter().map(|(from, to)| (model(from), model(to)))).map(Self)
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LessonNames {
+    /// Longest first, each ending in a slash.
+    prefixes: Vec<String>,
+    renames: BTreeMap<String, String>,
+}
+
+impl LessonNames {
+    pub fn new(prefixes: &[String], renames: &BTreeMap<String, String>) -> Result<Self, String> {
+        let folder = |prefix: &String| format!("{}/", prefix.trim_end_matches('/'));
+        let mut names = Self { prefixes: prefixes.iter().map(folder).collect(), ..Self::default() };
+        names.prefixes.sort_by_key(|prefix| std::cmp::Reverse(prefix.len()));
+        let pairs =
+            renames.iter().map(|(from, to)| (names.without_prefix(from), names.without_prefix(to)));
+        names.renames = follow_chains(pairs)?;
+        Ok(names)
+    }
+
+    /// Strips until nothing more comes off, so that a canonical name is its own canonical name.
+    fn without_prefix(&self, raw: &str) -> String {
+        let mut name = tidy(raw);
+        while let Some(rest) = self.prefixes.iter().find_map(|prefix| after(&name, prefix)) {
+            name = rest.to_owned();
+        }
+        match lesson(&name) {
+            shorter if shorter != name => self.without_prefix(&shorter),
+            same => same,
+        }
+    }
+}
+
+/// What follows a prefix. A relative prefix may stand after any folder, as `lessons/` does.
+fn after<'a>(path: &'a str, prefix: &str) -> Option<&'a str> {
+    let inside =
+        || Some(path.rsplit_once(&format!("/{prefix}"))?.1).filter(|_| !prefix.starts_with('/'));
+    inside().or_else(|| path.strip_prefix(prefix)).filter(|rest| !rest.is_empty())
+}
+
+/// Without `./`, doubled slashes, and the folders that `..` steps out of.
+fn tidy(raw: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in raw.trim().split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part != ".." || parts.pop_if(|last| *last != "..").is_none() {
+            parts.push(part);
+        }
+    }
+    format!("{}{}", if raw.trim().starts_with('/') { "/" } else { "" }, parts.join("/"))
 }
 
 /// Maps each name to where its chain of renamings ends.
@@ -100,8 +164,8 @@ fn without_date(name: &str) -> &str {
 
 /// The path after its `lessons/` folder; other paths stay as they are.
 pub fn lesson(raw: &str) -> String {
-    let below = raw.rsplit_once("/lessons/").map(|(_, below)| below);
-    below.or_else(|| raw.strip_prefix("lessons/")).unwrap_or(raw).to_owned()
+    let path = tidy(raw);
+    after(&path, "lessons/").unwrap_or(&path).to_owned()
 }
 
 #[cfg(test)]
@@ -132,6 +196,7 @@ mod tests {
             "lessons/tools/x.md",
             "contrib/lessons/tools/x.md",
             "/p/lessons/tools/x.md",
+            "./lessons//a/../tools/x.md",
             "tools/x.md",
         ] {
             assert_eq!(lesson(raw), "tools/x.md");

@@ -40,6 +40,7 @@ pub struct Config {
     /// What a run on each arm costs, in any unit.
     pub costs: BTreeMap<String, NonNegative>,
     aliases: Aliases,
+    pub lessons: crate::lessons::Settings,
     /// Put together from other keys.
     #[serde(skip)]
     pub names: Names,
@@ -67,6 +68,7 @@ impl Default for Config {
             policy: Policy::default(),
             costs: BTreeMap::new(),
             aliases: Aliases::default(),
+            lessons: crate::lessons::Settings::default(),
             names: Names::default(),
             grade: Weights::default(),
             tools: BTreeMap::new(),
@@ -141,7 +143,9 @@ impl Config {
         let document = toml::Deserializer::parse(text).map_err(|error| explain(&error, None))?;
         let config: Self = serde_path_to_error::deserialize(document)
             .map_err(|error| explain(error.inner(), Some(error.path().to_string())))?;
-        Ok(Self { names: Names { aliases: config.aliases.clone() }, ..config })
+        let names =
+            Names { aliases: config.aliases.clone(), lessons: config.lessons.names.clone() };
+        Ok(Self { names, ..config })
     }
 
     /// The folders to watch, each with the harness that writes there.

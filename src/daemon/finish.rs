@@ -12,7 +12,7 @@ use crate::logs::{self, Found, is_named_like_log, relatives, walk};
 use crate::rpc::Error;
 use crate::rpc::methods::{Finish, Finished, Judge};
 use crate::session::Part;
-use crate::store::{self, Durability, Report, Score, SessionKey};
+use crate::store::{self, Durability, Score, SessionKey};
 
 /// The judge of a score that names none.
 const CALLER: &str = "caller";
@@ -21,8 +21,9 @@ impl Ingest {
     pub(super) fn finish(&mut self, request: Finish) -> Result<Finished, Error> {
         let claim = Claim::look_up(&self.state, &request.selection)?;
         let key = self.locate(request.log.as_deref(), request.session.as_deref())?;
-        let report =
-            Report { category: request.category.map(|name| name.0), ..claim.into_report(&key)? };
+        let mut report = claim.into_report(&key)?;
+        report.category = request.category.map(|name| name.0);
+        report.lessons.extend(request.lessons.into_iter().map(|name| name.0));
         let entry = self.settle_now(&key, Some(report), Durability::Synced)?.ok_or_else(orphan)?;
         if let Some(score) = request.judge {
             let score =

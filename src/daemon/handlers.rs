@@ -8,6 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::{broadcast, oneshot};
 
 use super::ingest::{Answer, Message};
+use super::select::needs_catalog;
 use super::state::{Progress, State};
 use super::{alarms, epochs};
 use crate::bandit::{Observation, Posterior, Slot};
@@ -22,7 +23,10 @@ impl Handler for State {
     async fn call(self: &Arc<Self>, method: &str, params: Value) -> Result<Box<RawValue>, Error> {
         match method {
             Ping::NAME => self.at_once(params, Self::ping),
-            Select::NAME => self.at_once(params, Self::select),
+            Select::NAME => match parse_params(params)? {
+                request if needs_catalog(&request) => self.off_thread(request, Self::select).await,
+                request => reply(self.select(request)),
+            },
             Arms::NAME => self.blocking(params, Self::arms).await,
             Reward::NAME => self.blocking(params, Self::reward).await,
             Sessions::NAME => self.blocking(params, Self::sessions).await,
@@ -48,6 +52,10 @@ impl Handler for State {
     }
 }
 
+fn reply(outcome: Result<impl serde::Serialize, Error>) -> Result<Box<RawValue>, Error> {
+    to_raw_value(&outcome?).map_err(Error::internal)
+}
+
 /// The three places where a method can run.
 impl State {
     fn at_once<M: Method>(
@@ -55,16 +63,24 @@ impl State {
         params: Value,
         method: fn(&Self, M) -> Reply<M>,
     ) -> Result<Box<RawValue>, Error> {
-        to_raw_value(&method(self, parse_params(params)?)?).map_err(Error::internal)
+        reply(method(self, parse_params(params)?))
     }
 
-    async fn blocking<M: Method + 'static>(
+    async fn blocking<M: Method + Send + 'static>(
         self: &Arc<Self>,
         params: Value,
         method: fn(&Self, M) -> Reply<M>,
     ) -> Result<Box<RawValue>, Error> {
+        self.off_thread(parse_params(params)?, method).await
+    }
+
+    async fn off_thread<M: Method + Send + 'static>(
+        self: &Arc<Self>,
+        request: M,
+        method: fn(&Self, M) -> Reply<M>,
+    ) -> Result<Box<RawValue>, Error> {
         let state = self.clone();
-        tokio::task::spawn_blocking(move || state.at_once(params, method))
+        tokio::task::spawn_blocking(move || reply(method(&state, request)))
             .await
             .map_err(Error::internal)?
     }
@@ -75,9 +91,9 @@ impl State {
         message: fn(M, Answer<M::Reply>) -> Message,
     ) -> Result<Box<RawValue>, Error> {
         let stopping = || Error::internal("the daemon is stopping");
-        let (answer, reply) = oneshot::channel();
+        let (answer, outcome) = oneshot::channel();
         self.mailbox.send(message(parse_params(params)?, answer)).map_err(|_| stopping())?;
-        to_raw_value(&reply.await.map_err(|_| stopping())??).map_err(Error::internal)
+        reply(outcome.await.map_err(|_| stopping())?)
     }
 }
 

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, RngExt, SeedableRng};
 
 use super::availability::none_free;
 use super::handlers::Reply;
 use super::state::State;
-use crate::bandit::{Bandit, Candidate, Posterior};
+use crate::bandit::names::{HARNESS_BANDIT, LESSON_BANDIT};
+use crate::bandit::{Bandit, Candidate, Pick, Posterior};
 use crate::config::Config;
+use crate::lessons::{Catalog, Trial};
 use crate::rpc::Error;
 use crate::rpc::methods::{ArmReport, Arms, Select, Selection};
 use crate::store::Selected;
@@ -18,28 +20,35 @@ use crate::store::Selected;
 impl State {
     pub(super) fn select(&self, request: Select) -> Reply<Select> {
         let (config, now) = (self.config(), Timestamp::now());
+        let share = withheld_share(&request, &config)?;
+        let catalog = needs_catalog(&request).then(|| Catalog::scan(&config)).flatten();
         let (spellings, lottery) = {
             let bandits = self.bandits.lock();
             let bandit = bandits.get(&request.bandit);
-            let free = self.free(&request.bandit, candidates(&request, bandit, &config)?, now)?;
+            let candidates = candidates(&request, bandit, catalog.as_ref(), &config)?;
+            let free = self.free(&request.bandit, candidates, now)?;
             let spellings = free.iter().map(|candidate| candidate.spelling.clone()).collect();
             (spellings, config.policy.lottery(bandit, free, request.context.as_deref()))
         };
         let mut random =
             request.seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);
         let draw = lottery.draw(request.k.map_or(1, usize::from), &mut random);
+        let (picks, trial) = withhold(draw.picks(), share, &mut random);
         let mut selection = Selection {
             id: self.selections.next_id(now),
-            picks: draw.picks(),
+            picks,
+            withheld: trial.withheld.clone(),
             warnings: self.alarms.lock().iter().map(ToString::to_string).collect(),
             explanation: if request.explain { draw.prospects() } else { Vec::new() },
         };
+        selection.warnings.extend(catalog.iter().flat_map(Catalog::collisions));
         let selected = Selected {
             id: selection.id,
             at: now,
             bandit: request.bandit.0,
             context: request.context.map(|context| context.0),
             candidates: spellings,
+            trial,
             picks: selection
                 .picks
                 .iter()
@@ -99,17 +108,56 @@ impl State {
     }
 }
 
+/// Whether answering may mean reading the lesson folders.
+pub fn needs_catalog(request: &Select) -> bool {
+    *request.bandit == *LESSON_BANDIT && request.arms.is_none()
+}
+
+fn withheld_share(request: &Select, config: &Config) -> Result<f64, Error> {
+    match (&*request.bandit, request.withhold) {
+        (LESSON_BANDIT, share) => Ok(share.unwrap_or(config.lessons.withhold).0),
+        (_, None) => Ok(0.0),
+        (_, Some(_)) => Err(Error::parameter("withhold", "only lessons can be withheld")),
+    }
+}
+
+/// A withheld lesson is not replaced, so that the coin decides nothing but its own presence.
+fn withhold(picks: Vec<Pick>, share: f64, random: &mut impl Rng) -> (Vec<Pick>, Trial) {
+    if share == 0.0 {
+        return (picks, Trial::default());
+    }
+    let (withheld, mut given): (Vec<_>, Vec<_>) =
+        picks.into_iter().partition(|_| random.random_bool(share));
+    given.iter_mut().for_each(|pick| pick.probability *= 1.0 - share);
+    let arms = |picks: &[Pick]| picks.iter().map(|pick| pick.arm.clone()).collect();
+    let trial = Trial { given: arms(&given), withheld: arms(&withheld), share };
+    (given, trial)
+}
+
 /// Sorted by canonical name, so that a seed replays whatever the order given.
-fn candidates(request: &Select, bandit: &Bandit, config: &Config) -> Result<Vec<Candidate>, Error> {
-    let spellings: Vec<&str> = match (&request.arms, config.arms_of(&request.bandit)) {
-        (Some(arms), _) => arms.iter().map(|arm| &**arm).collect(),
-        (None, []) => bandit.seen().map(String::as_str).collect(),
-        (None, configured) => configured.iter().map(|arm| &**arm).collect(),
+fn candidates(
+    request: &Select,
+    bandit: &Bandit,
+    catalog: Option<&Catalog>,
+    config: &Config,
+) -> Result<Vec<Candidate>, Error> {
+    let spellings: Vec<&str> = match (&request.arms, catalog, config.arms_of(&request.bandit)) {
+        (Some(arms), ..) => arms.iter().map(|arm| &**arm).collect(),
+        (None, Some(catalog), _) => {
+            catalog.files.values().flatten().filter_map(|path| path.to_str()).collect()
+        }
+        (None, None, []) => bandit.seen().map(String::as_str).collect(),
+        (None, None, configured) => configured.iter().map(|arm| &**arm).collect(),
     };
     let named = |spelling| (config.names.arm(&request.bandit, spelling), spelling);
     let by_name: BTreeMap<String, &str> = spellings.into_iter().rev().map(named).collect();
     if by_name.is_empty() {
-        let cause = "there is nothing to pick from: name the candidates, or set `arms` in the configuration";
+        let remedy = match &*request.bandit {
+            HARNESS_BANDIT => ", or set `arms` in the configuration",
+            LESSON_BANDIT => ", or put lesson files in the configuration's `lessons.folders`",
+            _ => "",
+        };
+        let cause = format!("there is nothing to pick from: name the candidates{remedy}");
         return Err(Error::parameter("arms", cause));
     }
     let costs = config.costs_of(&request.bandit);

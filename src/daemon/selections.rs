@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::state::{State, Write};
-use crate::bandit::names::HARNESS_BANDIT;
+use crate::bandit::names::{HARNESS_BANDIT, LESSON_BANDIT};
 use crate::config::Config;
 use crate::rpc::Error;
 use crate::rpc::methods::{Mismatch, SelectionId};
@@ -132,7 +132,7 @@ impl Claim {
         // The context of the harness's selection comes first.
         self.0.sort_by_key(|(selected, _)| selected.bandit != HARNESS_BANDIT);
         let mut report = Report::default();
-        for (Selected { id, bandit, context, picks, .. }, link) in self.0 {
+        for (Selected { id, bandit, context, picks, trial, .. }, link) in self.0 {
             if let Some(SessionKey { harness, session }) = link.filter(|link| link != key) {
                 let cause = format!("{id} is already linked to the {harness} session {session}");
                 return Err(Error::parameter("selection", cause));
@@ -141,6 +141,11 @@ impl Claim {
             report.context = report.context.or(context);
             if bandit == HARNESS_BANDIT {
                 report.selected.extend(picks.into_iter().map(|(arm, _)| arm));
+            } else if bandit == LESSON_BANDIT {
+                report.lessons.extend(picks.into_iter().map(|(arm, _)| arm));
+                report.trial.given.extend(trial.given);
+                report.trial.withheld.extend(trial.withheld);
+                report.trial.share = report.trial.share.max(trial.share);
             }
         }
         Ok(report)

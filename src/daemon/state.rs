@@ -63,7 +63,8 @@ impl State {
         journal: Journal,
         mailbox: mpsc::Sender<Message>,
     ) -> store::Result<Self> {
-        let bandits = Bandits::new(store.read(|ledger| ledger.snapshot())?, &config.names);
+        let bandits =
+            Bandits::new(store.read(|ledger| ledger.snapshot(&config.names))?, &config.names);
         let selections = Recorder::new(store.read(|ledger| ledger.last_selection_id())?);
         let state = Self {
             store: Mutex::new(store),
@@ -179,10 +180,11 @@ enum Update {
 impl Mirror {
     fn of(write: &mut Write<'_, '_>, is_renamed: bool) -> store::Result<Self> {
         let availability = availability::revised(write)?;
-        let ledger = &mut *write.ledger;
+        let (ledger, names) = (&mut *write.ledger, &write.config.names);
         let changes = std::mem::take(&mut ledger.changes);
-        let evidence = if is_renamed || !changes.iter().all(Change::stays_in_its_arm) {
-            Update::Whole(ledger.snapshot()?)
+        let has_twins = ledger.lesson_sets.iter().any(|lessons| names.joins(lessons));
+        let evidence = if is_renamed || has_twins || !changes.iter().all(Change::stays_in_its_arm) {
+            Update::Whole(ledger.snapshot(names)?)
         } else {
             Update::Changes(changes, ledger.fixes()?)
         };

@@ -1,5 +1,6 @@
 //! Turns a session's stored summaries into its entry in the ledger, forward only.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::state::Write;
@@ -174,6 +175,12 @@ fn verdict(
     let record = Record::of(session, write.config.rules(), category);
     let mut record = write.config.filter.apply(record, report.is_some());
     record.context = record.context.or_else(|| report.as_ref()?.context.clone());
+    if let Some(report) = &report {
+        let logged: BTreeSet<String> = record.raw_lessons.into_iter().collect();
+        record.raw_lessons = logged.union(&report.lessons).cloned().collect();
+        record.trial = report.trial.clone();
+        record.derive_names(&write.config.names);
+    }
     let is_history = write.ledger.counts_from()?.is_some_and(|start| record.ended < start)
         && !earlier.is_some_and(|entry| entry.counted);
     Ok(Entry { counted: record.status == Status::Graded && !is_history, record, epoch, report })

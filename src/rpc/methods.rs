@@ -87,6 +87,9 @@ pub struct Select {
     /// The same seed and evidence give the same picks
     #[arg(long)]
     pub seed: Option<u64>,
+    /// The chance that each picked lesson is withheld [default: as configured]
+    #[arg(long, value_name = "SHARE")]
+    pub withhold: Option<Fraction>,
     /// Say why, on standard error
     #[arg(long)]
     #[serde(default)]
@@ -97,7 +100,10 @@ pub struct Select {
 pub struct Selection {
     pub id: u64,
     pub picks: Vec<Pick>,
-    /// One line for each open alarm.
+    /// Lessons that were picked, and then left out at random so that their effect can be measured.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<String>,
+    /// One line for each open alarm, and for anything else that the caller should know.
     pub warnings: Vec<String>,
     /// Every candidate, if `explain` was asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -120,6 +126,10 @@ pub struct Finish {
     /// The kind of work; review categories are graded more gently
     #[arg(long)]
     pub category: Option<Name>,
+    /// Lessons that the run was given, besides those that its log shows
+    #[arg(long, visible_alias = "lesson", value_delimiter = ',', value_name = "LESSON")]
+    #[serde(default)]
+    pub lessons: Vec<Name>,
     /// Your own score for the run, from 0 to 1, as a second opinion
     #[arg(long, value_name = "SCORE")]
     pub judge: Option<Fraction>,

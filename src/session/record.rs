@@ -11,6 +11,7 @@ use super::{Part, Session};
 use crate::bandit::{Names, Observation, Slot, names};
 use crate::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
 use crate::grade::{self, Item, Weights};
+use crate::lessons::Trial;
 use crate::work::{Signals, Work};
 
 const MISSING_SUB_AGENT: &str = "missing:sub-agent-log";
@@ -85,6 +86,8 @@ pub struct Record {
     /// The names as the log spells them, from which `model`, `arm` and `lessons` are derived.
     pub raw_model: Option<String>,
     pub raw_lessons: Vec<String>,
+    #[serde(default, skip_serializing_if = "Trial::is_empty")]
+    pub trial: Trial,
     /// Every file that was read for this session.
     pub logs: Vec<String>,
     /// The revisions of the harness's reader and of the interpretation of work.
@@ -154,6 +157,7 @@ impl Record {
             quota_reset,
             raw_model: main_model(session),
             raw_lessons: raw_lessons.into_iter().cloned().collect(),
+            trial: Trial::default(),
             logs: session.parts().map(display).collect(),
             reader: reader_revision(&session.harness),
         };
@@ -171,7 +175,7 @@ impl Record {
     pub fn derive_names(&mut self, names: &Names) {
         self.model = self.raw_model.as_deref().map(|raw| names.model(raw));
         self.arm = self.model.as_ref().map(|model| format!("{}:{model}", self.harness));
-        let lessons: BTreeSet<_> = self.raw_lessons.iter().map(|raw| names::lesson(raw)).collect();
+        let lessons: BTreeSet<_> = self.raw_lessons.iter().map(|raw| names.lesson(raw)).collect();
         self.lessons = lessons.into_iter().collect();
     }
 
@@ -183,12 +187,18 @@ impl Record {
     /// What the session teaches, if it counts.
     pub fn observations(&self) -> Vec<Observation> {
         let (Some(reward), Some(model)) = (self.grade, &self.raw_model) else { return Vec::new() };
-        let slot = Slot {
-            bandit: names::HARNESS_BANDIT.to_owned(),
-            arm: format!("{}:{model}", self.harness),
-            context: self.context.clone().unwrap_or_default(),
+        let observation = |bandit: &str, arm: String| {
+            let context = self.context.clone().unwrap_or_default();
+            Observation { slot: Slot { bandit: bandit.to_owned(), arm, context }, reward }
         };
-        vec![Observation { slot, reward }]
+        // One spelling stands for all of a lesson's, so that it gets the grade once.
+        let lessons: BTreeMap<String, &String> =
+            self.raw_lessons.iter().map(|raw| (names::lesson(raw), raw)).collect();
+        let lessons =
+            lessons.into_values().map(|raw| observation(names::LESSON_BANDIT, raw.clone()));
+        std::iter::once(observation(names::HARNESS_BANDIT, format!("{}:{model}", self.harness)))
+            .chain(lessons)
+            .collect()
     }
 
     /// The record of a session that is still running, and has no verdict yet.

@@ -47,6 +47,14 @@ pub struct Ledger<'a> {
     db: &'a Connection,
     /// How the evidence has changed so far.
     pub changes: Vec<Change>,
+    /// The lessons of each session that was saved.
+    pub lesson_sets: Vec<Vec<String>>,
+}
+
+impl<'a> Ledger<'a> {
+    fn new(db: &'a Connection) -> Self {
+        Self { db, changes: Vec::new(), lesson_sets: Vec::new() }
+    }
 }
 
 impl Store {
@@ -56,7 +64,7 @@ impl Store {
         work: impl FnOnce(&Ledger<'_>) -> std::result::Result<T, E>,
     ) -> std::result::Result<T, E> {
         let transaction = self.connection.unchecked_transaction()?;
-        work(&Ledger { db: &transaction, changes: Vec::new() })
+        work(&Ledger::new(&transaction))
     }
 
     /// Commits all of `work` or none of it.
@@ -72,7 +80,7 @@ impl Store {
         }
         let transaction =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let value = work(&mut Ledger { db: &transaction, changes: Vec::new() })?;
+        let value = work(&mut Ledger::new(&transaction))?;
         transaction.commit()?;
         Ok(value)
     }

@@ -1,10 +1,14 @@
 //! The ledger proper: observations, and the totals that are kept in step with them.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use rusqlite::Row;
 
+use super::sql::AsJson;
 use super::{Ledger, Result};
-use crate::bandit::{Change, Latest, Observation, Reward, Slot, Snapshot, Totals, WINDOW};
+use crate::bandit::names::LESSON_BANDIT;
+use crate::bandit::{Change, Latest, Names, Observation, Reward, Slot, Snapshot, Totals, WINDOW};
 
 impl Ledger<'_> {
     /// Adds a caller's observation, or replaces the one with the same key.
@@ -17,7 +21,10 @@ impl Ledger<'_> {
         )?;
         match earlier {
             Some((step, old)) => self.revise(step, old, new),
-            None => self.append(new, now, None, key),
+            None => {
+                let step = self.next_step(&new.slot.bandit)?;
+                self.append(step, new, now, None, key)
+            }
         }
     }
 
@@ -28,6 +35,16 @@ impl Ledger<'_> {
         at: Timestamp,
     ) -> Result<()> {
         let mut stored = self.observations_of(session)?;
+        let mut steps: BTreeMap<String, u64> =
+            stored.iter().map(|(step, old)| (old.slot.bandit.clone(), *step)).collect();
+        let slots =
+            stored.iter().map(|(_, old)| old).chain(&wanted).map(|observation| &observation.slot);
+        self.lesson_sets.push(
+            slots
+                .filter(|slot| slot.bandit == LESSON_BANDIT)
+                .map(|slot| slot.arm.clone())
+                .collect(),
+        );
         let mut unmatched = Vec::new();
         let mut take = |matches: &dyn Fn(&Slot) -> bool| {
             stored.iter().position(|(_, old)| matches(&old.slot)).map(|at| stored.remove(at))
@@ -41,7 +58,15 @@ impl Ledger<'_> {
         for new in unmatched {
             match take(&|slot| slot.bandit == new.slot.bandit) {
                 Some((step, old)) => self.revise(step, old, new)?,
-                None => self.append(new, at, Some(session), None)?,
+                None => {
+                    // A session is one step of a bandit, however many of its arms it teaches.
+                    let step = match steps.get(&new.slot.bandit) {
+                        Some(&step) => step,
+                        None => self.next_step(&new.slot.bandit)?,
+                    };
+                    steps.insert(new.slot.bandit.clone(), step);
+                    self.append(step, new, at, Some(session), None)?;
+                }
             }
         }
         for (step, old) in stored {
@@ -58,16 +83,21 @@ impl Ledger<'_> {
         self.all(sql, [session], numbered)
     }
 
+    fn next_step(&self, bandit: &str) -> Result<u64> {
+        let sql = "INSERT INTO bandits VALUES (?, 1)
+                   ON CONFLICT DO UPDATE SET steps = steps + 1 RETURNING steps";
+        self.one(sql, [bandit], |row| row.get(0))
+    }
+
     fn append(
         &mut self,
+        step: u64,
         new: Observation,
         at: Timestamp,
         session: Option<i64>,
         key: Option<&str>,
     ) -> Result<()> {
         let Slot { bandit, arm, context } = &new.slot;
-        let sql = "INSERT INTO bandits VALUES (?, 1) ON CONFLICT DO UPDATE SET steps = steps + 1 RETURNING steps";
-        let step = self.one(sql, [bandit], |row| row.get(0))?;
         self.execute(
             "INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (bandit, arm, step, context, new.reward, at.as_microsecond(), session, key),
@@ -114,7 +144,7 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    pub fn snapshot(&self) -> Result<Snapshot> {
+    pub fn snapshot(&self, names: &Names) -> Result<Snapshot> {
         let sql = "SELECT step, reward, context FROM observations WHERE bandit = ? AND arm = ?
                    ORDER BY step DESC LIMIT ?";
         let reward =
@@ -123,7 +153,33 @@ impl Ledger<'_> {
             let (bandit, arm): (String, String) = row.try_into()?;
             Ok(Latest { rewards: self.all(sql, (&bandit, &arm, WINDOW), reward)?, bandit, arm })
         })?;
-        Ok(Snapshot { totals: self.totals()?, latest, fixes: self.fixes()? })
+        let mut totals = self.totals()?;
+        totals.extend(self.counted_twice(&totals, names)?);
+        Ok(Snapshot { totals, latest, fixes: self.fixes()? })
+    }
+
+    /// What to take back where one session taught two lessons that now have one name.
+    fn counted_twice(
+        &self,
+        totals: &[(Slot, Totals)],
+        names: &Names,
+    ) -> Result<Vec<(Slot, Totals)>> {
+        let mut spellings: BTreeMap<String, Vec<&String>> = BTreeMap::new();
+        for (slot, _) in totals.iter().filter(|(slot, _)| slot.bandit == LESSON_BANDIT) {
+            spellings.entry(names.lesson(&slot.arm)).or_default().push(&slot.arm);
+        }
+        let mut surplus = Vec::new();
+        for arms in spellings.values().filter(|arms| names.joins(arms)) {
+            surplus.append(&mut self.all(
+                "SELECT bandit, arm, context, 1 - count(*), (1 - count(*)) * (reward > 0.5),
+                        (1 - count(*)) * reward, (1 - count(*)) * reward * reward
+                 FROM observations WHERE bandit = ? AND arm IN (SELECT value FROM json_each(?))
+                 GROUP BY step HAVING count(*) > 1",
+                (LESSON_BANDIT, AsJson(arms)),
+                slot_totals,
+            )?);
+        }
+        Ok(surplus)
     }
 
     pub(super) fn totals(&self) -> Result<Vec<(Slot, Totals)>> {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sql::{AsJson, json, time};
 use super::{Ledger, Result, SessionKey};
+use crate::lessons::Trial;
 
 /// A selection is forgotten this long after it would expire, or when `ROWS_KEPT` are newer.
 const GRACE: Duration = Duration::from_hours(30 * 24);
@@ -22,6 +23,7 @@ pub struct Selected {
     pub candidates: Vec<String>,
     /// Each with its probability.
     pub picks: Vec<(String, f64)>,
+    pub trial: Trial,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -37,11 +39,19 @@ impl Ledger<'_> {
     }
 
     pub fn save_selection(&mut self, selected: &Selected) -> Result<()> {
-        let Selected { id, at, bandit, context, candidates, picks } = selected;
+        let Selected { id, at, bandit, context, candidates, picks, trial } = selected;
         self.execute(
-            "INSERT INTO selections (id, at, bandit, context, candidates, picks)
-             VALUES (?, ?, ?, ?, ?, ?)",
-            (id, at.as_microsecond(), bandit, context, AsJson(candidates), AsJson(picks)),
+            "INSERT INTO selections (id, at, bandit, context, candidates, picks, trial)
+             VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                id,
+                at.as_microsecond(),
+                bandit,
+                context,
+                AsJson(candidates),
+                AsJson(picks),
+                AsJson(trial),
+            ),
         )?;
         self.count_picks(selected, 1, 0)
     }
@@ -50,7 +60,7 @@ impl Ledger<'_> {
     pub fn selection(&self, id: u64) -> Result<Option<(Selected, Option<SessionKey>)>> {
         let Ok(id) = i64::try_from(id) else { return Ok(None) };
         self.optional("SELECT * FROM selections WHERE id = ?", [id], |row| {
-            let link = Option::zip(row.get(8)?, row.get(9)?);
+            let link = Option::zip(row.get("harness")?, row.get("session")?);
             Ok((selected(row)?, link.map(|(harness, session)| SessionKey { harness, session })))
         })
     }
@@ -137,6 +147,7 @@ fn selected(row: &Row<'_>) -> Result<Selected> {
         context: row.get(4)?,
         candidates: json(row, 5)?,
         picks: json(row, 6)?,
+        trial: json(row, 7)?,
     })
 }
 

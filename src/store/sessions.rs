@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sql::{AsJson, json};
 use super::{Ledger, Result};
+use crate::lessons::Trial;
 use crate::session::{Record, Status};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,7 +34,7 @@ pub struct Entry {
     pub report: Option<Report>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
     pub category: Option<String>,
@@ -42,6 +43,9 @@ pub struct Report {
     /// Their context, and what they picked from the harness bandit.
     pub context: Option<String>,
     pub selected: Vec<String>,
+    /// Lessons that the caller named, or that a linked selection picked.
+    pub lessons: BTreeSet<String>,
+    pub trial: Trial,
 }
 
 impl Report {
@@ -58,6 +62,8 @@ impl Report {
             selections: &self.selections | &earlier.selections,
             context: earlier.context.or(self.context),
             selected,
+            lessons: &self.lessons | &earlier.lessons,
+            trial: if earlier.trial.is_empty() { self.trial } else { earlier.trial },
         }
     }
 }

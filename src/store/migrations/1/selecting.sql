@@ -9,6 +9,8 @@ CREATE TABLE selections (
     -- JSON: the arms that could be picked, and the picks with their probabilities.
     candidates TEXT NOT NULL,
     picks TEXT NOT NULL,
+    -- JSON: the lessons that were given and withheld at random.
+    trial TEXT NOT NULL,
     expired INTEGER NOT NULL DEFAULT 0,
     -- The session that `finish` linked it to.
     harness TEXT,
