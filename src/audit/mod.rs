@@ -3,6 +3,7 @@
 pub mod commits;
 pub mod gaps;
 pub mod holds;
+pub mod lessons;
 pub mod report;
 
 use std::fmt;

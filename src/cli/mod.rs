@@ -4,6 +4,7 @@ mod audit;
 mod explain;
 mod grade;
 mod judge;
+mod lessons;
 mod output;
 mod regrade;
 mod remote;
@@ -74,6 +75,8 @@ enum Command {
     Dismiss(methods::Dismiss),
     /// Check the grades against coverage, judges and reflogs; exits 3 while an alarm is open
     Audit(audit::Scope),
+    /// Show which lessons help
+    Lessons(lessons::Arguments),
     /// Explain one session
     Show {
         /// Its log, its id, or the beginning of its id
@@ -133,6 +136,7 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Alarms(request) => remote::call(&request, places, out),
         Command::Dismiss(request) => remote::call(&request, places, out),
         Command::Audit(scope) => return audit::run(&scope, places, out),
+        Command::Lessons(arguments) => lessons::run(&arguments, places, out),
         Command::Show { target } => show::run(&target, places, out),
         Command::Regrade(arguments) => regrade::run(&arguments, places, out),
         Command::Tail => remote::tail(places, out),

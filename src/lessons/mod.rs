@@ -1,5 +1,7 @@
 //! Lesson files: the operator's settings for them, and which ones exist.
 
+pub mod check;
+
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 

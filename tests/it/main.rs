@@ -11,6 +11,7 @@ mod forward_only;
 mod grade;
 mod judge;
 mod learning;
+mod lesson_effects;
 mod lessons;
 mod lifecycle;
 mod policy;

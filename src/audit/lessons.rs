@@ -1,0 +1,180 @@
+//! Which lessons help: sessions with each lesson against like sessions without it.
+
+mod contrast;
+mod observed;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+pub use contrast::Estimate;
+use contrast::{Contrast, Sides, discoveries};
+
+/// A coin's estimate replaces the observed one from this many sessions on each side.
+const ENOUGH_RANDOMISED: usize = 20;
+
+/// Sessions are compared only with others that agree in all of this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stratum<'a> {
+    pub harness: &'a str,
+    pub model: Option<&'a str>,
+    pub category: Option<&'a str>,
+    pub epoch: u32,
+}
+
+/// A counted session, under canonical names.
+pub struct Case<'a> {
+    pub stratum: Stratum<'a>,
+    pub grade: f64,
+    pub lessons: &'a [String],
+    /// What the coin said of each lesson that was picked, whatever the log shows.
+    pub coins: BTreeMap<String, Coin>,
+    /// The chance of [`Coin::Withheld`].
+    pub share: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coin {
+    Given,
+    Withheld,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Helpful,
+    Harmful,
+    NoClearEffect,
+    TooLittleData,
+    Missing,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Helpful => "helpful",
+            Self::Harmful => "harmful",
+            Self::NoClearEffect => "no clear effect",
+            Self::TooLittleData => "too little data",
+            Self::Missing => "missing",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Randomised,
+    Observational,
+}
+
+impl Basis {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Randomised => "randomised",
+            Self::Observational => "observational",
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub lesson: String,
+    pub verdict: Verdict,
+    pub basis: Basis,
+    /// The sessions that were compared: those in strata that have both sides.
+    pub with: usize,
+    pub without: usize,
+    pub estimate: Option<Estimate>,
+    /// Its effect cannot be told from those of the lessons that it comes and goes with.
+    pub entangled: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub sessions: usize,
+    /// How many lessons have a file and enough data. The shares are of these.
+    pub measured: usize,
+    pub helpful_share: Option<f64>,
+    pub harmful_share: Option<f64>,
+    /// By verdict and basis, the largest effect first.
+    pub lessons: Vec<Finding>,
+}
+
+impl Report {
+    /// Covers the lessons of `cases`, and `arms` even if no case has them.
+    pub fn of<'a>(
+        cases: &'a [Case<'a>],
+        arms: impl IntoIterator<Item = &'a String>,
+        is_missing: impl Fn(&str) -> bool,
+    ) -> Self {
+        let met = cases.iter().flat_map(|case| case.lessons.iter().chain(case.coins.keys()));
+        let names = Vec::from_iter(met.chain(arms).collect::<BTreeSet<_>>());
+        let randomised = randomised(cases);
+        let mut lessons: Vec<_> = (names.iter().zip(observed::contrasts(cases, &names)))
+            .map(|(&name, observed)| match randomised.get(name) {
+                _ if is_missing(name) => Finding::missing(name, observed),
+                Some(&contrast) => Finding::new(name, Basis::Randomised, contrast),
+                None => Finding::new(name, Basis::Observational, observed),
+            })
+            .collect();
+        for (index, estimate) in discoveries(lessons.iter().map(|finding| finding.estimate)) {
+            lessons[index].verdict =
+                if estimate.effect > 0.0 { Verdict::Helpful } else { Verdict::Harmful };
+        }
+        lessons.sort_by(|a, b| {
+            let group = (a.verdict, a.basis).cmp(&(b.verdict, b.basis));
+            group.then(b.size().total_cmp(&a.size())).then(b.with.cmp(&a.with))
+        });
+
+        let measured = lessons.iter().filter(|finding| finding.estimate.is_some()).count();
+        let share = |verdict| {
+            let found = lessons.iter().filter(|finding| finding.verdict == verdict).count();
+            (measured > 0).then(|| found as f64 / measured as f64)
+        };
+        Self {
+            sessions: cases.len(),
+            measured,
+            helpful_share: share(Verdict::Helpful),
+            harmful_share: share(Verdict::Harmful),
+            lessons,
+        }
+    }
+}
+
+impl Finding {
+    fn new(lesson: &str, basis: Basis, contrast: Contrast) -> Self {
+        let Contrast { with, without, estimate, entangled } = contrast;
+        let verdict = estimate.map_or(Verdict::TooLittleData, |_| Verdict::NoClearEffect);
+        Self { lesson: lesson.to_owned(), verdict, basis, with, without, estimate, entangled }
+    }
+
+    fn missing(lesson: &str, observed: Contrast) -> Self {
+        let counts = Contrast { estimate: None, entangled: false, ..observed };
+        Self { verdict: Verdict::Missing, ..Self::new(lesson, Basis::Observational, counts) }
+    }
+
+    fn size(&self) -> f64 {
+        self.estimate.map_or(0.0, |estimate| estimate.effect.abs())
+    }
+}
+
+/// Given against withheld, for the lessons that have enough of both. Nothing is adjusted for,
+/// since the other lessons of a session may have fired because of what the coin said.
+fn randomised<'a>(cases: &'a [Case<'a>]) -> BTreeMap<&'a String, Contrast> {
+    let mut trials: BTreeMap<_, BTreeMap<_, Sides>> = BTreeMap::new();
+    for case in cases {
+        // Coins of different bias are different experiments.
+        let stratum = (case.stratum, case.share.to_bits());
+        for (lesson, &coin) in &case.coins {
+            let sides = trials.entry(lesson).or_default().entry(stratum).or_default();
+            sides.add(coin == Coin::Given, case.grade);
+        }
+    }
+    (trials.into_iter())
+        .map(|(lesson, strata)| (lesson, Contrast::of(strata.into_values(), 1.0)))
+        .filter(|(_, contrast)| contrast.with.min(contrast.without) >= ENOUGH_RANDOMISED)
+        .collect()
+}

@@ -1,0 +1,69 @@
+//! Where the lesson bandit's arms and the lesson files disagree.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use strsim::normalized_damerau_levenshtein as likeness;
+
+use super::Catalog;
+
+/// The likeness from which two titles are taken for spellings of one.
+const CLOSE: f64 = 0.75;
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub arms_without_file: Vec<Orphan>,
+    pub files_without_arm: Vec<String>,
+    /// The paths of different files that share a name.
+    pub collisions: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Orphan {
+    pub arm: String,
+    /// The lesson with a file that the arm most likely means.
+    pub twin: Option<String>,
+    /// The line for `[lessons.renames]` that joins them.
+    pub rename: Option<String>,
+}
+
+impl Check {
+    pub fn of(arms: &BTreeSet<String>, Catalog { files }: &Catalog) -> Self {
+        let orphan = |arm: &String| {
+            let twin = twin(arm, files.keys());
+            let rename = twin.map(|twin| format!("{} = {}", quote(arm), quote(twin)));
+            Orphan { arm: arm.clone(), twin: twin.cloned(), rename }
+        };
+        let orphans = arms.iter().filter(|arm| !files.contains_key(*arm)).map(orphan);
+        let collisions = files.iter().filter(|(_, paths)| paths.len() > 1).map(|(name, paths)| {
+            (name.clone(), paths.iter().map(|path| path.display().to_string()).collect())
+        });
+        Self {
+            arms_without_file: orphans.collect(),
+            files_without_arm: files.keys().filter(|name| !arms.contains(*name)).cloned().collect(),
+            collisions: collisions.collect(),
+        }
+    }
+}
+
+/// The closest title wins, and among equal titles the closest path.
+fn twin<'a>(arm: &str, names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
+    let wanted = title(arm);
+    names
+        .map(|name| (likeness(&wanted, &title(name)), name))
+        .filter(|&(of_titles, _)| of_titles >= CLOSE)
+        .map(|(of_titles, name)| (of_titles, likeness(arm, name), name))
+        .max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)))
+        .map(|(.., name)| name)
+}
+
+/// The file's name. Every skill is a `SKILL.md`, so there it is the folder's.
+fn title(name: &str) -> String {
+    let path = name.strip_suffix("/SKILL.md").or(name.strip_suffix(".md")).unwrap_or(name);
+    path.rsplit('/').next().unwrap_or_default().to_lowercase().replace('_', "-")
+}
+
+/// JSON's string syntax is a subset of TOML's, and always fits one line.
+fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
