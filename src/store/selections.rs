@@ -166,6 +166,7 @@ mod tests {
                 let (bandit, picks) = ("b".to_owned(), vec![("a".to_owned(), 1.0)]);
                 let candidates = vec!["a".to_owned()];
                 ledger.save_selection(&Selected {
+                    trial: Default::default(),
                     id,
                     at,
                     bandit,
