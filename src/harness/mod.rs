@@ -36,15 +36,28 @@ pub struct Harness {
     /// Whether a file or folder is one that the harness keeps beside its logs, and holds no
     /// session. It must not be true of another harness's logs.
     pub is_side_file: fn(&Path) -> bool,
-    /// The files and folders that may hold the rest of a log's session: its parent, its
-    /// sub-agents, its other segments, and the log that it was forked from.
-    pub neighbours: fn(&Path) -> Vec<PathBuf>,
+    /// The folders that may hold the rest of a log's session: its parent, its
+    /// sub-agents, its other segments, and the log that it was forked from. Told by the path alone.
+    pub neighbours: fn(&Path) -> Vec<Nearby>,
     /// Whether a record could only have been written by this harness. It is tried on a file's
     /// first records until one harness says yes.
     pub recognises: fn(Json<'_>) -> bool,
     /// Words that show that a damaged record may have held a call or a result.
     pub work_marks: &'static [&'static str],
     pub reader: fn(Source) -> Box<dyn Reader>,
+}
+
+/// A folder to search, and how many levels below it logs may lie.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Nearby {
+    pub folder: PathBuf,
+    pub depth: usize,
+}
+
+impl Nearby {
+    fn new(folder: impl Into<PathBuf>, depth: usize) -> Self {
+        Self { folder: folder.into(), depth }
+    }
 }
 
 /// The user's home and environment variables.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::reading::{Progress, Reading, Setup};
 use super::walk::{Found, Stamp, is_named_like_log, walk};
-use crate::harness::Harness;
+use crate::harness::{Harness, Nearby};
 use crate::session::Part;
 
 /// A file names its session, and shows its first step, within about this many bytes.
@@ -54,15 +54,17 @@ fn links(part: &Part) -> impl Iterator<Item = String> {
 }
 
 fn logs_under(
-    place: &Path,
+    place: &Nearby,
     harness: &Harness,
     is_known: impl Fn(&Path, Stamp) -> bool,
 ) -> Vec<PathBuf> {
     let mut logs = Vec::new();
     let wanted = |path: &Path, is_folder| {
-        (is_folder || is_named_like_log(path)) && !(harness.is_side_file)(path)
+        let depth = path.strip_prefix(&place.folder).map_or(0, |below| below.components().count());
+        let fits = if is_folder { depth < place.depth } else { is_named_like_log(path) };
+        fits && !(harness.is_side_file)(path)
     };
-    walk(place, wanted, |found| match found {
+    walk(&place.folder, wanted, |found| match found {
         Found::File(path, stamp) if !is_known(&path, stamp) => logs.push(path),
         _ => {}
     });

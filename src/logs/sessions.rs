@@ -10,7 +10,7 @@ use super::lines::LogFile;
 use super::reading::{Setup, read};
 use super::relatives::relatives;
 use super::walk::{Found, is_named_like_log, walk};
-use crate::harness;
+use crate::harness::{self, Nearby};
 use crate::session::{Inheritance, Part, Session, group};
 
 /// A path that gave no session, although it should have.
@@ -77,7 +77,7 @@ fn find_files(paths: &BTreeSet<&Path>, problems: &mut Vec<Problem>) -> BTreeSet<
 
 /// Whether some of the places that may hold the rest of a part's session were not searched.
 fn is_near_the_edge(part: &Part, paths: &BTreeSet<&Path>) -> bool {
-    let searched = |place: &PathBuf| place.ancestors().any(|path| paths.contains(path));
+    let searched = |place: &Nearby| place.folder.ancestors().any(|path| paths.contains(path));
     harness::named(&part.harness)
         .is_some_and(|harness| !(harness.neighbours)(&part.path).iter().all(searched))
 }

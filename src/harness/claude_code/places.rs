@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::event::Output;
-use crate::harness::{Environment, SideFiles, Source};
+use crate::harness::{Environment, Nearby, SideFiles, Source};
 
 /// Side chains that replay the conversation to summarise it, or to answer or suggest a prompt.
 const SIDE_CHAINS: &[&str] =
@@ -35,16 +35,11 @@ pub fn is_side_file(path: &Path) -> bool {
 }
 
 /// The session's sub-agent folder, and the logs of its project, which include any fork's parent.
-pub fn neighbours(log: &Path) -> Vec<PathBuf> {
+pub fn neighbours(log: &Path) -> Vec<Nearby> {
     let sub_agents = log.ancestors().take(4).find(|folder| name(folder) == "subagents");
     let session = sub_agents.and_then(Path::parent).map_or(log.with_extension(""), Path::to_owned);
-    let project = session.parent().and_then(|folder| folder.read_dir().ok());
-    let is_log = |path: &PathBuf| {
-        let stem = name(path).strip_suffix(".jsonl");
-        stem.is_some_and(|stem| is_uuid(stem) || stem.starts_with("agent-"))
-    };
-    let logs = project.into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_log);
-    logs.chain([session.join("subagents")]).collect()
+    let project = session.parent().map(|project| Nearby::new(project, 1));
+    project.into_iter().chain([Nearby::new(session.join("subagents"), 3)]).collect()
 }
 
 /// A log's name without its extensions.

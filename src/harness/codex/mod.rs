@@ -15,7 +15,7 @@ mod usage;
 
 use std::path::{Path, PathBuf};
 
-use super::{Environment, Harness};
+use super::{Environment, Harness, Nearby};
 use crate::json::{Index, Json};
 
 pub const HARNESS: Harness = Harness {
@@ -47,12 +47,12 @@ fn is_side_file(path: &Path) -> bool {
 }
 
 /// A thread can be resumed on any day and archived at any time, so its kin may be anywhere.
-fn neighbours(log: &Path) -> Vec<PathBuf> {
+fn neighbours(log: &Path) -> Vec<Nearby> {
     let is_root = |folder: &&Path| LOG_FOLDERS.iter().any(|name| folder.ends_with(name));
     // A log lies at most as deep as `sessions/YYYY/MM/DD`.
     match log.ancestors().skip(1).take(4).find(is_root).and_then(Path::parent) {
-        Some(codex_home) => log_folders(codex_home),
-        None => log.parent().map(Path::to_owned).into_iter().collect(),
+        Some(home) => log_folders(home).into_iter().map(|folder| Nearby::new(folder, 4)).collect(),
+        None => log.parent().map(|folder| Nearby::new(folder, 1)).into_iter().collect(),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::harness::Environment;
+use crate::harness::{Environment, Nearby};
 
 /// The log that `/compact` shortens.
 const CONVERSATION: &str = "conversation.jsonl";
@@ -54,10 +54,8 @@ pub fn is_side_file(path: &Path) -> bool {
 }
 
 /// Forks and sub-agents get folders beside their parent's, and a fork does not say whose it is.
-pub fn neighbours(log: &Path) -> Vec<PathBuf> {
-    let root = session_folder(log).and_then(Path::parent);
-    let entries = root.and_then(|root| root.read_dir().ok()).into_iter().flatten().flatten();
-    entries.flat_map(|entry| logs_in(&entry.path())).collect()
+pub fn neighbours(log: &Path) -> Vec<Nearby> {
+    Vec::from_iter(session_folder(log).and_then(Path::parent).map(|root| Nearby::new(root, 2)))
 }
 
 /// The folder that names the session, unless the log was saved under a name of its own.
