@@ -12,6 +12,7 @@ mod cli;
 mod config;
 mod daemon;
 mod event;
+mod exchange;
 mod grade;
 mod harness;
 mod hash;

@@ -20,8 +20,8 @@ pub struct Names {
 impl Names {
     pub fn arm(&self, bandit: &str, raw: &str) -> String {
         match (bandit, raw.split_once(':')) {
-            (HARNESS_BANDIT, Some((harness, raw))) => {
-                format!("{}:{}", harness.trim().to_lowercase(), self.model(raw))
+            (HARNESS_BANDIT, Some((name, raw))) => {
+                format!("{}:{}", harness(name), self.model(raw))
             }
             (LESSON_BANDIT, _) => self.lesson(raw),
             _ => raw.to_owned(),
@@ -128,6 +128,12 @@ fn follow_chains(
         }
     };
     next.keys().map(end_of).collect()
+}
+
+/// Lower case, and with our name for the one harness that gptme-sessions calls otherwise.
+pub fn harness(raw: &str) -> String {
+    let name = raw.trim().to_lowercase();
+    if name == "copilot-cli" { "copilot".to_owned() } else { name }
 }
 
 /// Lower case, without provider or date, and with Claude's versions spelled with dashes.

@@ -1,8 +1,11 @@
 //! The commands, and how their results are shown.
 
 mod audit;
+mod consolidate;
 mod explain;
+mod export;
 mod grade;
+mod import;
 mod judge;
 mod lessons;
 mod output;
@@ -85,6 +88,12 @@ enum Command {
     },
     /// Compare stored grades with what the grader says today; changes nothing
     Regrade(regrade::Arguments),
+    /// Take in the evidence or the session records of gptme-sessions
+    Import(methods::Import),
+    /// Print a bandit as a state file of gptme-sessions
+    Export(export::Arguments),
+    /// Merge the twin lesson arms in a state file of gptme-sessions, in place
+    Consolidate(consolidate::Arguments),
     /// Rebuild the posteriors from the ledger, and check that they agree
     Verify,
     /// Check that the daemon answers
@@ -139,6 +148,9 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Lessons(arguments) => lessons::run(&arguments, places, out),
         Command::Show { target } => show::run(&target, places, out),
         Command::Regrade(arguments) => regrade::run(&arguments, places, out),
+        Command::Import(request) => import::run(request, places, out),
+        Command::Export(arguments) => export::run(&arguments, places, out),
+        Command::Consolidate(arguments) => consolidate::run(&arguments, places, out),
         Command::Tail => remote::tail(places, out),
     }?;
     Ok(ExitCode::SUCCESS)

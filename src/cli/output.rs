@@ -31,7 +31,12 @@ impl Output {
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> anyhow::Result<()> {
-        checked(writeln!(self.stream, "{}", serde_json::to_string(value)?))
+        self.json_text(&serde_json::to_string(value)?)
+    }
+
+    /// For JSON that is already laid out.
+    pub fn json_text(&mut self, text: &str) -> anyhow::Result<()> {
+        checked(writeln!(self.stream, "{}", text.trim_end()))
     }
 
     pub fn flush(&mut self) -> anyhow::Result<()> {

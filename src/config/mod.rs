@@ -36,6 +36,9 @@ pub struct Config {
     pub log: Log,
     #[serde(deserialize_with = "by_harness")]
     pub watch: BTreeMap<&'static str, Vec<UserPath>>,
+    /// The file that each bandit is kept exported to.
+    #[serde(deserialize_with = "distinct_files")]
+    pub export: BTreeMap<String, UserPath>,
     pub policy: Policy,
     /// What a run on each arm costs, in any unit.
     pub costs: BTreeMap<String, NonNegative>,
@@ -65,6 +68,7 @@ impl Default for Config {
             on_alarm: None,
             log: Log::default(),
             watch: BTreeMap::new(),
+            export: BTreeMap::new(),
             policy: Policy::default(),
             costs: BTreeMap::new(),
             aliases: Aliases::default(),
@@ -202,6 +206,17 @@ impl std::str::FromStr for HarnessName {
 impl<'de> Deserialize<'de> for HarnessName {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+fn distinct_files<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, UserPath>, D::Error> {
+    let table = BTreeMap::<String, UserPath>::deserialize(deserializer)?;
+    let mut seen = std::collections::HashSet::new();
+    match table.values().find(|file| !seen.insert(&file.0)) {
+        Some(file) => Err(serde::de::Error::custom(format!("{:?} is named twice", file.0))),
+        None => Ok(table),
     }
 }
 

@@ -32,6 +32,7 @@ impl Handler for State {
             Sessions::NAME => self.blocking(params, Self::sessions).await,
             Disable::NAME => self.blocking(params, Self::disable).await,
             Enable::NAME => self.blocking(params, Self::enable).await,
+            Import::NAME => self.blocking(params, Self::import).await,
             Fix::NAME => self.blocking(params, Self::fix).await,
             Status::NAME => self.blocking(params, Self::status).await,
             Alarms::NAME => {

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use sd_notify::NotifyState;
 use tokio::sync::oneshot;
 
+use super::exports::Exports;
 use super::intake::Intake;
 use super::schedule::{Schedule, quiet_time_left};
 use super::state::State;
@@ -44,6 +46,7 @@ pub struct Ingest {
     watcher: Watcher,
     pub(super) intake: Intake,
     schedule: Schedule,
+    exports: Exports,
     messages: mpsc::Receiver<Message>,
     places: Places,
     options: Options,
@@ -71,6 +74,7 @@ impl Ingest {
             watcher,
             intake: Intake::load(&state)?,
             schedule: Schedule::default(),
+            exports: Exports::new(places.store.clone()),
             state,
             messages,
             places,
@@ -87,6 +91,7 @@ impl Ingest {
 
     pub fn run(mut self) {
         let mut last_failure = None;
+        self.exports.refresh_if_stale(&self.state);
         while !self.stopping {
             if std::mem::take(&mut self.reloading) {
                 self.reload();
@@ -94,9 +99,12 @@ impl Ingest {
             let syncs = std::mem::take(&mut self.syncs);
             if !syncs.is_empty() {
                 self.watcher.scan_soon();
+                // Lesson files may have come or gone, which changes how an export spells them.
+                self.state.exports_stale.store(true, Ordering::SeqCst);
             }
             self.next_pass = Instant::now() + TICK;
             let outcome = self.pass();
+            self.exports.refresh_if_stale(&self.state);
             let failure = outcome.as_ref().err().map(ToString::to_string);
             match (&failure, &last_failure) {
                 (Some(cause), None) => {
@@ -116,6 +124,7 @@ impl Ingest {
             last_failure = failure;
             self.wait();
         }
+        self.exports.refresh_if_stale(&self.state);
     }
 
     fn wait(&mut self) {

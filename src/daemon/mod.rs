@@ -4,8 +4,10 @@
 mod alarms;
 mod availability;
 mod epochs;
+mod exports;
 mod finish;
 mod handlers;
+mod imports;
 mod ingest;
 mod intake;
 mod journal;

@@ -1,6 +1,7 @@
 //! What the daemon's threads share.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
 use jiff::{SignedDuration, Timestamp};
@@ -37,6 +38,8 @@ pub struct State {
     pub mailbox: mpsc::Sender<Message>,
     pub started: Timestamp,
     pub selections: Recorder,
+    /// The evidence or the configuration has changed since the exports were written.
+    pub exports_stale: AtomicBool,
 }
 
 /// How the ingest thread is getting on.
@@ -54,6 +57,7 @@ pub struct Write<'a, 'db> {
     pub now: Timestamp,
     pub notices: Vec<Notice>,
     pub availability_changed: bool,
+    pub evidence_imported: bool,
 }
 
 impl State {
@@ -77,6 +81,7 @@ impl State {
             mailbox,
             started: Timestamp::now(),
             selections,
+            exports_stale: AtomicBool::default(),
             availability: Mutex::default(),
         };
         state.adopt(config)?;
@@ -95,6 +100,7 @@ impl State {
             super::epochs::open_where_changed(write)
         })?;
         *self.config.write() = Arc::new(config);
+        self.exports_stale.store(true, Ordering::SeqCst);
         Ok(())
     }
 
@@ -126,8 +132,14 @@ impl State {
     ) -> Result<T, E> {
         let now = Timestamp::now();
         let (value, saved, mirror, notices) = store.write(durability, |ledger| {
-            let mut write =
-                Write { ledger, config, now, notices: Vec::new(), availability_changed: false };
+            let mut write = Write {
+                ledger,
+                config,
+                now,
+                notices: Vec::new(),
+                availability_changed: false,
+                evidence_imported: false,
+            };
             let saved = self.selections.save(&mut write)?;
             let value = work(&mut write)?;
             let is_renamed = config.names != self.config().names;
@@ -148,6 +160,9 @@ impl State {
     }
 
     fn reflect(&self, mirror: Mirror, names: &Names) {
+        if !matches!(&mirror.evidence, Update::Changes(changes, _) if changes.is_empty()) {
+            self.exports_stale.store(true, Ordering::SeqCst);
+        }
         match mirror.evidence {
             Update::Whole(snapshot) => *self.bandits.lock() = Bandits::new(snapshot, names),
             Update::Changes(changes, fixes) => {
@@ -180,10 +195,11 @@ enum Update {
 impl Mirror {
     fn of(write: &mut Write<'_, '_>, is_renamed: bool) -> store::Result<Self> {
         let availability = availability::revised(write)?;
+        let is_recast = is_renamed || write.evidence_imported;
         let (ledger, names) = (&mut *write.ledger, &write.config.names);
         let changes = std::mem::take(&mut ledger.changes);
         let has_twins = ledger.lesson_sets.iter().any(|lessons| names.joins(lessons));
-        let evidence = if is_renamed || has_twins || !changes.iter().all(Change::stays_in_its_arm) {
+        let evidence = if is_recast || has_twins || !changes.iter().all(Change::stays_in_its_arm) {
             Update::Whole(ledger.snapshot(names)?)
         } else {
             Update::Changes(changes, ledger.fixes()?)

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::state::Write;
 use super::{alarms, availability};
+use crate::exchange::IMPORTED_EPOCH;
 use crate::rpc::Notice;
 use crate::session::{Inheritance, Part, Record, Session, Status};
 use crate::store::{self, Entry, Ledger, Report, SessionKey};
@@ -35,9 +36,14 @@ impl Stored {
         Ok(Self { key, session: Session::assemble(parts), files })
     }
 
+    /// An imported record under the same id gives way to our own reading.
+    fn own_entry(&self, ledger: &Ledger<'_>) -> store::Result<Option<Entry>> {
+        Ok(ledger.entry(&self.key)?.filter(|entry| entry.epoch != IMPORTED_EPOCH))
+    }
+
     /// Lists a session that is not yet due, unless it already has a verdict.
     pub fn list_as_live(&self, write: &mut Write<'_, '_>) -> store::Result<()> {
-        let earlier = write.ledger.entry(&self.key)?;
+        let earlier = self.own_entry(write.ledger)?;
         // Waiting for the session to fall idle would take longer than the first cooldown.
         if let Some(session) = &self.session {
             let report = earlier.as_ref().and_then(|entry| entry.report.as_ref());
@@ -59,7 +65,7 @@ impl Stored {
         write: &mut Write<'_, '_>,
         report: Option<Report>,
     ) -> store::Result<Settled> {
-        let earlier = write.ledger.entry(&self.key)?;
+        let earlier = self.own_entry(write.ledger)?;
         let epoch = write.ledger.epoch_number(&self.key.harness)?;
         let earlier_report = earlier.as_ref().and_then(|entry| entry.report.clone());
         let report = report.into_iter().chain(earlier_report).reduce(Report::over);

@@ -18,7 +18,7 @@ use crate::bandit::{Pick, Posterior, Prospect};
 use crate::bounded::{Fraction, Name, Span};
 use crate::config::HarnessName;
 use crate::session;
-use crate::store::{Counts, Entry, Score};
+use crate::store::{Counts, Entry, Imported, Score};
 
 pub trait Method: Serialize + DeserializeOwned {
     const NAME: &str;
@@ -44,6 +44,7 @@ methods! {
     "enable": Enable => Switched,
     "sessions": Sessions => Vec<Entry>,
     "sync": Sync => Synced,
+    "import": Import => Imported,
     "fix": Fix => Fixed,
     "judge": Judge => Score,
     "alarms": Alarms => Vec<Alarm>,
@@ -62,6 +63,16 @@ pub struct NoParams {}
 #[derive(Args, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ping {}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Import {
+    /// A bandit-state.json or session-records.jsonl of gptme-sessions
+    pub file: PathBuf,
+    /// The bandit that takes the evidence [default: harness, for arms spelled harness:model]
+    #[arg(long)]
+    pub bandit: Option<Name>,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Pong {

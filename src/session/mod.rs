@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 pub use filter::Filter;
-pub use record::{Record, Rules, Status, UnreadExample, reader_revision};
+pub use record::{Ending, Record, Rules, Status, UnreadExample, reader_revision};
 pub use tally::{Inheritance, Part, Tally};
 
 use crate::event::Turn;

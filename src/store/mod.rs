@@ -3,6 +3,7 @@
 mod alarms;
 mod availability;
 mod epochs;
+mod imports;
 mod judge_queue;
 mod logs;
 mod observations;
@@ -16,6 +17,7 @@ mod verify;
 
 use rusqlite::{Connection, TransactionBehavior};
 
+pub use imports::Imported;
 pub use judge_queue::{Job, JudgeStatus};
 pub use logs::FileState;
 pub use reflog::{Sighted, Sighting};

@@ -153,9 +153,15 @@ impl Ledger<'_> {
             let (bandit, arm): (String, String) = row.try_into()?;
             Ok(Latest { rewards: self.all(sql, (&bandit, &arm, WINDOW), reward)?, bandit, arm })
         })?;
+        let totals = [self.net_totals(names)?, self.imported_totals()?].concat();
+        Ok(Snapshot { totals, latest, fixes: self.fixes()? })
+    }
+
+    /// The ledger's totals, with each session counted once for each canonical arm.
+    pub(super) fn net_totals(&self, names: &Names) -> Result<Vec<(Slot, Totals)>> {
         let mut totals = self.totals()?;
         totals.extend(self.counted_twice(&totals, names)?);
-        Ok(Snapshot { totals, latest, fixes: self.fixes()? })
+        Ok(totals)
     }
 
     /// What to take back where one session taught two lessons that now have one name.
@@ -196,11 +202,6 @@ fn numbered(row: &Row<'_>) -> Result<(u64, Observation)> {
 }
 
 pub(super) fn slot_totals(row: &Row<'_>) -> Result<(Slot, Totals)> {
-    let totals = Totals {
-        observations: row.get(3)?,
-        rewarded: row.get(4)?,
-        sum: row.get(5)?,
-        squares: row.get(6)?,
-    };
+    let totals = Totals::observed(row.get(3)?, row.get(4)?, row.get(5)?, row.get(6)?);
     Ok((slot(row)?, totals))
 }

@@ -17,6 +17,7 @@ const MIGRATIONS: &[&str] = &[concat!(
     include_str!("migrations/1/reflog.sql"),
     include_str!("migrations/1/judge_queue.sql"),
     include_str!("migrations/1/selecting.sql"),
+    include_str!("migrations/1/imports.sql"),
 )];
 /// "BNDT", so that another program's database is never mistaken for ours.
 const APPLICATION_ID: i32 = 0x424e_4454;

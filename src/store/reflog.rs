@@ -62,7 +62,8 @@ impl Ledger<'_> {
 
     /// When the oldest of the newest `count` sessions ended, if there are that many.
     pub fn end_of_newest(&self, count: usize) -> Result<Option<Timestamp>> {
-        let sql = "SELECT ended FROM sessions ORDER BY ended DESC LIMIT 1 OFFSET ? - 1";
+        let sql =
+            "SELECT ended FROM sessions WHERE epoch > 0 ORDER BY ended DESC LIMIT 1 OFFSET ? - 1";
         self.optional(sql, [count], |row| time(row, 0))
     }
 
@@ -71,7 +72,7 @@ impl Ledger<'_> {
         self.all(
             "SELECT id, epoch, record, compared, checkout, shown
              FROM sessions LEFT JOIN reflog_sessions AS reflog ON reflog.session = id
-             WHERE ended >= ? ORDER BY ended, id",
+             WHERE ended >= ? AND epoch > 0 ORDER BY ended, id",
             [second.saturating_mul(1_000_000)],
             |row| {
                 let sighting = row.get::<_, Option<i64>>(3)?.map(|_| {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::sql::time;
 use super::{Ledger, Result, SessionKey};
 use crate::audit::gaps::Pair;
+use crate::exchange::IMPORTED_JUDGE;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Score {
@@ -63,8 +64,11 @@ impl Ledger<'_> {
     }
 
     /// The latest sessions of a harness's present epoch that were scored by the same judge and
-    /// prompt as `like`, oldest first.
+    /// prompt as `like`, oldest first. Imported scores are history, and are no ground for an alarm.
     pub fn judged(&self, harness: &str, like: &Score, limit: usize) -> Result<Vec<Judged>> {
+        if like.judge == IMPORTED_JUDGE {
+            return Ok(Vec::new());
+        }
         let mut judged: Vec<Judged> = self.all(
             "SELECT sessions.session, grade, score, at
              FROM (SELECT * FROM scores WHERE harness = ?1 AND judge = ?2 AND prompt IS ?3

@@ -40,7 +40,9 @@ impl Ledger<'_> {
             }
         }
         problems.append(&mut self.sessions_at_odds()?);
-        let observations = rebuilt.values().map(|totals| totals.observations).sum();
+        problems.append(&mut self.imports_at_odds()?);
+        let imported = self.imported_totals()?.into_iter().map(|(_, totals)| totals);
+        let observations = rebuilt.into_values().chain(imported).sum::<Totals>().observations;
         Ok(Verification { ok: problems.is_empty(), observations, problems })
     }
 

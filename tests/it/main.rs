@@ -7,6 +7,7 @@ mod alarms;
 mod config;
 mod coverage;
 mod examples;
+mod exchange;
 mod forward_only;
 mod grade;
 mod judge;

@@ -2,14 +2,14 @@
 CREATE TABLE reflog_queue (session INTEGER PRIMARY KEY REFERENCES sessions) STRICT;
 
 CREATE TRIGGER reflog_queue_new AFTER INSERT ON sessions
-WHEN new.status != 'live'
+WHEN new.status != 'live' AND new.epoch > 0
     AND NOT EXISTS (SELECT 1 FROM store WHERE NOT backfill AND new.ended < created)
 BEGIN
     INSERT INTO reflog_queue VALUES (new.id) ON CONFLICT DO NOTHING;
 END;
 
 CREATE TRIGGER reflog_queue_changed AFTER UPDATE ON sessions
-WHEN new.status != 'live' AND (old.status = 'live' OR old.ended != new.ended)
+WHEN new.status != 'live' AND new.epoch > 0 AND (old.status = 'live' OR old.ended != new.ended)
     AND NOT EXISTS (SELECT 1 FROM store WHERE NOT backfill AND new.ended < created)
 BEGIN
     INSERT INTO reflog_queue VALUES (new.id) ON CONFLICT DO NOTHING;

@@ -1,0 +1,136 @@
+//! `session-records.jsonl`: sessions that gptme-sessions graded.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::state::parse_time;
+use crate::bandit::{Names, names};
+use crate::bounded::{Fraction, Name};
+use crate::event::Tokens;
+use crate::grade::Item;
+use crate::lessons::Trial;
+use crate::session::{Ending, Record, Status};
+use crate::work::Signals;
+
+/// Our own graders' epochs begin at 1.
+pub const IMPORTED_EPOCH: u32 = 0;
+/// The name under which imported scores are kept, whichever model gave them.
+pub const IMPORTED_JUDGE: &str = PACKAGE;
+const PACKAGE: &str = "gptme-sessions";
+
+pub struct PastSession {
+    pub record: Record,
+    pub score: Option<f64>,
+    pub reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    session_id: Name,
+    timestamp: Option<String>,
+    start_time: Option<String>,
+    end_time: Option<String>,
+    harness: Option<String>,
+    model: Option<String>,
+    category: Option<String>,
+    outcome: Option<String>,
+    trajectory_path: Option<String>,
+    journal_path: Option<String>,
+    trajectory_grade: Option<Fraction>,
+    grades: Option<Grades>,
+    llm_judge_score: Option<Fraction>,
+    llm_judge_reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+struct Grades {
+    productivity: Option<Fraction>,
+    alignment: Option<Fraction>,
+}
+
+pub(super) fn are_in(text: &str) -> bool {
+    let is_record = |line: Value| {
+        let has = |key| line.get(key).is_some();
+        has("session_id") && (has("outcome") || has("harness"))
+    };
+    // A damaged first line should be reported as that, not as a damaged state file.
+    text.lines().take(8).filter_map(|line| serde_json::from_str(line).ok()).any(is_record)
+}
+
+/// Of several records of one session, the last stands.
+pub(super) fn parse(text: &str, names: &Names) -> anyhow::Result<Vec<PastSession>> {
+    let mut sessions = BTreeMap::new();
+    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+        let mut session = parse_line(line).with_context(|| format!("line {number}"))?;
+        session.record.derive_names(names);
+        sessions.insert((session.record.harness.clone(), session.record.session.clone()), session);
+    }
+    Ok(sessions.into_values().collect())
+}
+
+fn parse_line(text: &str) -> anyhow::Result<PastSession> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    let line: Line =
+        serde_path_to_error::deserialize(&mut parser).map_err(|error| anyhow!("{error}"))?;
+    parser.end()?;
+    let time = |text: &Option<String>| parse_time(text.as_deref()?);
+    let ended = time(&line.end_time).or(time(&line.timestamp)).context("it has no timestamp")?;
+    let harness = names::harness(line.harness.as_deref().unwrap_or("unknown"));
+    let grades = line.grades.unwrap_or_default();
+    // `trajectory_grade` may have been overwritten with a blend that includes the judge's score.
+    let grade = grades.productivity.or(line.trajectory_grade).map(|grade| grade.0);
+    let explain = |points| Item { points, why: format!("as graded by {PACKAGE}") };
+    let has_failed = line.outcome.as_deref() == Some("failed");
+    let record = Record {
+        log: line.log(&harness).unwrap_or_default(),
+        harness,
+        session: line.session_id.0,
+        model: None,
+        arm: None,
+        status: if grade.is_some() { Status::Graded } else { Status::Excluded },
+        reason: grade.is_none().then(|| format!("{PACKAGE} gave it no grade")),
+        grade,
+        ending: if has_failed { Ending::Interrupted } else { Ending::Completed },
+        lessons: Vec::new(),
+        unread: BTreeMap::new(),
+        signals: Signals::default(),
+        started: time(&line.start_time).unwrap_or(ended),
+        ended,
+        version: Some(PACKAGE.to_owned()),
+        cwd: None,
+        mode: None,
+        tokens: Tokens::default(),
+        records: 0,
+        context: line.category.clone(),
+        category: line.category,
+        explanation: grade.map(explain).into_iter().collect(),
+        unread_examples: Vec::new(),
+        quota_reset: None,
+        raw_model: line.model.filter(|model| !["", "unknown"].contains(&model.as_str())),
+        raw_lessons: Vec::new(),
+        trial: Trial::default(),
+        logs: Vec::new(),
+        reader: PACKAGE.to_owned(),
+    };
+    let score = line.llm_judge_score.or(grades.alignment).map(|score| score.0);
+    Ok(PastSession { record, score, reason: line.llm_judge_reason })
+}
+
+impl Line {
+    /// Old records keep the log, or its folder, in `journal_path`.
+    fn log(&self, harness: &str) -> Option<String> {
+        let journal = self.journal_path.as_ref().filter(|path| !path.ends_with(".md"));
+        let path = self.trajectory_path.as_ref().or(journal).filter(|path| !path.is_empty())?;
+        let file = match harness {
+            _ if path.ends_with(".jsonl") => return Some(path.clone()),
+            "gptme" => "conversation.jsonl",
+            "copilot" => "events.jsonl",
+            _ => return Some(path.clone()),
+        };
+        Some(Path::new(path).join(file).display().to_string())
+    }
+}

@@ -1,0 +1,80 @@
+//! `bandit-state.json`, read so that it can be written again with nothing lost.
+
+use anyhow::{Context, anyhow};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::arm::{Arm, count};
+use super::object::Object;
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    /// The top level, in which the two tables below are replaced on writing.
+    pub(super) fields: Object,
+    pub(super) arms: Object<Arm>,
+    /// By arm, then by context.
+    pub(super) contextual: Object<Object<Arm>>,
+}
+
+impl State {
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
+        check_syntax(text)?;
+        let fields = Object::parse(text)?;
+        count(&fields, "total_sessions")?;
+        let parse_arms = |text: &str| Object::parse_each(text, Arm::parse);
+        let arms = fields.get("arms").context("it has no `arms`, so it is not a state file")?;
+        let arms = parse_arms(&arms.to_string()).context("arms")?;
+        let contextual = fields
+            .get("contextual_arms")
+            .map(|table| Object::parse_each(&table.to_string(), parse_arms));
+        let contextual = contextual.transpose().context("contextual_arms")?.unwrap_or_default();
+        Ok(Self { fields, arms, contextual })
+    }
+
+    pub fn render(&self) -> serde_json::Result<String> {
+        let mut fields = self.fields.clone();
+        fields.set("arms", self.arms.nest(Arm::to_field));
+        if !self.contextual.0.is_empty() {
+            fields.set("contextual_arms", self.contextual.nest(|arms| arms.nest(Arm::to_field)));
+        }
+        serde_json::to_string_pretty(&fields).map(|text| text + "\n")
+    }
+
+    pub(super) fn time(&self, key: &str) -> Option<Timestamp> {
+        parse_time(&self.fields.read::<String>(key)?)
+    }
+}
+
+/// Names the place of any damage, and of the `NaN` and `Infinity` that Python writes.
+fn check_syntax(text: &str) -> anyhow::Result<()> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    serde_path_to_error::deserialize::<_, Value>(&mut parser)
+        .map_err(|error| anyhow!("it is not valid JSON: {error}"))?;
+    parser.end().context("it is not valid JSON")
+}
+
+/// To the microsecond, as Python and the store keep times. A time without an offset is UTC.
+pub(super) fn parse_time(text: &str) -> Option<Timestamp> {
+    let time: Timestamp = text.parse().or_else(|_| format!("{text}Z").parse()).ok()?;
+    Timestamp::from_microsecond(time.as_microsecond()).ok()
+}
+
+/// As Python's `isoformat` writes it.
+pub(super) fn format_time(time: Timestamp) -> String {
+    format!("{time:.6}").replace('Z', "+00:00")
+}
+
+/// The category in a context key such as `["code", "sonnet"]`. The key `null` has none.
+pub(super) fn parse_context(key: &str) -> Option<String> {
+    let parts: Vec<Value> = serde_json::from_str(key).ok()?;
+    parts.first()?.as_str().map(str::to_owned)
+}
+
+/// Keys are compared as text, so this escapes all that Python's `json.dumps` does.
+pub(super) fn format_context(context: &str) -> String {
+    let escape = |unit: u16| match u8::try_from(unit) {
+        Ok(byte @ ..0x7f) => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    Value::from([context]).to_string().encode_utf16().map(escape).collect()
+}
