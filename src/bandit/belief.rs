@@ -10,6 +10,8 @@ use statrs::function::{beta::checked_beta_reg, erf::erfc};
 const REACH: f64 = 5.5;
 /// The integral is refined this many times, which makes it good to about 0.002.
 const REFINEMENTS: usize = 40;
+/// With more picks than this, the number of rivals above a draw is taken as normal.
+const EXACT_UP_TO: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Normal {
@@ -140,6 +142,12 @@ struct Point {
 
 /// The chance that fewer than `exactly.len()` rivals draw above `x`. `exactly` is working room.
 fn fewer_above(x: f64, rivals: &[(Belief, f64)], exactly: &mut [f64]) -> f64 {
+    if exactly.len() > EXACT_UP_TO {
+        let above = rivals.iter().map(|&(rival, head_start)| 1.0 - rival.below(x - head_start));
+        let (mean, variance) =
+            above.fold((0.0, 0.0), |sums, p| (sums.0 + p, sums.1 + p * (1.0 - p)));
+        return Normal::new(mean, variance).below(exactly.len() as f64 - 0.5);
+    }
     exactly.fill(0.0);
     exactly[0] = 1.0;
     for &(rival, head_start) in rivals {

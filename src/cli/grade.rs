@@ -24,6 +24,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     let config = Config::load(places)?;
+    crate::pool::start(|| ())?;
     let paths: Vec<PathBuf> =
         arguments.paths.iter().map(|path| crate::logs::absolute(path)).collect();
     let (sessions, problems) = read_sessions(&paths, config.setup());

@@ -23,6 +23,7 @@ use clap::{Parser, Subcommand};
 use crate::config::{LogFormat, Overrides, Places};
 use crate::daemon;
 use crate::rpc::{self, methods};
+use crate::store::Store;
 use output::Output;
 
 /// `EX_TEMPFAIL`: no arm is free now.
@@ -96,6 +97,11 @@ enum Command {
     Consolidate(consolidate::Arguments),
     /// Rebuild the posteriors from the ledger, and check that they agree
     Verify,
+    /// Copy the store, even while the daemon runs
+    Backup {
+        /// The copy, which must not exist yet
+        file: std::path::PathBuf,
+    },
     /// Check that the daemon answers
     Ping(methods::Ping),
 }
@@ -151,6 +157,7 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Import(request) => import::run(request, places, out),
         Command::Export(arguments) => export::run(&arguments, places, out),
         Command::Consolidate(arguments) => consolidate::run(&arguments, places, out),
+        Command::Backup { file } => Store::open_to_read(&places.store)?.back_up(&file),
         Command::Tail => remote::tail(places, out),
     }?;
     Ok(ExitCode::SUCCESS)

@@ -51,6 +51,7 @@ impl From<Record> for Reading {
 
 pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     let config = Config::load(places)?;
+    crate::pool::start(|| ())?;
     let mut entries =
         Store::open_to_read(&places.store)?.read(|ledger| match arguments.sessions.as_slice() {
             [] => Ok(ledger.entries(arguments.scope.filter())?),

@@ -8,7 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::{broadcast, oneshot};
 
 use super::ingest::{Answer, Message};
-use super::select::needs_catalog;
+use super::select::is_slow;
 use super::state::{Progress, State};
 use super::{alarms, epochs};
 use crate::bandit::{Observation, Posterior, Slot};
@@ -24,7 +24,7 @@ impl Handler for State {
         match method {
             Ping::NAME => self.at_once(params, Self::ping),
             Select::NAME => match parse_params(params)? {
-                request if needs_catalog(&request) => self.off_thread(request, Self::select).await,
+                request if is_slow(&request) => self.off_thread(request, Self::select).await,
                 request => reply(self.select(request)),
             },
             Arms::NAME => self.blocking(params, Self::arms).await,
@@ -141,8 +141,7 @@ impl State {
         let counted = self.write(Durability::Synced, |write| alarms::dismiss(write, id))?;
         let counted =
             counted.ok_or_else(|| Error::parameter("id", format!("no alarm {id} is open")))?;
-        // If the ingest thread is gone, the next start finds the pending revisions.
-        let _ = self.mailbox.send(Message::Revisit);
+        self.tell(Message::Revisit);
         Ok(Dismissed { counted })
     }
 

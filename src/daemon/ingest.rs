@@ -38,7 +38,7 @@ pub enum Message {
     /// Revisions that an alarm held back may go ahead.
     Revisit,
     Reload,
-    Stop,
+    Stop(anyhow::Result<()>),
 }
 
 pub struct Ingest {
@@ -57,7 +57,7 @@ pub struct Ingest {
     watchdog: Option<(Duration, Instant)>,
     revisiting: bool,
     reloading: bool,
-    stopping: bool,
+    stopping: Option<anyhow::Result<()>>,
 }
 
 impl Ingest {
@@ -72,7 +72,7 @@ impl Ingest {
         state.progress.lock().watchers = watcher.describe();
         Ok(Self {
             watcher,
-            intake: Intake::load(&state)?,
+            intake: Intake::default(),
             schedule: Schedule::default(),
             exports: Exports::new(places.store.clone()),
             state,
@@ -85,14 +85,15 @@ impl Ingest {
             watchdog: sd_notify::watchdog_enabled().map(|period| (period / 3, Instant::now())),
             revisiting: false,
             reloading: false,
-            stopping: false,
+            stopping: None,
         })
     }
 
-    pub fn run(mut self) {
+    pub fn run(mut self) -> anyhow::Result<()> {
+        self.intake = Intake::load(&self.state)?;
         let mut last_failure = None;
         self.exports.refresh_if_stale(&self.state);
-        while !self.stopping {
+        while self.stopping.is_none() {
             if std::mem::take(&mut self.reloading) {
                 self.reload();
             }
@@ -114,7 +115,7 @@ impl Ingest {
                 _ => {}
             }
             let outcome = outcome.map_err(Error::from);
-            for answer in syncs.into_iter().filter(|_| !self.stopping) {
+            for answer in syncs.into_iter().filter(|_| self.stopping.is_none()) {
                 let _ =
                     answer.send(outcome.clone().map(|()| Synced { waiting: self.schedule.len() }));
             }
@@ -125,11 +126,12 @@ impl Ingest {
             self.wait();
         }
         self.exports.refresh_if_stale(&self.state);
+        self.stopping.unwrap_or(Ok(()))
     }
 
     fn wait(&mut self) {
         while let Some(left) = self.next_pass.checked_duration_since(Instant::now())
-            && !self.stopping
+            && self.stopping.is_none()
         {
             let left = self.watchdog.map_or(left, |(interval, _)| left.min(interval));
             if let Ok(message) = self.messages.recv_timeout(left) {
@@ -148,7 +150,7 @@ impl Ingest {
             Message::Judge(request, answer) => return drop(answer.send(self.judge(request))),
             Message::Revisit => self.revisiting = true,
             Message::Reload => self.reloading = true,
-            Message::Stop => self.stopping = true,
+            Message::Stop(outcome) => self.stopping = Some(outcome),
         }
         self.next_pass = self.next_pass.min(Instant::now() + delay);
     }
@@ -160,7 +162,7 @@ impl Ingest {
             self.handle(message);
         }
         self.feed_watchdog();
-        !self.stopping
+        self.stopping.is_none()
     }
 
     /// Only this loop feeds the watchdog, so systemd restarts us if it ever hangs.

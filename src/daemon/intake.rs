@@ -21,6 +21,7 @@ const BYTES_PER_TURN: u64 = 32 << 20;
 const KEEP_READING_FROM: u64 = 1 << 20;
 const MAX_KEPT_READINGS: usize = 32;
 
+#[derive(Default)]
 pub struct Intake {
     /// The stamp at which each file was last stored, by the hash of its path.
     stamps: HashMap<u64, u64>,

@@ -22,16 +22,19 @@ mod upkeep;
 mod verdict;
 mod watch;
 
+use std::path::Path;
 use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use jiff::Timestamp;
 use sd_notify::NotifyState;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use crate::config::{Config, LogFormat, Places, UserPath};
-use crate::store::{Durability, Store};
+use crate::pool;
+use crate::store::Store;
 use ingest::{Ingest, Message};
 use journal::Journal;
 pub use judging::stored_session;
@@ -57,59 +60,88 @@ impl Options {
     }
 }
 
+/// Requests beyond this many that wait for the store queue up without a thread of their own.
+const BLOCKING_THREADS: usize = 8;
+
 /// Runs until SIGTERM or SIGINT.
 pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
-    let signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    // With SIGXFSZ caught, a limit on file size is an error like a full disk.
+    let signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGXFSZ])?;
     rustix::process::umask(0o077.into());
     let config = options.load_config(places)?;
     let journal = Journal::install(&config.log)?;
+    let is_checked = Store::is_checked_at_start(&places.store);
     let store = Store::open(&places.store, config.backfill, Timestamp::now())?;
+    let reader = Store::open_to_read(&places.store)?;
     let (socket, listener) = Socket::open(&places.socket)?;
+    pool::start(pool::yield_priority)?;
 
     let (mailbox, messages) = mpsc::channel();
-    let state = Arc::new(State::new(store, config, journal, mailbox.clone())?);
+    let state = Arc::new(State::new(store, reader, config, journal, mailbox)?);
     let ingest = Ingest::new(state.clone(), messages, places.clone(), options)?;
-    std::thread::Builder::new().name("signals".into()).spawn(|| forward(signals, mailbox))?;
-    let (shared, store) = (state.clone(), places.store.clone());
-    std::thread::Builder::new()
-        .name("judge".into())
-        .spawn(move || judging::run(&shared, &store))?;
-    let shared = state.clone();
-    std::thread::Builder::new().name("upkeep".into()).spawn(move || upkeep::run(&shared))?;
+    let (version, store) = (env!("CARGO_PKG_VERSION"), places.store.display());
+    tracing::info!(
+        "banditd {version} is listening on {}, with the store {store}",
+        socket.describe()
+    );
+    tell_systemd(&[NotifyState::Ready]);
 
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(async {
+    let (judged_store, checked_store) = (places.store.clone(), places.store.clone());
+    spawn("signals", &state, |state| forward(signals, state))?;
+    spawn("judge", &state, move |state| judging::run(state, &judged_store))?;
+    spawn("upkeep", &state, upkeep::run)?;
+    if !is_checked && !Store::is_checked_at_start(&places.store) {
+        spawn("check", &state, move |state| check(&checked_store, state))?;
+    }
+    let (alive, ended) = tokio::sync::oneshot::channel::<()>();
+    let ingest = spawn("ingest", &state, move |_| {
+        let _alive = alive;
+        ingest.run()
+    })?;
+
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .max_blocking_threads(BLOCKING_THREADS)
+        .enable_all()
+        .build()?;
+    runtime.block_on(async {
         let listener = tokio::net::UnixListener::from_std(listener)?;
-        tracing::info!(
-            "banditd {} is listening on {}, with the store {}",
-            env!("CARGO_PKG_VERSION"),
-            socket.describe(),
-            places.store.display()
-        );
-        tell_systemd(&[NotifyState::Ready]);
-        let (alive, ended) = tokio::sync::oneshot::channel::<()>();
-        let thread = std::thread::Builder::new().name("ingest".into()).spawn(move || {
-            let _alive = alive;
-            ingest.run();
-        })?;
         tokio::select! {
-            _ = ended => thread.join().map_err(|_| anyhow!("the ingest thread failed")),
+            _ = ended => std::io::Result::Ok(()),
             never = crate::rpc::serve(listener, state.clone()) => never,
         }
-    });
+    })?;
     tell_systemd(&[NotifyState::Stopping]);
     tracing::info!("stopping");
-    if let Err(error) = state.flush_selections(Durability::Synced) {
-        tracing::error!("the store failed, and the last selections are lost: {error}");
+    ingest.join().map_err(|_| anyhow!("the ingest thread failed"))??;
+    if let Err(error) = state.close() {
+        tracing::error!("the store failed, and the last selections may be lost: {error}");
     }
-    outcome.context("the daemon stopped")
+    Ok(())
 }
 
-fn forward(mut signals: Signals, mailbox: mpsc::Sender<Message>) {
-    for signal in &mut signals {
-        if mailbox.send(if signal == SIGHUP { Message::Reload } else { Message::Stop }).is_err() {
-            break;
+fn spawn<T: Send + 'static>(
+    name: &str,
+    state: &Arc<State>,
+    work: impl FnOnce(&State) -> T + Send + 'static,
+) -> std::io::Result<JoinHandle<T>> {
+    let state = state.clone();
+    std::thread::Builder::new().name(name.to_owned()).spawn(move || work(&state))
+}
+
+fn forward(mut signals: Signals, state: &State) {
+    for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
+        state.tell(if signal == SIGHUP { Message::Reload } else { Message::Stop(Ok(())) });
+    }
+}
+
+fn check(store: &Path, state: &State) {
+    pool::yield_priority();
+    match Store::check(store) {
+        Ok(None) => {}
+        Ok(Some(damage)) => {
+            state.tell(Message::Stop(Err(anyhow!("the store is corrupt: {damage}"))))
         }
+        Err(error) => tracing::warn!("cannot check the store: {error:#}"),
     }
 }
 

@@ -17,6 +17,8 @@ use crate::rpc::Error;
 use crate::rpc::methods::{ArmReport, Arms, Select, Selection};
 use crate::store::Selected;
 
+const MAX_CANDIDATES: usize = 2000;
+
 impl State {
     pub(super) fn select(&self, request: Select) -> Reply<Select> {
         let (config, now) = (self.config(), Timestamp::now());
@@ -108,8 +110,14 @@ impl State {
     }
 }
 
+/// Whether answering could hold up other clients.
+pub fn is_slow(request: &Select) -> bool {
+    let is_large = request.arms.as_ref().is_some_and(|arms| arms.len() > 100);
+    is_large || request.explain || request.k.is_some_and(|k| k.get() > 1) || needs_catalog(request)
+}
+
 /// Whether answering may mean reading the lesson folders.
-pub fn needs_catalog(request: &Select) -> bool {
+fn needs_catalog(request: &Select) -> bool {
     *request.bandit == *LESSON_BANDIT && request.arms.is_none()
 }
 
@@ -159,6 +167,12 @@ fn candidates(
         };
         let cause = format!("there is nothing to pick from: name the candidates{remedy}");
         return Err(Error::parameter("arms", cause));
+    }
+    if by_name.len() > MAX_CANDIDATES {
+        return Err(Error::parameter(
+            "arms",
+            format!("there may be at most {MAX_CANDIDATES} candidates"),
+        ));
     }
     let costs = config.costs_of(&request.bandit);
     let candidate = |(arm, spelling): (String, &str)| Candidate {

@@ -25,6 +25,8 @@ const NOTICE_BACKLOG: usize = 1024;
 
 pub struct State {
     store: Mutex<Store>,
+    /// A second connection, so that reading never waits for a write.
+    reader: Mutex<Store>,
     /// The ledger's evidence as of its last commit, so that `select` never waits for the store.
     pub bandits: Mutex<Bandits>,
     /// The open alarms, mirrored for the same reason.
@@ -63,6 +65,7 @@ pub struct Write<'a, 'db> {
 impl State {
     pub fn new(
         store: Store,
+        reader: Store,
         config: Config,
         journal: Journal,
         mailbox: mpsc::Sender<Message>,
@@ -72,6 +75,7 @@ impl State {
         let selections = Recorder::new(store.read(|ledger| ledger.last_selection_id())?);
         let state = Self {
             store: Mutex::new(store),
+            reader: Mutex::new(reader),
             bandits: Mutex::new(bandits),
             config: RwLock::new(Arc::new(config.clone())),
             alarms: Mutex::default(),
@@ -85,7 +89,19 @@ impl State {
             availability: Mutex::default(),
         };
         state.adopt(config)?;
+        state
+            .write(Durability::Derived, |write| write.ledger.count_from_no_later_than(write.now))?;
         Ok(state)
+    }
+
+    /// A message is lost only when the daemon is stopping, and then nothing depends on it.
+    pub fn tell(&self, message: Message) {
+        let _ = self.mailbox.send(message);
+    }
+
+    pub fn close(&self) -> store::Result<()> {
+        self.flush_selections(Durability::Synced)?;
+        self.store.lock().checkpoint()
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -108,7 +124,7 @@ impl State {
         &self,
         work: impl FnOnce(&Ledger<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
-        self.store.lock().read(work)
+        self.reader.lock().read(work)
     }
 
     pub fn write<T, E: From<rusqlite::Error>>(

@@ -24,7 +24,12 @@ pub fn run(state: &State) {
             before = now;
             state.flush_selections(Durability::Derived)
         } else {
-            let followed = state.write(Durability::Derived, |write| follow_clock(write, jump));
+            let followed = state.write(Durability::Derived, |write| {
+                write
+                    .ledger
+                    .count_from_no_later_than(before.1.saturating_sub(jump).unwrap_or(now.1))?;
+                follow_clock(write, jump)
+            });
             followed.inspect(|()| before = now)
         };
         if let (Err(error), false) = (&outcome, was_failing) {

@@ -2,6 +2,7 @@
 
 mod client;
 mod envelope;
+mod lines;
 pub mod methods;
 mod notice;
 mod selecting;

@@ -7,16 +7,16 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::OwnedWriteHalf;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::broadcast::{self, error::RecvError};
 
 use super::envelope::{Error, Reply, Request, parse_params};
+use super::lines::{Line, Lines};
 use super::methods::NoParams;
 use super::notice::Stamped;
 
-const MAX_REQUEST: usize = 1 << 20;
 const MAX_BATCH: usize = 1000;
 /// A client that takes nothing from us for this long is dropped.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -63,7 +63,7 @@ struct Connection<H> {
 impl<H: Handler> Connection<H> {
     fn new(stream: UnixStream, handler: Arc<H>) -> Self {
         let (reader, writer) = stream.into_split();
-        let lines = Lines { reader: BufReader::new(reader), partial: Vec::new(), skipping: false };
+        let lines = Lines::new(reader);
         Self { handler, lines, writer, subscription: None }
     }
 
@@ -71,11 +71,8 @@ impl<H: Handler> Connection<H> {
         loop {
             tokio::select! {
                 line = self.lines.next() => match line? {
-                    Line::Whole(line) => self.answer(&line).await?,
-                    Line::TooLong => {
-                        let message = format!("a request may have at most {MAX_REQUEST} bytes");
-                        self.refuse(Error::request(message)).await?;
-                    }
+                    Line::Whole(line) => self.answer(line).await?,
+                    Line::Refused(cause) => self.refuse(Error::request(cause)).await?,
                     Line::End => break,
                 },
                 notification = next_notification(&mut self.subscription) => {
@@ -97,11 +94,13 @@ impl<H: Handler> Connection<H> {
         self.writer.try_write(&[]).is_err_and(|error| error.kind() != io::ErrorKind::WouldBlock)
     }
 
-    async fn answer(&mut self, line: &[u8]) -> io::Result<()> {
+    async fn answer(&mut self, line: Vec<u8>) -> io::Result<()> {
         if line.trim_ascii().is_empty() {
             return Ok(());
         }
-        match serde_json::from_slice(line) {
+        let request = serde_json::from_slice(&line);
+        drop(line);
+        match request {
             Err(cause) => self.refuse(Error::parse(&cause)).await,
             Ok(Value::Array(batch)) if batch.is_empty() || batch.len() > MAX_BATCH => {
                 self.refuse(Error::request(format!("a batch must have 1 to {MAX_BATCH} requests")))
@@ -162,46 +161,4 @@ async fn next_notification(subscription: &mut Option<broadcast::Receiver<Arc<Sta
         }
     }
     std::future::pending().await
-}
-
-enum Line {
-    Whole(Vec<u8>),
-    TooLong,
-    End,
-}
-
-struct Lines {
-    reader: BufReader<OwnedReadHalf>,
-    partial: Vec<u8>,
-    /// The rest of a refused line is still coming.
-    skipping: bool,
-}
-
-impl Lines {
-    /// Safe to cancel: all progress is kept in `self`.
-    async fn next(&mut self) -> io::Result<Line> {
-        loop {
-            let chunk = self.reader.fill_buf().await?;
-            if chunk.is_empty() {
-                let last = std::mem::take(&mut self.partial);
-                return Ok(if last.is_empty() { Line::End } else { Line::Whole(last) });
-            }
-            let newline = memchr::memchr(b'\n', chunk);
-            let used = newline.map_or(chunk.len(), |at| at + 1);
-            let was_skipping = self.skipping;
-            if !was_skipping {
-                self.partial.extend_from_slice(&chunk[..used]);
-            }
-            self.reader.consume(used);
-            let too_long = self.partial.len() > MAX_REQUEST;
-            self.skipping = (was_skipping || too_long) && newline.is_none();
-            if too_long {
-                self.partial = Vec::new();
-                return Ok(Line::TooLong);
-            }
-            if newline.is_some() && !was_skipping {
-                return Ok(Line::Whole(std::mem::take(&mut self.partial)));
-            }
-        }
-    }
 }

@@ -46,6 +46,12 @@ impl Ledger<'_> {
         self.all(sql, [], |row| row.try_into())
     }
 
+    /// If the clock now stands before the store's creation, what happens from here on is no history.
+    pub fn count_from_no_later_than(&mut self, time: Timestamp) -> Result<()> {
+        self.execute("UPDATE store SET created = ?1 WHERE created > ?1", [time.as_microsecond()])
+            .map(drop)
+    }
+
     /// Sessions that ended before this are history. `None` if the store was told to backfill.
     pub fn counts_from(&self) -> Result<Option<Timestamp>> {
         self.optional("SELECT created FROM store WHERE NOT backfill", [], |row| time(row, 0))

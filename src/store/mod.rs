@@ -2,6 +2,7 @@
 
 mod alarms;
 mod availability;
+mod care;
 mod epochs;
 mod imports;
 mod judge_queue;

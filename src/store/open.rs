@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 use jiff::Timestamp;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use super::{Durability, Store};
@@ -22,19 +23,25 @@ const MIGRATIONS: &[&str] = &[concat!(
 /// "BNDT", so that another program's database is never mistaken for ours.
 const APPLICATION_ID: i32 = 0x424e_4454;
 
+/// How long to wait for another program's lock.
+const BUSY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
+
 impl Store {
     /// Opens the store for writing, as its only writer, and creates or migrates it if need be.
     /// `backfill` matters only to a new store.
     pub fn open(path: &Path, backfill: bool, now: Timestamp) -> anyhow::Result<Self> {
         let open = || {
             let lock = lock(path)?;
-            // Looking through a read-only connection first leaves a refused store untouched.
-            let format = match path.metadata()?.len() {
-                0 => 0,
-                _ => format(&connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?)?,
-            };
-            std::fs::set_permissions(path, Permissions::from_mode(0o600))?;
+            let is_checked = Self::is_checked_at_start(path);
             let mut connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            // Closing must not write to a store that we refuse.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            let format = format(&connection)?;
+            if is_checked {
+                super::care::refuse_damage(&connection, path)?;
+            }
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+            std::fs::set_permissions(path, Permissions::from_mode(0o600))?;
             let mode: String =
                 connection
                     .pragma_update_and_check(None, "journal_mode", "WAL", |row| row.get(0))?;
@@ -81,6 +88,7 @@ fn lock(path: &Path) -> anyhow::Result<File> {
 
 fn connect(path: &Path, access: OpenFlags) -> rusqlite::Result<Connection> {
     let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(96);
     Ok(connection)
 }

@@ -8,6 +8,7 @@ mod config;
 mod coverage;
 mod examples;
 mod exchange;
+mod faults;
 mod forward_only;
 mod grade;
 mod judge;

@@ -37,6 +37,8 @@ CREATE TABLE logs (
     summary TEXT,
     steps BLOB
 ) STRICT;
+-- Lets a start read every stamp without reading the summaries.
+CREATE INDEX logs_stamps ON logs (path, stamp);
 CREATE INDEX logs_by_thread ON logs (thread, harness);
 CREATE INDEX logs_by_parent ON logs (parent, harness) WHERE parent IS NOT NULL;
 CREATE INDEX logs_by_lineage ON logs (lineage) WHERE lineage IS NOT NULL;

@@ -1,0 +1,192 @@
+"""banditd's speed and memory, as ratios from one run.
+
+    cargo build --release && python3 benches/speed [MEASURE...]
+
+It needs about 4 GB in the temporary folder. Set AGENTSVIEW to that program's path to compare with it.
+"""
+
+import argparse
+import os
+import random
+import shutil
+import sqlite3
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import logs
+import rig
+
+Rows = Iterator[tuple[str, str]]
+MB = 1_000_000
+SCAN_SHARE = 400
+ARMS = [f"codex:model-{number}" for number in range(20)]
+PARSE_ONLY = """
+import json, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
+    for line in path.open("rb"):
+        json.loads(line)
+"""
+
+
+def best(command: list[str], home: Path, times: int = 3) -> rig.Cost:
+    costs = [rig.run(command, rig.environment(home)) for _ in range(times)]
+    return min(costs, key=lambda cost: cost.cpu)
+
+
+def grade(home: Path, times: int = 3) -> rig.Cost:
+    return best([rig.BANDITD, "grade", "--json", str(home)], home, times)
+
+
+def cold_ingest(home: Path) -> tuple[float, float]:
+    """Seconds, and peak megabytes."""
+    shutil.rmtree(home / ".local/state", ignore_errors=True)
+    with rig.Daemon(home) as daemon:
+        daemon.call("sync")
+        return daemon.age(), rig.peak_mb(daemon.process.pid)
+
+
+def agentsview_sync(program: str, home: Path, scratch: Path) -> float:
+    variables = rig.environment(scratch) | {
+        "AGENTSVIEW_DATA_DIR": str(scratch / "agentsview"),
+        "AGENTSVIEW_TELEMETRY_ENABLED": "0",
+        "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1",
+        "AGENTSVIEW_NO_DAEMON": "1",
+        "CLAUDE_PROJECTS_DIR": str(home / ".claude/projects"),
+        "CODEX_SESSIONS_DIR": str(home / ".codex/sessions"),
+        "GPTME_DIR": str(home / ".local/share/gptme/logs"),
+    }
+    return rig.run([program, "sync"], variables).wall
+
+
+def reading(scratch: Path, given: Path | None = None) -> Rows:
+    home = given or logs.fill(scratch / "logs", 600, MB // 2)
+    ours, python = grade(home), best([sys.executable, "-c", PARSE_ONLY, str(home)], home)
+    yield "CPU time of `grade` against `json.loads`", f"{python.cpu / ours.cpu:.1f}× faster"
+    seconds, peak = min(cold_ingest(home) for _ in range(3))
+    if program := os.environ.get("AGENTSVIEW"):
+        theirs = agentsview_sync(program, home, scratch / "theirs")
+        yield "cold ingest against `agentsview sync`", f"{theirs / seconds:.0f}× faster"
+    yield "peak memory of `grade`, and of the daemon", f"{ours.peak_mb:.0f} MB, {peak:.0f} MB"
+    if not given:
+        tenth = logs.fill(scratch / "tenth", 60, MB // 2)
+        ratios = ours.cpu / grade(tenth).cpu, seconds / min(cold_ingest(tenth)[0] for _ in range(3))
+        yield "ten times the logs: `grade`, and ingest", "{:.1f}×, {:.1f}× the time".format(*ratios)
+
+
+def huge(scratch: Path) -> Rows:
+    logs.write(logs.ClaudeCode(scratch), 3000 * MB)
+    peaks = grade(scratch, 1).peak_mb, cold_ingest(scratch)[1]
+    yield "peak memory on one 3 GB log, likewise", "{:.0f} MB, {:.0f} MB".format(*peaks)
+
+
+def append(scratch: Path) -> Rows:
+    writer = logs.ClaudeCode(scratch)
+    logs.write(writer, 200 * MB)
+    with rig.Daemon(scratch) as daemon:
+        daemon.call("sync")
+        full, appends = daemon.cpu(), []
+        for _ in range(9):
+            before = daemon.cpu()
+            with writer.path.open("a") as log:
+                log.write(logs.lines(writer.step(None, "ls", "src") + writer.tail()))
+            daemon.call("sync")
+            appends.append(daemon.cpu() - before)
+    share = statistics.median(appends) / full
+    yield "a small append to a 200 MB log", f"{share:.1%} of a full read"
+
+
+def select_times(daemon: rig.Daemon, times: int) -> list[float]:
+    return [daemon.timed("select", arms=ARMS)[0] for _ in range(times)]
+
+
+def with_observations(home: Path, count: int) -> Path:
+    """A million synced rewards would take too long, so the rows go straight into the store."""
+    with rig.Daemon(home):
+        pass
+    rows = ((ARMS[step % len(ARMS)], step + 1, random.random()) for step in range(count))
+    store = sqlite3.connect(home / ".local/state/banditd/banditd.db")
+    store.executemany(
+        "INSERT INTO observations (bandit, arm, step, context, reward, at)"
+        " VALUES ('harness', ?, ?, '', ?, 0)",
+        rows,
+    )
+    store.executescript(
+        f"""INSERT INTO bandits VALUES ('harness', {count});
+        INSERT INTO totals SELECT bandit, arm, context, count(*), sum(reward > 0.5), sum(reward),
+            sum(reward * reward) FROM observations GROUP BY arm"""
+    )
+    store.close()
+    rig.run([rig.BANDITD, "verify"], rig.environment(home))
+    return home
+
+
+def selecting(scratch: Path) -> Rows:
+    homes = [with_observations(scratch / str(count), count) for count in (1000, 1_000_000)]
+    pings: list[float] = []
+    selects: tuple[list[float], ...] = ([], [])
+    start_ups: tuple[list[float], ...] = ([], [])
+    for _ in range(9):
+        for size, home in enumerate(homes):
+            with rig.Daemon(home) as daemon:
+                start_ups[size].append(daemon.start_up)
+                selects[size].extend(select_times(daemon, 300))
+                pings.extend(daemon.timed("ping")[0] for _ in range(300))
+    ping, few, many, quick, slow = map(statistics.median, (pings, *selects, *start_ups))
+    yield "median `select` among 20 arms against `ping`", f"{few / ping:.1f}×"
+    ratios = f"{many / few:.1f}×, {slow / quick:.1f}×"
+    yield "`select` and start-up with 1,000,000 observations against 1,000", ratios
+
+
+def backlog(scratch: Path) -> Rows:
+    waiting = logs.fill(scratch / "waiting", 1200, MB // 2)
+    with rig.Daemon(with_observations(scratch / "home", 1000)) as daemon:
+        idle, busy = select_times(daemon, 5000), []
+        (scratch / "home/.local/share").mkdir()
+        for folder in (".claude", ".codex", ".local/share/gptme"):
+            (waiting / folder).rename(scratch / "home" / folder)
+        while not daemon.call("status")["backlog"]:
+            time.sleep(0.002)
+        while daemon.call("status")["backlog"]:
+            busy += select_times(daemon, 200)
+    slow, usual = (statistics.quantiles(times, n=100)[98] for times in (busy, idle))
+    yield "`select` during a backlog against idle, 99th percentile", f"{slow / usual:.1f}×"
+
+
+def many_logs(scratch: Path) -> Rows:
+    cold_ingest(logs.fill(scratch, 100_000, 0))
+    with rig.Daemon(scratch, config="") as daemon:
+        daemon.call("sync")
+        scanned = daemon.age()
+        # Scans are spaced by how long they take, so this spans one whole cycle.
+        before, cycle = daemon.cpu(), max(60, SCAN_SHARE * scanned) + 2 * scanned
+        time.sleep(cycle)
+        idle = (daemon.cpu() - before) / cycle
+    share = f"after {daemon.start_up / scanned:.1%} of the scan"
+    yield "restart with 100,000 unchanged logs: the first `select` is answered", share
+    yield "idle with 100,000 logs", f"{idle:.2%} of a core"
+
+
+MEASURES: dict[str, Callable[[Path], Rows]] = {
+    measure.__name__: measure for measure in (reading, huge, append, selecting, backlog, many_logs)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="speed", description=__doc__)
+    parser.add_argument("measure", nargs="*", help=", ".join(MEASURES))
+    parser.add_argument("--logs", type=Path, help="measure reading on this scratch home instead")
+    arguments = parser.parse_args()
+    given = arguments.logs and [lambda scratch: reading(scratch, arguments.logs.resolve())]
+    random.seed(1)
+    print("| measure | result |\n|---|---|")
+    for measure in given or [MEASURES[name] for name in arguments.measure or MEASURES]:
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, result in measure(Path(scratch)):
+                print(f"| {name} | {result} |", flush=True)
+
+
+main()
