@@ -20,6 +20,7 @@ mod json;
 mod judge;
 mod lessons;
 mod logs;
+mod panics;
 mod pool;
 mod program;
 mod reflog;

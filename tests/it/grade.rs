@@ -64,3 +64,11 @@ fn explain_itemises_the_grade() {
         assert!(text.contains(line), "{text}");
     }
 }
+
+#[test]
+fn a_script_that_crashes_the_shell_parser_holds_the_session_quietly() {
+    let home = Home::new();
+    Rollout::begin(&home).run("git commit -m x; <<E$( )$(;", "[main 1a2b3c4] x").end();
+    assert_eq!(home.grade(".codex")[0]["status"], "held");
+    assert_eq!(String::from_utf8_lossy(&home.run(&["grade", ".codex"]).stderr), "");
+}

@@ -4,9 +4,10 @@
 //! on nested parentheses and `case`, so both are measured first. Only its uncached functions are used.
 
 use brush_parser::ast::{Command, CommandPrefixOrSuffixItem, Program};
-use brush_parser::{ParseError, ParserOptions, Token};
+use brush_parser::{ParseError, ParserOptions, Token, parse_tokens, uncached_tokenize_str};
 
 use super::words::{self, Variables};
+use crate::panics::silenced;
 use crate::work::args::among;
 use crate::work::paths;
 
@@ -34,9 +35,8 @@ pub fn program(text: &str) -> Result<Program, Unparsed> {
     if text.len() > MAX_BYTES || substitutions > MAX_SUBSTITUTIONS {
         return Err(Unparsed::Rejected);
     }
-    // The tokenizer unwraps in places that malformed here-documents can reach.
     let parsed = if substitutions <= FEW_SUBSTITUTIONS {
-        std::panic::catch_unwind(|| parse(text)).ok()
+        Some(parse(text))
     } else {
         let thread = std::thread::Builder::new().stack_size(substitutions * STACK_PER_SUBSTITUTION);
         std::thread::scope(|scope| thread.spawn_scoped(scope, || parse(text)).ok()?.join().ok())
@@ -48,12 +48,15 @@ fn parse(text: &str) -> Result<Program, Unparsed> {
     let why = |unfinished| if unfinished { Unparsed::Unfinished } else { Unparsed::Rejected };
     let options = ParserOptions::default();
     let text = without_empty_tags(text) + "\n";
-    let tokens = brush_parser::uncached_tokenize_str(&text, &options.tokenizer_options())
+    // The tokenizer unwraps in places that malformed here-documents can reach.
+    let tokens = silenced(|| uncached_tokenize_str(&text, &options.tokenizer_options()))
+        .ok_or(Unparsed::Rejected)?
         .map_err(|error| why(error.is_incomplete()))?;
     if !is_shallow(&tokens) || tokens.windows(2).any(trips_grammar) {
         return Err(Unparsed::Rejected);
     }
-    brush_parser::parse_tokens(&tokens, &options)
+    silenced(|| parse_tokens(&tokens, &options))
+        .ok_or(Unparsed::Rejected)?
         .map_err(|error| why(matches!(error, ParseError::ParsingAtEndOfInput)))
 }
 
