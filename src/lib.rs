@@ -13,6 +13,10 @@ mod config;
 mod daemon;
 mod event;
 mod exchange;
+#[cfg(fuzzing)]
+pub mod fuzzing;
+#[cfg(all(test, not(fuzzing)))]
+mod fuzzing;
 mod grade;
 mod harness;
 mod hash;

@@ -31,6 +31,10 @@ macro_rules! methods {
             const NAME: &str = $name;
             type Reply = $reply;
         })*
+
+        #[cfg(any(test, fuzzing))]
+        pub const PARAMETER_CHECKS: &[fn(&serde_json::Value)] =
+            &[$(crate::fuzzing::check_parameters::<$params>),*];
     };
 }
 

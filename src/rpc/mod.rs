@@ -9,6 +9,8 @@ mod selecting;
 mod server;
 
 pub use client::Client;
+#[cfg(any(test, fuzzing))]
+pub use envelope::Request;
 pub use envelope::{Error, parse_params};
 pub use notice::{Notice, Stamped};
 pub use server::{Handler, serve};

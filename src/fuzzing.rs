@@ -1,0 +1,158 @@
+//! What the targets in `fuzz/` call. Each takes any bytes, and panics if an invariant breaks.
+
+#![allow(clippy::unwrap_used)]
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::bandit::Names;
+use crate::event::{Action, Clipped, Deed, Outcome, Output};
+use crate::grade::{Weights, grade};
+use crate::logs::{Progress, Reading, Setup};
+use crate::rpc::methods::{Method, PARAMETER_CHECKS};
+use crate::rpc::{Request, parse_params};
+use crate::session::{Part, Record, Rules, Session, Status};
+use crate::work::{Signals, Work};
+
+/// The input is a log of any harness.
+pub fn readers(input: &[u8]) {
+    checked_record(input);
+}
+
+fn checked_record(log: &[u8]) -> Option<Record> {
+    // Deep enough that every side file a log can name is inside the scratch folder.
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("session/conversation.jsonl");
+    fs::create_dir(path.parent().unwrap()).unwrap();
+    fs::write(&path, log).unwrap();
+
+    let record = record_of(read(&path, u64::MAX)?);
+    let mut resumed = read(&path, 1 + log.len() as u64 / 3).unwrap();
+    resumed.summary = through_json(&resumed.summary);
+    assert_eq!(record_of(resumed), record, "pausing and storing must change nothing");
+
+    check_signals(&record.signals);
+    assert_eq!(record.grade.is_some(), record.status == Status::Graded);
+    assert!(record.grade.is_none() || record.unread_examples.iter().all(|unread| !unread.work));
+    assert!(record.started <= record.ended);
+    assert_eq!(through_json(&record), record);
+    Some(record)
+}
+
+fn read(path: &Path, budget: u64) -> Option<Part> {
+    let setup = Setup { tools: &BTreeMap::new(), inheritance: None };
+    let mut reading = Reading::start(path, setup).ok()??;
+    while reading.advance(budget).ok()? == Progress::Paused {}
+    reading.part()
+}
+
+/// A sub-agent's log is graded as if it stood alone.
+fn record_of(mut part: Part) -> Record {
+    part.identity.parent = None;
+    let rules = Rules { weights: &Weights::default(), names: &Names::default() };
+    Record::of(&Session::assemble(vec![part]).unwrap(), rules, None)
+}
+
+/// The input is a byte that picks the outcome, then a script, a NUL and the script's output.
+pub fn shell(input: &[u8]) {
+    use Outcome::{CutOff, Exited, Failed, Refused, Unknown};
+    const OUTCOMES: [Outcome; 8] =
+        [Exited(0), Exited(1), Exited(2), Exited(128), Failed, Refused, Unknown, CutOff];
+    const START: Option<&str> = Some("/project");
+
+    let Some((&choice, rest)) = input.split_first() else { return };
+    let outcome = OUTCOMES[usize::from(choice) % OUTCOMES.len()];
+    let rest = String::from_utf8_lossy(rest);
+    let (script, printed) = rest.split_once('\0').unwrap_or((&rest, ""));
+    let output: &dyn Output = if choice & 8 == 0 { &printed } else { &Clipped(&printed) };
+    let (earlier, text) = script.split_once('\n').unwrap_or(("", script));
+    let earlier = vec![format!("{earlier}\n")];
+    for deed in [
+        Deed::Command { script: script.to_owned(), dir: None },
+        Deed::Typed { into: "bash".to_owned(), earlier, text: format!("{text}\n"), dir: None },
+        Deed::Patch { text: script.to_owned(), dir: None },
+    ] {
+        let mut work = Work::default();
+        work.add(Action { deed: &deed, outcome, output }, START);
+        let signals = work.signals(START);
+        check_signals(&signals);
+        assert_eq!(through_json(&work).signals(START), signals);
+        if outcome == Refused {
+            assert!(signals.commits.is_empty() && signals.file_writes.is_empty());
+        }
+    }
+}
+
+fn check_signals(signals: &Signals) {
+    assert!(signals.failed_actions <= signals.actions);
+    assert!(signals.retries <= signals.actions);
+    assert!((0.0..=1.0).contains(&grade(signals, &Weights::default(), None).value));
+}
+
+/// The input is a request line. Its parameters are offered to every method, and none is run.
+pub fn protocol(input: &[u8]) {
+    let requests = match serde_json::from_slice(input) {
+        Ok(Value::Array(batch)) => batch,
+        Ok(request) => vec![request],
+        Err(_) => return,
+    };
+    for request in requests {
+        match Request::from_value(request) {
+            Ok(request) => PARAMETER_CHECKS.iter().for_each(|check| check(&request.params)),
+            Err(refusal) => {
+                assert_eq!(serde_json::to_value(refusal).unwrap()["error"]["code"], -32600);
+            }
+        }
+    }
+}
+
+/// Parameters that are accepted mean the same when a client sends them on.
+pub(crate) fn check_parameters<M: Method>(params: &Value) {
+    let resend = |params| parse_params::<M>(params).map(|read| serde_json::to_value(read).unwrap());
+    match resend(params.clone()) {
+        Ok(sent) => assert_eq!(resend(sent.clone()).unwrap(), sent, "{}", M::NAME),
+        Err(error) => assert_eq!(error.code, -32602, "{}", M::NAME),
+    }
+}
+
+fn through_json<T: Serialize + DeserializeOwned>(value: &T) -> T {
+    serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn inputs(folder: &str) -> Vec<Vec<u8>> {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
+        let entries = walkdir::WalkDir::new(root).into_iter().map(Result::unwrap);
+        let files = entries.filter(|entry| entry.path().is_file());
+        files.map(|file| fs::read(file.path()).unwrap()).collect()
+    }
+
+    #[test]
+    fn kept_inputs_break_no_invariant() {
+        let targets = [("readers", readers as fn(&[u8])), ("shell", shell), ("protocol", protocol)];
+        for (name, target) in targets {
+            let inputs = inputs(&format!("fuzz/inputs/{name}"));
+            assert!(!inputs.is_empty(), "{name}");
+            inputs.iter().for_each(|input| target(input));
+        }
+    }
+
+    #[test]
+    fn the_fixtures_lead_the_fuzzer_into_every_reader() {
+        let logs = inputs("tests/fixtures");
+        let reached: BTreeSet<String> =
+            logs.iter().filter_map(|log| Some(checked_record(log)?.harness)).collect();
+        let all = crate::harness::ALL.iter().map(|harness| harness.name.to_owned());
+        assert_eq!(reached, all.collect());
+    }
+}
