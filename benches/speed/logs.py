@@ -10,7 +10,9 @@ from typing import Any
 
 Record = dict[str, Any]
 PROJECT = "/home/dev/project"
-SOURCE = '    if request.path == "/health":\n        return respond(200, {"ok": True})  # liveness\n'
+SOURCE = (
+    '    if request.path == "/health":\n        return respond(200, {"ok": True})  # liveness\n'
+)
 
 
 def new_id() -> str:

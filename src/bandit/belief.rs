@@ -1,6 +1,7 @@
 //! Distributions over an arm's mean reward, and the chance that a draw from one is among the highest.
 
 use std::f64::consts::SQRT_2;
+use std::sync::LazyLock;
 
 use rand::{Rng, RngExt};
 use rand_distr::{Distribution, StandardNormal};
@@ -9,7 +10,7 @@ use statrs::function::{beta::checked_beta_reg, erf::erfc};
 /// A normal distribution has no mass to speak of beyond this many deviations.
 const REACH: f64 = 5.5;
 /// The integral is refined this many times, which makes it good to about 0.002.
-const REFINEMENTS: usize = 40;
+const REFINEMENTS: usize = 32;
 /// With more picks than this, the number of rivals above a draw is taken as normal.
 const EXACT_UP_TO: usize = 32;
 
@@ -34,12 +35,23 @@ impl Normal {
     }
 
     fn below(self, x: f64) -> f64 {
-        match (x - self.mean) / self.deviation {
-            z if z.abs() > REACH => f64::from(z > 0.0),
-            z => 0.5 * erfc(-z / SQRT_2),
+        let place = ((x - self.mean) / self.deviation + REACH) * (CELLS as f64 / (2.0 * REACH));
+        if place <= 0.0 || place >= CELLS as f64 {
+            return f64::from(place > 0.0);
         }
+        let (cell, table) = (place as usize, &*STANDARD_NORMAL);
+        table[cell] + (table[cell + 1] - table[cell]) * (place - cell as f64)
     }
 }
+
+/// The standard normal distribution function across `REACH`. Interpolating in it is good to 1e-5,
+/// and computing it anew would be most of the cost of a selection.
+static STANDARD_NORMAL: LazyLock<[f64; CELLS + 1]> = LazyLock::new(|| {
+    std::array::from_fn(|cell| {
+        0.5 * erfc(REACH * (1.0 - 2.0 * cell as f64 / CELLS as f64) / SQRT_2)
+    })
+});
+const CELLS: usize = 1024;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Belief {
@@ -117,7 +129,8 @@ impl Belief {
         let mut point =
             |x: f64| Point { x, own: self.below(x), wins: fewer_above(x, rivals, &mut beaten_by) };
         let (low, high) = self.range();
-        let mut points = vec![point(low), point(high)];
+        let mut points = Vec::with_capacity(REFINEMENTS + 2);
+        points.extend([point(low), point(high)]);
         // Both curves only rise, so the widest rectangle between two points holds the most doubt.
         for _ in 0..REFINEMENTS {
             let doubt = |at: usize| {

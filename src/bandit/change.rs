@@ -52,6 +52,8 @@ pub struct Run<'a> {
     start: usize,
     /// The posterior and the fit if nothing has changed since `start`.
     whole: (Normal, f64),
+    prior: Prior,
+    after_change: Prior,
 }
 
 impl<'a> Run<'a> {
@@ -61,7 +63,8 @@ impl<'a> Run<'a> {
         let count = (totals.weight() - length as f64).max(0.0);
         let kept = count.min((WINDOW - length) as f64);
         let older = if kept > 0.0 { (kept, (totals.sum - sum) * kept / count) } else { (0.0, 0.0) };
-        let mut run = Self { series, older, assumed, start: 0, whole: (assumed.prior, 0.0) };
+        let (prior, whole) = (Prior::like(assumed.prior), (assumed.prior, 0.0));
+        let mut run = Self { series, older, assumed, start: 0, whole, prior, after_change: prior };
         run.start_at(0);
         run
     }
@@ -69,6 +72,8 @@ impl<'a> Run<'a> {
     fn start_at(&mut self, start: usize) {
         self.start = start;
         self.whole = self.before(self.end());
+        let mean = self.assumed.typical + LOYALTY * (self.whole.0.mean - self.assumed.typical);
+        self.after_change = Prior::like(Normal { mean, deviation: CHANGE_SPREAD });
     }
 
     pub fn find(mut self, shocks: impl Iterator<Item = Shock>) -> Finding {
@@ -137,29 +142,41 @@ impl<'a> Run<'a> {
 
     /// The mean after a change at `at`, and the log of how much better that explains the rewards.
     fn split(&self, at: usize) -> (Normal, f64) {
-        let (before, before_fit) = self.before(at);
-        let centre = self.assumed.typical + LOYALTY * (before.mean - self.assumed.typical);
-        let prior = Normal { mean: centre, deviation: CHANGE_SPREAD };
+        let (_, before_fit) = self.before(at);
         let sum = self.series.sum_of(self.end()) - self.series.sum_of(at);
-        let (after, after_fit) = self.update(prior, (self.end() - at) as f64, sum);
+        let (after, after_fit) =
+            self.after_change.update((self.end() - at) as f64, sum, self.assumed.dispersion);
         (after, before_fit + after_fit - self.whole.1)
     }
 
     fn before(&self, at: usize) -> (Normal, f64) {
         let (count, sum) = if self.start == 0 { self.older } else { (0.0, 0.0) };
         let sum = sum + self.series.sum_of(at) - self.series.sum_of(self.start);
-        self.update(self.assumed.prior, count + (at - self.start) as f64, sum)
+        self.prior.update(count + (at - self.start) as f64, sum, self.assumed.dispersion)
+    }
+}
+
+/// A Beta distribution, with the log of its normalising constant.
+#[derive(Clone, Copy)]
+struct Prior {
+    alpha: f64,
+    beta: f64,
+    ln_scale: f64,
+}
+
+impl Prior {
+    fn like(normal: Normal) -> Self {
+        let mean = normal.mean.clamp(0.05, 0.95);
+        let strength = (mean * (1.0 - mean) / normal.variance() - 1.0).max(1.0);
+        let (alpha, beta) = (1.0_f64.max(mean * strength), 1.0_f64.max((1.0 - mean) * strength));
+        Self { alpha, beta, ln_scale: ln_beta(alpha, beta) }
     }
 
     /// The posterior, and the log likelihood of the rewards but for terms that all splits share.
-    fn update(&self, prior: Normal, count: f64, sum: f64) -> (Normal, f64) {
-        let mean = prior.mean.clamp(0.05, 0.95);
-        let strength = (mean * (1.0 - mean) / prior.variance() - 1.0).max(1.0);
-        let (alpha, beta) = (1.0_f64.max(mean * strength), 1.0_f64.max((1.0 - mean) * strength));
-        let [heads, tails] =
-            [sum, count - sum].map(|flips| flips.max(0.0) / self.assumed.dispersion);
-        let fit = ln_beta(alpha + heads, beta + tails) - ln_beta(alpha, beta);
-        (Normal::of_beta(alpha + heads, beta + tails), fit)
+    fn update(self, count: f64, sum: f64, dispersion: f64) -> (Normal, f64) {
+        let [heads, tails] = [sum, count - sum].map(|flips| flips.max(0.0) / dispersion);
+        let (alpha, beta) = (self.alpha + heads, self.beta + tails);
+        (Normal::of_beta(alpha, beta), ln_beta(alpha, beta) - self.ln_scale)
     }
 }
 
