@@ -183,6 +183,11 @@ impl Ingest {
             self.revisiting = false;
         }
         self.look()?;
+        while self.scan_on() {
+            if !self.attend(self.changed.len()) {
+                return Ok(());
+            }
+        }
         self.read_changed()?;
 
         let mut touched: Vec<_> =
@@ -211,7 +216,6 @@ impl Ingest {
     fn look(&mut self) -> store::Result<()> {
         let Self { watcher, intake, changed, schedule, state, .. } = self;
         let gone = watcher.look(&mut |found| changed.extend(intake.consider(found)));
-        state.progress.lock().watchers = watcher.describe();
         changed.extend(schedule.files().filter(|file| intake.has_changed(file)).cloned());
         intake.unreadable.retain(|path, _| path.exists());
         for log in gone {
@@ -221,10 +225,21 @@ impl Ingest {
         Ok(())
     }
 
+    /// Goes a little further with the scan, if one is under way. Returns whether there is more.
+    fn scan_on(&mut self) -> bool {
+        let Self { watcher, intake, changed, state, .. } = self;
+        let unfinished = watcher.scan_on(&mut |found| changed.extend(intake.consider(found)));
+        state.progress.lock().watchers = watcher.describe();
+        unfinished
+    }
+
     /// Scans and reads in one go, for a request that cannot be answered otherwise.
     pub(super) fn scan_now(&mut self) -> store::Result<()> {
         self.watcher.scan_soon();
         self.look()?;
+        while self.scan_on() {
+            self.feed_watchdog();
+        }
         let config = self.state.config();
         for batch in Vec::from_iter(self.changed.iter().cloned()).chunks(BATCH) {
             self.intake.read_now(&self.state, batch.to_vec(), config.setup())?;

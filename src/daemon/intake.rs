@@ -1,6 +1,6 @@
 //! Reads the files that changed, and stores what they say.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -20,6 +20,8 @@ const BYTES_PER_TURN: u64 = 32 << 20;
 /// Smaller logs are read whole each time, which costs little and trusts no cursor.
 const KEEP_READING_FROM: u64 = 1 << 20;
 const MAX_KEPT_READINGS: usize = 32;
+/// How many logs of graded sessions are still checked for late side files, at each scan.
+const MAX_LINGERING: usize = 256;
 
 #[derive(Default)]
 pub struct Intake {
@@ -29,6 +31,8 @@ pub struct Intake {
     readings: HashMap<PathBuf, (Reading, Instant)>,
     /// Side files whose arrival would change what a log says.
     awaited: HashMap<PathBuf, Vec<PathBuf>>,
+    /// The logs in `awaited` whose sessions are settled, oldest first.
+    lingering: VecDeque<PathBuf>,
     pub unreadable: BTreeMap<PathBuf, String>,
     /// Threads whose files have changed, with when they were last active.
     pub touched: HashMap<SessionKey, Timestamp>,
@@ -46,10 +50,8 @@ impl Intake {
         state.read(|ledger| {
             Ok(Self {
                 stamps: ledger.stamps(|path, stamp| (path_hash(path), stamp))?,
-                readings: HashMap::new(),
-                awaited: HashMap::new(),
-                unreadable: BTreeMap::new(),
                 touched: ledger.pending_threads()?.into_iter().collect(),
+                ..Self::default()
             })
         })
     }
@@ -61,7 +63,7 @@ impl Intake {
     /// The path, if the file needs reading.
     pub fn consider(&mut self, found: Found) -> Option<PathBuf> {
         match found {
-            Found::File(path, stamp) if !self.is_current(&path, stamp) => Some(path),
+            Found::File(path, stamp) if self.needs_reading(&path, stamp) => Some(path),
             Found::Unreadable(path, error) => {
                 self.note_failure(path, &error);
                 None
@@ -71,16 +73,23 @@ impl Intake {
     }
 
     pub fn has_changed(&self, path: &Path) -> bool {
-        let appeared =
-            self.awaited.get(path).is_some_and(|files| files.iter().any(|file| file.exists()));
-        path.metadata()
-            .is_ok_and(|metadata| appeared || !self.is_current(path, Stamp::of(&metadata)))
+        path.metadata().is_ok_and(|metadata| self.needs_reading(path, Stamp::of(&metadata)))
     }
 
-    /// Stops waiting for the side files of logs whose sessions are settled.
+    fn needs_reading(&self, path: &Path, stamp: Stamp) -> bool {
+        !self.is_current(path, stamp)
+            || self.awaited.get(path).is_some_and(|files| files.iter().any(|file| file.exists()))
+    }
+
+    /// Notes that these logs' session is settled. Only the latest go on waiting for side files.
     pub fn release(&mut self, files: &[PathBuf]) {
-        for file in files {
-            self.awaited.remove(file);
+        for file in files.iter().filter(|file| self.awaited.contains_key(*file)) {
+            self.lingering.retain(|other| other.as_os_str() != file.as_os_str());
+            self.lingering.push_back(file.clone());
+        }
+        let excess = self.lingering.len().saturating_sub(MAX_LINGERING);
+        for oldest in self.lingering.drain(..excess) {
+            self.awaited.remove(&oldest);
         }
     }
 
@@ -242,7 +251,7 @@ fn save(
     let (stamp, unrecognised) = match outcome {
         Outcome::Paused(_) | Outcome::Failed(_) => return Ok(None),
         Outcome::NoLog { stamp, unrecognised } => (Some(*stamp), *unrecognised),
-        Outcome::Read(reading, None) => (reading.stamp(), false),
+        Outcome::Read(reading, None) => (reading.stamp(), reading.met_damage()),
         Outcome::Read(reading, Some(part)) => {
             let before = write.ledger.thread_at(path)?;
             write.ledger.save_part(part, reading.stamp().map_or(0, Stamp::fingerprint))?;

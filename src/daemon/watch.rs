@@ -12,11 +12,14 @@ use parking_lot::Mutex;
 
 use super::ingest::Message;
 use crate::harness::Harness;
-use crate::logs::{Found, Stamp, is_named_like_log, walk};
+use crate::logs::{Found, Stamp, Walk, is_named_like_log, walk};
 use crate::rpc::methods::{WatchState, Watched};
 
-/// Watches are shared by all of a user's programs. Past this many, only active folders get one.
-const WATCH_BUDGET: usize = 4096;
+/// Watches are shared by all of a user's programs. Past this many under one root, only active
+/// folders get one.
+const IDLE_WATCHES: usize = 1024;
+/// Past this many, a scan sets no more, and takes back those of idle folders.
+const SCAN_WATCHES: usize = 2048;
 const ACTIVE: SignedDuration = SignedDuration::from_hours(24);
 /// More hints than this are dropped in favour of a scan.
 const MAX_HINTS: usize = 8192;
@@ -24,12 +27,30 @@ const MAX_HINTS: usize = 8192;
 const POLL: Duration = Duration::from_secs(2);
 /// Scans are spaced to take at most one part in this many of the time.
 const SCAN_SHARE: u32 = 400;
+const POLL_SHARE: u32 = 20;
+/// How long a scan runs before requests get a turn.
+const SCAN_SLICE: Duration = Duration::from_millis(20);
 
 struct Root {
     harness: &'static Harness,
     path: PathBuf,
     state: WatchState,
     inode: Option<u64>,
+    watched: HashSet<PathBuf>,
+}
+
+#[derive(Default)]
+struct Scan {
+    /// The roots that are left, by index, last first.
+    walks: Vec<(usize, Walk)>,
+    spent: Duration,
+}
+
+/// How a folder came to be noticed.
+#[derive(Clone, Copy)]
+enum Via {
+    Event,
+    Scan,
 }
 
 #[derive(Default)]
@@ -42,7 +63,7 @@ pub struct Watcher {
     roots: Vec<Root>,
     /// `None` if the system would give us no watcher at all.
     events: Option<RecommendedWatcher>,
-    watched: HashSet<PathBuf>,
+    scan: Scan,
     hints: Arc<Mutex<Hints>>,
     scan_interval: Duration,
     next_scan: Instant,
@@ -67,13 +88,18 @@ impl Watcher {
         let events = RecommendedWatcher::new(on_event, settings)
             .inspect_err(|error| tracing::warn!("no file events ({error}); polling instead"))
             .ok();
-        let root =
-            |(harness, path)| Root { harness, path, state: WatchState::Missing, inode: None };
+        let root = |(harness, path)| Root {
+            harness,
+            path,
+            state: WatchState::Missing,
+            inode: None,
+            watched: HashSet::new(),
+        };
         let roots = roots.into_iter().map(root).collect();
         Self {
             roots,
             events,
-            watched: HashSet::new(),
+            scan: Scan::default(),
             hints,
             scan_interval,
             next_scan: Instant::now(),
@@ -93,41 +119,35 @@ impl Watcher {
         self.next_scan = Instant::now();
     }
 
-    /// Reports every log that may have changed, and returns the hinted logs that are gone.
+    /// Reports the logs that events point to, and returns those that are gone. Begins a scan if
+    /// one is due.
     pub fn look(&mut self, visit: &mut impl FnMut(Found)) -> Vec<PathBuf> {
         let Hints { paths, overflowed } = std::mem::take(&mut *self.hints.lock());
-        let mut gone = Vec::new();
-        for path in &paths {
-            // A folder that is named in an event may have been replaced, and lost its watch.
-            self.unwatch(path);
-            if is_named_like_log(path) && !path.exists() {
-                gone.push(path.clone());
+        for root in &mut self.roots {
+            if overflowed || paths.contains(&root.path) || root.inode != folder_inode(&root.path) {
+                root.watched.clear();
+                self.next_scan = Instant::now();
             }
         }
-        let replaced = |root: &Root| root.inode != folder_inode(&root.path);
-        if overflowed || self.roots.iter().any(replaced) {
-            self.watched.clear();
-            self.scan_soon();
+        // A folder that is named in an event may have been replaced, and lost its watch.
+        paths.iter().for_each(|path| self.unwatch(path));
+        for path in &paths {
+            let below = |root: &Root| path.starts_with(&root.path) && *path != root.path;
+            let Some(root) = self.roots.iter().position(below) else { continue };
+            let harness = self.roots[root].harness;
+            let wanted = |path: &Path, is_folder| is_wanted(harness, path, is_folder);
+            if wanted(path, path.is_dir()) {
+                walk(path, wanted, |found| self.meet(root, found, Via::Event, visit));
+            }
         }
         if self.next_scan <= Instant::now() {
-            self.scan(visit);
-            return gone;
+            self.begin_scan();
         }
-        for path in paths {
-            let below = |root: &Root| path.starts_with(&root.path);
-            if let Some(root) = self.roots.iter().position(below)
-                && is_wanted(self.roots[root].harness, &path, path.is_dir())
-            {
-                self.walk(root, &path, visit);
-            }
-        }
-        gone
+        paths.into_iter().filter(|path| is_named_like_log(path) && !path.exists()).collect()
     }
 
-    fn scan(&mut self, visit: &mut impl FnMut(Found)) {
-        let began = Instant::now();
-        for at in 0..self.roots.len() {
-            let root = &mut self.roots[at];
+    fn begin_scan(&mut self) {
+        for root in &mut self.roots {
             root.inode = folder_inode(&root.path);
             root.state = match (root.inode, root.state) {
                 (None, _) => WatchState::Missing,
@@ -137,38 +157,69 @@ impl Watcher {
                 }
                 (Some(_), state) => state,
             };
-            let path = root.path.clone();
-            self.walk(at, &path, visit);
         }
-        let is_polling = self.roots.iter().any(|root| root.state == WatchState::Polling);
-        let interval = if is_polling { self.scan_interval.min(POLL) } else { self.scan_interval };
-        self.next_scan = Instant::now()
-            + interval.max(began.elapsed() * if is_polling { 20 } else { SCAN_SHARE });
+        let walks = self.roots.iter().map(|root| Walk::new(&root.path)).enumerate().rev();
+        self.scan = Scan { walks: walks.collect(), spent: Duration::ZERO };
     }
 
-    fn walk(&mut self, root: usize, from: &Path, visit: &mut impl FnMut(Found)) {
-        let harness = self.roots[root].harness;
-        let wanted = |path: &Path, is_folder| is_wanted(harness, path, is_folder);
-        walk(from, wanted, |found| match found {
-            Found::Folder(folder, stamp) => self.watch(root, folder, stamp),
+    /// Reports the next logs of the scan that is under way. Returns whether there are more.
+    pub fn scan_on(&mut self, visit: &mut impl FnMut(Found)) -> bool {
+        if self.scan.walks.is_empty() {
+            return false;
+        }
+        let began = Instant::now();
+        while let Some((root, walk)) = self.scan.walks.last_mut() {
+            let (root, harness) = (*root, self.roots[*root].harness);
+            match walk.next(|path, is_folder| is_wanted(harness, path, is_folder)) {
+                Some(found) => self.meet(root, found, Via::Scan, visit),
+                None => drop(self.scan.walks.pop()),
+            }
+            if began.elapsed() > SCAN_SLICE {
+                break;
+            }
+        }
+        self.scan.spent += began.elapsed();
+        let pause = match self.roots.iter().any(|root| root.state == WatchState::Polling) {
+            true => self.scan_interval.min(POLL).max(self.scan.spent * POLL_SHARE),
+            false => self.scan_interval.max(self.scan.spent * SCAN_SHARE),
+        };
+        self.next_scan = Instant::now() + pause;
+        !self.scan.walks.is_empty()
+    }
+
+    fn meet(&mut self, root: usize, found: Found, via: Via, visit: &mut impl FnMut(Found)) {
+        match found {
+            Found::Folder(folder, stamp) => self.consider(root, folder, stamp, via),
             other => visit(other),
-        });
+        }
     }
 
-    fn watch(&mut self, root: usize, folder: PathBuf, stamp: Stamp) {
-        let root = &mut self.roots[root];
-        let is_active =
-            folder == root.path || Timestamp::now().duration_since(stamp.modified()) < ACTIVE;
-        if self.watched.contains(&folder) || (self.watched.len() >= WATCH_BUDGET && !is_active) {
-            return;
+    fn consider(&mut self, at: usize, folder: PathBuf, stamp: Stamp, via: Via) {
+        let root = &mut self.roots[at];
+        let is_active = Timestamp::now().duration_since(stamp.modified()) < ACTIVE;
+        let budget = match via {
+            _ if folder == root.path => usize::MAX,
+            Via::Event => usize::MAX,
+            Via::Scan if is_active => SCAN_WATCHES,
+            Via::Scan => IDLE_WATCHES,
+        };
+        if !root.watched.contains(&folder) {
+            if root.watched.len() < budget {
+                self.watch(at, folder);
+            }
+        } else if budget == IDLE_WATCHES && root.watched.len() >= SCAN_WATCHES {
+            root.watched.remove(&folder);
+            let _ = self.events.as_mut().map(|events| events.unwatch(&folder));
         }
-        let refusal = match self
-            .events
-            .as_mut()
-            .map(|events| events.watch(&folder, RecursiveMode::NonRecursive))
+    }
+
+    fn watch(&mut self, root: usize, folder: PathBuf) {
+        let root = &mut self.roots[root];
+        let events = self.events.as_mut();
+        let refusal = match events.map(|events| events.watch(&folder, RecursiveMode::NonRecursive))
         {
             Some(Ok(())) => {
-                self.watched.insert(folder);
+                root.watched.insert(folder);
                 return;
             }
             Some(Err(error)) if !matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => return,
@@ -183,12 +234,11 @@ impl Watcher {
     }
 
     fn unwatch(&mut self, folder: &Path) {
-        if !self.watched.contains(folder) {
-            return;
-        }
-        for below in self.watched.extract_if(|watched| watched.starts_with(folder)) {
-            // The kernel has already dropped the watch if the folder was deleted.
-            let _ = self.events.as_mut().map(|events| events.unwatch(&below));
+        for root in self.roots.iter_mut().filter(|root| root.watched.contains(folder)) {
+            for below in root.watched.extract_if(|watched| watched.starts_with(folder)) {
+                // The kernel has already dropped the watch if the folder was deleted.
+                let _ = self.events.as_mut().map(|events| events.unwatch(&below));
+            }
         }
     }
 }

@@ -44,6 +44,8 @@ pub struct Harness {
     pub recognises: fn(Json<'_>) -> bool,
     /// Words that show that a damaged record may have held a call or a result.
     pub work_marks: &'static [&'static str],
+    /// The `type`s of records that only repeat others, so that losing one loses no work.
+    pub echoes: &'static [&'static str],
     pub reader: fn(Source) -> Box<dyn Reader>,
 }
 
@@ -95,6 +97,10 @@ pub trait SideFiles: Send + Sync {
 /// Translates one file, record by record. Its memory must not grow with the file's length.
 pub trait Reader: Send {
     fn record(&mut self, record: Json<'_>, sink: &mut dyn Sink) -> Content;
+
+    /// Hears that text which is no record comes here. Only a reader that passes over calls without
+    /// results needs to know.
+    fn damage(&mut self) {}
 
     /// Says what is still open, such as calls without results, as if the log ended here.
     /// More records may follow, so it changes nothing.

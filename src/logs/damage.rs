@@ -48,6 +48,38 @@ pub fn pieces(
     }
 }
 
+/// The `type` of a record that may be cut. That of an object inside it does not count.
+pub fn top_level_type(text: &str) -> Option<&str> {
+    let (mut rest, mut depth) = (text.strip_prefix('{')?, 1_usize);
+    while depth > 0 {
+        let (token, after) = rest[rest.find(['"', '{', '}'])?..].split_at(1);
+        rest = after;
+        match token {
+            "{" => depth += 1,
+            "}" => depth -= 1,
+            _ => {
+                let (key, after) = split_string(rest)?;
+                rest = after;
+                if let (1, "type", Some(value)) = (depth, key, trim(rest).strip_prefix(':')) {
+                    return Some(split_string(trim(value).strip_prefix('"')?)?.0);
+                }
+            }
+        }
+    }
+    None
+}
+
+/// Splits at the quote that ends a string.
+fn split_string(text: &str) -> Option<(&str, &str)> {
+    let mut escaped = false;
+    let end = text.bytes().position(|byte| {
+        let ends = byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        ends
+    })?;
+    Some((&text[..end], &text[end + 1..]))
+}
+
 fn trim(text: &str) -> &str {
     text.trim_matches(|character: char| character.is_whitespace() || character == '\u{feff}')
 }

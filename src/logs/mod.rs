@@ -2,11 +2,13 @@
 
 mod damage;
 mod lines;
+mod losses;
 mod reading;
 mod relatives;
 mod sessions;
 mod side_files;
 mod story;
+mod translator;
 mod walk;
 
 pub use lines::{LogFile, has_whole_line};
@@ -14,4 +16,4 @@ pub use reading::{Progress, Reading, Setup};
 pub use relatives::relatives;
 pub use sessions::read_sessions;
 pub use story::story;
-pub use walk::{Found, Stamp, absolute, is_named_like_log, walk};
+pub use walk::{Found, Stamp, Walk, absolute, is_named_like_log, walk};

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::damage::{Piece, pieces};
-use super::lines::{Line, LogFile};
+use super::lines::LogFile;
 use super::side_files::Beside;
+use super::translator::Translator;
 use super::walk::Stamp;
-use crate::event::{Event, Sink};
-use crate::harness::{self, Content, Harness, Reader, Source, ToolMap};
+use crate::harness::{self, Harness, Source, ToolMap};
 use crate::json::{Index, Json};
 use crate::session::{Inheritance, Part, Tally};
 
@@ -66,14 +66,8 @@ impl Reading {
             side_files: side_files.clone(),
             tools: setup.tools.get(harness.name).cloned().unwrap_or_default(),
         };
-        let translator = Translator {
-            harness,
-            reader: (harness.reader)(source),
-            tally: Tally::new(setup.inheritance.cloned()),
-            lines: 0,
-            fragment: None,
-            unfinished: None,
-        };
+        let tally = Tally::new(setup.inheritance.cloned());
+        let translator = Translator::new(harness, (harness.reader)(source), tally);
         Ok(Some(Self { path: path.to_owned(), side_files, translator, offset: 0, last_seen: None }))
     }
 
@@ -90,9 +84,9 @@ impl Reading {
         }
         let limit = if log.compressed { u64::MAX } else { self.offset.saturating_add(budget) };
         let mut index = Index::default();
-        self.translator.unfinished = None;
         let flow = log.each_line(self.offset, |line| {
-            if self.translator.line(&line, &mut index) {
+            self.translator.line(&line, &mut index);
+            if line.terminated {
                 self.offset = line.end;
             }
             if self.offset < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -113,13 +107,13 @@ impl Reading {
 
     /// What the log says, as if it ended here. `None` until it has named its session.
     pub fn part(&self) -> Option<Part> {
-        let Translator { harness, reader, tally, fragment, unfinished, .. } = &self.translator;
-        let mut tally = tally.clone();
-        for fragment in fragment.iter().chain(unfinished) {
-            fragment.report(harness, &mut tally);
-        }
-        reader.conclude(&mut tally);
-        tally.into_part(harness.name, self.path.clone(), self.last_seen?.0.modified())
+        let (harness, modified) = (self.translator.harness.name, self.stamp()?.modified());
+        self.translator.conclude().into_part(harness, self.path.clone(), modified)
+    }
+
+    /// Whether a line that was read to its end held text that is no record.
+    pub fn met_damage(&self) -> bool {
+        self.translator.met_damage()
     }
 
     /// The file as it was when last read.
@@ -149,99 +143,4 @@ pub(super) fn recognise(log: &LogFile) -> io::Result<Option<&'static Harness>> {
         if done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     Ok(found)
-}
-
-/// Passes whole records to a reader, and accounts for everything else on a line.
-struct Translator {
-    harness: &'static Harness,
-    reader: Box<dyn Reader>,
-    tally: Tally,
-    lines: u64,
-    /// A cut record. Nothing is lost if the next record turns out to be all of it.
-    fragment: Option<Fragment>,
-    /// A last line that may still be being written.
-    unfinished: Option<Fragment>,
-}
-
-impl Translator {
-    /// Returns false for a line that is to be read again when the file has grown.
-    fn line(&mut self, line: &Line<'_>, index: &mut Index) -> bool {
-        let number = self.lines + 1;
-        if line.too_long {
-            let fragment = Fragment::new("line-too-long", line.bytes, number);
-            if !line.terminated {
-                self.unfinished = Some(fragment);
-                return false;
-            }
-            fragment.report(self.harness, &mut self.tally);
-        } else if line.terminated {
-            self.translate(line.bytes, number, index);
-        } else {
-            return self.last_line(line.bytes, number, index);
-        }
-        self.lines = number;
-        true
-    }
-
-    /// A line without a newline is taken only if it ends in a whole record.
-    fn last_line(&mut self, bytes: &[u8], number: u64, index: &mut Index) -> bool {
-        let mut cut = None;
-        pieces(bytes, index, self.harness.recognises, |piece| {
-            cut = match piece {
-                Piece::Record(_) => None,
-                Piece::Fragment(_) => Some(Fragment::new("unfinished-line", bytes, number)),
-            };
-        });
-        if cut.is_none() {
-            self.translate(bytes, number, index);
-        }
-        self.unfinished = cut;
-        self.unfinished.is_none()
-    }
-
-    fn translate(&mut self, bytes: &[u8], number: u64, index: &mut Index) {
-        pieces(bytes, index, self.harness.recognises, |piece| {
-            let earlier = self.fragment.take();
-            match piece {
-                Piece::Record(record) => {
-                    match earlier {
-                        Some(cut) if record.raw().starts_with(&cut.text) => {
-                            self.tally.emit(Event::harmless("record-written-twice"));
-                        }
-                        Some(cut) => cut.report(self.harness, &mut self.tally),
-                        None => {}
-                    }
-                    self.tally.begin_record(number);
-                    if self.reader.record(record, &mut self.tally) == Content::Story {
-                        self.tally.look_for_judge_marker(record.raw());
-                    }
-                }
-                Piece::Fragment(text) => {
-                    if let Some(cut) = earlier {
-                        cut.report(self.harness, &mut self.tally);
-                    }
-                    self.fragment = Some(Fragment::new("damaged-line", text.as_bytes(), number));
-                }
-            }
-        });
-    }
-}
-
-struct Fragment {
-    kind: &'static str,
-    text: String,
-    line: u64,
-}
-
-impl Fragment {
-    fn new(kind: &'static str, bytes: &[u8], line: u64) -> Self {
-        let text = String::from_utf8_lossy(bytes);
-        // A cut may fall inside a character.
-        Self { kind, text: text.trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned(), line }
-    }
-
-    fn report(&self, harness: &Harness, tally: &mut Tally) {
-        let work = harness.work_marks.iter().any(|mark| self.text.contains(mark));
-        tally.lost(self.kind, work, self.line);
-    }
 }

@@ -1,16 +1,16 @@
 //! Reads every session under some paths in one go, with no store.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::lines::LogFile;
-use super::reading::{Setup, read};
+use super::lines::{LogFile, has_whole_line};
+use super::reading::{Reading, Setup, read};
 use super::relatives::relatives;
 use super::walk::{Found, is_named_like_log, walk};
-use crate::harness::{self, Nearby};
+use crate::harness::{self, Environment, Nearby};
 use crate::session::{Inheritance, Part, Session, group};
 
 /// A path that gave no session, although it should have.
@@ -93,8 +93,26 @@ fn read_candidate(
     }
     match read(path, setup).map_err(|error| error.to_string())? {
         None if named => Err("holds no session of a harness that banditd can read".to_owned()),
+        None if is_unreadable_log(path, setup).unwrap_or(false) => {
+            Err("looks like a harness's log, but is damaged or in an unknown format".to_owned())
+        }
         part => Ok(part),
     }
+}
+
+/// Asked of a file that gave no session. Harnesses also write sound logs that are no sessions.
+fn is_unreadable_log(path: &Path, setup: Setup<'_>) -> io::Result<bool> {
+    match Reading::start(path, setup)? {
+        Some(mut reading) => reading.advance(u64::MAX).map(|_| reading.met_damage()),
+        None => Ok(is_named_like_log(path) && lies_among_logs(path) && has_whole_line(path)?),
+    }
+}
+
+/// Whether the path leads through a folder like `.codex/sessions`, in any home.
+fn lies_among_logs(path: &Path) -> bool {
+    let anywhere = Environment { home: Path::new(""), variable: &|_| None };
+    let mut roots = harness::ALL.iter().flat_map(|known| (known.roots)(&anywhere));
+    roots.any(|root| path.ancestors().any(|folder| folder.ends_with(&root)))
 }
 
 /// A quick look, so that a folder's other files cost little.

@@ -1,13 +1,12 @@
 //! Finds files under a folder, using nothing but `stat`.
 
 use std::collections::HashSet;
-use std::fs::Metadata;
+use std::fs::{self, DirEntry, Metadata, ReadDir};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use walkdir::WalkDir;
 
 /// What `stat` says of a file. While it stays the same, the file is not opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,41 +58,85 @@ pub fn is_named_like_log(path: &Path) -> bool {
 
 /// Visits `root` and what lies below it, following links but entering no folder twice. `wanted`
 /// is asked about each entry below the root, and is told whether it is a folder.
-pub fn walk(root: &Path, wanted: impl Fn(&Path, bool) -> bool, mut visit: impl FnMut(Found)) {
-    let mut entered = HashSet::new();
-    let mut entries = WalkDir::new(root).follow_links(true).into_iter();
-    while let Some(entry) = entries.next() {
-        let entry = match entry {
-            Ok(entry) => entry,
-            Err(error) => {
-                let path = error.path().unwrap_or(root).to_owned();
-                // Loops, dangling links and files that have just gone hide nothing.
-                if let Some(error) = error.into_io_error()
-                    && error.kind() != io::ErrorKind::NotFound
-                    && error.raw_os_error() != Some(rustix::io::Errno::LOOP.raw_os_error())
-                {
-                    visit(Found::Unreadable(path, error));
-                }
-                continue;
+pub fn walk(root: &Path, wanted: impl Fn(&Path, bool) -> bool, visit: impl FnMut(Found)) {
+    let mut walk = Walk::new(root);
+    std::iter::from_fn(|| walk.next(&wanted)).for_each(visit);
+}
+
+/// A [`walk`] that can be put down and taken up again. It keeps one folder open, and spends one
+/// `stat` on a wanted entry and none on any other.
+pub struct Walk {
+    root: Option<PathBuf>,
+    listing: Option<(PathBuf, ReadDir)>,
+    unlisted: Vec<PathBuf>,
+    entered: HashSet<(u64, u64)>,
+}
+
+impl Walk {
+    pub fn new(root: &Path) -> Self {
+        let root = Some(root.to_owned());
+        Self { root, listing: None, unlisted: Vec::new(), entered: HashSet::new() }
+    }
+
+    pub fn next(&mut self, wanted: impl Fn(&Path, bool) -> bool) -> Option<Found> {
+        if let Some(root) = self.root.take() {
+            return self.meet(root.metadata(), root);
+        }
+        loop {
+            let found = match self.listing.take() {
+                Some((folder, mut entries)) => match entries.next() {
+                    Some(Ok(entry)) => {
+                        self.listing = Some((folder, entries));
+                        self.examine(&entry, &wanted)
+                    }
+                    Some(Err(error)) => failure(folder, error),
+                    None => None,
+                },
+                None => self.unlisted.pop().map(|folder| self.list(folder))?,
+            };
+            if found.is_some() {
+                return found;
             }
-        };
-        let is_folder = entry.file_type().is_dir();
-        let metadata = (entry.depth() == 0 || wanted(entry.path(), is_folder))
-            .then(|| std::fs::metadata(entry.path()).ok())
-            .flatten();
-        match metadata {
-            Some(metadata) if metadata.is_file() => {
-                visit(Found::File(entry.into_path(), Stamp::of(&metadata)));
-            }
-            Some(metadata)
-                if metadata.is_dir() && entered.insert((metadata.dev(), metadata.ino())) =>
-            {
-                visit(Found::Folder(entry.into_path(), Stamp::of(&metadata)));
-            }
-            _ if is_folder => entries.skip_current_dir(),
-            _ => {}
         }
     }
+
+    fn list(&mut self, folder: PathBuf) -> Option<Found> {
+        match fs::read_dir(&folder) {
+            Ok(entries) => self.listing = Some((folder, entries)),
+            Err(error) => return failure(folder, error),
+        }
+        None
+    }
+
+    fn examine(&mut self, entry: &DirEntry, wanted: impl Fn(&Path, bool) -> bool) -> Option<Found> {
+        let (path, kind) = (entry.path(), entry.file_type().ok()?);
+        let metadata = if kind.is_symlink() {
+            let is_wanted = |is_folder| wanted(&path, is_folder);
+            let metadata = (is_wanted(true) || is_wanted(false)).then(|| path.metadata())?;
+            is_wanted(metadata.as_ref().is_ok_and(Metadata::is_dir)).then_some(metadata)?
+        } else {
+            wanted(&path, kind.is_dir()).then(|| entry.metadata())?
+        };
+        self.meet(metadata, path)
+    }
+
+    fn meet(&mut self, metadata: io::Result<Metadata>, path: PathBuf) -> Option<Found> {
+        match metadata {
+            Err(error) => failure(path, error),
+            Ok(file) if file.is_file() => Some(Found::File(path, Stamp::of(&file))),
+            Ok(folder) if folder.is_dir() && self.entered.insert((folder.dev(), folder.ino())) => {
+                self.unlisted.push(path.clone());
+                Some(Found::Folder(path, Stamp::of(&folder)))
+            }
+            Ok(_) => None,
+        }
+    }
+}
+
+/// Loops, dangling links and files that have just gone hide nothing.
+fn failure(path: PathBuf, error: io::Error) -> Option<Found> {
+    let is_loop = error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error());
+    (!is_loop && error.kind() != io::ErrorKind::NotFound).then_some(Found::Unreadable(path, error))
 }
 
 /// An absolute path without `..`, since readers take meaning from the names of a log's folders.

@@ -142,6 +142,11 @@ impl Tally {
         summary.asked_to_judge |= !may_have_acted && record.contains(crate::judge::MARKER);
     }
 
+    /// Whether the log has yet to show its first step, which tells whose fork it is.
+    pub fn is_at_opening(&self) -> bool {
+        self.summary.lineage.is_none() && !self.summary.replied
+    }
+
     /// Counts text that never reached the reader.
     pub fn lost(&mut self, kind: &str, work: bool, line: u64) {
         self.unread(Unread { kind, work, remedy: None }, line);

@@ -24,5 +24,6 @@ pub const HARNESS: Harness = Harness {
     neighbours: places::neighbours,
     recognises: record::recognises,
     work_marks: &["tool_use", "tool_result"],
+    echoes: &["progress", "api-request-blob"],
     reader: |source| Box::new(reader::LogReader::new(source)),
 };

@@ -26,6 +26,7 @@ pub const HARNESS: Harness = Harness {
     neighbours,
     recognises,
     work_marks: &["call_id", "_call", "CommandExecution", "FileChange"],
+    echoes: &["compacted"],
     reader: |source| Box::new(reader::Rollout::new(source)),
 };
 

@@ -64,6 +64,8 @@ pub struct Dispatch {
     pub tools: ToolMap,
     side_files: Arc<dyn SideFiles>,
     pending: VecDeque<Pending>,
+    /// Unreadable text came after the last reply, and may have been another.
+    after_damage: bool,
     jobs: Running,
     panes: Running,
 }
@@ -75,14 +77,24 @@ impl Dispatch {
             tools: source.tools,
             side_files: source.side_files,
             pending: VecDeque::new(),
+            after_damage: false,
             jobs: Running::default(),
             panes: Running::default(),
         }
     }
 
     pub fn expect(&mut self, requests: Vec<Request>) {
+        self.after_damage = false;
         let pending = |request| Pending { request, instructions: None, puzzled: false };
         self.pending.extend(requests.into_iter().map(pending));
+    }
+
+    /// Something unreadable came, which may have been a call or the next call's result.
+    pub fn puzzle(&mut self) {
+        self.after_damage = true;
+        if let Some(call) = self.pending.front_mut() {
+            call.puzzled = true;
+        }
     }
 
     pub fn has_jobs(&self) -> bool {
@@ -99,6 +111,9 @@ impl Dispatch {
             None if said == Said::JobEnded => None,
             None => self.take_by_order(said, text, sink),
         };
+        if call.is_none() && said == Said::Failed && self.after_damage {
+            sink.emit(Event::blind("result-without-call"));
+        }
         let Some(call) = call else { return false };
         if call.instructions.is_none() {
             sink.emit(Event::Call { tool: &call.request.name });

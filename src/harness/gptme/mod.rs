@@ -34,12 +34,12 @@ pub const HARNESS: Harness = Harness {
         "function_calls",
         "call_",
         "tool_ms",
-        "assistant",
         "Ran ",
         "Saved to",
         "Appended to",
         "applied",
     ],
+    echoes: &[],
     reader: |source| Box::new(reader::Conversation::new(source)),
 };
 

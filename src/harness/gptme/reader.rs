@@ -69,6 +69,10 @@ impl Reader for Conversation {
         Content::Story
     }
 
+    fn damage(&mut self) {
+        self.dispatch.puzzle();
+    }
+
     fn conclude(&self, sink: &mut dyn Sink) {
         self.dispatch.clone().conclude(sink);
         if !self.exited && self.setting.has_exited() {
