@@ -257,6 +257,33 @@ fn an_unreadable_sub_agent_log_holds_its_session() {
 }
 
 #[test]
+fn a_side_chain_that_replays_its_parent_adds_nothing() {
+    let home = Home::new();
+    copy_tree(&fixture("claude-code/edit-commit"), home.path());
+    let clean = home.grade(home.path());
+    let log = Path::new(clean[0]["log"].as_str().unwrap());
+    let replay = fs::read_to_string(log).unwrap();
+    let replay = replay.replace(r#""isSidechain":false"#, r#""isSidechain":true,"agentId":"a1""#);
+    home.write(log.with_extension("").join("subagents/agent-aside_question-1.jsonl"), replay);
+    assert_eq!(home.grade(home.path()), clean);
+}
+
+#[test]
+fn a_side_file_that_links_out_of_the_harnesss_folders_is_not_read() {
+    let home = Home::new();
+    copy_tree(&fixture("claude-code/huge-output"), home.path());
+    let grade = || home.grade(home.path().join(".claude")).remove(0);
+    let clean = grade();
+    let side = Path::new(clean["log"].as_str().unwrap()).with_extension("").join("tool-results");
+    let outside = home.path().join("outside");
+    fs::rename(&side, &outside).unwrap();
+    let without = grade();
+    assert_ne!(without, clean);
+    std::os::unix::fs::symlink(outside, side).unwrap();
+    assert_eq!(grade(), without);
+}
+
+#[test]
 fn a_configuration_saved_on_windows_is_read() {
     let home = Home::new();
     home.configure("\u{feff}[grade]\r\ncommit = 2.5\r\n");
