@@ -12,3 +12,6 @@ pub fn of_bytes(bytes: &[u8]) -> u64 {
 pub fn chain(earlier: u64, text: &str) -> u64 {
     xxhash_rust::xxh3::xxh3_64_with_seed(text.as_bytes(), earlier)
 }
+
+/// A set that is quick to ask about every line or record.
+pub type Set<T> = std::collections::HashSet<T, foldhash::fast::RandomState>;

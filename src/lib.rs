@@ -29,6 +29,7 @@ mod pool;
 mod program;
 mod reflog;
 mod rpc;
+mod scan;
 mod session;
 mod store;
 mod text;

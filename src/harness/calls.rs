@@ -1,8 +1,9 @@
 //! Bounded memory for readers: calls that await their results, and ids that were already seen.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 
 use crate::event::{Action, Deed, Event, Outcome, Output, Sink};
+use crate::hash;
 
 /// Sends one action.
 pub fn report(deed: &Deed, outcome: Outcome, output: &dyn Output, sink: &mut dyn Sink) {
@@ -53,8 +54,8 @@ impl<T> Waiting<T> {
 /// The most recent ids, for telling a repeated record from a new one.
 #[derive(Clone, Default)]
 pub struct Seen {
-    newer: HashSet<u64>,
-    older: HashSet<u64>,
+    newer: hash::Set<u64>,
+    older: hash::Set<u64>,
 }
 
 impl Seen {
@@ -66,12 +67,12 @@ impl Seen {
             std::mem::swap(&mut self.newer, &mut self.older);
             self.newer.clear();
         }
-        let hash = crate::hash::of(id);
+        let hash = hash::of(id);
         !self.older.contains(&hash) && self.newer.insert(hash)
     }
 
     pub fn contains(&self, id: &str) -> bool {
-        let hash = crate::hash::of(id);
+        let hash = hash::of(id);
         self.newer.contains(&hash) || self.older.contains(&hash)
     }
 }

@@ -1,6 +1,13 @@
 //! Checks a JSON text and notes where each value lies, without recursion and without copying.
 
+use std::ops::Range;
+
 use super::Json;
+use super::text::unescape;
+use crate::scan::find_any;
+
+/// Enough for a call's arguments, which are indexed afresh each time.
+const USUAL_NODES: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -23,6 +30,31 @@ pub(super) struct Node {
     pub size: u32,
 }
 
+impl Node {
+    /// Where a string's text lies, between its quotes.
+    pub fn inside(&self) -> Range<usize> {
+        self.start as usize + 1..self.end as usize - 1
+    }
+
+    /// Whether this is the string `expected`.
+    #[inline(always)]
+    pub fn spells(&self, expected: &str, source: &str) -> bool {
+        match self.kind {
+            Kind::Plain => {
+                (self.end - self.start) as usize == expected.len() + 2
+                    && source.as_bytes().get(self.inside()) == Some(expected.as_bytes())
+            }
+            Kind::Escaped => self.unescapes_to(expected, source),
+            _ => false,
+        }
+    }
+
+    #[cold]
+    fn unescapes_to(&self, expected: &str, source: &str) -> bool {
+        source.get(self.inside()).is_some_and(|escaped| unescape(escaped) == expected)
+    }
+}
+
 /// Room for one record's index, reused from record to record.
 #[derive(Default)]
 pub struct Index {
@@ -41,6 +73,7 @@ impl Index {
     pub fn parse_prefix<'a>(&'a mut self, source: &'a str) -> Option<(Json<'a>, &'a str)> {
         u32::try_from(source.len()).ok()?;
         self.nodes.clear();
+        self.nodes.reserve(USUAL_NODES);
         self.open.clear();
         let end = self.scan(source.as_bytes())?;
         Some((Json { source, nodes: &self.nodes }, source.get(end..)?))
@@ -97,22 +130,21 @@ impl Index {
         Some(())
     }
 
+    #[inline(always)]
     fn string(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
         (*bytes.get(start)? == b'"').then_some(())?;
-        let (mut at, mut kind) = (start + 1, Kind::Plain);
-        loop {
-            at += find_quote_or_backslash(bytes.get(at..)?)?;
-            if bytes[at] == b'"' {
-                self.push(kind, start, at + 1);
-                return Some(at + 1);
-            }
-            kind = Kind::Escaped;
-            at += 2;
-        }
+        let stop = start + 1 + find_any([b'"', b'\\'], &bytes[start + 1..])?;
+        let (kind, quote) = match bytes[stop] {
+            b'"' => (Kind::Plain, stop),
+            _ => (Kind::Escaped, stop + closing_quote(&bytes[stop..])?),
+        };
+        self.push(kind, start, quote + 1);
+        Some(quote + 1)
     }
 
     fn scalar(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
-        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+        let is_part =
+            |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
         let end = start + bytes[start..].iter().take_while(is_part).count();
         let kind = match &bytes[start..end] {
             b"null" => Kind::Null,
@@ -127,25 +159,20 @@ impl Index {
 }
 
 fn skip_space(bytes: &[u8], mut at: usize) -> usize {
-    while bytes.get(at).is_some_and(u8::is_ascii_whitespace) {
+    while bytes.get(at).is_some_and(|&byte| byte <= b' ' && byte.is_ascii_whitespace()) {
         at += 1;
     }
     at
 }
 
-/// Most strings are short keys, for which a call into `memchr` costs more than it saves.
-fn find_quote_or_backslash(bytes: &[u8]) -> Option<usize> {
-    const ONES: u128 = u128::MAX / 255;
-    let Some((head, tail)) = bytes.split_first_chunk::<16>() else {
-        return memchr::memchr2(b'"', b'\\', bytes);
-    };
-    let word = u128::from_le_bytes(*head);
-    let matches = |byte: u8| {
-        let difference = word ^ (ONES * u128::from(byte));
-        difference.wrapping_sub(ONES) & !difference & (ONES << 7)
-    };
-    match matches(b'"') | matches(b'\\') {
-        0 => memchr::memchr2(b'"', b'\\', tail).map(|at| at + head.len()),
-        found => Some(found.trailing_zeros() as usize / 8),
+/// Where the first quote is that no backslash escapes. Other escapes need not be looked at.
+fn closing_quote(bytes: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += find_any([b'"'], &bytes[at..])?;
+        if bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0 {
+            return Some(at);
+        }
+        at += 1;
     }
 }

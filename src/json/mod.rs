@@ -43,8 +43,18 @@ impl<'a> Json<'a> {
     }
 
     /// The value under `key`, if this is an object that has one.
+    #[inline]
     pub fn get(self, key: &str) -> Self {
-        self.pairs().find(|(name, _)| name.is(key)).map_or(Self::MISSING, |(_, value)| value)
+        let mut rest = if self.is_object() { &self.nodes[1..] } else { &[] };
+        while let [name, value, ..] = rest
+            && let Some((pair, later)) = rest.split_at_checked(1 + value.size as usize)
+        {
+            if name.spells(key, self.source) {
+                return Self { source: self.source, nodes: &pair[1..] };
+            }
+            rest = later;
+        }
+        Self::MISSING
     }
 
     /// This value, or `other` if this one is missing or null.
@@ -84,22 +94,17 @@ impl<'a> Json<'a> {
     }
 
     /// Whether this is exactly the string `expected`.
+    #[inline]
     pub fn is(self, expected: &str) -> bool {
-        match self.nodes.first() {
-            Some(node) if node.kind == Kind::Plain => {
-                self.source.as_bytes().get(node.start as usize + 1..node.end as usize - 1)
-                    == Some(expected.as_bytes())
-            }
-            _ => self.str().is_some_and(|text| text == expected),
-        }
+        self.nodes.first().is_some_and(|node| node.spells(expected, self.source))
     }
 
     /// A string's text. A lone surrogate becomes U+FFFD.
     pub fn str(self) -> Option<Cow<'a, str>> {
-        let inner = || self.raw().strip_prefix('"')?.strip_suffix('"');
-        match self.kind()? {
-            Kind::Plain => inner().map(Cow::Borrowed),
-            Kind::Escaped => inner().map(|inner| Cow::Owned(text::unescape(inner))),
+        let node = self.nodes.first()?;
+        match node.kind {
+            Kind::Plain => self.source.get(node.inside()).map(Cow::Borrowed),
+            Kind::Escaped => self.source.get(node.inside()).map(text::unescape).map(Cow::Owned),
             _ => None,
         }
     }

@@ -1,9 +1,11 @@
 //! Undoes JSON's string escapes, replacing what is not valid instead of failing.
 
+use crate::scan::find_any;
+
 pub(super) fn unescape(escaped: &str) -> String {
     let mut text = String::with_capacity(escaped.len());
     let mut rest = escaped;
-    while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
+    while let Some(at) = find_any([b'\\'], rest.as_bytes()) {
         text.push_str(&rest[..at]);
         let (character, tail) = escape(&rest[at + 1..]);
         text.push(character);

@@ -77,7 +77,9 @@ struct Spilled {
 impl Output for Spilled {
     fn each_line(&self, visit: &mut dyn FnMut(&str)) {
         let read = self.file.each_line(0, |line| {
-            visit(String::from_utf8_lossy(line.bytes).trim_end_matches('\r'));
+            let text = str::from_utf8(line.bytes)
+                .map_or_else(|_| String::from_utf8_lossy(line.bytes), Into::into);
+            visit(text.trim_end_matches('\r'));
             ControlFlow::Continue(())
         });
         self.failed.set(read.is_err());

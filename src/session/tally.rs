@@ -233,7 +233,10 @@ impl Sink for Tally {
             Event::Reply { model } => {
                 summary.replied = true;
                 if let Some(model) = model {
-                    *summary.replies.entry(model.to_owned()).or_default() += 1;
+                    match summary.replies.get_mut(model) {
+                        Some(count) => *count += 1,
+                        None => _ = summary.replies.insert(model.to_owned(), 1),
+                    }
                 }
             }
             Event::Tokens(tokens) => summary.tokens += tokens,

@@ -10,7 +10,9 @@ pub struct Args<'a> {
 
 /// Whether `word` is in the space-separated `list`.
 pub fn among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|entry| entry == word && !entry.is_empty())
+    let Some(first) = word.as_bytes().first() else { return false };
+    let mut entries = list.as_bytes().split(|&byte| byte == b' ');
+    entries.any(|entry| entry.first() == Some(first) && entry == word.as_bytes())
 }
 
 impl<'a> Args<'a> {
@@ -80,9 +82,10 @@ impl<'a> Args<'a> {
             return;
         }
         for (at, letter) in word.char_indices().skip(1) {
-            let name = format!("-{letter}");
+            let name = String::from_iter(['-', letter]);
             let rest = &word[at + letter.len_utf8()..];
-            let takes_value = among(&name, valued) || among(&format!("{name}?"), valued);
+            let takes_value =
+                among(&name, valued) || valued.contains('?') && among(&format!("{name}?"), valued);
             let value = (takes_value && !rest.is_empty()).then_some(rest);
             self.options.push((name, value));
             if value.is_some() {

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use super::lines::{
     GH_CLEAN_UP, GH_ERROR, NO_MERGE, NOTHING_TO_COMMIT, PUSH, TROUBLE, is_complaint, is_file_count,
-    is_hash, is_status_entry, on_screen, starts, summary,
+    is_hash, is_status_entry, on_screen, summary,
 };
 use super::shell::{Role, Script};
 use super::{Commit, gh, git, paths};
 use crate::event::Output;
+use crate::scan::{mentions, starts};
 
 /// The most that is kept of each kind of line.
 const MAX_KEPT: usize = 1024;
@@ -77,11 +78,12 @@ impl Clues {
             }
             clues.any_output = true;
             // What came before an echo may have lacked its newline.
-            clues.echoed.extend(
-                echoes.iter().filter(|&echo| line.ends_with(echo)).map(|&echo| echo.to_owned()),
-            );
-            if !(echoes.contains(line) || is_status_entry(&shown) || logs && clues.read_log(&shown))
-            {
+            let mut is_echo = false;
+            for &echo in echoes.iter().filter(|&echo| line.ends_with(echo)) {
+                is_echo |= echo.len() == line.len();
+                clues.echoed.insert(echo.to_owned());
+            }
+            if !(is_echo || is_status_entry(&shown) || logs && clues.read_log(&shown)) {
                 clues.read(line);
             }
         });
@@ -140,12 +142,13 @@ impl Clues {
 
     fn read_gh(&mut self, line: &str, previous: &Previous) -> bool {
         let names_item = || line.contains("ull request") || line.contains("ssue ");
-        if !line.contains(' ')
+        if line.starts_with("http")
+            && !line.contains(' ')
             && gh::Item::at(line).is_some()
             && *previous != Previous::AlreadyExists
         {
             keep(&mut self.urls, line);
-        } else if line.contains("already exists") && names_item() {
+        } else if mentions(line, "already exists") && names_item() {
             self.previous = Previous::AlreadyExists;
             keep(&mut self.gh_errors, line);
         } else if line.starts_with('!') && line.contains(" already ") && names_item() {
@@ -160,12 +163,13 @@ impl Clues {
 
     fn read_other(&mut self, line: &str) {
         self.patched |= line.starts_with("Success. Updated the following files");
-        self.failed_ci_step |= line.contains("##[error]") || line.contains("FAIL");
-        let lower = line.to_ascii_lowercase();
-        if TROUBLE.iter().any(|word| lower.contains(word)) {
+        if TROUBLE.any_in(line) {
+            let lower = line.to_ascii_lowercase();
+            self.failed_ci_step |= mentions(line, "##[error]") || mentions(line, "FAIL");
             self.trouble = true;
-            self.git_trouble |=
-                line.starts_with("fatal: ") || lower.contains("commit") || lower.contains("hook");
+            self.git_trouble |= line.starts_with("fatal: ")
+                || mentions(&lower, "commit")
+                || mentions(&lower, "hook");
         }
         if is_complaint(line) {
             keep(&mut self.complaints, line);

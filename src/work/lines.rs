@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::args::among;
 use super::{Commit, paths, shell};
+use crate::scan::{Words, find_any, mentions, starts};
 
 pub const NOTHING_TO_COMMIT: &[&str] =
     &["nothing to commit", "nothing added to commit", "no changes added to commit"];
@@ -38,7 +39,7 @@ pub const GH_ERROR: &[&str] = &[
 /// gh deletes a branch only after merging it.
 pub const GH_CLEAN_UP: &[&str] =
     &["failed to delete local branch", "failed to delete remote branch"];
-pub const TROUBLE: &[&str] = &[
+pub static TROUBLE: Words = Words::new(&[
     "fatal",
     "error",
     "fail",
@@ -50,7 +51,7 @@ pub const TROUBLE: &[&str] = &[
     "forbidden",
     "not allowed",
     "not found",
-];
+]);
 
 /// Reads `[branch (root-commit) 1a2b3c4] subject`. The words before the hash may be translated.
 pub fn summary(line: &str) -> Option<Commit> {
@@ -75,10 +76,12 @@ pub fn is_file_count(line: &str) -> bool {
 }
 
 pub fn is_complaint(line: &str) -> bool {
-    line.split_once(": ").is_some_and(|(speaker, _)| {
-        let speaker =
-            paths::name(speaker.split(':').next().unwrap_or(speaker)).trim_start_matches('-');
-        shell::is_shell(speaker) || shell::is_plain(speaker) || among(speaker, "fatal error")
+    find_any([b':'], line.as_bytes()).is_some_and(|colon| {
+        let speaker = paths::name(&line[..colon]).trim_start_matches('-');
+        mentions(&line[colon..], ": ")
+            && (shell::is_shell(speaker)
+                || shell::is_plain(speaker)
+                || among(speaker, "fatal error"))
     })
 }
 
@@ -87,15 +90,11 @@ pub fn is_status_entry(line: &str) -> bool {
     starts(line, &["\t", "?? ", " M ", "M  ", "MM ", "A  ", "AM ", " D ", "D  ", "R  ", "## "])
 }
 
-pub fn starts(line: &str, openings: &[&str]) -> bool {
-    openings.iter().any(|opening| line.starts_with(opening))
-}
-
 /// The line as a terminal leaves it: without escape codes and what a carriage return overwrote.
 pub fn on_screen(line: &str) -> Cow<'_, str> {
     let line = line.trim_end_matches('\r');
-    if !line.contains('\x1b') {
-        return line.rsplit('\r').next().unwrap_or(line).into();
+    if find_any([b'\x1b', b'\r'], line.as_bytes()).is_none() {
+        return line.into();
     }
     let mut shown = String::new();
     let mut chars = line.chars();

@@ -12,19 +12,22 @@ pub fn resolve(dir: &str, path: &str) -> String {
     let rooted = path.starts_with(['/', UNKNOWN]) || path == "~" || path.starts_with("~/");
     let dir = if rooted { "" } else { dir };
     let absolute = if dir.is_empty() { path } else { dir }.starts_with('/');
-    let mut parts = Vec::new();
-    for part in dir.split('/').chain(path.split('/')) {
-        match (part, parts.last()) {
-            ("" | ".", _) => {}
-            ("..", None) if absolute => {}
-            ("..", Some(&last)) if last != ".." && last != "~" && is_known(last) => {
-                parts.pop();
+    let mut resolved = String::with_capacity(dir.len() + path.len() + 1);
+    resolved.extend(absolute.then_some('/'));
+    let root = resolved.len();
+    for part in dir.split(['/']).chain(path.split(['/'])) {
+        let parts = &resolved[root..];
+        match part {
+            "" | "." => {}
+            ".." if absolute && parts.is_empty() => {}
+            ".." if !matches!(name(parts), "" | ".." | "~") && is_known(name(parts)) => {
+                resolved.truncate(root + parts.rfind('/').unwrap_or(0));
             }
-            _ => parts.push(part),
+            _ if parts.is_empty() => resolved.push_str(part),
+            _ => resolved.extend(["/", part]),
         }
     }
-    let joined = parts.join("/");
-    if absolute { format!("/{joined}") } else { joined }
+    resolved
 }
 
 /// The file that `path` names, unless it is a device or cannot be told.
@@ -35,7 +38,7 @@ pub fn file(dir: &str, path: &str) -> Option<String> {
 }
 
 pub fn name(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+    path.trim_end_matches('/').rsplit(['/']).next().unwrap_or(path)
 }
 
 /// `path` relative to `start` if it lies inside.

@@ -3,6 +3,7 @@
 use super::with_json;
 use crate::event::{Outcome, Output};
 use crate::json::Json;
+use crate::scan::{self, starts};
 
 pub const PATCH_APPLIED: &str = "Success. Updated the following files";
 
@@ -75,7 +76,7 @@ impl Response {
     }
 
     fn under_header(text: &str) -> Option<Self> {
-        let (header, body) = text.split_once("\nOutput:")?;
+        let (header, body) = scan::split_once(text, "\nOutput:")?;
         let body = body.strip_prefix('\n').unwrap_or(body);
         let status = header.lines().rev().find_map(status_line).or_else(|| {
             let is_plain = |line: &str| PLAIN_HEADERS.iter().any(|known| line.starts_with(known));
@@ -99,15 +100,14 @@ fn status_line(line: &str) -> Option<Status> {
 
 /// The outcome that one of Codex's own bare messages states.
 pub fn stated_outcome(text: &str) -> Option<Outcome> {
-    let opens_with = |openings: &[&str]| openings.iter().any(|opening| text.starts_with(opening));
     let after_timing = text.strip_prefix("Wall time").and_then(|rest| rest.split_once('\n'));
     // A rule's verdict quotes the command: "`rm -rf /` rejected: blocked by policy".
     let forbidden = text.starts_with('`') && text.contains("` rejected: ");
     if after_timing.map_or(text, |(_, rest)| rest).starts_with("aborted") {
         Some(Outcome::CutOff)
-    } else if forbidden || opens_with(REFUSALS) {
+    } else if forbidden || starts(text, REFUSALS) {
         Some(Outcome::Refused)
-    } else if opens_with(FAILURES) {
+    } else if starts(text, FAILURES) {
         Some(Outcome::Failed)
     } else {
         text.starts_with(PATCH_APPLIED).then_some(Outcome::SUCCESS)
@@ -115,7 +115,7 @@ pub fn stated_outcome(text: &str) -> Option<Outcome> {
 }
 
 pub fn is_malformed_call(text: &str) -> bool {
-    MALFORMED.iter().any(|opening| text.starts_with(opening))
+    starts(text, MALFORMED)
 }
 
 /// The pieces of text in an output, which is a string or a list of blocks.

@@ -1,14 +1,14 @@
 //! Takes a command's output and status out of the prose around them.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use super::markdown;
 use crate::event::{Outcome, Output};
 use crate::harness::SideFiles;
+use crate::{hash, scan};
 
 /// Notes that gptme appends to a command's result.
-const POSTSCRIPTS: [&str; 2] = ["\n\n📂 Workspace detected: ", "\n\nNote: the shell exited ("];
+const POSTSCRIPTS: [&str; 2] = ["\n\n\n📂 Workspace detected: ", "\n\n\nNote: the shell exited ("];
 const CUT_MARKS: [&str; 2] = ["... (", "...(truncated"];
 
 /// A foreground command's result.
@@ -24,12 +24,11 @@ impl<'a> Ran<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let (header, rest) = text.split_once(':')?;
         let (echo, body) = match rest.strip_prefix("\n```bash\n") {
-            Some(fenced) => fenced.split_once("\n```\n")?,
-            None => rest.strip_prefix(" `")?.split_once("`\n")?,
+            Some(fenced) => scan::split_once(fenced, "\n```\n")?,
+            None => scan::split_once(rest.strip_prefix(" `")?, "`\n")?,
         };
-        let postscript =
-            POSTSCRIPTS.iter().filter_map(|note| body.find(&format!("\n{note}"))).min();
-        let body = postscript.map_or(body, |at| &body[..at]).trim();
+        let before = |body, note| scan::split_once(body, note).map_or(body, |(before, _)| before);
+        let body = POSTSCRIPTS.into_iter().fold(body, before).trim();
         let outcome = match header {
             "Command interrupted" => Some(Outcome::CutOff),
             _ if header.starts_with("Command") => Some(Outcome::Failed),
@@ -57,13 +56,12 @@ pub struct Printed<'a> {
 impl<'a> Printed<'a> {
     pub fn new(body: &'a str, side_files: &dyn SideFiles) -> Self {
         let mut printed = Self { body, saved: Vec::new(), clipped: false };
-        let job_log = body.lines().rfind(|line| line.starts_with("Full output: `"));
+        let job_log = || body.lines().rfind(|line| line.starts_with("Full output: `"));
         // One cut each in standard output and standard error; any more were merely printed.
-        let mut paths: Vec<_> = body
-            .lines()
+        let mut paths: Vec<_> = scan::lines(body)
             .filter(|line| marks_a_cut(line))
             .take(2)
-            .map(|mark| saved_path(mark).or_else(|| saved_path(job_log?)))
+            .map(|mark| saved_path(mark).or_else(|| saved_path(job_log()?)))
             .collect();
         paths.dedup();
         for path in paths {
@@ -77,7 +75,7 @@ impl<'a> Printed<'a> {
 
     fn shown(&self) -> impl Iterator<Item = &'a str> {
         let mut fenced = false;
-        self.body.lines().filter_map(move |line| {
+        scan::lines(self.body).filter_map(move |line| {
             if let Some(width) = markdown::fence(line) {
                 // Fences in the output are not escaped, so none is trusted to end it.
                 fenced |= matches!(&line[width..], "stdout" | "stderr" | "output");
@@ -96,7 +94,7 @@ impl Output for Printed<'_> {
             return self.shown().for_each(visit);
         }
         // A saved file repeats one stream's shown lines, and lacks the other's.
-        let mut unsaved: HashSet<&str> = self.shown().collect();
+        let mut unsaved: hash::Set<&str> = self.shown().collect();
         for file in &self.saved {
             file.each_line(&mut |line| {
                 unsaved.remove(line);
@@ -112,7 +110,7 @@ impl Output for Printed<'_> {
 }
 
 fn marks_a_cut(line: &str) -> bool {
-    (CUT_MARKS.iter().any(|mark| line.starts_with(mark)) && line.contains("truncated"))
+    (scan::starts(line, &CUT_MARKS) && line.contains("truncated"))
         || (line.starts_with("Pruned to ") && line.contains(" lines for the current query"))
 }
 

@@ -1,9 +1,8 @@
 //! Commands whose output comes in later messages: background jobs and tmux panes.
 
-use std::collections::HashSet;
-
 use crate::event::{Clipped, Deed, Outcome, Output, Sink};
 use crate::harness::calls::{Waiting, report};
+use crate::hash;
 
 /// The most output kept for one command.
 const OUTPUT_LIMIT: usize = 256 * 1024;
@@ -30,7 +29,7 @@ struct Whole<'a>(&'a Process, &'a dyn Output);
 impl Output for Whole<'_> {
     fn each_line(&self, visit: &mut dyn FnMut(&str)) {
         // Polls repeat each other, unless they ask only for what is new.
-        let mut unrepeated: HashSet<&str> = self.0.output.lines().collect();
+        let mut unrepeated: hash::Set<&str> = self.0.output.lines().collect();
         self.1.each_line(&mut |line| _ = unrepeated.remove(line));
         self.0.output.lines().filter(|line| unrepeated.contains(line)).for_each(&mut *visit);
         self.1.each_line(visit);

@@ -1,6 +1,8 @@
 //! What a system message says. Results and notices share one role and carry no flags, so they
 //! are told apart by their opening words.
 
+use crate::scan::starts;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Said {
     /// A command ran in the foreground.
@@ -148,7 +150,7 @@ const OPENINGS: &[(Said, &[&str])] = &[
 
 impl Said {
     pub fn of(text: &str) -> Self {
-        let opens = |openings: &[&str]| openings.iter().any(|opening| text.starts_with(opening));
+        let opens = |openings: &[&str]| starts(text, openings);
         match OPENINGS.iter().find(|(_, openings)| opens(openings)) {
             Some(&(said, _)) => said,
             None if is_about_a_tool(text, "is not available") => Self::Refused,

@@ -3,6 +3,10 @@
 //! Its tokenizer recurses on every nested substitution, and its grammar backtracks exponentially
 //! on nested parentheses and `case`, so both are measured first. Only its uncached functions are used.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use brush_parser::ast::{Command, CommandPrefixOrSuffixItem, Program};
 use brush_parser::{ParseError, ParserOptions, Token, parse_tokens, uncached_tokenize_str};
 
@@ -19,8 +23,12 @@ const STACK_PER_SUBSTITUTION: usize = 32 << 10;
 const MAX_NESTING: usize = 16;
 const MAX_BACKTRACKING: usize = 6;
 const MAX_TEST_TOKENS: usize = 128;
+const MAX_REMEMBERED: usize = 64;
+const MAX_REMEMBERED_BYTES: usize = 512;
 
-#[derive(Debug, PartialEq, Eq)]
+type Parsed = Result<Rc<Program>, Unparsed>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unparsed {
     /// A shell would prompt for more, as in an open quotation or here-document.
     Unfinished,
@@ -28,7 +36,26 @@ pub enum Unparsed {
     Rejected,
 }
 
-pub fn program(text: &str) -> Result<Program, Unparsed> {
+/// Agents repeat their short commands, and what was typed into a shell is read again with every
+/// later keystroke, so each thread remembers some.
+pub fn program(text: &str) -> Parsed {
+    thread_local!(static RECENT: RefCell<HashMap<String, Parsed>> = RefCell::default());
+    let parse = || within_limits(text).map(Rc::new);
+    if text.len() > MAX_REMEMBERED_BYTES {
+        return parse();
+    }
+    RECENT.with_borrow_mut(|recent| {
+        if let Some(parsed) = recent.get(text) {
+            return parsed.clone();
+        }
+        if recent.len() == MAX_REMEMBERED {
+            recent.clear();
+        }
+        recent.entry(text.to_owned()).or_insert_with(parse).clone()
+    })
+}
+
+fn within_limits(text: &str) -> Result<Program, Unparsed> {
     let substitutions = memchr::memchr_iter(b'$', text.as_bytes())
         .filter(|at| matches!(text.as_bytes().get(at + 1), Some(b'(' | b'{' | b'[')))
         .count();

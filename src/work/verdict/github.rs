@@ -1,8 +1,9 @@
 //! Matches `gh` commands with what gh answered.
 
 use super::{Case, Delivery, Evidence, Verdict};
+use crate::scan::starts;
 use crate::work::gh::{Act, Item, Request};
-use crate::work::lines::{GH_CLEAN_UP, starts};
+use crate::work::lines::GH_CLEAN_UP;
 use crate::work::shell::{Fate, Role, Stdout, Step};
 
 /// Gives each line of proof to one step, in order.
