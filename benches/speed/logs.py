@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import Any
 
 Record = dict[str, Any]
+# Every id begins with this, so that a stretch of log can be repeated under new ids.
+MARK = "abcdef"
+STRETCH = 2_000_000
 PROJECT = "/home/dev/project"
 SOURCE = (
     '    if request.path == "/health":\n        return respond(200, {"ok": True})  # liveness\n'
@@ -16,7 +19,7 @@ SOURCE = (
 
 
 def new_id() -> str:
-    return str(uuid.UUID(int=random.getrandbits(128), version=4))
+    return MARK + str(uuid.UUID(int=random.getrandbits(128), version=4))[len(MARK) :]
 
 
 def now() -> str:
@@ -31,7 +34,7 @@ def steps() -> Iterator[tuple[str | None, str, str]]:
         yield file, SOURCE * random.randrange(2, 20), ""
         yield None, "python -m pytest -q 2>&1 | tail -20", "tests/test_app.py ....\n" * 12
         if random.random() < 0.1:
-            line = f"[main {random.getrandbits(28):07x}] fix: health\n 1 file changed\n"
+            line = f"[main {MARK}{random.getrandbits(24):06x}] fix: health\n 1 file changed\n"
             yield None, f'git add {file} && git commit -m "fix: health"', line
 
 
@@ -160,12 +163,14 @@ def lines(records: list[Record]) -> str:
 def write(writer: Writer, size: int) -> Path:
     """One finished session of about `size` bytes."""
     writer.path.parent.mkdir(parents=True, exist_ok=True)
+    head, stretch, endless = lines(writer.head()), "", steps()
+    while len(stretch) < min(size, STRETCH):
+        stretch += lines(writer.step(*next(endless)))
     with writer.path.open("w") as log:
-        written = log.write(lines(writer.head()))
-        for step in steps():
-            if written >= size:
-                break
-            written += log.write(lines(writer.step(*step)))
+        log.write(head + stretch)
+        for number in range(1, size // STRETCH):
+            mark = f"{number:06x}"
+            log.write(stretch.replace(MARK, mark).replace(mark + writer.id[len(MARK) :], writer.id))
         log.write(lines(writer.tail()))
     return writer.path
 
