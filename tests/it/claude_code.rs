@@ -38,7 +38,7 @@ impl Log {
         self.0.push(json!({
             "type": kind, "message": message, "uuid": format!("record-{at}"), "cwd": "/repo",
             "sessionId": SESSION, "isSidechain": false,
-            "timestamp": format!("2026-01-05T10:00:{at:02}.000Z"),
+            "timestamp": format!("2026-01-05T10:{:02}:{:02}.000Z", at / 60, at % 60),
         }));
         self
     }
@@ -371,4 +371,26 @@ fn cut_off_and_mistaken_calls_hold_nothing() {
         assert_eq!(session["status"], "graded", "{session:#}");
     }
     assert_eq!(killed().grade()["ending"], "interrupted");
+}
+
+#[test]
+fn a_reply_whose_usage_grows_from_line_to_line_counts_its_largest() {
+    let part = |output: u64| {
+        let usage = json!({"input_tokens": 10, "output_tokens": output});
+        json!({"id": "msg_1", "model": "m", "content": [{"type": "text", "text": "…"}], "usage": usage})
+    };
+    let log = [1, 80, 30]
+        .into_iter()
+        .fold(Log::new(), |log, output| log.message("assistant", part(output)));
+    let home = Home::new();
+    let tokens = &grade_one(home.write_log(format!("{PROJECT}/{SESSION}.jsonl"), &log.0))["tokens"];
+    assert_eq!((&tokens["input"], &tokens["output"]), (&json!(10), &json!(80)));
+}
+
+#[test]
+fn more_unanswered_calls_than_are_remembered_each_count_once() {
+    let log = (0..1500).fold(Log::new(), |log, _| log.call("Bash", json!({"command": "ls"})));
+    let home = Home::new();
+    let session = grade_one(home.write_log(format!("{PROJECT}/{SESSION}.jsonl"), &log.0));
+    assert_eq!(session["signals"]["actions"], 1500);
 }
