@@ -1,6 +1,7 @@
 //! Searches in text that run on every line of a log, where those of `str` cost too much to start.
 
 use memchr::memmem;
+use wide::u8x16;
 
 /// As [`str::lines`].
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -17,7 +18,14 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 
 /// As [`str::split_once`].
 pub fn split_once<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
-    let at = memmem::find(text.as_bytes(), mark.as_bytes())?;
+    // A mark near the start is found before a searcher could be built.
+    let near = || {
+        text.as_bytes()
+            .windows(mark.len().max(1))
+            .take(128)
+            .position(|part| part.first() == mark.as_bytes().first() && part == mark.as_bytes())
+    };
+    let at = near().or_else(|| memmem::find(text.as_bytes(), mark.as_bytes()))?;
     Some((text.get(..at)?, text.get(at + mark.len()..)?))
 }
 
@@ -40,22 +48,25 @@ pub fn starts(line: &str, openings: &[&str]) -> bool {
     false
 }
 
+/// One bit for each byte of the block that is `wanted`. `N` is 16, 32 or 64.
+#[inline(always)]
+pub fn positions<const N: usize>(wanted: u8, block: &[u8; N]) -> u64 {
+    let lane = |bytes: &[u8; 16]| u8x16::new(*bytes).simd_eq(u8x16::splat(wanted)).to_bitmask();
+    block.as_chunks().0.iter().rev().fold(0, |bits, bytes| bits << 16 | u64::from(lane(bytes)))
+}
+
 /// Where the first of the `wanted` bytes is. It is mostly so near that a call into `memchr` would
-/// cost more than it saves, so the first blocks are compared here, each in a few vector operations.
+/// cost more than it saves, so the first blocks are compared here.
 #[inline(always)]
 pub fn find_any<const N: usize>(wanted: [u8; N], bytes: &[u8]) -> Option<usize> {
-    const BLOCK: usize = 16;
-    const NEAR_BLOCKS: usize = 4;
-    let is_wanted = |byte: u8| wanted.iter().fold(false, |found, &one| found | (one == byte));
+    const BLOCK: usize = 32;
+    const NEAR_BLOCKS: usize = 3;
+    let is_wanted = |byte: u8| wanted.contains(&byte);
     let mut at = 0;
     for block in bytes.as_chunks::<BLOCK>().0.iter().take(NEAR_BLOCKS) {
-        let mut marks = [0; BLOCK];
-        for (mark, &byte) in marks.iter_mut().zip(block) {
-            *mark = if is_wanted(byte) { u8::MAX } else { 0 };
-        }
-        match u128::from_le_bytes(marks) {
+        match wanted.iter().fold(0, |bits, &byte| bits | positions(byte, block)) {
             0 => at += BLOCK,
-            marks => return Some(at + marks.trailing_zeros() as usize / 8),
+            bits => return Some(at + bits.trailing_zeros() as usize),
         }
     }
     let rest = &bytes[at..];

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Json;
 use super::text::unescape;
-use crate::scan::find_any;
+use crate::scan::{find_any, positions};
 
 /// Enough for a call's arguments, which are indexed afresh each time.
 const USUAL_NODES: usize = 32;
@@ -165,14 +165,32 @@ fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// Where the first quote is that no backslash escapes. Other escapes need not be looked at.
+/// Where the first quote is that no backslash escapes. Source code in a string has an escape
+/// every few bytes, so 64 bytes are settled at once.
 fn closing_quote(bytes: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    loop {
-        at += find_any([b'"'], &bytes[at..])?;
-        if bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0 {
-            return Some(at);
-        }
-        at += 1;
-    }
+    let (blocks, rest) = bytes.as_chunks::<64>();
+    let mut carried = false;
+    let mut find = |(number, block): (usize, &[u8; 64])| {
+        let quotes = positions(b'"', block) & !escaped(positions(b'\\', block), &mut carried);
+        (quotes != 0).then(|| number * 64 + quotes.trailing_zeros() as usize)
+    };
+    blocks.iter().enumerate().find_map(&mut find).or_else(|| {
+        let mut last = [0; 64];
+        last[..rest.len()].copy_from_slice(rest);
+        find((blocks.len(), &last))
+    })
+}
+
+/// The bytes that follow a run of backslashes of odd length. `carried` says whether the block's
+/// first byte does, and is set for the next block.
+fn escaped(backslashes: u64, carried: &mut bool) -> u64 {
+    const EVEN: u64 = u64::MAX / 3;
+    let first = u64::from(*carried);
+    let runs = backslashes & !first;
+    let starts = runs & !(runs << 1);
+    // Adding a run's first bit carries to the byte after it, whose parity then gives the length's.
+    let after_even = runs.wrapping_add(starts & EVEN);
+    let (after_odd, runs_over) = runs.overflowing_add(starts & !EVEN);
+    *carried = runs_over;
+    first | (after_even & !EVEN | after_odd & EVEN) & !runs
 }

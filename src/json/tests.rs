@@ -21,6 +21,7 @@ fn values() -> impl Strategy<Value = Value> {
         any::<bool>().prop_map(Value::from),
         any::<i64>().prop_map(Value::from),
         "(?s).{0,40}".prop_map(Value::from),
+        r#"[\\\\"x\né]{0,200}"#.prop_map(Value::from),
     ];
     leaf.prop_recursive(4, 40, 5, |inner| {
         prop_oneof![
