@@ -51,7 +51,8 @@ pub fn starts(line: &str, openings: &[&str]) -> bool {
 /// One bit for each byte of the block that is `wanted`. `N` is 16, 32 or 64.
 #[inline(always)]
 pub fn positions<const N: usize>(wanted: u8, block: &[u8; N]) -> u64 {
-    let lane = |bytes: &[u8; 16]| u8x16::new(*bytes).simd_eq(u8x16::splat(wanted)).to_bitmask();
+    let lane =
+        |bytes: &[u8; 16]| u8x16::from_array(*bytes).simd_eq(u8x16::splat(wanted)).to_bitmask();
     block.as_chunks().0.iter().rev().fold(0, |bits, bytes| bits << 16 | u64::from(lane(bytes)))
 }
 
