@@ -19,5 +19,5 @@ pub fn start(on_start: fn()) -> Result<(), rayon::ThreadPoolBuildError> {
 /// Lets this thread give way to the socket's, and to the agents beside us.
 pub fn yield_priority() {
     // Failing to be polite is no reason to stop.
-    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 19);
+    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 5);
 }

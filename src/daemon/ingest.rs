@@ -276,6 +276,7 @@ impl Ingest {
         let steps = self.state.write(Durability::Derived, |write| {
             let (mut steps, mut reviewed) = (Vec::new(), HashSet::new());
             for thread in threads {
+                std::thread::yield_now();
                 let key = write.ledger.root_of(thread)?;
                 if !reviewed.insert(key.clone()) {
                     continue;

@@ -20,6 +20,7 @@ use crate::session::{Inheritance, Part, Tally};
 const LINES_TO_RECOGNISE: usize = 200;
 /// How many bytes at the start, and before the cursor, must be unchanged for reading to go on.
 const GUARD_BYTES: u64 = 4096;
+const BYTES_PER_BREATH: u64 = 64 << 10;
 
 /// What a reading depends on besides the file.
 #[derive(Clone, Copy)]
@@ -86,6 +87,10 @@ impl Reading {
         let mut index = Index::default();
         let flow = log.each_line(self.offset, |line| {
             self.translator.line(&line, &mut index);
+            if line.end / BYTES_PER_BREATH != self.offset / BYTES_PER_BREATH {
+                // The scheduler would let a waking `select` wait out our whole time slice.
+                std::thread::yield_now();
+            }
             if line.terminated {
                 self.offset = line.end;
             }
