@@ -12,6 +12,8 @@ pub trait Sink {
 pub enum Event<'a> {
     /// Which session this file belongs to. The first one wins; a file without one is no session.
     Identified(&'a Identity),
+    /// The harness that ran, where the reader serves many. The first one wins.
+    Harness(&'a str),
     /// The harness's version. The first one wins.
     Version(&'a str),
     /// The absolute directory that the session started in. The first one wins.

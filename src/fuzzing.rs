@@ -150,8 +150,12 @@ mod tests {
     #[test]
     fn the_fixtures_lead_the_fuzzer_into_every_reader() {
         let logs = inputs("tests/fixtures");
-        let reached: BTreeSet<String> =
-            logs.iter().filter_map(|log| Some(checked_record(log)?.harness)).collect();
+        let reached: BTreeSet<String> = logs
+            .iter()
+            .filter_map(|log| {
+                Some(crate::harness::reader_of(&checked_record(log)?.harness).name.to_owned())
+            })
+            .collect();
         let all = crate::harness::ALL.iter().map(|harness| harness.name.to_owned());
         assert_eq!(reached, all.collect());
     }

@@ -5,7 +5,9 @@ use std::process::ExitCode;
 use super::output::Output;
 use super::table::Table;
 use crate::audit::report::{Case, Report, Version};
-use crate::config::{HarnessName, Places};
+use crate::bounded::Name;
+use crate::config::Places;
+use crate::exchange::IMPORTED_EPOCH;
 use crate::rpc::methods::Since;
 use crate::store::{self, Filter, Ledger, SessionKey, Store};
 use crate::text::{count, percent};
@@ -17,16 +19,16 @@ const ALARMED: u8 = 3;
 pub struct Scope {
     /// Only this harness
     #[arg(long)]
-    harness: Option<HarnessName>,
+    harness: Option<Name>,
     /// Only sessions active since a time, a date, or a while ago such as 2h or 7d
     #[arg(long)]
     since: Option<Since>,
 }
 
 impl Scope {
-    pub fn filter(&self) -> Filter<'static> {
+    pub fn filter(&self) -> Filter<'_> {
         Filter {
-            harness: self.harness.map(|name| name.0),
+            harness: self.harness.as_deref(),
             since: self.since.map(|since| since.0),
             ..Filter::default()
         }
@@ -43,7 +45,8 @@ pub fn run(scope: &Scope, places: &Places, out: &mut Output) -> anyhow::Result<E
 pub fn report(ledger: &Ledger<'_>, filter: Filter<'_>) -> store::Result<Report> {
     let (entries, scores, reflog) =
         (ledger.entries(filter)?, ledger.all_scores()?, ledger.reflog_findings()?);
-    let cases = entries.iter().map(|entry| {
+    // Imported records were never read, so they say nothing about the readers.
+    let cases = entries.iter().filter(|entry| entry.epoch != IMPORTED_EPOCH).map(|entry| {
         let key = SessionKey::of(&entry.record);
         let scores = scores.get(&key).into_iter().flatten();
         Case {

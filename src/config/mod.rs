@@ -189,8 +189,8 @@ impl Config {
 }
 
 /// The name of a harness that banditd reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-pub struct HarnessName(pub &'static str);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct HarnessName(&'static str);
 
 impl std::str::FromStr for HarnessName {
     type Err = String;

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::state::Write;
 use crate::audit::{Alarm, AlarmKind, gaps, holds, onset};
-use crate::harness;
 use crate::program::Program;
 use crate::rpc::Notice;
 use crate::session::{Record, Status};
@@ -106,9 +105,10 @@ fn weigh(write: &mut Write<'_, '_>, record: &Record, score: &Score) -> store::Re
     // Every harness is looked at, since this score may complete the baseline for another.
     let alarms = write.ledger.open_alarms()?;
     let mut judged = Vec::new();
-    for harness in harness::ALL.iter().map(|harness| harness.name) {
+    for harness in write.ledger.epochs()?.into_keys() {
         let is_trusted = !alarms.iter().any(|alarm| alarm.harness == harness);
-        judged.push((harness, is_trusted, write.ledger.judged(harness, score, gaps::WINDOW)?));
+        let sessions = write.ledger.judged(&harness, score, gaps::WINDOW)?;
+        judged.push((harness, is_trusted, sessions));
     }
     let pairs =
         |sessions: &[store::Judged]| Vec::from_iter(sessions.iter().map(|session| session.pair));

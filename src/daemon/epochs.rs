@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::state::Write;
 use crate::config::Config;
 use crate::harness;
-use crate::rpc::Notice;
+use crate::rpc::{Error, Notice};
 use crate::session::reader_revision;
-use crate::store;
+use crate::store::{self, Ledger};
 
 /// Everything that decides a harness's grades, under the names that the log uses for a change.
 fn grader(harness: &str, config: &Config) -> Value {
@@ -26,22 +26,41 @@ pub fn fix(write: &mut Write<'_, '_>, harness: &str, note: Option<String>) -> st
     Ok(epoch)
 }
 
+/// Opens the first epoch of a harness that the store has not met. Returns whether it did.
+pub fn introduce(write: &mut Write<'_, '_>, harness: &str) -> store::Result<bool> {
+    let is_new = write.ledger.grader(harness)?.is_none();
+    if is_new {
+        write.ledger.open_epoch(harness, &grader(harness, write.config), None, write.now)?;
+    }
+    Ok(is_new)
+}
+
 pub fn open_where_changed(write: &mut Write<'_, '_>) -> store::Result<()> {
-    for harness in harness::ALL.iter().map(|harness| harness.name) {
-        let current = grader(harness, write.config);
-        match write.ledger.grader(harness)? {
-            Some(stored) if stored == current => continue,
-            Some(stored) => {
-                let aspects = current.as_object().into_iter().flatten();
-                let changed: Vec<&str> = aspects
-                    .filter(|&(aspect, value)| stored.get(aspect) != Some(value))
-                    .map(|(aspect, _)| aspect.as_str())
-                    .collect();
-                fix(write, harness, Some(format!("changed: {}", changed.join(", "))))?
-            }
-            None => write.ledger.open_epoch(harness, &current, None, write.now)?,
-        };
-        write.ledger.expire_readings(harness)?;
+    for harness in harness::ALL {
+        if introduce(write, harness.name)? {
+            write.ledger.expire_readings(harness.name)?;
+        }
+    }
+    for harness in write.ledger.epochs()?.into_keys() {
+        let (stored, current) =
+            (write.ledger.grader(&harness)?.unwrap_or_default(), grader(&harness, write.config));
+        let aspects = current.as_object().into_iter().flatten();
+        let changed = aspects.filter(|&(aspect, value)| stored.get(aspect) != Some(value));
+        let changed: Vec<&str> = changed.map(|(aspect, _)| aspect.as_str()).collect();
+        if !changed.is_empty() {
+            fix(write, &harness, Some(format!("changed: {}", changed.join(", "))))?;
+            write.ledger.expire_readings(&harness)?;
+        }
     }
     Ok(())
+}
+
+/// Refuses a harness that has no reader, and that no wrapper has named.
+pub fn known(ledger: &Ledger<'_>, harness: &str) -> Result<(), Error> {
+    let epochs = ledger.epochs()?;
+    if epochs.contains_key(harness) {
+        return Ok(());
+    }
+    let known = Vec::from_iter(epochs.into_keys()).join(", ");
+    Err(Error::parameter("harness", format!("{harness:?} is not one of {known}")))
 }

@@ -12,10 +12,9 @@ use super::select::is_slow;
 use super::state::{Progress, State};
 use super::{alarms, epochs};
 use crate::bandit::{Observation, Posterior, Slot};
-use crate::harness;
 use crate::rpc::methods::*;
 use crate::rpc::{Error, Handler, Stamped, parse_params};
-use crate::store::{self, Durability, Entry, Filter};
+use crate::store::{Durability, Entry, Filter};
 
 pub(super) type Reply<M> = Result<<M as Method>::Reply, Error>;
 
@@ -119,12 +118,16 @@ impl State {
 
     fn sessions(&self, Sessions { harness, status, since, limit }: Sessions) -> Reply<Sessions> {
         let filter = Filter {
-            harness: harness.map(|name| name.0),
+            harness: harness.as_deref(),
             status,
             epoch: None,
             since: since.map(|since| since.0),
             limit,
         };
+        filter
+            .harness
+            .map(|harness| self.read(|ledger| epochs::known(ledger, harness)))
+            .transpose()?;
         let mut entries: Vec<Entry> = self.read(|ledger| ledger.entries(filter))?;
         let config = self.config();
         entries.iter_mut().for_each(|entry| entry.record.derive_names(&config.names));
@@ -132,8 +135,9 @@ impl State {
     }
 
     fn fix(&self, Fix { harness, note }: Fix) -> Reply<Fix> {
+        self.read(|ledger| epochs::known(ledger, &harness))?;
         Ok(Fixed {
-            epoch: self.write(Durability::Synced, |write| epochs::fix(write, harness.0, note))?,
+            epoch: self.write(Durability::Synced, |write| epochs::fix(write, &harness, note))?,
         })
     }
 
@@ -151,7 +155,7 @@ impl State {
         let disabled = self.availability.lock().disabled();
         self.read(|ledger| {
             let counts_by_harness = ledger.counts()?;
-            let epoch = |name: &str| Ok((name.to_owned(), ledger.epoch_number(name)?));
+
             let unrecognised = ledger.unrecognised_logs()?.into_iter().filter(|log| log.exists());
             Ok(Overview {
                 version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -163,10 +167,7 @@ impl State {
                 cooldowns,
                 disabled,
                 alarms: ledger.open_alarms()?,
-                epochs: harness::ALL
-                    .iter()
-                    .map(|harness| epoch(harness.name))
-                    .collect::<store::Result<_>>()?,
+                epochs: ledger.epochs()?,
                 unrecognised: unrecognised.map(|log| log.display().to_string()).collect(),
                 unreadable,
                 judge: self

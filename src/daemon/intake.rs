@@ -248,12 +248,14 @@ fn save(
     path: &Path,
     outcome: &Outcome,
 ) -> store::Result<Option<SessionKey>> {
+    std::thread::yield_now();
     let (stamp, unrecognised) = match outcome {
         Outcome::Paused(_) | Outcome::Failed(_) => return Ok(None),
         Outcome::NoLog { stamp, unrecognised } => (Some(*stamp), *unrecognised),
         Outcome::Read(reading, None) => (reading.stamp(), reading.met_damage()),
         Outcome::Read(reading, Some(part)) => {
             let before = write.ledger.thread_at(path)?;
+            super::epochs::introduce(write, &part.harness)?;
             write.ledger.save_part(part, reading.stamp().map_or(0, Stamp::fingerprint))?;
             for moved in write.ledger.copies_of(part)?.iter().filter(|copy| !copy.exists()) {
                 write.ledger.forget_log(moved)?;

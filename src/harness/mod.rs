@@ -9,6 +9,7 @@ mod tools;
 
 mod claude_code;
 mod codex;
+mod events;
 mod gptme;
 
 use std::ffi::OsString;
@@ -20,10 +21,16 @@ pub use tools::ToolMap;
 use crate::event::{Output, Sink};
 use crate::json::Json;
 
-pub const ALL: &[&Harness] = &[&claude_code::HARNESS, &codex::HARNESS, &gptme::HARNESS];
+pub const ALL: &[&Harness] =
+    &[&claude_code::HARNESS, &codex::HARNESS, &gptme::HARNESS, &events::HARNESS];
 
 pub fn named(name: &str) -> Option<&'static Harness> {
     ALL.iter().copied().find(|harness| harness.name == name)
+}
+
+/// A name that is not in [`ALL`] was given by a wrapper that writes our own format.
+pub fn reader_of(name: &str) -> &'static Harness {
+    named(name).unwrap_or(&events::HARNESS)
 }
 
 /// All that the rest of the program knows about a harness.

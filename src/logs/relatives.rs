@@ -24,7 +24,7 @@ pub fn relatives(
     let mut candidates = BTreeSet::new();
     let mut searched = HashSet::new();
     for part in parts {
-        let Some(harness) = crate::harness::named(&part.harness) else { continue };
+        let harness = crate::harness::reader_of(&part.harness);
         for place in (harness.neighbours)(&part.path) {
             if searched.insert(place.clone()) {
                 candidates.extend(logs_under(&place, harness, &is_known));

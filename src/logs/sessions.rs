@@ -78,8 +78,7 @@ fn find_files(paths: &BTreeSet<&Path>, problems: &mut Vec<Problem>) -> BTreeSet<
 /// Whether some of the places that may hold the rest of a part's session were not searched.
 fn is_near_the_edge(part: &Part, paths: &BTreeSet<&Path>) -> bool {
     let searched = |place: &Nearby| place.folder.ancestors().any(|path| paths.contains(path));
-    harness::named(&part.harness)
-        .is_some_and(|harness| !(harness.neighbours)(&part.path).iter().all(searched))
+    !(harness::reader_of(&part.harness).neighbours)(&part.path).iter().all(searched)
 }
 
 fn read_candidate(

@@ -16,7 +16,6 @@ use crate::availability::{Cooldown, Disabled};
 use crate::bandit::names::HARNESS_BANDIT;
 use crate::bandit::{Pick, Posterior, Prospect};
 use crate::bounded::{Fraction, Name, Span};
-use crate::config::HarnessName;
 use crate::session;
 use crate::store::{Counts, Entry, Imported, Score};
 
@@ -215,7 +214,7 @@ pub struct Arms {
 pub struct Sessions {
     /// Only this harness's sessions
     #[arg(long)]
-    pub harness: Option<HarnessName>,
+    pub harness: Option<Name>,
     /// Only sessions with this status
     #[arg(long)]
     pub status: Option<session::Status>,
@@ -267,7 +266,7 @@ pub struct Synced {
 #[derive(Args, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Fix {
-    pub harness: HarnessName,
+    pub harness: Name,
     /// What was fixed
     #[arg(long)]
     pub note: Option<String>,

@@ -240,7 +240,7 @@ impl Record {
 }
 
 pub fn reader_revision(harness: &str) -> String {
-    let revision = crate::harness::named(harness).map_or(0, |harness| harness.revision);
+    let revision = crate::harness::reader_of(harness).revision;
     format!("{revision}.{}", crate::work::REVISION)
 }
 

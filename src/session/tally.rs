@@ -11,8 +11,8 @@ use crate::event::{Event, Identity, Mode, Remedy, Sink, Tokens, Turn, Unread};
 use crate::hash;
 use crate::work::Work;
 
-/// A fork's copied history is recognised up to this many steps.
-const MAX_STEPS: usize = 100_000;
+/// A fork's copied history is recognised up to this many steps; a longer copy holds the session.
+const MAX_STEPS: usize = 20_000;
 /// Further kinds of unread material are counted together.
 const MAX_UNREAD_KINDS: usize = 64;
 const COPIED_HISTORY: &str = "copied-history";
@@ -105,6 +105,7 @@ impl Inheritance {
 
 #[derive(Clone)]
 pub struct Tally {
+    harness: Option<String>,
     identity: Option<Identity>,
     summary: Summary,
     steps: Vec<u64>,
@@ -119,6 +120,7 @@ impl Tally {
     pub fn new(inheritance: Option<Inheritance>) -> Self {
         let summary = Summary { own_steps_only: inheritance.is_some(), ..Summary::default() };
         Self {
+            harness: None,
             identity: None,
             summary,
             steps: Vec::new(),
@@ -152,10 +154,10 @@ impl Tally {
         self.unread(Unread { kind, work, remedy: None }, line);
     }
 
-    pub fn into_part(self, harness: &str, path: PathBuf, modified: Timestamp) -> Option<Part> {
-        let Self { identity, summary, steps, .. } = self;
+    pub fn into_part(self, reader: &str, path: PathBuf, modified: Timestamp) -> Option<Part> {
+        let Self { harness, identity, summary, steps, .. } = self;
         Some(Part {
-            harness: harness.to_owned(),
+            harness: harness.unwrap_or_else(|| reader.to_owned()),
             path,
             modified,
             identity: identity?,
@@ -180,6 +182,9 @@ impl Tally {
         }
         if self.steps.len() < MAX_STEPS {
             self.steps.push(step);
+            if self.in_copy && self.steps.len() == MAX_STEPS {
+                self.lost(COPIED_HISTORY, true, self.line);
+            }
         }
     }
 
@@ -205,6 +210,7 @@ impl Sink for Tally {
             Event::Identified(identity) => {
                 _ = self.identity.get_or_insert_with(|| identity.clone())
             }
+            Event::Harness(name) => keep_first(&mut self.harness, name),
             Event::Version(version) => keep_first(&mut summary.version, version),
             Event::StartDir(dir) => keep_first(&mut summary.start_dir, dir),
             Event::Mode(mode) => _ = summary.mode.get_or_insert(mode),

@@ -18,6 +18,13 @@ impl Ledger<'_> {
         )
     }
 
+    /// Every harness that the store has met, with its present epoch.
+    pub fn epochs(&self) -> Result<BTreeMap<String, u32>> {
+        self.all("SELECT harness, max(epoch) FROM epochs GROUP BY harness", [], |row| {
+            row.try_into()
+        })
+    }
+
     pub fn epoch_number(&self, harness: &str) -> Result<u32> {
         let sql = "SELECT coalesce(max(epoch), 1) FROM epochs WHERE harness = ?";
         self.one(sql, [harness], |row| row.get(0))
