@@ -9,6 +9,7 @@ mod tools;
 
 mod claude_code;
 mod codex;
+mod copilot;
 mod events;
 mod gptme;
 
@@ -22,7 +23,7 @@ use crate::event::{Output, Sink};
 use crate::json::Json;
 
 pub const ALL: &[&Harness] =
-    &[&claude_code::HARNESS, &codex::HARNESS, &gptme::HARNESS, &events::HARNESS];
+    &[&claude_code::HARNESS, &codex::HARNESS, &copilot::HARNESS, &gptme::HARNESS, &events::HARNESS];
 
 pub fn named(name: &str) -> Option<&'static Harness> {
     ALL.iter().copied().find(|harness| harness.name == name)

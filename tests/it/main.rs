@@ -31,4 +31,6 @@ mod claude_code;
 
 mod codex;
 
+mod copilot;
+
 mod gptme;

@@ -1,0 +1,163 @@
+//! Pairs calls with their results, and reports each action once.
+
+use super::record::Record;
+use super::shells::{Background, Printed, State};
+use super::toolbox::{self, Purpose};
+use crate::event::{Deed, Event, Outcome, Sink};
+use crate::harness::ToolMap;
+use crate::harness::calls::{Waiting, report};
+use crate::harness::tools::Call;
+use crate::json::Json;
+
+pub struct Actions {
+    pub background: Background,
+    /// Where calls run. A `cd` does not outlast its command.
+    pub dir: Option<String>,
+    mappings: ToolMap,
+    waiting: Waiting<Pending>,
+}
+
+struct Pending {
+    tool: String,
+    purpose: Purpose,
+    agent: Option<u64>,
+    wait: Wait,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    Blocking,
+    /// The turn was stopped, so there may never be a result.
+    Cancelled,
+    /// The model replied again, so there was a result, and the reader has not seen it.
+    Overdue,
+}
+
+impl Actions {
+    pub fn new(mappings: ToolMap) -> Self {
+        Self { background: Background::default(), dir: None, mappings, waiting: Waiting::default() }
+    }
+
+    pub fn call(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
+        let data = record.data;
+        let (Some(id), Some(tool)) = (data.get("toolCallId").str(), toolbox::name(data)) else {
+            return sink.emit(Event::blind("field:tool.execution_start"));
+        };
+        sink.emit(Event::Call { tool: &tool });
+        let call = Call { tool: &tool, arguments: data.get("arguments"), dir: self.dir.as_deref() };
+        let purpose = toolbox::purpose(call, &self.mappings, sink);
+        let pending = Pending { tool, purpose, agent: record.agent, wait: Wait::Blocking };
+        if let Some(displaced) = self.waiting.insert(&id, pending) {
+            displaced.report_unanswered(sink);
+        }
+    }
+
+    pub fn result(&mut self, data: Json<'_>, sink: &mut dyn Sink) {
+        let Some(call) = self.waiting.take(&data.get("toolCallId").text()) else {
+            if !data.get("isUserRequested").is_true() {
+                sink.emit(Event::blind("result-without-call"));
+            }
+            return;
+        };
+        let understood = match data.get("success").bool() {
+            Some(true) => self.succeed(call.purpose, data, sink),
+            Some(false) => fail(&call.purpose, data, sink),
+            None => {
+                call.purpose.report(Outcome::Unknown, sink);
+                false
+            }
+        };
+        if !understood {
+            sink.emit(Event::blind(&format!("result:{}", call.tool)));
+        }
+    }
+
+    /// Reads a result that is logged as a success, as a failed command's is too. Says whether its
+    /// shape is known.
+    fn succeed(&mut self, purpose: Purpose, data: Json<'_>, sink: &mut dyn Sink) -> bool {
+        let content = data.get("result").get("content");
+        match purpose {
+            Purpose::Shell(deed) => self.command(deed, Outcome::Unknown, data, sink),
+            Purpose::Act(deed @ Deed::Command { .. }) => {
+                self.command(deed, Outcome::SUCCESS, data, sink);
+                content.is_string()
+            }
+            Purpose::Poll(shell) if self.background.follows(&shell) => {
+                let text = content.text();
+                let printed = Printed::new(&text, data);
+                self.background.poll(&shell, &printed, sink);
+                content.is_string() && printed.state.is_some()
+            }
+            Purpose::Stop(shell) => {
+                self.background.end(&shell, Outcome::CutOff);
+                true
+            }
+            other => {
+                other.report(Outcome::SUCCESS, sink);
+                true
+            }
+        }
+    }
+
+    /// Says whether the result gives both the command's output and its state.
+    fn command(&mut self, deed: Deed, usual: Outcome, data: Json<'_>, sink: &mut dyn Sink) -> bool {
+        let content = data.get("result").get("content");
+        let text = content.text();
+        let printed = Printed::new(&text, data);
+        match printed.state {
+            Some(State::Running { shell }) => self.background.start(shell, deed, &printed, sink),
+            Some(State::Exited(code)) => printed.report(&deed, Outcome::Exited(code), sink),
+            None => printed.report(&deed, usual, sink),
+        }
+        content.is_string() && printed.state.is_some()
+    }
+
+    /// A thread went on without the results that it was waiting for. They may yet come.
+    pub fn move_on(&mut self, agent: Option<u64>, wait: Wait) {
+        let open = |call: &Pending| call.agent == agent && call.wait == Wait::Blocking;
+        let ids = self.waiting.iter().filter(|(_, call)| open(call)).map(|(id, _)| id.to_owned());
+        for id in ids.collect::<Vec<_>>() {
+            if let Some(call) = self.waiting.get_mut(&id) {
+                call.wait = wait;
+            }
+        }
+    }
+
+    /// A new process has taken the session over, and numbers its shells afresh.
+    pub fn restart(&mut self, sink: &mut dyn Sink) {
+        self.conclude(sink);
+        (self.background, self.waiting) = Default::default();
+    }
+
+    pub fn conclude(&self, sink: &mut dyn Sink) {
+        self.background.conclude(sink);
+        self.waiting.iter().for_each(|(_, call)| call.report_unanswered(sink));
+    }
+}
+
+/// Reports a call that failed. One that changed files on its way is not understood.
+fn fail(purpose: &Purpose, data: Json<'_>, sink: &mut dyn Sink) -> bool {
+    let outcome = match &*data.get("error").get("code").text() {
+        "denied" | "rejected" => Outcome::Refused,
+        _ => Outcome::Failed,
+    };
+    purpose.report(outcome, sink);
+    data.get("fileEdits").items().next().is_none()
+}
+
+impl Purpose {
+    fn report(&self, outcome: Outcome, sink: &mut dyn Sink) {
+        if let Self::Act(deed) | Self::Shell(deed) = self {
+            report(deed, outcome, &"", sink);
+        }
+    }
+}
+
+impl Pending {
+    fn report_unanswered(&self, sink: &mut dyn Sink) {
+        if self.wait == Wait::Overdue && !matches!(self.purpose, Purpose::Bookkeeping) {
+            sink.emit(Event::blind("call-without-result"));
+        }
+        self.purpose.report(Outcome::CutOff, sink);
+    }
+}

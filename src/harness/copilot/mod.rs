@@ -1,0 +1,24 @@
+//! GitHub Copilot CLI: one `events.jsonl` for each session, shared with its sub-agents.
+
+mod actions;
+mod copies;
+mod places;
+mod reader;
+mod record;
+mod shells;
+mod toolbox;
+mod usage;
+
+use super::Harness;
+
+pub const HARNESS: Harness = Harness {
+    name: "copilot",
+    revision: 1,
+    roots: places::roots,
+    is_side_file: places::is_side_file,
+    neighbours: places::neighbours,
+    recognises: record::recognises,
+    work_marks: &["tool.execution", "toolCallId"],
+    echoes: &["model.messages_snapshot", "system.message", "hook.start", "hook.end"],
+    reader: |source| Box::new(reader::LogReader::new(source)),
+};

@@ -1,0 +1,124 @@
+//! The Copilot CLI reader, on recordings and on small logs for what no recording shows.
+
+use serde_json::{Value, json};
+
+use crate::support::{Daemon, Home, copy_tree, fixture, grade, grade_one};
+
+const COMMITTED: &str = "[main 1a2b3c4] Fix\n<shellId: 0 completed with exit code 0>";
+
+fn record(kind: &str, data: Value) -> Value {
+    json!({ "type": kind, "data": data, "timestamp": "2026-01-01T00:00:01Z" })
+}
+
+fn answer() -> Value {
+    record("assistant.message", json!({ "model": "main", "toolRequests": [] }))
+}
+
+fn call(tool: &str, arguments: Value, content: &str) -> [Value; 2] {
+    let start = json!({ "toolCallId": tool, "toolName": tool, "arguments": arguments });
+    let end = json!({ "toolCallId": tool, "success": true, "result": { "content": content } });
+    [record("tool.execution_start", start), record("tool.execution_complete", end)]
+}
+
+fn commit(content: &str) -> [Value; 2] {
+    call("bash", json!({ "command": "git commit -am Fix" }), content)
+}
+
+/// Grades a session in which `records` follow the prompt.
+fn session(records: impl IntoIterator<Item = Value>) -> Value {
+    let start = json!({ "sessionId": "s", "copilotVersion": "1", "context": { "cwd": "/p" } });
+    let opening = [record("session.start", start), record("user.message", json!({}))];
+    let home = Home::new();
+    let log = home.write_log("events.jsonl", &Vec::from_iter(opening.into_iter().chain(records)));
+    home.grade(log).remove(0)
+}
+
+fn answered(records: impl IntoIterator<Item = Value>) -> Value {
+    session(records.into_iter().chain([answer()]))
+}
+
+#[test]
+fn recordings_get_their_grades_and_endings() {
+    for (case, expected, ending) in [
+        ("patches", 0.6, "completed"),
+        ("slow-commit", 0.6, "completed"),
+        ("subagent-inline", 0.6, "completed"),
+        ("killed", 0.4, "interrupted"),
+    ] {
+        let found = grade_one(fixture(&format!("copilot/{case}")));
+        let found = json!([found["grade"], found["ending"], found["unread"]]);
+        assert_eq!(found, json!([expected, ending, {}]), "{case}");
+    }
+    assert_eq!(grade_one(fixture("copilot/provider-error"))["ending"], "provider_error");
+    assert_eq!(grade_one(fixture("copilot/lessons"))["raw_lessons"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn a_fork_gets_only_its_own_work_and_tokens_even_without_its_parent() {
+    let sessions = grade(fixture("copilot/forked"));
+    let fork = sessions.iter().find(|session| session["grade"] == 0.25).unwrap();
+    let home = Home::new();
+    let log = home.write("events.jsonl", std::fs::read(fork["log"].as_str().unwrap()).unwrap());
+    let alone = home.grade(log).remove(0);
+    let tokens = json!({ "input": 3100, "output": 100, "cache_read": 400, "cache_write": 0 });
+    assert_eq!(json!([alone["grade"], alone["tokens"]]), json!([0.25, tokens]));
+}
+
+#[test]
+fn the_default_folder_is_watched_and_a_shutdown_ends_the_wait() {
+    let mut daemon = Daemon::prepare("backfill = true");
+    copy_tree(&fixture("copilot/edit-commit"), daemon.home.path());
+    daemon.launch();
+    let recorded = grade_one(fixture("copilot/edit-commit"));
+    daemon.await_session(recorded["session"].as_str().unwrap(), "grade", 0.6);
+}
+
+#[test]
+fn a_failed_command_fails_although_it_is_logged_as_a_success() {
+    for note in ["<shellId: 0 completed with exit code 1>", "<exited with exit code 1>"] {
+        assert_eq!(answered(commit(note))["grade"], 0.15, "{note}");
+    }
+    assert_eq!(answered(commit("<status 1>"))["status"], "held");
+}
+
+#[test]
+fn a_shell_id_does_not_outlive_its_process() {
+    let started = commit("<command started in background with shellId: 0>");
+    let poll = call("read_bash", json!({ "shellId": "0" }), COMMITTED);
+    let resume = [record("session.resume", json!({ "context": { "cwd": "/p" } }))];
+    assert_eq!(answered([&started[..], &poll].concat())["grade"], 0.6);
+    assert_ne!(answered([&started[..], &resume, &poll].concat())["grade"], 0.6);
+}
+
+#[test]
+fn a_call_without_a_result_holds_unless_it_was_cancelled() {
+    let [start, _] = commit(COMMITTED);
+    assert_eq!(answered([start.clone()])["status"], "held");
+    assert_eq!(answered([start, record("abort", json!({}))])["unread"], json!({}));
+}
+
+#[test]
+fn the_users_commands_and_the_models_plan_are_no_work() {
+    let typed = json!({ "isUserRequested": true, "result": { "content": COMMITTED } });
+    let plan = "/h/.copilot/session-state/6afb7858-a2cb-4bd7-86ce-f3cdf62a326b/plan.md";
+    let planned = call("create", json!({ "path": plan }), "Created");
+    let found = answered(planned.into_iter().chain([record("tool.execution_complete", typed)]));
+    assert_eq!(json!([found["grade"], found["unread"]]), json!([answered([])["grade"], {}]));
+}
+
+#[test]
+fn a_sub_agent_names_no_model_and_ends_no_turn() {
+    let mut aside = record("assistant.message", json!({ "model": "small" }));
+    aside["agentId"] = "a".into();
+    let found = session([answer(), record("user.message", json!({})), aside.clone(), aside]);
+    assert_eq!(json!([found["raw_model"], found["ending"]]), json!(["main", "interrupted"]));
+}
+
+#[test]
+fn running_totals_stand_in_for_missing_usage_records() {
+    let shutdown = |output: u64| {
+        let metrics = json!({ "main": { "usage": { "outputTokens": output } } });
+        record("session.shutdown", json!({ "modelMetrics": metrics }))
+    };
+    assert_eq!(answered([shutdown(10), shutdown(25)])["tokens"]["output"], 25);
+}
