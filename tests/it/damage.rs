@@ -154,8 +154,8 @@ fn a_lost_record_never_gives_a_wrong_grade_that_counts() {
         let mutant = |at: usize| {
             let mut cut = cut(lines[at], random);
             // In our own format one record is a whole action, and nothing else betrays its loss.
-            if lines[0].starts_with(br#"{"type":"session""#) {
-                cut = &lines[at][..cut.len().max(r#"{"type":"command""#.len())];
+            if lines[0].starts_with(r#"{"type":"session""#) {
+                cut = &lines[at].as_bytes()[..cut.len().max(r#"{"type":"command""#.len())];
             }
             let label = format!("line {} cut to {}", at + 1, String::from_utf8_lossy(cut));
             (label, [&joined(&lines[..at]), cut, &joined(&lines[at + 1..])].concat())
