@@ -1,0 +1,27 @@
+//! Gemini CLI: the journals of its sessions and of their sub-agents.
+//!
+//! A journal lists changes to what the model remembers. The work is in its messages' `toolCalls`,
+//! so it is never replayed: what is rewound, patched or compressed away still happened.
+
+mod actions;
+mod background;
+mod context;
+mod copies;
+mod places;
+mod reader;
+mod shell;
+mod toolbox;
+
+use super::Harness;
+
+pub const HARNESS: Harness = Harness {
+    name: "gemini",
+    revision: 1,
+    roots: places::roots,
+    is_side_file: places::is_side_file,
+    neighbours: places::neighbours,
+    recognises: reader::recognises,
+    work_marks: &["toolCalls", "functionResponse"],
+    echoes: &[],
+    reader: |source| Box::new(reader::JournalReader::new(source)),
+};

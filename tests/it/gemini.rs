@@ -1,0 +1,121 @@
+//! The Gemini CLI reader, on recordings and on what they do not show.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::{Daemon, Home, copy_tree, fixture, grade, grade_one};
+
+const COMMITTED: &str = "[main abc1234] work";
+
+fn recorded(case: &str) -> Value {
+    grade_one(fixture(&format!("gemini/{case}")))
+}
+
+fn message(id: &str, kind: &str, content: &str) -> Value {
+    json!({ "id": id, "timestamp": "2026-01-01T00:00:01Z", "type": kind, "content": content })
+}
+
+fn shell(command: &str, result: &str, shown: &str) -> Value {
+    let output = format!("<untrusted_context>\n{result}\n</untrusted_context>");
+    let mut reply = message("reply", "gemini", "");
+    reply["model"] = "gemini-3".into();
+    reply["toolCalls"] = json!([{
+        "id": "call", "name": "run_shell_command", "args": { "command": command },
+        "status": "success", "resultDisplay": shown,
+        "result": [{ "functionResponse": { "id": "call", "response": { "output": output } } }],
+    }]);
+    reply
+}
+
+fn session(records: &[Value]) -> Value {
+    let header = json!({ "sessionId": "s", "projectHash": "h", "startTime": "2026-01-01T00:00:00Z" });
+    let home = Home::new();
+    let records = [&[header, message("prompt", "user", "Go.")], records].concat();
+    home.grade(home.write_log(".gemini/tmp/p/chats/session-s.jsonl", &records)).remove(0)
+}
+
+#[test]
+fn recordings_get_their_grades_with_nothing_unread() {
+    for (case, commits, ending) in [
+        ("edit-commit", 1, "completed"),
+        ("subagent", 1, "completed"),
+        ("slow-commit", 1, "completed"),
+        ("huge-output", 1, "completed"),
+        ("compacted", 2, "completed"),
+        ("killed", 0, "interrupted"),
+    ] {
+        let session = recorded(case);
+        assert_eq!(session["signals"]["commits"].as_array().unwrap().len(), commits, "{case}");
+        assert_eq!(session["ending"], ending, "{case}");
+        assert_eq!(session["unread"], json!({}), "{case}");
+        assert_eq!(session["cwd"], "/home/dev/project", "{case}");
+    }
+    assert_eq!(recorded("provider-error")["status"], "excluded");
+    assert_eq!(recorded("lessons")["lessons"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn a_fork_is_credited_with_its_own_work_and_tokens_alone() {
+    let sessions = grade(fixture("gemini/forked"));
+    let fork = sessions.iter().find(|it| it["log"].as_str().unwrap().contains("5b04f74b")).unwrap();
+    assert_eq!(fork["grade"], 0.25);
+    assert_eq!((&fork["tokens"]["output"], &fork["tokens"]["cache_read"]), (&json!(120), &json!(400)));
+}
+
+#[test]
+fn the_exit_code_is_read_from_the_end_of_the_trailer() {
+    for (result, shown, failures) in [
+        ("Output: no\nExit Code: 2\nBackground PIDs: 8\nProcess Group PGID: 7", "no", 1),
+        ("Output: (empty)\nSignal: 9\nProcess Group PGID: 7", "", 1),
+        ("Output: a\nExit Code: 2\nb\nProcess Group PGID: 7", "", 0),
+        ("Output: a\nExit Code: 2\nProcess Group PGID: 7", "a\nExit Code: 2", 0),
+    ] {
+        let session = session(&[shell("make", result, shown)]);
+        assert_eq!(session["signals"]["failed_actions"], failures, "{result}");
+        assert_eq!(session["status"], "graded", "{result}");
+    }
+}
+
+#[test]
+fn a_result_in_new_words_holds_the_session() {
+    for result in ["Output: no\nStatus: 2\nProcess Group PGID: 7", "The build failed."] {
+        assert_eq!(session(&[shell("make", result, "no")])["status"], "held", "{result}");
+    }
+}
+
+#[test]
+fn work_that_was_rewound_still_counts_once() {
+    let commit = shell("git commit -am work", &format!("Output: {COMMITTED}"), COMMITTED);
+    let session = session(&[commit.clone(), commit, json!({ "$rewindTo": "prompt" })]);
+    assert_eq!(session["signals"]["commits"].as_array().unwrap().len(), 1);
+    assert_eq!(session["signals"]["tool_calls"], json!({ "run_shell_command": 1 }));
+    assert_eq!(session["ending"], "interrupted");
+}
+
+#[test]
+fn the_terminal_ui_logs_a_provider_error() {
+    let session = session(&[message("e", "error", "[API Error: quota]")]);
+    assert_eq!(session["ending"], "provider_error");
+}
+
+#[test]
+fn spilled_output_is_read_from_its_file() {
+    let home = Home::new();
+    copy_tree(&fixture("gemini/huge-output"), home.path());
+    let clean = home.grade(home.path()).remove(0);
+    let log = clean["log"].as_str().unwrap();
+    fs::write(log, fs::read_to_string(log).unwrap().replace("[main f7bdec4]", "")).unwrap();
+    assert_eq!(home.grade(log)[0]["signals"]["commits"], clean["signals"]["commits"]);
+}
+
+#[test]
+fn gemini_cli_home_moves_the_watched_folder() {
+    let mut daemon = Daemon::prepare("backfill = true\nidle = \"0s\"\n");
+    let elsewhere = daemon.home.path().join("elsewhere");
+    copy_tree(&fixture("gemini/edit-commit"), &elsewhere);
+    let mut command = daemon.home.banditd();
+    command.env("GEMINI_CLI_HOME", elsewhere);
+    daemon.launch_as(command);
+    daemon.await_session(recorded("edit-commit")["session"].as_str().unwrap(), "grade", 0.6);
+}
