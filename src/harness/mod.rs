@@ -11,6 +11,7 @@ mod claude_code;
 mod codex;
 mod copilot;
 mod events;
+mod gemini;
 mod gptme;
 
 use std::ffi::OsString;
@@ -22,8 +23,14 @@ pub use tools::ToolMap;
 use crate::event::{Output, Sink};
 use crate::json::Json;
 
-pub const ALL: &[&Harness] =
-    &[&claude_code::HARNESS, &codex::HARNESS, &copilot::HARNESS, &gptme::HARNESS, &events::HARNESS];
+pub const ALL: &[&Harness] = &[
+    &claude_code::HARNESS,
+    &codex::HARNESS,
+    &copilot::HARNESS,
+    &gemini::HARNESS,
+    &gptme::HARNESS,
+    &events::HARNESS,
+];
 
 pub fn named(name: &str) -> Option<&'static Harness> {
     ALL.iter().copied().find(|harness| harness.name == name)

@@ -169,6 +169,8 @@ fn a_renamed_tool_is_held_until_the_line_in_the_reason_is_pasted() {
         ("copilot/edit-commit", "bash"),
         ("copilot/edit-commit", "edit"),
         ("copilot/patches", "apply_patch"),
+        ("gemini/edit-commit", "run_shell_command"),
+        ("gemini/edit-commit", "replace"),
         ("gptme/edit-commit", "shell"),
         ("gptme/edit-commit", "patch"),
         ("gptme/tool-format", "shell"),
@@ -213,7 +215,7 @@ fn the_daemon_reads_new_sessions_with_a_pasted_mapping() {
 
 #[test]
 fn a_session_is_held_until_its_sub_agents_log_arrives() {
-    for case in ["claude-code/subagent", "codex/subagent", "gptme/subagent"] {
+    for case in ["claude-code/subagent", "codex/subagent", "gemini/subagent", "gptme/subagent"] {
         let right = &grade(fixture(case))[0];
         let id = right["session"].as_str().unwrap();
         let mut daemon = Daemon::prepare(AT_ONCE);

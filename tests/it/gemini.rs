@@ -29,7 +29,8 @@ fn shell(command: &str, result: &str, shown: &str) -> Value {
 }
 
 fn session(records: &[Value]) -> Value {
-    let header = json!({ "sessionId": "s", "projectHash": "h", "startTime": "2026-01-01T00:00:00Z" });
+    let header =
+        json!({ "sessionId": "s", "projectHash": "h", "startTime": "2026-01-01T00:00:00Z" });
     let home = Home::new();
     let records = [&[header, message("prompt", "user", "Go.")], records].concat();
     home.grade(home.write_log(".gemini/tmp/p/chats/session-s.jsonl", &records)).remove(0)
@@ -60,7 +61,10 @@ fn a_fork_is_credited_with_its_own_work_and_tokens_alone() {
     let sessions = grade(fixture("gemini/forked"));
     let fork = sessions.iter().find(|it| it["log"].as_str().unwrap().contains("5b04f74b")).unwrap();
     assert_eq!(fork["grade"], 0.25);
-    assert_eq!((&fork["tokens"]["output"], &fork["tokens"]["cache_read"]), (&json!(120), &json!(400)));
+    assert_eq!(
+        (&fork["tokens"]["output"], &fork["tokens"]["cache_read"]),
+        (&json!(120), &json!(400))
+    );
 }
 
 #[test]
@@ -115,7 +119,7 @@ fn gemini_cli_home_moves_the_watched_folder() {
     let elsewhere = daemon.home.path().join("elsewhere");
     copy_tree(&fixture("gemini/edit-commit"), &elsewhere);
     let mut command = daemon.home.banditd();
-    command.env("GEMINI_CLI_HOME", elsewhere);
+    command.arg("run").env("GEMINI_CLI_HOME", elsewhere);
     daemon.launch_as(command);
     daemon.await_session(recorded("edit-commit")["session"].as_str().unwrap(), "grade", 0.6);
 }

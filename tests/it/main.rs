@@ -32,5 +32,6 @@ mod claude_code;
 mod codex;
 
 mod copilot;
+mod gemini;
 
 mod gptme;

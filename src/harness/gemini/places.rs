@@ -53,8 +53,5 @@ pub fn spill(path: &str, files: &dyn SideFiles) -> Option<Box<dyn Output>> {
 /// Whether a file is one of the CLI's own plans or memories.
 pub fn is_own_note(path: &str) -> bool {
     let names: Vec<&str> = path.split(['/', '\\']).skip_while(|&name| name != ".gemini").collect();
-    matches!(
-        names[..],
-        [_, "tmp", _, "plans" | "memory", _, ..] | [_, "tmp", _, _, "plans", _, ..]
-    )
+    matches!(names[..], [_, "tmp", _, "plans" | "memory", _, ..] | [_, "tmp", _, _, "plans", _, ..])
 }
