@@ -3,6 +3,7 @@
 //! Readers know nothing of git, `gh` or grades, and reach the disk only through [`SideFiles`].
 
 mod calls;
+mod jobs;
 mod lessons;
 mod suspicion;
 mod tools;

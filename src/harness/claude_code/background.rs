@@ -1,39 +1,24 @@
 //! Follows commands and sub-agents that go on in the background.
-//!
-//! A command's status and output arrive apart, in any order, more than once or never. It is
-//! reported when both are known, or else as it stands when the log ends.
 
 use super::record::tagged;
 use super::results::is_truncated;
 use super::toolbox::View;
-use crate::event::{Clipped, Deed, Outcome, Sink};
+use crate::event::{Deed, Outcome, Sink};
 use crate::harness::calls::{Waiting, report};
+use crate::harness::jobs::Jobs;
 
-/// The most output that is kept for one command.
-const OUTPUT_LIMIT: usize = 256 * 1024;
 /// The most lines that `Read` shows unless it is asked for others.
 const READ_LIMIT: usize = 2000;
 
 #[derive(Default)]
 pub struct Background {
-    commands: Waiting<Job>,
+    commands: Jobs,
     agents: Waiting<()>,
-}
-
-struct Job {
-    deed: Deed,
-    end: Option<Outcome>,
-    output: String,
-    /// Whether some output is known to be missing from what the polls showed.
-    has_gaps: bool,
 }
 
 impl Background {
     pub fn start_command(&mut self, id: &str, deed: Deed, sink: &mut dyn Sink) {
-        let job = Job { deed, end: None, output: String::new(), has_gaps: false };
-        if let Some(displaced) = self.commands.insert(id, job) {
-            displaced.report_unfinished(sink);
-        }
+        self.commands.start(id, deed, "", sink);
     }
 
     pub fn start_agent(&mut self, id: &str) {
@@ -41,17 +26,11 @@ impl Background {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.agents.iter().next().is_some()
-            || self.commands.iter().any(|(_, job)| job.end.is_none())
+        self.agents.iter().next().is_some() || self.commands.any_running()
     }
 
-    /// Reports a finished run of a command that is being run again, to keep the two in order.
     pub fn make_way_for(&mut self, deed: &Deed, sink: &mut dyn Sink) {
-        let earlier = self.commands.iter().find(|(_, job)| job.end.is_some() && job.deed == *deed);
-        let id = earlier.map(|(id, _)| id.to_owned());
-        if let Some(job) = id.and_then(|id| self.commands.take(&id)) {
-            job.report_unfinished(sink);
-        }
+        self.commands.make_way_for(deed, sink);
     }
 
     /// Reads the `<task-notification>` blocks in text that the harness wrote.
@@ -74,9 +53,7 @@ impl Background {
 
     pub fn end(&mut self, id: &str, outcome: Outcome) {
         self.agents.take(id);
-        if let Some(job) = self.commands.get_mut(id) {
-            job.end.get_or_insert(outcome);
-        }
+        self.commands.end(id, outcome);
     }
 
     /// Adds output that the model fetched in a way that does not show how much it left out.
@@ -98,35 +75,18 @@ impl Background {
         let cut_short = view == View::File && output.lines().count() >= READ_LIMIT;
         let partial = view == View::Excerpt || cut_short || is_truncated(&output);
         if !partial && view != View::Increment && !output.is_empty() {
-            job.output.clear();
-            job.has_gaps = false;
+            job.forget_output();
         }
         job.has_gaps |= partial;
         job.append(&output);
         if let (Some(outcome), false) = (end, job.has_gaps) {
-            report(&job.deed, outcome, &job.output, sink);
+            report(&job.deed, outcome, &job.output(), sink);
             self.commands.take(id);
         }
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
-        self.commands.iter().for_each(|(_, job)| job.report_unfinished(sink));
-    }
-}
-
-impl Job {
-    fn append(&mut self, output: &str) {
-        for line in output.lines() {
-            if self.output.len() + line.len() > OUTPUT_LIMIT {
-                self.has_gaps = true;
-                return;
-            }
-            self.output.extend([line, "\n"]);
-        }
-    }
-
-    fn report_unfinished(&self, sink: &mut dyn Sink) {
-        report(&self.deed, self.end.unwrap_or(Outcome::Unknown), &Clipped(&self.output), sink);
+        self.commands.conclude(sink);
     }
 }
 

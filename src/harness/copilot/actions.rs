@@ -1,16 +1,17 @@
 //! Pairs calls with their results, and reports each action once.
 
 use super::record::Record;
-use super::shells::{Background, Printed, State};
+use super::shells::{Printed, State};
 use super::toolbox::{self, Purpose};
 use crate::event::{Deed, Event, Outcome, Sink};
 use crate::harness::ToolMap;
 use crate::harness::calls::{Waiting, report};
+use crate::harness::jobs::Jobs;
 use crate::harness::tools::Call;
 use crate::json::Json;
 
 pub struct Actions {
-    pub background: Background,
+    pub background: Jobs,
     /// Where calls run. A `cd` does not outlast its command.
     pub dir: Option<String>,
     mappings: ToolMap,
@@ -35,7 +36,7 @@ pub enum Wait {
 
 impl Actions {
     pub fn new(mappings: ToolMap) -> Self {
-        Self { background: Background::default(), dir: None, mappings, waiting: Waiting::default() }
+        Self { background: Jobs::default(), dir: None, mappings, waiting: Waiting::default() }
     }
 
     pub fn call(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
@@ -82,10 +83,10 @@ impl Actions {
                 self.command(deed, Outcome::SUCCESS, data, sink);
                 content.is_string()
             }
-            Purpose::Poll(shell) if self.background.follows(&shell) => {
+            Purpose::Poll(shell) if self.background.contains(&shell) => {
                 let text = content.text();
                 let printed = Printed::new(&text, data);
-                self.background.poll(&shell, &printed, sink);
+                printed.update(&mut self.background, &shell, sink);
                 content.is_string() && printed.state.is_some()
             }
             Purpose::Stop(shell) => {
@@ -105,7 +106,9 @@ impl Actions {
         let text = content.text();
         let printed = Printed::new(&text, data);
         match printed.state {
-            Some(State::Running { shell }) => self.background.start(shell, deed, &printed, sink),
+            Some(State::Running { shell }) => {
+                self.background.start(shell, deed, printed.output, sink)
+            }
             Some(State::Exited(code)) => printed.report(&deed, Outcome::Exited(code), sink),
             None => printed.report(&deed, usual, sink),
         }

@@ -1,7 +1,8 @@
-//! Reads what a shell printed, and follows commands that go on in the background.
+//! Reads what a shell printed.
 
 use crate::event::{Clipped, Deed, Outcome, Sink};
-use crate::harness::calls::{Waiting, report};
+use crate::harness::calls::report;
+use crate::harness::jobs::Jobs;
 use crate::json::Json;
 
 /// How the note opens that Copilot puts after a command's output.
@@ -9,7 +10,7 @@ const NOTES: &[&str] = &["<shellId: ", "<exited with ", "<command with ", "<comm
 
 /// A shell's result, taken apart.
 pub struct Printed<'a> {
-    output: &'a str,
+    pub output: &'a str,
     /// Whether the output is only the start of a longer one.
     is_preview: bool,
     pub state: Option<State<'a>>,
@@ -28,6 +29,20 @@ impl<'a> Printed<'a> {
         let is_preview = output.starts_with("Output too large to read at once");
         let output = if is_preview { preview(output) } else { output };
         Self { output, is_preview, state: code.map(State::Exited).or(noted) }
+    }
+
+    /// Takes this as a poll of a background command. Each shows the output from its start.
+    pub fn update(&self, jobs: &mut Jobs, shell: &str, sink: &mut dyn Sink) {
+        if let Some(State::Exited(code)) = self.state {
+            if let Some(job) = jobs.take(shell) {
+                self.report(&job.deed, Outcome::Exited(code), sink);
+            }
+        } else if let Some(job) =
+            jobs.get_mut(shell).filter(|job| job.output().len() < self.output.len())
+        {
+            job.forget_output();
+            job.append(self.output);
+        }
     }
 
     pub fn report(&self, deed: &Deed, outcome: Outcome, sink: &mut dyn Sink) {
@@ -57,56 +72,4 @@ fn preview(notice: &str) -> &str {
     let shown = notice.split_once("\nPreview (").and_then(|(_, rest)| rest.split_once('\n'));
     let whole = shown.and_then(|(_, lines)| lines.trim_end().rsplit_once('\n'));
     whole.map_or("", |(lines, _)| lines)
-}
-
-/// Commands whose whole output has not been seen yet, by shell.
-#[derive(Default)]
-pub struct Background(Waiting<Job>);
-
-struct Job {
-    deed: Deed,
-    end: Option<Outcome>,
-    output: String,
-}
-
-impl Background {
-    pub fn start(&mut self, shell: &str, deed: Deed, printed: &Printed<'_>, sink: &mut dyn Sink) {
-        let job = Job { deed, end: None, output: printed.output.to_owned() };
-        if let Some(displaced) = self.0.insert(shell, job) {
-            displaced.report_unfinished(sink);
-        }
-    }
-
-    pub fn follows(&self, shell: &str) -> bool {
-        self.0.iter().any(|(known, _)| known == shell)
-    }
-
-    /// Each poll shows the output from its start.
-    pub fn poll(&mut self, shell: &str, printed: &Printed<'_>, sink: &mut dyn Sink) {
-        if let Some(State::Exited(code)) = printed.state {
-            if let Some(job) = self.0.take(shell) {
-                printed.report(&job.deed, Outcome::Exited(code), sink);
-            }
-        } else if let Some(job) = self.0.get_mut(shell)
-            && printed.output.len() > job.output.len()
-        {
-            printed.output.clone_into(&mut job.output);
-        }
-    }
-
-    pub fn end(&mut self, shell: &str, outcome: Outcome) {
-        if let Some(job) = self.0.get_mut(shell) {
-            job.end.get_or_insert(outcome);
-        }
-    }
-
-    pub fn conclude(&self, sink: &mut dyn Sink) {
-        self.0.iter().for_each(|(_, job)| job.report_unfinished(sink));
-    }
-}
-
-impl Job {
-    fn report_unfinished(&self, sink: &mut dyn Sink) {
-        report(&self.deed, self.end.unwrap_or(Outcome::Unknown), &Clipped(&self.output), sink);
-    }
 }

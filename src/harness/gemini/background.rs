@@ -1,32 +1,20 @@
 //! Follows commands that go on in the background. The log never says how they end, so each is
 //! reported when the log does, with the output that the model fetched.
 
-use crate::event::{Clipped, Deed, Event, Outcome, Sink};
-use crate::harness::calls::{Waiting, report};
+use crate::event::{Deed, Event, Sink};
+use crate::harness::jobs::Jobs;
 use crate::json::Json;
 
-/// The most output that is kept for one command.
-const OUTPUT_LIMIT: usize = 256 * 1024;
-
 #[derive(Default)]
-pub struct Background(Waiting<Job>);
-
-struct Job {
-    deed: Deed,
-    output: String,
-}
+pub struct Background(Jobs);
 
 impl Background {
     pub fn start(&mut self, pid: u64, deed: Deed, output: &str, sink: &mut dyn Sink) {
-        let mut job = Job { deed, output: String::new() };
-        job.append(output);
-        if let Some(displaced) = self.0.insert(&pid.to_string(), job) {
-            displaced.report(sink);
-        }
+        self.0.start(&pid.to_string(), deed, output, sink);
     }
 
-    pub fn is_named_in(&mut self, arguments: Json<'_>) -> bool {
-        self.0.get_mut(arguments.get("pid").raw()).is_some()
+    pub fn is_named_in(&self, arguments: Json<'_>) -> bool {
+        self.0.contains(arguments.get("pid").raw())
     }
 
     pub fn poll(&mut self, arguments: Json<'_>, result: &str, sink: &mut dyn Sink) {
@@ -37,7 +25,7 @@ impl Background {
         let (heading, output) = result.split_once('\n').unwrap_or((result, ""));
         match heading {
             "Log is empty." => return,
-            "Full Log Output:" => job.output.clear(),
+            "Full Log Output:" => job.forget_output(),
             _ if heading.starts_with("Showing last ") => {}
             _ if heading.starts_with("Output too large.") => {}
             _ => return sink.emit(Event::blind("result:read_background_output")),
@@ -46,20 +34,6 @@ impl Background {
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
-        self.0.iter().for_each(|(_, job)| job.report(sink));
-    }
-}
-
-impl Job {
-    fn append(&mut self, output: &str) {
-        for line in output.lines() {
-            if self.output.len() + line.len() <= OUTPUT_LIMIT {
-                self.output.extend([line, "\n"]);
-            }
-        }
-    }
-
-    fn report(&self, sink: &mut dyn Sink) {
-        report(&self.deed, Outcome::Unknown, &Clipped(&self.output), sink);
+        self.0.conclude(sink);
     }
 }

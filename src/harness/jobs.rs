@@ -1,0 +1,94 @@
+//! Commands that go on in the background.
+//!
+//! A command's status and output arrive apart, in any order, more than once or never. It is
+//! reported when both are known, or else as it stands when the log ends.
+
+use super::calls::{Waiting, report};
+use crate::event::{Clipped, Deed, Outcome, Sink};
+
+/// The most output that is kept for one command.
+const OUTPUT_LIMIT: usize = 256 * 1024;
+
+#[derive(Default)]
+pub struct Jobs(Waiting<Job>);
+
+pub struct Job {
+    pub deed: Deed,
+    end: Option<Outcome>,
+    output: String,
+    /// Whether some output is known to be missing from what the polls showed.
+    pub has_gaps: bool,
+}
+
+impl Jobs {
+    pub fn start(&mut self, id: &str, deed: Deed, output: &str, sink: &mut dyn Sink) {
+        let mut job = Job { deed, end: None, output: String::new(), has_gaps: false };
+        job.append(output);
+        if let Some(displaced) = self.0.insert(id, job) {
+            displaced.report_unfinished(sink);
+        }
+    }
+
+    pub fn contains(&self, id: &str) -> bool {
+        self.0.iter().any(|(known, _)| known == id)
+    }
+
+    pub fn get_mut(&mut self, id: &str) -> Option<&mut Job> {
+        self.0.get_mut(id)
+    }
+
+    /// The caller must report it.
+    pub fn take(&mut self, id: &str) -> Option<Job> {
+        self.0.take(id)
+    }
+
+    /// The first word on how a command ended stands.
+    pub fn end(&mut self, id: &str, outcome: Outcome) {
+        if let Some(job) = self.0.get_mut(id) {
+            job.end.get_or_insert(outcome);
+        }
+    }
+
+    pub fn any_running(&self) -> bool {
+        self.0.iter().any(|(_, job)| job.end.is_none())
+    }
+
+    /// Reports a finished run of a command that is being run again, to keep the two in order.
+    pub fn make_way_for(&mut self, deed: &Deed, sink: &mut dyn Sink) {
+        let earlier = self.0.iter().find(|(_, job)| job.end.is_some() && job.deed == *deed);
+        let id = earlier.map(|(id, _)| id.to_owned());
+        if let Some(job) = id.and_then(|id| self.0.take(&id)) {
+            job.report_unfinished(sink);
+        }
+    }
+
+    pub fn conclude(&self, sink: &mut dyn Sink) {
+        self.0.iter().for_each(|(_, job)| job.report_unfinished(sink));
+    }
+}
+
+impl Job {
+    pub fn output(&self) -> &str {
+        &self.output
+    }
+
+    /// For a poll that shows the output from its start.
+    pub fn forget_output(&mut self) {
+        self.output.clear();
+        self.has_gaps = false;
+    }
+
+    pub fn append(&mut self, output: &str) {
+        for line in output.lines() {
+            if self.output.len() + line.len() > OUTPUT_LIMIT {
+                self.has_gaps = true;
+                return;
+            }
+            self.output.extend([line, "\n"]);
+        }
+    }
+
+    fn report_unfinished(&self, sink: &mut dyn Sink) {
+        report(&self.deed, self.end.unwrap_or(Outcome::Unknown), &Clipped(&self.output), sink);
+    }
+}
