@@ -20,6 +20,7 @@ mod fuzzing;
 mod grade;
 mod harness;
 mod hash;
+mod inquiry;
 mod json;
 mod judge;
 mod lessons;

@@ -41,3 +41,16 @@ pub fn percent(share: f64) -> String {
         points => format!("{points:.0}%"),
     }
 }
+
+/// `5m ago`, or `in 3h`.
+pub fn relative(time: jiff::Timestamp, now: jiff::Timestamp) -> String {
+    let ahead = time.duration_since(now).as_secs();
+    let distance = match ahead.unsigned_abs() {
+        0..2 => return "just now".to_owned(),
+        seconds @ ..90 => format!("{seconds}s"),
+        seconds @ ..5400 => format!("{}m", (seconds + 30) / 60),
+        seconds @ ..172_800 => format!("{}h", (seconds + 1800) / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    };
+    if ahead > 0 { format!("in {distance}") } else { format!("{distance} ago") }
+}

@@ -15,7 +15,7 @@ pub use evidence::{
 pub use lottery::{Pick, Prospect};
 pub use names::Names;
 pub use policy::{Candidate, Policy};
-pub use posterior::Posterior;
+pub use posterior::{Posterior, chances_of_being_best};
 
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,7 @@
 //! The posterior on record, Beta(1 + Σr, 1 + Σ(1 − r)).
 
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
 use super::Totals;
@@ -25,6 +27,22 @@ impl Posterior {
         let Totals { observations, rewarded, .. } = totals;
         Self { arm, alpha, beta, mean: alpha / (alpha + beta), low, high, observations, rewarded }
     }
+}
+
+/// Estimated from seeded draws, so the same posteriors always give the same chances.
+pub fn chances_of_being_best(arms: &[Posterior]) -> Vec<f64> {
+    const DRAWS: u32 = 4000;
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut wins = vec![0_u32; arms.len()];
+    for _ in 0..DRAWS {
+        let draws = arms
+            .iter()
+            .map(|arm| Belief::Beta { alpha: arm.alpha, beta: arm.beta }.sample(&mut random));
+        if let Some((best, _)) = draws.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)) {
+            wins[best] += 1;
+        }
+    }
+    wins.into_iter().map(|wins| f64::from(wins) / f64::from(DRAWS)).collect()
 }
 
 fn interval(alpha: f64, beta: f64) -> (f64, f64) {

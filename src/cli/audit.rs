@@ -61,8 +61,8 @@ pub fn report(ledger: &Ledger<'_>, filter: Filter<'_>) -> store::Result<Report> 
 }
 
 fn show(report: &Report, out: &mut Output) -> anyhow::Result<()> {
-    for alarm in &report.alarms {
-        out.line(alarm.to_string())?;
+    if !report.alarms.is_empty() {
+        super::views::show_alarms(&report.alarms, out)?;
         out.line("")?;
     }
     if report.versions.is_empty() {

@@ -4,19 +4,22 @@ use super::output::Output;
 use super::table::Table;
 use crate::bandit::Prospect;
 use crate::session::Record;
-use crate::text::{count, percent};
+use crate::text::{count, percent, relative};
 
+/// Each record comes with whether it is history.
 pub fn table<'a>(
-    records: impl IntoIterator<Item = &'a Record>,
+    records: impl IntoIterator<Item = (&'a Record, bool)>,
     out: &mut Output,
 ) -> anyhow::Result<()> {
-    let mut table = Table::new(&["SESSION", "ARM", "STATUS", ">GRADE", "WORK"]);
-    for record in records {
+    let now = jiff::Timestamp::now();
+    let mut table = Table::new(&["SESSION", "STATUS", ">GRADE", ">ENDED", "+ARM", "+WORK"]);
+    for (record, is_history) in records {
         table.row([
             record.session.clone(),
-            arm(record).to_owned(),
-            record.status.to_string(),
+            if is_history { "history".to_owned() } else { record.status.to_string() },
             grade(record),
+            relative(record.ended, now),
+            arm(record).to_owned(),
             record.reason.clone().unwrap_or_else(|| record.signals.to_string()),
         ]);
     }

@@ -27,7 +27,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     crate::pool::start(|| ())?;
     let paths: Vec<PathBuf> =
         arguments.paths.iter().map(|path| crate::logs::absolute(path)).collect();
-    let (sessions, problems) = read_sessions(&paths, config.setup());
+    let (sessions, problems) = read_sessions(&paths, config.setup(), super::progress::over_files());
     let records: Vec<Record> = sessions
         .into_iter()
         .map(|session| Record::of(&session, config.rules(), arguments.category.as_deref()))
@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
             out.line("")?;
         }
     } else if !records.is_empty() {
-        explain::table(&records, out)?;
+        explain::table(records.iter().map(|record| (record, false)), out)?;
     }
     out.flush()?;
     for problem in &problems {

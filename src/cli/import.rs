@@ -5,14 +5,13 @@ use jiff::Timestamp;
 use super::output::Output;
 use crate::config::{Config, Places};
 use crate::exchange::{Cargo, Outcome};
-use crate::rpc::Client;
 use crate::rpc::methods::Import;
 use crate::store::{Durability, Imported, Store};
 use crate::text::count;
 
 pub fn run(mut request: Import, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     request.file = std::path::absolute(&request.file)?;
-    let imported = match Client::connect(&places.socket) {
+    let imported = match super::remote::connect(places) {
         Ok(mut daemon) => daemon.call(&request)?,
         Err(_) => without_daemon(&request, places)?,
     };

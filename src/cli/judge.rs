@@ -11,7 +11,7 @@ use crate::config::{Config, Places};
 use crate::daemon::stored_session;
 use crate::judge::{Judge, Question};
 use crate::logs::read_sessions;
-use crate::rpc::{Client, methods};
+use crate::rpc::methods;
 use crate::session::Session;
 use crate::store::Store;
 
@@ -59,7 +59,7 @@ fn ask(target: Target, places: &Places) -> anyhow::Result<methods::Judge> {
         format!("give a score, or add a [judge] table to {}", places.config.display())
     })?;
     // A request costs money, so first see that its answer has somewhere to go.
-    Client::connect(&places.socket)?;
+    super::remote::connect(places)?;
     let question = question(&target, &config, places)?;
     let score = Judge::new(settings, &places.store)
         .and_then(|judge| judge.ask(&question))
@@ -83,7 +83,7 @@ fn question(target: &Target, config: &Config, places: &Places) -> anyhow::Result
 }
 
 fn session_at(log: &Path, config: &Config) -> anyhow::Result<Session> {
-    let (mut sessions, problems) = read_sessions(&[log.to_owned()], config.setup());
+    let (mut sessions, problems) = read_sessions(&[log.to_owned()], config.setup(), |_| ());
     if let Some(problem) = problems.first() {
         bail!("{}: {}", problem.path.display(), problem.cause);
     }

@@ -9,9 +9,12 @@ mod import;
 mod judge;
 mod lessons;
 mod output;
+mod progress;
+mod query;
 mod regrade;
 mod remote;
 mod show;
+mod status;
 mod table;
 mod verify;
 mod views;
@@ -31,7 +34,7 @@ const TRY_LATER: u8 = 75;
 
 /// Grades coding-agent sessions from their logs, and learns what to run next.
 #[derive(Parser)]
-#[command(name = "banditd", version, max_term_width = 100)]
+#[command(name = "banditd", version, max_term_width = 100, after_help = include_str!("examples.txt"))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -45,14 +48,22 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Grade logs, with no daemon and no store
+    #[command(
+        after_help = "Examples:\n  banditd grade ~/.codex/sessions\n  banditd grade --explain run.jsonl"
+    )]
     Grade(grade::Arguments),
     /// Run the daemon in the foreground
     Run(daemon::Options),
     /// Pick what to run next, and print only the arm
+    #[command(
+        after_help = "Examples:\n  arm=$(banditd select --arms codex:gpt-5.5,gptme:gpt-5.5 --id-file run.id)\n  banditd select --bandit lessons -k 5"
+    )]
     Select(remote::SelectArguments),
     /// Say that a run is over, and grade it now
+    #[command(after_help = "Examples:\n  banditd finish run.jsonl --selection \"$(cat run.id)\"")]
     Finish(remote::FinishArguments),
     /// Give an arm one observation of your own
+    #[command(after_help = "Examples:\n  banditd reward --bandit prompts terse 0.8 --key run-17")]
     Reward(methods::Reward),
     /// Show a bandit's posteriors
     Arms(methods::Arms),
@@ -61,6 +72,7 @@ enum Command {
     /// Let an arm be picked again, and end its cooldown
     Enable(methods::Switch),
     /// List sessions, newest first
+    #[command(after_help = "Examples:\n  banditd sessions --status held --since 2h")]
     Sessions(methods::Sessions),
     /// Show what is watched, and how many sessions there are
     Status(methods::Status),
@@ -139,16 +151,18 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Select(arguments) => arguments.run(places, out),
         Command::Finish(arguments) => remote::call(&arguments.into_request(), places, out),
         Command::Reward(request) => remote::call(&request, places, out),
-        Command::Arms(request) => remote::call(&request, places, out),
+        Command::Arms(request) => query::run(&request, places, out),
         Command::Disable(arm) => remote::call(&methods::Disable(arm), places, out),
         Command::Enable(arm) => remote::call(&methods::Enable(arm), places, out),
-        Command::Sessions(request) => remote::call(&request, places, out),
-        Command::Status(request) => remote::call(&request, places, out),
-        Command::Sync(request) => remote::call(&request, places, out),
+        Command::Sessions(request) => query::sessions(request, places, out),
+        Command::Status(request) => query::run(&request, places, out),
+        Command::Sync(request) => {
+            progress::during("waiting for the daemon", || remote::call(&request, places, out))
+        }
         Command::Fix(request) => remote::call(&request, places, out),
         Command::Ping(request) => remote::call(&request, places, out),
         Command::Judge(arguments) => judge::run(arguments, places, out),
-        Command::Alarms(request) => remote::call(&request, places, out),
+        Command::Alarms(request) => query::run(&request, places, out),
         Command::Dismiss(request) => remote::call(&request, places, out),
         Command::Audit(scope) => return audit::run(&scope, places, out),
         Command::Lessons(arguments) => lessons::run(&arguments, places, out),

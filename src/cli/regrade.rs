@@ -64,7 +64,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
 
     let logs: Vec<PathBuf> =
         entries.iter().flat_map(|entry| &entry.record.logs).map(PathBuf::from).collect();
-    let (sessions, _gone) = read_sessions(&logs, config.setup());
+    let (sessions, _gone) = read_sessions(&logs, config.setup(), super::progress::over_files());
     let sessions: HashMap<_, _> = sessions
         .iter()
         .map(|session| {

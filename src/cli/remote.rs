@@ -10,19 +10,34 @@ use super::views::View;
 use crate::bounded::Name;
 use crate::config::Places;
 use crate::logs::absolute;
-use crate::rpc::methods::{Finish, Method, Select};
+use crate::rpc::methods::{Finish, Method, Ping, Select};
 use crate::rpc::{Client, Stamped};
 use crate::text::clock;
+
+/// Fails if the user named a store, and the daemon at the socket has another.
+pub fn connect(places: &Places) -> anyhow::Result<Client> {
+    let mut client = Client::connect(&places.socket)?;
+    if places.store_is_named {
+        let theirs = client.call(&Ping {})?.store;
+        let is_same = Path::new(&theirs).canonicalize().ok() == places.store.canonicalize().ok();
+        anyhow::ensure!(
+            is_same,
+            "the daemon at {} uses another store, {theirs}",
+            places.socket.display()
+        );
+    }
+    Ok(client)
+}
 
 pub fn call<M: Method<Reply: View>>(
     request: &M,
     places: &Places,
     out: &mut Output,
 ) -> anyhow::Result<()> {
-    present(&Client::connect(&places.socket)?.call(request)?, out)
+    present(&connect(places)?.call(request)?, out)
 }
 
-fn present(reply: &(impl View + serde::Serialize), out: &mut Output) -> anyhow::Result<()> {
+pub fn present(reply: &(impl View + serde::Serialize), out: &mut Output) -> anyhow::Result<()> {
     if out.wants_json { out.json(reply) } else { reply.show(out) }
 }
 
@@ -43,7 +58,7 @@ impl SelectArguments {
         if !self.candidates.is_empty() {
             self.request.arms.get_or_insert_default().append(&mut self.candidates);
         }
-        let selection = Client::connect(&places.socket)?.call(&self.request)?;
+        let selection = connect(places)?.call(&self.request)?;
         if let Some(file) = &self.id_file {
             std::fs::write(file, format!("{}\n", selection.id))
                 .with_context(|| format!("cannot write {}", file.display()))?;
@@ -93,7 +108,7 @@ impl FinishArguments {
 
 /// Follows grading events until the daemon stops.
 pub fn tail(places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    let mut client = Client::connect(&places.socket)?;
+    let mut client = connect(places)?;
     client.call_by_name("subscribe", json!({}))?;
     complain("following grading events");
     loop {

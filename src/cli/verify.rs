@@ -8,7 +8,9 @@ use crate::store::Store;
 use crate::text::count;
 
 pub fn run(places: &Places, out: &mut Output) -> anyhow::Result<ExitCode> {
-    let verification = Store::open_to_read(&places.store)?.read(|ledger| ledger.verify())?;
+    let store = Store::open_to_read(&places.store)?;
+    let verification =
+        super::progress::during("verifying", || store.read(|ledger| ledger.verify()))?;
     if out.wants_json {
         out.json(&verification)?;
     } else if verification.ok {

@@ -2,14 +2,15 @@
 
 use super::explain;
 use super::output::{Output, complain};
-use super::table::Table;
+use super::table::{Table, interval_bar};
 use crate::audit::Alarm;
 use crate::bandit::Posterior;
 use crate::rpc::methods::{
-    ArmReport, Dismissed, Finished, Fixed, Overview, Pong, Selection, Switched, Synced,
+    ArmReport, Dismissed, Finished, Fixed, Pong, Selection, Switched, Synced,
 };
+use crate::session::{Record, Status};
 use crate::store::{Entry, Score};
-use crate::text::{clock, count};
+use crate::text::{count, percent, relative};
 
 pub trait View {
     fn show(&self, out: &mut Output) -> anyhow::Result<()>;
@@ -32,58 +33,79 @@ impl View for Selection {
     }
 }
 
-impl View for Entry {
-    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
-        explain::table([&self.record], out)?;
-        if self.record.reason.is_none() && !self.counted {
-            complain("not counted: the session ended before the store was created");
-        }
-        Ok(())
-    }
+fn row(entry: &Entry) -> (&Record, bool) {
+    (&entry.record, entry.record.status == Status::Graded && !entry.counted)
 }
 
 impl View for Vec<Entry> {
     fn show(&self, out: &mut Output) -> anyhow::Result<()> {
-        explain::table(self.iter().map(|entry| &entry.record), out)
+        if self.is_empty() {
+            out.line("no sessions")
+        } else {
+            explain::table(self.iter().map(row), out)
+        }
     }
 }
 
 impl View for Finished {
     fn show(&self, out: &mut Output) -> anyhow::Result<()> {
         self.mismatch.iter().for_each(|mismatch| complain(&mismatch.to_string()));
-        self.entry.show(out)
+        explain::table([row(&self.entry)], out)
     }
 }
 
-const POSTERIOR_COLUMNS: [&str; 6] =
-    ["ARM", ">MEAN", "95% INTERVAL", ">ALPHA", ">BETA", ">OBSERVED"];
+const BAR_HEADING: &str = "0   95% INTERVAL   1";
 
-fn posterior_cells(arm: &Posterior) -> [String; 6] {
+fn posterior_cells(arm: &Posterior) -> [String; 3] {
     [
         arm.arm.clone(),
-        format!("{:.3}", arm.mean),
-        format!("{:.2} to {:.2}", arm.low, arm.high),
-        format!("{:.2}", arm.alpha),
-        format!("{:.2}", arm.beta),
-        arm.observations.to_string(),
+        format!("{:.2}", arm.mean),
+        interval_bar(arm.low, arm.mean, arm.high, BAR_HEADING.len()),
     ]
 }
 
 impl View for Posterior {
     fn show(&self, out: &mut Output) -> anyhow::Result<()> {
-        let mut table = Table::new(&POSTERIOR_COLUMNS);
-        table.row(posterior_cells(self));
+        let mut table = Table::new(&["ARM", ">MEAN", BAR_HEADING, ">SEEN"]);
+        table.row(posterior_cells(self).into_iter().chain([self.observations.to_string()]));
         table.print(out)
     }
 }
 
 impl View for Vec<ArmReport> {
     fn show(&self, out: &mut Output) -> anyhow::Result<()> {
-        let columns = [&POSTERIOR_COLUMNS[..], &[">PICKS", ">EXPIRED", "STATE"]].concat();
-        let mut table = Table::new(&columns);
-        for ArmReport { posterior, counts, standing } in self {
-            let rest = [counts.picks.to_string(), counts.expired.to_string(), standing.to_string()];
-            table.row(posterior_cells(posterior).into_iter().chain(rest));
+        if self.is_empty() {
+            return out.line("no arms yet: no session has counted");
+        }
+        let mut table = Table::new(&[
+            "ARM",
+            ">MEAN",
+            BAR_HEADING,
+            ">BEST",
+            ">SEEN",
+            ">PICKS",
+            "?>EXPIRED",
+            "?>ALPHA",
+            "?>BETA",
+            "+STATE",
+        ]);
+        for ArmReport { posterior, best, counts, standing } in self {
+            let state = match standing.cooldown_until {
+                Some(until) if !standing.disabled => {
+                    format!("cooling down, free {}", relative(until, jiff::Timestamp::now()))
+                }
+                _ if standing.is_free() => String::new(),
+                _ => standing.to_string(),
+            };
+            table.row(posterior_cells(posterior).into_iter().chain([
+                percent(*best),
+                posterior.observations.to_string(),
+                counts.picks.to_string(),
+                counts.expired.to_string(),
+                format!("{:.1}", posterior.alpha),
+                format!("{:.1}", posterior.beta),
+                state,
+            ]));
         }
         table.print(out)
     }
@@ -107,69 +129,6 @@ impl View for Fixed {
     }
 }
 
-impl View for Overview {
-    fn show(&self, out: &mut Output) -> anyhow::Result<()> {
-        out.line(format!(
-            "banditd {}, running since {}, backlog {}",
-            self.version,
-            clock(self.started),
-            self.backlog
-        ))?;
-        out.line("")?;
-        let mut table = Table::new(&[
-            "HARNESS",
-            ">EPOCH",
-            ">LIVE",
-            ">GRADED",
-            ">COUNTED",
-            ">HELD",
-            ">EXCLUDED",
-        ]);
-        for (harness, &epoch) in &self.epochs {
-            let counts = self.counts_by_harness.get(harness).copied().unwrap_or_default();
-            let numbers = [
-                epoch.into(),
-                counts.live,
-                counts.graded,
-                counts.counted,
-                counts.held,
-                counts.excluded,
-            ];
-            table.row(
-                std::iter::once(harness.clone()).chain(numbers.map(|number| number.to_string())),
-            );
-        }
-        table.print(out)?;
-        out.line("")?;
-        let mut table = Table::new(&["HARNESS", "STATE", "FOLDER"]);
-        for watched in &self.watchers {
-            let state = format!("{:?}", watched.state).to_lowercase();
-            table.row([watched.harness.clone(), state, watched.path.clone()]);
-        }
-        table.print(out)?;
-        self.alarms.iter().try_for_each(|alarm| out.line(alarm.to_string()))?;
-        self.cooldowns.iter().try_for_each(|cooldown| out.line(cooldown.to_string()))?;
-        for disabled in &self.disabled {
-            out.line(format!("{} is disabled in the bandit {}", disabled.arm, disabled.bandit))?;
-        }
-        if let Some(judge) = &self.judge {
-            let requests = count(judge.requests_today.into(), "request");
-            let error = judge.last_error.as_ref().map(|error| format!("; last error: {error}"));
-            out.line(format!(
-                "judge: {} queued, {requests} today{}",
-                judge.queued,
-                error.unwrap_or_default()
-            ))?;
-        }
-        self.unrecognised
-            .iter()
-            .try_for_each(|log| out.line(format!("no reader recognises {log}")))?;
-        self.unreadable
-            .iter()
-            .try_for_each(|(path, cause)| out.line(format!("cannot read {path}: {cause}")))
-    }
-}
-
 impl View for Score {
     fn show(&self, out: &mut Output) -> anyhow::Result<()> {
         let reason = self.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
@@ -182,8 +141,19 @@ impl View for Vec<Alarm> {
         if self.is_empty() {
             complain("no alarm is open");
         }
-        self.iter().try_for_each(|alarm| out.line(alarm.to_string()))
+        show_alarms(self, out)
     }
+}
+
+pub fn show_alarms(alarms: &[Alarm], out: &mut Output) -> anyhow::Result<()> {
+    alarms.iter().try_for_each(|alarm| {
+        let opened = relative(alarm.opened, jiff::Timestamp::now());
+        out.paragraph(
+            0,
+            &format!("{alarm} (opened {opened})"),
+            anstyle::AnsiColor::Red.on_default(),
+        )
+    })
 }
 
 impl View for Dismissed {

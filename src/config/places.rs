@@ -23,6 +23,7 @@ pub struct Places {
     pub config: PathBuf,
     pub config_is_named: bool,
     pub store: PathBuf,
+    pub store_is_named: bool,
     pub socket: PathBuf,
 }
 
@@ -41,7 +42,13 @@ impl Places {
             (None, Some(base)) => base.join("banditd/banditd.sock"),
             (None, None) => store.with_file_name("banditd.sock"),
         };
-        Ok(Self { config, config_is_named: overrides.config.is_some(), store, socket })
+        Ok(Self {
+            config,
+            config_is_named: overrides.config.is_some(),
+            store,
+            store_is_named: overrides.store.is_some(),
+            socket,
+        })
     }
 }
 

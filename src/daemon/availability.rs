@@ -7,6 +7,7 @@ use super::state::{State, Write};
 use crate::availability::{Availability, Outage, Standing};
 use crate::bandit::names::HARNESS_BANDIT;
 use crate::event::Turn;
+use crate::inquiry::Inquiry;
 use crate::rpc::Error;
 use crate::rpc::methods::{Disable, Enable, Switch, Switched};
 use crate::session::{Session, Status};
@@ -15,10 +16,8 @@ use crate::text::clock;
 
 /// What `select` goes by once the transaction has committed, if that has changed.
 pub fn revised(write: &Write<'_, '_>) -> store::Result<Option<Availability>> {
-    let config = write.config;
-    let history = write.availability_changed.then(|| write.ledger.availability()).transpose()?;
-    let canonical = |bandit: &str, arm: &str| config.names.arm(bandit, arm);
-    Ok(history.map(|history| Availability::new(history, config.cooldown, canonical)))
+    let inquiry = Inquiry { ledger: write.ledger, config: write.config, now: write.now };
+    write.availability_changed.then(|| inquiry.availability()).transpose()
 }
 
 /// Notes the provider error that the session's last turn ended in, if it did.

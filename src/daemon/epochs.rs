@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::state::Write;
 use crate::config::Config;
 use crate::harness;
-use crate::rpc::{Error, Notice};
+use crate::rpc::Notice;
 use crate::session::reader_revision;
-use crate::store::{self, Ledger};
+use crate::store;
 
 /// Everything that decides a harness's grades, under the names that the log uses for a change.
 fn grader(harness: &str, config: &Config) -> Value {
@@ -53,14 +53,4 @@ pub fn open_where_changed(write: &mut Write<'_, '_>) -> store::Result<()> {
         }
     }
     Ok(())
-}
-
-/// Refuses a harness that has no reader, and that no wrapper has named.
-pub fn known(ledger: &Ledger<'_>, harness: &str) -> Result<(), Error> {
-    let epochs = ledger.epochs()?;
-    if epochs.contains_key(harness) {
-        return Ok(());
-    }
-    let known = Vec::from_iter(epochs.into_keys()).join(", ");
-    Err(Error::parameter("harness", format!("{harness:?} is not one of {known}")))
 }

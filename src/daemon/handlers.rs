@@ -12,9 +12,10 @@ use super::select::is_slow;
 use super::state::{Progress, State};
 use super::{alarms, epochs};
 use crate::bandit::{Observation, Posterior, Slot};
+use crate::inquiry::Inquiry;
 use crate::rpc::methods::*;
 use crate::rpc::{Error, Handler, Stamped, parse_params};
-use crate::store::{Durability, Entry, Filter};
+use crate::store::Durability;
 
 pub(super) type Reply<M> = Result<<M as Method>::Reply, Error>;
 
@@ -99,7 +100,7 @@ impl State {
 
 impl State {
     fn ping(&self, Ping {}: Ping) -> Reply<Ping> {
-        Ok(Pong { version: env!("CARGO_PKG_VERSION").to_owned() })
+        Ok(Pong { version: env!("CARGO_PKG_VERSION").to_owned(), store: self.store_path.clone() })
     }
 
     fn reward(&self, Reward { bandit, arm, reward, context, key }: Reward) -> Reply<Reward> {
@@ -116,26 +117,27 @@ impl State {
         Ok(Posterior::new(name, totals))
     }
 
-    fn sessions(&self, Sessions { harness, status, since, limit }: Sessions) -> Reply<Sessions> {
-        let filter = Filter {
-            harness: harness.as_deref(),
-            status,
-            epoch: None,
-            since: since.map(|since| since.0),
-            limit,
-        };
-        filter
-            .harness
-            .map(|harness| self.read(|ledger| epochs::known(ledger, harness)))
-            .transpose()?;
-        let mut entries: Vec<Entry> = self.read(|ledger| ledger.entries(filter))?;
-        let config = self.config();
-        entries.iter_mut().for_each(|entry| entry.record.derive_names(&config.names));
-        Ok(entries)
+    fn inquire<T, E: From<rusqlite::Error>>(
+        &self,
+        ask: impl FnOnce(Inquiry<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let config = &self.config();
+        self.read(|ledger| ask(Inquiry { ledger, config, now: Timestamp::now() }))
+    }
+
+    fn arms(&self, request: Arms) -> Reply<Arms> {
+        self.update_pick_counts()?;
+        // A copy, so that `select` does not wait for the intervals.
+        let evidence = self.bandits.lock().get(&request.bandit).clone();
+        Ok(self.inquire(|inquiry| inquiry.arms(&request, &evidence))?)
+    }
+
+    fn sessions(&self, request: Sessions) -> Reply<Sessions> {
+        self.inquire(|inquiry| inquiry.sessions(&request))
     }
 
     fn fix(&self, Fix { harness, note }: Fix) -> Reply<Fix> {
-        self.read(|ledger| epochs::known(ledger, &harness))?;
+        self.inquire(|inquiry| inquiry.require_harness(&harness))?;
         Ok(Fixed {
             epoch: self.write(Durability::Synced, |write| epochs::fix(write, &harness, note))?,
         })
@@ -151,32 +153,7 @@ impl State {
 
     fn status(&self, Status {}: Status) -> Reply<Status> {
         let Progress { watchers, backlog, unreadable } = self.progress.lock().clone();
-        let cooldowns = self.availability.lock().cooldowns(jiff::Timestamp::now());
-        let disabled = self.availability.lock().disabled();
-        self.read(|ledger| {
-            let counts_by_harness = ledger.counts()?;
-
-            let unrecognised = ledger.unrecognised_logs()?.into_iter().filter(|log| log.exists());
-            Ok(Overview {
-                version: env!("CARGO_PKG_VERSION").to_owned(),
-                started: self.started,
-                watchers,
-                backlog,
-                counts: counts_by_harness.values().copied().sum(),
-                counts_by_harness,
-                cooldowns,
-                disabled,
-                alarms: ledger.open_alarms()?,
-                epochs: ledger.epochs()?,
-                unrecognised: unrecognised.map(|log| log.display().to_string()).collect(),
-                unreadable,
-                judge: self
-                    .config()
-                    .judge
-                    .is_some()
-                    .then(|| ledger.judge_status(Timestamp::now()))
-                    .transpose()?,
-            })
-        })
+        let stored = self.inquire(|inquiry| inquiry.status())?;
+        Ok(Overview { started: Some(self.started), watchers, backlog, unreadable, ..stored })
     }
 }

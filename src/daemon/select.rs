@@ -1,4 +1,4 @@
-//! `select` and `arms`. `select` is answered from memory.
+//! `select`, which is answered from memory.
 
 use std::collections::BTreeMap;
 
@@ -10,11 +10,11 @@ use super::availability::none_free;
 use super::handlers::Reply;
 use super::state::State;
 use crate::bandit::names::{HARNESS_BANDIT, LESSON_BANDIT};
-use crate::bandit::{Bandit, Candidate, Pick, Posterior};
+use crate::bandit::{Bandit, Candidate, Pick};
 use crate::config::Config;
 use crate::lessons::{Catalog, Trial};
 use crate::rpc::Error;
-use crate::rpc::methods::{ArmReport, Arms, Select, Selection};
+use crate::rpc::methods::{Select, Selection};
 use crate::store::Selected;
 
 const MAX_CANDIDATES: usize = 2000;
@@ -81,32 +81,6 @@ impl State {
             return Err(none_free(&out, now));
         }
         Ok(free)
-    }
-
-    pub(super) fn arms(&self, Arms { bandit: name, context }: Arms) -> Reply<Arms> {
-        let (config, now) = (self.config(), Timestamp::now());
-        let picked = self.pick_counts(&config, &name, context.as_deref())?;
-        let disabled = self.availability.lock().disabled_in(&name);
-        let totals: BTreeMap<String, _> = {
-            let bandits = self.bandits.lock();
-            let bandit = bandits.get(&name);
-            let configured = config.arms_of(&name).iter().map(|arm| config.names.arm(&name, arm));
-            let arms = bandit
-                .seen()
-                .cloned()
-                .chain(configured)
-                .chain(picked.keys().cloned())
-                .chain(disabled);
-            arms.map(|arm| (arm.clone(), bandit.totals(&arm, context.as_deref()))).collect()
-        };
-        let report = |(arm, totals): (String, _)| ArmReport {
-            counts: picked.get(&arm).copied().unwrap_or_default(),
-            standing: self.availability.lock().standing(&name, &arm, now),
-            posterior: Posterior::new(arm, totals),
-        };
-        let mut arms: Vec<_> = totals.into_iter().map(report).collect();
-        arms.sort_by(|a, b| b.posterior.mean.total_cmp(&a.posterior.mean));
-        Ok(arms)
     }
 }
 

@@ -1,6 +1,5 @@
 //! Records selections without making `select` wait, and links them to sessions.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -11,7 +10,7 @@ use crate::bandit::names::{HARNESS_BANDIT, LESSON_BANDIT};
 use crate::config::Config;
 use crate::rpc::Error;
 use crate::rpc::methods::{Mismatch, SelectionId};
-use crate::store::{self, Durability, Entry, PickCounts, Report, Selected, SessionKey};
+use crate::store::{self, Durability, Entry, Report, Selected, SessionKey};
 
 /// Roughly how much may wait for a store that is failing.
 const BUFFER_BYTES: usize = 32 << 20;
@@ -86,27 +85,15 @@ impl State {
         if self.selections.is_empty() { Ok(()) } else { self.write(durability, |_| Ok(())) }
     }
 
-    /// By canonical name.
-    pub(super) fn pick_counts(
-        &self,
-        config: &Config,
-        bandit: &str,
-        context: Option<&str>,
-    ) -> store::Result<BTreeMap<String, PickCounts>> {
-        let (expiry, now) = (config.selection_expiry.0, Timestamp::now());
+    pub(super) fn update_pick_counts(&self) -> store::Result<()> {
+        let (expiry, now) = (self.config().selection_expiry.0, Timestamp::now());
         if !self.selections.is_empty()
             || self.read(|ledger| ledger.has_overdue_selection(expiry, now))?
         {
             // On a full disk, counts that lag are better than no answer.
             let _ = self.write(Durability::Derived, tidy);
         }
-        let mut merged = BTreeMap::<String, PickCounts>::new();
-        for (arm, counts) in self.read(|ledger| ledger.pick_counts(bandit, context))? {
-            let sum = merged.entry(config.names.arm(bandit, &arm)).or_default();
-            sum.picks += counts.picks;
-            sum.expired += counts.expired;
-        }
-        Ok(merged)
+        Ok(())
     }
 }
 

@@ -39,6 +39,7 @@ pub struct State {
     pub notices: broadcast::Sender<Arc<Stamped>>,
     pub mailbox: mpsc::Sender<Message>,
     pub started: Timestamp,
+    pub store_path: String,
     pub selections: Recorder,
     /// The evidence or the configuration has changed since the exports were written.
     pub exports_stale: AtomicBool,
@@ -74,6 +75,7 @@ impl State {
             Bandits::new(store.read(|ledger| ledger.snapshot(&config.names))?, &config.names);
         let selections = Recorder::new(store.read(|ledger| ledger.last_selection_id())?);
         let state = Self {
+            store_path: store.path(),
             store: Mutex::new(store),
             reader: Mutex::new(reader),
             bandits: Mutex::new(bandits),

@@ -21,13 +21,21 @@ pub struct Problem {
 }
 
 /// The sessions, oldest first. A path that names one log brings in the rest of its session.
-pub fn read_sessions(paths: &[PathBuf], setup: Setup<'_>) -> (Vec<Session>, Vec<Problem>) {
+/// `on_file` is called as each file is done, with their number.
+pub fn read_sessions(
+    paths: &[PathBuf],
+    setup: Setup<'_>,
+    on_file: impl Fn(usize) + Sync,
+) -> (Vec<Session>, Vec<Problem>) {
     let mut problems = Vec::new();
     let paths: &BTreeSet<&Path> = &paths.iter().map(PathBuf::as_path).collect();
     let mut asked = Vec::new();
     let files = find_files(paths, &mut problems);
-    let outcomes: Vec<_> =
-        files.par_iter().map(|path| read_candidate(path, paths, setup)).collect();
+    let outcomes: Vec<_> = files
+        .par_iter()
+        .map(|path| read_candidate(path, paths, setup))
+        .inspect(|_| on_file(files.len()))
+        .collect();
     for (path, outcome) in files.iter().zip(outcomes) {
         match outcome {
             Ok(part) => asked.extend(part),

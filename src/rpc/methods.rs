@@ -80,6 +80,7 @@ pub struct Import {
 #[derive(Serialize, Deserialize)]
 pub struct Pong {
     pub version: String,
+    pub store: String,
 }
 
 #[derive(Args, Serialize, Deserialize)]
@@ -284,7 +285,8 @@ pub struct Status {}
 #[derive(Serialize, Deserialize)]
 pub struct Overview {
     pub version: String,
-    pub started: Timestamp,
+    /// Null when a command read the store because no daemon is running.
+    pub started: Option<Timestamp>,
     pub watchers: Vec<Watched>,
     /// Files and sessions that wait to be read or graded.
     pub backlog: usize,

@@ -86,6 +86,8 @@ pub struct Switched {
 pub struct ArmReport {
     #[serde(flatten)]
     pub posterior: Posterior,
+    /// The chance that this arm has the highest mean.
+    pub best: f64,
     #[serde(flatten)]
     pub counts: PickCounts,
     #[serde(flatten)]

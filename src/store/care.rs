@@ -41,6 +41,10 @@ impl Store {
         copy().with_context(|| format!("cannot write the backup {}", target.display()))
     }
 
+    pub fn path(&self) -> String {
+        self.connection.path().unwrap_or_default().to_owned()
+    }
+
     /// Moves the write-ahead log into the main file, so that the file alone is the whole store.
     pub fn checkpoint(&self) -> Result<()> {
         self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))

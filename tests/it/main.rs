@@ -22,10 +22,13 @@ mod model;
 mod moving;
 mod policy;
 mod protocol;
+mod readme;
 mod reflog;
 mod renames;
 mod revisions;
 mod selecting;
+mod stores;
+mod terminal;
 
 mod claude_code;
 

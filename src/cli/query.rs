@@ -1,0 +1,75 @@
+//! The methods that only read, which work from the store when no daemon answers.
+
+use jiff::Timestamp;
+
+use super::output::{Output, complain};
+use super::remote::{connect, present};
+use super::views::View;
+use crate::bandit::Bandits;
+use crate::config::{Config, Places};
+use crate::inquiry::Inquiry;
+use crate::rpc::methods::{Alarms, Arms, Method, Sessions, Status};
+use crate::store::Store;
+
+/// How many sessions a person is shown, unless they ask for more.
+const SESSIONS_SHOWN: u32 = 20;
+
+pub trait Query: Method<Reply: View> {
+    fn answer(&self, inquiry: &Inquiry<'_>) -> anyhow::Result<Self::Reply>;
+}
+
+impl Query for Arms {
+    fn answer(&self, inquiry: &Inquiry<'_>) -> anyhow::Result<Self::Reply> {
+        let names = &inquiry.config.names;
+        let bandits = Bandits::new(inquiry.ledger.snapshot(names)?, names);
+        Ok(inquiry.arms(self, bandits.get(&self.bandit))?)
+    }
+}
+
+impl Query for Sessions {
+    fn answer(&self, inquiry: &Inquiry<'_>) -> anyhow::Result<Self::Reply> {
+        Ok(inquiry.sessions(self)?)
+    }
+}
+
+impl Query for Status {
+    fn answer(&self, inquiry: &Inquiry<'_>) -> anyhow::Result<Self::Reply> {
+        Ok(inquiry.status()?)
+    }
+}
+
+impl Query for Alarms {
+    fn answer(&self, inquiry: &Inquiry<'_>) -> anyhow::Result<Self::Reply> {
+        Ok(inquiry.ledger.open_alarms()?)
+    }
+}
+
+pub fn run(query: &impl Query, places: &Places, out: &mut Output) -> anyhow::Result<()> {
+    present(&ask(query, places)?, out)
+}
+
+pub fn sessions(mut query: Sessions, places: &Places, out: &mut Output) -> anyhow::Result<()> {
+    let is_capped = !out.wants_json && query.limit.is_none() && query.since.is_none();
+    query.limit = query.limit.or(is_capped.then_some(SESSIONS_SHOWN));
+    let entries = ask(&query, places)?;
+    present(&entries, out)?;
+    if is_capped && entries.len() == SESSIONS_SHOWN as usize {
+        out.line(format!("These are the newest {SESSIONS_SHOWN}; --limit or --since shows more."))?;
+    }
+    Ok(())
+}
+
+fn ask<Q: Query>(query: &Q, places: &Places) -> anyhow::Result<Q::Reply> {
+    match connect(places) {
+        Ok(mut client) => client.call(query),
+        Err(absent) if !places.store.exists() => Err(absent),
+        Err(_) => {
+            complain(
+                "no daemon is running on this store, so this is its last state; `banditd run` starts one",
+            );
+            let config = &Config::load(places)?;
+            Store::open_to_read(&places.store)?
+                .read(|ledger| query.answer(&Inquiry { ledger, config, now: Timestamp::now() }))
+        }
+    }
+}
