@@ -2,6 +2,7 @@
 
 mod audit;
 mod consolidate;
+mod demo;
 mod explain;
 mod export;
 mod grade;
@@ -114,6 +115,8 @@ enum Command {
         /// The copy, which must not exist yet
         file: std::path::PathBuf,
     },
+    /// Watch a bandit learn, go blind and recover, on generated logs in a scratch folder
+    Demo(demo::Arguments),
     /// Check that the daemon answers
     Ping(methods::Ping),
 }
@@ -172,6 +175,7 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Export(arguments) => export::run(&arguments, places, out),
         Command::Consolidate(arguments) => consolidate::run(&arguments, places, out),
         Command::Backup { file } => Store::open_to_read(&places.store)?.back_up(&file),
+        Command::Demo(arguments) => demo::run(&arguments, out),
         Command::Tail => remote::tail(places, out),
     }?;
     Ok(ExitCode::SUCCESS)

@@ -7,6 +7,7 @@ mod alarms;
 mod config;
 mod coverage;
 mod damage;
+mod demo;
 mod events;
 mod examples;
 mod exchange;
