@@ -11,6 +11,7 @@ mod bounded;
 mod cli;
 mod config;
 mod daemon;
+mod dashboard;
 mod event;
 mod exchange;
 #[cfg(fuzzing)]

@@ -2,6 +2,7 @@
 
 mod audit;
 mod consolidate;
+mod dashboard;
 mod demo;
 mod explain;
 mod export;
@@ -9,6 +10,7 @@ mod grade;
 mod import;
 mod judge;
 mod lessons;
+mod metrics;
 mod output;
 mod progress;
 mod query;
@@ -94,6 +96,10 @@ enum Command {
     Audit(audit::Scope),
     /// Show which lessons help
     Lessons(lessons::Arguments),
+    /// Write one self-contained HTML page of posteriors, grades, alarms and lessons
+    Dashboard(dashboard::Arguments),
+    /// Print metrics in Prometheus's text format
+    Metrics(metrics::Arguments),
     /// Explain one session
     Show {
         /// Its log, its id, or the beginning of its id
@@ -169,6 +175,8 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Dismiss(request) => remote::call(&request, places, out),
         Command::Audit(scope) => return audit::run(&scope, places, out),
         Command::Lessons(arguments) => lessons::run(&arguments, places, out),
+        Command::Dashboard(arguments) => dashboard::run(&arguments, places),
+        Command::Metrics(arguments) => metrics::run(&arguments, places, out),
         Command::Show { target } => show::run(&target, places, out),
         Command::Regrade(arguments) => regrade::run(&arguments, places, out),
         Command::Import(request) => import::run(request, places, out),

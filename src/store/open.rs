@@ -58,6 +58,12 @@ impl Store {
         open().with_context(|| format!("cannot open the store {}", path.display()))
     }
 
+    /// As [`Self::open_to_read`], but `None` if no daemon has created the store yet.
+    pub fn open_if_present(path: &Path) -> anyhow::Result<Option<Self>> {
+        let is_absent = matches!(path.try_exists(), Ok(false));
+        (!is_absent).then(|| Self::open_to_read(path)).transpose()
+    }
+
     /// Opens the store for reading, whether or not a daemon is using it.
     pub fn open_to_read(path: &Path) -> anyhow::Result<Self> {
         let open = || {
