@@ -61,7 +61,7 @@ pub fn lessons(report: &Report) -> Html {
     panel(
         Width::Half,
         "Lesson effects",
-        "Grade with a lesson, less grade without. Only a randomised effect shows a cause.",
+        "Grade with a lesson against without. Only a randomised effect shows a cause.",
         table(&["Lesson", "Worse or better", ">Effect, 95% interval"], ROWS, rows),
     )
 }

@@ -15,8 +15,9 @@ const DAY: i64 = 24 * HOUR;
 const WEEK: (i64, &str) = (7 * DAY, "week");
 const SHORTER_PERIODS: [(i64, &str); 5] =
     [(300, "5 minutes"), (HOUR, "hour"), (6 * HOUR, "6 hours"), (DAY, "day"), (3 * DAY, "3 days")];
-/// However long the history, a chart has about this many periods at most.
-const PERIODS: i64 = 52;
+/// With more periods than this a longer one is taken, since a mean of few grades is mostly noise.
+const PERIODS: i64 = 32;
+const LONGEST_SPAN: i64 = 365 * DAY;
 const MARKS: usize = 40;
 const WIDTH: f64 = 480.0;
 const HEIGHT: f64 = 170.0;
@@ -75,7 +76,7 @@ impl Timeline {
             .filter(|&time| time <= now)
             .map(|time| time.as_second());
         let last = times.clone().max()?;
-        let first = times.filter(|time| last - time <= PERIODS * WEEK.0).min()?;
+        let first = times.filter(|time| last - time <= LONGEST_SPAN).min()?;
         let fits = |&(step, _): &(i64, _)| last - first <= PERIODS * step;
         let (step, step_name) = SHORTER_PERIODS.into_iter().find(fits).unwrap_or(WEEK);
         let start = first - first.rem_euclid(step);
