@@ -4,18 +4,23 @@ mod audit;
 mod consolidate;
 mod dashboard;
 mod demo;
+mod doctor;
 mod explain;
 mod export;
 mod grade;
+mod hook;
 mod import;
 mod judge;
 mod lessons;
+mod manual;
 mod metrics;
 mod output;
+mod patience;
 mod progress;
 mod query;
 mod regrade;
 mod remote;
+mod service;
 mod show;
 mod status;
 mod table;
@@ -125,16 +130,37 @@ enum Command {
     Demo(demo::Arguments),
     /// Check that the daemon answers
     Ping(methods::Ping),
+    /// Check the installation, and say how to mend each problem
+    Doctor,
+    /// Install or remove the systemd user service
+    #[command(subcommand)]
+    Service(service::Action),
+    /// Tell the daemon, from a harness's hook, that a session has ended; always exits 0
+    Hook(hook::Arguments),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
 }
 
 /// Runs the `banditd` command with the process's arguments.
 pub fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(misuse) if misuse.use_stderr() && hook::is_invoked() => {
+            let _ = misuse.print();
+            return ExitCode::SUCCESS;
+        }
+        Err(misuse) => misuse.exit(),
+    };
+    let is_hook = matches!(cli.command, Command::Hook(_));
+    match run(cli) {
         Ok(code) => code,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::complain(&format!("{error:#}"));
             match error.downcast_ref::<rpc::Error>() {
+                _ if is_hook => ExitCode::SUCCESS,
                 Some(error) if error.code == rpc::Error::UNAVAILABLE => ExitCode::from(TRY_LATER),
                 _ => ExitCode::FAILURE,
             }
@@ -184,6 +210,11 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Consolidate(arguments) => consolidate::run(&arguments, places, out),
         Command::Backup { file } => Store::open_to_read(&places.store)?.back_up(&file),
         Command::Demo(arguments) => demo::run(&arguments, out),
+        Command::Doctor => return doctor::run(places, out),
+        Command::Service(action) => service::run(&action, places, out),
+        Command::Hook(arguments) => hook::run(arguments, places),
+        Command::Completions { shell } => manual::completions(shell, out),
+        Command::Man => manual::man(out),
         Command::Tail => remote::tail(places, out),
     }?;
     Ok(ExitCode::SUCCESS)

@@ -17,7 +17,7 @@ use crate::text::clock;
 /// Fails if the user named a store, and the daemon at the socket has another.
 pub fn connect(places: &Places) -> anyhow::Result<Client> {
     let mut client = Client::connect(&places.socket)?;
-    if places.store_is_named {
+    if places.named.store.is_some() {
         let theirs = client.call(&Ping {})?.store;
         let is_same = Path::new(&theirs).canonicalize().ok() == places.store.canonicalize().ok();
         anyhow::ensure!(

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use serde::{Deserialize, Deserializer};
 
-pub use places::{Overrides, Places};
+pub use places::{Overrides, Places, config_home, home, xdg};
 
 use crate::availability::BackOff;
 use crate::bandit::names::{Aliases, HARNESS_BANDIT};
@@ -119,7 +119,8 @@ impl Config {
         let path = &places.config;
         match std::fs::read_to_string(path) {
             Err(error)
-                if error.kind() == std::io::ErrorKind::NotFound && !places.config_is_named =>
+                if error.kind() == std::io::ErrorKind::NotFound
+                    && places.named.config.is_none() =>
             {
                 Ok(Self::default())
             }

@@ -21,10 +21,10 @@ pub struct Overrides {
 #[derive(Clone, Debug)]
 pub struct Places {
     pub config: PathBuf,
-    pub config_is_named: bool,
     pub store: PathBuf,
-    pub store_is_named: bool,
     pub socket: PathBuf,
+    /// Those that the command line gave.
+    pub named: Overrides,
 }
 
 impl Places {
@@ -42,19 +42,17 @@ impl Places {
             (None, Some(base)) => base.join("banditd/banditd.sock"),
             (None, None) => store.with_file_name("banditd.sock"),
         };
-        Ok(Self {
-            config,
-            config_is_named: overrides.config.is_some(),
-            store,
-            store_is_named: overrides.store.is_some(),
-            socket,
-        })
+        Ok(Self { config, store, socket, named: overrides.clone() })
     }
 }
 
 /// The XDG specification says to ignore a relative path.
-fn xdg(variable: &str) -> Option<PathBuf> {
+pub fn xdg(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+pub fn config_home() -> anyhow::Result<PathBuf> {
+    xdg("XDG_CONFIG_HOME").map_or_else(|| Ok(home()?.join(".config")), Ok)
 }
 
 pub fn home() -> anyhow::Result<PathBuf> {

@@ -68,7 +68,7 @@ impl Ingest {
         Ok(self.catch_up(&thread)?)
     }
 
-    fn thread_at(&mut self, log: &Path) -> Result<SessionKey, Error> {
+    pub(super) fn thread_at(&mut self, log: &Path) -> Result<SessionKey, Error> {
         let refuse = |cause: &str| Error::parameter("log", format!("{}: {cause}", log.display()));
         if log.is_relative() {
             return Err(refuse("the path must be absolute"));
@@ -111,7 +111,7 @@ impl Ingest {
     }
 
     /// Reads what the session's files hold by now, without waiting for file events.
-    fn catch_up(&mut self, thread: &SessionKey) -> store::Result<SessionKey> {
+    pub(super) fn catch_up(&mut self, thread: &SessionKey) -> store::Result<SessionKey> {
         let config = self.state.config();
         let parts = self.state.read(|ledger| ledger.parts(&ledger.root_of(thread)?))?;
         let seeds: Vec<&Part> = parts.iter().collect();

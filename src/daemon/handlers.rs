@@ -40,6 +40,7 @@ impl Handler for State {
             }
             Dismiss::NAME => self.blocking(params, Self::dismiss).await,
             Judge::NAME => self.through_ingest(params, Message::Judge).await,
+            Ended::NAME => self.at_once(params, Self::ended),
             Finish::NAME => self.through_ingest(params, Message::Finish).await,
             Sync::NAME => {
                 self.through_ingest(params, |Sync {}, answer| Message::Sync(answer)).await

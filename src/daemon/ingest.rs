@@ -10,6 +10,7 @@ use sd_notify::NotifyState;
 use tokio::sync::oneshot;
 
 use super::exports::Exports;
+use super::hooks::Endings;
 use super::intake::Intake;
 use super::schedule::{Schedule, quiet_time_left};
 use super::state::State;
@@ -18,7 +19,7 @@ use super::watch::Watcher;
 use super::{Options, tell_systemd};
 use crate::config::Places;
 use crate::rpc::Error;
-use crate::rpc::methods::{Finish, Finished, Judge, Synced};
+use crate::rpc::methods::{Ended, Finish, Finished, Judge, Synced};
 use crate::store::{self, Durability, Entry, Report, Score, SessionKey};
 
 /// How often missing folders and live logs are looked at without a hint.
@@ -34,6 +35,7 @@ pub enum Message {
     Hint,
     Sync(Answer<Synced>),
     Finish(Finish, Answer<Finished>),
+    Ended(Ended),
     Judge(Judge, Answer<Score>),
     /// Revisions that an alarm held back may go ahead.
     Revisit,
@@ -45,7 +47,8 @@ pub struct Ingest {
     pub(super) state: Arc<State>,
     watcher: Watcher,
     pub(super) intake: Intake,
-    schedule: Schedule,
+    pub(super) schedule: Schedule,
+    pub(super) endings: Endings,
     exports: Exports,
     messages: mpsc::Receiver<Message>,
     places: Places,
@@ -74,6 +77,7 @@ impl Ingest {
             watcher,
             intake: Intake::default(),
             schedule: Schedule::default(),
+            endings: Endings::default(),
             exports: Exports::new(places.store.clone()),
             state,
             messages,
@@ -148,6 +152,7 @@ impl Ingest {
             Message::Sync(answer) => self.syncs.push(answer),
             Message::Finish(request, answer) => return drop(answer.send(self.finish(request))),
             Message::Judge(request, answer) => return drop(answer.send(self.judge(request))),
+            Message::Ended(request) => self.endings.note(request),
             Message::Revisit => self.revisiting = true,
             Message::Reload => self.reloading = true,
             Message::Stop(outcome) => self.stopping = Some(outcome),
@@ -189,6 +194,7 @@ impl Ingest {
             }
         }
         self.read_changed()?;
+        self.follow_endings()?;
 
         let mut touched: Vec<_> =
             self.intake.touched.iter().map(|(key, at)| (*at, key.clone())).collect();
@@ -283,7 +289,11 @@ impl Ingest {
                 }
                 let stored = Stored::load(write.ledger, key)?;
                 let session = stored.session.as_ref().filter(|_| due == Due::IfQuiet);
-                let left = session.map(|session| quiet_time_left(session, write.config, write.now));
+                let left = session.map(|session| {
+                    let usual = quiet_time_left(session, write.config, write.now);
+                    let hooked = self.endings.time_left(session, write.config.settle.0, write.now);
+                    hooked.map_or(usual, |hooked| hooked.min(usual))
+                });
                 let step = match left.filter(|left| !left.is_zero()) {
                     Some(left) => stored.list_as_live(write).map(|()| Step::Wait(left))?,
                     None => Step::Settle(stored.settle(write, None)?),

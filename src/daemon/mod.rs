@@ -7,6 +7,7 @@ mod epochs;
 mod exports;
 mod finish;
 mod handlers;
+mod hooks;
 mod imports;
 mod ingest;
 mod intake;

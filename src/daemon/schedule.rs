@@ -29,6 +29,10 @@ impl Schedule {
         self.0.remove(key);
     }
 
+    pub fn contains(&self, key: &SessionKey) -> bool {
+        self.0.contains_key(key)
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }

@@ -37,6 +37,20 @@ pub(super) enum KeySource {
 }
 
 impl Settings {
+    pub fn program(&self) -> Option<&Program> {
+        match &self.backend {
+            Backend::Command(program) => Some(program),
+            Backend::Api(_) => None,
+        }
+    }
+
+    pub fn key_variable(&self) -> Option<&str> {
+        match &self.key {
+            Some(KeySource::Variable(name)) => Some(name),
+            _ => None,
+        }
+    }
+
     /// The same session always gets the same answer, whatever its grade.
     pub fn samples(&self, session: &str) -> bool {
         let draw = (crate::hash::of(session) >> 32) as f64 / 2_f64.powi(32);

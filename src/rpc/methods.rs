@@ -41,6 +41,7 @@ methods! {
     "ping": Ping => Pong,
     "select": Select => Selection,
     "finish": Finish => Finished,
+    "ended": Ended => Noted,
     "reward": Reward => Posterior,
     "arms": Arms => Vec<ArmReport>,
     "disable": Disable => Switched,
@@ -149,6 +150,16 @@ pub struct Finish {
     #[arg(long, value_name = "SCORE")]
     pub judge: Option<Fraction>,
 }
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ended {
+    pub log: Option<PathBuf>,
+    pub session: Option<Name>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Noted {}
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

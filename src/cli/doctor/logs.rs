@@ -1,0 +1,109 @@
+//! Checks each harness's folders, and reads its latest logs.
+
+use std::cmp::Reverse;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::finding::Finding;
+use crate::config::Config;
+use crate::harness::{self, Harness};
+use crate::logs::{Found, Reading, has_whole_line, is_named_like_log, read_sessions, walk};
+use crate::session::Record;
+use crate::text::count;
+
+/// How many of a harness's logs are read.
+const RECENT: usize = 20;
+
+#[derive(Default)]
+struct Survey {
+    folders: usize,
+    logs: Vec<(Reverse<Timestamp>, PathBuf)>,
+    closed: Vec<(PathBuf, io::Error)>,
+}
+
+/// Also returns how many folders there are to watch.
+pub fn check(roots: &[(&Harness, PathBuf)], config: &Config) -> (Vec<Finding>, usize) {
+    let (mut findings, mut folders) = (Vec::new(), 0);
+    for harness in harness::ALL {
+        let own = roots.iter().filter(|(owner, _)| owner.name == harness.name);
+        let own: Vec<&Path> = own.map(|(_, root)| root.as_path()).collect();
+        let survey = Survey::of(harness, &own);
+        folders += survey.folders;
+        findings.extend(survey.findings(harness.name, &own, config));
+    }
+    (findings, folders)
+}
+
+impl Survey {
+    fn of(harness: &Harness, roots: &[&Path]) -> Self {
+        let mut survey = Self::default();
+        let wanted = |path: &Path, is_folder: bool| {
+            (is_folder || is_named_like_log(path)) && !(harness.is_side_file)(path)
+        };
+        for root in roots {
+            walk(root, wanted, |found| match found {
+                Found::Folder(..) => survey.folders += 1,
+                Found::File(path, stamp) => survey.logs.push((Reverse(stamp.modified()), path)),
+                Found::Unreadable(path, error) => survey.closed.push((path, error)),
+            });
+        }
+        survey.logs.sort();
+        survey.logs.truncate(RECENT);
+        survey
+    }
+
+    fn findings(mut self, name: &'static str, roots: &[&Path], config: &Config) -> Vec<Finding> {
+        let (mut known, mut unknown) = (Vec::new(), Vec::new());
+        for (_, log) in self.logs {
+            match Reading::start(&log, config.setup()) {
+                Ok(Some(_)) => known.push(log),
+                Ok(None) if has_whole_line(&log).unwrap_or(false) => unknown.push(log),
+                Ok(None) => {}
+                Err(error) => self.closed.push((log, error)),
+            }
+        }
+        let mut findings = Vec::from_iter(sessions(name, &known, config));
+        if let Some(log) = unknown.first() {
+            let logs = count(unknown.len() as u64, "recent log");
+            let message = format!("no reader recognises {logs}, such as {}", log.display());
+            let remedy = "upgrade banditd if the harness wrote it; else move it, or narrow [watch]";
+            findings.push(Finding::problem(name, message, remedy));
+        }
+        if let Some((path, error)) = self.closed.first() {
+            let paths = count(self.closed.len() as u64, "path");
+            let message = format!("cannot read {paths}, such as {}: {error}", path.display());
+            findings.push(Finding::problem(name, message, "let this user read it, or move it"));
+        }
+        if findings.is_empty() {
+            let message = match roots.iter().find(|root| root.exists()).or(roots.first()) {
+                Some(root) if root.exists() => format!("no sessions in {}", root.display()),
+                Some(root) => format!("no folder {}", root.display()),
+                None => "not watched".to_owned(),
+            };
+            findings.push(Finding::absent(name, message));
+        }
+        findings
+    }
+}
+
+fn sessions(name: &'static str, logs: &[PathBuf], config: &Config) -> Option<Finding> {
+    // A log that yields no session is no fault: its session may not have begun.
+    let (sessions, _) = read_sessions(logs, config.setup(), drop);
+    let records = sessions.iter().map(|session| Record::of(session, config.rules(), None));
+    let blind: Vec<_> = records
+        .filter_map(|record| record.unread_examples.into_iter().find(|unread| unread.work))
+        .collect();
+    let all = count(sessions.len() as u64, "recent session");
+    let message = format!("{} of {all} can be read in full", sessions.len() - blind.len());
+    let Some(latest) = blind.last() else {
+        return (!sessions.is_empty()).then(|| Finding::ok(name, message));
+    };
+    let message = format!("{message}; {} is unread at {}:{}", latest.kind, latest.log, latest.line);
+    let remedy = match &latest.remedy {
+        Some(line) => format!("add at the top of the configuration: {line}"),
+        None => "see `banditd show` on that log; a new format needs a newer banditd".to_owned(),
+    };
+    Some(Finding::problem(name, message, remedy))
+}

@@ -1,0 +1,173 @@
+//! Checks what the daemon needs in order to run: watches, socket, store and judge.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rustix::fs::{Access, access};
+
+use super::finding::Finding;
+use crate::cli::patience::within;
+use crate::config::{self, Config, Places};
+use crate::harness::Harness;
+use crate::judge::{Judge, Settings};
+use crate::program::Program;
+use crate::rpc::Client;
+use crate::rpc::methods::{Overview, Status, WatchState};
+use crate::store::Store;
+use crate::text::count;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const PATIENCE: Duration = Duration::from_secs(5);
+const WATCH_LIMIT: &str = "/proc/sys/fs/inotify/max_user_watches";
+const RAISE_WATCHES: &str = "`sudo sysctl fs.inotify.max_user_watches=524288`";
+const RESTART: &str = "`systemctl --user restart banditd`";
+
+pub fn watch_limits(folders: usize) -> Finding {
+    if let Err(error) = notify::recommended_watcher(|_: notify::Result<notify::Event>| {}) {
+        let remedy = "`sudo sysctl fs.inotify.max_user_instances=1024`";
+        return Finding::problem("watches", format!("no file events: {error}"), remedy);
+    }
+    let limit = fs::read_to_string(WATCH_LIMIT).ok().and_then(|text| text.trim().parse().ok());
+    let Some(limit) = limit else { return Finding::absent("watches", "no limit is known") };
+    let message = format!("{}, and a limit of {limit}", count(folders as u64, "folder"));
+    if folders > limit {
+        return Finding::problem("watches", message, RAISE_WATCHES);
+    }
+    Finding::ok("watches", message)
+}
+
+pub fn daemon(places: &Places, roots: &[(&Harness, PathBuf)]) -> Vec<Finding> {
+    let (socket, shown) = (places.socket.clone(), places.socket.display());
+    let status =
+        move || Client::connect(&socket).ok().map(|mut client| client.call(&Status {})).transpose();
+    match within(PATIENCE, status) {
+        Ok(Some(overview)) => {
+            let answers = format!("banditd {} answers at {shown}", overview.version);
+            let mut findings = vec![match overview.version == VERSION {
+                true => Finding::ok("socket", answers),
+                false => {
+                    Finding::problem("socket", format!("{answers}; this is {VERSION}"), RESTART)
+                }
+            }];
+            findings.extend(
+                roots.iter().filter_map(|(harness, root)| watching(&overview, harness, root)),
+            );
+            findings
+        }
+        Ok(None) => {
+            let remedy = "`banditd service install`, or `banditd run`";
+            vec![Finding::problem("socket", format!("no daemon answers at {shown}"), remedy)]
+        }
+        Err(error) => vec![Finding::problem("socket", format!("{shown}: {error:#}"), RESTART)],
+    }
+}
+
+/// The daemon's environment may differ from this shell's.
+fn watching(overview: &Overview, harness: &Harness, root: &Path) -> Option<Finding> {
+    let watched = overview.watchers.iter().find(|watched| root.starts_with(&watched.path));
+    let (verb, remedy) = match watched.map(|watched| watched.state) {
+        Some(WatchState::Polling) => ("has to poll", RAISE_WATCHES),
+        None if root.exists() => {
+            ("does not watch", "`banditd service install --force` from this shell, and restart it")
+        }
+        _ => return None,
+    };
+    Some(Finding::problem(harness.name, format!("the daemon {verb} {}", root.display()), remedy))
+}
+
+pub fn store(places: &Places) -> Vec<Finding> {
+    let (path, shown) = (&places.store, places.store.display());
+    let nearest = path.ancestors().find(|path| path.exists()).unwrap_or(path);
+    if access(nearest, Access::WRITE_OK).is_err() || (nearest != path && !nearest.is_dir()) {
+        let message = format!("cannot write to {}", nearest.display());
+        return vec![Finding::problem(
+            "store",
+            message,
+            "let this user write there, or pass --store",
+        )];
+    }
+    if nearest != path {
+        return vec![Finding::absent("store", format!("the daemon will create {shown}"))];
+    }
+    examine(path).unwrap_or_else(|error| {
+        let remedy = "unless that says otherwise, stop the daemon, and put a backup in the \
+                      store's place or move it away";
+        vec![Finding::problem("store", format!("{error:#}"), remedy)]
+    })
+}
+
+fn examine(path: &Path) -> anyhow::Result<Vec<Finding>> {
+    let store = Store::open_to_read(path)?;
+    if let Some(problem) = store.read(|ledger| ledger.verify())?.problems.first() {
+        anyhow::bail!("{} is damaged: {problem}", path.display());
+    }
+    let mut findings = vec![Finding::ok("store", path.display())];
+    let alarms = store.read(|ledger| ledger.open_alarms())?;
+    if alarms.is_empty() {
+        findings.push(Finding::ok("alarms", "none is open"));
+    }
+    findings.extend(alarms.iter().map(|alarm| {
+        let remedy = format!(
+            "find the cause with `banditd audit`, then `banditd fix {}`; or `banditd dismiss {}`",
+            alarm.harness, alarm.id
+        );
+        Finding::problem("alarms", alarm, remedy)
+    }));
+    Ok(findings)
+}
+
+/// Sends nothing, and runs nothing.
+pub fn judge(config: &Config, places: &Places) -> Vec<Finding> {
+    let Some(settings) = &config.judge else {
+        return vec![Finding::absent("judge", "none is configured")];
+    };
+    let mut findings = Vec::new();
+    if let Err(failure) = Judge::new(settings, &places.store)
+        && !has_key_for_service(settings)
+    {
+        let remedy = match settings.key_variable() {
+            Some(name) => format!("set {name}; for the service, in ~/.config/banditd/judge.env"),
+            None => "put the key, and nothing else, in that file".to_owned(),
+        };
+        findings.push(Finding::problem("judge", failure, remedy));
+    }
+    if let Some(name) = settings.program().and_then(program_name).filter(|name| !can_run(name)) {
+        let remedy = "install it, or give its full path in judge.command";
+        findings.push(Finding::problem("judge", format!("cannot find the program {name}"), remedy));
+    }
+    if findings.is_empty() {
+        findings.push(Finding::ok("judge", "nothing is missing; it was not asked anything"));
+    }
+    findings
+}
+
+/// Whether the file that the service's drop-in names sets the key's variable.
+fn has_key_for_service(settings: &Settings) -> bool {
+    let file = config::config_home().map(|folder| folder.join("banditd/judge.env"));
+    let text = file.ok().and_then(|file| fs::read_to_string(file).ok()).unwrap_or_default();
+    let mut assignments = text.lines().filter_map(|line| line.split_once('='));
+    assignments.any(|(name, key)| Some(name.trim()) == settings.key_variable() && !key.is_empty())
+}
+
+/// `None` for a shell command that only a shell could make sense of.
+fn program_name(program: &Program) -> Option<String> {
+    match program {
+        Program::Words(words) => words.first().cloned(),
+        Program::Shell(script) => {
+            let is_plain = !script.contains([';', '&', '(', '{', '$', '`', '\n']);
+            let first = shlex::split(script)?.into_iter().next()?;
+            let is_name = !first.contains(['=', '~', '<', '>', '|']) && first != "exec";
+            (is_plain && is_name).then_some(first)
+        }
+    }
+}
+
+fn can_run(name: &str) -> bool {
+    let is_program = |path: &Path| path.is_file() && access(path, Access::EXEC_OK).is_ok();
+    if name.contains('/') {
+        return is_program(Path::new(name));
+    }
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&folders).any(|folder| is_program(&folder.join(name)))
+}
