@@ -160,12 +160,12 @@ def many_logs(scratch: Path) -> Rows:
     cold_ingest(logs.fill(scratch, 100_000, 0))
     with rig.Daemon(scratch, config="") as daemon:
         daemon.call("sync")
-        scanned = daemon.age()
+        scanned, scan = daemon.age(), daemon.timed("sync")[0]
         # Scans are spaced by how long they take, so this spans one whole cycle.
-        before, cycle = daemon.cpu(), max(60, SCAN_SHARE * scanned) + 2 * scanned
+        before, cycle = daemon.cpu(), max(60, SCAN_SHARE * scan) + 2 * scan
         time.sleep(cycle)
         idle = (daemon.cpu() - before) / cycle
-    share = f"after {daemon.start_up / scanned:.1%} of the scan"
+    share = f"{daemon.start_up / scanned:.1%} of the way to the end of `sync`"
     yield "restart with 100,000 unchanged logs: the first `select` is answered", share
     yield "idle with 100,000 logs", f"{idle:.2%} of a core"
 
