@@ -19,6 +19,7 @@ mod select;
 mod selections;
 mod socket;
 mod state;
+mod systemd;
 mod upkeep;
 mod verdict;
 mod watch;
@@ -85,7 +86,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
         "banditd {version} is listening on {}, with the store {store}",
         socket.describe()
     );
-    tell_systemd(&[NotifyState::Ready]);
+    systemd::tell(NotifyState::Ready);
 
     let (judged_store, checked_store) = (places.store.clone(), places.store.clone());
     spawn("signals", &state, |state| forward(signals, state))?;
@@ -111,7 +112,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
             never = crate::rpc::serve(listener, state.clone()) => never,
         }
     })?;
-    tell_systemd(&[NotifyState::Stopping]);
+    systemd::tell(NotifyState::Stopping);
     tracing::info!("stopping");
     ingest.join().map_err(|_| anyhow!("the ingest thread failed"))??;
     if let Err(error) = state.close() {
@@ -143,11 +144,5 @@ fn check(store: &Path, state: &State) {
             state.tell(Message::Stop(Err(anyhow!("the store is corrupt: {damage}"))))
         }
         Err(error) => tracing::warn!("cannot check the store: {error:#}"),
-    }
-}
-
-fn tell_systemd(states: &[NotifyState<'_>]) {
-    if let Err(error) = sd_notify::notify(states) {
-        tracing::warn!("cannot notify systemd: {error}");
     }
 }

@@ -1,26 +1,28 @@
 //! The loop that keeps the ledger in step with the logs: look, read, grade what is due, wait.
 
-use std::collections::{BTreeSet, HashSet};
+mod review;
+
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use sd_notify::NotifyState;
 use tokio::sync::oneshot;
 
+use super::Options;
 use super::exports::Exports;
 use super::hooks::Endings;
 use super::intake::Intake;
-use super::schedule::{Schedule, quiet_time_left};
+use super::schedule::Schedule;
 use super::state::State;
-use super::verdict::{Settled, Stored};
+use super::systemd::Watchdog;
 use super::watch::Watcher;
-use super::{Options, tell_systemd};
 use crate::config::Places;
 use crate::rpc::Error;
 use crate::rpc::methods::{Ended, Finish, Finished, Judge, Synced};
-use crate::store::{self, Durability, Entry, Report, Score, SessionKey};
+use crate::store::{self, Score, SessionKey};
+use review::Due;
 
 /// How often missing folders and live logs are looked at without a hint.
 const TICK: Duration = Duration::from_secs(1);
@@ -57,7 +59,8 @@ pub struct Ingest {
     changed: BTreeSet<PathBuf>,
     syncs: Vec<Answer<Synced>>,
     next_pass: Instant,
-    watchdog: Option<(Duration, Instant)>,
+    /// Only this loop feeds it, so systemd restarts us if the loop ever hangs.
+    watchdog: Watchdog,
     revisiting: bool,
     reloading: bool,
     stopping: Option<anyhow::Result<()>>,
@@ -86,7 +89,7 @@ impl Ingest {
             changed: BTreeSet::new(),
             syncs: Vec::new(),
             next_pass: Instant::now(),
-            watchdog: sd_notify::watchdog_enabled().map(|period| (period / 3, Instant::now())),
+            watchdog: Watchdog::new(),
             revisiting: false,
             reloading: false,
             stopping: None,
@@ -137,11 +140,10 @@ impl Ingest {
         while let Some(left) = self.next_pass.checked_duration_since(Instant::now())
             && self.stopping.is_none()
         {
-            let left = self.watchdog.map_or(left, |(interval, _)| left.min(interval));
-            if let Ok(message) = self.messages.recv_timeout(left) {
+            if let Ok(message) = self.messages.recv_timeout(self.watchdog.allows(left)) {
                 self.handle(message);
             }
-            self.feed_watchdog();
+            self.watchdog.feed();
         }
     }
 
@@ -166,18 +168,8 @@ impl Ingest {
         while let Ok(message) = self.messages.try_recv() {
             self.handle(message);
         }
-        self.feed_watchdog();
+        self.watchdog.feed();
         self.stopping.is_none()
-    }
-
-    /// Only this loop feeds the watchdog, so systemd restarts us if it ever hangs.
-    fn feed_watchdog(&mut self) {
-        if let Some((interval, next)) = &mut self.watchdog
-            && *next <= Instant::now()
-        {
-            *next = Instant::now() + *interval;
-            tell_systemd(&[NotifyState::Watchdog]);
-        }
     }
 
     fn pass(&mut self) -> store::Result<()> {
@@ -244,13 +236,13 @@ impl Ingest {
         self.watcher.scan_soon();
         self.look()?;
         while self.scan_on() {
-            self.feed_watchdog();
+            self.watchdog.feed();
         }
         let config = self.state.config();
         for batch in Vec::from_iter(self.changed.iter().cloned()).chunks(BATCH) {
             self.intake.read_now(&self.state, batch.to_vec(), config.setup())?;
             self.intake.trim(&[]);
-            self.feed_watchdog();
+            self.watchdog.feed();
         }
         self.changed.clear();
         Ok(())
@@ -277,84 +269,6 @@ impl Ingest {
         Ok(())
     }
 
-    /// Grades the threads' sessions, or lists them as live and schedules them.
-    fn review(&mut self, threads: &[SessionKey], due: Due) -> store::Result<()> {
-        let steps = self.state.write(Durability::Derived, |write| {
-            let (mut steps, mut reviewed) = (Vec::new(), HashSet::new());
-            for thread in threads {
-                std::thread::yield_now();
-                let key = write.ledger.root_of(thread)?;
-                if !reviewed.insert(key.clone()) {
-                    continue;
-                }
-                let stored = Stored::load(write.ledger, key)?;
-                let session = stored.session.as_ref().filter(|_| due == Due::IfQuiet);
-                let left = session.map(|session| {
-                    let usual = quiet_time_left(session, write.config, write.now);
-                    let hooked = self.endings.time_left(session, write.config.settle.0, write.now);
-                    hooked.map_or(usual, |hooked| hooked.min(usual))
-                });
-                let step = match left.filter(|left| !left.is_zero()) {
-                    Some(left) => stored.list_as_live(write).map(|()| Step::Wait(left))?,
-                    None => Step::Settle(stored.settle(write, None)?),
-                };
-                steps.push((stored.key, stored.files, step));
-            }
-            store::Result::Ok(steps)
-        })?;
-        for thread in threads {
-            self.schedule.remove(thread);
-        }
-        for (key, files, step) in steps {
-            match step {
-                Step::Wait(left) => self.schedule.set(key, Instant::now() + left, files),
-                Step::Settle(Settled::Done(_)) => self.release(&key, &files),
-                Step::Settle(Settled::Reread(..)) => {
-                    self.schedule.set(key.clone(), Instant::now(), files);
-                    self.settle_now(&key, None, Durability::Derived)?;
-                }
-            }
-        }
-        for thread in threads {
-            self.intake.touched.remove(thread);
-        }
-        Ok(())
-    }
-
-    pub(super) fn settle_now(
-        &mut self,
-        key: &SessionKey,
-        report: Option<Report>,
-        durability: Durability,
-    ) -> store::Result<Option<Entry>> {
-        loop {
-            let (files, settled) = self.state.write(durability, |write| {
-                let stored = Stored::load(write.ledger, key.clone())?;
-                let settled = stored.settle(write, report.clone())?;
-                if let (Settled::Done(Some(_)), Some(report)) = (&settled, &report) {
-                    let mut ids = report.selections.iter();
-                    ids.try_for_each(|&id| write.ledger.link_selection(id, key))?;
-                }
-                store::Result::Ok((stored.files, settled))
-            })?;
-            match settled {
-                Settled::Reread(parts, inheritance) => {
-                    self.intake.reread_fork(&self.state, parts, &inheritance)?
-                }
-                Settled::Done(entry) => {
-                    self.release(key, &files);
-                    return Ok(entry.map(|entry| *entry));
-                }
-            }
-        }
-    }
-
-    fn release(&mut self, key: &SessionKey, files: &[PathBuf]) {
-        self.schedule.remove(key);
-        self.intake.touched.remove(key);
-        self.intake.release(files);
-    }
-
     fn reload(&mut self) {
         match self.try_reload() {
             Ok(()) => tracing::info!("reloaded the configuration"),
@@ -377,15 +291,4 @@ impl Ingest {
         self.watcher = Watcher::new(roots, scan, self.state.mailbox.clone());
         Ok(())
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Due {
-    IfQuiet,
-    Now,
-}
-
-enum Step {
-    Wait(Duration),
-    Settle(Settled),
 }
