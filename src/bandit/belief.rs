@@ -39,8 +39,9 @@ impl Normal {
         if place <= 0.0 || place >= CELLS as f64 {
             return f64::from(place > 0.0);
         }
-        let (cell, table) = (place as usize, &*STANDARD_NORMAL);
-        table[cell] + (table[cell + 1] - table[cell]) * (place - cell as f64)
+        let cell = place as u16;
+        let [low, high] = [cell, cell + 1].map(|cell| STANDARD_NORMAL[usize::from(cell)]);
+        low + (high - low) * (place - f64::from(cell))
     }
 }
 
@@ -133,11 +134,12 @@ impl Belief {
         points.extend([point(low), point(high)]);
         // Both curves only rise, so the widest rectangle between two points holds the most doubt.
         for _ in 0..REFINEMENTS {
-            let doubt = |at: usize| {
-                (points[at].own - points[at - 1].own) * (points[at].wins - points[at - 1].wins)
-            };
-            let worst =
-                (1..points.len()).max_by(|&a, &b| doubt(a).total_cmp(&doubt(b))).unwrap_or(1);
+            let doubts = points
+                .windows(2)
+                .map(|pair| (pair[1].own - pair[0].own) * (pair[1].wins - pair[0].wins));
+            let most =
+                |best: (f64, usize), next: (f64, usize)| if next.0 > best.0 { next } else { best };
+            let (_, worst) = doubts.zip(1..).fold((0.0, 1), most);
             points.insert(worst, point(points[worst - 1].x.midpoint(points[worst].x)));
         }
         points
@@ -155,6 +157,9 @@ struct Point {
 
 /// The chance that fewer than `exactly.len()` rivals draw above `x`. `exactly` is working room.
 fn fewer_above(x: f64, rivals: &[(Belief, f64)], exactly: &mut [f64]) -> f64 {
+    if exactly.len() == 1 {
+        return rivals.iter().map(|&(rival, head_start)| rival.below(x - head_start)).product();
+    }
     if exactly.len() > EXACT_UP_TO {
         let above = rivals.iter().map(|&(rival, head_start)| 1.0 - rival.below(x - head_start));
         let (mean, variance) =

@@ -174,7 +174,7 @@ impl Prior {
 
     /// The posterior, and the log likelihood of the rewards but for terms that all splits share.
     fn update(self, count: f64, sum: f64, dispersion: f64) -> (Normal, f64) {
-        let [heads, tails] = [sum, count - sum].map(|flips| flips.max(0.0) / dispersion);
+        let [heads, tails] = [sum, count - sum].map(|flips| flips.max(0.0) * dispersion.recip());
         let (alpha, beta) = (self.alpha + heads, self.beta + tails);
         (Normal::of_beta(alpha, beta), ln_beta(alpha, beta) - self.ln_scale)
     }
@@ -182,8 +182,9 @@ impl Prior {
 
 /// By Stirling's series, less a constant. It is good to 0.01 from 1 up, and this is a hot spot.
 fn ln_beta(alpha: f64, beta: f64) -> f64 {
-    let ln_gamma = |x: f64| (x - 0.5) * x.ln() + 1.0 / (12.0 * x);
-    ln_gamma(alpha) + ln_gamma(beta) - ln_gamma(alpha + beta)
+    let sum = alpha + beta;
+    let correction = (sum * sum - alpha * beta) / (12.0 * alpha * beta * sum);
+    (alpha - 0.5) * alpha.ln() + (beta - 0.5) * beta.ln() - (sum - 0.5) * sum.ln() + correction
 }
 
 /// The possible changes, weighted by their odds.

@@ -20,9 +20,7 @@ pub struct Names {
 impl Names {
     pub fn arm(&self, bandit: &str, raw: &str) -> String {
         match (bandit, raw.split_once(':')) {
-            (HARNESS_BANDIT, Some((name, raw))) => {
-                format!("{}:{}", harness(name), self.model(raw))
-            }
+            (HARNESS_BANDIT, Some((name, raw))) => [&harness(name), ":", &self.model(raw)].concat(),
             (LESSON_BANDIT, _) => self.lesson(raw),
             _ => raw.to_owned(),
         }
@@ -142,7 +140,9 @@ pub fn model(raw: &str) -> String {
     let name = lower.split('@').next().unwrap_or_default();
     let name = name.rsplit('/').next().unwrap_or_default();
     // Bedrock spells it `us.anthropic.claude-…-v1:0`, and Claude Code marks long context `[1m]`.
-    match name.strip_prefix("claude").or_else(|| Some(name.split_once("anthropic.claude")?.1)) {
+    let from_bedrock =
+        || name.contains("anthropic").then(|| Some(name.split_once("anthropic.claude")?.1))?;
+    match name.strip_prefix("claude").or_else(from_bedrock) {
         Some(rest) => {
             let rest = rest.split('[').next().unwrap_or_default();
             let rest = ["-v1:0", "-v2:0", "-v1"]
