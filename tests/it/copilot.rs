@@ -122,3 +122,9 @@ fn running_totals_stand_in_for_missing_usage_records() {
     };
     assert_eq!(answered([shutdown(10), shutdown(25)])["tokens"]["output"], 25);
 }
+
+#[test]
+fn a_session_ends_at_its_shutdown() {
+    let session = crate::support::grade_one(crate::support::fixture("copilot/edit-commit"));
+    assert_eq!(session["ended"], "2026-12-25T08:42:27.268Z");
+}

@@ -130,6 +130,7 @@ impl LogReader {
             }
             "session.shutdown" => {
                 self.usage.shutdown(data.get("modelMetrics"), sink);
+                record.time.into_iter().for_each(|time| sink.emit(Event::Time(time)));
                 sink.emit(Event::Exited);
             }
             _ => return false,
