@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
-use super::Names;
+use super::lottery::Lottery;
 use super::names::HARNESS_BANDIT;
+use super::{Names, Question};
 use crate::hash;
 
 /// How many of an arm's latest rewards the policy looks at one by one.
@@ -280,10 +282,12 @@ impl Bandit {
 }
 
 /// Every bandit. It is a function of the ledger's present rows, whatever order they changed in.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Bandits {
     by_name: BTreeMap<String, Bandit>,
     unknown: Bandit,
+    /// Kept until the evidence changes, since a loop that starts several runs asks the same thing.
+    last_lottery: Option<(Question, Arc<Lottery>)>,
 }
 
 impl Bandits {
@@ -303,7 +307,20 @@ impl Bandits {
         self.by_name.get(bandit).unwrap_or(&self.unknown)
     }
 
+    pub fn lottery(&mut self, question: Question) -> Arc<Lottery> {
+        if let Some((_, lottery)) = self.last_lottery.as_ref().filter(|(last, _)| *last == question)
+        {
+            return lottery.clone();
+        }
+        let Question { policy, bandit, candidates, context } = &question;
+        let lottery =
+            Arc::new(policy.lottery(self.get(bandit), candidates.clone(), context.as_deref()));
+        self.last_lottery = Some((question, lottery.clone()));
+        lottery
+    }
+
     pub fn set_fixes(&mut self, fixes: BTreeMap<String, u64>) {
+        self.last_lottery = None;
         self.by_name.entry(HARNESS_BANDIT.to_owned()).or_default().fixes = fixes;
     }
 
@@ -318,6 +335,7 @@ impl Bandits {
     }
 
     fn evidence(&mut self, bandit: &str, raw_arm: &str, names: &Names) -> &mut Evidence {
+        self.last_lottery = None;
         let arms = &mut self.by_name.entry(bandit.to_owned()).or_default().arms;
         arms.entry(names.arm(bandit, raw_arm)).or_default()
     }

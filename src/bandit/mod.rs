@@ -14,7 +14,7 @@ pub use evidence::{
 };
 pub use lottery::{Pick, Prospect};
 pub use names::Names;
-pub use policy::{Candidate, Policy};
+pub use policy::{Candidate, Policy, Question};
 pub use posterior::{Posterior, chances_of_being_best};
 
 #[cfg(test)]

@@ -37,7 +37,16 @@ impl Default for Policy {
     }
 }
 
-#[derive(Clone, Debug)]
+/// All that a selection depends on, besides the evidence and the random source.
+#[derive(PartialEq)]
+pub struct Question {
+    pub policy: Policy,
+    pub bandit: String,
+    pub candidates: Vec<Candidate>,
+    pub context: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
     /// The canonical name.
     pub arm: String,

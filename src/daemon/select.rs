@@ -10,7 +10,7 @@ use super::availability::none_free;
 use super::handlers::Reply;
 use super::state::State;
 use crate::bandit::names::{HARNESS_BANDIT, LESSON_BANDIT};
-use crate::bandit::{Bandit, Candidate, Pick};
+use crate::bandit::{Bandit, Candidate, Pick, Question};
 use crate::config::Config;
 use crate::lessons::{Catalog, Trial};
 use crate::rpc::Error;
@@ -25,12 +25,18 @@ impl State {
         let share = withheld_share(&request, &config)?;
         let catalog = needs_catalog(&request).then(|| Catalog::scan(&config)).flatten();
         let (spellings, lottery) = {
-            let bandits = self.bandits.lock();
+            let mut bandits = self.bandits.lock();
             let bandit = bandits.get(&request.bandit);
             let candidates = candidates(&request, bandit, catalog.as_ref(), &config)?;
             let free = self.free(&request.bandit, candidates, now)?;
             let spellings = free.iter().map(|candidate| candidate.spelling.clone()).collect();
-            (spellings, config.policy.lottery(bandit, free, request.context.as_deref()))
+            let question = Question {
+                policy: config.policy,
+                bandit: request.bandit.0.clone(),
+                candidates: free,
+                context: request.context.as_deref().map(str::to_owned),
+            };
+            (spellings, bandits.lottery(question))
         };
         let mut random =
             request.seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);
