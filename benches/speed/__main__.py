@@ -135,8 +135,14 @@ def selecting(scratch: Path) -> Rows:
                 start_ups[size].append(daemon.start_up)
                 selects[size].extend(select_times(daemon, 300))
                 pings.extend(daemon.timed("ping")[0] for _ in range(300))
+    with rig.Daemon(homes[0]) as daemon:
+        fresh = []
+        for number in range(300):
+            daemon.call("reward", arm=ARMS[number % len(ARMS)], reward=random.random())
+            fresh.append(select_times(daemon, 1)[0] / daemon.timed("ping")[0])
     ping, few, many, quick, slow = map(statistics.median, (pings, *selects, *start_ups))
     yield "median `select` among 20 arms against `ping`", f"{few / ping:.1f}×"
+    yield "the same, right after a new observation", f"{statistics.median(fresh):.1f}×"
     ratios = f"{many / few:.1f}×, {slow / quick:.1f}×"
     yield "`select` and start-up with 1,000,000 observations against 1,000", ratios
 
