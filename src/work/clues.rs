@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::lines::{
-    GH_CLEAN_UP, GH_ERROR, NO_MERGE, NOTHING_TO_COMMIT, PUSH, TROUBLE, is_complaint, is_file_count,
-    is_hash, is_status_entry, on_screen, summary,
+    GH_ERROR, NO_MERGE, NOTHING_TO_COMMIT, PUSH, is_complaint, is_file_change, is_file_count,
+    is_gh_clean_up, is_hash, is_status_entry, is_trouble, on_screen, summary,
 };
 use super::shell::{Role, Script};
 use super::{Commit, gh, git, paths};
@@ -48,6 +48,8 @@ pub struct Clues {
     /// Such a line came from git, or speaks of a hook.
     pub git_trouble: bool,
     pub failed_ci_step: bool,
+    /// Inline Python raised an exception.
+    pub traceback: bool,
     pub any_output: bool,
     /// The script's own `echo` lines that appeared.
     pub echoed: BTreeSet<String>,
@@ -114,7 +116,7 @@ impl Clues {
         if let Some(commit) = summary(line) {
             keep(&mut self.summaries, commit);
             self.previous = Previous::Summary;
-        } else if starts(line, &["create mode ", "delete mode "]) || is_file_count(line) {
+        } else if is_file_change(line) || is_file_count(line) {
             self.commit_stats = true;
             if let Some(commit) = self.summaries.last().filter(|_| *previous == Previous::Summary) {
                 keep(&mut self.full_summaries, commit.clone());
@@ -153,7 +155,7 @@ impl Clues {
             keep(&mut self.gh_errors, line);
         } else if line.starts_with('!') && line.contains(" already ") && names_item() {
             keep(&mut self.gh_already, line);
-        } else if line.starts_with('✓') && names_item() || starts(line, GH_CLEAN_UP) {
+        } else if line.starts_with('✓') && names_item() || is_gh_clean_up(line) {
             keep(&mut self.gh_done, line);
         } else {
             return false;
@@ -163,7 +165,8 @@ impl Clues {
 
     fn read_other(&mut self, line: &str) {
         self.patched |= line.starts_with("Success. Updated the following files");
-        if TROUBLE.any_in(line) {
+        self.traceback |= starts(line, &["File \"<stdin>\", line", "File \"<string>\", line"]);
+        if is_trouble(line) {
             let lower = line.to_ascii_lowercase();
             self.failed_ci_step |= mentions(line, "##[error]") || mentions(line, "FAIL");
             self.trouble = true;

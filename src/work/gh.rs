@@ -26,6 +26,8 @@ pub enum Act {
 pub struct Request {
     pub act: Act,
     pub item: Option<Item>,
+    /// Away from a terminal gh prints the address of what it creates, and is otherwise silent.
+    pub prints_address: bool,
 }
 
 /// A pull request or an issue.
@@ -127,7 +129,9 @@ pub fn read(words: &[String]) -> Option<Request> {
     };
     let repo = args.value("-R --repo").unwrap_or_default();
     let named = args.operands.get(2).filter(|_| !matches!(act, Act::OpenPr | Act::OpenIssue));
-    Some(Request { act, item: named.and_then(|id| Item::at(id).or_else(|| Item::new(repo, id))) })
+    let item = named.and_then(|id| Item::at(id).or_else(|| Item::new(repo, id)));
+    let prints_address = matches!(act, Act::OpenPr | Act::OpenIssue | Act::Comment);
+    Some(Request { act, item, prints_address })
 }
 
 fn read_api(args: &Args<'_>) -> Option<Request> {
@@ -151,5 +155,9 @@ fn read_api(args: &Args<'_>) -> Option<Request> {
         ("GET", ["actions", .., "logs"]) => (Act::ReadLog, None),
         _ => return None,
     };
-    Some(Request { act, item: id.and_then(|id| Item::new(&repo.join("/"), id)) })
+    Some(Request {
+        act,
+        item: id.and_then(|id| Item::new(&repo.join("/"), id)),
+        prints_address: false,
+    })
 }

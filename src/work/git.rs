@@ -54,10 +54,35 @@ pub fn read(words: &[String], stdin: &str) -> (Role, Vec<String>) {
         "rev-parse" | "branch" => Role::Plain,
         "log" | "show" => Role::Log,
         "diff" | "grep" => Role::Question,
+        _ if verb != "commit" && is_named_for_committing(verb) => Role::Proxy { quiet: false },
         _ => committer(verb, words, stdin).map_or(Role::Other, Role::Commit),
     };
     let dir = global.values("-C").fold(String::new(), |dir, next| paths::resolve(&dir, next));
     (role, files.iter().map(|file| paths::resolve(&dir, file)).collect())
+}
+
+/// The role of an unknown program. It may commit if it is handed git's command line, as in
+/// `docker exec app git commit`, or is named for it, as in `scripts/safe-commit.sh` or `make commit`.
+pub fn through(program: &str, words: &[String]) -> Role {
+    if let Some(at) = words.iter().position(|word| paths::name(word) == "git") {
+        return match read(&words[at + 1..], "").0 {
+            Role::Commit(Committer { kind: Kind::Single, quiet, .. }) => Role::Proxy { quiet },
+            _ => Role::Other,
+        };
+    }
+    let target = words.iter().find(|&word| word != "run").map_or("", |word| paths::name(word));
+    let is_named = is_named_for_committing(program) || is_named_for_committing(target);
+    match Args::parse(words, "").has("--amend --dry-run") {
+        false if is_named => Role::Proxy { quiet: false },
+        _ => Role::Other,
+    }
+}
+
+fn is_named_for_committing(name: &str) -> bool {
+    let words = || name.split(['-', '_', '.']);
+    words().any(|word| word == "commit")
+        && !words().any(|word| among(word, "pre test tests spec show log"))
+        && !name.contains(char::is_whitespace)
 }
 
 fn committer(verb: &str, words: &[String], stdin: &str) -> Option<Committer> {

@@ -35,11 +35,14 @@ pub const GH_ERROR: &[&str] = &[
     "aborted: ",
     "none of the git remotes",
     "no git remotes",
+    "head branch \"",
+    // The advice after a refusal, which may be all that `tail` leaves.
+    "To have the pull request merged",
+    "To use administrator privileges",
+    "Run the following to resolve",
+    "gh pr checkout ",
 ];
-/// gh deletes a branch only after merging it.
-pub const GH_CLEAN_UP: &[&str] =
-    &["failed to delete local branch", "failed to delete remote branch"];
-pub static TROUBLE: Words = Words::new(&[
+static TROUBLE: Words = Words::new(&[
     "fatal",
     "error",
     "fail",
@@ -52,6 +55,25 @@ pub static TROUBLE: Words = Words::new(&[
     "not allowed",
     "not found",
 ]);
+
+/// Whether the line has words of failure, other than to say that there was none.
+pub fn is_trouble(line: &str) -> bool {
+    TROUBLE.any_in(line) && {
+        let words = || line.split_whitespace();
+        let mut counted = std::iter::once("").chain(words()).zip(words());
+        let unexcused =
+            counted.any(|(count, word)| TROUBLE.any_in(word) && !among(count, "0 no No"));
+        unexcused || !words().any(|word| TROUBLE.any_in(word))
+    }
+}
+
+/// Whether gh failed to leave or delete a branch, which it tries only after merging it.
+pub fn is_gh_clean_up(line: &str) -> bool {
+    starts(line, &["failed to delete local branch", "failed to delete remote branch"])
+        || line.starts_with("failed to run git: ")
+            && (line.contains("is already used by worktree")
+                || line.contains("is already checked out"))
+}
 
 /// Reads `[branch (root-commit) 1a2b3c4] subject`. The words before the hash may be translated.
 pub fn summary(line: &str) -> Option<Commit> {
@@ -70,6 +92,12 @@ pub fn is_hash(word: &str) -> bool {
     (7..=64).contains(&word.len()) && word.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
 }
 
+/// One of the lines that end git's summary of a commit.
+pub fn is_file_change(line: &str) -> bool {
+    starts(line, &["create mode ", "delete mode ", "mode change "])
+        || starts(line, &["rename ", "copy ", "rewrite "]) && line.ends_with("%)")
+}
+
 pub fn is_file_count(line: &str) -> bool {
     let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
     rest.starts_with(" file changed") || rest.starts_with(" files changed")
@@ -81,7 +109,7 @@ pub fn is_complaint(line: &str) -> bool {
         mentions(&line[colon..], ": ")
             && (shell::is_shell(speaker)
                 || shell::is_plain(speaker)
-                || among(speaker, "fatal error"))
+                || among(speaker, "fatal error (eval)"))
     })
 }
 

@@ -11,6 +11,7 @@ mod git;
 mod lines;
 mod patch;
 mod paths;
+mod python;
 mod retries;
 mod shell;
 mod signals;
@@ -77,7 +78,7 @@ impl Work {
         match action.deed {
             Deed::Command { script, dir } => {
                 let script = shell::unwrapped(script);
-                let read = shell::read(&script, &base(dir), action.outcome);
+                let read = shell::read(&script, &base(dir), &base(&None), action.outcome);
                 self.add_script(&script, read, action)
             }
             Deed::Typed { into, earlier, text, dir } => {

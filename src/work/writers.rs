@@ -1,7 +1,7 @@
 //! The files that common programs write, told from their arguments.
 
 use super::args::{Args, among};
-use super::{patch, paths};
+use super::{patch, paths, python};
 
 /// The paths as the command spells them. `is_folder` knows the folders that the script made.
 pub fn written(
@@ -21,6 +21,7 @@ pub fn written(
         "dd" => words.iter().filter_map(|word| word.strip_prefix("of=")).collect(),
         "sed" | "gsed" => in_place(words, "-e -f --expression --file"),
         "perl" | "ruby" => in_place(words, "-e -E"),
+        _ if python::is_interpreter(program) => return python::written(words, stdin),
         _ => Vec::new(),
     };
     paths.into_iter().map(str::to_owned).collect()

@@ -181,7 +181,8 @@ impl Lowering {
             None => self.context.stdin.take(),
         };
         let Some(script): Option<Rc<str>> = script.filter(|_| !options.has("-n")) else {
-            return self.run(Step { program: "sh".into(), ..Step::default() });
+            let role = git::through("sh", operands);
+            return self.run(Step { program: "sh".into(), role, ..Step::default() });
         };
         self.set_parameters(operands.get(1..).unwrap_or_default());
         (self.shell.errexit, self.shell.pipefail, self.context.tested) = (false, false, false);

@@ -8,6 +8,7 @@ use brush_parser::ast::{self, AndOr, Command, CompoundCommand, CompoundList, Sep
 use super::flow::{Op, When};
 use super::words::Variables;
 use super::{Role, Script, Stdout, Step, parse};
+use crate::work::args::among;
 use crate::work::paths::{self, UNKNOWN};
 
 const MAX_PATH: usize = 4096;
@@ -212,9 +213,11 @@ impl Lowering {
                     this.context.stdin = this.printed.take();
                     this.context.filters = true;
                 }
-                if n + 1 < commands.len() && this.context.stdout == Stdout::Shown {
-                    this.context.stdout = Stdout::Piped;
-                }
+                this.context.stdout = match (this.context.stdout, &commands[n + 1..]) {
+                    (stdout @ (Stdout::Filtered | Stdout::Lost), _) | (stdout, []) => stdout,
+                    (_, filters) if filters.iter().all(keeps_the_end) => Stdout::Tailed,
+                    _ => Stdout::Filtered,
+                };
                 this.command(command);
             });
             if self.shell.pipefail {
@@ -337,4 +340,9 @@ impl Lowering {
         let continues = std::mem::replace(&mut self.exits.iteration, outer);
         self.land(continues);
     }
+}
+
+fn keeps_the_end(filter: &Command) -> bool {
+    let Command::Simple(filter) = filter else { return false };
+    filter.word_or_name.as_ref().is_some_and(|name| among(&name.value, "tail cat tee"))
 }

@@ -60,6 +60,10 @@ pub enum Role {
     /// `apply_patch` with a text that the script does not show.
     UnseenPatch,
     Commit(git::Committer),
+    /// Another program, which may have git commit for it.
+    Proxy {
+        quiet: bool,
+    },
     Push,
     /// `git status` in its long form.
     Status,
@@ -78,16 +82,20 @@ pub struct Write {
 pub enum Stdout {
     #[default]
     Shown,
-    Piped,
+    /// Piped through programs that keep at least its end, like `tail`.
+    Tailed,
+    /// Piped through any other program.
+    Filtered,
     Lost,
 }
 
 /// `None` if the script cannot be parsed. One that cannot matter is given no steps.
-pub fn read(text: &str, dir: &str, outcome: Outcome) -> Option<Script> {
+pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<Script> {
     if outcome != Outcome::Exited(1) && !programs::may_deliver(text) {
         return Some(Script::default());
     }
     let mut lowering = Lowering::new(dir);
+    lowering.shell.set(words::START_DIR, start_dir);
     lowering.source(text);
     lowering.finish()
 }
@@ -139,7 +147,7 @@ impl Step {
     }
 
     pub fn can_deliver(&self) -> bool {
-        matches!(self.role, Role::Commit(_) | Role::Gh(_) | Role::UnseenPatch)
+        matches!(self.role, Role::Commit(_) | Role::Proxy { .. } | Role::Gh(_) | Role::UnseenPatch)
     }
 
     /// The line that this step puts in the output if it runs.
@@ -157,7 +165,7 @@ impl Step {
     /// Whether it can print lines that pass for git's or gh's.
     pub fn may_print_anything(&self) -> bool {
         let prints = match self.role {
-            Role::Other | Role::Question | Role::Log => {
+            Role::Other | Role::Proxy { .. } | Role::Question | Role::Log => {
                 !super::args::among(&self.program, "sleep true false test [ ")
             }
             _ => super::args::among(&self.program, "cat printf sed echo") && self.echo().is_none(),

@@ -3,6 +3,7 @@
 //! Its tokenizer recurses on every nested substitution, and its grammar backtracks exponentially
 //! on nested parentheses and `case`, so both are measured first. Only its uncached functions are used.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -40,7 +41,7 @@ pub enum Unparsed {
 /// later keystroke, so each thread remembers some.
 pub fn program(text: &str) -> Parsed {
     thread_local!(static RECENT: RefCell<HashMap<String, Parsed>> = RefCell::default());
-    let parse = || within_limits(text).map(Rc::new);
+    let parse = || within_limits(&with_tags_alone(text)).map(Rc::new);
     if text.len() > MAX_REMEMBERED_BYTES {
         return parse();
     }
@@ -85,6 +86,15 @@ fn parse(text: &str) -> Result<Program, Unparsed> {
     silenced(|| parse_tokens(&tokens, &options))
         .ok_or(Unparsed::Rejected)?
         .map_err(|error| why(matches!(error, ParseError::ParsingAtEndOfInput)))
+}
+
+/// Bash lets `EOF)` end both a here-document and the substitution around it. The parser does not.
+fn with_tags_alone(text: &str) -> Cow<'_, str> {
+    let tag = text.split_once("$(cat <<").and_then(|(_, rest)| rest.split_whitespace().next());
+    match tag.map(|tag| tag.trim_matches(['\'', '"'])) {
+        Some(tag) => text.replace(&format!("\n{tag})"), &format!("\n{tag}\n)")).into(),
+        None => text.into(),
+    }
 }
 
 /// The tokenizer can loop for ever, filling memory, on a here-document whose tag is empty. So

@@ -3,7 +3,7 @@
 use super::Role;
 use super::words::is_name_char;
 use crate::work::args::{Args, among};
-use crate::work::{gh, patch, paths};
+use crate::work::{gh, git, patch, paths};
 
 pub fn is_shell(program: &str) -> bool {
     matches!(program, "bash" | "sh" | "zsh" | "dash" | "ksh" | "ash")
@@ -28,9 +28,10 @@ pub fn may_deliver(script: &str) -> bool {
         || script.split([' ', '"', '\'']).any(|word| word.starts_with('-') && word.contains('i'));
     redirects
         || script.split(|c| !is_name_char(c)).any(|name| match name {
-            "commit" | "merge" | "pull" | "cherry" | "revert" | "apply" | "am" | "gh" => true,
+            "merge" | "pull" | "cherry" | "revert" | "apply" | "am" | "gh" => true,
             "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "perl" | "ruby" => true,
-            _ => name.ends_with("patch"),
+            "write_text" | "write_bytes" | "open" => true,
+            _ => name.ends_with("patch") || name.ends_with("commit"),
         })
         || script.contains("sed") && in_place()
 }
@@ -40,23 +41,29 @@ pub fn without_wrappers(mut words: &[String]) -> (&[String], Option<&str>) {
     let mut dir = None;
     while let Some((program, arguments)) = words.split_first() {
         let program = paths::name(program);
+        let runs = among(program, "uv poetry pipenv pdm hatch");
+        let arguments = match arguments.split_first() {
+            Some((verb, rest)) if runs && verb == "run" => rest,
+            _ if runs => break,
+            Some((verb, rest)) if program == "rtk" && verb == "proxy" => rest,
+            _ => arguments,
+        };
         let (valued, operands) = match program {
             "env" => ("-u --unset -C --chdir", 0),
             "sudo" | "doas" => ("-u --user -g --group -p -D --chdir", 0),
             "timeout" => ("-s --signal -k --kill-after", 1),
             "nice" | "ionice" => ("-n --adjustment -c", 0),
             "time" | "stdbuf" => ("-f --format -o -e -i", 0),
-            "uv" | "poetry" | "pipenv" if arguments.first().is_some_and(|verb| verb == "run") => {
-                ("", 1)
-            }
-            "command" | "builtin" | "exec" | "nohup" | "setsid" => ("", 0),
+            "flock" => ("-w --wait --timeout -E --conflict-exit-code", 1),
+            _ if runs => ("--with --python -p --project --package --extra --group --directory", 0),
+            "command" | "builtin" | "exec" | "nohup" | "setsid" | "rtk" => ("", 0),
             _ => break,
         };
         let (options, rest) = Args::leading(arguments, valued);
         if program == "command" && options.has("-v -V") {
             break;
         }
-        dir = options.value("-C -D --chdir").or(dir);
+        dir = options.value("-C -D --chdir --directory").or(dir);
         let assignments = rest.iter().take_while(|word| assignment(word).is_some()).count();
         words = rest.get(assignments + operands..).unwrap_or_default();
     }
@@ -85,6 +92,10 @@ pub fn role(program: &str, words: &[String], stdin: &str) -> Role {
             Role::Question
         }
         _ if is_plain(program) => Role::Plain,
-        _ => Role::Other,
+        _ => {
+            let handed = words.iter().position(|word| word == "gh");
+            let request = handed.and_then(|at| gh::read(&words[at + 1..]));
+            request.map_or_else(|| git::through(program, words), Role::Gh)
+        }
     }
 }

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::work::paths::UNKNOWN;
+use crate::work::paths::{UNKNOWN, relative};
 
 pub type Variables = BTreeMap<String, String>;
+
+/// Holds the session's starting directory, which is taken for the top of its repository. No script
+/// can spell this name.
+pub const START_DIR: &str = "}start";
 
 /// Longer values are not substituted, so that `a=$a$a` cannot grow without end.
 const MAX_VALUE: usize = 4096;
@@ -62,7 +66,12 @@ impl<'a> Expansion<'a> {
     fn substitute(&mut self, script: &'a str, variables: &Variables) {
         let here = variables.get("PWD").map(String::as_str);
         let value = match script.trim() {
-            "pwd" | "git rev-parse --show-toplevel" => here,
+            "pwd" => here,
+            "git rev-parse --show-toplevel" => {
+                let is_above =
+                    |start: &&str| here.is_some_and(|here| relative(here, start) != here);
+                variables.get(START_DIR).map(String::as_str).filter(is_above).or(here)
+            }
             script => script
                 .strip_prefix("cat")
                 .and_then(|rest| rest.trim_start().strip_prefix("<<"))

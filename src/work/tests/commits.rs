@@ -91,3 +91,15 @@ fn a_commit_that_cannot_be_seen_holds_the_session() {
     assert_eq!(unseen("git commit -m x\nif", Outcome::Exited(2), &MADE), Some("unparsed-script"));
     assert_eq!(unseen("cat >a <<E\nno closing tag", OK, &""), Some("unparsed-script"));
 }
+
+#[test]
+fn a_commit_whose_answer_may_have_been_filtered_away_holds_the_session() {
+    for script in ["git commit -m x 2>&1 | grep Failed; true", "docker exec app git commit -qm x"] {
+        let (signals, unseen) = judge(&command(script), OK, &"");
+        assert_eq!(
+            (signals.commits.len(), unseen),
+            (0, Some("commit-without-verdict")),
+            "{script}"
+        );
+    }
+}

@@ -16,7 +16,8 @@ git switch -qc side; for n in 1 2; do echo $n >.s$n; git add .; git commit -qm s
 git switch -q main; echo m >.m; git add .; git commit -qm second
 git switch -qc ahead; git commit -qm ahead --allow-empty; git switch -q main
 mkdir .git/strict; printf '#!/bin/sh\necho "lint failed" >&2; exit 1' >.git/strict/pre-commit
-chmod +x .git/strict/pre-commit; echo b >>old; git add old
+mkdir .git/chatty; printf '#!/bin/sh\necho 3 passed, 0 failed' >.git/chatty/pre-commit
+chmod +x .git/*/pre-commit; echo b >>old; git add old
 "#;
 
 /// One script per paragraph. `CLEAN` drops the staged change, and `HOOK` turns on a hook that rejects.

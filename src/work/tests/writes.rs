@@ -100,3 +100,9 @@ fn a_patch_that_names_no_file_holds_the_session() {
     assert_eq!(unseen("*** Delete File: a", OK), None);
     assert_eq!(judge(&command("apply_patch <fix.txt"), OK, &"").1, Some("patch-without-path"));
 }
+
+#[test]
+fn nothing_is_written_after_a_cd_that_zsh_refused() {
+    let output = "(eval):cd:1: no such file or directory: d\ndone";
+    assert!(signals(&[("cd d && echo x >a; echo done", OK, output)]).file_writes.is_empty());
+}

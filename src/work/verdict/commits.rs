@@ -102,6 +102,23 @@ pub fn infer_one_of_several(case: &Case<'_>, verdict: &mut Verdict) {
     }
 }
 
+/// Credits what git announced while another program ran it. Only a whole announcement will do.
+pub fn find_by_proxy(case: &Case<'_>, verdict: &mut Verdict) {
+    let steps = case.script.steps.iter().zip(&case.by_status);
+    let mut proxies = steps.filter_map(|(step, fate)| match step.role {
+        Role::Proxy { quiet } if fate.may_succeed || fate.may_fail => Some((quiet, fate)),
+        _ => None,
+    });
+    let announced = &case.clues.full_summaries;
+    if announced.is_empty() {
+        if proxies.any(|(quiet, fate)| quiet && fate.succeeded()) {
+            verdict.unseen = Some(UNSEEN);
+        }
+    } else if proxies.next().is_some() && case.committers().next().is_none() {
+        verdict.deliveries.extend(announced.iter().cloned().map(Delivery::Commit));
+    }
+}
+
 /// Settles a step that may have succeeded and for which git's own announcement is missing.
 pub fn infer(case: &Case<'_>, step: &Step, git: &Committer, fate: Fate, verdict: &mut Verdict) {
     let clues = &case.clues;
@@ -115,8 +132,9 @@ pub fn infer(case: &Case<'_>, step: &Step, git: &Committer, fate: Fate, verdict:
         _ if logged.is_some() => true,
         // The log was shown, and this commit is not in it.
         _ if git.subject.is_some() && !clues.logged.is_empty() && step.precedes_log => return,
-        _ if step.stdout == Stdout::Piped && !git.quiet => {
-            if !clues.commit_stats && !clues.clipped {
+        _ if !git.quiet && matches!(step.stdout, Stdout::Tailed | Stdout::Filtered) => {
+            let is_whole = step.stdout == Stdout::Tailed || case.commit_trouble();
+            if !clues.commit_stats && !clues.clipped && is_whole {
                 return;
             }
             clues.commit_stats

@@ -1,9 +1,8 @@
 //! Matches `gh` commands with what gh answered.
 
 use super::{Case, Delivery, Evidence, Verdict};
-use crate::scan::starts;
 use crate::work::gh::{Act, Item, Request};
-use crate::work::lines::GH_CLEAN_UP;
+use crate::work::lines::is_gh_clean_up;
 use crate::work::shell::{Fate, Role, Stdout, Step};
 
 /// Gives each line of proof to one step, in order.
@@ -12,7 +11,7 @@ pub fn find(case: &Case<'_>, evidence: &mut [Evidence]) {
     let mut answers: Vec<&String> = clues.urls.iter().chain(&clues.gh_done).collect();
     let decoys = case.has_decoys();
     for ((step, fate), evidence) in case.script.steps.iter().zip(&case.by_status).zip(evidence) {
-        let Role::Gh(Request { act, item }) = &step.role else { continue };
+        let Role::Gh(Request { act, item, .. }) = &step.role else { continue };
         let about = |line: &str| item.as_ref().is_none_or(|item| item.may_be_in(line));
         // gh can fail after its deed, such as in deleting the branch that it merged.
         let credible = fate.may_succeed && clues.gh_errors.is_empty()
@@ -20,7 +19,7 @@ pub fn find(case: &Case<'_>, evidence: &mut [Evidence]) {
             || !decoys && (fate.may_succeed || fate.may_fail);
         let proof: Vec<Delivery> = answers
             .extract_if(.., |line| {
-                credible && announces(line, *act) && (about(line) || starts(line, GH_CLEAN_UP))
+                credible && announces(line, *act) && (about(line) || is_gh_clean_up(line))
             })
             .take(if step.repeats { usize::MAX } else { 1 })
             .map(|line| Delivery::Gh(*act, Item::at(line).or_else(|| item.clone())))
@@ -49,7 +48,7 @@ fn announces(line: &str, act: Act) -> bool {
         }
         Act::Comment => line.contains("#issuecomment-") || line.contains("#discussion_r"),
         Act::MergePr | Act::AutoMergePr => {
-            line.to_lowercase().contains("merged pull request") || starts(line, GH_CLEAN_UP)
+            line.to_lowercase().contains("merged pull request") || is_gh_clean_up(line)
         }
         Act::CloseIssue => line.contains("Closed issue"),
         Act::Review | Act::ReadFailedLog | Act::ReadLog => false,
@@ -60,9 +59,7 @@ fn announces(line: &str, act: Act) -> bool {
 pub fn infer(case: &Case<'_>, step: &Step, request: &Request, fate: Fate, verdict: &mut Verdict) {
     let clues = &case.clues;
     let reads = matches!(request.act, Act::ReadFailedLog | Act::ReadLog);
-    // Away from a terminal gh prints the address of what it creates, and is otherwise silent.
-    let announced = matches!(request.act, Act::OpenPr | Act::OpenIssue | Act::Comment)
-        && step.stdout == Stdout::Shown;
+    let announced = request.prints_address && matches!(step.stdout, Stdout::Shown | Stdout::Tailed);
     let unopposed = case.ran_through() && clues.gh_errors.is_empty() && !clues.blames("gh");
     if fate.succeeded() || fate.ran() && unopposed && (reads || !announced && !step.stderr_lost) {
         verdict.deliveries.push(Delivery::Gh(request.act, request.item.clone()));

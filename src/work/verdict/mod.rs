@@ -5,7 +5,7 @@ mod github;
 
 use super::clues::Clues;
 use super::shell::{Fate, Known, Role, Script, Step};
-use super::{Commit, gh};
+use super::{Commit, gh, python};
 use crate::event::{Outcome, Output};
 
 #[derive(Default)]
@@ -107,6 +107,7 @@ impl Case<'_> {
                 _ => {}
             }
         }
+        commits::find_by_proxy(self, &mut verdict);
         commits::infer_one_of_several(self, &mut verdict);
         verdict
     }
@@ -162,7 +163,7 @@ impl Case<'_> {
         let clues = &self.clues;
         let by_name = match step.program.as_str() {
             "git" => clues.blames("fatal") || clues.blames("error"),
-            program => clues.blames(program),
+            program => clues.blames(program) || clues.traceback && python::is_interpreter(program),
         };
         by_name || step.writes().any(|write| clues.blames(&write.spelling))
     }

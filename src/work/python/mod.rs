@@ -1,0 +1,227 @@
+//! The files that inline Python writes, where it spells their paths out.
+//!
+//! Some models edit this way as readily as others use an editing tool, so to pass over it would
+//! grade the same edit lower in one harness than in another.
+
+mod tokens;
+
+use std::collections::BTreeMap;
+
+use super::args::Args;
+use super::paths::{self, UNKNOWN};
+use tokens::Token::{self, Mark, Name, Text};
+
+/// The most paths that one expression or one scope stands for.
+const MAX_PATHS: usize = 256;
+const MAX_PATH: usize = 4096;
+/// No path is spelled in more tokens than this, nor is a call's argument looked for further on.
+const MAX_TOKENS: usize = 128;
+const MAX_NAMES: usize = 256;
+
+pub fn is_interpreter(program: &str) -> bool {
+    let version = program.strip_prefix("python");
+    version.is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
+}
+
+/// The paths that `python WORDS <<< STDIN` writes.
+pub fn written(words: &[String], stdin: &str) -> Vec<String> {
+    let (options, operands) = Args::leading(words, "-c -m -W -X");
+    let reads_stdin = !options.has("-m") && operands.first().is_none_or(|script| script == "-");
+    let code = options.value("-c").or(reads_stdin.then_some(stdin)).unwrap_or_default();
+    let mut program = Program::default();
+    for statement in tokens::statements(code) {
+        program.follow(statement.indent, &statement.tokens);
+    }
+    let moves = code.contains("chdir(");
+    program.top.written.retain(|path| !moves || path.starts_with('/'));
+    program.top.written
+}
+
+#[derive(Default)]
+struct Program<'a> {
+    top: Scope<'a>,
+    /// The function that is being defined, with its name and the indent of its `def`.
+    open: Option<(&'a str, usize, Scope<'a>)>,
+    functions: BTreeMap<&'a str, Scope<'a>>,
+}
+
+#[derive(Default)]
+struct Scope<'a> {
+    parameters: Vec<&'a str>,
+    /// The paths that each name may stand for. None are known for one with no entry.
+    names: BTreeMap<&'a str, Vec<String>>,
+    /// In a function these may hold a [`placeholder`].
+    written: Vec<String>,
+}
+
+/// Stands for an argument until the function is called.
+fn placeholder(parameter: &str) -> String {
+    format!("{UNKNOWN}{parameter}{UNKNOWN}")
+}
+
+impl<'a> Program<'a> {
+    fn follow(&mut self, indent: usize, tokens: &[Token<'a>]) {
+        if let Some((name, _, scope)) = self.open.take_if(|(_, outer, _)| indent <= *outer) {
+            self.functions.insert(name, scope);
+        }
+        if let ([Name("def"), Name(name), Mark('('), rest @ ..], None) = (tokens, &self.open) {
+            let mut scope = Scope::default();
+            for argument in split(rest, ',') {
+                let [Name(parameter), ..] = argument else { break };
+                scope.parameters.push(parameter);
+                scope.bind(parameter, vec![placeholder(parameter)]);
+            }
+            self.open = Some((name, indent, scope));
+            return;
+        }
+        for at in 0..tokens.len() {
+            let (before, rest) = tokens.split_at(at);
+            match rest {
+                [Name("for"), Name(name), Name("in"), list @ ..] => {
+                    let values = self.paths(split(list, ':').next().unwrap_or_default());
+                    self.scope().bind(name, values);
+                }
+                [Name("for" | "as"), ..] => self.forget(rest),
+                [Name(function), Mark('('), arguments @ ..] => {
+                    let files = self.call(before, function, arguments);
+                    let written = &mut self.scope().written;
+                    written.extend(files.into_iter().take(MAX_PATHS - written.len()));
+                }
+                _ => {}
+            }
+        }
+        match tokens {
+            [Name(name), Mark('='), value @ ..] => {
+                let values = self.paths(value);
+                self.scope().bind(name, values);
+            }
+            [Name(_), Mark(',' | '+' | '/' | ':'), ..] => self.forget(tokens),
+            _ => {}
+        }
+    }
+
+    fn scope(&mut self) -> &mut Scope<'a> {
+        self.open.as_mut().map_or(&mut self.top, |(.., scope)| scope)
+    }
+
+    /// Forgets the names that an assignment or a loop binds in a way that is not followed.
+    fn forget(&mut self, tokens: &[Token<'a>]) {
+        let is_target = |token: &&Token<'_>| !matches!(token, Name("in") | Mark('=' | ':'));
+        for token in tokens.iter().take(MAX_TOKENS).take_while(is_target) {
+            if let Name(name) = token {
+                self.scope().bind(name, Vec::new());
+            }
+        }
+    }
+
+    /// The files that a call writes. `before` is the statement up to the function's name.
+    fn call(&self, before: &[Token<'a>], function: &str, arguments: &[Token<'a>]) -> Vec<String> {
+        let argument = |at| split(arguments, ',').nth(at).unwrap_or_default();
+        let writes = |at| match argument(at) {
+            [Text(mode)] | [Name("mode"), Mark('='), Text(mode)] => {
+                mode.len() <= 3 && mode.contains(['w', 'a', 'x', '+'])
+            }
+            _ => false,
+        };
+        match (before, function) {
+            ([owner @ .., Mark('.')], "write_text" | "write_bytes") => self.paths(receiver(owner)),
+            ([owner @ .., Mark('.')], "open") if writes(0) => self.paths(receiver(owner)),
+            (_, "open") if writes(1) => self.paths(argument(0)),
+            ([.., Mark('.')], _) => Vec::new(),
+            _ => self.functions.get(function).map_or_else(Vec::new, |called| {
+                let given = called.parameters.iter().zip(split(arguments, ','));
+                given.fold(called.written.clone(), |files, (parameter, argument)| {
+                    let (mark, values) = (placeholder(parameter), self.paths(argument));
+                    let (open, mut files): (Vec<_>, Vec<_>) =
+                        files.into_iter().partition(|file| file.contains(&mark));
+                    files.extend(pairs(&open, &values, |file, value| file.replace(&mark, value)));
+                    files
+                })
+            }),
+        }
+    }
+
+    /// The paths that an expression may stand for.
+    fn paths(&self, expression: &[Token<'a>]) -> Vec<String> {
+        if expression.len() > MAX_TOKENS {
+            return Vec::new();
+        }
+        let parts = split(expression, '/').map(|part| match part {
+            // An escape, or a field that Python or the shell fills in.
+            [Text(text)] if text.contains(['\\', '{', '$', '\n']) => Vec::new(),
+            [Text(text)] => vec![(*text).to_owned()],
+            [Name(name)] => {
+                let own = self.open.as_ref().and_then(|(.., scope)| scope.names.get(name));
+                own.or(self.top.names.get(name)).cloned().unwrap_or_default()
+            }
+            [Name("pathlib"), Mark('.'), rest @ ..] => self.paths(rest),
+            [Name("Path" | "str"), Mark('('), inner @ .., Mark(')')]
+                if inside(inner).len() == inner.len() && split(inner, ',').count() == 1 =>
+            {
+                self.paths(inner)
+            }
+            [Mark('(' | '['), inner @ .., Mark(')' | ']')]
+                if inside(inner).len() == inner.len() =>
+            {
+                split(inner, ',').flat_map(|item| self.paths(item)).take(MAX_PATHS).collect()
+            }
+            _ => Vec::new(),
+        });
+        let join = |folder: &str, name: &str| match paths::is_known(name) {
+            true => paths::resolve(folder, name),
+            false => format!("{folder}/{name}"),
+        };
+        parts.reduce(|folders, names| pairs(&folders, &names, join)).unwrap_or_default()
+    }
+}
+
+impl<'a> Scope<'a> {
+    fn bind(&mut self, name: &'a str, values: Vec<String>) {
+        if self.names.len() < MAX_NAMES || self.names.contains_key(name) {
+            self.names.insert(name, values);
+        }
+    }
+}
+
+fn pairs(left: &[String], right: &[String], join: impl Fn(&str, &str) -> String) -> Vec<String> {
+    let all = left.iter().flat_map(|left| right.iter().map(move |right| (left, right)));
+    let short = all.take(MAX_PATHS).filter(|(left, right)| left.len() + right.len() < MAX_PATH);
+    short.map(|(left, right)| join(left, right)).collect()
+}
+
+/// The tokens up to the bracket that closes the one before them.
+fn inside<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    let mut depth = 0;
+    let is_inside = |token: &&Token<'_>| {
+        depth += token.nesting();
+        depth >= 0
+    };
+    &tokens[..tokens.iter().take(MAX_TOKENS).take_while(is_inside).count()]
+}
+
+/// Splits what is [`inside`] at each `mark` that stands in no further bracket.
+fn split<'t, 'a>(tokens: &'t [Token<'a>], mark: char) -> impl Iterator<Item = &'t [Token<'a>]> {
+    let mut depth = 0;
+    inside(tokens).split(move |&token| {
+        depth += token.nesting();
+        depth == 0 && token == Mark(mark)
+    })
+}
+
+/// The name, call or bracket that `tokens` end in. An attribute such as `self.path` gives nothing.
+fn receiver<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    let mut depth = 0;
+    let is_balanced = |token: &Token<'_>| {
+        depth += token.nesting();
+        depth == 0
+    };
+    let Some(length) = tokens.iter().rev().take(MAX_TOKENS).position(is_balanced) else {
+        return &[];
+    };
+    let start = tokens.len() - 1 - length;
+    match tokens.split_at(start) {
+        ([.., Name("Path")], [Mark('('), ..]) => &tokens[start - 1..],
+        ([.., Mark('.')], _) | ([.., Name(_)], [Mark(_), ..]) => &[],
+        (_, own) => own,
+    }
+}

@@ -1,0 +1,78 @@
+//! Splits Python into statements and tokens, as far as finding paths needs.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token<'a> {
+    Name(&'a str),
+    /// What stands between a string's quotes.
+    Text(&'a str),
+    Mark(char),
+}
+
+pub struct Statement<'a> {
+    pub indent: usize,
+    pub tokens: Vec<Token<'a>>,
+}
+
+impl Token<'_> {
+    /// How it changes the depth of brackets.
+    pub fn nesting(self) -> isize {
+        match self {
+            Self::Mark('(' | '[' | '{') => 1,
+            Self::Mark(')' | ']' | '}') => -1,
+            _ => 0,
+        }
+    }
+}
+
+pub fn statements(code: &str) -> Vec<Statement<'_>> {
+    let is_name_char = |c: char| c.is_alphanumeric() || c == '_';
+    let indent_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let (mut statements, mut tokens) = (Vec::new(), Vec::new());
+    let (mut rest, mut indent, mut depth) = (code, indent_of(code), 0);
+    while let Some(first) = rest.chars().next() {
+        let after = &rest[first.len_utf8()..];
+        let (token, later) = match first {
+            '\n' | ';' if depth <= 0 => {
+                if !tokens.is_empty() {
+                    statements.push(Statement { indent, tokens: std::mem::take(&mut tokens) });
+                }
+                indent = if first == '\n' { indent_of(after) } else { indent };
+                (None, after)
+            }
+            '#' => (None, after.trim_start_matches(|c| c != '\n')),
+            '\\' => (None, after.trim_start()),
+            '\'' | '"' => {
+                let (text, later) = string(rest);
+                (Some(Token::Text(text)), later)
+            }
+            _ if first.is_whitespace() => (None, after),
+            _ if is_name_char(first) => {
+                let later = rest.trim_start_matches(is_name_char);
+                let name = &rest[..rest.len() - later.len()];
+                let is_prefix = name.len() == 1 && later.starts_with(['\'', '"']);
+                ((!is_prefix).then_some(Token::Name(name)), later)
+            }
+            _ => (Some(Token::Mark(first)), after),
+        };
+        depth += token.map_or(0, Token::nesting);
+        tokens.extend(token);
+        rest = later;
+    }
+    statements.push(Statement { indent, tokens });
+    statements
+}
+
+/// Splits text that starts with a quote into the string's inside and what follows it.
+fn string(text: &str) -> (&str, &str) {
+    let is_triple = text.starts_with("'''") || text.starts_with("\"\"\"");
+    let (quote, body) = text.split_at(if is_triple { 3 } else { 1 });
+    let mut chars = body.char_indices();
+    while let Some((at, c)) = chars.next() {
+        if c == '\\' {
+            chars.next();
+        } else if let Some(rest) = body[at..].strip_prefix(quote) {
+            return (&body[..at], rest);
+        }
+    }
+    (body, "")
+}
