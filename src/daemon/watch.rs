@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::ingest::Message;
 use crate::harness::Harness;
-use crate::logs::{Found, Stamp, Walk, is_named_like_log, walk};
+use crate::logs::{Found, Stamp, Walk, is_named_like_log, is_wanted, walk};
 use crate::rpc::methods::{WatchState, Watched};
 
 /// Watches are shared by all of a user's programs. Past this many under one root, only active
@@ -255,10 +255,6 @@ impl Hints {
         }
         was_empty
     }
-}
-
-fn is_wanted(harness: &Harness, path: &Path, is_folder: bool) -> bool {
-    (is_folder || is_named_like_log(path)) && !(harness.is_side_file)(path)
 }
 
 fn folder_inode(path: &Path) -> Option<u64> {

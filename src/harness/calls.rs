@@ -46,6 +46,10 @@ impl<T> Waiting<T> {
         self.entries.iter_mut().rev().find(|(known, _)| known == id).map(|(_, value)| value)
     }
 
+    pub fn values_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut T> {
+        self.entries.iter_mut().map(|(_, value)| value)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> {
         self.entries.iter().map(|(id, value)| (id.as_str(), value))
     }

@@ -15,7 +15,7 @@ mod events;
 mod gemini;
 mod gptme;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -40,6 +40,16 @@ pub fn named(name: &str) -> Option<&'static Harness> {
 /// A name that is not in [`ALL`] was given by a wrapper that writes our own format.
 pub fn reader_of(name: &str) -> &'static Harness {
     named(name).unwrap_or(&events::HARNESS)
+}
+
+/// Whether any harness keeps this beside its logs.
+pub fn is_side_file(path: &Path) -> bool {
+    ALL.iter().any(|harness| (harness.is_side_file)(path))
+}
+
+/// A path's last part, or nothing if that is not text.
+fn name(path: &Path) -> &str {
+    path.file_name().and_then(OsStr::to_str).unwrap_or_default()
 }
 
 /// All that the rest of the program knows about a harness.

@@ -16,4 +16,4 @@ pub use reading::{Progress, Reading, Setup};
 pub use relatives::relatives;
 pub use sessions::read_sessions;
 pub use story::story;
-pub use walk::{Found, Stamp, Walk, absolute, is_named_like_log, walk};
+pub use walk::{Found, Stamp, Walk, absolute, is_named_like_log, is_wanted, walk};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::reading::{Progress, Reading, Setup};
-use super::walk::{Found, Stamp, is_named_like_log, walk};
+use super::walk::{Found, Stamp, is_wanted, walk};
 use crate::harness::{Harness, Nearby};
 use crate::session::Part;
 
@@ -59,10 +59,9 @@ fn logs_under(
     is_known: impl Fn(&Path, Stamp) -> bool,
 ) -> Vec<PathBuf> {
     let mut logs = Vec::new();
-    let wanted = |path: &Path, is_folder| {
+    let wanted = |path: &Path, is_folder: bool| {
         let depth = path.strip_prefix(&place.folder).map_or(0, |below| below.components().count());
-        let fits = if is_folder { depth < place.depth } else { is_named_like_log(path) };
-        fits && !(harness.is_side_file)(path)
+        (!is_folder || depth < place.depth) && is_wanted(harness, path, is_folder)
     };
     walk(&place.folder, wanted, |found| match found {
         Found::File(path, stamp) if !is_known(&path, stamp) => logs.push(path),

@@ -65,7 +65,7 @@ pub fn read_sessions(
 
 fn find_files(paths: &BTreeSet<&Path>, problems: &mut Vec<Problem>) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
-    let wanted = |path: &Path, _| !harness::ALL.iter().any(|known| (known.is_side_file)(path));
+    let wanted = |path: &Path, _| !harness::is_side_file(path);
     for &root in paths {
         let mut problem = |path, cause: String| problems.push(Problem { path, cause });
         match std::fs::metadata(root) {

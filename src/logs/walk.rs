@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use crate::harness::Harness;
+
 /// What `stat` says of a file. While it stays the same, the file is not opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
@@ -54,6 +56,11 @@ pub enum Found {
 pub fn is_named_like_log(path: &Path) -> bool {
     let name = path.as_os_str().as_encoded_bytes();
     name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zst")
+}
+
+/// Whether a search for the harness's logs must look at this file, or into this folder.
+pub fn is_wanted(harness: &Harness, path: &Path, is_folder: bool) -> bool {
+    (is_folder || is_named_like_log(path)) && !(harness.is_side_file)(path)
 }
 
 /// Visits `root` and what lies below it, following links but entering no folder twice. `wanted`

@@ -10,14 +10,24 @@ use rand::prelude::*;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, Home, Rollout};
+use crate::support::{Daemon, Home, Rollout, fixture};
 
-const SEEDS: u64 = 6;
+const SEEDS: u64 = 8;
 const STEPS: usize = 80;
+const CODEX_ROOTS: &[&str] = &[".codex/sessions", ".codex/archived_sessions"];
+/// Codex's runs are generated, and those of the other harnesses are fixtures.
+const RECORDED: [(&str, &[&str]); 4] = [
+    ("claude-code", &[".claude/projects"]),
+    ("copilot", &[".copilot/session-state"]),
+    ("gemini", &[".gemini/tmp"]),
+    ("gptme", &[".local/share/gptme/logs"]),
+];
 
 /// A file that holds the first `written` bytes of a run.
 struct Log {
     path: PathBuf,
+    /// The watched folders that it may move within.
+    roots: &'static [&'static str],
     text: Vec<u8>,
     written: usize,
 }
@@ -53,11 +63,20 @@ impl Log {
         self.written = end;
     }
 
-    /// Keeps the first line, since a log that names no session leaves its old verdict standing.
+    /// Keeps the opening, since a log that names no session leaves its old verdict standing.
     fn shorten(&mut self, random: &mut StdRng) {
-        let first_line = self.text.iter().position(|&byte| byte == b'\n').unwrap();
-        self.written = random.random_range(first_line..=self.written);
+        self.written = random.random_range(opening(&self.text)..=self.written);
     }
+}
+
+/// The length of the first three lines.
+fn opening(text: &[u8]) -> usize {
+    text.split_inclusive(|&byte| byte == b'\n').take(3).map(<[u8]>::len).sum()
+}
+
+/// A log's name with its folder's, which names the session in gptme.
+fn ending(log: &Path) -> &Path {
+    log.strip_prefix(log.ancestors().nth(2).unwrap()).unwrap()
 }
 
 struct World {
@@ -65,19 +84,39 @@ struct World {
     /// Holds deleted logs, whose sessions must stay as they were.
     attic: Home,
     logs: Vec<Log>,
+    /// The fixtures that have yet to be played.
+    recordings: Vec<(PathBuf, &'static [&'static str])>,
     random: StdRng,
 }
 
 impl World {
-    fn fresh_path(&mut self, like: &Path) -> PathBuf {
-        let root =
-            [".codex/sessions", ".codex/archived_sessions"].choose(&mut self.random).unwrap();
-        let folder = self.daemon.home.path().join(format!("{root}/{}", self.random.random::<u8>()));
-        fs::create_dir_all(&folder).unwrap();
-        folder.join(like.file_name().unwrap())
+    fn fresh_path(&mut self, like: &Path, roots: &[&str]) -> PathBuf {
+        let folder =
+            format!("{}/{}", roots.choose(&mut self.random).unwrap(), self.random.random::<u8>());
+        let path = self.daemon.home.path().join(folder).join(ending(like));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        path
     }
 
     fn create(&mut self) {
+        let is_recorded = self.random.random_ratio(2, 3);
+        let log = match self.recordings.pop_if(|_| is_recorded) {
+            Some((recording, roots)) => {
+                let text = fs::read(&recording).unwrap();
+                Log {
+                    path: self.fresh_path(&recording, roots),
+                    roots,
+                    written: opening(&text),
+                    text,
+                }
+            }
+            None => self.codex_run(),
+        };
+        fs::write(&log.path, log.content()).unwrap();
+        self.logs.push(log);
+    }
+
+    fn codex_run(&mut self) -> Log {
         let scratch = Home::new();
         let mut run = Rollout::begin(&scratch);
         if self.random.random_ratio(1, 4) {
@@ -94,13 +133,11 @@ impl World {
             };
         }
         let text = fs::read(&run.end().path).unwrap();
-        let log = Log { path: self.fresh_path(&run.path), text, written };
-        fs::write(&log.path, log.content()).unwrap();
-        self.logs.push(log);
+        Log { path: self.fresh_path(&run.path, CODEX_ROOTS), roots: CODEX_ROOTS, text, written }
     }
 
     fn step(&mut self) {
-        if self.logs.len() < 3 {
+        if self.logs.len() < 4 {
             return self.create();
         }
         let mut log = self.logs.swap_remove(self.random.random_range(0..self.logs.len()));
@@ -121,13 +158,13 @@ impl World {
                 fs::write(&log.path, log.content()).unwrap();
             }
             3 => {
-                let new = self.fresh_path(&log.path);
+                let new = self.fresh_path(&log.path, log.roots);
                 fs::rename(std::mem::replace(&mut log.path, new), &log.path).unwrap();
             }
-            4 => log.convert(),
+            4 if log.roots == CODEX_ROOTS => log.convert(),
             5 => {
                 self.daemon.sync();
-                self.attic.write(log.path.file_name().unwrap(), log.content());
+                self.attic.write(ending(&log.path), log.content());
                 return fs::remove_file(log.path).unwrap();
             }
             6 => {
@@ -144,11 +181,16 @@ impl World {
 
     fn check(&self, seed: u64) {
         self.daemon.sync();
-        let mut graded = self.daemon.home.grade(self.daemon.home.path().join(".codex"));
+        let mut graded = self.daemon.home.grade(self.daemon.home.path());
         graded.extend(self.attic.grade(self.attic.path()));
         assert_eq!(verdicts(&self.daemon.sessions()), verdicts(&graded), "seed {seed}");
         let counting = graded.iter().filter(|session| session["status"] == "graded").count();
-        let observed = self.daemon.arm("codex:gpt-5.5")["observations"].as_u64().unwrap_or(0);
+        let observed = self
+            .daemon
+            .arms("harness")
+            .iter()
+            .map(|arm| arm["observations"].as_u64().unwrap())
+            .sum::<u64>();
         assert_eq!(observed, counting as u64, "seed {seed}");
     }
 }
@@ -159,14 +201,30 @@ fn verdicts(sessions: &[Value]) -> BTreeMap<String, [Value; 5]> {
     sessions.iter().map(verdict).collect()
 }
 
+fn recordings(random: &mut StdRng) -> Vec<(PathBuf, &'static [&'static str])> {
+    let mut found = Vec::new();
+    for (harness, roots) in RECORDED {
+        for case in ["edit-commit", "failed-edit", "buried-commit"] {
+            let files = walkdir::WalkDir::new(fixture(harness).join(case)).into_iter();
+            let mut paths = files.map(|entry| entry.unwrap().into_path());
+            let log = paths.find(|path| path.extension().is_some_and(|end| end == "jsonl"));
+            found.push((log.unwrap(), roots));
+        }
+    }
+    found.shuffle(random);
+    found
+}
+
 #[test]
 fn the_store_equals_grading_the_final_files() {
     for seed in 0..SEEDS {
+        let mut random = StdRng::seed_from_u64(seed);
         let mut world = World {
             daemon: Daemon::with("idle = \"0s\"\nbackfill = true"),
             attic: Home::new(),
             logs: Vec::new(),
-            random: StdRng::seed_from_u64(seed),
+            recordings: recordings(&mut random),
+            random,
         };
         for step in 1..=STEPS {
             world.step();

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::finding::Finding;
 use crate::config::Config;
 use crate::harness::{self, Harness};
-use crate::logs::{Found, Reading, has_whole_line, is_named_like_log, read_sessions, walk};
+use crate::logs::{Found, Reading, has_whole_line, is_wanted, read_sessions, walk};
 use crate::session::Record;
 use crate::text::count;
 
@@ -39,9 +39,7 @@ pub fn check(roots: &[(&Harness, PathBuf)], config: &Config) -> (Vec<Finding>, u
 impl Survey {
     fn of(harness: &Harness, roots: &[&Path]) -> Self {
         let mut survey = Self::default();
-        let wanted = |path: &Path, is_folder: bool| {
-            (is_folder || is_named_like_log(path)) && !(harness.is_side_file)(path)
-        };
+        let wanted = |path: &Path, is_folder: bool| is_wanted(harness, path, is_folder);
         for root in roots {
             walk(root, wanted, |found| match found {
                 Found::Folder(..) => survey.folders += 1,

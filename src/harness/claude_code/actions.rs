@@ -195,11 +195,8 @@ impl Actions {
 
     /// The conversation went on without the results that it was waiting for. They may yet come.
     pub fn move_on(&mut self, wait: Wait) {
-        let blocking = self.waiting.iter().filter(|(_, call)| call.wait == Wait::Blocking);
-        for id in blocking.map(|(id, _)| id.to_owned()).collect::<Vec<_>>() {
-            if let Some(call) = self.waiting.get_mut(&id) {
-                call.wait = wait;
-            }
+        for call in self.waiting.values_mut().filter(|call| call.wait == Wait::Blocking) {
+            call.wait = wait;
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::event::Output;
-use crate::harness::{Environment, Nearby, SideFiles, Source};
+use crate::harness::{Environment, Nearby, SideFiles, Source, name};
 
 /// Side chains that replay the conversation to summarise it, or to answer or suggest a prompt.
 const SIDE_CHAINS: &[&str] =
@@ -50,10 +50,6 @@ pub fn stem(log: &Path) -> &str {
 pub fn is_uuid(text: &str) -> bool {
     text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
-}
-
-fn name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 /// The folder in which a session keeps text too long for its own.

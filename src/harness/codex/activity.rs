@@ -105,12 +105,7 @@ impl Activity {
             Subject::Patch { .. } => self.logged.patches = true,
             Subject::Mcp { .. } => {}
         }
-        let keys: Vec<String> = self.cells.iter().map(|(key, _)| key.to_owned()).collect();
-        for key in keys.iter().rev() {
-            if self.cells.get_mut(key).is_some_and(|cell| cell.claim(&completion)) {
-                break;
-            }
-        }
+        self.cells.values_mut().rev().any(|cell| cell.claim(&completion));
         if let Some(deed) = completion.subject.into_deed() {
             self.settle(
                 Request::Act(deed),

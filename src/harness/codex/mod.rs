@@ -41,8 +41,8 @@ fn log_folders(codex_home: &Path) -> Vec<PathBuf> {
 }
 
 fn is_side_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    matches!(&*name, "history.jsonl" | "session_index.jsonl" | "shell_snapshots")
+    let name = super::name(path);
+    matches!(name, "history.jsonl" | "session_index.jsonl" | "shell_snapshots")
         || name.starts_with(".rollout-")
         || (name.starts_with("rollout-") && name.ends_with(".tmp"))
 }

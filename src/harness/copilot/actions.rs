@@ -117,13 +117,8 @@ impl Actions {
 
     /// A thread went on without the results that it was waiting for. They may yet come.
     pub fn move_on(&mut self, agent: Option<u64>, wait: Wait) {
-        let open = |call: &Pending| call.agent == agent && call.wait == Wait::Blocking;
-        let ids = self.waiting.iter().filter(|(_, call)| open(call)).map(|(id, _)| id.to_owned());
-        for id in ids.collect::<Vec<_>>() {
-            if let Some(call) = self.waiting.get_mut(&id) {
-                call.wait = wait;
-            }
-        }
+        let open = |call: &&mut Pending| call.agent == agent && call.wait == Wait::Blocking;
+        self.waiting.values_mut().filter(open).for_each(|call| call.wait = wait);
     }
 
     /// A new process has taken the session over, and numbers its shells afresh.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::harness::{Environment, Nearby};
+use crate::harness::{Environment, Nearby, name};
 
 const SESSIONS: &str = "session-state";
 
@@ -36,8 +36,4 @@ pub fn is_own_note(path: &str) -> bool {
 /// The folder of all sessions, if it is this many levels up.
 fn folder_above(path: &Path, levels: usize) -> Option<&Path> {
     path.ancestors().nth(levels).filter(|folder| name(folder) == SESSIONS)
-}
-
-fn name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }

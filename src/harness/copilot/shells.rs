@@ -7,6 +7,7 @@ use crate::json::Json;
 
 /// How the note opens that Copilot puts after a command's output.
 const NOTES: &[&str] = &["<shellId: ", "<exited with ", "<command with ", "<command started "];
+const RUNNING: &[&str] = &[" is still running", " moved to background"];
 
 /// A shell's result, taken apart.
 pub struct Printed<'a> {
@@ -59,7 +60,7 @@ fn split_note(text: &str) -> Option<(&str, State<'_>)> {
     let start = NOTES.iter().filter_map(|opening| last_line.rfind(opening)).max()?;
     let note = last_line.get(start..)?;
     let state = match note.strip_prefix("<command ") {
-        Some(rest) if rest.starts_with("started") || rest.contains(" is still running") => {
+        Some(rest) if rest.starts_with("started") || RUNNING.iter().any(|s| rest.contains(s)) => {
             State::Running { shell: rest.split_once("shellId: ")?.1.split(' ').next()? }
         }
         _ => State::Exited(note.rsplit_once("with exit code ")?.1.parse().ok()?),

@@ -58,10 +58,12 @@ fn built_in(call: Call<'_>, sink: &mut dyn Sink) -> Option<Purpose> {
 }
 
 fn shell(call: Call<'_>, sink: &mut dyn Sink) -> String {
-    call.arguments.get("shellId").string().unwrap_or_else(|| {
-        sink.emit(Event::blind(&format!("field:{}.shellId", call.tool)));
-        String::new()
-    })
+    call.arguments.get("shellId").or(call.arguments.get("sessionId")).string().unwrap_or_else(
+        || {
+            sink.emit(Event::blind(&format!("field:{}.shellId", call.tool)));
+            String::new()
+        },
+    )
 }
 
 fn only_takes_notes(deed: &Deed) -> bool {

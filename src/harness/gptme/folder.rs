@@ -1,9 +1,8 @@
 //! Where gptme keeps its sessions, and what a session's folder holds.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::harness::{Environment, Nearby};
+use crate::harness::{Environment, Nearby, name};
 
 /// The log that `/compact` shortens.
 const CONVERSATION: &str = "conversation.jsonl";
@@ -61,11 +60,6 @@ pub fn neighbours(log: &Path) -> Vec<Nearby> {
 /// The folder that names the session, unless the log was saved under a name of its own.
 pub fn session_folder(log: &Path) -> Option<&Path> {
     log.parent().filter(|folder| LOGS.contains(&name(log)) && folder.file_name().is_some())
-}
-
-/// A path's last part.
-pub fn name(path: &Path) -> &str {
-    path.file_name().and_then(OsStr::to_str).unwrap_or_default()
 }
 
 fn logs_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -9,7 +9,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::folder;
 use crate::event::{Event, Identity, Mode, Sink};
-use crate::harness::{SideFiles, Source};
+use crate::harness::{self, SideFiles, Source};
 use crate::json::{Index, Json};
 
 pub struct Setting {
@@ -32,7 +32,7 @@ impl Setting {
         let session_folder = folder::session_folder(&source.path);
         let thread = session_folder.map_or(source.path.file_stem(), Path::file_name);
         let identity = Identity {
-            fallback: folder::name(&source.path) != folder::LOSSLESS,
+            fallback: harness::name(&source.path) != folder::LOSSLESS,
             ..Identity::main(thread.unwrap_or_default().to_string_lossy())
         };
         let side_files = session_folder.map(|_| Arc::clone(&source.side_files));
@@ -182,7 +182,7 @@ fn release(version: &str) -> Option<(u32, u32)> {
 }
 
 fn last_part(path: &str) -> String {
-    folder::name(Path::new(path)).to_owned()
+    harness::name(Path::new(path)).to_owned()
 }
 
 fn line_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {
