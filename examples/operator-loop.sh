@@ -21,6 +21,7 @@ for _ in $(seq "$runs"); do
     done
     # A run that failed is still graded, by what its log shows.
     log=$("$agent" "${arm%%:*}" "${arm#*:}") || true
-    banditd finish "$log" --selection "$(cat "$id")"
+    # One that left no log teaches nothing, and its selection expires.
+    banditd finish "$log" --selection "$(cat "$id")" || echo "$arm left no log to grade" >&2
 done
 banditd arms

@@ -71,7 +71,6 @@ impl Inquiry<'_> {
     pub fn status(&self) -> store::Result<Overview> {
         let (ledger, availability) = (self.ledger, self.availability()?);
         let counts_by_harness = ledger.counts()?;
-        let unrecognised = ledger.unrecognised_logs()?.into_iter().filter(|log| log.exists());
         Ok(Overview {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             started: None,
@@ -83,7 +82,7 @@ impl Inquiry<'_> {
             disabled: availability.disabled(),
             alarms: ledger.open_alarms()?,
             epochs: ledger.epochs()?,
-            unrecognised: unrecognised.map(|log| log.display().to_string()).collect(),
+            unrecognised: ledger.unrecognised_logs()?,
             unreadable: BTreeMap::new(),
             judge: self.config.judge.as_ref().map(|_| ledger.judge_status(self.now)).transpose()?,
         })

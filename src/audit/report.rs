@@ -25,6 +25,8 @@ pub struct Report {
     pub versions: Vec<Version>,
     /// The sessions that disagree most with a second opinion, worst first.
     pub disagreements: Vec<Disagreement>,
+    /// Logs in watched folders that no reader recognises.
+    pub unrecognised: Vec<String>,
 }
 
 /// One version of one harness.
@@ -71,7 +73,7 @@ pub struct Disagreement {
 }
 
 impl Report {
-    pub fn of(cases: &[Case<'_>], alarms: Vec<Alarm>) -> Self {
+    pub fn of(cases: &[Case<'_>], alarms: Vec<Alarm>, unrecognised: Vec<String>) -> Self {
         let mut groups: BTreeMap<_, Vec<&Case<'_>>> = BTreeMap::new();
         for case in cases.iter().filter(|case| case.record.status != Status::Live) {
             groups.entry((&case.record.harness, &case.record.version)).or_default().push(case);
@@ -84,7 +86,7 @@ impl Report {
         let mut disagreements: Vec<_> = cases.iter().filter_map(Disagreement::of).collect();
         disagreements.sort_by(|a, b| b.size().total_cmp(&a.size()));
         disagreements.truncate(WORST_SHOWN);
-        Self { alarms, versions: versions.collect(), disagreements }
+        Self { alarms, versions: versions.collect(), disagreements, unrecognised }
     }
 }
 

@@ -320,8 +320,10 @@ impl Bandits {
     }
 
     pub fn set_fixes(&mut self, fixes: BTreeMap<String, u64>) {
-        self.last_lottery = None;
-        self.by_name.entry(HARNESS_BANDIT.to_owned()).or_default().fixes = fixes;
+        if self.get(HARNESS_BANDIT).fixes != fixes {
+            self.last_lottery = None;
+            self.by_name.entry(HARNESS_BANDIT.to_owned()).or_default().fixes = fixes;
+        }
     }
 
     /// Only for a change that [stays in its arm](Change::stays_in_its_arm).

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
-
 use crate::bounded::Name;
 
 /// The bandit whose arms are `<harness>:<model>`.
@@ -47,8 +45,7 @@ impl Names {
 }
 
 /// From a model's name to the name that it counts under.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "BTreeMap<String, Name>")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Aliases(BTreeMap<String, String>);
 
 impl TryFrom<BTreeMap<String, Name>> for Aliases {

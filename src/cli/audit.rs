@@ -57,12 +57,18 @@ pub fn report(ledger: &Ledger<'_>, filter: Filter<'_>) -> store::Result<Report> 
     });
     let mut alarms = ledger.open_alarms()?;
     alarms.retain(|alarm| filter.harness.is_none_or(|harness| harness == alarm.harness));
-    Ok(Report::of(&cases.collect::<Vec<_>>(), alarms))
+    Ok(Report::of(&cases.collect::<Vec<_>>(), alarms, ledger.unrecognised_logs()?))
 }
 
 fn show(report: &Report, out: &mut Output) -> anyhow::Result<()> {
     if !report.alarms.is_empty() {
         super::views::show_alarms(&report.alarms, out)?;
+        out.line("")?;
+    }
+    if let Some(latest) = report.unrecognised.last() {
+        let logs = count(report.unrecognised.len() as u64, "log");
+        out.line(format!("No reader recognises {logs} in the watched folders, such as"))?;
+        out.line(format!("  {latest}"))?;
         out.line("")?;
     }
     if report.versions.is_empty() {

@@ -21,7 +21,7 @@ pub fn run(mut request: Import, places: &Places, out: &mut Output) -> anyhow::Re
 fn without_daemon(request: &Import, places: &Places) -> anyhow::Result<Imported> {
     let (config, now) = (Config::load(places)?, Timestamp::now());
     let cargo = Cargo::read(&request.file, request.bandit.as_deref(), &config.names)?;
-    let mut store = Store::open(&places.store, config.backfill, now)?;
+    let mut store = Store::open(&places.store, now)?;
     Ok(store.write(Durability::Synced, |ledger| ledger.import(cargo, &config.names, now))?)
 }
 

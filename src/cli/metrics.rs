@@ -3,12 +3,12 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::Context;
 
 use super::output::Output;
+use super::patience::within;
 use crate::audit::AlarmKind;
 use crate::bandit::{Names, Posterior};
 use crate::config::{Config, Places};
@@ -46,14 +46,10 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     }
 }
 
-/// `None` if no daemon answers. Even connecting can hang, so a thread does the asking.
+/// `None` if no daemon answers.
 fn backlog(socket: PathBuf) -> Option<usize> {
-    let (answer, answered) = mpsc::channel();
-    std::thread::spawn(move || {
-        let status = Client::connect(&socket).and_then(|mut to| to.call(&methods::Status {}));
-        answer.send(status.ok().map(|status| status.backlog))
-    });
-    answered.recv_timeout(PATIENCE).ok()?
+    let status = within(PATIENCE, move || Client::connect(&socket)?.call(&methods::Status {}));
+    status.ok().map(|status| status.backlog)
 }
 
 /// A collector runs as another user, so anyone may read a new file. An old one keeps its mode.
@@ -110,6 +106,8 @@ impl Gauges {
             })
         });
         self.add("alarm_open", "Whether an alarm is open.", ["harness", "kind"], open);
+        let unrecognised = [([], ledger.unrecognised_logs()?.len())];
+        self.add("unrecognised_logs", "Watched logs that no reader recognises.", [], unrecognised);
         let epochs = epochs.iter().map(|(harness, epoch)| ([harness.as_str()], epoch));
         self.add("epoch", "The present epoch, which rises with each fix.", ["harness"], epochs);
         Ok(())

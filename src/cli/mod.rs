@@ -26,6 +26,7 @@ mod status;
 mod table;
 mod verify;
 mod views;
+mod whereabouts;
 
 use std::process::ExitCode;
 
@@ -168,9 +169,35 @@ pub fn main() -> ExitCode {
     }
 }
 
+impl Command {
+    fn opens_the_store(&self) -> bool {
+        matches!(
+            self,
+            Self::Audit(_)
+                | Self::Backup { .. }
+                | Self::Dashboard(_)
+                | Self::Doctor
+                | Self::Export(_)
+                | Self::Judge(_)
+                | Self::Lessons(_)
+                | Self::Metrics(_)
+                | Self::Regrade(_)
+                | Self::Show { .. }
+                | Self::Verify
+        )
+    }
+}
+
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let mut out = Output::new(cli.json);
-    let code = dispatch(cli.command, &Places::resolve(&cli.places)?, &mut out)?;
+    let mut places = Places::resolve(&cli.places)?;
+    if !matches!(cli.command, Command::Run(_) | Command::Service(_)) {
+        whereabouts::find_socket(&mut places);
+    }
+    if cli.command.opens_the_store() {
+        whereabouts::find_store(&mut places);
+    }
+    let code = dispatch(cli.command, &places, &mut out)?;
     out.flush()?;
     Ok(code)
 }

@@ -42,6 +42,7 @@ pub struct Config {
     pub policy: Policy,
     /// What a run on each arm costs, in any unit.
     pub costs: BTreeMap<String, NonNegative>,
+    #[serde(deserialize_with = "of_models")]
     aliases: Aliases,
     pub lessons: crate::lessons::Settings,
     /// Put together from other keys.
@@ -208,6 +209,19 @@ impl<'de> Deserialize<'de> for HarnessName {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
+}
+
+fn of_models<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Aliases, D::Error> {
+    let written = BTreeMap::<String, Name>::deserialize(deserializer)?;
+    for name in written.iter().flat_map(|(from, to)| [from, &to.0]) {
+        if let Some((_, model)) =
+            name.split_once(':').filter(|(of, _)| harness::named(of).is_some())
+        {
+            let cause = format!("{name:?} is an arm; an alias is for a model, such as {model:?}");
+            return Err(serde::de::Error::custom(cause));
+        }
+    }
+    written.try_into().map_err(serde::de::Error::custom)
 }
 
 fn distinct_files<'de, D: Deserializer<'de>>(

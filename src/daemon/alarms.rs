@@ -39,6 +39,7 @@ pub fn hold(entry: &mut Entry, alarm: &Alarm) {
 pub fn dismiss(write: &mut Write<'_, '_>, id: u32) -> store::Result<Option<usize>> {
     let Some(alarm) = write.ledger.dismiss_alarm(id, write.now)? else { return Ok(None) };
     write.notices.push(Notice::Dismissed(alarm.clone()));
+    write.leaves_pending = true;
     if covering(write.ledger, &alarm.harness)?.is_some() {
         return Ok(Some(0));
     }

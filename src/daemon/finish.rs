@@ -8,7 +8,7 @@ use super::ingest::Ingest;
 use super::selections::{self, Claim};
 use super::verdict::Stored;
 use crate::harness;
-use crate::logs::{self, Found, is_named_like_log, relatives, walk};
+use crate::logs::{self, Found, Reading, is_named_like_log, relatives, walk};
 use crate::rpc::Error;
 use crate::rpc::methods::{Finish, Finished, Judge};
 use crate::session::Part;
@@ -73,8 +73,11 @@ impl Ingest {
         if log.is_relative() {
             return Err(refuse("the path must be absolute"));
         }
-        let files = logs_at(&logs::absolute(log));
+        let mut files = logs_at(&logs::absolute(log));
         self.read_if_changed(files.clone())?;
+        // The store remembers what a path last held, which may be an earlier run than the caller's.
+        let config = self.state.config();
+        files.retain(|file| !matches!(Reading::start(file, config.setup()), Ok(None)));
         let threads = self.state.read(|ledger| {
             files
                 .iter()
@@ -143,9 +146,7 @@ fn logs_at(path: &Path) -> Vec<PathBuf> {
         return vec![path.to_owned()];
     }
     let is_log = |path: &Path, is_folder: bool| {
-        !is_folder
-            && is_named_like_log(path)
-            && !harness::ALL.iter().any(|known| (known.is_side_file)(path))
+        !is_folder && is_named_like_log(path) && !harness::is_side_file(path)
     };
     let mut logs = Vec::new();
     walk(path, is_log, |found| {

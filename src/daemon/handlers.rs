@@ -148,7 +148,6 @@ impl State {
         let counted = self.write(Durability::Synced, |write| alarms::dismiss(write, id))?;
         let counted =
             counted.ok_or_else(|| Error::parameter("id", format!("no alarm {id} is open")))?;
-        self.tell(Message::Revisit);
         Ok(Dismissed { counted })
     }
 

@@ -149,8 +149,7 @@ impl Intake {
         for mut part in parts {
             self.readings.remove(&part.path);
             self.read_now(state, vec![part.path.clone()], setup)?;
-            let key =
-                SessionKey { harness: part.harness.clone(), session: part.identity.thread.clone() };
+            let key = thread_of(&part);
             state.write(Durability::Derived, |write| {
                 let is_stale = |now: &Part| now.path == part.path && !now.summary.own_steps_only;
                 if write.ledger.parts(&key)?.iter().any(is_stale) {

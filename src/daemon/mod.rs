@@ -5,6 +5,7 @@ mod alarms;
 mod availability;
 mod epochs;
 mod exports;
+mod family;
 mod finish;
 mod handlers;
 mod hooks;
@@ -73,9 +74,14 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     let config = options.load_config(places)?;
     let journal = Journal::install(&config.log)?;
     let is_checked = Store::is_checked_at_start(&places.store);
-    let store = Store::open(&places.store, config.backfill, Timestamp::now())?;
+    let store = Store::open(&places.store, Timestamp::now())?;
     let reader = Store::open_to_read(&places.store)?;
     let (socket, listener) = Socket::open(&places.socket)?;
+    if let Some(address) = listener.local_addr()?.as_pathname()
+        && let Err(error) = store.leave_address(&std::path::absolute(address)?)
+    {
+        tracing::warn!("cannot note the socket's path beside the store: {error}");
+    }
     pool::start(pool::yield_priority)?;
 
     let (mailbox, messages) = mpsc::channel();

@@ -120,7 +120,11 @@ impl Claim {
         self.0.sort_by_key(|(selected, _)| selected.bandit != HARNESS_BANDIT);
         let mut report = Report::default();
         for (Selected { id, bandit, context, picks, trial, .. }, link) in self.0 {
-            if let Some(SessionKey { harness, session }) = link.filter(|link| link != key) {
+            // Several lessons go to one run, but several arms may each get a run of their own.
+            let is_shared = picks.len() > 1 && bandit != LESSON_BANDIT;
+            if let Some(SessionKey { harness, session }) =
+                link.filter(|link| link != key && !is_shared)
+            {
                 let cause = format!("{id} is already linked to the {harness} session {session}");
                 return Err(Error::parameter("selection", cause));
             }

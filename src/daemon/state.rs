@@ -61,6 +61,8 @@ pub struct Write<'a, 'db> {
     pub notices: Vec<Notice>,
     pub availability_changed: bool,
     pub evidence_imported: bool,
+    /// Sessions whose files have not changed are to be graded again.
+    pub leaves_pending: bool,
 }
 
 impl State {
@@ -91,8 +93,6 @@ impl State {
             availability: Mutex::default(),
         };
         state.adopt(config)?;
-        state
-            .write(Durability::Derived, |write| write.ledger.count_from_no_later_than(write.now))?;
         Ok(state)
     }
 
@@ -114,6 +114,7 @@ impl State {
     pub fn adopt(&self, config: Config) -> store::Result<()> {
         let mut store = self.store.lock();
         self.commit(&mut store, &config, Durability::Synced, |write| {
+            write.ledger.count_from_no_later_than(write.now)?;
             availability::follow_clock(write, SignedDuration::ZERO)?;
             super::epochs::open_where_changed(write)
         })?;
@@ -157,6 +158,7 @@ impl State {
                 notices: Vec::new(),
                 availability_changed: false,
                 evidence_imported: false,
+                leaves_pending: false,
             };
             let saved = self.selections.save(&mut write)?;
             let value = work(&mut write)?;
@@ -190,6 +192,9 @@ impl State {
                 self.bandits.lock().set_fixes(fixes);
             }
         }
+        if mirror.leaves_pending {
+            self.tell(Message::Revisit);
+        }
         *self.alarms.lock() = mirror.alarms;
         if let Some(availability) = mirror.availability {
             *self.availability.lock() = availability;
@@ -203,6 +208,7 @@ struct Mirror {
     evidence: Update,
     alarms: Vec<Alarm>,
     availability: Option<Availability>,
+    leaves_pending: bool,
 }
 
 enum Update {
@@ -222,6 +228,11 @@ impl Mirror {
         } else {
             Update::Changes(changes, ledger.fixes()?)
         };
-        Ok(Self { evidence, alarms: ledger.open_alarms()?, availability })
+        Ok(Self {
+            evidence,
+            alarms: ledger.open_alarms()?,
+            availability,
+            leaves_pending: write.leaves_pending,
+        })
     }
 }

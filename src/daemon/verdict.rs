@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::state::Write;
-use super::{alarms, availability};
+use super::{alarms, availability, family};
 use crate::exchange::IMPORTED_EPOCH;
 use crate::rpc::Notice;
 use crate::session::{Inheritance, Part, Record, Session, Status};
@@ -81,16 +81,17 @@ impl Stored {
                 earlier.filter(|entry| entry.record.status != Status::Live)
             }
             Some(session) => {
-                if let Some(reread) = self.copied_history(write.ledger, session)? {
+                if let Some(reread) = self.copied_history(write, session)? {
                     return Ok(reread);
                 }
                 let mut entry = verdict(write, session, report, epoch, earlier.as_ref())?;
                 let alarm = alarms::covering(write.ledger, &self.key.harness)?;
                 match (alarm.filter(|_| entry.counted), &earlier) {
-                    // The revision waits for the alarm's end, so its files stay pending.
+                    // The revision waits for the alarm's end, which revisits what is pending.
                     (Some(_), Some(earlier)) if earlier.counted => {
                         let kept = Entry { report: entry.report, ..earlier.clone() };
                         write.ledger.save_entry(&kept)?;
+                        self.mark_files(write.ledger, true)?;
                         return Ok(Settled::Done(Some(Box::new(kept))));
                     }
                     (Some(alarm), _) => alarms::hold(&mut entry, &alarm),
@@ -100,10 +101,12 @@ impl Stored {
                 Some(entry)
             }
         };
-        for file in &self.files {
-            write.ledger.clear_pending(file)?;
-        }
+        self.mark_files(write.ledger, false)?;
         Ok(Settled::Done(entry.map(Box::new)))
+    }
+
+    fn mark_files(&self, ledger: &mut Ledger<'_>, pending: bool) -> store::Result<()> {
+        self.files.iter().try_for_each(|file| ledger.set_pending(file, pending))
     }
 
     fn record(
@@ -125,7 +128,7 @@ impl Stored {
 
     fn copied_history(
         &self,
-        ledger: &mut Ledger<'_>,
+        write: &mut Write<'_, '_>,
         session: &Session,
     ) -> store::Result<Option<Settled>> {
         let unaware: Vec<&Part> =
@@ -134,8 +137,8 @@ impl Stored {
             return Ok(None);
         };
         let mut steps = Vec::new();
-        for elder in self.elders(ledger, lineage)? {
-            steps.extend(ledger.parts(&elder)?.into_iter().flat_map(|part| part.steps));
+        for elder in family::elders(write, &self.key, lineage)? {
+            steps.extend(write.ledger.parts(&elder)?.into_iter().flat_map(|part| part.steps));
         }
         let reread = || {
             Settled::Reread(
@@ -144,29 +147,6 @@ impl Stored {
             )
         };
         Ok((!steps.is_empty()).then(reread))
-    }
-
-    /// A family's order is fixed as its members are met, so that no step ever changes hands.
-    fn elders(&self, ledger: &mut Ledger<'_>, lineage: u64) -> store::Result<Vec<SessionKey>> {
-        let mut family = ledger.family(&self.key.harness, lineage)?;
-        if !family.contains(&self.key) {
-            let mut newcomers = ledger.kin(&self.key.harness, lineage)?;
-            newcomers.retain(|key| !family.contains(key));
-            if newcomers.len() > 1 {
-                let mut ranked = Vec::new();
-                for key in newcomers {
-                    let Self { key, session, .. } = Self::load(ledger, key)?;
-                    ranked.push((session.map(|session| session.seniority()), key));
-                }
-                ranked.sort();
-                newcomers = ranked.into_iter().map(|(_, key)| key).collect();
-            }
-            for key in newcomers {
-                ledger.join_family(&key, lineage)?;
-                family.push(key);
-            }
-        }
-        Ok(family.into_iter().take_while(|key| *key != self.key).collect())
     }
 }
 

@@ -41,6 +41,12 @@ impl Cargo {
             let is_of_harnesses = state.arms.iter().all(|(name, _)| name.contains(':'));
             let bandit = bandit.or(is_of_harnesses.then_some(HARNESS_BANDIT));
             let bandit = bandit.context("name the bandit, as with `--bandit lessons`")?;
+            let mut arms = state.arms.iter().map(|(name, _)| name);
+            if let Some(lesson) =
+                arms.find(|name| bandit == HARNESS_BANDIT && name.ends_with(".md"))
+            {
+                anyhow::bail!("{lesson:?} is a lesson, not a harness; use `--bandit lessons`");
+            }
             Ok(Self::Evidence(Import::of(&state, bandit, path, names)))
         };
         read().with_context(|| format!("nothing was imported from {}", path.display()))

@@ -34,6 +34,13 @@ impl TryFrom<Written> for Settings {
     type Error = String;
 
     fn try_from(Written { folders, withhold, prefixes, renames }: Written) -> Result<Self, String> {
+        let expand = |prefix: String| match prefix.starts_with("~/") {
+            true => {
+                UserPath::try_from(PathBuf::from(prefix)).map(|path| path.0.display().to_string())
+            }
+            false => Ok(prefix),
+        };
+        let prefixes: Vec<String> = prefixes.into_iter().map(expand).collect::<Result<_, _>>()?;
         Ok(Self { folders, withhold, names: LessonNames::new(&prefixes, &renames)? })
     }
 }

@@ -114,8 +114,20 @@ pub fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, Error> {
     fields.retain(|_, value| !value.is_null());
     serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
         match error.path().iter().next() {
-            Some(_) => Error::parameter(&error.path().to_string(), error.inner()),
+            Some(_) => Error::parameter(&error.path().to_string(), without_rust(error.inner())),
             None => Error::new(-32602, error.inner().to_string().replace("field", "parameter")),
         }
     })
+}
+
+fn without_rust(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let Some((found, expected)) = message.rsplit_once(", expected ") else { return message };
+    let expected = match expected {
+        "f64" => "a number",
+        "u32" | "u64" => "a whole number of 0 or more",
+        "a nonzero usize" => "a whole number of 1 or more",
+        plain => plain,
+    };
+    format!("{found}, expected {expected}")
 }

@@ -121,9 +121,13 @@ impl Session {
         self.first().summary.lineage
     }
 
+    pub fn is_known_fork(&self) -> bool {
+        self.latest.summary.forked
+    }
+
     /// Sorts a family so that the likeliest original comes first.
     pub fn seniority(&self) -> (bool, Timestamp, String) {
-        (self.latest.summary.forked, self.ended(), self.id.clone())
+        (self.is_known_fork(), self.ended(), self.id.clone())
     }
 }
 

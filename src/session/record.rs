@@ -214,6 +214,10 @@ impl Record {
             Some((Status::Excluded, "the last turn ended in a provider error".to_owned()))
         } else if let Some(reason) = self.blind_spots() {
             Some((Status::Held, reason))
+        } else if !session.has_reply() && session.first().summary.own_steps_only {
+            let reason =
+                "the model never replied, except in history that another session's log has too";
+            Some((Status::Excluded, reason.to_owned()))
         } else if !session.has_reply() {
             Some((Status::Excluded, "the model never replied".to_owned()))
         } else if self.model.is_none() {

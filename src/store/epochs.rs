@@ -59,6 +59,10 @@ impl Ledger<'_> {
             .map(drop)
     }
 
+    pub fn set_backfill(&mut self, backfill: bool) -> Result<()> {
+        self.execute("UPDATE store SET backfill = ?", [backfill]).map(drop)
+    }
+
     /// Sessions that ended before this are history. `None` if the store was told to backfill.
     pub fn counts_from(&self) -> Result<Option<Timestamp>> {
         self.optional("SELECT created FROM store WHERE NOT backfill", [], |row| time(row, 0))

@@ -89,13 +89,10 @@ impl Ledger<'_> {
         Ok(outcome)
     }
 
-    /// One bandit's export may still seed another, with which it shares no arm.
+    /// One bandit's export may still seed another that is empty.
     fn is_own_export(&self, import: &Import, names: &Names) -> Result<bool> {
-        if import.created != Some(self.created()?) {
-            return Ok(false);
-        }
-        let (arms, held) = (import.arms(names), self.holdings(&import.bandit, names)?.totals);
-        Ok(held.iter().any(|(slot, ..)| arms.contains_key(&names.arm(&slot.bandit, &slot.arm))))
+        Ok(import.created == Some(self.created()?)
+            && !self.holdings(&import.bandit, names)?.totals.is_empty())
     }
 
     /// A session that we read ourselves only gains the score. Returns whether it was new.

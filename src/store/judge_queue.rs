@@ -101,7 +101,7 @@ mod tests {
     fn a_job_waits_for_the_pause_the_next_day_and_its_own_turn() {
         let hour = |hours: i64| Timestamp::from_second(hours * 3600).unwrap();
         let folder = tempfile::tempdir().unwrap();
-        let mut store = Store::open(&folder.path().join("db"), false, hour(0)).unwrap();
+        let mut store = Store::open(&folder.path().join("db"), hour(0)).unwrap();
         let check = |ledger: &mut Ledger<'_>| {
             let due = |ledger: &Ledger<'_>, hours: [i64; 2]| {
                 hours.map(|hours| ledger.next_job(hour(hours), 1).unwrap().is_some())

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rusqlite::Row;
 
-use super::sql::{AsJson, json, time};
+use super::sql::{AsJson, json, key, time};
 use super::{Ledger, Result, SessionKey};
 use crate::event::Identity;
 use crate::session::{MAX_NESTING, Part};
@@ -128,9 +128,9 @@ impl Ledger<'_> {
         Ok(parts)
     }
 
-    pub fn clear_pending(&mut self, log: &Path) -> Result<()> {
-        self.execute("UPDATE logs SET pending = 0 WHERE path = ? AND pending", [bytes(log)])
-            .map(drop)
+    pub fn set_pending(&mut self, log: &Path, pending: bool) -> Result<()> {
+        let sql = "UPDATE logs SET pending = ?2 WHERE path = ?1 AND pending != ?2";
+        self.execute(sql, (bytes(log), pending)).map(drop)
     }
 
     /// Makes a changed reader look again at what is not yet graded, or was not recognised.
@@ -139,8 +139,11 @@ impl Ledger<'_> {
         self.execute("UPDATE logs SET stamp = 0 WHERE unrecognised", []).map(drop)
     }
 
-    pub fn unrecognised_logs(&self) -> Result<Vec<PathBuf>> {
-        self.all("SELECT path FROM logs WHERE unrecognised", [], |row| path(row, 0))
+    /// Those that still exist.
+    pub fn unrecognised_logs(&self) -> Result<Vec<String>> {
+        let logs: Vec<_> =
+            self.all("SELECT path FROM logs WHERE unrecognised", [], |row| path(row, 0))?;
+        Ok(logs.iter().filter(|log| log.exists()).map(|log| log.display().to_string()).collect())
     }
 
     /// The sessions whose logs open with the same step.
@@ -167,10 +170,6 @@ fn bytes(path: &Path) -> &[u8] {
 
 fn path(row: &Row<'_>, column: usize) -> Result<PathBuf> {
     Ok(OsStr::from_bytes(row.get_ref(column)?.as_blob()?).into())
-}
-
-fn key(row: &Row<'_>) -> Result<SessionKey> {
-    Ok(SessionKey { harness: row.get(0)?, session: row.get(1)? })
 }
 
 fn part(row: &Row<'_>) -> Result<Part> {

@@ -36,7 +36,7 @@ pub struct Store {
     connection: Connection,
     durability: Durability,
     /// Held for as long as the store is open for writing.
-    _lock: Option<std::fs::File>,
+    lock: Option<std::fs::File>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,11 @@
 //! Opening, locking and migrating the store.
 
+use std::ffi::OsStr;
 use std::fs::{DirBuilder, File, Permissions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use jiff::Timestamp;
@@ -28,8 +31,7 @@ const BUSY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
 
 impl Store {
     /// Opens the store for writing, as its only writer, and creates or migrates it if need be.
-    /// `backfill` matters only to a new store.
-    pub fn open(path: &Path, backfill: bool, now: Timestamp) -> anyhow::Result<Self> {
+    pub fn open(path: &Path, now: Timestamp) -> anyhow::Result<Self> {
         let open = || {
             let lock = lock(path)?;
             let is_checked = Self::is_checked_at_start(path);
@@ -51,9 +53,9 @@ impl Store {
                  PRAGMA journal_size_limit = 8388608;",
             )?;
             if format < MIGRATIONS.len() {
-                migrate(&mut connection, format, backfill, now)?;
+                migrate(&mut connection, format, now)?;
             }
-            Ok(Self { connection, durability: Durability::Synced, _lock: Some(lock) })
+            Ok(Self { connection, durability: Durability::Synced, lock: Some(lock) })
         };
         open().with_context(|| format!("cannot open the store {}", path.display()))
     }
@@ -71,10 +73,27 @@ impl Store {
             let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
             let is_current = format(&connection)? == MIGRATIONS.len();
             ensure!(is_current, "it is of an older format; `banditd run` upgrades it");
-            Ok(Self { connection, durability: Durability::Derived, _lock: None })
+            Ok(Self { connection, durability: Durability::Derived, lock: None })
         };
         open().with_context(|| format!("cannot open the store {}", path.display()))
     }
+
+    /// Notes in the lock file where this writer can be reached.
+    pub fn leave_address(&self, address: &Path) -> io::Result<()> {
+        let Some(mut lock) = self.lock.as_ref() else { return Ok(()) };
+        lock.set_len(0)?;
+        lock.write_all(address.as_os_str().as_bytes())
+    }
+
+    /// Where the latest writer of the store at `path` could be reached.
+    pub fn address(path: &Path) -> Option<PathBuf> {
+        let note = std::fs::read(lock_file(path).ok()?).ok()?;
+        Some(OsStr::from_bytes(&note).into())
+    }
+}
+
+fn lock_file(store: &Path) -> io::Result<PathBuf> {
+    Ok(store.canonicalize()?.with_added_extension("lock"))
 }
 
 /// The lock is a file of its own, since closing any handle on the database would drop SQLite's.
@@ -84,7 +103,7 @@ fn lock(path: &Path) -> anyhow::Result<File> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     }
     private(path)?;
-    let lock = private(&path.canonicalize()?.with_added_extension("lock"))?;
+    let lock = private(&lock_file(path)?)?;
     match lock.try_lock() {
         Ok(()) => Ok(lock),
         Err(TryLockError::WouldBlock) => bail!("another banditd is already running on it"),
@@ -116,19 +135,14 @@ fn format(connection: &Connection) -> anyhow::Result<usize> {
     Ok(format)
 }
 
-fn migrate(
-    connection: &mut Connection,
-    format: usize,
-    backfill: bool,
-    now: Timestamp,
-) -> rusqlite::Result<()> {
+fn migrate(connection: &mut Connection, format: usize, now: Timestamp) -> rusqlite::Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for migration in &MIGRATIONS[format..] {
         transaction.execute_batch(migration)?;
     }
     if format == 0 {
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.execute("INSERT INTO store VALUES (?, ?)", (now.as_microsecond(), backfill))?;
+        transaction.execute("INSERT INTO store VALUES (?, 0)", [now.as_microsecond()])?;
     }
     transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
     transaction.commit()

@@ -111,7 +111,7 @@ impl Ledger<'_> {
              FROM reflog_sessions AS reflog JOIN sessions ON id = reflog.session
              WHERE finding IS NOT NULL",
             [],
-            |row| Ok((SessionKey { harness: row.get(0)?, session: row.get(1)? }, json(row, 2)?)),
+            |row| Ok((super::sql::key(row)?, json(row, 2)?)),
         )
     }
 }

@@ -159,7 +159,7 @@ mod tests {
     #[test]
     fn old_and_surplus_rows_go_and_their_counts_stay() {
         let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::now());
-        let mut store = Store::open(&folder.path().join("store"), false, now).unwrap();
+        let mut store = Store::open(&folder.path().join("store"), now).unwrap();
         let day = Duration::from_hours(24);
         let work = |ledger: &mut Ledger<'_>| {
             for (id, at) in [(1, now), (2, now - 40 * day), (3, now)] {

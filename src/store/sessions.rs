@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
-use super::sql::{AsJson, json};
+use super::sql::{AsJson, json, key};
 use super::{Ledger, Result};
 use crate::lessons::Trial;
 use crate::session::{Record, Status};
@@ -111,7 +111,7 @@ impl Ledger<'_> {
     /// At most two, which is enough to tell whether the prefix is ambiguous.
     pub fn sessions_beginning(&self, prefix: &str) -> Result<Vec<SessionKey>> {
         let sql = "SELECT harness, session FROM sessions WHERE substr(session, 1, length(?1)) = ?1 LIMIT 2";
-        self.all(sql, [prefix], |row| Ok(SessionKey { harness: row.get(0)?, session: row.get(1)? }))
+        self.all(sql, [prefix], key)
     }
 
     /// Newest first.

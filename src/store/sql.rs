@@ -6,7 +6,7 @@ use rusqlite::{OptionalExtension, Params, Row, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Ledger, Result};
+use super::{Ledger, Result, SessionKey};
 
 impl Ledger<'_> {
     pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
@@ -54,6 +54,11 @@ impl<T: DeserializeOwned> FromSql for AsJson<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
     }
+}
+
+/// The session that a row's first two columns name.
+pub(super) fn key(row: &Row<'_>) -> Result<SessionKey> {
+    Ok(SessionKey { harness: row.get(0)?, session: row.get(1)? })
 }
 
 pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T> {

@@ -160,3 +160,38 @@ fn audit_points_at_the_unread_line_and_regrade_shows_what_a_mapping_would_change
     assert!(daemon.home.stdout(&["regrade"]).contains("1 session left out"));
     assert_eq!((daemon.sessions(), daemon.arm(ARM)["alpha"].take()), before);
 }
+
+#[test]
+fn what_finish_said_during_an_alarm_applies_once_it_is_dismissed() {
+    let daemon = Daemon::start();
+    let mut run = Rollout::begin(&daemon.home);
+    run.run("ls", "src").end();
+    daemon.sync();
+    let id = sound_the_alarm(&daemon)["id"].take();
+    let report = json!({ "session": run.id, "category": "research", "lessons": ["a.md"] });
+    assert_eq!(daemon.call("finish", report)["grade"], 0.25);
+
+    daemon.call("dismiss", json!({ "id": id }));
+    daemon.sync();
+    assert_close(&daemon.arm(ARM)["alpha"], 1.35);
+    assert_close(&daemon.arms("lessons")[0]["alpha"], 1.35);
+}
+
+#[test]
+fn new_weights_close_no_alarm_and_a_mapping_does() {
+    let daemon = Daemon::start();
+    let alarm = sound_the_alarm(&daemon);
+    daemon.reload("grade.commit = 2");
+    assert_eq!(alarms(&daemon), [alarm]);
+    daemon.reload(&format!("grade.commit = 2\n{MAPPING}"));
+    assert!(alarms(&daemon).is_empty());
+}
+
+#[test]
+fn logs_that_no_reader_recognises_show_in_audit_and_metrics() {
+    let daemon = Daemon::start();
+    daemon.home.write(".codex/sessions/new-format.jsonl", "{\"kind\": \"opening\"}\n");
+    daemon.sync();
+    assert!(daemon.home.stdout(&["audit"]).contains("new-format.jsonl"));
+    assert!(daemon.home.stdout(&["metrics"]).contains("\nbanditd_unrecognised_logs 1\n"));
+}

@@ -32,6 +32,7 @@ fn a_mistake_is_reported_with_its_line_and_key() {
         ("[grade]\n\ncommit = nan", "line 3, at `grade.commit`"),
         ("[watch]\ncursor = []", "line 2, at `watch.cursor`"),
         ("[watch]\ncodex = [\"logs\"]", "line 2, at `watch.codex[0]`"),
+        ("aliases.\"codex:a\" = \"b\"", "an alias is for a model"),
         ("tools.codex.run = { as = \"shell\" }", "line 1, at `tools.codex.run"),
     ] {
         let home = Home::new();

@@ -53,3 +53,11 @@ fn a_judge_needs_its_key_and_its_program() {
     assert_eq!(failed_checks(&home), ["socket"]);
     assert!(!home.path().join("asked").exists());
 }
+
+#[test]
+fn a_missing_lesson_folder_is_a_problem() {
+    let daemon = Daemon::with("lessons.folders = [\"~/lesons\"]");
+    let output = daemon.home.run(&["doctor"]);
+    assert!(!output.status.success());
+    assert!(String::from_utf8(output.stdout).unwrap().contains("lessons.folders"));
+}

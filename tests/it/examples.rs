@@ -23,3 +23,12 @@ fn the_shell_operator_loop_selects_runs_and_finishes() {
     assert_eq!(sessions.len(), 4);
     assert!(sessions.iter().all(|entry| entry["counted"] == true && entry["context"] == "code"));
 }
+
+#[test]
+fn the_shell_operator_loop_outlives_an_agent_that_does_not_start() {
+    let daemon = Daemon::start();
+    let mut script = daemon.home.program(project_file("examples/operator-loop.sh"));
+    let output = script.env("TMPDIR", daemon.home.path()).args(["2", "false"]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(String::from_utf8(output.stderr).unwrap().matches("left no log").count(), 2);
+}

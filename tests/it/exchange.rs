@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, Home, Rollout, assert_close, eventually};
+use crate::support::{Daemon, Home, Rollout, assert_close, copy_tree, eventually, fixture};
 
 fn arm(id: &str, alpha: f64, beta: f64, selections: u64, rewards: u64) -> Value {
     json!({
@@ -243,4 +243,31 @@ fn session_records_become_history_and_give_way_to_our_own_reading() {
     daemon.home.write_log("more", &[record("new", "/gone.jsonl".as_ref()), bad]);
     assert!(daemon.home.stderr(&["import", "more"]).contains("line 2: llm_judge_score"));
     assert_eq!(daemon.sessions().len(), 42);
+}
+
+#[test]
+fn an_own_export_adds_nothing_even_under_names_that_are_gone() {
+    let daemon = Daemon::with("lessons.renames.\"a.md\" = \"c.md\"");
+    daemon.call("reward", json!({ "bandit": "lessons", "arm": "a.md", "reward": 1 }));
+    let exported = export(&daemon.home);
+    daemon.reload("");
+    assert_eq!(import(&daemon.home, "own.json", &exported), "own_export");
+}
+
+#[test]
+fn lessons_are_not_imported_as_harnesses() {
+    let home = Home::new();
+    home.write("state.json", split_state().to_string());
+    assert!(home.stderr(&["import", "state.json", "--bandit", "harness"]).contains("is a lesson"));
+}
+
+#[test]
+fn backfill_is_read_at_the_first_start_even_after_an_import() {
+    let mut daemon = Daemon::prepare("");
+    import(&daemon.home, "state.json", &split_state());
+    copy_tree(&fixture("codex/edit-commit"), daemon.home.path());
+    daemon.configure("backfill = true");
+    daemon.launch();
+    daemon.sync();
+    assert_eq!(daemon.sessions()[0]["counted"], true);
 }

@@ -1,7 +1,9 @@
 //! From logs in watched folders to grades, posteriors and selections, each session once.
 
 use std::fs;
+use std::path::Path;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::support::{Daemon, Rollout, assert_close, copy_tree, eventually, fixture, fixtures};
@@ -98,21 +100,34 @@ fn the_daemon_agrees_with_grade_on_every_fixture() {
 }
 
 #[test]
-fn a_fork_that_appears_later_gets_no_credit_for_its_parents_work() {
-    let mut daemon = Daemon::with("backfill = true\nidle = \"0s\"");
-    let logs = daemon.home.path().join(".local/share/gptme/logs");
-    let records = crate::support::grade(fixture("gptme/forked"));
-    for record in &records {
-        let (id, log) = (record["session"].as_str().unwrap(), record["log"].as_str().unwrap());
-        let staged = daemon.home.path().join("staged");
-        copy_tree(std::path::Path::new(log).parent().unwrap(), &staged);
-        fs::create_dir_all(&logs).unwrap();
-        fs::rename(staged, logs.join(id)).unwrap();
-        daemon.await_session(id, "status", "graded");
-        daemon.restart();
+fn a_fork_and_its_parent_get_their_own_work_in_whichever_order_they_appear() {
+    for (harness, fork_first) in
+        ["claude-code", "copilot", "gptme"].into_iter().flat_map(|it| [(it, false), (it, true)])
+    {
+        let mut daemon = Daemon::with("backfill = true\nidle = \"0s\"");
+        let case = fixture(harness).join("forked");
+        let mut records = crate::support::grade(&case);
+        records.sort_by_key(|record| (record["grade"] == 0.25) != fork_first);
+        for record in &records {
+            let log = Path::new(record["log"].as_str().unwrap());
+            let copy = daemon.home.path().join(log.strip_prefix(&case).unwrap());
+            daemon.stop(Signal::TERM);
+            if harness == "claude-code" {
+                daemon.home.write(copy, fs::read(log).unwrap());
+            } else {
+                copy_tree(log.parent().unwrap(), copy.parent().unwrap());
+            }
+            daemon.launch();
+            daemon.sync();
+        }
+        for record in &records {
+            daemon.await_session(
+                record["session"].as_str().unwrap(),
+                "grade",
+                record["grade"].clone(),
+            );
+        }
     }
-    let grades: Vec<Value> = daemon.sessions().iter().map(|entry| entry["grade"].clone()).collect();
-    assert_eq!(grades, [0.25, 0.6]);
 }
 
 #[test]
@@ -157,6 +172,13 @@ fn finish_grades_at_once_and_is_safe_to_repeat() {
     fs::write(&elsewhere, fs::read_to_string(&run.path).unwrap().replace(&run.id, "another"))
         .unwrap();
     assert!(daemon.home.stdout(&["finish", "elsewhere.log"]).contains("0.25"));
+
+    for failed_start in ["", "Error: not logged in\n"] {
+        fs::write(&elsewhere, failed_start).unwrap();
+        let request = json!({ "log": elsewhere, "category": "triage" });
+        assert!(daemon.refusal("finish", request).contains("holds no session"));
+    }
+    assert_eq!(daemon.session("another")["grade"], 0.25);
 }
 
 #[test]

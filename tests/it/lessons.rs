@@ -95,3 +95,11 @@ fn select_picks_files_withholds_some_and_credits_the_rest() {
     let taught = daemon.arms("lessons").into_iter().filter(|arm| arm["observations"] == 1);
     assert_eq!(taught.count(), given.len());
 }
+
+#[test]
+fn a_prefix_may_start_at_home() {
+    let daemon = Daemon::with("lessons.prefixes = [\"~/guidance\"]");
+    let arm = daemon.home.path().join("guidance/x.md");
+    let posterior = daemon.call("reward", json!({ "bandit": "lessons", "arm": arm, "reward": 1 }));
+    assert_eq!(posterior["arm"], "x.md");
+}

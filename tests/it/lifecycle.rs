@@ -131,3 +131,15 @@ fn it_takes_systemds_socket_says_when_it_is_ready_and_feeds_the_watchdog() {
     assert!(daemon.stop(Signal::TERM).success());
     assert!(daemon.socket().exists(), "the socket is systemd's to remove");
 }
+
+#[test]
+fn a_command_without_the_daemons_runtime_folder_finds_it_by_the_store() {
+    let daemon = Daemon::start();
+    let select = |arguments: &[&str]| {
+        let mut command = daemon.home.banditd();
+        command.env_remove("XDG_RUNTIME_DIR").args(["select", "a:b"]).args(arguments);
+        command.output().unwrap().stdout
+    };
+    assert_eq!(select(&[]), b"a:b\n");
+    assert_eq!(select(&["--socket", "elsewhere.sock"]), b"");
+}

@@ -13,7 +13,11 @@ fn every_command_in_the_readme_succeeds() {
         blocks.flat_map(str::lines).filter(|line| !line.starts_with("cargo ")).collect();
     assert!(commands.len() > 5);
 
-    let daemon = Daemon::start();
+    // With a store of its own, as the README advises.
+    let mut daemon = Daemon::prepare("");
+    let mut run = daemon.home.banditd();
+    run.args(["run", "--store", "trial.db"]);
+    daemon.launch_as(run);
     std::os::unix::fs::symlink(project_file("examples"), daemon.home.path().join("examples"))
         .unwrap();
     for command in commands {

@@ -20,6 +20,7 @@ pub fn run(places: &Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     let (logs, folders) = logs::check(&roots, &config);
     let mut findings = vec![loaded];
     findings.extend(logs);
+    findings.extend(lesson_folders(&config));
     findings.push(system::watch_limits(folders));
     findings.extend(system::daemon(places, &roots));
     findings.extend(system::store(places));
@@ -48,4 +49,14 @@ fn configuration(places: &Places) -> (Config, Finding) {
             (Config::default(), Finding::problem("config", format!("{error:#}"), remedy))
         }
     }
+}
+
+fn lesson_folders(config: &Config) -> impl Iterator<Item = Finding> {
+    config.lessons.folders.iter().map(|folder| match folder.0.read_dir() {
+        Ok(_) => Finding::ok("lessons", folder.0.display()),
+        Err(error) => {
+            let message = format!("{}: {error}", folder.0.display());
+            Finding::problem("lessons", message, "correct `lessons.folders`")
+        }
+    })
 }

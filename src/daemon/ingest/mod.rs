@@ -39,7 +39,7 @@ pub enum Message {
     Finish(Finish, Answer<Finished>),
     Ended(Ended),
     Judge(Judge, Answer<Score>),
-    /// Revisions that an alarm held back may go ahead.
+    /// The store has sessions to grade again, such as revisions that an alarm held back.
     Revisit,
     Reload,
     Stop(anyhow::Result<()>),
