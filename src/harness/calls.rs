@@ -2,12 +2,37 @@
 
 use std::collections::VecDeque;
 
-use crate::event::{Action, Deed, Event, Outcome, Output, Sink};
+use crate::event::{Action, Deed, Event, Outcome, Output, Remedy, Sink, Unread};
 use crate::hash;
 
 /// Sends one action.
 pub fn report(deed: &Deed, outcome: Outcome, output: &dyn Output, sink: &mut dyn Sink) {
     sink.emit(Event::Action(Action { deed, outcome, output }));
+}
+
+/// What could not be read in a call. It is kept back until the result shows that the call was
+/// not simply the model's mistake.
+#[derive(Default)]
+pub struct Doubts(Vec<(String, bool, Option<Remedy>)>);
+
+impl Sink for Doubts {
+    fn emit(&mut self, event: Event<'_>) {
+        if let Event::Unread(Unread { kind, work, remedy }) = event {
+            self.0.push((kind.to_owned(), work, remedy.cloned()));
+        }
+    }
+}
+
+impl Doubts {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn report(&self, sink: &mut dyn Sink) {
+        for (kind, work, remedy) in &self.0 {
+            sink.emit(Event::Unread(Unread { kind, work: *work, remedy: remedy.as_ref() }));
+        }
+    }
 }
 
 /// Things that wait for a later record, by id, oldest first.

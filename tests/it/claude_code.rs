@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, fixture, grade, grade_one};
+use crate::support::{Daemon, Home, fixture, grade, grade_one};
 
 const SESSION: &str = "11111111-2222-4333-8444-555555555555";
 const PROJECT: &str = ".claude/projects/-repo";
@@ -393,4 +393,31 @@ fn more_unanswered_calls_than_are_remembered_each_count_once() {
     let home = Home::new();
     let session = grade_one(home.write_log(format!("{PROJECT}/{SESSION}.jsonl"), &log.0));
     assert_eq!(session["signals"]["actions"], 1500);
+}
+
+#[test]
+fn a_monitors_events_are_its_commands_output() {
+    let mut log = Log::new().ran("Monitor", json!({"command": COMMIT}), "Monitor started");
+    log.0.last_mut().unwrap()["toolUseResult"] = json!({"taskId": "m1"});
+    let notice = format!(
+        "<task-notification><task-id>m1</task-id><status>completed</status>\
+         <event>{COMMITTED}</event></task-notification>"
+    );
+    assert_eq!(hashes(&log.user(json!(notice)).done().grade()), ["abc1234"]);
+}
+
+#[test]
+fn a_command_that_was_stopped_while_it_ran_did_not_fail() {
+    let mut log = Log::new().failed("Bash", json!({"command": "make"}), "The user doesn't want to");
+    log.0.last_mut().unwrap()["toolCallEnded"] = json!("stopped_during_run");
+    assert_graded(&log.grade(), 0.25);
+}
+
+#[test]
+fn a_log_that_has_only_its_first_note_is_not_called_unrecognised() {
+    let daemon = Daemon::start();
+    let note = json!({"type": "api-request-route", "sessionId": SESSION});
+    daemon.home.write_log(format!("{PROJECT}/{SESSION}.jsonl"), &[note]);
+    daemon.sync();
+    assert_eq!(daemon.call("status", json!({}))["unrecognised"], json!([]));
 }

@@ -313,3 +313,81 @@ fn a_script_or_a_printed_result_that_lacks_its_field_holds_the_session() {
     let result = json!({"chunk_id": "1", "rc": 0, "output": COMMITTED}).to_string();
     assert_held(&legacy(&[poll, printed("s", "completed", &[&result])]), "result:exec");
 }
+
+#[test]
+fn a_commit_that_the_log_may_not_show_the_end_of_holds_the_session() {
+    let quiet = "git commit -qam a";
+    let cut = "tests\n... command output truncated for persistence ...\npush failed";
+    let noisy = format!("make && {COMMIT} && git push");
+    for work in [
+        vec![
+            call("a", "exec_command", json!({"cmd": quiet})),
+            running("a", ""),
+            command_event("a", quiet, -1, ""),
+        ],
+        vec![call("a", "exec_command", json!({"cmd": quiet})), running("a", "")],
+        vec![command_event("a", &noisy, 1, cut)],
+    ] {
+        let session = graded(&finished(paginated(), &work));
+        assert_eq!(session["unread"], json!({"commit-without-verdict": 1}));
+    }
+}
+
+#[test]
+fn an_event_after_an_interruption_tells_what_the_command_had_done() {
+    let cmd = format!("{COMMIT} && sleep 20");
+    let source = format!("text(await tools.exec_command({}))", json!({"cmd": cmd}));
+    for (asked, id) in
+        [(call("s", "exec_command", json!({"cmd": cmd})), "s"), (script(&source), "exec-1")]
+    {
+        let aborted =
+            [asked, output("s", json!("aborted by user")), event(json!({"type": "turn_aborted"}))];
+        assert_work(&graded(&begun(paginated(), &aborted)), [1, 0, 0]);
+        let told = [&aborted[..], &[command_event(id, &cmd, -1, COMMITTED)]].concat();
+        assert_work(&graded(&begun(paginated(), &told)), [1, 0, 1]);
+    }
+}
+
+#[test]
+fn parallel_scripts_each_get_their_own_patchs_event() {
+    let asked = |name: &str| {
+        let mut call =
+            script(&format!("await tools.apply_patch({})", json!(PATCH.replace("a.py", name))));
+        call["payload"]["call_id"] = name.into();
+        call
+    };
+    let done = |name: &str| {
+        let changes = json!({format!("/p/{name}"): {"type": "add"}});
+        item(
+            json!({"type": "FileChange", "id": format!("exec-{name}"), "status": "completed", "changes": changes}),
+        )
+    };
+    let work = [
+        asked("a.py"),
+        asked("b.py"),
+        done("a.py"),
+        printed("a.py", "completed", &[]),
+        done("b.py"),
+        printed("b.py", "completed", &[]),
+    ];
+    assert_work(&graded(&finished(paginated(), &work)), [2, 0, 0]);
+}
+
+#[test]
+fn a_made_up_tool_and_a_goal_hold_nothing() {
+    let error = "Script error:\nTypeError: tools.run is not a function";
+    let goal = json!({"type": "function_call_output", "namespace": "agent", "output": "Go."});
+    let work = [
+        script("await tools.run({command: 'ls'})"),
+        printed("s", "failed", &[error]),
+        record("response_item", goal),
+    ];
+    assert_work(&graded(&finished(paginated(), &work)), [1, 1, 0]);
+}
+
+#[test]
+fn a_sub_agent_that_a_script_started_is_waited_for() {
+    let spawned = json!({"type": "CollabAgentToolCall", "id": "exec-1", "tool": "spawn_agent", "status": "completed"});
+    let session = graded(&finished(paginated(), &[item(spawned)]));
+    assert_eq!(session["unread"], json!({"missing:sub-agent-log": 1}));
+}

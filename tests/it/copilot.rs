@@ -128,3 +128,21 @@ fn a_session_ends_at_its_shutdown() {
     let session = crate::support::grade_one(crate::support::fixture("copilot/edit-commit"));
     assert_eq!(session["ended"], "2026-12-25T08:42:27.268Z");
 }
+
+#[test]
+fn a_call_that_copilot_rejected_as_malformed_failed_and_holds_nothing() {
+    for (tool, message) in
+        [("bash", "\"command\": Required"), ("run", "Tool 'run' does not exist.")]
+    {
+        let [start, _] = call(tool, json!({ "cmd": "ls" }), "");
+        let end = json!({ "toolCallId": tool, "success": false, "error": { "message": message } });
+        assert_eq!(answered([start, record("tool.execution_complete", end)])["grade"], 0.15);
+    }
+}
+
+#[test]
+fn a_command_that_the_user_moved_to_the_background_goes_on() {
+    let moved = commit("<command with shellId: 0 moved to background by the user>");
+    let poll = call("read_bash", json!({ "sessionId": "0" }), COMMITTED);
+    assert_eq!(answered(moved.into_iter().chain(poll))["grade"], 0.6);
+}

@@ -5,8 +5,8 @@ use super::places::SideFolder;
 use super::record::Record;
 use super::results::ToolResult;
 use super::toolbox::{self, Purpose};
-use crate::event::{Deed, Event, Outcome, Remedy, Sink, Unread};
-use crate::harness::calls::{Seen, Waiting, report};
+use crate::event::{Clipped, Deed, Event, Outcome, Sink, Unread};
+use crate::harness::calls::{Doubts, Seen, Waiting, report};
 use crate::harness::tools::Call;
 use crate::harness::{Source, ToolMap};
 use crate::json::Json;
@@ -42,27 +42,6 @@ pub enum Wait {
     Aside,
     /// The model replied again, so there was a result, and the reader has not seen it.
     Overdue,
-}
-
-/// What could not be read in a call. It is kept back until the result shows that the call was
-/// not simply the model's mistake.
-#[derive(Default)]
-struct Doubts(Vec<(String, bool, Option<Remedy>)>);
-
-impl Sink for Doubts {
-    fn emit(&mut self, event: Event<'_>) {
-        if let Event::Unread(Unread { kind, work, remedy }) = event {
-            self.0.push((kind.to_owned(), work, remedy.cloned()));
-        }
-    }
-}
-
-impl Doubts {
-    fn report(&self, sink: &mut dyn Sink) {
-        for (kind, work, remedy) in &self.0 {
-            sink.emit(Event::Unread(Unread { kind, work: *work, remedy: remedy.as_ref() }));
-        }
-    }
 }
 
 impl Actions {
@@ -116,7 +95,7 @@ impl Actions {
             return;
         };
         let result = ToolResult::new(block, record);
-        if !call.doubts.0.is_empty() && !result.rejects_call() {
+        if !call.doubts.is_empty() && !result.rejects_call() {
             call.doubts.report(sink);
         }
         if call.can_deliver() && !result.has_known_shape() {
@@ -128,7 +107,10 @@ impl Actions {
                 self.finish_command(script, dir, &result, sink);
             }
             Purpose::Watch(deed) if !result.is_error() => {
-                report(&deed, Outcome::Unknown, &"", sink)
+                match result.details.get("taskId").str() {
+                    Some(job) => self.background.start_command(&job, deed, sink),
+                    None => report(&deed, Outcome::Unknown, &Clipped(&""), sink),
+                }
             }
             Purpose::Act(deed) | Purpose::Watch(deed) => {
                 if !result.is_error() {

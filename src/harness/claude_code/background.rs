@@ -40,6 +40,7 @@ impl Background {
         }
         for notice in text.split("<task-notification>").skip(1) {
             let field = |tag| tagged(notice, tag).unwrap_or_default();
+            self.glimpse(field("task-id"), field("event"));
             self.notify(field("task-id"), field("status"), field("summary"));
         }
     }

@@ -28,6 +28,8 @@ pub struct ToolResult<'a> {
     block: Json<'a>,
     pub details: Json<'a>,
     denial: Json<'a>,
+    /// It is logged as a refusal, but had begun to run.
+    was_stopped: bool,
     /// Decoded on demand: most results are files that were read.
     text: OnceCell<Cow<'a, str>>,
 }
@@ -35,7 +37,8 @@ pub struct ToolResult<'a> {
 impl<'a> ToolResult<'a> {
     pub fn new(block: Json<'a>, record: &Record<'a>) -> Self {
         let denial = record.json.get("toolDenialKind");
-        Self { block, details: record.details(), denial, text: OnceCell::new() }
+        let was_stopped = record.json.get("toolCallEnded").is("stopped_during_run");
+        Self { block, details: record.details(), denial, was_stopped, text: OnceCell::new() }
     }
 
     pub fn text(&self) -> &str {
@@ -69,7 +72,7 @@ impl<'a> ToolResult<'a> {
 
     pub fn outcome(&self, deed: &Deed) -> Outcome {
         let is_command = matches!(deed, Deed::Command { .. });
-        if self.details.get("interrupted").is_true() {
+        if self.was_stopped || self.details.get("interrupted").is_true() {
             Outcome::CutOff
         } else if !self.is_error() {
             // The harness explains status 1 of `grep`, `diff` and the like instead of giving it.

@@ -2,6 +2,7 @@
 
 use super::cell::{Cell, Ending};
 use super::completion::{Completion, Subject};
+use super::nested::Nested;
 use super::origin::Logged;
 use super::processes::Processes;
 use super::request::{Invocation, Request};
@@ -85,6 +86,8 @@ impl Activity {
             }
         } else if self.cells.get_mut(&id).is_some() {
             self.resume_cell(&id, blocks, sink);
+        } else if id.is_empty() && item.get("namespace").is("agent") {
+            // Codex's own word to the model, such as its goal, in the shape of a result.
         } else if !self.ids.contains(&id) {
             sink.emit(Event::blind("result-without-call"));
         }
@@ -105,7 +108,10 @@ impl Activity {
             Subject::Patch { .. } => self.logged.patches = true,
             Subject::Mcp { .. } => {}
         }
-        self.cells.values_mut().rev().any(|cell| cell.claim(&completion));
+        let matches: [fn(&Nested, &Subject) -> bool; 2] = [Nested::names, Nested::may_cause];
+        matches
+            .into_iter()
+            .any(|fits| self.cells.values_mut().rev().any(|cell| cell.claim(&completion, fits)));
         if let Some(deed) = completion.subject.into_deed() {
             self.settle(
                 Request::Act(deed),
@@ -210,10 +216,12 @@ impl Activity {
             self.processes.close_unnamed(sink);
         }
         match response.status {
-            Status::Running(id) => self.processes.open(Some(id), deed, response.output, sink),
+            Status::Running(id) => {
+                self.processes.open(Some(id), deed, Outcome::Unknown, response.output, sink)
+            }
             // It may still be running, and a poll or an event may yet tell how it ended.
-            Status::Ended(Outcome::Unknown) => {
-                self.processes.open(None, deed, response.output, sink)
+            Status::Ended(presumed @ (Outcome::Unknown | Outcome::CutOff)) => {
+                self.processes.open(None, deed, presumed, response.output, sink)
             }
             Status::Ended(outcome) => report(&deed, outcome, &response.output, sink),
         }

@@ -1,6 +1,6 @@
 //! One run of a code-mode script: which calls it made, and how those without an event went.
 
-use super::completion::Completion;
+use super::completion::{Completion, Subject};
 use super::nested::{COMMAND, Fate, INPUT, Nested, PATCH};
 use super::origin::Logged;
 use super::printed;
@@ -46,11 +46,11 @@ impl Cell {
     }
 
     /// Ties an event to the call that caused it, if this script has one.
-    pub fn claim(&mut self, completion: &Completion) -> bool {
-        let free = |call: &Nested| call.event.is_none();
-        let exact = self.calls.iter().position(|c| free(c) && c.names(&completion.subject));
-        let likely = || self.calls.iter().position(|c| free(c) && c.may_cause(&completion.subject));
-        let call = exact.or_else(likely).and_then(|at| self.calls.get_mut(at));
+    pub fn claim(&mut self, completion: &Completion, fits: fn(&Nested, &Subject) -> bool) -> bool {
+        let call = self
+            .calls
+            .iter_mut()
+            .find(|call| call.event.is_none() && fits(call, &completion.subject));
         call.map(|call| call.event = Some(completion.outcome)).is_some()
     }
 
@@ -103,6 +103,11 @@ impl Cell {
         for (call, fate) in self.calls.iter().zip(&fates) {
             let output = prints(&(call, fate)).then(|| outputs.next());
             if call.is_reported() || *fate == Fate::NotReached {
+                continue;
+            }
+            if matches!(ending, Ending::Failed(error) if call.is_missing_by(error)) {
+                settled
+                    .push((Request::Act(self.script.other()), Response::silent(Outcome::Refused)));
                 continue;
             }
             let response = match (*fate, output) {
@@ -185,6 +190,9 @@ impl Cell {
 
     /// The call that an uncaught error came from, and its outcome.
     fn culprit(&self, error: &str, logged: Logged) -> Option<(usize, Outcome)> {
+        if let Some(at) = self.calls.iter().position(|call| call.is_missing_by(error)) {
+            return Some((at, Outcome::Refused));
+        }
         let Some(outcome) = stated_outcome(error) else {
             // A patch that failed while it was being written has an event that says so.
             let failed =

@@ -63,6 +63,11 @@ impl Nested {
         }
     }
 
+    /// Whether the script's error says that the model made this tool up.
+    pub fn is_missing_by(&self, error: &str) -> bool {
+        error.starts_with(&format!("TypeError: tools.{} is not a function", self.site.tool))
+    }
+
     /// Whether its event has already been sent as an action.
     pub fn is_reported(&self) -> bool {
         self.event.is_some() && matches!(&*self.site.tool, COMMAND | PATCH)

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::completion::{Completion, Subject};
 use super::response::{Response, Status, Transcript};
-use crate::event::{Deed, Event, Outcome, Sink};
+use crate::event::{Clipped, Deed, Event, Outcome, Sink};
 use crate::harness::calls::report;
 
 const INTERRUPT: char = '\u{3}';
@@ -24,6 +24,8 @@ struct Process {
     output: Transcript,
     /// The command itself has been sent as an action.
     reported: bool,
+    /// Its call was interrupted.
+    was_aborted: bool,
     inputs: Vec<String>,
     /// The output since the latest input, until that is sent as an action.
     answer: Option<Transcript>,
@@ -35,22 +37,30 @@ impl Processes {
     const LIMIT: usize = 128;
     const INPUTS_KEPT: usize = 256;
 
-    /// Follows a command that is, or may be, still running.
+    /// Follows a command that is, or may be, still running. `presumed` is how its call ended.
     pub fn open(
         &mut self,
         id: Option<String>,
         deed: Deed,
+        presumed: Outcome,
         output: Transcript,
         sink: &mut dyn Sink,
     ) {
         let Deed::Command { script, dir } = deed else {
-            return report(&deed, Outcome::Unknown, &output, sink);
+            return report(&deed, presumed, &output, sink);
         };
         let reused = self.position(id.as_deref());
         if let Some(at) = reused.or((self.open.len() >= Self::LIMIT).then_some(0)) {
             self.close(at, Outcome::Unknown, sink);
         }
-        self.open.push_back(Process { id, script, dir, output, ..Process::default() });
+        self.open.push_back(Process {
+            id,
+            script,
+            dir,
+            output,
+            was_aborted: presumed == Outcome::CutOff,
+            ..Process::default()
+        });
     }
 
     /// Accounts for a `write_stdin` call. Without an id, it is meant for the newest process.
@@ -164,10 +174,15 @@ impl Process {
         if std::mem::replace(&mut self.reported, true) {
             return;
         }
-        let stopped = self.inputs.last().is_some_and(|text| text.contains(INTERRUPT));
+        let stopped = self.was_aborted && outcome == Outcome::Unknown
+            || self.inputs.last().is_some_and(|text| text.contains(INTERRUPT));
         let outcome =
             if stopped && outcome != Outcome::SUCCESS { Outcome::CutOff } else { outcome };
         let deed = Deed::Command { script: self.script.clone(), dir: self.dir.clone() };
-        report(&deed, outcome, &self.output, sink);
+        // One that was last seen running may have had more to say.
+        match outcome == Outcome::Unknown && self.id.is_some() && self.inputs.is_empty() {
+            true => report(&deed, outcome, &Clipped(&self.output), sink),
+            false => report(&deed, outcome, &self.output, sink),
+        }
     }
 }

@@ -289,6 +289,13 @@ impl Rollout {
             "SubAgentActivity" if event.get("kind").is("started") && event.get("id").exists() => {
                 self.activity.delegated(&event.get("id").text(), sink);
             }
+            "CollabAgentToolCall"
+                if event.get("tool").is("spawn_agent")
+                    && event.get("status").is("completed")
+                    && event.get("id").exists() =>
+            {
+                self.activity.delegated(&event.get("id").text(), sink);
+            }
             known if QUIET_EVENTS.contains(&known) => {}
             _ => return unknown(if is_item { "item" } else { "event_msg" }, event, sink),
         }

@@ -127,7 +127,8 @@ impl Invocation {
 
     /// Scripts spell a tool's namespace as a prefix.
     fn built_in_name(&self) -> &str {
-        let namespaces = ["clock__", "collaboration__", "goals__", "multi_agent_v1__"];
+        let namespaces =
+            ["clock__", "collaboration__", "goals__", "message_user__", "multi_agent_v1__"];
         namespaces.iter().find_map(|prefix| self.tool.strip_prefix(prefix)).unwrap_or(&self.tool)
     }
 

@@ -151,7 +151,8 @@ impl Transcript {
 
     pub fn new(text: &str) -> Self {
         let body = without_notice(text);
-        let marks = [" truncated…", "[... omitted ", " bytes omitted ..."];
+        let marks =
+            [" truncated…", "[... omitted ", " bytes omitted ...", " truncated for persistence"];
         let clipped = body.len() < text.len() || marks.iter().any(|mark| body.contains(mark));
         Self { text: body.to_owned(), clipped }
     }

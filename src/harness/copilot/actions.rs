@@ -5,7 +5,7 @@ use super::shells::{Printed, State};
 use super::toolbox::{self, Purpose};
 use crate::event::{Deed, Event, Outcome, Sink};
 use crate::harness::ToolMap;
-use crate::harness::calls::{Waiting, report};
+use crate::harness::calls::{Doubts, Waiting, report};
 use crate::harness::jobs::Jobs;
 use crate::harness::tools::Call;
 use crate::json::Json;
@@ -21,6 +21,7 @@ pub struct Actions {
 struct Pending {
     tool: String,
     purpose: Purpose,
+    doubts: Doubts,
     agent: Option<u64>,
     wait: Wait,
 }
@@ -46,8 +47,9 @@ impl Actions {
         };
         sink.emit(Event::Call { tool: &tool });
         let call = Call { tool: &tool, arguments: data.get("arguments"), dir: self.dir.as_deref() };
-        let purpose = toolbox::purpose(call, &self.mappings, sink);
-        let pending = Pending { tool, purpose, agent: record.agent, wait: Wait::Blocking };
+        let mut doubts = Doubts::default();
+        let purpose = toolbox::purpose(call, &self.mappings, &mut doubts);
+        let pending = Pending { tool, purpose, doubts, agent: record.agent, wait: Wait::Blocking };
         if let Some(displaced) = self.waiting.insert(&id, pending) {
             displaced.report_unanswered(sink);
         }
@@ -60,6 +62,9 @@ impl Actions {
             }
             return;
         };
+        if !rejects_call(data) {
+            call.doubts.report(sink);
+        }
         let understood = match data.get("success").bool() {
             Some(true) => self.succeed(call.purpose, data, sink),
             Some(false) => fail(&call.purpose, data, sink),
@@ -133,6 +138,13 @@ impl Actions {
     }
 }
 
+/// Whether the model got the tool's name or arguments wrong, so that nothing ran.
+fn rejects_call(result: Json<'_>) -> bool {
+    let message = result.get("error").get("message").text();
+    message.ends_with("\": Required")
+        || message.starts_with("Tool '") && message.contains("' does not exist")
+}
+
 /// Reports a call that failed. One that changed files on its way is not understood.
 fn fail(purpose: &Purpose, data: Json<'_>, sink: &mut dyn Sink) -> bool {
     let outcome = match &*data.get("error").get("code").text() {
@@ -153,6 +165,7 @@ impl Purpose {
 
 impl Pending {
     fn report_unanswered(&self, sink: &mut dyn Sink) {
+        self.doubts.report(sink);
         if self.wait == Wait::Overdue && !matches!(self.purpose, Purpose::Bookkeeping) {
             sink.emit(Event::blind("call-without-result"));
         }

@@ -67,7 +67,7 @@ pub fn is_notice(kind: &str) -> bool {
              schedule_created schedule_cancelled schedule_rearmed autopilot_objective_changed \
              model_deselected completion_receipt"
         }
-        "skill" => "invoked",
+        "skill" => "invoked context_delivered_ref",
         "subagent" => "started configured completed failed selected deselected",
         "tool" => "execution_progress execution_partial_result",
         "tool_search" => "activated",

@@ -1,8 +1,8 @@
 //! What each of gptme's tools sets out to do.
 
-use super::python;
 use super::request::{Request, Tool};
 use super::said::Said;
+use super::{jobs, python};
 use crate::event::{Deed, Event, Sink};
 use crate::harness::ToolMap;
 use crate::harness::tools::Call;
@@ -26,8 +26,13 @@ pub fn read(
             Tool::Edit | Tool::PatchMany => Some(edit(call, result, sink)),
             Tool::Python => python::deed(call, sink),
             Tool::Gh => Some(gh(call, result, sink)),
+            Tool::Plain if call.tool == "convert" && result.starts_with("Converted ") => {
+                Some(converted(call, result, sink))
+            }
             Tool::Plain => Some(call.other()),
-            Tool::Bookkeeping => None,
+            Tool::Bookkeeping => {
+                jobs::watched_command(result).map(|it| command(call, it.to_owned()))
+            }
             Tool::Foreign => tools.read(call, sink),
         }
     })
@@ -64,6 +69,15 @@ fn edit(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Deed {
         return call.other();
     }
     Deed::Write { paths, dir: call.dir.map(str::to_owned) }
+}
+
+fn converted(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Deed {
+    match result.lines().next().and_then(|line| line.rsplit_once(" → ")) {
+        Some((_, path)) => {
+            Deed::Write { paths: vec![path.to_owned()], dir: call.dir.map(str::to_owned) }
+        }
+        None => call.write(Some("output_path"), sink),
+    }
 }
 
 /// The list may come as JSON inside a string.

@@ -98,7 +98,7 @@ impl Dispatch {
     }
 
     pub fn has_jobs(&self) -> bool {
-        !self.jobs.is_empty()
+        self.jobs.any_running()
     }
 
     /// Takes a system message, and says whether it was a call's result.
@@ -208,6 +208,7 @@ impl Dispatch {
                 tell(outcome, &printed(body))
             }
             (Said::JobStarted, _) => self.jobs.start(jobs::id(text), deed, sink),
+            _ if request.tool == Tool::Bookkeeping => self.jobs.start(jobs::id(text), deed, sink),
             (Said::Evaluated, _) => tell(python::outcome(text, &deed), &printed(text)),
             (Said::Wrote | Said::Unchanged, _) if request.tool != Tool::Shell => {
                 tell(Outcome::SUCCESS, &"")

@@ -3,7 +3,7 @@
 use super::request::{Request, Tool};
 use super::running::Running;
 use super::said::number_after;
-use crate::event::{Event, Outcome, Output, Sink};
+use crate::event::{Clipped, Event, Outcome, Output, Sink};
 
 /// Whether a shell call has the form of one of gptme's own job commands.
 pub fn is_control(request: &Request) -> bool {
@@ -20,21 +20,37 @@ pub fn is_control(request: &Request) -> bool {
         })
 }
 
-/// The number of the job that a message is about.
+/// The command of a `watch run`, which goes on like a job.
+pub fn watched_command(result: &str) -> Option<&str> {
+    let (_, command) = result.strip_prefix("Armed watch ")?.split_once(" (run): ")?;
+    Some(command.rsplit_once(". You will receive").map_or(command, |(command, _)| command))
+}
+
+/// The job or watch that a message is about.
 pub fn id(text: &str) -> &str {
+    if let Some(rest) = text.strip_prefix("Armed watch ").or(text.strip_prefix("Watch ")) {
+        return rest.split(' ').next().unwrap_or_default();
+    }
     let rest = text.split_once('#').map_or("", |(_, rest)| rest);
     rest.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default()
 }
 
 /// Takes a poll's answer, or the notice of a job's end.
 pub fn follow(text: &str, output: &dyn Output, jobs: &mut Running, sink: &mut dyn Sink) {
+    if text.starts_with("Watch ") {
+        let ended = text.split_once(" fired: process exited rc=").map(|(_, rest)| rest);
+        let (code, output) = ended.map(|rest| rest.split_once(' ').unwrap_or((rest, ""))).unzip();
+        let outcome =
+            code.and_then(|code| code.parse().ok()).map_or(Outcome::Unknown, Outcome::Exited);
+        return jobs.end(id(text), outcome, &Clipped(&output.unwrap_or_default()), sink);
+    }
     let status = text.split(['\n', '`']).next().unwrap_or_default().to_lowercase();
     let code =
         number_after(&status, "(exit code: ").or_else(|| number_after(&status, "(exit code "));
     let more_may_come = status.contains("still draining") || status.contains("already finished");
     match code {
         Some(code) if !more_may_come => jobs.end(id(text), Outcome::Exited(code), output, sink),
-        None if status.starts_with("terminated") => jobs.end(id(text), Outcome::CutOff, &"", sink),
+        None if status.starts_with("terminated") => jobs.stop(id(text)),
         None if status.contains("finished") => sink.emit(Event::blind("result:job")),
         _ => jobs.observe(id(text), output),
     }

@@ -12,10 +12,17 @@ struct Process {
     deed: Deed,
     output: String,
     clipped: bool,
+    /// It was told to stop, and its last output may yet come.
+    stopped: bool,
 }
 
 impl Process {
-    fn report(&self, outcome: Outcome, sink: &mut dyn Sink) {
+    fn outcome(&self, told: Outcome) -> Outcome {
+        if self.stopped && told != Outcome::SUCCESS { Outcome::CutOff } else { told }
+    }
+
+    fn report_unfinished(&self, sink: &mut dyn Sink) {
+        let outcome = self.outcome(Outcome::Unknown);
         match self.clipped {
             true => report(&self.deed, outcome, &Clipped(&self.output), sink),
             false => report(&self.deed, outcome, &self.output, sink),
@@ -46,9 +53,9 @@ pub struct Running(Waiting<Process>);
 impl Running {
     /// Whatever ran under this id before is over, with no status.
     pub fn start(&mut self, id: &str, deed: Deed, sink: &mut dyn Sink) {
-        let process = Process { deed, output: String::new(), clipped: false };
+        let process = Process { deed, output: String::new(), clipped: false, stopped: false };
         if let Some(displaced) = self.0.insert(id, process) {
-            displaced.report(Outcome::Unknown, sink);
+            displaced.report_unfinished(sink);
         }
     }
 
@@ -70,15 +77,21 @@ impl Running {
     /// A job's end is told twice when it is polled; the second telling finds nothing to end.
     pub fn end(&mut self, id: &str, outcome: Outcome, output: &dyn Output, sink: &mut dyn Sink) {
         if let Some(process) = self.0.take(id) {
-            report(&process.deed, outcome, &Whole(&process, output), sink);
+            report(&process.deed, process.outcome(outcome), &Whole(&process, output), sink);
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.iter().next().is_none()
+    pub fn stop(&mut self, id: &str) {
+        if let Some(process) = self.0.get_mut(id) {
+            process.stopped = true;
+        }
+    }
+
+    pub fn any_running(&self) -> bool {
+        self.0.iter().any(|(_, process)| !process.stopped)
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
-        self.0.iter().for_each(|(_, process)| process.report(Outcome::Unknown, sink));
+        self.0.iter().for_each(|(_, process)| process.report_unfinished(sink));
     }
 }

@@ -51,7 +51,7 @@ const OPENINGS: &[(Said, &[&str])] = &[
         ],
     ),
     (Said::JobStatus, &["**Job #", "Job #", "Terminated job #"]),
-    (Said::JobEnded, &["Background shell job #"]),
+    (Said::JobEnded, &["Background shell job #", "Watch w"]),
     (
         Said::Wrote,
         &[
@@ -65,7 +65,7 @@ const OPENINGS: &[(Said, &[&str])] = &[
         ],
     ),
     (Said::Unchanged, &["Warning: Morph edit resulted in no changes"]),
-    (Said::Evaluated, &["Executed code block"]),
+    (Said::Evaluated, &["Executed code block", "Viewing image at "]),
     (
         Said::Pane,
         &[

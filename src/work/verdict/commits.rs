@@ -148,6 +148,8 @@ pub fn infer(case: &Case<'_>, step: &Step, git: &Committer, fate: Fate, verdict:
             }
             false
         }
+        // It may have been stopped, or still be, inside a hook.
+        _ if clues.clipped && case.outcome == Outcome::Unknown => false,
         // Git explains every refusal, so silence means success if it could have been heard.
         _ => fate.ran() && !step.stderr_lost && step.stdout != Stdout::Lost,
     };

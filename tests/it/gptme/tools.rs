@@ -127,3 +127,39 @@ fn an_exception_fails_the_cell() {
     let signals = Log::new().reply("```py\n1/0\n```", &["ipython"]).system(result).signals();
     assert_eq!(signals["failed_actions"], 1);
 }
+
+#[test]
+fn a_killed_job_keeps_what_its_last_output_shows() {
+    let notice = format!(
+        "Background shell job #1 finished (exit code -15): `x`\n\n```stdout\n{COMMITTED}\n```"
+    );
+    let signals = Log::new()
+        .block(
+            "shell",
+            "git commit -am 'feat: x' && sleep 40",
+            "Started background shell job #1: `x`",
+        )
+        .block("shell", "kill 1", "Terminated job #1: `x`")
+        .system(&notice)
+        .signals();
+    assert_eq!((hashes(&signals), &signals["failed_actions"]), (json!(["abc1234"]), &json!(0)));
+}
+
+#[test]
+fn convert_writes_and_watch_runs_a_command() {
+    let signals = Log::new()
+        .block("convert", "d.pdf d.txt", "Converted via pypdf → d.txt")
+        .block("ipython", "view_image('p.png')", "Viewing image at `p.png`")
+        .block(
+            "watch",
+            "run git commit -am x",
+            "Armed watch w1 (run): git commit -am x. You will receive one",
+        )
+        .system(&format!("Watch w1 fired: process exited rc=0 {COMMITTED}"))
+        .signals();
+    assert_eq!(
+        (hashes(&signals), &signals["file_writes"]),
+        (json!(["abc1234"]), &json!(["d.txt"]))
+    );
+    assert_eq!(signals["actions"], 3);
+}
