@@ -10,7 +10,8 @@ pub trait Sink {
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
-    /// Which session this file belongs to. The first one wins; a file without one is no session.
+    /// Which session this file belongs to. The first one wins. A file without one is no session,
+    /// unless the model speaks in it, and then it is held.
     Identified(&'a Identity),
     /// The harness that ran, where the reader serves many. The first one wins.
     Harness(&'a str),

@@ -86,7 +86,8 @@ pub fn account<'a>(visits: &'a [Visit], commits: &'a [Made]) -> Accounts<'a> {
         };
         let makers = those(&|visit| visit.shown.contains(&made.hash));
         let nearest = || those(&|visit| visit.shares_worktree(made));
-        let suspects = makers.clone().or_else(nearest).unwrap_or(present);
+        let anyone = || those(&|_| made.worktree.is_none());
+        let suspects = makers.clone().or_else(nearest).or_else(anyone).unwrap_or_default();
         for &suspect in &suspects {
             let commit = Commit { hash: Some(made.hash.clone()), subject: made.subject.clone() };
             each[suspect].finding.unaccounted.push(commit);

@@ -92,11 +92,19 @@ impl Seen {
 
     /// Notes an id, and says whether it is new.
     pub fn insert(&mut self, id: &str) -> bool {
+        self.insert_hash(hash::of(id))
+    }
+
+    /// The same, for an id that is unique only within a scope.
+    pub fn insert_within(&mut self, scope: &str, id: &str) -> bool {
+        self.insert_hash(hash::chain(hash::of(scope), id))
+    }
+
+    fn insert_hash(&mut self, hash: u64) -> bool {
         if self.newer.len() >= Self::GENERATION {
             std::mem::swap(&mut self.newer, &mut self.older);
             self.newer.clear();
         }
-        let hash = hash::of(id);
         !self.older.contains(&hash) && self.newer.insert(hash)
     }
 

@@ -4,8 +4,20 @@ use super::tools::script;
 use crate::event::ToolMapping;
 use crate::json::Json;
 
-const COMMAND_KEYS: &[&str] =
-    &["command", "cmd", "commands", "script", "argv", "commandline", "cmdline", "shell", "chars"];
+const COMMAND_KEYS: &[&str] = &[
+    "command",
+    "cmd",
+    "commands",
+    "script",
+    "argv",
+    "commandline",
+    "cmdline",
+    "commandstring",
+    "commandtext",
+    "shellcommand",
+    "shell",
+    "chars",
+];
 const PATH_KEYS: &[&str] = &[
     "filepath",
     "path",
@@ -35,15 +47,20 @@ const CONTENT_KEYS: &[&str] = &[
     "data",
     "body",
     "repl",
+    "replace",
+    "new",
+    "newcode",
     "newname",
 ];
 const CALL_ID_KEYS: &[&str] = &["callid", "tooluseid", "toolcallid"];
-const PAYLOAD_KEYS: &[&str] = &["arguments", "args", "input", "toolinput", "parameters"];
+const PAYLOAD_KEYS: &[&str] = &["arguments", "args", "input", "toolinput", "parameters", "params"];
 
 /// Words in the names of MCP tools.
-const LOOKING: &str = "check describe fetch find get list lookup query read search show view";
+const LOOKING: &str = "check describe fetch find get grep list lookup query read search show view";
 const CHANGING: &str = "add append apply close copy create edit exec execute insert merge \
     move patch push rename replace reply run save submit update write";
+const REPORTS: &str = "base diff history log status";
+const RUNNING: &str = "bash command console exec execute run sh shell terminal";
 const BROWSING: &str = "browser chrome devtools playwright puppeteer";
 const FORGE_SUBJECTS: &str = "comment commit file files issue pr pull review";
 const PROGRAMS: &str = "bash cargo cat cd cp echo gh git make mkdir mv npm printf sed sh tee touch";
@@ -52,15 +69,24 @@ const PROGRAMS: &str = "bash cargo cat cd cp echo gh git make mkdir mv npm print
 /// could read the call, so that the operator hears of it and can choose to pass over it.
 pub fn suspicion(tool: &str, arguments: Json<'_>) -> Option<ToolMapping> {
     let name = Name::of(tool);
-    let only_looks = name.own_part().has(LOOKING) && !name.own_part().has(CHANGING);
+    let only_looks = name.own_part().only_looks();
     // A browser's scripts run in the page.
-    if tool.starts_with("mcp") && (only_looks || name.has(BROWSING)) {
+    if name.is_of_a_server() && (only_looks || name.has(BROWSING)) {
         return None;
     }
     if !only_looks && name.delivers(arguments) {
         return Some(ToolMapping::NoWork {});
     }
-    fitting_mapping(arguments)
+    match fitting_mapping(arguments) {
+        Some(ToolMapping::FileWrite { .. }) if only_looks => None,
+        None if !name.is_of_a_server()
+            && name.0.split(['_', '-']).all(|word| lists(RUNNING, word)) =>
+        {
+            let (key, _) = arguments.entries().find(|(_, value)| value.is_string())?;
+            Some(ToolMapping::Command { argument: Some(key.into_owned()) })
+        }
+        fitting => fitting,
+    }
 }
 
 /// Whether a record is shaped like a call or a result, or holds something that is.
@@ -73,9 +99,17 @@ pub fn is_call_like(record: Json<'_>) -> bool {
             || (has(CALL_ID_KEYS) && has(&["output", "result", "content", "action", "changes"]))
             || has(&["exitcode", "aggregatedoutput", "unifieddiff"])
             || (has(CALL_ID_KEYS) && (has(PAYLOAD_KEYS) || fitting_mapping(object).is_some()))
+            || (has(&["name", "tool", "toolname"])
+                && object.entries().any(|(_, it)| holds_work(it)))
             || (has(&["id"]) && has(&["command", "cmd", "changes"]));
         shaped && !defines_tool && !tells_of_hook
     })
+}
+
+/// Whether a result that passes for a success has a field that says otherwise.
+pub fn hints_at_failure(result: Json<'_>) -> bool {
+    field(result, &["exitcode", "returncode", "exitstatus", "error", "iserror"])
+        .is_some_and(|(_, value)| !matches!(value.raw(), "0" | "false" | "\"\""))
 }
 
 /// A tool's name in lower case, with its server's.
@@ -88,6 +122,17 @@ impl Name {
 
     fn own_part(&self) -> Self {
         Self::of(self.0.rsplit("__").next().unwrap_or_default())
+    }
+
+    /// Harnesses spell an MCP tool as `mcp__server__tool`, `server__tool` or `server.tool`.
+    fn is_of_a_server(&self) -> bool {
+        self.0.starts_with("mcp") || self.0.contains("__") || self.0.contains('.')
+    }
+
+    fn only_looks(&self) -> bool {
+        let ends_in_report = self.0.rsplit(['_', '-']).next().is_some_and(|it| lists(REPORTS, it));
+        let asks = self.has(LOOKING) || self.has("git");
+        (self.has(LOOKING) && !self.has(CHANGING)) || (asks && ends_in_report && !self.has("apply"))
     }
 
     fn has(&self, words: &str) -> bool {
@@ -107,15 +152,17 @@ impl Name {
 /// The mapping that fits arguments which look like a command, a patch or a file with content.
 fn fitting_mapping(arguments: Json<'_>) -> Option<ToolMapping> {
     if arguments.is_string() {
-        return Some(match is_patch(arguments) {
-            true => ToolMapping::Patch { argument: None },
+        return Some(match arguments.text().contains("await tools.") {
+            // A script that calls other tools.
+            true => ToolMapping::NoWork {},
+            false if is_patch(arguments) => ToolMapping::Patch { argument: None },
             false => ToolMapping::Command { argument: None },
         });
     }
     let key_where = |test: &dyn Fn(&str, Json<'_>) -> bool| {
         arguments.entries().find(|(key, value)| test(key, *value)).map(|(key, _)| key.into_owned())
     };
-    if let Some(key) = key_where(&|_, value| is_patch(value)) {
+    if let Some(key) = key_where(&|key, value| is_patch(value) && !COMMAND_KEYS.contains(&key)) {
         return Some(ToolMapping::Patch { argument: Some(key) });
     }
     if let Some((content, _)) = field(arguments, CONTENT_KEYS)
@@ -131,11 +178,12 @@ fn fitting_mapping(arguments: Json<'_>) -> Option<ToolMapping> {
         return Some(ToolMapping::Command { argument: Some(key) });
     }
     // A batch of edits or commands.
-    let holds_work = |inner: Json<'_>| {
-        command_key(inner).is_some()
-            || (field(inner, PATH_KEYS).is_some() && field(inner, CONTENT_KEYS).is_some())
-    };
     arguments.descendants().skip(1).any(holds_work).then_some(ToolMapping::NoWork {})
+}
+
+fn holds_work(object: Json<'_>) -> bool {
+    command_key(object).is_some()
+        || (field(object, PATH_KEYS).is_some() && field(object, CONTENT_KEYS).is_some())
 }
 
 /// Many tools have a `command` that only picks one of their operations, like `replace_content`.
@@ -158,9 +206,20 @@ fn reads_as_file(text: &str) -> bool {
 
 fn reads_as_command(text: &str) -> bool {
     let text = text.trim_start_matches('\'');
-    let openings = ["bash' '", "sh' '", "cd /", "cat >", "sed -i", "git commit -"];
+    let openings = [
+        "bash' '",
+        "sh' '",
+        "cd /",
+        "cat >",
+        "sed -i",
+        "git commit -",
+        "git add ",
+        "gh pr ",
+        "gh issue ",
+    ];
     let runs_program = |command: &str| lists(PROGRAMS, command.split(' ').next().unwrap_or(""));
     openings.iter().any(|opening| text.starts_with(opening))
+        || text.contains("&& git commit -")
         || (text.contains(" && ") && runs_program(text))
 }
 

@@ -30,6 +30,10 @@ impl ToolMap {
         self.0.contains_key(tool)
     }
 
+    pub fn get(&self, tool: &str) -> Option<&ToolMapping> {
+        self.0.get(tool)
+    }
+
     /// Reads a call to a tool that the operator has mapped or that the reader does not know,
     /// and reports what stays unread. `None` means that the call is no action.
     ///

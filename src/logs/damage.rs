@@ -34,7 +34,9 @@ pub fn pieces(
         let mut trailing = Vec::new();
         while let Some((before, last)) = last_object(rest).map(|start| rest.split_at(start))
             && let Some(record) = index.parse(last)
-            && (is_record(record) || !trim(before).ends_with([':', ',', '[']))
+            && (is_record(record)
+                || last.starts_with(trim(before))
+                || !trim(before).ends_with([':', ',', '[']))
         {
             trailing.push(last);
             rest = trim(before);

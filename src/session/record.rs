@@ -237,7 +237,11 @@ impl Record {
             .collect();
         let mut reason = format!("unread work: {}", places.join(", "));
         if let Some(remedy) = blind.iter().find_map(|unread| unread.remedy.as_ref()) {
-            reason += &format!("; to read it, add at the top of the configuration: {remedy}");
+            let purpose = match remedy.ends_with("\"no work\" }") {
+                true => "no mapping reads it; to pass over its work",
+                false => "to read it",
+            };
+            reason += &format!("; {purpose}, add at the top of the configuration: {remedy}");
         }
         (!blind.is_empty()).then_some(reason)
     }

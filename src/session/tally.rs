@@ -154,7 +154,13 @@ impl Tally {
         self.unread(Unread { kind, work, remedy: None }, line);
     }
 
-    pub fn into_part(self, reader: &str, path: PathBuf, modified: Timestamp) -> Option<Part> {
+    /// A conversation that does not say whose it is goes by its path, and is held.
+    pub fn into_part(mut self, reader: &str, path: PathBuf, modified: Timestamp) -> Option<Part> {
+        if self.identity.is_none() && (self.summary.replied || self.summary.work.has_actions()) {
+            self.identity =
+                Some(Identity::main(format!("unnamed-{:016x}", hash::of(&path.to_string_lossy()))));
+            self.lost("field:session-id", true, 1);
+        }
         let Self { harness, identity, summary, steps, .. } = self;
         Some(Part {
             harness: harness.unwrap_or_else(|| reader.to_owned()),

@@ -54,6 +54,7 @@ pub struct Clues {
     /// The script's own `echo` lines that appeared.
     pub echoed: BTreeSet<String>,
     pub clipped: bool,
+    asks_gh: bool,
     previous: Previous,
 }
 
@@ -70,11 +71,13 @@ enum Previous {
 impl Clues {
     pub fn gather(script: &Script, output: &dyn Output) -> Self {
         let echoes: BTreeSet<&str> = script.steps.iter().filter_map(|step| step.echo()).collect();
+        let echoes = Vec::from_iter(echoes);
         let logs = script.steps.iter().any(|step| matches!(step.role, Role::Log));
-        let mut clues = Self { clipped: output.is_clipped(), ..Self::default() };
+        let asks_gh = script.steps.iter().any(|step| matches!(step.role, Role::Gh(_)));
+        let mut clues = Self { clipped: output.is_clipped(), asks_gh, ..Self::default() };
         output.each_line(&mut |raw| {
             let shown = on_screen(&raw[..raw.floor_char_boundary(MAX_LINE)]);
-            let line = shown.trim();
+            let line = shown.trim_ascii();
             if line.is_empty() || script.was_typed(line) {
                 return;
             }
@@ -107,7 +110,7 @@ impl Clues {
 
     fn read(&mut self, line: &str) {
         let previous = std::mem::take(&mut self.previous);
-        if !self.read_git(line, &previous) && !self.read_gh(line, &previous) {
+        if !(self.read_git(line, &previous) || self.asks_gh && self.read_gh(line, &previous)) {
             self.read_other(line);
         }
     }
@@ -177,7 +180,7 @@ impl Clues {
         if is_complaint(line) {
             keep(&mut self.complaints, line);
         }
-        if starts(line, GH_ERROR) {
+        if self.asks_gh && starts(line, GH_ERROR) {
             keep(&mut self.gh_errors, line);
         }
     }

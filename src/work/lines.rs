@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::args::among;
 use super::{Commit, paths, shell};
-use crate::scan::{Words, find_any, mentions, starts};
+use crate::scan::{find_any, mentions, mentions_any, starts};
 
 pub const NOTHING_TO_COMMIT: &[&str] =
     &["nothing to commit", "nothing added to commit", "no changes added to commit"];
@@ -42,7 +42,7 @@ pub const GH_ERROR: &[&str] = &[
     "Run the following to resolve",
     "gh pr checkout ",
 ];
-static TROUBLE: Words = Words::new(&[
+const TROUBLE: [&str; 11] = [
     "fatal",
     "error",
     "fail",
@@ -54,17 +54,20 @@ static TROUBLE: Words = Words::new(&[
     "forbidden",
     "not allowed",
     "not found",
-]);
+];
 
 /// Whether the line has words of failure, other than to say that there was none.
 pub fn is_trouble(line: &str) -> bool {
-    TROUBLE.any_in(line) && {
-        let words = || line.split_whitespace();
-        let mut counted = std::iter::once("").chain(words()).zip(words());
-        let unexcused =
-            counted.any(|(count, word)| TROUBLE.any_in(word) && !among(count, "0 no No"));
-        unexcused || !words().any(|word| TROUBLE.any_in(word))
-    }
+    let counts = || {
+        let words = line.split_whitespace();
+        let counted = std::iter::once("").chain(words.clone()).zip(words);
+        counted.filter(|(_, word)| is_dire(word)).map(|(count, _)| count)
+    };
+    is_dire(line) && (counts().next().is_none() || counts().any(|count| !among(count, "0 no No")))
+}
+
+fn is_dire(text: &str) -> bool {
+    mentions_any(text, &TROUBLE)
 }
 
 /// Whether gh failed to leave or delete a branch, which it tries only after merging it.
@@ -99,7 +102,7 @@ pub fn is_file_change(line: &str) -> bool {
 }
 
 pub fn is_file_count(line: &str) -> bool {
-    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = &line[line.bytes().take_while(u8::is_ascii_digit).count()..];
     rest.starts_with(" file changed") || rest.starts_with(" files changed")
 }
 
@@ -120,7 +123,7 @@ pub fn is_status_entry(line: &str) -> bool {
 
 /// The line as a terminal leaves it: without escape codes and what a carriage return overwrote.
 pub fn on_screen(line: &str) -> Cow<'_, str> {
-    let line = line.trim_end_matches('\r');
+    let line = line.trim_ascii_end();
     if find_any([b'\x1b', b'\r'], line.as_bytes()).is_none() {
         return line.into();
     }

@@ -90,8 +90,11 @@ impl Work {
                 None
             }
             Deed::Patch { text, dir } => {
-                self.add_edit(patch::written(text), &base(dir), action.outcome);
-                let unseen = action.outcome == Outcome::SUCCESS && !patch::names_a_file(text);
+                let written: Vec<&str> = patch::written(text).collect();
+                self.add_edit(written.iter().copied(), &base(dir), action.outcome);
+                let is_blank = written.iter().all(|path| path.is_empty());
+                let unseen =
+                    action.outcome == Outcome::SUCCESS && is_blank && !patch::names_a_file(text);
                 unseen.then_some("patch-without-path")
             }
             Deed::Other { fingerprint } => {

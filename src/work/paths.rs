@@ -1,5 +1,7 @@
 //! Path arithmetic on text alone: the files may be long gone, or on another machine.
 
+use crate::scan::mentions;
+
 /// Stands in a word for whatever only the running shell knew. No real argument can hold it.
 pub const UNKNOWN: char = '\0';
 
@@ -11,6 +13,11 @@ pub fn is_known(word: &str) -> bool {
 pub fn resolve(dir: &str, path: &str) -> String {
     let rooted = path.starts_with(['/', UNKNOWN]) || path == "~" || path.starts_with("~/");
     let dir = if rooted { "" } else { dir };
+    match (dir, path) {
+        ("", only) | (only, "") if is_tidy(only) => return only.to_owned(),
+        _ if is_tidy(dir) && is_tidy(path) => return [dir, "/", path].concat(),
+        _ => {}
+    }
     let absolute = if dir.is_empty() { path } else { dir }.starts_with('/');
     let mut resolved = String::with_capacity(dir.len() + path.len() + 1);
     resolved.extend(absolute.then_some('/'));
@@ -28,6 +35,12 @@ pub fn resolve(dir: &str, path: &str) -> String {
         }
     }
     resolved
+}
+
+/// Whether there is certainly nothing to leave out. Most paths are like that.
+fn is_tidy(path: &str) -> bool {
+    let bytes = path.as_bytes();
+    !matches!(bytes, [] | [b'.', ..] | [.., b'/']) && !mentions(path, "//") && !mentions(path, "/.")
 }
 
 /// The file that `path` names, unless it is a device or cannot be told.

@@ -239,9 +239,13 @@ fn grading_a_folder_names_the_logs_that_cannot_be_read() {
     home.write("elsewhere/quiet-data.jsonl", "{\"format\":2}\n");
 
     let output = home.run(&["grade", "--json", "."]);
-    assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["grade"], 0.6);
+    let records = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    let mut statuses: Vec<_> =
+        records.map(|record| record.unwrap()["status"].to_string()).collect();
+    statuses.sort();
+    assert_eq!(statuses, ["\"graded\"", "\"held\""]);
     let complaints = String::from_utf8(output.stderr).unwrap();
-    for name in ["headless.jsonl", "cut.jsonl.zst", "novel.jsonl"] {
+    for name in ["cut.jsonl.zst", "novel.jsonl"] {
         assert!(complaints.contains(name), "{complaints}");
     }
     assert!(!complaints.contains("quiet") && !output.status.success(), "{complaints}");

@@ -10,6 +10,7 @@ mod damage;
 mod dashboard;
 mod demo;
 mod doctor;
+mod drift;
 mod events;
 mod examples;
 mod exchange;

@@ -62,7 +62,7 @@ impl Actions {
     pub fn inherit(&mut self, record: &Record<'_>) {
         for id in record.content().items().filter_map(|block| block.get("id").str()) {
             self.ids.insert(&id);
-            self.made.insert(&format!("{} {id}", record.message.get("id").text()));
+            self.made.insert_within(&record.message.get("id").text(), &id);
         }
     }
 
@@ -71,7 +71,7 @@ impl Actions {
             return sink.emit(Event::blind("field:tool_use"));
         };
         let reply = record.message.get("id").text();
-        if !self.made.insert(&format!("{reply} {id}")) {
+        if !self.made.insert_within(&reply, &id) {
             return;
         }
         self.ids.insert(&id);

@@ -8,6 +8,7 @@ use super::record::{Record, joined};
 use crate::event::{Clipped, Deed, Outcome, Output, Sink};
 use crate::harness::calls::report;
 use crate::json::Json;
+use crate::scan::{mentions, starts};
 
 const TOOL_ERROR: &str = "<tool_use_error>";
 
@@ -87,11 +88,11 @@ impl<'a> ToolResult<'a> {
     }
 
     fn complaint(&self) -> &str {
-        self.text().trim_start_matches(TOOL_ERROR)
+        self.text().strip_prefix(TOOL_ERROR).unwrap_or(self.text())
     }
 
     fn is_refusal(&self) -> bool {
-        self.denial.exists() || REFUSALS.iter().any(|start| self.complaint().starts_with(start))
+        self.denial.exists() || starts(self.complaint(), REFUSALS)
     }
 
     fn is_interruption(&self) -> bool {
@@ -158,7 +159,7 @@ impl<'a> ToolResult<'a> {
 
 /// Whether the harness cut part of this output away.
 pub fn is_truncated(text: &str) -> bool {
-    text.contains(" truncated] ...")
+    mentions(text, "truncated] ...")
         || text.trim_end().ends_with(" lines truncated]")
         || text.starts_with("[Truncated")
 }

@@ -3,6 +3,7 @@
 use crate::event::{Deed, Event, Sink};
 use crate::harness::ToolMap;
 use crate::harness::tools::Call;
+use crate::scan;
 
 pub enum Purpose {
     Act(Deed),
@@ -114,6 +115,9 @@ pub fn starts_agent(tool: &str) -> bool {
 
 /// Whether a file is in one of the folders where Claude Code keeps its plans and its memory.
 fn is_own_note(path: &str) -> bool {
+    if !scan::mentions(path, ".claude") {
+        return false;
+    }
     let folders: Vec<&str> =
         path.split(['/', '\\']).skip_while(|&name| name != ".claude").collect();
     matches!(folders[..], [_, "plans", _, ..] | [_, "projects", _, "memory", _, ..])
@@ -140,7 +144,7 @@ fn job(call: Call<'_>, sink: &mut dyn Sink) -> String {
 
 /// The background job whose output file, `tasks/<id>.output`, a path or a script names.
 pub fn job_named_in(text: &str) -> Option<&str> {
-    let (path, _) = text.split_once(".output")?;
+    let (path, _) = scan::split_once(text, ".output")?;
     let (folder, job) = path.rsplit_once(['/', '\\'])?;
     folder.ends_with("tasks").then_some(job)
 }

@@ -12,6 +12,7 @@ use crate::event::{Deed, Event, Outcome, Output, Sink};
 use crate::harness::ToolMap;
 use crate::harness::calls::{Seen, Waiting, report};
 use crate::json::Json;
+use crate::scan::mentions;
 
 #[derive(Clone, Default)]
 pub struct Activity {
@@ -41,7 +42,7 @@ impl Activity {
             return sink.emit(Event::blind("field:call.call_id"));
         };
         // Some providers reuse ids, so only a call from the same instant is a repeat.
-        if !self.ids.insert(&format!("{id}@{stamp}")) {
+        if !self.ids.insert_within(stamp, &id) {
             return;
         }
         self.ids.insert(&id);
@@ -51,7 +52,7 @@ impl Activity {
             && !self.tools.contains("exec")
             && let Some(source) = item.get("input").str()
         {
-            let cell = Cell::new(&source, invocation, sink);
+            let cell = Cell::new(&source, invocation, &self.tools, sink);
             return self.keep_cell(&id, cell, sink);
         }
         if let Some(displaced) = self.calls.insert(&id, Pending { invocation, completion: None }) {
@@ -82,7 +83,7 @@ impl Activity {
             }
             match self.awaited_cell(&pending.invocation) {
                 Some(cell) => self.resume_cell(&cell, blocks, sink),
-                None => self.answer(pending, blocks.map(|blocks| blocks.join("\n")), sink),
+                None => self.answer(pending, blocks.map(response::joined), sink),
             }
         } else if self.cells.get_mut(&id).is_some() {
             self.resume_cell(&id, blocks, sink);
@@ -123,7 +124,7 @@ impl Activity {
 
     /// Both a call's result and an event may say that the call started a sub-agent.
     pub fn delegated(&mut self, call_id: &str, sink: &mut dyn Sink) {
-        if self.ids.insert(&format!("{call_id} delegated")) {
+        if self.ids.insert_within("delegated", call_id) {
             sink.emit(Event::Delegated);
         }
     }
@@ -198,7 +199,7 @@ impl Activity {
             }),
             Request::Act(Deed::Patch { .. }) => parsed.filter(|response| {
                 !matches!(response.status, Status::Ended(Outcome::SUCCESS | Outcome::Unknown))
-                    || response.output.text().contains(PATCH_APPLIED)
+                    || mentions(response.output.text(), PATCH_APPLIED)
             }),
             _ => parsed,
         }

@@ -32,12 +32,12 @@ pub struct Cell {
 impl Cell {
     const BLOCKS_KEPT: usize = 1024;
 
-    pub fn new(source: &str, script: Invocation, sink: &mut dyn Sink) -> Self {
+    pub fn new(source: &str, script: Invocation, tools: &ToolMap, sink: &mut dyn Sink) -> Self {
         let outline = script::outline(source);
         for site in outline.sites.iter().filter(|site| !site.tool.is_empty()) {
             sink.emit(Event::Call { tool: &site.tool });
         }
-        let calls = outline.sites.into_iter().map(|site| Nested { site, event: None }).collect();
+        let calls = outline.sites.into_iter().map(|site| Nested::new(site, tools)).collect();
         Self { script, calls, catches: outline.catches, printed: Vec::new(), yielded: false }
     }
 

@@ -1,11 +1,12 @@
 //! A tool call inside a code-mode script.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::completion::Subject;
 use super::origin::Logged;
 use super::script::Site;
-use crate::event::Outcome;
+use crate::event::{Outcome, ToolMapping};
+use crate::harness::ToolMap;
 
 pub const COMMAND: &str = "exec_command";
 pub const INPUT: &str = "write_stdin";
@@ -29,6 +30,27 @@ pub enum Fate {
 }
 
 impl Nested {
+    /// A mapped tool stands for the built-in one, so that its events and errors are matched to it.
+    pub fn new(mut site: Site, tools: &ToolMap) -> Self {
+        let given = |name: &Option<String>| {
+            name.as_ref().map_or(&site.argument, |name| &site.argument[name]).clone()
+        };
+        match tools.get(&site.tool) {
+            Some(ToolMapping::Command { argument }) => {
+                let mut arguments = json!({ "cmd": given(argument) });
+                if let Some(dir) = site.argument.get("workdir") {
+                    arguments["workdir"] = dir.clone();
+                }
+                (site.tool, site.argument) = (COMMAND.to_owned(), arguments);
+            }
+            Some(ToolMapping::Patch { argument }) => {
+                (site.tool, site.argument) = (PATCH.to_owned(), given(argument));
+            }
+            _ => {}
+        }
+        Self { site, event: None }
+    }
+
     pub fn label(&self) -> &str {
         if self.site.tool.is_empty() { "tools" } else { &self.site.tool }
     }

@@ -7,12 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use crate::event::{Identity, Mode};
 use crate::json::Json;
 
-/// `None` for a thread that Codex runs for its own ends, such as reviewing an approval.
 pub fn identity(record: Json<'_>, path: &Path) -> Option<Identity> {
     let meta = record.get("payload");
-    if is_helper(meta.get("source")) {
-        return None;
-    }
     let parent = meta.descendants().find_map(|value| value.get("parent_thread_id").string());
     let thread = meta.get("id").string()?;
     // A sub-agent's `session_id` is that of its family's main thread.
@@ -21,7 +17,8 @@ pub fn identity(record: Json<'_>, path: &Path) -> Option<Identity> {
     Some(Identity { thread, parent, segment: segment(record, path), fallback: false })
 }
 
-fn is_helper(source: Json<'_>) -> bool {
+/// Whether Codex runs the thread for its own ends, such as reviewing an approval.
+pub fn is_helper(source: Json<'_>) -> bool {
     let role = source.get("subagent");
     let label = role.get("other").str();
     role.is_string()

@@ -83,6 +83,8 @@ enum Exchange {
     /// A prompt or a result awaits the model's reply.
     Asked,
     Replying,
+    /// The reply ended the turn, in a log that does not mark turns.
+    Answered,
     Failed,
 }
 
@@ -144,6 +146,9 @@ impl Reader for Rollout {
     }
 
     fn conclude(&self, sink: &mut dyn Sink) {
+        if self.exchange == Exchange::Answered && self.activity.awaits_results() {
+            sink.emit(Event::blind("call-without-result"));
+        }
         self.activity.clone().conclude(sink);
     }
 }
@@ -162,9 +167,12 @@ impl Rollout {
             }
             return;
         }
-        let Some(identity) = origin::identity(record, &self.path) else {
+        if origin::is_helper(meta.get("source")) {
             self.thread = Thread::Ignored;
             return;
+        }
+        let Some(identity) = origin::identity(record, &self.path) else {
+            return sink.emit(Event::blind("field:session_meta.id"));
         };
         sink.emit(Event::Identified(&identity));
         if identity.parent.is_none() && meta.get("source").get("subagent").exists() {
@@ -232,6 +240,7 @@ impl Rollout {
             "assistant" => {
                 self.reply(sink);
                 if !self.marks_turns && !message.get("phase").is("commentary") {
+                    self.exchange = Exchange::Answered;
                     self.end_turn(Turn::Completed, sink);
                 }
                 return Content::Story;
@@ -247,7 +256,8 @@ impl Rollout {
     }
 
     fn reply(&mut self, sink: &mut dyn Sink) {
-        if std::mem::replace(&mut self.exchange, Exchange::Replying) != Exchange::Replying {
+        let before = std::mem::replace(&mut self.exchange, Exchange::Replying);
+        if !matches!(before, Exchange::Replying | Exchange::Answered) {
             sink.emit(Event::Reply { model: self.model.as_deref() });
         }
     }
@@ -268,7 +278,12 @@ impl Rollout {
                 sink.emit(Event::Turn(Turn::Open));
             }
             "task_complete" | "turn_complete" => self.complete(event, sink),
-            "turn_aborted" => self.end_turn(Turn::Interrupted, sink),
+            "turn_aborted" => {
+                if !self.marks_turns {
+                    self.activity.cut_off(sink);
+                }
+                self.end_turn(Turn::Interrupted, sink);
+            }
             "error" => self.exchange = Exchange::Failed,
             "token_count" => {
                 let used = self.usage.count(event, self.now);

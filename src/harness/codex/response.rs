@@ -129,6 +129,10 @@ pub fn blocks(output: Json<'_>) -> Option<Vec<String>> {
     output.items().filter(|&b| !is_media(b)).map(|block| block.get("text").string()).collect()
 }
 
+pub fn joined(blocks: Vec<String>) -> String {
+    blocks.into_iter().reduce(|all, next| all + "\n" + &next).unwrap_or_default()
+}
+
 /// Removes the notice that Codex puts before output that it cut.
 pub fn without_notice(text: &str) -> &str {
     let notices = ["Warning: truncated output", "Total output lines:"];
@@ -151,9 +155,10 @@ impl Transcript {
 
     pub fn new(text: &str) -> Self {
         let body = without_notice(text);
-        let marks =
-            [" truncated…", "[... omitted ", " bytes omitted ...", " truncated for persistence"];
-        let clipped = body.len() < text.len() || marks.iter().any(|mark| body.contains(mark));
+        let has = |mark| scan::mentions(body, mark);
+        let clipped = body.len() < text.len()
+            || has("truncated") && (has(" truncated…") || has(" truncated for persistence"))
+            || has("omitted") && (has("[... omitted ") || has(" bytes omitted ..."));
         Self { text: body.to_owned(), clipped }
     }
 

@@ -7,6 +7,7 @@ use crate::event::{Deed, Event, Outcome, Sink};
 use crate::harness::ToolMap;
 use crate::harness::calls::{Doubts, Waiting, report};
 use crate::harness::jobs::Jobs;
+use crate::harness::suspicion::hints_at_failure;
 use crate::harness::tools::Call;
 use crate::json::Json;
 
@@ -66,7 +67,7 @@ impl Actions {
             call.doubts.report(sink);
         }
         let understood = match data.get("success").bool() {
-            Some(true) => self.succeed(call.purpose, data, sink),
+            Some(true) => self.succeed(call.purpose, data, sink) && !hints_at_failure(data),
             Some(false) => fail(&call.purpose, data, sink),
             None => {
                 call.purpose.report(Outcome::Unknown, sink);

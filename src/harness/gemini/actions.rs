@@ -8,6 +8,7 @@ use super::{places, toolbox};
 use crate::event::{Clipped, Deed, Event, Outcome, Sink, Turn};
 use crate::harness::Source;
 use crate::harness::calls::{Seen, Waiting, report};
+use crate::harness::suspicion::hints_at_failure;
 use crate::harness::tools::Call;
 use crate::json::Json;
 
@@ -110,6 +111,9 @@ impl Actions {
         if entry.get("agentId").exists() || (succeeded && call.tool == toolbox::DELEGATE) {
             sink.emit(Event::Delegated);
         }
+        if succeeded && hints_at_failure(response(entry)) {
+            sink.emit(Event::blind(&format!("result:{}", call.tool)));
+        }
         if succeeded && !mappings.contains(call.tool) {
             if call.tool == toolbox::POLL {
                 self.background.poll(call.arguments, &result_text(entry), sink);
@@ -210,11 +214,15 @@ impl Pending {
     }
 }
 
-/// An entry may hold the results of the calls that ran beside it too.
 fn result_text(entry: Json<'_>) -> Cow<'_, str> {
+    let response = response(entry);
+    response.get("output").or(response.get("error")).text()
+}
+
+/// An entry may hold the results of the calls that ran beside it too.
+fn response(entry: Json<'_>) -> Json<'_> {
     let id = entry.get("id").text();
     let mut responses = entry.get("result").items().map(|part| part.get("functionResponse"));
     let own = responses.find(|response| response.get("id").is(&id));
-    let response = own.unwrap_or(Json::MISSING).get("response");
-    response.get("output").or(response.get("error")).text()
+    own.unwrap_or(Json::MISSING).get("response")
 }

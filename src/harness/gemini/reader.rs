@@ -9,6 +9,7 @@ use super::copies::Copies;
 use super::{context, places};
 use crate::event::{Event, Identity, Mode, Sink, Tokens, Turn};
 use crate::harness::calls::Seen;
+use crate::harness::suspicion::is_call_like;
 use crate::harness::tools::unknown_record;
 use crate::harness::{Content, Reader, SideFiles, Source};
 use crate::json::Json;
@@ -190,6 +191,12 @@ impl JournalReader {
         }
         if calls.exists() && !calls.is_array() {
             sink.emit(Event::blind("field:toolCalls"));
+        }
+        let is_known = |key: &str| matches!(key, "toolCalls" | "content" | "thoughts" | "tokens");
+        for (key, _) in
+            message.entries().filter(|(key, value)| !is_known(key) && is_call_like(*value))
+        {
+            sink.emit(Event::blind(&format!("field:{key}")));
         }
         for entry in calls.items() {
             let Some(turn) = self.actions.read(entry, sink) else { continue };

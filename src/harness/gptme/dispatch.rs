@@ -152,8 +152,9 @@ impl Dispatch {
         if !first.takes(said) {
             first.puzzled |= said == Said::Text && has_known_results(first.request.tool);
             let owner = |call: &Pending| call.owns(said);
-            let echoed =
-                self.pending.iter().position(|call| owner(call) && echoes(text, &call.request));
+            let is_echoed = |call: &Pending| owner(call) && echoes(text, &call.request);
+            let has_choice = self.pending.len() > 1;
+            let echoed = self.pending.iter().position(|call| has_choice && is_echoed(call));
             let at = echoed.or_else(|| self.pending.iter().position(owner))?;
             self.close(at, Closure::WentOn, sink);
         }

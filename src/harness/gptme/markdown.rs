@@ -52,7 +52,7 @@ pub fn bare_fence(line: &str) -> Option<usize> {
 }
 
 fn after_thinking(reply: &str) -> &str {
-    if !reply.contains("think") {
+    if !scan::mentions(reply, "think") {
         return reply;
     }
     let opens_a_line = |text: &str, tag| text.lines().any(|line| line.starts_with(tag));

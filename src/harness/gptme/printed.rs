@@ -58,7 +58,8 @@ impl<'a> Printed<'a> {
         let mut printed = Self { body, saved: Vec::new(), clipped: false };
         let job_log = || body.lines().rfind(|line| line.starts_with("Full output: `"));
         // One cut each in standard output and standard error; any more were merely printed.
-        let mut paths: Vec<_> = scan::lines(body)
+        let may_be_cut = scan::mentions(body, "truncated") || scan::mentions(body, "Pruned to");
+        let mut paths: Vec<_> = scan::lines(if may_be_cut { body } else { "" })
             .filter(|line| marks_a_cut(line))
             .take(2)
             .map(|mark| saved_path(mark).or_else(|| saved_path(job_log()?)))

@@ -6,6 +6,7 @@ use super::request::{Reply, Request, Tool};
 use super::said::Said;
 use super::setting::Setting;
 use crate::event::{Event, Mode, Sink, Tokens, Turn};
+use crate::harness::suspicion::hints_at_failure;
 use crate::harness::{Content, Reader, Source, lessons, tools};
 use crate::hash;
 use crate::json::Json;
@@ -181,6 +182,11 @@ impl Conversation {
         } else if is_notice(record, said) {
             return Content::Noise;
         } else {
+            if said.shows_work()
+                && [record, record.get("metadata")].into_iter().any(hints_at_failure)
+            {
+                sink.emit(Event::blind("result:status"));
+            }
             self.result(said, text, id.as_deref(), sink);
         }
         Content::Story

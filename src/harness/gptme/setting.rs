@@ -102,7 +102,8 @@ impl Setting {
 
     /// Most times are local, and carry no offset.
     pub fn time(&mut self, stamp: &str) -> Option<Timestamp> {
-        if let Ok(time) = stamp.parse() {
+        let has_offset = stamp.bytes().skip("2026-12-25".len()).any(|byte| b"+-Zz".contains(&byte));
+        if has_offset && let Ok(time) = stamp.parse() {
             return Some(time);
         }
         if self.zone.is_none() {

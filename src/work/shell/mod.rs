@@ -57,7 +57,7 @@ pub enum Role {
     /// Answers "no" with status 1, like `grep`.
     Question,
     Patch,
-    /// `apply_patch` with a text that the script does not show.
+    /// `apply_patch` with a text that the script does not show, or a patch for an unknown program.
     UnseenPatch,
     Commit(git::Committer),
     /// Another program, which may have git commit for it.

@@ -13,6 +13,7 @@ use brush_parser::{ParseError, ParserOptions, Token, parse_tokens, uncached_toke
 
 use super::words::{self, Variables};
 use crate::panics::silenced;
+use crate::scan;
 use crate::work::args::among;
 use crate::work::paths;
 
@@ -90,7 +91,8 @@ fn parse(text: &str) -> Result<Program, Unparsed> {
 
 /// Bash lets `EOF)` end both a here-document and the substitution around it. The parser does not.
 fn with_tags_alone(text: &str) -> Cow<'_, str> {
-    let tag = text.split_once("$(cat <<").and_then(|(_, rest)| rest.split_whitespace().next());
+    let tag =
+        scan::split_once(text, "$(cat <<").and_then(|(_, rest)| rest.split_whitespace().next());
     match tag.map(|tag| tag.trim_matches(['\'', '"'])) {
         Some(tag) => text.replace(&format!("\n{tag})"), &format!("\n{tag}\n)")).into(),
         None => text.into(),

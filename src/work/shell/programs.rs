@@ -2,6 +2,7 @@
 
 use super::Role;
 use super::words::is_name_char;
+use crate::scan::mentions;
 use crate::work::args::{Args, among};
 use crate::work::{gh, git, patch, paths};
 
@@ -30,10 +31,10 @@ pub fn may_deliver(script: &str) -> bool {
         || script.split(|c| !is_name_char(c)).any(|name| match name {
             "merge" | "pull" | "cherry" | "revert" | "apply" | "am" | "gh" => true,
             "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "perl" | "ruby" => true,
-            "write_text" | "write_bytes" | "open" => true,
+            "write_text" | "write_bytes" | "open" | "Patch" => true,
             _ => name.ends_with("patch") || name.ends_with("commit"),
         })
-        || script.contains("sed") && in_place()
+        || mentions(script, "sed") && in_place()
 }
 
 /// The command that wrappers such as `env` and `timeout` run, and the folder that they run it in.
@@ -92,6 +93,9 @@ pub fn role(program: &str, words: &[String], stdin: &str) -> Role {
             Role::Question
         }
         _ if is_plain(program) => Role::Plain,
+        _ if words.first().map_or(stdin, String::as_str).starts_with("*** Begin Patch") => {
+            Role::UnseenPatch
+        }
         _ => {
             let handed = words.iter().position(|word| word == "gh");
             let request = handed.and_then(|at| gh::read(&words[at + 1..]));

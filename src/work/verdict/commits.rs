@@ -127,7 +127,7 @@ pub fn infer(case: &Case<'_>, step: &Step, git: &Committer, fate: Fate, verdict:
     let made = match git.kind {
         Kind::Amend => return,
         Kind::Merge if logged.is_none() => return,
-        _ if fate.succeeded() => true,
+        _ if fate.succeeded() => silenced || case.refusals() == 0,
         _ if !silenced && !clues.clipped => return,
         _ if logged.is_some() => true,
         // The log was shown, and this commit is not in it.

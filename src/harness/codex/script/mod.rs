@@ -5,6 +5,7 @@ mod tokens;
 
 use serde_json::Value;
 
+use super::nested::{COMMAND, INPUT, PATCH};
 use literal::Constants;
 use tokens::Token::{self, Mark, Word};
 
@@ -37,6 +38,13 @@ pub fn outline(source: &str) -> Outline {
             && !matches!(before, [.., Word("globalThis"), _]);
         match rest {
             [Word("catch" | "allSettled"), ..] => outline.catches = true,
+            // A tool that delivers, reached some other way than through `tools`.
+            [Word(COMMAND | PATCH | INPUT), Mark("("), ..]
+                if !matches!(before, [.., Word("tools"), _]) =>
+            {
+                let (tool, argument) = (String::new(), Value::Null);
+                outline.sites.push(Site { tool, argument, conditional: true, concurrent: true });
+            }
             _ if is_property => continue,
             [Word("const" | "let" | "var"), Word(name), Mark("="), value @ ..] => {
                 let is_fixed = !is_changed(name, value);
