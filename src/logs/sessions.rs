@@ -148,6 +148,9 @@ fn drop_copied_history(
     }
     for family in families.values_mut().filter(|family| family.len() > 1) {
         family.sort_by_cached_key(|session| session.seniority());
+        if let Some(original) = family.iter().position(|session| !session.is_known_fork()) {
+            family[..=original].rotate_right(1);
+        }
         let mut steps = Vec::new();
         for session in family {
             let inheritance = Inheritance::new(steps.iter().copied());

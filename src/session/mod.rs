@@ -125,9 +125,9 @@ impl Session {
         self.latest.summary.forked
     }
 
-    /// Sorts a family so that the likeliest original comes first.
-    pub fn seniority(&self) -> (bool, Timestamp, String) {
-        (self.is_known_fork(), self.ended(), self.id.clone())
+    /// Sorts a family so that each comes before its forks. A copy is stamped anew or not at all.
+    pub fn seniority(&self) -> (Timestamp, bool, Timestamp, String) {
+        (self.started(), self.is_known_fork(), self.ended(), self.id.clone())
     }
 }
 

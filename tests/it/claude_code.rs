@@ -421,3 +421,33 @@ fn a_log_that_has_only_its_first_note_is_not_called_unrecognised() {
     daemon.sync();
     assert_eq!(daemon.call("status", json!({}))["unrecognised"], json!([]));
 }
+
+#[test]
+fn a_sub_agents_provider_error_is_no_failure() {
+    let log =
+        Log::new().failed("Agent", json!({}), "Agent terminated early due to an API error: 500");
+    assert_graded(&log.done().grade(), 0.25);
+}
+
+#[test]
+fn a_fork_of_a_fork_ranks_by_when_its_copy_was_stamped() {
+    let (home, original) = (Home::new(), Log::new().committed().done());
+    let marked = Log(original.0.clone())
+        .user(json!("More."))
+        .ran("Read", json!({"file_path": "a"}), "")
+        .done();
+    let unmarked = Log(marked.0.clone()).user(json!("Thanks.")).done();
+    for (number, mut log) in [original, marked, unmarked].into_iter().enumerate() {
+        let id = SESSION.replace('1', &number.to_string());
+        for (at, record) in log.0.iter_mut().enumerate() {
+            record["sessionId"] = json!(id);
+            record["timestamp"] = json!(format!("2026-01-05T1{number}:00:{at:02}Z"));
+            if number == 1 && at < 4 {
+                record["forkedFrom"] = json!({});
+            }
+        }
+        home.write_log(format!("{PROJECT}/{id}.jsonl"), &log.0);
+    }
+    let grades: Vec<_> = home.grade(home.path()).iter().map(|it| it["grade"].clone()).collect();
+    assert_eq!(grades, [0.6, 0.25, 0.1]);
+}

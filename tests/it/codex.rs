@@ -391,3 +391,29 @@ fn a_sub_agent_that_a_script_started_is_waited_for() {
     let session = graded(&finished(paginated(), &[item(spawned)]));
     assert_eq!(session["unread"], json!({"missing:sub-agent-log": 1}));
 }
+
+#[test]
+fn odd_answers_to_a_script_are_understood() {
+    let source = format!("text(await tools.exec_command({}))", json!({"cmd": COMMIT}));
+    let vetoed = [
+        script(&source),
+        command_event("exec-1", COMMIT, 0, COMMITTED),
+        printed("s", "failed", &["Script error:\nRun the linter."]),
+    ];
+    assert_work(&graded(&finished(paginated(), &vetoed)), [1, 0, 1]);
+
+    let unsupported = [script(&source), output("s", json!("unsupported custom tool call: exec"))];
+    assert_work(&legacy(&unsupported), [1, 1, 0]);
+
+    let cmd = format!("apply_patch <<'EOF'\n{PATCH}\nEOF");
+    let applied = "Exit code: 0\nOutput:\nSuccess. Updated the following files:\nA a.py\n";
+    let answer = json!({"wall_time_seconds": 0, "output": applied}).to_string();
+    let source = format!("text(await tools.exec_command({}))", json!({"cmd": cmd}));
+    assert_eq!(legacy(&[script(&source), printed("s", "completed", &[&answer])])["grade"], 0.4);
+}
+
+#[test]
+fn a_sub_agent_that_could_not_be_started_is_a_failure() {
+    let work = [call("a", "spawn_agent", json!({})), output("a", json!("unknown agent_type 'x'"))];
+    assert_work(&legacy(&work), [1, 1, 0]);
+}

@@ -146,3 +146,17 @@ fn a_command_that_the_user_moved_to_the_background_goes_on() {
     let poll = call("read_bash", json!({ "sessionId": "0" }), COMMITTED);
     assert_eq!(answered(moved.into_iter().chain(poll))["grade"], 0.6);
 }
+
+#[test]
+fn an_interruption_and_a_sub_agents_outage_are_no_failures() {
+    let end = |id, error| {
+        record(
+            "tool.execution_complete",
+            json!({ "toolCallId": id, "success": false, "error": error }),
+        )
+    };
+    let [task, _] = call("task", json!({}), "");
+    let outage = end("task", json!({ "message": "429 slow down" }));
+    let copied = end("copied", json!({ "code": "interrupted" }));
+    assert_eq!(answered([copied, task, outage])["grade"], 0.25);
+}

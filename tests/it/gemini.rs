@@ -123,3 +123,29 @@ fn gemini_cli_home_moves_the_watched_folder() {
     daemon.launch_as(command);
     daemon.await_session(recorded("edit-commit")["session"].as_str().unwrap(), "grade", 0.6);
 }
+
+/// The `user` message that repeats a call's result.
+fn echoed(response: Value) -> Value {
+    let mut echo = message("echo", "user", "");
+    echo["content"] = json!([{ "functionResponse": { "id": "call", "response": response } }]);
+    echo
+}
+
+#[test]
+fn a_hook_after_a_tool_can_add_lessons_or_withhold_the_result() {
+    let added = "Done\n<hook_context>## Matched Lessons\n*Source: lessons/a.md*\n</hook_context>";
+    let records = [shell("ls", "Output: a", "a"), echoed(json!({ "output": added }))];
+    assert_eq!(session(&records)["lessons"], json!(["a.md"]));
+
+    let mut blocked = shell("git commit -am work", "", "Tool result blocked: lint first");
+    blocked["toolCalls"][0]["status"] = "error".into();
+    assert_eq!(session(&[blocked])["status"], "held");
+}
+
+#[test]
+fn a_call_to_a_tool_that_the_agent_lacks_was_refused() {
+    let mut call = shell("ls", "", "");
+    call["toolCalls"][0]["status"] = "scheduled".into();
+    let refusal = echoed(json!({ "error": "Unauthorized tool call: not available" }));
+    assert_eq!(session(&[call, refusal, message("end", "gemini", "Done.")])["grade"], 0.15);
+}

@@ -38,7 +38,10 @@ pub struct ToolResult<'a> {
 impl<'a> ToolResult<'a> {
     pub fn new(block: Json<'a>, record: &Record<'a>) -> Self {
         let denial = record.json.get("toolDenialKind");
-        let was_stopped = record.json.get("toolCallEnded").is("stopped_during_run");
+        let streamed =
+            record.json.get("tool_result_meta").items().map(|meta| meta.get("call_ended"));
+        let mut endings = streamed.chain([record.json.get("toolCallEnded")]);
+        let was_stopped = endings.any(|ending| ending.is("stopped_during_run"));
         Self { block, details: record.details(), denial, was_stopped, text: OnceCell::new() }
     }
 
@@ -101,6 +104,7 @@ impl<'a> ToolResult<'a> {
         let filled_in_on_resume = first_line.contains("outcome") && first_line.contains("unknown");
         self.denial.is("interrupted")
             || output.starts_with("[Request interrupted by user")
+            || output.starts_with("Agent terminated early due to an API error")
             || filled_in_on_resume
     }
 

@@ -191,7 +191,9 @@ impl Activity {
         let parsed = Response::parse(text);
         match request {
             Request::Bookkeeping | Request::Act(Deed::Other { .. }) => {
-                Some(Response::silent(response::stated_outcome(text).unwrap_or(Outcome::SUCCESS)))
+                let is_refusal = tool.ends_with("spawn_agent") && !text.starts_with('{');
+                let usual = if is_refusal { Outcome::Failed } else { Outcome::SUCCESS };
+                Some(Response::silent(response::stated_outcome(text).unwrap_or(usual)))
             }
             // A mapped tool answers in words of its own.
             _ if self.tools.contains(tool) => parsed.or_else(|| {

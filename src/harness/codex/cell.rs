@@ -5,7 +5,7 @@ use super::nested::{COMMAND, Fate, INPUT, Nested, PATCH};
 use super::origin::Logged;
 use super::printed;
 use super::request::{Invocation, Request};
-use super::response::{Response, stated_outcome};
+use super::response::{Response, is_malformed_call, stated_outcome};
 use super::script;
 use crate::event::{Event, Outcome, Sink};
 use crate::harness::ToolMap;
@@ -71,6 +71,10 @@ impl Cell {
             "Script completed" => Some(Ending::Completed),
             "Script failed" => Some(Ending::Failed(self.take_error())),
             "Script terminated" => Some(Ending::Stopped),
+            _ if is_malformed_call(state) => {
+                self.calls.clear();
+                Some(Ending::Failed(state.to_owned()))
+            }
             _ => (stated_outcome(header)? == Outcome::CutOff).then_some(Ending::Stopped),
         }
     }
@@ -134,11 +138,19 @@ impl Cell {
     fn own_action(&self, ending: &Ending, fates: &[Fate]) -> Option<(Request, Response)> {
         let blamed = fates.iter().any(|fate| matches!(fate, Fate::Threw(_)));
         let outcome = match ending {
-            Ending::Failed(_) if !blamed => Outcome::Failed,
+            Ending::Failed(error) if !blamed && !self.is_after_the_fact(error) => Outcome::Failed,
             Ending::Completed if self.calls.is_empty() => Outcome::SUCCESS,
             _ => return None,
         };
         Some((Request::Act(self.script.other()), Response::silent(outcome)))
+    }
+
+    /// Whether the error is a hook's word on calls that all ran, and no exception of the script's.
+    fn is_after_the_fact(&self, error: &str) -> bool {
+        let is_exception = error.split(':').next().is_some_and(|name| name.ends_with("Error"));
+        !is_exception
+            && !self.calls.is_empty()
+            && self.calls.iter().all(|call| call.event.is_some())
     }
 
     fn request(&self, call: &Nested, tools: &ToolMap, sink: &mut dyn Sink) -> Request {

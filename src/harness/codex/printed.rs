@@ -43,8 +43,11 @@ fn whole_results(block: &str) -> Option<Vec<Response>> {
             return Some(cut_result(text).into_iter().collect());
         }
         let read = |result: Json<'_>| {
-            let output = Transcript::new(&result.get("output").str()?);
-            Some(Response { status: status(result)?, output })
+            let text = result.get("output").str()?;
+            // A patch that was caught on its way to the shell has its status in the text.
+            let told =
+                status(result).map(|status| Response { status, output: Transcript::new(&text) });
+            told.or_else(|| Response::parse(&text))
         };
         json.descendants().filter(is_result).map(read).collect()
     })

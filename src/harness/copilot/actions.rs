@@ -58,7 +58,10 @@ impl Actions {
 
     pub fn result(&mut self, data: Json<'_>, sink: &mut dyn Sink) {
         let Some(call) = self.waiting.take(&data.get("toolCallId").text()) else {
-            if !data.get("isUserRequested").is_true() {
+            // A fork closes the call that its copied history was cut off in.
+            if !data.get("isUserRequested").is_true()
+                && !data.get("error").get("code").is("interrupted")
+            {
                 sink.emit(Event::blind("result-without-call"));
             }
             return;
@@ -68,7 +71,7 @@ impl Actions {
         }
         let understood = match data.get("success").bool() {
             Some(true) => self.succeed(call.purpose, data, sink) && !hints_at_failure(data),
-            Some(false) => fail(&call.purpose, data, sink),
+            Some(false) => fail(&call, data, sink),
             None => {
                 call.purpose.report(Outcome::Unknown, sink);
                 false
@@ -147,12 +150,18 @@ fn rejects_call(result: Json<'_>) -> bool {
 }
 
 /// Reports a call that failed. One that changed files on its way is not understood.
-fn fail(purpose: &Purpose, data: Json<'_>, sink: &mut dyn Sink) -> bool {
+fn fail(call: &Pending, data: Json<'_>, sink: &mut dyn Sink) -> bool {
+    // The provider's answer to a sub-agent, which opens with its HTTP status.
+    let message = data.get("error").get("message").text();
+    let status = message.split(' ').next().and_then(|word| word.parse::<u16>().ok());
+    let is_outage = call.tool == "task" && matches!(status, Some(400..600));
     let outcome = match &*data.get("error").get("code").text() {
         "denied" | "rejected" => Outcome::Refused,
+        "interrupted" => Outcome::CutOff,
+        _ if is_outage => Outcome::CutOff,
         _ => Outcome::Failed,
     };
-    purpose.report(outcome, sink);
+    call.purpose.report(outcome, sink);
     data.get("fileEdits").items().next().is_none()
 }
 

@@ -111,7 +111,8 @@ impl Actions {
         if entry.get("agentId").exists() || (succeeded && call.tool == toolbox::DELEGATE) {
             sink.emit(Event::Delegated);
         }
-        if succeeded && hints_at_failure(response(entry)) {
+        let was_withheld = display.text().starts_with("Tool result blocked:");
+        if was_withheld || succeeded && hints_at_failure(response(entry)) {
             sink.emit(Event::blind(&format!("result:{}", call.tool)));
         }
         if succeeded && !mappings.contains(call.tool) {
@@ -183,6 +184,11 @@ impl Actions {
     /// Checks a result that a `user` message repeats against the calls that were read.
     pub fn echo(&mut self, response: Json<'_>, sink: &mut dyn Sink) {
         let id = response.get("id").text();
+        let error = response.get("response").get("error").text();
+        if error.starts_with("Unauthorized tool call") {
+            let deed = self.waiting.take(&id).and_then(|call| call.deed);
+            return deed.iter().for_each(|deed| report(deed, Outcome::Refused, &"", sink));
+        }
         match self.waiting.get_mut(&id) {
             Some(call) if call.wait == Wait::Running => call.wait = Wait::Overdue,
             None if !self.known.contains(&id) => sink.emit(Event::blind("result-without-call")),

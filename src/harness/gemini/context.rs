@@ -2,6 +2,7 @@
 
 use crate::event::{Event, Sink};
 use crate::harness::lessons;
+use crate::json::Json;
 
 const SESSION_CONTEXT: &str = "<session_context>";
 const HOOK_CONTEXT: &str = "<hook_context>";
@@ -22,6 +23,15 @@ pub fn report_lessons(text: &str, sink: &mut dyn Sink) {
         }
     }
     if let Some((_, added)) = text.split_once(HOOK_CONTEXT) {
+        lessons::from_hook(added, sink);
+    }
+}
+
+/// Reports the lessons that a hook put at the end of a tool's output.
+pub fn report_lessons_after(output: Json<'_>, sink: &mut dyn Sink) {
+    if output.raw().ends_with("hook_context>\"")
+        && let Some((_, added)) = output.text().rsplit_once(HOOK_CONTEXT)
+    {
         lessons::from_hook(added, sink);
     }
 }

@@ -158,6 +158,7 @@ impl JournalReader {
         for response in responses.filter(|response| response.exists()) {
             is_result = true;
             self.actions.echo(response, sink);
+            context::report_lessons_after(response.get("response").get("output"), sink);
         }
         let mut content = Content::Noise;
         for text in texts(message) {
