@@ -40,7 +40,8 @@ impl Normal {
             return f64::from(place > 0.0);
         }
         let cell = place as u16;
-        let [low, high] = [cell, cell + 1].map(|cell| STANDARD_NORMAL[usize::from(cell)]);
+        let table = &STANDARD_NORMAL[usize::from(cell)..];
+        let (low, high) = (table[0], table[1]);
         low + (high - low) * (place - f64::from(cell))
     }
 }

@@ -1,5 +1,7 @@
 //! One round of Thompson sampling, and the honest probability of what it picked.
 
+use std::sync::OnceLock;
+
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +19,8 @@ pub(super) struct Ticket {
     pub penalty: f64,
     pub observations: i64,
     pub has_changed: bool,
+    /// Its chance of being a single pick, which takes an integral to find.
+    pub chance_alone: OnceLock<f64>,
 }
 
 /// A share of selections in which one ticket takes the first place, whatever the draws.
@@ -72,6 +76,13 @@ impl Lottery {
     }
 
     fn probability(&self, at: usize, k: usize) -> f64 {
+        match k {
+            1 => *self.tickets[at].chance_alone.get_or_init(|| self.integrate(at, k)),
+            _ => self.integrate(at, k),
+        }
+    }
+
+    fn integrate(&self, at: usize, k: usize) -> f64 {
         let own = &self.tickets[at];
         let among_best = |k, without: Option<usize>| {
             let rivals = self

@@ -83,6 +83,7 @@ impl Policy {
             arm: candidate.spelling,
             belief,
             has_changed,
+            chance_alone: Default::default(),
         };
         Lottery { tickets: candidates.into_iter().zip(beliefs).map(ticket).collect(), reserves }
     }

@@ -5,6 +5,7 @@
 
 mod tokens;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use super::args::Args;
@@ -16,7 +17,8 @@ const MAX_PATHS: usize = 256;
 const MAX_PATH: usize = 4096;
 /// No path is spelled in more tokens than this, nor is a call's argument looked for further on.
 const MAX_TOKENS: usize = 128;
-const MAX_NAMES: usize = 256;
+/// The bytes of paths that may be put together for each byte of code. Lists and calls multiply them.
+const BUDGET: usize = 64;
 
 pub fn is_interpreter(program: &str) -> bool {
     let version = program.strip_prefix("python");
@@ -28,7 +30,7 @@ pub fn written(words: &[String], stdin: &str) -> Vec<String> {
     let (options, operands) = Args::leading(words, "-c -m -W -X");
     let reads_stdin = !options.has("-m") && operands.first().is_none_or(|script| script == "-");
     let code = options.value("-c").or(reads_stdin.then_some(stdin)).unwrap_or_default();
-    let mut program = Program::default();
+    let mut program = Program { budget: Cell::new(BUDGET * code.len()), ..Program::default() };
     for statement in tokens::statements(code) {
         program.follow(statement.indent, &statement.tokens);
     }
@@ -43,6 +45,7 @@ struct Program<'a> {
     /// The function that is being defined, with its name and the indent of its `def`.
     open: Option<(&'a str, usize, Scope<'a>)>,
     functions: BTreeMap<&'a str, Scope<'a>>,
+    budget: Cell<usize>,
 }
 
 #[derive(Default)]
@@ -69,7 +72,7 @@ impl<'a> Program<'a> {
             for argument in split(rest, ',') {
                 let [Name(parameter), ..] = argument else { break };
                 scope.parameters.push(parameter);
-                scope.bind(parameter, vec![placeholder(parameter)]);
+                scope.names.insert(parameter, vec![placeholder(parameter)]);
             }
             self.open = Some((name, indent, scope));
             return;
@@ -79,7 +82,7 @@ impl<'a> Program<'a> {
             match rest {
                 [Name("for"), Name(name), Name("in"), list @ ..] => {
                     let values = self.paths(split(list, ':').next().unwrap_or_default());
-                    self.scope().bind(name, values);
+                    self.scope().names.insert(name, values);
                 }
                 [Name("for" | "as"), ..] => self.forget(rest),
                 [Name(function), Mark('('), arguments @ ..] => {
@@ -93,7 +96,7 @@ impl<'a> Program<'a> {
         match tokens {
             [Name(name), Mark('='), value @ ..] => {
                 let values = self.paths(value);
-                self.scope().bind(name, values);
+                self.scope().names.insert(name, values);
             }
             [Name(_), Mark(',' | '+' | '/' | ':'), ..] => self.forget(tokens),
             _ => {}
@@ -109,7 +112,7 @@ impl<'a> Program<'a> {
         let is_target = |token: &&Token<'_>| !matches!(token, Name("in") | Mark('=' | ':'));
         for token in tokens.iter().take(MAX_TOKENS).take_while(is_target) {
             if let Name(name) = token {
-                self.scope().bind(name, Vec::new());
+                self.scope().names.insert(name, Vec::new());
             }
         }
     }
@@ -130,13 +133,18 @@ impl<'a> Program<'a> {
             ([.., Mark('.')], _) => Vec::new(),
             _ => self.functions.get(function).map_or_else(Vec::new, |called| {
                 let given = called.parameters.iter().zip(split(arguments, ','));
-                given.fold(called.written.clone(), |files, (parameter, argument)| {
-                    let (mark, values) = (placeholder(parameter), self.paths(argument));
-                    let (open, mut files): (Vec<_>, Vec<_>) =
-                        files.into_iter().partition(|file| file.contains(&mark));
-                    files.extend(pairs(&open, &values, |file, value| file.replace(&mark, value)));
-                    files
-                })
+                given.fold(
+                    self.afford(called.written.iter().cloned()),
+                    |files, (parameter, argument)| {
+                        let (mark, values) = (placeholder(parameter), self.paths(argument));
+                        let (open, mut files): (Vec<_>, Vec<_>) =
+                            files.into_iter().partition(|file| file.contains(&mark));
+                        files.extend(
+                            self.pairs(&open, &values, |file, value| file.replace(&mark, value)),
+                        );
+                        files
+                    },
+                )
             }),
         }
     }
@@ -152,7 +160,7 @@ impl<'a> Program<'a> {
             [Text(text)] => vec![(*text).to_owned()],
             [Name(name)] => {
                 let own = self.open.as_ref().and_then(|(.., scope)| scope.names.get(name));
-                own.or(self.top.names.get(name)).cloned().unwrap_or_default()
+                self.afford(own.or(self.top.names.get(name)).into_iter().flatten().cloned())
             }
             [Name("pathlib"), Mark('.'), rest @ ..] => self.paths(rest),
             [Name("Path" | "str"), Mark('('), inner @ .., Mark(')')]
@@ -171,22 +179,28 @@ impl<'a> Program<'a> {
             true => paths::resolve(folder, name),
             false => format!("{folder}/{name}"),
         };
-        parts.reduce(|folders, names| pairs(&folders, &names, join)).unwrap_or_default()
+        parts.reduce(|folders, names| self.pairs(&folders, &names, join)).unwrap_or_default()
     }
-}
 
-impl<'a> Scope<'a> {
-    fn bind(&mut self, name: &'a str, values: Vec<String>) {
-        if self.names.len() < MAX_NAMES || self.names.contains_key(name) {
-            self.names.insert(name, values);
-        }
+    fn pairs(
+        &self,
+        left: &[String],
+        right: &[String],
+        join: impl Fn(&str, &str) -> String,
+    ) -> Vec<String> {
+        let all = left.iter().flat_map(|left| right.iter().map(move |right| (left, right)));
+        let short = all.take(MAX_PATHS).filter(|(left, right)| left.len() + right.len() < MAX_PATH);
+        self.afford(short.map(|(left, right)| join(left, right)))
     }
-}
 
-fn pairs(left: &[String], right: &[String], join: impl Fn(&str, &str) -> String) -> Vec<String> {
-    let all = left.iter().flat_map(|left| right.iter().map(move |right| (left, right)));
-    let short = all.take(MAX_PATHS).filter(|(left, right)| left.len() + right.len() < MAX_PATH);
-    short.map(|(left, right)| join(left, right)).collect()
+    /// As many of the paths as the budget allows.
+    fn afford(&self, paths: impl Iterator<Item = String>) -> Vec<String> {
+        let pay = |path: &String| {
+            self.budget.set(self.budget.get().saturating_sub(path.len() + size_of::<String>()));
+            self.budget.get() > 0
+        };
+        paths.take_while(pay).collect()
+    }
 }
 
 /// The tokens up to the bracket that closes the one before them.

@@ -75,3 +75,11 @@ fn random_fragments_never_make_a_commit_or_a_panic() {
         }
     }
 }
+
+#[test]
+fn python_that_multiplies_its_paths_is_cut_short() {
+    let doubling = "a = [a / a, a / 'y', a]\nf(a)\n".repeat(20_000);
+    let code = format!("def f(p):\n open(p / p, 'w')\nopen('real', 'w')\na = ['x']\n{doubling}");
+    let files = signals(&[(&format!("python3 - <<'PY'\n{code}PY"), OK, "")]).file_writes;
+    assert!(files.contains(&"real".to_owned()) && files.len() <= 256);
+}
