@@ -261,7 +261,7 @@ fn save(
             }
             let thread = thread_of(part);
             if !part.is_main() {
-                write.ledger.forget_live(&thread)?;
+                write.ledger.forget_provisional(&thread)?;
             }
             return Ok(before.filter(|before| *before != thread));
         }

@@ -77,7 +77,7 @@ impl Stored {
         let entry = match &self.session {
             _ if earlier.as_ref().is_some_and(is_frozen) => earlier,
             None => {
-                write.ledger.forget_live(&self.key)?;
+                write.ledger.forget_provisional(&self.key)?;
                 earlier.filter(|entry| entry.record.status != Status::Live)
             }
             Some(session) => {

@@ -4,14 +4,16 @@
 //! reported when both are known, or else as it stands when the log ends.
 
 use super::calls::{Waiting, report};
-use crate::event::{Clipped, Deed, Outcome, Sink};
+use crate::event::{Clipped, Deed, Outcome, Output, Sink};
+use crate::hash;
 
 /// The most output that is kept for one command.
 const OUTPUT_LIMIT: usize = 256 * 1024;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Jobs(Waiting<Job>);
 
+#[derive(Clone)]
 pub struct Job {
     pub deed: Deed,
     end: Option<Outcome>,
@@ -47,6 +49,22 @@ impl Jobs {
         if let Some(job) = self.0.get_mut(id) {
             job.end.get_or_insert(outcome);
         }
+    }
+
+    /// Reports a command whose status and last output come together. A second telling finds nothing.
+    pub fn finish(&mut self, id: &str, outcome: Outcome, last: &dyn Output, sink: &mut dyn Sink) {
+        if let Some(job) = self.0.take(id) {
+            report(&job.deed, job.end.unwrap_or(outcome), &Whole(&job, last), sink);
+        }
+    }
+
+    /// Takes a poll that may repeat any of what earlier ones showed.
+    pub fn observe(&mut self, id: &str, output: &dyn Output) {
+        let Some(job) = self.0.get_mut(id) else { return };
+        let earlier = job.clone();
+        job.forget_output();
+        job.has_gaps = earlier.has_gaps || output.is_clipped();
+        Whole(&earlier, output).each_line(&mut |line| job.append(line));
     }
 
     pub fn any_running(&self) -> bool {
@@ -90,5 +108,21 @@ impl Job {
 
     fn report_unfinished(&self, sink: &mut dyn Sink) {
         report(&self.deed, self.end.unwrap_or(Outcome::Unknown), &Clipped(&self.output), sink);
+    }
+}
+
+/// What was seen of a command earlier and is not repeated, followed by what is seen now.
+struct Whole<'a>(&'a Job, &'a dyn Output);
+
+impl Output for Whole<'_> {
+    fn each_line(&self, visit: &mut dyn FnMut(&str)) {
+        let mut unrepeated: hash::Set<&str> = self.0.output.lines().collect();
+        self.1.each_line(&mut |line| _ = unrepeated.remove(line));
+        self.0.output.lines().filter(|line| unrepeated.contains(line)).for_each(&mut *visit);
+        self.1.each_line(visit);
+    }
+
+    fn is_clipped(&self) -> bool {
+        self.0.has_gaps || self.1.is_clipped()
     }
 }

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 pub use filter::Filter;
 pub use record::{Ending, Record, Rules, Status, UnreadExample, reader_revision};
-pub use tally::{Inheritance, Part, Tally};
+pub use tally::{Inheritance, Part, Tally, UNNAMED};
 
 use crate::event::Turn;
 

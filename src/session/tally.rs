@@ -15,6 +15,8 @@ use crate::work::Work;
 const MAX_STEPS: usize = 20_000;
 /// Further kinds of unread material are counted together.
 const MAX_UNREAD_KINDS: usize = 64;
+/// Begins the id of a session whose log gives none.
+pub const UNNAMED: &str = "unnamed-";
 const COPIED_HISTORY: &str = "copied-history";
 
 /// One file's share of a session.
@@ -157,8 +159,10 @@ impl Tally {
     /// A conversation that does not say whose it is goes by its path, and is held.
     pub fn into_part(mut self, reader: &str, path: PathBuf, modified: Timestamp) -> Option<Part> {
         if self.identity.is_none() && (self.summary.replied || self.summary.work.has_actions()) {
-            self.identity =
-                Some(Identity::main(format!("unnamed-{:016x}", hash::of(&path.to_string_lossy()))));
+            self.identity = Some(Identity::main(format!(
+                "{UNNAMED}{:016x}",
+                hash::of(&path.to_string_lossy())
+            )));
             self.lost("field:session-id", true, 1);
         }
         let Self { harness, identity, summary, steps, .. } = self;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::sql::{AsJson, json, key};
 use super::{Ledger, Result};
 use crate::lessons::Trial;
-use crate::session::{Record, Status};
+use crate::session::{Record, Status, UNNAMED};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SessionKey {
@@ -175,10 +175,11 @@ impl Ledger<'_> {
         self.replace_observations(id, observations, record.ended)
     }
 
-    /// Drops a session that was listed as live and turned out to be none.
-    pub fn forget_live(&mut self, key: &SessionKey) -> Result<()> {
-        let sql = "DELETE FROM sessions WHERE session = ? AND harness = ? AND status = 'live'";
-        self.execute(sql, (&key.session, &key.harness)).map(drop)
+    /// Drops a session that turned out to be none, if it was only listed as live or for want of a name.
+    pub fn forget_provisional(&mut self, key: &SessionKey) -> Result<()> {
+        let sql = "DELETE FROM sessions
+                   WHERE session = ? AND harness = ? AND (status = 'live' OR ? AND NOT counted)";
+        self.execute(sql, (&key.session, &key.harness, key.session.starts_with(UNNAMED))).map(drop)
     }
 
     pub fn counts(&self) -> Result<BTreeMap<String, Counts>> {

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, Rollout, copy_tree, fixture, grade_one};
+use crate::support::{Daemon, Home, Rollout, copy_tree, fixture, grade_one};
 
 /// Grades a fixture whose logs have been through `change`.
 #[track_caller]
@@ -115,4 +115,19 @@ fn a_record_that_is_cut_after_a_colon_and_written_again_costs_nothing() {
             grade_one(fixture(case))["grade"]
         );
     }
+}
+
+#[test]
+fn a_log_that_gets_its_name_back_is_listed_once() {
+    let daemon = Daemon::start();
+    let mut run = Rollout::begin(&daemon.home);
+    let text = fs::read_to_string(&run.commit().end().path).unwrap();
+    let elsewhere = text.replace(&run.id, "other");
+    let log = daemon.home.write(".codex/sessions/a.jsonl", elsewhere.replace("session_meta", "x"));
+    assert_eq!(daemon.call("finish", json!({ "log": log }))["status"], "held");
+
+    fs::write(log, elsewhere).unwrap();
+    daemon.sync();
+    let statuses: Vec<_> = daemon.sessions().iter().map(|it| it["status"].clone()).collect();
+    assert_eq!(statuses, ["graded", "graded"]);
 }

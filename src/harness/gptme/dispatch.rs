@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::printed::{Printed, Ran};
 use super::request::{Request, Tool};
-use super::running::Running;
 use super::said::{Said, number_after};
 use super::{deeds, jobs, python, tmux};
 use crate::event::{Deed, Event, Outcome, Output, Sink};
 use crate::harness::calls::report;
+use crate::harness::jobs::Jobs;
 use crate::harness::{SideFiles, Source, ToolMap};
 use crate::hash;
 
@@ -66,8 +66,8 @@ pub struct Dispatch {
     pending: VecDeque<Pending>,
     /// Unreadable text came after the last reply, and may have been another.
     after_damage: bool,
-    jobs: Running,
-    panes: Running,
+    jobs: Jobs,
+    panes: Jobs,
 }
 
 impl Dispatch {
@@ -78,8 +78,8 @@ impl Dispatch {
             side_files: source.side_files,
             pending: VecDeque::new(),
             after_damage: false,
-            jobs: Running::default(),
-            panes: Running::default(),
+            jobs: Jobs::default(),
+            panes: Jobs::default(),
         }
     }
 
@@ -208,8 +208,10 @@ impl Dispatch {
             (Said::Ran, Some(Ran { outcome: Some(outcome), body, .. })) => {
                 tell(outcome, &printed(body))
             }
-            (Said::JobStarted, _) => self.jobs.start(jobs::id(text), deed, sink),
-            _ if request.tool == Tool::Bookkeeping => self.jobs.start(jobs::id(text), deed, sink),
+            (Said::JobStarted, _) => self.jobs.start(jobs::id(text), deed, "", sink),
+            _ if request.tool == Tool::Bookkeeping => {
+                self.jobs.start(jobs::id(text), deed, "", sink)
+            }
             (Said::Evaluated, _) => tell(python::outcome(text, &deed), &printed(text)),
             (Said::Wrote | Said::Unchanged, _) if request.tool != Tool::Shell => {
                 tell(Outcome::SUCCESS, &"")

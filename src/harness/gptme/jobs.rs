@@ -1,9 +1,9 @@
 //! The shell's background jobs, and the commands that gptme adds to control them.
 
 use super::request::{Request, Tool};
-use super::running::Running;
 use super::said::number_after;
 use crate::event::{Clipped, Event, Outcome, Output, Sink};
+use crate::harness::jobs::Jobs;
 
 /// Whether a shell call has the form of one of gptme's own job commands.
 pub fn is_control(request: &Request) -> bool {
@@ -36,21 +36,21 @@ pub fn id(text: &str) -> &str {
 }
 
 /// Takes a poll's answer, or the notice of a job's end.
-pub fn follow(text: &str, output: &dyn Output, jobs: &mut Running, sink: &mut dyn Sink) {
+pub fn follow(text: &str, output: &dyn Output, jobs: &mut Jobs, sink: &mut dyn Sink) {
     if text.starts_with("Watch ") {
         let ended = text.split_once(" fired: process exited rc=").map(|(_, rest)| rest);
         let (code, output) = ended.map(|rest| rest.split_once(' ').unwrap_or((rest, ""))).unzip();
         let outcome =
             code.and_then(|code| code.parse().ok()).map_or(Outcome::Unknown, Outcome::Exited);
-        return jobs.end(id(text), outcome, &Clipped(&output.unwrap_or_default()), sink);
+        return jobs.finish(id(text), outcome, &Clipped(&output.unwrap_or_default()), sink);
     }
     let status = text.split(['\n', '`']).next().unwrap_or_default().to_lowercase();
     let code =
         number_after(&status, "(exit code: ").or_else(|| number_after(&status, "(exit code "));
     let more_may_come = status.contains("still draining") || status.contains("already finished");
     match code {
-        Some(code) if !more_may_come => jobs.end(id(text), Outcome::Exited(code), output, sink),
-        None if status.starts_with("terminated") => jobs.stop(id(text)),
+        Some(code) if !more_may_come => jobs.finish(id(text), Outcome::Exited(code), output, sink),
+        None if status.starts_with("terminated") => jobs.end(id(text), Outcome::CutOff),
         None if status.contains("finished") => sink.emit(Event::blind("result:job")),
         _ => jobs.observe(id(text), output),
     }

@@ -12,7 +12,6 @@ mod printed;
 mod python;
 mod reader;
 mod request;
-mod running;
 mod said;
 mod setting;
 mod tmux;

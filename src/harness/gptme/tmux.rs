@@ -1,9 +1,9 @@
 //! The `tmux` tool. One call holds any number of instructions, and each gets a result.
 
-use super::running::Running;
 use super::said::Said;
 use crate::event::{Deed, Event, Outcome, Output, Sink};
 use crate::harness::calls::report;
+use crate::harness::jobs::Jobs;
 
 /// How much of what was typed into a pane is remembered.
 const HISTORY: usize = 64;
@@ -36,7 +36,7 @@ pub struct Answer<'a> {
 
 /// Follows one instruction. What is typed stays open until the next thing is, since looking at
 /// the pane is the only way to see its output.
-pub fn follow(instruction: &str, answer: Answer<'_>, panes: &mut Running, sink: &mut dyn Sink) {
+pub fn follow(instruction: &str, answer: Answer<'_>, panes: &mut Jobs, sink: &mut dyn Sink) {
     let (verb, operands) = first_word(instruction);
     let (target, keys) = first_word(operands);
     let (pane, deed) = match verb {
@@ -46,16 +46,17 @@ pub fn follow(instruction: &str, answer: Answer<'_>, panes: &mut Running, sink: 
             let script = unquoted(operands);
             (session.unwrap_or_default(), Some(Deed::Command { script, dir: answer.dir }))
         }
-        "send-keys" | "send_keys" => {
-            (target, Some(typed(panes.deed(pane_id(target)), keys, answer.dir)))
-        }
+        "send-keys" | "send_keys" => (
+            target,
+            Some(typed(panes.get_mut(pane_id(target)).map(|job| &job.deed), keys, answer.dir)),
+        ),
         _ => (target, None),
     };
     let pane = pane_id(pane);
     match (answer.said, deed) {
         (Said::Pane, deed) => {
             if let Some(deed) = deed {
-                panes.start(pane, deed, sink);
+                panes.start(pane, deed, "", sink);
             } else if answer.text.starts_with("Running `") || answer.text.starts_with("Sent '") {
                 sink.emit(Event::blind("field:tmux.command"));
             }
