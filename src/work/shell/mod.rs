@@ -2,6 +2,7 @@
 
 mod commands;
 mod flow;
+mod here_tags;
 mod lower;
 mod parse;
 mod programs;

@@ -3,7 +3,6 @@
 //! Its tokenizer recurses on every nested substitution, and its grammar backtracks exponentially
 //! on nested parentheses and `case`, so both are measured first. Only its uncached functions are used.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -11,9 +10,9 @@ use std::rc::Rc;
 use brush_parser::ast::{Command, CommandPrefixOrSuffixItem, Program};
 use brush_parser::{ParseError, ParserOptions, Token, parse_tokens, uncached_tokenize_str};
 
+use super::here_tags::{with_tags_alone, without_empty_tags};
 use super::words::{self, Variables};
 use crate::panics::silenced;
-use crate::scan;
 use crate::work::args::among;
 use crate::work::paths;
 
@@ -87,40 +86,6 @@ fn parse(text: &str) -> Result<Program, Unparsed> {
     silenced(|| parse_tokens(&tokens, &options))
         .ok_or(Unparsed::Rejected)?
         .map_err(|error| why(matches!(error, ParseError::ParsingAtEndOfInput)))
-}
-
-/// Bash lets `EOF)` end both a here-document and the substitution around it. The parser does not.
-fn with_tags_alone(text: &str) -> Cow<'_, str> {
-    let tag =
-        scan::split_once(text, "$(cat <<").and_then(|(_, rest)| rest.split_whitespace().next());
-    match tag.map(|tag| tag.trim_matches(['\'', '"'])) {
-        Some(tag) => text.replace(&format!("\n{tag})"), &format!("\n{tag}\n)")).into(),
-        None => text.into(),
-    }
-}
-
-/// The tokenizer can loop for ever, filling memory, on a here-document whose tag is empty. So
-/// every `<<` is given a tag. Where it is only text, as in C++ being written to a file, no harm is done.
-fn without_empty_tags(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len() + 1);
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once('<') {
-        safe.push_str(before);
-        safe.push('<');
-        rest = after.trim_start_matches("\\\n");
-        let here_string = safe.strip_suffix("<<<").is_some_and(|s| !s.ends_with(['<', '\\']));
-        if rest.starts_with('<') || !safe.ends_with("<<") || here_string {
-            continue;
-        }
-        let spaced = rest.strip_prefix('-').inspect(|_| safe.push('-')).unwrap_or(rest);
-        rest = spaced.trim_start_matches([' ', '\t']);
-        safe.extend((rest.len() < spaced.len()).then_some(' '));
-        let tag = rest.trim_start_matches(['\'', '"', '\\']);
-        if !tag.starts_with(|c: char| c.is_alphanumeric() || "_-.!%@+=/:*~^".contains(c)) {
-            safe.push('_');
-        }
-    }
-    safe + rest
 }
 
 /// The grammar panics on a huge descriptor, and backtracks inside what may be `array[index]=`.
