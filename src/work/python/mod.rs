@@ -1,4 +1,4 @@
-//! The files that inline Python writes, where it spells their paths out.
+//! What inline Python delivers, where it spells its paths and commands out.
 //!
 //! Some models edit this way as readily as others use an editing tool, so to pass over it would
 //! grade the same edit lower in one harness than in another.
@@ -8,7 +8,7 @@ mod tokens;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use super::args::Args;
+use super::args::{Args, among};
 use super::paths::{self, UNKNOWN};
 use tokens::Token::{self, Mark, Name, Text};
 
@@ -25,11 +25,32 @@ pub fn is_interpreter(program: &str) -> bool {
     version.is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
 }
 
-/// The paths that `python WORDS <<< STDIN` writes.
-pub fn written(words: &[String], stdin: &str) -> Vec<String> {
+fn code<'a>(words: &'a [String], stdin: &'a str) -> &'a str {
     let (options, operands) = Args::leading(words, "-c -m -W -X");
     let reads_stdin = !options.has("-m") && operands.first().is_none_or(|script| script == "-");
-    let code = options.value("-c").or(reads_stdin.then_some(stdin)).unwrap_or_default();
+    options.value("-c").or(reads_stdin.then_some(stdin)).unwrap_or_default()
+}
+
+/// Whether `python WORDS <<< STDIN` starts `git commit`.
+pub fn commits(words: &[String], stdin: &str) -> bool {
+    let starts_commit = |call: &[Token<'_>]| {
+        let [Name(function), Mark('('), arguments @ ..] = call else { return false };
+        among(function, "run call check_call check_output Popen system") && {
+            let texts = inside(arguments).iter().filter_map(|token| match token {
+                Text(text) => Some(text.split_whitespace()),
+                _ => None,
+            });
+            let has = |wanted| texts.clone().flatten().any(|word| word == wanted);
+            has("git") && has("commit") && !has("--amend")
+        }
+    };
+    let has_call = |tokens: &[Token<'_>]| (0..tokens.len()).any(|at| starts_commit(&tokens[at..]));
+    tokens::statements(code(words, stdin)).iter().any(|statement| has_call(&statement.tokens))
+}
+
+/// The paths that `python WORDS <<< STDIN` writes.
+pub fn written(words: &[String], stdin: &str) -> Vec<String> {
+    let code = code(words, stdin);
     let mut program = Program { budget: Cell::new(BUDGET * code.len()), ..Program::default() };
     for statement in tokens::statements(code) {
         program.follow(statement.indent, &statement.tokens);

@@ -4,7 +4,7 @@ use super::Role;
 use super::words::is_name_char;
 use crate::scan::mentions;
 use crate::work::args::{Args, among};
-use crate::work::{gh, git, patch, paths};
+use crate::work::{gh, git, patch, paths, python};
 
 pub fn is_shell(program: &str) -> bool {
     matches!(program, "bash" | "sh" | "zsh" | "dash" | "ksh" | "ash")
@@ -93,6 +93,10 @@ pub fn role(program: &str, words: &[String], stdin: &str) -> Role {
             Role::Question
         }
         _ if is_plain(program) => Role::Plain,
+        // It may keep git's answer to itself.
+        _ if python::is_interpreter(program) && python::commits(words, stdin) => {
+            Role::Proxy { quiet: true }
+        }
         _ if words.first().map_or(stdin, String::as_str).starts_with("*** Begin Patch") => {
             Role::UnseenPatch
         }

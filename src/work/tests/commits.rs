@@ -94,7 +94,11 @@ fn a_commit_that_cannot_be_seen_holds_the_session() {
 
 #[test]
 fn a_commit_whose_answer_may_have_been_filtered_away_holds_the_session() {
-    for script in ["git commit -m x 2>&1 | grep Failed; true", "docker exec app git commit -qm x"] {
+    for script in [
+        "git commit -m x 2>&1 | grep Failed; true",
+        "docker exec app git commit -qm x",
+        "python -c \"check_output('git commit -m x', shell=True)\"",
+    ] {
         let (signals, unseen) = judge(&command(script), OK, &"");
         assert_eq!(
             (signals.commits.len(), unseen),
