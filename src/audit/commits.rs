@@ -89,7 +89,10 @@ pub fn account<'a>(visits: &'a [Visit], commits: &'a [Made]) -> Accounts<'a> {
         let anyone = || those(&|_| made.worktree.is_none());
         let suspects = makers.clone().or_else(nearest).or_else(anyone).unwrap_or_default();
         for &suspect in &suspects {
-            let commit = Commit { hash: Some(made.hash.clone()), subject: made.subject.clone() };
+            let commit = Commit {
+                hash: Some(made.hash.as_str().into()),
+                subject: made.subject.as_deref().map(Into::into),
+            };
             each[suspect].finding.unaccounted.push(commit);
         }
         let is_stranger = !agents.is_empty() && !agents.contains(&*made.committer);
@@ -142,7 +145,9 @@ fn claimed(visits: &[Visit], commits: &[Made]) -> HashSet<usize> {
     }
     let mut unhashed: Vec<_> = unhashed.into_values().flatten().collect();
     let rules: [fn(&Visit, &Commit, &Made) -> bool; 3] = [
-        |_, claim, made| claim.subject.is_some() && claim.subject == made.subject,
+        |_, claim, made| {
+            claim.subject.is_some() && claim.subject.as_deref() == made.subject.as_deref()
+        },
         |visit, _, made| visit.shown.contains(&made.hash),
         |visit, _, made| visit.checkout.is_none() || visit.is_in(&made.repository),
     ];

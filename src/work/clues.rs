@@ -125,7 +125,7 @@ impl Clues {
                 keep(&mut self.full_summaries, commit.clone());
             }
         } else if let Some(subject) = line.strip_prefix("Applying: ") {
-            keep(&mut self.applied, Commit { hash: None, subject: Some(subject.to_owned()) });
+            keep(&mut self.applied, Commit { hash: None, subject: Some(subject.into()) });
         } else if line.starts_with("Patch failed at ") {
             self.applied.pop();
         } else if starts(line, NOTHING_TO_COMMIT) {
@@ -188,8 +188,8 @@ impl Clues {
     /// Takes the line if it belongs to an entry of `git log`, in the short or the default format.
     fn read_log(&mut self, line: &str) -> bool {
         let entry = |hash: &str, subject: Option<&str>| Commit {
-            hash: Some(hash.to_owned()),
-            subject: subject.map(str::to_owned),
+            hash: Some(hash.into()),
+            subject: subject.map(Into::into),
         };
         let mut words = line.trim_start_matches("* ").trim_end().splitn(2, ' ');
         let (first, rest) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
@@ -204,7 +204,7 @@ impl Clues {
             return false;
         } else if let Some((last, subject)) = self.logged.last_mut().zip(line.strip_prefix("    "))
         {
-            last.subject = Some(subject.trim().to_owned());
+            last.subject = Some(subject.trim().into());
             self.previous = Previous::Nothing;
         }
         true
@@ -213,7 +213,7 @@ impl Clues {
     /// The entry of `git log` that has the subject `given`.
     pub fn logged_as(&self, given: &str) -> Option<&Commit> {
         self.logged.iter().find(|entry| {
-            entry.subject.as_ref().is_some_and(|printed| {
+            entry.subject.as_deref().is_some_and(|printed| {
                 printed == given
                     || (given.len() > 8 || !paths::is_known(given))
                         && git::subject_fits(given, printed)

@@ -1,6 +1,7 @@
 //! The distinct commits of a session, in the order they were made.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,7 @@ pub struct Commits {
     list: Vec<Commit>,
     /// An index of `list`, rebuilt on first use after loading.
     #[serde(skip)]
-    hashes: BTreeSet<String>,
+    hashes: BTreeSet<Arc<str>>,
     #[serde(skip)]
     indexed: usize,
 }
@@ -33,10 +34,10 @@ impl Commits {
         new
     }
 
-    fn knows(&self, hash: &String) -> bool {
-        let longer = self.hashes.range::<String, _>(hash..).next();
-        let shorter = self.hashes.range::<String, _>(..hash).next_back();
-        longer.is_some_and(|known| known.starts_with(hash))
-            || shorter.is_some_and(|known| hash.starts_with(known))
+    fn knows(&self, hash: &Arc<str>) -> bool {
+        let longer = self.hashes.range::<Arc<str>, _>(hash..).next();
+        let shorter = self.hashes.range::<Arc<str>, _>(..hash).next_back();
+        longer.is_some_and(|known| known.starts_with(&**hash))
+            || shorter.is_some_and(|known| hash.starts_with(&**known))
     }
 }

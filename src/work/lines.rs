@@ -85,9 +85,8 @@ pub fn summary(line: &str) -> Option<Commit> {
         let (place, hash) = line[..at].rsplit_once(' ')?;
         let subject = &line[at + 1..];
         let is_branch = !place.is_empty() && !place.contains([':', '[']);
-        (is_branch && is_hash(hash) && (subject.is_empty() || subject.starts_with(' '))).then(
-            || Commit { hash: Some(hash.to_owned()), subject: Some(subject.trim().to_owned()) },
-        )
+        (is_branch && is_hash(hash) && (subject.is_empty() || subject.starts_with(' ')))
+            .then(|| Commit { hash: Some(hash.into()), subject: Some(subject.trim().into()) })
     })
 }
 

@@ -1,6 +1,7 @@
 //! What a session delivered, as the grade and the JSON interface see it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -25,9 +26,10 @@ pub struct Signals {
     pub ci_fixed: bool,
 }
 
+/// Its texts are shared, since a session's commits are copied at each step to the store.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commit {
     /// `None` when git printed none.
-    pub hash: Option<String>,
-    pub subject: Option<String>,
+    pub hash: Option<Arc<str>>,
+    pub subject: Option<Arc<str>>,
 }

@@ -91,7 +91,7 @@ fn signals_agree_with_the_repository() {
         let made = &commits(home, &repo) - &earlier;
 
         let (signals, unseen) = judge(&command(script), Outcome::Exited(code), &output);
-        let mut hashes = signals.commits.iter().filter_map(|commit| commit.hash.as_ref());
+        let mut hashes = signals.commits.iter().filter_map(|commit| commit.hash.as_deref());
         if unseen.is_some()
             || !signals.file_writes.iter().eq(changed.keys())
             || signals.commits.len() != made.len()

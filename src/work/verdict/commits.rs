@@ -161,5 +161,8 @@ pub fn infer(case: &Case<'_>, step: &Step, git: &Committer, fate: Fate, verdict:
 }
 
 fn unhashed(git: &Committer) -> Commit {
-    Commit { hash: None, subject: git.subject.clone().filter(|subject| paths::is_known(subject)) }
+    Commit {
+        hash: None,
+        subject: git.subject.as_deref().filter(|subject| paths::is_known(subject)).map(Into::into),
+    }
 }
