@@ -177,9 +177,15 @@ impl Ledger<'_> {
 
     /// Drops a session that turned out to be none, if it was only listed as live or for want of a name.
     pub fn forget_provisional(&mut self, key: &SessionKey) -> Result<()> {
-        let sql = "DELETE FROM sessions
+        let sql = "SELECT id FROM sessions
                    WHERE session = ? AND harness = ? AND (status = 'live' OR ? AND NOT counted)";
-        self.execute(sql, (&key.session, &key.harness, key.session.starts_with(UNNAMED))).map(drop)
+        let params = (&key.session, &key.harness, key.session.starts_with(UNNAMED));
+        if let Some(id) = self.optional(sql, params, |row| row.get::<_, i64>(0))? {
+            self.execute("DELETE FROM reflog_queue WHERE session = ?", [id])?;
+            self.execute("DELETE FROM reflog_sessions WHERE session = ?", [id])?;
+            self.execute("DELETE FROM sessions WHERE id = ?", [id])?;
+        }
+        Ok(())
     }
 
     pub fn counts(&self) -> Result<BTreeMap<String, Counts>> {

@@ -119,7 +119,8 @@ fn a_record_that_is_cut_after_a_colon_and_written_again_costs_nothing() {
 
 #[test]
 fn a_log_that_gets_its_name_back_is_listed_once() {
-    let daemon = Daemon::start();
+    // So that the session is still queued for the reflog when it is dropped.
+    let daemon = Daemon::with("reflog = false");
     let mut run = Rollout::begin(&daemon.home);
     let text = fs::read_to_string(&run.commit().end().path).unwrap();
     let elsewhere = text.replace(&run.id, "other");

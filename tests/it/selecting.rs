@@ -214,3 +214,17 @@ fn unfinished_sessions_raise_no_alarm_but_cool_their_arm_and_count_once_finished
     assert_eq!(cooldown(&daemon)["arm"], ARM);
     assert_eq!(daemon.call("alarms", json!({})), json!([]));
 }
+
+#[test]
+fn a_selection_of_two_arms_can_lead_to_two_runs() {
+    let daemon = Daemon::start();
+    let id = daemon.call("select", json!({ "arms": ["codex:a", "codex:b"], "k": 2 }))["id"].take();
+    for model in ["a", "b"] {
+        let log = Rollout::begin_with(&daemon.home, model, json!({})).end().path.clone();
+        let finished = daemon.call("finish", json!({ "log": log, "selection": id }));
+        assert_eq!(
+            (&finished["report"]["selections"], &finished["mismatch"]),
+            (&json!([id]), &json!(null))
+        );
+    }
+}
