@@ -69,6 +69,15 @@ fn results_that_an_early_codex_log_lacks_hold_it() {
 }
 
 #[test]
+fn results_that_an_inline_sub_agent_lacks_hold_the_session() {
+    let is_kept =
+        |line: &&str| !(line.contains("tool_result") && line.contains("\"isSidechain\":true"));
+    let without_results = |text: &str| text.split_inclusive('\n').filter(is_kept).collect();
+    let session = changed(&Home::new(), "claude-code/subagent-2.0.14", without_results);
+    assert_eq!(session["status"], "held");
+}
+
+#[test]
 fn a_mapped_tool_in_a_script_counts_as_the_built_in_one_did() {
     for case in ["codex/code-mode", "codex/code-mode-legacy"] {
         let home = Home::new();

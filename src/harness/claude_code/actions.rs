@@ -38,7 +38,9 @@ struct Pending {
 pub enum Wait {
     /// The log's own conversation cannot go on without the result.
     Blocking,
-    /// A sub-agent that shares the log made the call, or a new prompt showed it to be cut off.
+    /// A sub-agent that shares the log made the call.
+    Inline,
+    /// A new prompt showed the call to be cut off.
     Aside,
     /// The model replied again, so there was a result, and the reader has not seen it.
     Overdue,
@@ -177,7 +179,9 @@ impl Actions {
 
     /// The conversation went on without the results that it was waiting for. They may yet come.
     pub fn move_on(&mut self, wait: Wait) {
-        for call in self.waiting.values_mut().filter(|call| call.wait == Wait::Blocking) {
+        let agents_are_done = !self.background.is_busy();
+        let is_awaited = |wait| wait == Wait::Blocking || wait == Wait::Inline && agents_are_done;
+        for call in self.waiting.values_mut().filter(|call| is_awaited(call.wait)) {
             call.wait = wait;
         }
     }

@@ -150,7 +150,7 @@ impl LogReader {
         {
             self.actions.move_on(Wait::Overdue);
         }
-        let wait = if leads { Wait::Blocking } else { Wait::Aside };
+        let wait = if leads { Wait::Blocking } else { Wait::Inline };
         for block in record.content().items() {
             match &*block.get("type").text() {
                 "tool_use" => self.actions.call(block, record, wait, sink),

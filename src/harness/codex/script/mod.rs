@@ -39,10 +39,10 @@ pub fn outline(source: &str) -> Outline {
         match rest {
             [Word("catch" | "allSettled"), ..] => outline.catches = true,
             // A tool that delivers, reached some other way than through `tools`.
-            [Word(COMMAND | PATCH | INPUT), Mark("("), ..]
+            [Word(tool @ (COMMAND | PATCH | INPUT)), Mark("("), ..]
                 if !matches!(before, [.., Word("tools"), _]) =>
             {
-                let (tool, argument) = (String::new(), Value::Null);
+                let (tool, argument) = ((*tool).to_owned(), Value::Null);
                 outline.sites.push(Site { tool, argument, conditional: true, concurrent: true });
             }
             _ if is_property => continue,
