@@ -10,7 +10,8 @@ pub fn recognises(json: Json<'_>) -> bool {
     let has = |key| json.get(key).exists();
     let is = |key, value| json.get(key).is(value);
     let transcript = has("isSidechain") && (has("sessionId") || has("uuid"));
-    let bookkeeping = has("sessionId") && super::notices::is_record(&json.get("type").text());
+    let bookkeeping = has("sessionId")
+        && (is("type", "queue-operation") || super::notices::is_record(&json.get("type").text()));
     let message = (is("type", "user") || is("type", "assistant"))
         && json.get("message").is_object()
         && (has("session_id") || (has("sessionId") && has("uuid")));

@@ -163,7 +163,7 @@ impl<'a> ToolResult<'a> {
 
 /// Whether the harness cut part of this output away.
 pub fn is_truncated(text: &str) -> bool {
-    mentions(text, "truncated] ...")
+    mentions(text, " truncated] ...")
         || text.trim_end().ends_with(" lines truncated]")
         || text.starts_with("[Truncated")
 }
