@@ -72,9 +72,10 @@ pub fn through(program: &str, words: &[String]) -> Role {
     }
     let target = words.iter().find(|&word| word != "run").map_or("", |word| paths::name(word));
     let is_named = is_named_for_committing(program) || is_named_for_committing(target);
-    match Args::parse(words, "").has("--amend --dry-run") {
-        false if is_named => Role::Proxy { quiet: false },
-        _ => Role::Other,
+    if is_named && !Args::parse(words, "").has("--amend --dry-run") {
+        Role::Proxy { quiet: false }
+    } else {
+        Role::Other
     }
 }
 
