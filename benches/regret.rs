@@ -4,20 +4,23 @@
 //!     cargo bench --bench regret [-- PART_OF_A_NAME...]
 
 // The policy is private to the library, so its source is compiled in here.
-#[allow(dead_code, unused_imports)]
-#[path = "../src/bandit/mod.rs"]
-mod bandit;
 #[allow(dead_code)]
 #[path = "../src/bounded.rs"]
 mod bounded;
 #[allow(dead_code)]
 #[path = "../src/hash.rs"]
 mod hash;
+#[allow(dead_code, unused_imports)]
+#[path = "../src/policy/mod.rs"]
+mod policy;
+#[allow(dead_code)]
+#[path = "../src/text.rs"]
+mod text;
 
 use std::collections::VecDeque;
 use std::process::ExitCode;
 
-use bandit::{Bandits, Candidate, Change, Names, Observation, Policy, Slot};
+use policy::{Bandits, Candidate, Change, Names, Observation, Policy, Slot};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};

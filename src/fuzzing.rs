@@ -10,14 +10,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::bandit::Names;
-use crate::event::{Action, Clipped, Deed, Outcome, Output};
-use crate::grade::{Weights, grade};
-use crate::logs::{Progress, Reading, Setup};
+use crate::policy::Names;
 use crate::rpc::methods::{Method, PARAMETER_CHECKS};
 use crate::rpc::{Request, parse_params};
-use crate::session::{Part, Record, Rules, Session, Status};
-use crate::work::{Signals, Work};
+use crate::sessions::event::{Action, Clipped, Operation, Outcome, Output};
+use crate::sessions::grade::{Weights, grade};
+use crate::sessions::source::{Progress, Reading, Setup};
+use crate::sessions::work::{Signals, Work};
+use crate::sessions::{Part, Record, Rules, Session, Status};
 
 /// The input is a log of any harness.
 pub fn readers(input: &[u8]) {
@@ -72,13 +72,13 @@ pub fn shell(input: &[u8]) {
     let output: &dyn Output = if choice & 8 == 0 { &printed } else { &Clipped(&printed) };
     let (earlier, text) = script.split_once('\n').unwrap_or(("", script));
     let earlier = vec![format!("{earlier}\n")];
-    for deed in [
-        Deed::Command { script: script.to_owned(), dir: None },
-        Deed::Typed { into: "bash".to_owned(), earlier, text: format!("{text}\n"), dir: None },
-        Deed::Patch { text: script.to_owned(), dir: None },
+    for operation in [
+        Operation::Command { script: script.to_owned(), dir: None },
+        Operation::Typed { into: "bash".to_owned(), earlier, text: format!("{text}\n"), dir: None },
+        Operation::Patch { text: script.to_owned(), dir: None },
     ] {
         let mut work = Work::default();
-        work.add(Action { deed: &deed, outcome, output }, START);
+        work.add(Action { operation: &operation, outcome, output }, START);
         let signals = work.signals(START);
         check_signals(&signals);
         assert_eq!(through_json(&work).signals(START), signals);
@@ -153,10 +153,14 @@ mod tests {
         let reached: BTreeSet<String> = logs
             .iter()
             .filter_map(|log| {
-                Some(crate::harness::reader_of(&checked_record(log)?.harness).name.to_owned())
+                Some(
+                    crate::sessions::harness::reader_of(&checked_record(log)?.harness)
+                        .name
+                        .to_owned(),
+                )
             })
             .collect();
-        let all = crate::harness::ALL.iter().map(|harness| harness.name.to_owned());
+        let all = crate::sessions::harness::ALL.iter().map(|harness| harness.name.to_owned());
         assert_eq!(reached, all.collect());
     }
 }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use crate::availability::Availability;
-use crate::bandit::{Bandit, Posterior, chances_of_being_best};
 use crate::config::Config;
+use crate::policy::availability::Availability;
+use crate::policy::{Bandit, Posterior, chances_of_being_best};
 use crate::rpc::Error;
 use crate::rpc::methods::{ArmReport, Arms, Overview, Sessions};
 use crate::store::{self, Entry, Filter, Ledger, PickCounts};

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use super::output::Output;
 use super::table::Table;
-use crate::audit::report::{Case, Report, Version};
 use crate::bounded::Name;
 use crate::config::Places;
 use crate::exchange::IMPORTED_EPOCH;
+use crate::ledger::audit::report::{Case, Report, Version};
 use crate::rpc::methods::Since;
 use crate::store::{self, Filter, Ledger, SessionKey, Store};
 use crate::text::{count, percent};

@@ -6,11 +6,11 @@ use anyhow::Context;
 use serde::Serialize;
 
 use super::output::Output;
-use crate::bandit::Names;
-use crate::bandit::names::LESSON_BANDIT;
 use crate::config::{Config, Places};
 use crate::exchange::file::{self, Backup};
 use crate::exchange::{Repairs, State, consolidate};
+use crate::policy::Names;
+use crate::policy::names::LESSON_BANDIT;
 use crate::text::count;
 
 #[derive(clap::Args)]

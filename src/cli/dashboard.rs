@@ -6,11 +6,11 @@ use anyhow::Context;
 use jiff::Timestamp;
 
 use super::{audit, lessons};
-use crate::bandit::names::HARNESS_BANDIT;
 use crate::config::{Config, Places};
-use crate::dashboard::{self, Facts};
 use crate::exchange::file::{self, Backup};
 use crate::lessons::Catalog;
+use crate::policy::names::HARNESS_BANDIT;
+use crate::report::dashboard::{self, Facts};
 use crate::store::{self, Filter, Ledger, Store};
 
 #[derive(clap::Args)]

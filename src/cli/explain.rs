@@ -2,8 +2,8 @@
 
 use super::output::Output;
 use super::table::Table;
-use crate::bandit::Prospect;
-use crate::session::Record;
+use crate::policy::Prospect;
+use crate::sessions::Record;
 use crate::text::{count, percent, relative};
 
 /// Each record comes with whether it is history.

@@ -3,10 +3,10 @@
 use anyhow::ensure;
 
 use super::output::Output;
-use crate::bandit::names::{HARNESS_BANDIT, LESSON_BANDIT};
 use crate::bounded::Name;
 use crate::config::{Config, Places};
 use crate::lessons::Catalog;
+use crate::policy::names::{HARNESS_BANDIT, LESSON_BANDIT};
 use crate::store::Store;
 
 #[derive(clap::Args)]

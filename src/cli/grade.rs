@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use super::explain;
 use super::output::{Output, complain};
 use crate::config::{Config, Places};
-use crate::logs::read_sessions;
-use crate::session::Record;
+use crate::sessions::Record;
+use crate::sessions::source::read_sessions;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,7 +26,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     let config = Config::load(places)?;
     crate::pool::start(|| ())?;
     let paths: Vec<PathBuf> =
-        arguments.paths.iter().map(|path| crate::logs::absolute(path)).collect();
+        arguments.paths.iter().map(|path| crate::sessions::source::absolute(path)).collect();
     let (sessions, problems) = read_sessions(&paths, config.setup(), super::progress::over_files());
     let records: Vec<Record> = sessions
         .into_iter()

@@ -10,9 +10,9 @@ use crate::bounded::{Fraction, Name};
 use crate::config::{Config, Places};
 use crate::daemon::stored_session;
 use crate::judge::{Judge, Question};
-use crate::logs::read_sessions;
 use crate::rpc::methods;
-use crate::session::Session;
+use crate::sessions::Session;
+use crate::sessions::source::read_sessions;
 use crate::store::Store;
 
 #[derive(clap::Args)]

@@ -6,12 +6,12 @@ use anyhow::Context;
 use unicode_width::UnicodeWidthStr;
 
 use super::output::Output;
-use crate::audit::lessons::{Basis, Case, Coin, Finding, Report, Stratum, Verdict};
-use crate::bandit::names::LESSON_BANDIT;
-use crate::bandit::{Bandits, Names};
 use crate::config::{Config, Places};
+use crate::ledger::audit::lessons::{Basis, Case, Coin, Finding, Report, Stratum, Verdict};
 use crate::lessons::Catalog;
 use crate::lessons::check::Check;
+use crate::policy::names::LESSON_BANDIT;
+use crate::policy::{Bandits, Names};
 use crate::store::{self, Entry, Filter, Ledger, Store};
 use crate::text::{count, percent, printable};
 

@@ -9,12 +9,12 @@ use anyhow::Context;
 
 use super::output::Output;
 use super::patience::within;
-use crate::audit::AlarmKind;
-use crate::bandit::{Names, Posterior};
 use crate::config::{Config, Places};
 use crate::exchange::file::{self, Backup};
+use crate::ledger::audit::AlarmKind;
+use crate::policy::{Names, Posterior};
 use crate::rpc::{Client, methods};
-use crate::session::Status;
+use crate::sessions::Status;
 use crate::store::{self, Ledger, Store};
 use crate::text::printable;
 

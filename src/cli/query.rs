@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use super::output::{Output, complain};
 use super::remote::{connect, present};
 use super::views::View;
-use crate::bandit::Bandits;
 use crate::config::{Config, Places};
 use crate::inquiry::Inquiry;
+use crate::policy::Bandits;
 use crate::rpc::methods::{Alarms, Arms, Method, Sessions, Status};
 use crate::store::Store;
 

@@ -11,11 +11,11 @@ use super::output::Output;
 use super::remote::Target;
 use super::table::Table;
 use crate::config::{Config, Places};
-use crate::logs::read_sessions;
-use crate::session::{Record, Status};
+use crate::sessions::source::read_sessions;
+use crate::sessions::work::Signals;
+use crate::sessions::{Record, Status};
 use crate::store::{SessionKey, Store};
 use crate::text::count;
-use crate::work::Signals;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -9,9 +9,9 @@ use super::output::{Output, complain};
 use super::views::View;
 use crate::bounded::Name;
 use crate::config::Places;
-use crate::logs::absolute;
 use crate::rpc::methods::{Finish, Method, Ping, Select};
 use crate::rpc::{Client, Stamped};
+use crate::sessions::source::absolute;
 use crate::text::clock;
 
 /// Fails if the user named a store, and the daemon at the socket has another.

@@ -3,12 +3,12 @@
 use super::explain;
 use super::output::{Output, complain};
 use super::table::{Table, interval_bar};
-use crate::audit::Alarm;
-use crate::bandit::Posterior;
+use crate::ledger::audit::Alarm;
+use crate::policy::Posterior;
 use crate::rpc::methods::{
     ArmReport, Dismissed, Finished, Fixed, Pong, Selection, Switched, Synced,
 };
-use crate::session::{Record, Status};
+use crate::sessions::{Record, Status};
 use crate::store::{Entry, Score};
 use crate::text::{count, percent, relative};
 

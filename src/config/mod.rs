@@ -10,15 +10,15 @@ use serde::{Deserialize, Deserializer};
 
 pub use places::{Overrides, Places, config_home, home, xdg};
 
-use crate::availability::BackOff;
-use crate::bandit::names::{Aliases, HARNESS_BANDIT};
-use crate::bandit::{Names, Policy};
 use crate::bounded::{Name, NonNegative, Span};
-use crate::grade::Weights;
-use crate::harness::{self, Environment, Harness, ToolMap};
-use crate::logs::Setup;
+use crate::policy::availability::BackOff;
+use crate::policy::names::{Aliases, HARNESS_BANDIT};
+use crate::policy::{Names, Policy};
 use crate::program::Program;
-use crate::session::{Filter, Rules};
+use crate::sessions::grade::Weights;
+use crate::sessions::harness::{self, Environment, Harness, ToolMap};
+use crate::sessions::source::Setup;
+use crate::sessions::{Filter, Rules};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

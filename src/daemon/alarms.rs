@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::state::Write;
-use crate::audit::{Alarm, AlarmKind, gaps, holds, onset};
+use crate::ledger::audit::{Alarm, AlarmKind, gaps, holds, onset};
 use crate::program::Program;
 use crate::rpc::Notice;
-use crate::session::{Record, Status};
+use crate::sessions::{Record, Status};
 use crate::store::{self, Entry, Filter, Ledger, Score, SessionKey};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);

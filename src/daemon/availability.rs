@@ -4,13 +4,13 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::state::{State, Write};
-use crate::availability::{Availability, Outage, Standing};
-use crate::bandit::names::HARNESS_BANDIT;
-use crate::event::Turn;
 use crate::inquiry::Inquiry;
+use crate::policy::availability::{Availability, Outage, Standing};
+use crate::policy::names::HARNESS_BANDIT;
 use crate::rpc::Error;
 use crate::rpc::methods::{Disable, Enable, Switch, Switched};
-use crate::session::{Session, Status};
+use crate::sessions::event::Turn;
+use crate::sessions::{Session, Status};
 use crate::store::{self, Durability, Entry, Report, SessionKey};
 use crate::text::clock;
 

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::state::Write;
 use crate::config::Config;
-use crate::harness;
 use crate::rpc::Notice;
-use crate::session::reader_revision;
+use crate::sessions::harness;
+use crate::sessions::reader_revision;
 use crate::store;
 
 const GRADE_SETTINGS: &str = "grade settings";

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use super::state::State;
-use crate::bandit::names::LESSON_BANDIT;
 use crate::config::Config;
 use crate::exchange::file::{self, Backup};
 use crate::exchange::is_export_of;
 use crate::lessons::Catalog;
+use crate::policy::names::LESSON_BANDIT;
 use crate::store::Store;
 
 pub struct Exports {

@@ -2,7 +2,7 @@
 
 use super::state::Write;
 use super::verdict::Stored;
-use crate::session::Session;
+use crate::sessions::Session;
 use crate::store::{self, Ledger, SessionKey};
 
 /// A family's order is fixed as its members are met, so that no step changes hands as they grow.

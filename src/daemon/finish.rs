@@ -7,11 +7,11 @@ use super::alarms;
 use super::ingest::Ingest;
 use super::selections::{self, Claim};
 use super::verdict::Stored;
-use crate::harness;
-use crate::logs::{self, Found, Reading, is_named_like_log, relatives, walk};
 use crate::rpc::Error;
 use crate::rpc::methods::{Finish, Finished, Judge};
-use crate::session::Part;
+use crate::sessions::Part;
+use crate::sessions::harness;
+use crate::sessions::source::{self as logs, Found, Reading, is_named_like_log, relatives, walk};
 use crate::store::{self, Durability, Score, SessionKey};
 
 /// The judge of a score that names none.

@@ -11,10 +11,10 @@ use jiff::Timestamp;
 use super::handlers::Reply;
 use super::ingest::{Ingest, Message};
 use super::state::State;
-use crate::event::Turn;
 use crate::rpc::Error;
 use crate::rpc::methods::{Ended, Noted};
-use crate::session::Session;
+use crate::sessions::Session;
+use crate::sessions::event::Turn;
 use crate::store::{self, SessionKey};
 
 const KEPT_FOR: Duration = Duration::from_secs(300);

@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::state::{State, Write};
-use crate::logs::{Found, Progress, Reading, Setup, Stamp, has_whole_line};
-use crate::session::{Inheritance, Part};
+use crate::sessions::source::{Found, Progress, Reading, Setup, Stamp, has_whole_line};
+use crate::sessions::{Inheritance, Part};
 use crate::store::{self, Durability, FileState, SessionKey};
 
 /// How much of one file is read before other work gets a turn.

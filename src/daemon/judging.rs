@@ -11,7 +11,7 @@ use super::state::{State, Write};
 use super::verdict::Stored;
 use crate::config::Config;
 use crate::judge::{Failure, Judge, Question, Retry, Settings};
-use crate::session::{Inheritance, Session, Status};
+use crate::sessions::{Inheritance, Session, Status};
 use crate::store::{self, Durability, Entry, Job, Ledger, Score, SessionKey};
 
 const TICK: Duration = Duration::from_millis(500);

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use super::alarms;
 use super::state::{State, Write};
 use super::verdict::Stored;
-use crate::audit::commits::{self, Accounts, Visit};
-use crate::audit::{AlarmKind, onset};
-use crate::reflog::{Checkout, Made, Seconds, shown_being_made};
-use crate::session::{Record, Rules, Status};
+use crate::ledger::audit::commits::{self, Accounts, Visit};
+use crate::ledger::audit::{AlarmKind, onset};
+use crate::repository::{Checkout, Made, Seconds, shown_being_made};
+use crate::sessions::{Record, Rules, Status};
 use crate::store::{self, Durability, Ledger, Sighted, Sighting};
 use crate::text::count;
 

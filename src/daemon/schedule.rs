@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use crate::config::Config;
-use crate::session::Session;
+use crate::sessions::Session;
 use crate::store::SessionKey;
 
 /// How much longer a session must stay quiet before it is graded.

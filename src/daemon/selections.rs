@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::state::{State, Write};
-use crate::bandit::names::{HARNESS_BANDIT, LESSON_BANDIT};
 use crate::config::Config;
+use crate::policy::names::{HARNESS_BANDIT, LESSON_BANDIT};
 use crate::rpc::Error;
 use crate::rpc::methods::{Mismatch, SelectionId};
 use crate::store::{self, Durability, Entry, Report, Selected, SessionKey};

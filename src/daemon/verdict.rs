@@ -7,7 +7,7 @@ use super::state::Write;
 use super::{alarms, availability, family};
 use crate::exchange::IMPORTED_EPOCH;
 use crate::rpc::Notice;
-use crate::session::{Inheritance, Part, Record, Session, Status};
+use crate::sessions::{Inheritance, Part, Record, Session, Status};
 use crate::store::{self, Entry, Ledger, Report, SessionKey};
 
 /// A session as the store knows it.

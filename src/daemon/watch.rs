@@ -11,9 +11,9 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::Mutex;
 
 use super::ingest::Message;
-use crate::harness::Harness;
-use crate::logs::{Found, Stamp, Walk, is_named_like_log, is_wanted, walk};
 use crate::rpc::methods::{WatchState, Watched};
+use crate::sessions::harness::Harness;
+use crate::sessions::source::{Found, Stamp, Walk, is_named_like_log, is_wanted, walk};
 
 /// Watches are shared by all of a user's programs. Past this many under one root, only active
 /// folders get one.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::object::{Field, Object};
 use super::state::{format_time, parse_time};
-use crate::bandit::Totals;
+use crate::policy::Totals;
 
 const ID_KEYS: [&str; 2] = ["arm_id", "lesson_path"];
 const EVIDENCE_KEYS: [&str; 5] =

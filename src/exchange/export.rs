@@ -8,8 +8,8 @@ use super::State;
 use super::arm::Arm;
 use super::object::Object;
 use super::state::{format_context, format_time};
-use crate::bandit::{Names, Slot, Totals};
 use crate::lessons::Catalog;
+use crate::policy::{Names, Slot, Totals};
 
 /// All that the store holds of one bandit.
 pub struct Holdings {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::State;
 use super::arm::{Evidence, count};
 use super::state::parse_context;
-use crate::bandit::{Names, Slot, Totals};
+use crate::policy::{Names, Slot, Totals};
 
 #[derive(Debug)]
 pub struct Import {

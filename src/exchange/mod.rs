@@ -20,8 +20,8 @@ pub use import::{Import, Outcome};
 pub use records::{IMPORTED_EPOCH, IMPORTED_JUDGE, PastSession};
 pub use state::State;
 
-use crate::bandit::Names;
-use crate::bandit::names::HARNESS_BANDIT;
+use crate::policy::Names;
+use crate::policy::names::HARNESS_BANDIT;
 
 /// A file that was read and checked in full.
 pub enum Cargo {

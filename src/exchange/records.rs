@@ -8,13 +8,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::state::parse_time;
-use crate::bandit::{Names, names};
 use crate::bounded::{Fraction, Name};
-use crate::event::Tokens;
-use crate::grade::Item;
 use crate::lessons::Trial;
-use crate::session::{Ending, Record, Status};
-use crate::work::Signals;
+use crate::policy::{Names, names};
+use crate::sessions::event::Tokens;
+use crate::sessions::grade::Item;
+use crate::sessions::work::Signals;
+use crate::sessions::{Ending, Record, Status};
 
 /// Our own graders' epochs begin at 1.
 pub const IMPORTED_EPOCH: u32 = 0;

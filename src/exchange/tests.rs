@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::state::{format_context, parse_context};
 use super::{State, consolidate};
-use crate::bandit::Names;
-use crate::bandit::names::LESSON_BANDIT;
+use crate::policy::Names;
+use crate::policy::names::LESSON_BANDIT;
 
 const PREFIXES: [&str; 4] = ["", "lessons/", "contrib/lessons/", "/home/dev/p/lessons/"];
 const CONTEXTS: [&str; 2] = [r#"["code", "opus"]"#, "null"];

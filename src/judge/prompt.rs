@@ -5,8 +5,8 @@ use std::fmt;
 use super::digest::{self, Digest, Priority};
 use super::redact::Redactor;
 use super::{Failure, Settings};
-use crate::logs::{Setup, story};
-use crate::session::Session;
+use crate::sessions::Session;
+use crate::sessions::source::{Setup, story};
 
 /// Tells a judge command's own session by its prompt. It is written in halves so that a session
 /// that is given this file does not bear it.

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::bandit::names::LessonNames;
 use crate::bounded::Fraction;
 use crate::config::{Config, UserPath};
-use crate::logs::{Found, walk};
+use crate::policy::names::LessonNames;
+use crate::sessions::source::{Found, walk};
 
 /// The `[lessons]` table of the configuration.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -11,12 +11,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use super::selecting::*;
-use crate::audit::Alarm;
-use crate::availability::{Cooldown, Disabled};
-use crate::bandit::names::HARNESS_BANDIT;
-use crate::bandit::{Pick, Posterior, Prospect};
 use crate::bounded::{Fraction, Name, Span};
-use crate::session;
+use crate::ledger::audit::Alarm;
+use crate::policy::availability::{Cooldown, Disabled};
+use crate::policy::names::HARNESS_BANDIT;
+use crate::policy::{Pick, Posterior, Prospect};
+use crate::sessions as session;
 use crate::store::{Counts, Entry, Imported, Score};
 
 pub trait Method: Serialize + DeserializeOwned {

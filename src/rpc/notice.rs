@@ -5,8 +5,8 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::audit::Alarm;
-use crate::session::Status;
+use crate::ledger::audit::Alarm;
+use crate::sessions::Status;
 use crate::store::Entry;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,10 +7,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::methods::harness_bandit;
-use crate::availability::Standing;
-use crate::bandit::Posterior;
-use crate::bandit::names::HARNESS_BANDIT;
 use crate::bounded::Name;
+use crate::policy::Posterior;
+use crate::policy::availability::Standing;
+use crate::policy::names::HARNESS_BANDIT;
 use crate::store::{Entry, PickCounts};
 
 #[derive(Clone, Copy, Debug, Serialize)]

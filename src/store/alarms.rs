@@ -6,7 +6,7 @@ use rusqlite::types::FromSqlError;
 
 use super::sql::time;
 use super::{Ledger, Result};
-use crate::audit::{Alarm, AlarmKind};
+use crate::ledger::audit::{Alarm, AlarmKind};
 
 impl Ledger<'_> {
     /// Oldest first.

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::sql::time;
 use super::{Ledger, Result, SessionKey};
-use crate::availability::{Disabled, History, Outage};
+use crate::policy::availability::{Disabled, History, Outage};
 
 const OUTAGES_KEPT: u32 = 2000;
 

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::sql::time;
 use super::{Entry, Ledger, Result, Score, SessionKey};
-use crate::bandit::{Names, Slot, Totals};
 use crate::exchange::{
     Cargo, Holdings, IMPORTED_EPOCH, IMPORTED_JUDGE, Import, Outcome, PastSession,
 };
+use crate::policy::{Names, Slot, Totals};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(untagged)]

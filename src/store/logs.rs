@@ -9,8 +9,8 @@ use rusqlite::Row;
 
 use super::sql::{AsJson, json, key, time};
 use super::{Ledger, Result, SessionKey};
-use crate::event::Identity;
-use crate::session::{MAX_NESTING, Part};
+use crate::sessions::event::Identity;
+use crate::sessions::{MAX_NESTING, Part};
 
 /// A file as it was when it was read.
 #[derive(Clone, Copy, Debug)]

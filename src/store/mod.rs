@@ -28,7 +28,7 @@ pub use scores::{Judged, Score};
 pub use selections::{PickCounts, Selected};
 pub use sessions::{Counts, Entry, Filter, Report, SessionKey};
 
-use crate::bandit::Change;
+use crate::policy::Change;
 
 pub type Result<T> = rusqlite::Result<T>;
 

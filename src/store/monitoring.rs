@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::sql::time;
 use super::{Ledger, Result};
-use crate::bandit::{Bandits, Names, Posterior};
+use crate::policy::{Bandits, Names, Posterior};
 
 /// A point at which the trust in a harness's grades changed.
 pub struct Milestone {

@@ -7,8 +7,8 @@ use rusqlite::Row;
 
 use super::sql::AsJson;
 use super::{Ledger, Result};
-use crate::bandit::names::LESSON_BANDIT;
-use crate::bandit::{Change, Latest, Names, Observation, Reward, Slot, Snapshot, Totals, WINDOW};
+use crate::policy::names::LESSON_BANDIT;
+use crate::policy::{Change, Latest, Names, Observation, Reward, Slot, Snapshot, Totals, WINDOW};
 
 impl Ledger<'_> {
     /// Adds a caller's observation, or replaces the one with the same key.

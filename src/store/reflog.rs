@@ -6,9 +6,9 @@ use jiff::Timestamp;
 
 use super::sql::{AsJson, json, time};
 use super::{Ledger, Result, SessionKey};
-use crate::audit::commits::ReflogFinding;
-use crate::reflog::{Checkout, Made};
-use crate::session::Record;
+use crate::ledger::audit::commits::ReflogFinding;
+use crate::repository::{Checkout, Made};
+use crate::sessions::Record;
 
 /// What a session's repository and raw log showed.
 pub struct Sighting {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::sql::time;
 use super::{Ledger, Result, SessionKey};
-use crate::audit::gaps::Pair;
 use crate::exchange::IMPORTED_JUDGE;
+use crate::ledger::audit::gaps::Pair;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Score {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::sql::{AsJson, json, key};
 use super::{Ledger, Result};
 use crate::lessons::Trial;
-use crate::session::{Record, Status, UNNAMED};
+use crate::sessions::{Record, Status, UNNAMED};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SessionKey {

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::observations::slot_totals;
 use super::sql::json;
 use super::{Ledger, Result};
-use crate::bandit::{Slot, Totals};
-use crate::session::Record;
+use crate::policy::{Slot, Totals};
+use crate::sessions::Record;
 
 #[derive(Debug, Serialize)]
 pub struct Verification {

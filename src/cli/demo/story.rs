@@ -6,9 +6,9 @@ use serde_json::json;
 use super::agents::{Agents, BEST_ARM, BEST_HARNESS};
 use super::narrator::Narrator;
 use super::sandbox::Sandbox;
-use crate::bandit::Posterior;
+use crate::policy::Posterior;
 use crate::rpc::methods::{Alarms, Arms, Finish, Select, Status};
-use crate::session::Record;
+use crate::sessions::Record;
 use crate::store::Counts;
 use crate::text::count;
 

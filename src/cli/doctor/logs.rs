@@ -8,9 +8,9 @@ use jiff::Timestamp;
 
 use super::finding::Finding;
 use crate::config::Config;
-use crate::harness::{self, Harness};
-use crate::logs::{Found, Reading, has_whole_line, is_wanted, read_sessions, walk};
-use crate::session::Record;
+use crate::sessions::Record;
+use crate::sessions::harness::{self, Harness};
+use crate::sessions::source::{Found, Reading, has_whole_line, is_wanted, read_sessions, walk};
 use crate::text::count;
 
 /// How many of a harness's logs are read.

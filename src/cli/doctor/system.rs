@@ -9,11 +9,11 @@ use rustix::fs::{Access, access};
 use super::finding::Finding;
 use crate::cli::patience::within;
 use crate::config::{self, Config, Places};
-use crate::harness::Harness;
 use crate::judge::{Judge, Settings};
 use crate::program::Program;
 use crate::rpc::Client;
 use crate::rpc::methods::{Overview, Status, WatchState};
+use crate::sessions::harness::Harness;
 use crate::store::Store;
 use crate::text::count;
 

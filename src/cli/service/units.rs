@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf, absolute};
 use anyhow::{Context, ensure};
 
 use crate::config::{self, Config, Overrides};
-use crate::harness::{self, Environment};
+use crate::sessions::harness::{self, Environment};
 
 const SERVICE: &str = include_str!("../../../systemd/banditd.service");
 const SOCKET: &str = include_str!("../../../systemd/banditd.socket");

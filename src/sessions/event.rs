@@ -1,0 +1,258 @@
+//! The common language of all harnesses: what a reader says happened, without judging it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Receives a reader's events, in log order.
+pub trait Sink {
+    fn emit(&mut self, event: Event<'_>);
+}
+
+#[derive(Clone, Copy)]
+pub enum Event<'a> {
+    /// Which session this file belongs to. The first one wins. A file without one is no session,
+    /// unless the model speaks in it, and then it is held.
+    Identified(&'a Identity),
+    /// The harness that ran, where the reader serves many. The first one wins.
+    Harness(&'a str),
+    /// The harness's version. The first one wins.
+    Version(&'a str),
+    /// The absolute directory that the session started in. The first one wins.
+    StartDir(&'a str),
+    /// The first one wins.
+    Mode(Mode),
+    /// The session was active at this time. Times need not be in order.
+    Time(Timestamp),
+    /// What follows, up to the next step, comes from the record with this fingerprint.
+    ///
+    /// For harnesses whose forks copy history without always saying so: logs that open with the
+    /// same step are one family, and only its eldest is credited with the steps they share.
+    Step(u64),
+    /// This log is known to have begun as a copy of another, so it is not its family's eldest.
+    Forked,
+    /// As `Forked`, and only its elders' steps can show where the copy ends. The session is held
+    /// if it has no elder.
+    ForkedUnmarked,
+    /// The model that was asked for. It names the arm only if no model ever replies.
+    Requested { model: &'a str },
+    /// One reply of a model, however many records hold it.
+    Reply { model: Option<&'a str> },
+    /// Tokens used since the last such event.
+    Tokens(Tokens),
+    /// A lesson was put into the model's context. The path is as the log spells it.
+    Lesson(&'a str),
+    /// The model called a tool. Sent once per call, for polls and bookkeeping too.
+    Call { tool: &'a str },
+    /// A call's whole story. Sent once per action, when its outcome is known.
+    Action(Action<'a>),
+    /// A sub-agent has started, and its work is in another file. Sent once per sub-agent. The
+    /// session is held while it has fewer sub-agents' files than that.
+    Delegated,
+    /// The state of the conversation's latest turn. The last one wins.
+    Turn(Turn),
+    /// The log shows that the run is over. The next `Turn::Open` takes this back.
+    Exited,
+    /// Something that the reader met and does not understand.
+    Unread(Unread<'a>),
+}
+
+/// A file's place in its session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    /// The conversation that the file records. For a main log this is the session's id.
+    pub thread: String,
+    /// For a sub-agent, the thread that started it, which may itself be a sub-agent.
+    pub parent: Option<String>,
+    /// Tells apart files that each hold a different stretch of one thread. Files with the same
+    /// thread and segment are copies of each other, and only one of them is read.
+    pub segment: String,
+    /// The file is a lesser account of the run, used only when no full account exists.
+    pub fallback: bool,
+}
+
+impl Identity {
+    pub fn main(thread: impl Into<String>) -> Self {
+        Self { thread: thread.into(), parent: None, segment: String::new(), fallback: false }
+    }
+
+    pub fn sub_agent(thread: impl Into<String>, parent: impl Into<String>) -> Self {
+        Self { parent: Some(parent.into()), ..Self::main(thread) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Headless,
+    Interactive,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    /// Input that was neither read from a cache nor written to one.
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+}
+
+impl std::ops::AddAssign for Tokens {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+    }
+}
+
+impl Tokens {
+    /// How far each running total has grown since `earlier`.
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(earlier.input),
+            output: self.output.saturating_sub(earlier.output),
+            cache_read: self.cache_read.saturating_sub(earlier.cache_read),
+            cache_write: self.cache_write.saturating_sub(earlier.cache_write),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turn {
+    /// Under way. If the log stops here, the run was cut off.
+    #[default]
+    Open,
+    Completed,
+    Interrupted,
+    /// The provider refused or failed. `reset` is when the log says that the quota comes back.
+    ProviderError {
+        reset: Option<Timestamp>,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Action<'a> {
+    pub operation: &'a Operation,
+    pub outcome: Outcome,
+    pub output: &'a dyn Output,
+}
+
+/// What an action set out to do.
+///
+/// `dir` is the absolute directory that relative paths start from; `None` means the directory
+/// that the session started in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// A shell script. An argument vector is quoted into one.
+    Command { script: String, dir: Option<String> },
+    /// Keystrokes sent to a running command, which may or may not be a shell. `earlier` holds
+    /// what was typed into the same process before, oldest first, since a `cd` there still holds.
+    Typed { into: String, earlier: Vec<String>, text: String, dir: Option<String> },
+    /// Creating or changing files through an editing tool.
+    Write { paths: Vec<String>, dir: Option<String> },
+    /// A patch in the `*** Begin Patch` format.
+    Patch { text: String, dir: Option<String> },
+    /// Any other tool call. Calls with equal fingerprints repeat each other.
+    Other { fingerprint: u64 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// It ran to its end with this status. Tools without exit codes use 0 for success.
+    Exited(i32),
+    /// It ran and failed, and the log gives no code.
+    Failed,
+    /// It never ran: a person, a rule or the harness refused it.
+    Refused,
+    /// It ran, but the log has no status for it: it was typed into a shell, left in the
+    /// background, or its result has a known shape that carries none.
+    Unknown,
+    /// It was interrupted, or the log ends before its result.
+    CutOff,
+}
+
+impl Outcome {
+    pub const SUCCESS: Self = Self::Exited(0);
+}
+
+/// What a command printed, without the harness's wrapping. It is only read when needed, since
+/// it may be long or lie in a side file.
+pub trait Output {
+    fn each_line(&self, visit: &mut dyn FnMut(&str));
+
+    /// Whether the harness dropped part of the output for good.
+    fn is_clipped(&self) -> bool {
+        false
+    }
+}
+
+impl<T: AsRef<str>> Output for T {
+    fn each_line(&self, visit: &mut dyn FnMut(&str)) {
+        crate::scan::lines(self.as_ref()).for_each(visit);
+    }
+}
+
+/// Output with a piece missing.
+pub struct Clipped<'a>(pub &'a dyn Output);
+
+impl Output for Clipped<'_> {
+    fn each_line(&self, visit: &mut dyn FnMut(&str)) {
+        self.0.each_line(visit);
+    }
+
+    fn is_clipped(&self) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Unread<'a> {
+    /// A short, stable label such as `record:foo`, `tool:bar`, `field:Bash.command`,
+    /// `result:Bash` or `result-without-call`.
+    pub kind: &'a str,
+    /// Whether work may be hidden in it. If so, the session is held.
+    pub work: bool,
+    /// The tool mapping that would make it readable, where one would.
+    pub remedy: Option<&'a Remedy>,
+}
+
+impl<'a> Event<'a> {
+    /// Novelty that is counted and shown, and holds nothing.
+    pub fn harmless(kind: &'a str) -> Self {
+        Self::Unread(Unread { kind, work: false, remedy: None })
+    }
+
+    /// Material in which work may be hidden.
+    pub fn blind(kind: &'a str) -> Self {
+        Self::Unread(Unread { kind, work: true, remedy: None })
+    }
+}
+
+/// A suggested entry for the configuration's `tools` table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remedy {
+    pub tool: String,
+    pub mapping: ToolMapping,
+}
+
+/// How the operator says a tool is to be read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "as", deny_unknown_fields)]
+pub enum ToolMapping {
+    /// `argument` holds a script or an argument vector. A tool with free text for input needs none.
+    #[serde(rename = "command")]
+    Command { argument: Option<String> },
+    /// `argument` holds the file's path, or a list of paths.
+    #[serde(rename = "file write")]
+    FileWrite { argument: Option<String> },
+    /// `argument` holds a `*** Begin Patch` text.
+    #[serde(rename = "patch")]
+    Patch { argument: Option<String> },
+    /// An action that delivers nothing, like reading a file.
+    #[serde(rename = "no work")]
+    NoWork {},
+    /// No action at all, like a poll or a to-do list.
+    #[serde(rename = "bookkeeping")]
+    Bookkeeping {},
+}

@@ -1,0 +1,59 @@
+//! Which sessions count at all.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{Record, Status};
+use crate::config::UserPath;
+use crate::sessions::event::Mode;
+
+/// The `[filter]` table of the configuration.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Filter {
+    only_dirs: Vec<UserPath>,
+    skip_dirs: Vec<UserPath>,
+    mode: Option<Mode>,
+    finished_only: bool,
+}
+
+impl Filter {
+    /// Excludes the record if a filter matches. `is_finished` says whether `finish` named it.
+    pub fn apply(&self, record: Record, is_finished: bool) -> Record {
+        let Some(reason) = self.objection(&record, is_finished) else { return record };
+        Record {
+            status: Status::Excluded,
+            reason: Some(reason.to_owned()),
+            grade: None,
+            explanation: Vec::new(),
+            ..record
+        }
+    }
+
+    fn objection(&self, record: &Record, is_finished: bool) -> Option<&'static str> {
+        let cwd = record.cwd.as_deref().map(Path::new);
+        let is_in = |dirs: &[UserPath]| {
+            cwd.is_some_and(|cwd| dirs.iter().any(|dir| cwd.starts_with(&dir.0)))
+        };
+        if is_in(&self.skip_dirs) {
+            Some("filter.skip_dirs: the session started in one of these folders")
+        } else if !self.only_dirs.is_empty() && !is_in(&self.only_dirs) {
+            Some(match cwd {
+                Some(_) => "filter.only_dirs: the session started outside these folders",
+                None => "filter.only_dirs: the log names no working directory",
+            })
+        } else if let Some((wanted, mode)) = self.mode.zip(record.mode)
+            && wanted != mode
+        {
+            Some(match mode {
+                Mode::Headless => "filter.mode: the session was headless",
+                Mode::Interactive => "filter.mode: the session was interactive",
+            })
+        } else if self.finished_only && !is_finished {
+            Some("filter.finished_only: the session was not reported through `finish`")
+        } else {
+            None
+        }
+    }
+}

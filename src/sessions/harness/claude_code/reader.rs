@@ -1,0 +1,246 @@
+//! Sorts a log's records, and translates those that are the session's own.
+
+use super::actions::{Actions, Wait};
+use super::copies::Copies;
+use super::identity::{self, Origin};
+use super::record::{Record, Role, texts};
+use super::replies::Replies;
+use super::warm_up::WarmUps;
+use super::{notices, toolbox, turns};
+use crate::json::Json;
+use crate::sessions::event::{Event, Mode, Outcome, Sink, Turn};
+use crate::sessions::harness::calls::{Seen, report};
+use crate::sessions::harness::tools::{Call, unknown_record};
+use crate::sessions::harness::{Content, LogContext, Reader, lessons};
+
+pub struct LogReader {
+    origin: Origin,
+    copies: Copies,
+    warm_ups: WarmUps,
+    records: Seen,
+    replies: Replies,
+    actions: Actions,
+    /// How the latest run was started. A session can be resumed in another way.
+    mode: Option<Mode>,
+}
+
+impl Reader for LogReader {
+    fn record(&mut self, json: Json<'_>, sink: &mut dyn Sink) -> Content {
+        let record = Record::new(json);
+        if self.warm_ups.include(&record) {
+            return Content::Noise;
+        }
+        self.origin.read(&record, sink);
+        if !record.is_chained() {
+            self.copies.note(&record);
+        } else if !self.admit(&record, sink) {
+            return Content::Noise;
+        }
+        match (record.role, &*record.kind) {
+            (Some(role), _) => self.message(&record, role, sink),
+            (_, "attachment") => self.attachment(json.get("attachment"), sink),
+            (_, "system") => self.system(&record, sink),
+            (_, "result") if self.origin.is_stream() => self.stream_result(json, sink),
+            (_, "queue-operation") => self.notifications(json.get("content")),
+            (_, "cost-state") => {
+                sink.emit(Event::Exited);
+                Content::Noise
+            }
+            (_, kind) if notices::is_record(kind) => Content::Noise,
+            (_, kind) => unknown("record", kind, json, sink),
+        }
+    }
+
+    fn conclude(&self, sink: &mut dyn Sink) {
+        self.actions.conclude(sink);
+    }
+}
+
+impl LogReader {
+    pub fn new(source: LogContext) -> Self {
+        Self {
+            origin: Origin::new(&source.path),
+            copies: Copies::default(),
+            warm_ups: WarmUps::default(),
+            records: Seen::default(),
+            replies: Replies::default(),
+            actions: Actions::new(&source),
+            mode: None,
+        }
+    }
+
+    /// Whether a record is neither a repeat nor copied history.
+    fn admit(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
+        if record.uuid.as_ref().is_some_and(|uuid| !self.records.insert(uuid)) {
+            return false;
+        }
+        // Copies are steps too, so that a fork opens as its parent does even if only the start
+        // of its copy bears a sign.
+        if let (Some(uuid), Some(_), false) = (&record.uuid, record.role, self.origin.is_stream()) {
+            sink.emit(Event::Step(crate::hash::of(uuid)));
+        }
+        let session = self.origin.main_transcript();
+        let copied = session.is_some_and(|session| self.copies.is_copy(record, session));
+        if copied {
+            sink.emit(Event::Forked);
+            self.actions.inherit(record);
+        }
+        !copied
+    }
+
+    fn message(&mut self, record: &Record<'_>, role: Role, sink: &mut dyn Sink) -> Content {
+        self.origin.describe(record, sink);
+        self.actions.has_inline_agents |= !self.origin.leads(record);
+        let queued = self.copies.launched_by_queue().then_some(Mode::Headless);
+        if let Some(mode) = identity::mode(record).or(queued).filter(|&new| self.mode != Some(new))
+        {
+            self.mode = Some(mode);
+            sink.emit(Event::Mode(mode));
+        }
+        if let Some(time) = record.time {
+            sink.emit(Event::Time(time));
+        } else if self.copies.depends_on_time() {
+            sink.emit(Event::blind("field:timestamp"));
+        }
+        if !record.content().is_array() && !record.content().is_string() {
+            sink.emit(Event::blind(&format!("field:{}.message.content", record.kind)));
+        }
+        match role {
+            Role::User => self.user(record, sink),
+            Role::Assistant => self.assistant(record, sink),
+        }
+        Content::Conversation
+    }
+
+    fn user(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
+        for block in record.content().items() {
+            match &*block.get("type").text() {
+                "tool_result" => self.actions.result(block, record, sink),
+                "text" | "image" | "document" => {}
+                kind => _ = unknown("block", kind, block, sink),
+            }
+        }
+        for text in texts(record.content()) {
+            self.actions.background.notifications(&text);
+            if text.starts_with("<user-prompt-submit-hook>")
+                || text.starts_with("<session-start-hook>")
+            {
+                lessons::from_hook(&text, sink);
+            }
+            if let Some(turn) = turns::after_user_text(record, &text)
+                && self.origin.leads(record)
+            {
+                self.actions.move_on(Wait::Aside);
+                self.stop_or_go_on(turn, sink);
+            }
+        }
+    }
+
+    fn assistant(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
+        let leads = self.origin.leads(record);
+        let failure = turns::provider_error(record);
+        if failure.is_some() || record.is_synthetic() {
+            if let (Some(turn), true) = (failure, leads) {
+                self.actions.move_on(Wait::Aside);
+                self.stop_or_go_on(turn, sink);
+            }
+            return;
+        }
+        if self.replies.read(&record.message.get("id").text(), record.message, leads, sink) && leads
+        {
+            self.actions.move_on(Wait::Overdue);
+        }
+        let wait = if leads { Wait::Blocking } else { Wait::Inline };
+        for block in record.content().items() {
+            match &*block.get("type").text() {
+                "tool_use" => self.actions.call(block, record, wait, sink),
+                "text" | "thinking" | "redacted_thinking" => {}
+                kind => provider_block(kind, block, sink),
+            }
+        }
+        if leads {
+            let turn = turns::after_reply(record, self.actions.is_blocked());
+            match record.message.get("stop_reason").exists() {
+                true => self.stop_or_go_on(turn, sink),
+                false => sink.emit(Event::Turn(turn)),
+            }
+        }
+    }
+
+    /// A headless run is over when its turn is, unless a background job will start another.
+    fn stop_or_go_on(&self, turn: Turn, sink: &mut dyn Sink) {
+        sink.emit(Event::Turn(turn));
+        let headless = self.mode == Some(Mode::Headless);
+        if turn != Turn::Open && headless && !self.actions.background.is_busy() {
+            sink.emit(Event::Exited);
+        }
+    }
+
+    fn attachment(&mut self, attachment: Json<'_>, sink: &mut dyn Sink) -> Content {
+        match &*attachment.get("type").text() {
+            "queued_command" => return self.notifications(attachment.get("prompt")),
+            "hook_additional_context" | "hook_success" => {
+                for text in texts(attachment.get("content")) {
+                    let whole = self.actions.side_folder.text(&text);
+                    lessons::from_hook(whole.as_deref().unwrap_or(&text), sink);
+                }
+            }
+            "model" => {
+                if let Some(model) = attachment.get("identity").get("modelId").str() {
+                    sink.emit(Event::Requested { model: &model });
+                }
+            }
+            "max_turns_reached" => self.stop_or_go_on(Turn::Interrupted, sink),
+            kind if notices::is_attachment(kind) => {}
+            kind => return unknown("attachment", kind, attachment, sink),
+        }
+        Content::Noise
+    }
+
+    fn system(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> Content {
+        let field = |key| record.json.get(key).text();
+        match &*field("subtype") {
+            "init" => self.origin.init(record, sink),
+            "task_notification" => {
+                self.actions.background.notify(
+                    &field("task_id"),
+                    &field("status"),
+                    &field("summary"),
+                );
+            }
+            subtype if notices::is_system_message(subtype) => {}
+            subtype => return unknown("system", subtype, record.json, sink),
+        }
+        Content::Noise
+    }
+
+    fn notifications(&mut self, content: Json<'_>) -> Content {
+        texts(content).for_each(|text| self.actions.background.notifications(&text));
+        Content::Noise
+    }
+
+    fn stream_result(&mut self, result: Json<'_>, sink: &mut dyn Sink) -> Content {
+        self.replies.total(result.get("usage"), sink);
+        self.actions.move_on(Wait::Aside);
+        sink.emit(Event::Turn(turns::after_result(result)));
+        sink.emit(Event::Exited);
+        Content::Noise
+    }
+}
+
+/// A block that is neither the model's words nor a call for the harness to run.
+fn provider_block(kind: &str, block: Json<'_>, sink: &mut dyn Sink) {
+    let tool = block.get("name").text();
+    if kind == "server_tool_use" && toolbox::is_provider_lookup(&tool) {
+        sink.emit(Event::Call { tool: &tool });
+        let operation = Call { tool: &tool, arguments: block.get("input"), dir: None }.other();
+        report(&operation, Outcome::Unknown, &"", sink);
+    } else if !toolbox::is_provider_lookup(kind) {
+        unknown("block", kind, block, sink);
+    }
+}
+
+fn unknown(class: &str, kind: &str, value: Json<'_>, sink: &mut dyn Sink) -> Content {
+    unknown_record(&format!("{class}:{kind}"), value, sink);
+    Content::Conversation
+}

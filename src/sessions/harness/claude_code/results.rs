@@ -1,0 +1,169 @@
+//! Reads a `tool_result` block: how the call ended, and what a command printed.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use super::places::SideFolder;
+use super::record::{Record, joined};
+use crate::json::Json;
+use crate::scan::{mentions, starts};
+use crate::sessions::event::{Clipped, Operation, Outcome, Output, Sink};
+use crate::sessions::harness::calls::report;
+
+const TOOL_ERROR: &str = "<tool_use_error>";
+
+/// How refusals open in releases that have no `toolDenialKind`.
+const REFUSALS: &[&str] = &[
+    "The user doesn't want to",
+    "Claude requested permissions to",
+    "Permission to use ",
+    "Permission for this ",
+    "This command requires approval",
+    "This Bash command contains multiple operations",
+    "PreToolUse:",
+    "Sibling tool call errored",
+    "Cancelled: parallel tool call",
+];
+
+pub struct ToolResult<'a> {
+    block: Json<'a>,
+    pub details: Json<'a>,
+    denial: Json<'a>,
+    /// It is logged as a refusal, but had begun to run.
+    was_stopped: bool,
+    /// Decoded on demand: most results are files that were read.
+    text: OnceCell<Cow<'a, str>>,
+}
+
+impl<'a> ToolResult<'a> {
+    pub fn new(block: Json<'a>, record: &Record<'a>) -> Self {
+        let denial = record.json.get("toolDenialKind");
+        let streamed =
+            record.json.get("tool_result_meta").items().map(|meta| meta.get("call_ended"));
+        let mut endings = streamed.chain([record.json.get("toolCallEnded")]);
+        let was_stopped = endings.any(|ending| ending.is("stopped_during_run"));
+        Self { block, details: record.details(), denial, was_stopped, text: OnceCell::new() }
+    }
+
+    pub fn text(&self) -> &str {
+        self.text.get_or_init(|| joined(self.block.get("content")))
+    }
+
+    pub fn has_known_shape(&self) -> bool {
+        let (content, flag) = (self.block.get("content"), self.block.get("is_error"));
+        let known = |part: Json<'_>| part.get("text").is_string() || part.get("type").is("image");
+        (content.is_string() || (content.is_array() && content.items().all(known)))
+            && (!flag.exists() || flag.bool().is_some())
+    }
+
+    /// The flag is often left out on success, so its absence is checked against the other signs.
+    pub fn is_error(&self) -> bool {
+        self.block.get("is_error").bool().unwrap_or_else(|| {
+            !self.details.is_object()
+                && (self.denial.exists()
+                    || self.details.text().starts_with("Error: ")
+                    || self.text().starts_with(TOOL_ERROR)
+                    || self.exit_code().is_some()
+                    || self.is_refusal())
+        })
+    }
+
+    /// Whether the model got the tool's name or arguments wrong, so that nothing ran.
+    pub fn rejects_call(&self) -> bool {
+        let reasons = ["InputValidationError", "Error: No such tool available"];
+        self.is_error() && reasons.iter().any(|reason| self.complaint().starts_with(reason))
+    }
+
+    pub fn outcome(&self, operation: &Operation) -> Outcome {
+        let is_command = matches!(operation, Operation::Command { .. });
+        if self.was_stopped || self.details.get("interrupted").is_true() {
+            Outcome::CutOff
+        } else if !self.is_error() {
+            // The harness explains status 1 of `grep`, `diff` and the like instead of giving it.
+            Outcome::Exited(self.details.get("returnCodeInterpretation").is_string().into())
+        } else if self.is_interruption() {
+            Outcome::CutOff
+        } else if self.is_refusal() || (is_command && self.text().starts_with(TOOL_ERROR)) {
+            Outcome::Refused
+        } else {
+            self.exit_code().map_or(Outcome::Failed, |(code, _)| Outcome::Exited(code))
+        }
+    }
+
+    fn complaint(&self) -> &str {
+        self.text().strip_prefix(TOOL_ERROR).unwrap_or(self.text())
+    }
+
+    fn is_refusal(&self) -> bool {
+        self.denial.exists() || starts(self.complaint(), REFUSALS)
+    }
+
+    fn is_interruption(&self) -> bool {
+        let output = self.exit_code().map_or(self.complaint(), |(_, output)| output);
+        let first_line = self.text().lines().next().unwrap_or_default();
+        let filled_in_on_resume = first_line.contains("outcome") && first_line.contains("unknown");
+        self.denial.is("interrupted")
+            || output.starts_with("[Request interrupted by user")
+            || output.starts_with("Agent terminated early due to an API error")
+            || filled_in_on_resume
+    }
+
+    fn exit_code(&self) -> Option<(i32, &str)> {
+        let rest = self.text().strip_prefix("Exit code ")?;
+        let (code, output) = rest.split_once('\n').unwrap_or((rest, ""));
+        Some((code.parse().ok()?, output))
+    }
+
+    /// The id of the job that a command goes on as.
+    pub fn background_job(&self) -> Option<String> {
+        self.details.get("backgroundTaskId").string().or_else(|| self.announced_job())
+    }
+
+    /// The id in the harness's notice, unless the command itself printed those words.
+    fn announced_job(&self) -> Option<String> {
+        let notice = self.text().lines().find(|line| !line.is_empty())?.strip_prefix("Command ")?;
+        let (_, rest) = notice.split_once("background")?.1.split_once("ID: ")?;
+        let job = rest.split(['.', ')', ' ']).next()?;
+        (!self.details.get("stdout").text().contains(notice)).then(|| job.to_owned())
+    }
+
+    /// A command's output as far as the log holds it, without what the harness added.
+    pub fn printed(&self) -> &str {
+        let status = self.exit_code().filter(|_| self.is_error());
+        let mut text = status.map_or(self.text(), |(_, output)| output);
+        if text.trim_end().ends_with("</system-reminder>") {
+            text =
+                text.rsplit_once("<system-reminder>").map_or(text, |(output, _)| output.trim_end());
+        }
+        let (earlier, last_line) = text.rsplit_once('\n').unwrap_or(("", text));
+        let added = last_line.starts_with("Shell cwd was reset to ")
+            || last_line == "(Bash completed with no output)";
+        if added { earlier } else { text }
+    }
+
+    pub fn report(&self, operation: &Operation, side_folder: &SideFolder, sink: &mut dyn Sink) {
+        let outcome = self.outcome(operation);
+        let mut send = |output: &dyn Output| report(operation, outcome, output, sink);
+        if !matches!(operation, Operation::Command { .. }) || outcome == Outcome::Refused {
+            return send(&"");
+        }
+        let text = self.printed();
+        if SideFolder::is_preview(text) {
+            match side_folder.output(text) {
+                Some(whole) => send(&*whole),
+                None => send(&Clipped(&self.details.get("stdout").str().unwrap_or(text.into()))),
+            }
+        } else if is_truncated(text) {
+            send(&Clipped(&text));
+        } else {
+            send(&text);
+        }
+    }
+}
+
+/// Whether the harness cut part of this output away.
+pub fn is_truncated(text: &str) -> bool {
+    mentions(text, " truncated] ...")
+        || text.trim_end().ends_with(" lines truncated]")
+        || text.starts_with("[Truncated")
+}

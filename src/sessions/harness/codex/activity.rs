@@ -1,0 +1,276 @@
+//! Joins calls, results and events, so that each action is sent once.
+
+use super::cell::{Cell, Ending};
+use super::completion::{Completion, Subject};
+use super::nested::Nested;
+use super::origin::Logged;
+use super::processes::Processes;
+use super::request::{Invocation, Request};
+use super::response::{self, PATCH_APPLIED, Response, Status};
+use super::{id_of, with_json};
+use crate::json::Json;
+use crate::scan::mentions;
+use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
+use crate::sessions::harness::ToolMap;
+use crate::sessions::harness::calls::{Seen, Waiting, report};
+
+#[derive(Clone, Default)]
+pub struct Activity {
+    pub dir: Option<String>,
+    pub logged: Logged,
+    tools: ToolMap,
+    calls: Waiting<Pending>,
+    /// Scripts that are under way, by call id, or by cell id once they have yielded.
+    cells: Waiting<Cell>,
+    processes: Processes,
+    ids: Seen,
+}
+
+#[derive(Clone)]
+struct Pending {
+    invocation: Invocation,
+    completion: Option<Completion>,
+}
+
+impl Activity {
+    pub fn new(tools: ToolMap) -> Self {
+        Self { tools, ..Self::default() }
+    }
+
+    pub fn call(&mut self, item: Json<'_>, stamp: &str, sink: &mut dyn Sink) {
+        let Some(id) = item.get("call_id").str() else {
+            return sink.emit(Event::blind("field:call.call_id"));
+        };
+        // Some providers reuse ids, so only a call from the same instant is a repeat.
+        if !self.ids.insert_within(stamp, &id) {
+            return;
+        }
+        self.ids.insert(&id);
+        let invocation = Invocation::of(item, self.dir.clone());
+        sink.emit(Event::Call { tool: &invocation.tool });
+        if invocation.tool == "exec"
+            && !self.tools.contains("exec")
+            && let Some(source) = item.get("input").str()
+        {
+            let cell = Cell::new(&source, invocation, &self.tools, sink);
+            return self.keep_cell(&id, cell, sink);
+        }
+        if let Some(displaced) = self.calls.insert(&id, Pending { invocation, completion: None }) {
+            self.abandon(displaced, sink);
+        }
+    }
+
+    /// A call that the provider answers, which has no result record to wait for.
+    pub fn hosted_call(&mut self, tool: &str, item: Json<'_>, sink: &mut dyn Sink) {
+        sink.emit(Event::Call { tool });
+        let arguments = item.get("action").raw().to_owned();
+        let request =
+            Invocation { tool: tool.to_owned(), arguments, dir: None }.request(&self.tools, sink);
+        let failed = item.get("status").is("failed");
+        let outcome = if failed { Outcome::Failed } else { Outcome::SUCCESS };
+        self.settle(request, Response::silent(outcome), sink);
+    }
+
+    pub fn result(&mut self, item: Json<'_>, sink: &mut dyn Sink) {
+        let id = item.get("call_id").text();
+        let blocks = response::blocks(item.get("output"));
+        if let Some(pending) = self.calls.take(&id) {
+            // A refusal is in plain words, and a success names the agent in JSON.
+            if pending.invocation.starts_agent()
+                && blocks.iter().flatten().any(|text| text.starts_with('{'))
+            {
+                self.delegated(&id, sink);
+            }
+            match self.awaited_cell(&pending.invocation) {
+                Some(cell) => self.resume_cell(&cell, blocks, sink),
+                None => self.answer(pending, blocks.map(response::joined), sink),
+            }
+        } else if self.cells.get_mut(&id).is_some() {
+            self.resume_cell(&id, blocks, sink);
+        } else if id.is_empty() && item.get("namespace").is("agent") {
+            // Codex's own word to the model, such as its goal, in the shape of a result.
+        } else if !self.ids.contains(&id) {
+            sink.emit(Event::blind("result-without-call"));
+        }
+    }
+
+    pub fn completion(&mut self, id: &str, completion: Completion, sink: &mut dyn Sink) {
+        if let Some(pending) = self.calls.get_mut(id) {
+            pending.completion = Some(completion);
+            return;
+        }
+        let is_new = self.ids.insert(id);
+        if self.processes.complete(&completion, sink) || !is_new {
+            return;
+        }
+        // No call has this id, so a script made the call.
+        match completion.subject {
+            Subject::Command { .. } => self.logged.commands = true,
+            Subject::Patch { .. } => self.logged.patches = true,
+            Subject::Mcp { .. } => {}
+        }
+        let matches: [fn(&Nested, &Subject) -> bool; 2] = [Nested::names, Nested::may_cause];
+        matches
+            .into_iter()
+            .any(|fits| self.cells.values_mut().rev().any(|cell| cell.claim(&completion, fits)));
+        if let Some(operation) = completion.subject.into_operation() {
+            self.settle(
+                Request::Act(operation),
+                Response::ended(completion.outcome, completion.output),
+                sink,
+            );
+        }
+    }
+
+    /// Both a call's result and an event may say that the call started a sub-agent.
+    pub fn delegated(&mut self, call_id: &str, sink: &mut dyn Sink) {
+        if self.ids.insert_within("delegated", call_id) {
+            sink.emit(Event::Delegated);
+        }
+    }
+
+    pub fn awaits_results(&self) -> bool {
+        self.calls.iter().next().is_some() || self.cells.iter().any(|(_, cell)| !cell.has_yielded())
+    }
+
+    /// Accounts for the calls that will get no result.
+    pub fn cut_off(&mut self, sink: &mut dyn Sink) {
+        for (_, pending) in std::mem::take(&mut self.calls).iter() {
+            self.abandon(pending.clone(), sink);
+        }
+        self.stop_cells(|cell| !cell.has_yielded(), sink);
+    }
+
+    pub fn conclude(mut self, sink: &mut dyn Sink) {
+        self.cut_off(sink);
+        self.stop_cells(|_| true, sink);
+        self.processes.close_all(sink);
+    }
+
+    fn abandon(&mut self, pending: Pending, sink: &mut dyn Sink) {
+        let response = match pending.completion {
+            Some(completion) => Response::ended(completion.outcome, completion.output),
+            None => Response::silent(Outcome::CutOff),
+        };
+        self.settle(pending.invocation.request(&self.tools, sink), response, sink);
+    }
+
+    fn answer(&mut self, pending: Pending, text: Option<String>, sink: &mut dyn Sink) {
+        let Pending { invocation, completion } = pending;
+        if text.as_deref().is_some_and(response::is_malformed_call) {
+            return report(&invocation.other(), Outcome::Refused, &"", sink);
+        }
+        let request = invocation.request(&self.tools, sink);
+        let told = text.and_then(|text| self.interpret(&request, &invocation.tool, &text));
+        let response = match (told, completion) {
+            (Some(Response { status: Status::Running(id), output }), Some(completion)) => {
+                self.settle(request, Response { status: Status::Running(id), output }, sink);
+                self.processes.complete(&completion, sink);
+                return;
+            }
+            (Some(told), Some(event)) if event.output.text().is_empty() => {
+                Response::ended(event.outcome, told.output)
+            }
+            (Some(told), Some(event)) if told.output.is_clipped() => {
+                Response { output: event.output, ..told }
+            }
+            (Some(told), _) => told,
+            (None, Some(event)) => Response::ended(event.outcome, event.output),
+            (None, None) => {
+                if !matches!(request, Request::Bookkeeping | Request::Act(Operation::Other { .. }))
+                {
+                    sink.emit(Event::blind(&format!("result:{}", invocation.tool)));
+                }
+                Response::silent(Outcome::Unknown)
+            }
+        };
+        self.settle(request, response, sink);
+    }
+
+    /// Reads a result in the light of its request. `None` if its shape is not known.
+    fn interpret(&self, request: &Request, tool: &str, text: &str) -> Option<Response> {
+        let parsed = Response::parse(text);
+        match request {
+            Request::Bookkeeping | Request::Act(Operation::Other { .. }) => {
+                let is_refusal = tool.ends_with("spawn_agent") && !text.starts_with('{');
+                let usual = if is_refusal { Outcome::Failed } else { Outcome::SUCCESS };
+                Some(Response::silent(response::stated_outcome(text).unwrap_or(usual)))
+            }
+            // A mapped tool answers in words of its own.
+            _ if self.tools.contains(tool) => parsed.or_else(|| {
+                Some(Response::ended(Outcome::Unknown, response::Transcript::new(text)))
+            }),
+            Request::Act(Operation::Patch { .. }) => parsed.filter(|response| {
+                !matches!(response.status, Status::Ended(Outcome::SUCCESS | Outcome::Unknown))
+                    || mentions(response.output.text(), PATCH_APPLIED)
+            }),
+            _ => parsed,
+        }
+    }
+
+    fn settle(&mut self, request: Request, response: Response, sink: &mut dyn Sink) {
+        let operation = match request {
+            Request::Act(operation) => operation,
+            Request::Input { process, text } => {
+                return self.processes.input(process.as_deref(), text, response, sink);
+            }
+            Request::Bookkeeping => return,
+        };
+        if !self.logged.commands {
+            self.processes.close_unnamed(sink);
+        }
+        match response.status {
+            Status::Running(id) => {
+                self.processes.open(Some(id), operation, Outcome::Unknown, response.output, sink)
+            }
+            // It may still be running, and a poll or an event may yet tell how it ended.
+            Status::Ended(presumed @ (Outcome::Unknown | Outcome::CutOff)) => {
+                self.processes.open(None, operation, presumed, response.output, sink)
+            }
+            Status::Ended(outcome) => report(&operation, outcome, &response.output, sink),
+        }
+    }
+
+    /// The script whose output a `wait` call collects.
+    fn awaited_cell(&mut self, invocation: &Invocation) -> Option<String> {
+        if invocation.tool != "wait" {
+            return None;
+        }
+        let id = with_json(&invocation.arguments, |arguments| id_of(arguments.get("cell_id")))?;
+        self.cells.get_mut(&id).is_some().then_some(id)
+    }
+
+    fn keep_cell(&mut self, key: &str, cell: Cell, sink: &mut dyn Sink) {
+        if let Some(displaced) = self.cells.insert(key, cell) {
+            self.finish_cell(displaced, &Ending::Stopped, sink);
+        }
+    }
+
+    fn resume_cell(&mut self, key: &str, blocks: Option<Vec<String>>, sink: &mut dyn Sink) {
+        let Some(mut cell) = self.cells.take(key) else { return };
+        if blocks.is_none() {
+            sink.emit(Event::blind("result:exec"));
+        }
+        match cell.receive(blocks.unwrap_or_default()) {
+            None => self.keep_cell(key, cell, sink),
+            Some(Ending::Yielded(id)) => self.keep_cell(&id, cell, sink),
+            Some(ending) => self.finish_cell(cell, &ending, sink),
+        }
+    }
+
+    fn stop_cells(&mut self, which: impl Fn(&Cell) -> bool, sink: &mut dyn Sink) {
+        for (key, cell) in std::mem::take(&mut self.cells).iter() {
+            if which(cell) {
+                self.finish_cell(cell.clone(), &Ending::Stopped, sink);
+            } else {
+                self.keep_cell(key, cell.clone(), sink);
+            }
+        }
+    }
+
+    fn finish_cell(&mut self, cell: Cell, ending: &Ending, sink: &mut dyn Sink) {
+        for (request, response) in cell.finish(ending, self.logged, &self.tools, sink) {
+            self.settle(request, response, sink);
+        }
+    }
+}

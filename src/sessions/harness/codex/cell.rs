@@ -1,0 +1,229 @@
+//! One run of a code-mode script: which calls it made, and how those without an event went.
+
+use super::completion::{Completion, Subject};
+use super::nested::{COMMAND, Fate, INPUT, Nested, PATCH};
+use super::origin::Logged;
+use super::printed;
+use super::request::{Invocation, Request};
+use super::response::{Response, is_malformed_call, stated_outcome};
+use super::script;
+use crate::sessions::event::{Event, Outcome, Sink};
+use crate::sessions::harness::ToolMap;
+
+pub enum Ending {
+    Completed,
+    /// It threw this error.
+    Failed(String),
+    Stopped,
+    /// It goes on under this cell id.
+    Yielded(String),
+}
+
+#[derive(Clone)]
+pub struct Cell {
+    script: Invocation,
+    calls: Vec<Nested>,
+    /// A call can fail without ending the script.
+    catches: bool,
+    printed: Vec<String>,
+    yielded: bool,
+}
+
+impl Cell {
+    const BLOCKS_KEPT: usize = 1024;
+
+    pub fn new(source: &str, script: Invocation, tools: &ToolMap, sink: &mut dyn Sink) -> Self {
+        let outline = script::outline(source);
+        for site in outline.sites.iter().filter(|site| !site.tool.is_empty()) {
+            sink.emit(Event::Call { tool: &site.tool });
+        }
+        let calls = outline.sites.into_iter().map(|site| Nested::new(site, tools)).collect();
+        Self { script, calls, catches: outline.catches, printed: Vec::new(), yielded: false }
+    }
+
+    pub fn has_yielded(&self) -> bool {
+        self.yielded
+    }
+
+    /// Ties an event to the call that caused it, if this script has one.
+    pub fn claim(&mut self, completion: &Completion, fits: fn(&Nested, &Subject) -> bool) -> bool {
+        let call = self
+            .calls
+            .iter_mut()
+            .find(|call| call.event.is_none() && fits(call, &completion.subject));
+        call.map(|call| call.event = Some(completion.outcome)).is_some()
+    }
+
+    /// Takes in a result. `None` if it says nothing of the script's state, as a progress note does.
+    pub fn receive(&mut self, blocks: Vec<String>) -> Option<Ending> {
+        let mut blocks = blocks.into_iter();
+        let first = blocks.next()?;
+        let (header, inline) = first.split_once("Output:\n").unwrap_or((&first, ""));
+        self.printed.extend((!inline.is_empty()).then(|| inline.to_owned()));
+        self.printed.extend(blocks);
+        self.printed.drain(..self.printed.len().saturating_sub(Self::BLOCKS_KEPT));
+        let state = header.lines().next()?;
+        if let Some(id) = state.strip_prefix("Script running with cell ID ") {
+            self.yielded = true;
+            return Some(Ending::Yielded(id.to_owned()));
+        }
+        match state {
+            "Script completed" => Some(Ending::Completed),
+            "Script failed" => Some(Ending::Failed(self.take_error())),
+            "Script terminated" => Some(Ending::Stopped),
+            _ if is_malformed_call(state) => {
+                self.calls.clear();
+                Some(Ending::Failed(state.to_owned()))
+            }
+            _ => (stated_outcome(header)? == Outcome::CutOff).then_some(Ending::Stopped),
+        }
+    }
+
+    fn take_error(&mut self) -> String {
+        let last = self.printed.pop().unwrap_or_default();
+        let (before, error) = last.rsplit_once("Script error:\n").unwrap_or((&last, ""));
+        self.printed.extend((!before.is_empty()).then(|| before.to_owned()));
+        error.trim_start_matches("Error: ").to_owned()
+    }
+
+    /// The calls that no event has accounted for, with their results.
+    pub fn finish(
+        self,
+        ending: &Ending,
+        logged: Logged,
+        tools: &ToolMap,
+        sink: &mut dyn Sink,
+    ) -> Vec<(Request, Response)> {
+        let fates = self.fates(ending, logged);
+        let prints =
+            |(call, fate): &(&Nested, &Fate)| call.has_output() && **fate == Fate::Returned;
+        let printing = self.calls.iter().zip(&fates).filter(prints).count();
+        let outputs = printed::responses(&self.printed, printing);
+        if outputs.is_none() && printing > 0 {
+            sink.emit(Event::blind("result:exec"));
+        }
+        let mut outputs = outputs.into_iter().flatten();
+        let mut settled = Vec::new();
+        for (call, fate) in self.calls.iter().zip(&fates) {
+            let output = prints(&(call, fate)).then(|| outputs.next());
+            if call.is_reported() || *fate == Fate::NotReached {
+                continue;
+            }
+            if matches!(ending, Ending::Failed(error) if call.is_missing_by(error)) {
+                settled
+                    .push((Request::Act(self.script.other()), Response::silent(Outcome::Refused)));
+                continue;
+            }
+            let response = match (*fate, output) {
+                (Fate::Threw(outcome), _) => Response::silent(outcome),
+                (Fate::CutOff, _) => Response::silent(Outcome::CutOff),
+                _ if call.is_left_to_events(*fate, logged) => continue,
+                (Fate::Returned, Some(Some(response))) if call.is_readable() => response,
+                (Fate::Returned, None) if call.is_readable() => {
+                    Response::silent(call.event.unwrap_or(Outcome::SUCCESS))
+                }
+                _ if call.may_hide_work() => {
+                    sink.emit(Event::blind(&format!("script:{}", call.label())));
+                    continue;
+                }
+                _ => Response::silent(call.event.unwrap_or(Outcome::Unknown)),
+            };
+            settled.push((self.request(call, tools, sink), response));
+        }
+        settled.extend(self.own_action(ending, &fates));
+        settled
+    }
+
+    /// A script is an action itself when it calls nothing, or fails through no call's fault.
+    fn own_action(&self, ending: &Ending, fates: &[Fate]) -> Option<(Request, Response)> {
+        let blamed = fates.iter().any(|fate| matches!(fate, Fate::Threw(_)));
+        let outcome = match ending {
+            Ending::Failed(error) if !blamed && !self.is_after_the_fact(error) => Outcome::Failed,
+            Ending::Completed if self.calls.is_empty() => Outcome::SUCCESS,
+            _ => return None,
+        };
+        Some((Request::Act(self.script.other()), Response::silent(outcome)))
+    }
+
+    /// Whether the error is a hook's word on calls that all ran, and no exception of the script's.
+    fn is_after_the_fact(&self, error: &str) -> bool {
+        let is_exception = error.split(':').next().is_some_and(|name| name.ends_with("Error"));
+        !is_exception
+            && !self.calls.is_empty()
+            && self.calls.iter().all(|call| call.event.is_some())
+    }
+
+    fn request(&self, call: &Nested, tools: &ToolMap, sink: &mut dyn Sink) -> Request {
+        if !call.is_readable() {
+            return Request::Act(self.script.other());
+        }
+        let (tool, arguments) = (call.site.tool.clone(), call.site.argument.to_string());
+        Invocation { tool, arguments, dir: self.script.dir.clone() }.request(tools, sink)
+    }
+
+    fn fates(&self, ending: &Ending, logged: Logged) -> Vec<Fate> {
+        let culprit = match ending {
+            Ending::Failed(error) => self.culprit(error, logged),
+            _ => None,
+        };
+        let last_event = self.calls.iter().rposition(|call| call.event.is_some());
+        let fate = |(at, call): (usize, &Nested)| match (ending, culprit) {
+            (_, Some((threw, outcome))) if at == threw => Fate::Threw(outcome),
+            _ if call.event.is_some() => Fate::Returned,
+            (_, Some((threw, _))) if at > threw && !call.site.concurrent => Fate::NotReached,
+            (Ending::Failed(error), _)
+                if error.starts_with("SyntaxError") && self.ran_nothing(error) =>
+            {
+                Fate::NotReached
+            }
+            (Ending::Completed, _) if self.catches && self.was_caught(call, logged) => {
+                Fate::Threw(Outcome::Failed)
+            }
+            _ if call.site.conditional => Fate::Unsure,
+            (Ending::Completed, _) if self.catches && call.site.tool == PATCH => Fate::Unsure,
+            (Ending::Completed, _) | (_, Some(_)) => Fate::Returned,
+            _ if Some(at) < last_event => Fate::Returned,
+            (Ending::Failed(_), _) => Fate::Unsure,
+            _ => Fate::CutOff,
+        };
+        self.calls.iter().enumerate().map(fate).collect()
+    }
+
+    /// Whether a syntax error was in the script itself, and not in JSON that it parsed.
+    fn ran_nothing(&self, error: &str) -> bool {
+        self.printed.is_empty() && !error.contains("JSON")
+    }
+
+    /// Whether a patch failed in a script that went on.
+    fn was_caught(&self, call: &Nested, logged: Logged) -> bool {
+        let says_so = || self.printed.iter().any(|text| text.contains("verification failed"));
+        call.site.tool == PATCH && logged.patches && (!call.site.conditional || says_so())
+    }
+
+    /// The call that an uncaught error came from, and its outcome.
+    fn culprit(&self, error: &str, logged: Logged) -> Option<(usize, Outcome)> {
+        if let Some(at) = self.calls.iter().position(|call| call.is_missing_by(error)) {
+            return Some((at, Outcome::Refused));
+        }
+        let Some(outcome) = stated_outcome(error) else {
+            // A patch that failed while it was being written has an event that says so.
+            let failed =
+                |call: &Nested| call.site.tool == PATCH && call.event == Some(Outcome::Failed);
+            return Some((self.calls.iter().rposition(failed)?, Outcome::Failed));
+        };
+        let about_patch = error.starts_with(PATCH) || error.starts_with("patch");
+        let fits = |call: &Nested| match about_patch {
+            true => call.patch_text().is_some() || call.site.tool == PATCH,
+            false => call.site.tool == if error.starts_with(INPUT) { INPUT } else { COMMAND },
+        };
+        let open =
+            |call: &Nested| matches!(call.event, None | Some(Outcome::Refused | Outcome::Failed));
+        let suspects: Vec<_> =
+            self.calls.iter().enumerate().filter(|(_, c)| open(c) && fits(c)).collect();
+        let has_events = if about_patch { logged.patches } else { logged.commands };
+        let quoted =
+            suspects.iter().find(|(_, c)| c.command().is_some_and(|cmd| error.contains(cmd)));
+        let (at, _) = quoted.or(suspects.first().filter(|_| has_events || suspects.len() == 1))?;
+        Some((*at, outcome))
+    }
+}

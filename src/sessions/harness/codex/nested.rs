@@ -1,0 +1,136 @@
+//! A tool call inside a code-mode script.
+
+use serde_json::{Value, json};
+
+use super::completion::Subject;
+use super::origin::Logged;
+use super::script::Site;
+use crate::sessions::event::{Outcome, ToolMapping};
+use crate::sessions::harness::ToolMap;
+
+pub const COMMAND: &str = "exec_command";
+pub const INPUT: &str = "write_stdin";
+pub const PATCH: &str = "apply_patch";
+
+#[derive(Clone)]
+pub struct Nested {
+    pub site: Site,
+    /// The outcome that an event gave.
+    pub event: Option<Outcome>,
+}
+
+/// What became of a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Returned,
+    Threw(Outcome),
+    CutOff,
+    NotReached,
+    Unsure,
+}
+
+impl Nested {
+    /// A mapped tool stands for the built-in one, so that its events and errors are matched to it.
+    pub fn new(mut site: Site, tools: &ToolMap) -> Self {
+        let given = |name: &Option<String>| {
+            name.as_ref().map_or(&site.argument, |name| &site.argument[name]).clone()
+        };
+        match tools.get(&site.tool) {
+            Some(ToolMapping::Command { argument }) => {
+                let mut arguments = json!({ "cmd": given(argument) });
+                if let Some(dir) = site.argument.get("workdir") {
+                    arguments["workdir"] = dir.clone();
+                }
+                (site.tool, site.argument) = (COMMAND.to_owned(), arguments);
+            }
+            Some(ToolMapping::Patch { argument }) => {
+                (site.tool, site.argument) = (PATCH.to_owned(), given(argument));
+            }
+            _ => {}
+        }
+        Self { site, event: None }
+    }
+
+    pub fn label(&self) -> &str {
+        if self.site.tool.is_empty() { "tools" } else { &self.site.tool }
+    }
+
+    pub fn command(&self) -> Option<&str> {
+        self.site.argument["cmd"].as_str().filter(|_| self.site.tool == COMMAND)
+    }
+
+    /// A patch given to the patch tool, or one that Codex would catch on its way to the shell.
+    pub fn patch_text(&self) -> Option<&str> {
+        let direct = self.site.argument.as_str().filter(|_| self.site.tool == PATCH);
+        direct.or(self.command().filter(|cmd| cmd.contains("*** Begin Patch")))
+    }
+
+    pub fn names(&self, subject: &Subject) -> bool {
+        match subject {
+            Subject::Command { script, .. } => self.command() == Some(script),
+            Subject::Patch { touched, .. } => self.patch_text().is_some_and(|text| {
+                touched.iter().filter_map(|path| path.rsplit('/').next()).all(|n| text.contains(n))
+            }),
+            Subject::Mcp { tool } => {
+                self.site.tool.starts_with("mcp__") && self.site.tool.ends_with(tool)
+            }
+        }
+    }
+
+    pub fn may_cause(&self, subject: &Subject) -> bool {
+        match subject {
+            Subject::Command { .. } => self.site.tool == COMMAND && self.command().is_none(),
+            Subject::Patch { .. } => self.site.tool == PATCH,
+            Subject::Mcp { .. } => false,
+        }
+    }
+
+    /// Whether the script's error says that the model made this tool up.
+    pub fn is_missing_by(&self, error: &str) -> bool {
+        error.starts_with(&format!("TypeError: tools.{} is not a function", self.site.tool))
+    }
+
+    /// Whether its event has already been sent as an action.
+    pub fn is_reported(&self) -> bool {
+        self.event.is_some() && matches!(&*self.site.tool, COMMAND | PATCH)
+    }
+
+    pub fn has_output(&self) -> bool {
+        matches!(&*self.site.tool, COMMAND | INPUT)
+    }
+
+    /// Whether every argument that matters is spelled out in the script.
+    pub fn is_readable(&self) -> bool {
+        let argument = &self.site.argument;
+        let spelled = |key| !argument.get(key).is_some_and(Value::is_null);
+        match &*self.site.tool {
+            "" => false,
+            PATCH => !argument.is_null(),
+            COMMAND | INPUT | "shell" | "shell_command" => {
+                !argument.is_null()
+                    && ["cmd", "command", "workdir", "chars"].into_iter().all(spelled)
+            }
+            _ => true,
+        }
+    }
+
+    /// Whether the script cannot tell what this call did, but events will if it did anything.
+    pub fn is_left_to_events(&self, fate: Fate, logged: Logged) -> bool {
+        let covered = match &*self.site.tool {
+            PATCH => logged.patches,
+            COMMAND | "" => logged.commands,
+            _ => false,
+        };
+        covered && (fate == Fate::Unsure || !self.is_readable())
+    }
+
+    pub fn may_hide_work(&self) -> bool {
+        match &*self.site.tool {
+            INPUT => {
+                !self.is_readable()
+                    || self.site.argument["chars"].as_str().is_some_and(|c| !c.is_empty())
+            }
+            tool => matches!(tool, "" | COMMAND | PATCH | "shell" | "shell_command"),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Tokens, counted once, and the time at which a spent quota comes back.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::json::Json;
+use crate::sessions::event::Tokens;
+
+#[derive(Default)]
+pub struct Usage {
+    total: Tokens,
+    /// The log has a record for each response, which its running totals only repeat.
+    itemised: bool,
+    reset: Option<Timestamp>,
+}
+
+impl Usage {
+    /// Reads a `token_usage_record`.
+    pub fn response(&mut self, payload: Json<'_>) -> Option<Tokens> {
+        let used = tokens(payload.get("usage"))?;
+        self.itemised = true;
+        Some(used)
+    }
+
+    /// Reads a `token_count`, and returns the tokens that are new in it.
+    pub fn count(&mut self, payload: Json<'_>, now: Option<Timestamp>) -> Option<Tokens> {
+        let limits = payload.get("rate_limits");
+        if limits.exists() {
+            self.reset = limits.entries().filter_map(|(_, window)| reset(window, now)).max();
+        }
+        let info = payload.get("info");
+        let total = tokens(info.get("total_token_usage"))?;
+        let earlier = std::mem::replace(&mut self.total, total);
+        // Totals start from the parent's in a fork, and from zero again in some resumed threads.
+        (total != earlier && !self.itemised)
+            .then(|| tokens(info.get("last_token_usage")).unwrap_or(total.since(earlier)))
+    }
+
+    pub fn reset_after(&self, now: Option<Timestamp>) -> Option<Timestamp> {
+        self.reset.filter(|&reset| Some(reset) > now)
+    }
+}
+
+fn tokens(usage: Json<'_>) -> Option<Tokens> {
+    let count = |key| usage.get(key).number::<u64>().unwrap_or(0);
+    let (cache_read, cache_write) =
+        (count("cached_input_tokens"), count("cache_write_input_tokens"));
+    let input = count("input_tokens").saturating_sub(cache_read).saturating_sub(cache_write);
+    let output = count("output_tokens");
+    usage.is_object().then_some(Tokens { input, output, cache_read, cache_write })
+}
+
+/// When a rate-limit window opens again, if it is used up.
+fn reset(window: Json<'_>, now: Option<Timestamp>) -> Option<Timestamp> {
+    if window.get("used_percent").number::<f64>()? < 100.0 {
+        return None;
+    }
+    let at = window.get("resets_at");
+    at.time().or_else(|| Timestamp::from_second(at.number()?).ok()).or_else(|| {
+        now?.checked_add(SignedDuration::from_secs(window.get("resets_in_seconds").number()?)).ok()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::with_json;
+    use super::*;
+
+    #[test]
+    fn only_a_spent_window_gives_a_reset_time() {
+        let at = |second| Timestamp::from_second(second).ok();
+        let reset = |secondary: &str| {
+            let primary = r#"{"used_percent": 40.0, "resets_at": 9000}"#;
+            let count =
+                format!(r#"{{"rate_limits": {{"primary": {primary}, "secondary": {secondary}}}}}"#);
+            let mut usage = Usage::default();
+            with_json(&count, |count| usage.count(count, at(1000)));
+            usage.reset_after(at(1000))
+        };
+        assert_eq!(reset("null"), None);
+        assert_eq!(reset(r#"{"used_percent": 100.0, "resets_at": 5000}"#), at(5000));
+        assert_eq!(reset(r#"{"used_percent": 100, "resets_in_seconds": 60}"#), at(1060));
+        assert_eq!(reset(r#"{"used_percent": 100, "resets_at": 500}"#), None);
+    }
+}

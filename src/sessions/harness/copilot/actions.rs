@@ -1,0 +1,190 @@
+//! Pairs calls with their results, and reports each action once.
+
+use super::record::Record;
+use super::shells::{Printed, State};
+use super::toolbox::{self, Purpose};
+use crate::json::Json;
+use crate::sessions::event::{Event, Operation, Outcome, Sink};
+use crate::sessions::harness::ToolMap;
+use crate::sessions::harness::calls::{Doubts, Waiting, report};
+use crate::sessions::harness::jobs::Jobs;
+use crate::sessions::harness::suspicion::hints_at_failure;
+use crate::sessions::harness::tools::Call;
+
+pub struct Actions {
+    pub background: Jobs,
+    /// Where calls run. A `cd` does not outlast its command.
+    pub dir: Option<String>,
+    mappings: ToolMap,
+    waiting: Waiting<Pending>,
+}
+
+struct Pending {
+    tool: String,
+    purpose: Purpose,
+    doubts: Doubts,
+    agent: Option<u64>,
+    wait: Wait,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    Blocking,
+    /// The turn was stopped, so there may never be a result.
+    Cancelled,
+    /// The model replied again, so there was a result, and the reader has not seen it.
+    Overdue,
+}
+
+impl Actions {
+    pub fn new(mappings: ToolMap) -> Self {
+        Self { background: Jobs::default(), dir: None, mappings, waiting: Waiting::default() }
+    }
+
+    pub fn call(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
+        let data = record.data;
+        let (Some(id), Some(tool)) = (data.get("toolCallId").str(), toolbox::name(data)) else {
+            return sink.emit(Event::blind("field:tool.execution_start"));
+        };
+        sink.emit(Event::Call { tool: &tool });
+        let call = Call { tool: &tool, arguments: data.get("arguments"), dir: self.dir.as_deref() };
+        let mut doubts = Doubts::default();
+        let purpose = toolbox::purpose(call, &self.mappings, &mut doubts);
+        let pending = Pending { tool, purpose, doubts, agent: record.agent, wait: Wait::Blocking };
+        if let Some(displaced) = self.waiting.insert(&id, pending) {
+            displaced.report_unanswered(sink);
+        }
+    }
+
+    pub fn result(&mut self, data: Json<'_>, sink: &mut dyn Sink) {
+        let Some(call) = self.waiting.take(&data.get("toolCallId").text()) else {
+            // A fork closes the call that its copied history was cut off in.
+            if !data.get("isUserRequested").is_true()
+                && !data.get("error").get("code").is("interrupted")
+            {
+                sink.emit(Event::blind("result-without-call"));
+            }
+            return;
+        };
+        if !rejects_call(data) {
+            call.doubts.report(sink);
+        }
+        let understood = match data.get("success").bool() {
+            Some(true) => self.succeed(call.purpose, data, sink) && !hints_at_failure(data),
+            Some(false) => fail(&call, data, sink),
+            None => {
+                call.purpose.report(Outcome::Unknown, sink);
+                false
+            }
+        };
+        if !understood {
+            sink.emit(Event::blind(&format!("result:{}", call.tool)));
+        }
+    }
+
+    /// Reads a result that is logged as a success, as a failed command's is too. Says whether its
+    /// shape is known.
+    fn succeed(&mut self, purpose: Purpose, data: Json<'_>, sink: &mut dyn Sink) -> bool {
+        let content = data.get("result").get("content");
+        match purpose {
+            Purpose::Shell(operation) => self.command(operation, Outcome::Unknown, data, sink),
+            Purpose::Act(operation @ Operation::Command { .. }) => {
+                self.command(operation, Outcome::SUCCESS, data, sink);
+                content.is_string()
+            }
+            Purpose::Poll(shell) if self.background.contains(&shell) => {
+                let text = content.text();
+                let printed = Printed::new(&text, data);
+                printed.update(&mut self.background, &shell, sink);
+                content.is_string() && printed.state.is_some()
+            }
+            Purpose::Stop(shell) => {
+                self.background.end(&shell, Outcome::CutOff);
+                true
+            }
+            other => {
+                other.report(Outcome::SUCCESS, sink);
+                true
+            }
+        }
+    }
+
+    /// Says whether the result gives both the command's output and its state.
+    fn command(
+        &mut self,
+        operation: Operation,
+        usual: Outcome,
+        data: Json<'_>,
+        sink: &mut dyn Sink,
+    ) -> bool {
+        let content = data.get("result").get("content");
+        let text = content.text();
+        let printed = Printed::new(&text, data);
+        match printed.state {
+            Some(State::Running { shell }) => {
+                self.background.start(shell, operation, printed.output, sink)
+            }
+            Some(State::Exited(code)) => printed.report(&operation, Outcome::Exited(code), sink),
+            None => printed.report(&operation, usual, sink),
+        }
+        content.is_string() && printed.state.is_some()
+    }
+
+    /// A thread went on without the results that it was waiting for. They may yet come.
+    pub fn move_on(&mut self, agent: Option<u64>, wait: Wait) {
+        let open = |call: &&mut Pending| call.agent == agent && call.wait == Wait::Blocking;
+        self.waiting.values_mut().filter(open).for_each(|call| call.wait = wait);
+    }
+
+    /// A new process has taken the session over, and numbers its shells afresh.
+    pub fn restart(&mut self, sink: &mut dyn Sink) {
+        self.conclude(sink);
+        (self.background, self.waiting) = Default::default();
+    }
+
+    pub fn conclude(&self, sink: &mut dyn Sink) {
+        self.background.conclude(sink);
+        self.waiting.iter().for_each(|(_, call)| call.report_unanswered(sink));
+    }
+}
+
+/// Whether the model got the tool's name or arguments wrong, so that nothing ran.
+fn rejects_call(result: Json<'_>) -> bool {
+    let message = result.get("error").get("message").text();
+    message.ends_with("\": Required")
+        || message.starts_with("Tool '") && message.contains("' does not exist")
+}
+
+/// Reports a call that failed. One that changed files on its way is not understood.
+fn fail(call: &Pending, data: Json<'_>, sink: &mut dyn Sink) -> bool {
+    // The provider's answer to a sub-agent, which opens with its HTTP status.
+    let message = data.get("error").get("message").text();
+    let status = message.split(' ').next().and_then(|word| word.parse::<u16>().ok());
+    let is_outage = call.tool == "task" && matches!(status, Some(400..600));
+    let outcome = match &*data.get("error").get("code").text() {
+        "denied" | "rejected" => Outcome::Refused,
+        "interrupted" => Outcome::CutOff,
+        _ if is_outage => Outcome::CutOff,
+        _ => Outcome::Failed,
+    };
+    call.purpose.report(outcome, sink);
+    data.get("fileEdits").items().next().is_none()
+}
+
+impl Purpose {
+    fn report(&self, outcome: Outcome, sink: &mut dyn Sink) {
+        if let Self::Act(operation) | Self::Shell(operation) = self {
+            report(operation, outcome, &"", sink);
+        }
+    }
+}
+
+impl Pending {
+    fn report_unanswered(&self, sink: &mut dyn Sink) {
+        self.doubts.report(sink);
+        if self.wait == Wait::Overdue && !matches!(self.purpose, Purpose::Bookkeeping) {
+            sink.emit(Event::blind("call-without-result"));
+        }
+        self.purpose.report(Outcome::CutOff, sink);
+    }
+}

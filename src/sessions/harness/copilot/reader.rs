@@ -1,0 +1,207 @@
+//! Sorts a log's records, and translates those that are the session's own.
+
+use super::actions::{Actions, Wait};
+use super::copies::Copies;
+use super::record::{Record, is_notice};
+use super::usage::Usage;
+use crate::json::Json;
+use crate::sessions::event::{Event, Identity, Mode, Outcome, Sink, Turn};
+use crate::sessions::harness::calls::Seen;
+use crate::sessions::harness::tools::unknown_record;
+use crate::sessions::harness::{Content, LogContext, Reader};
+
+const PROVIDER_ERRORS: &[&str] =
+    &["authentication", "authorization", "quota", "rate_limit", "context_limit", "query"];
+
+pub struct LogReader {
+    /// Known once the session has started.
+    copies: Option<Copies>,
+    records: Seen,
+    actions: Actions,
+    usage: Usage,
+    /// The main thread's latest turn, once it has had one.
+    turn: Option<Turn>,
+}
+
+impl Reader for LogReader {
+    fn record(&mut self, json: Json<'_>, sink: &mut dyn Sink) -> Content {
+        let record = Record::new(json);
+        if record.kind == "session.start" {
+            self.start(&record, sink);
+            return Content::Conversation;
+        }
+        if is_notice(&record.kind) || !self.admit(&record, sink) {
+            return Content::Noise;
+        }
+        let data = record.data;
+        match &*record.kind {
+            "user.message" => self.set_turn(&record, Turn::Open, sink),
+            "assistant.message" => self.reply(&record, sink),
+            "tool.execution_start" => self.actions.call(&record, sink),
+            "tool.execution_complete" => self.actions.result(data, sink),
+            "system.notification" => self.notification(data.get("kind")),
+            "session.error" => self.error(&record, sink),
+            "abort" => self.stop(&record, Turn::Interrupted, sink),
+            _ if self.aside(&record, sink) => return Content::Noise,
+            kind => unknown_record(&format!("record:{kind}"), json, sink),
+        }
+        if let Some(time) = record.time {
+            sink.emit(Event::Time(time));
+        }
+        Content::Conversation
+    }
+
+    fn conclude(&self, sink: &mut dyn Sink) {
+        self.actions.conclude(sink);
+        if let Some(copies) = &self.copies {
+            copies.conclude(sink);
+        }
+    }
+}
+
+impl LogReader {
+    pub fn new(source: LogContext) -> Self {
+        Self {
+            copies: None,
+            records: Seen::default(),
+            actions: Actions::new(source.tools),
+            usage: Usage::new(),
+            turn: None,
+        }
+    }
+
+    fn start(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
+        let (None, Some(session)) = (&self.copies, record.data.get("sessionId").string()) else {
+            return;
+        };
+        sink.emit(Event::Identified(&Identity::main(&session)));
+        self.copies = Some(Copies::new(session, record));
+        if let Some(version) = record.data.get("copilotVersion").str() {
+            sink.emit(Event::Version(&version));
+        }
+        if let Some(time) = record.time {
+            sink.emit(Event::Time(time));
+        }
+        self.enter(record.data.get("context"), sink);
+        request(record.data.get("selectedModel"), sink);
+    }
+
+    /// Whether a record is neither a repeat nor copied history.
+    fn admit(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
+        if let Some(id) = &record.id {
+            if !self.records.insert(id) {
+                return false;
+            }
+            sink.emit(Event::Step(crate::hash::of(id)));
+        }
+        let copied = self.copies.as_mut().is_some_and(|copies| copies.is_copy(record, sink));
+        if copied {
+            self.usage.ignore_totals();
+        }
+        !copied
+    }
+
+    /// Reads a record that is no part of the conversation, and says whether its type is known.
+    fn aside(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
+        let data = record.data;
+        match &*record.kind {
+            "assistant.turn_start" => self.set_turn(record, Turn::Open, sink),
+            "system.message" => imported_lessons(&data.get("content").text(), sink),
+            "session.usage_record" => self.usage.call(data.get("usage"), sink),
+            "session.info" | "tool.user_requested" => {}
+            "session.task_complete" => {
+                if data.get("success").bool() != Some(false) {
+                    self.set_turn(record, Turn::Completed, sink);
+                }
+            }
+            "session.model_change" | "session.context_changed" | "session.shutdown"
+                if !record.leads() => {}
+            "session.model_change" => {
+                request(data.get("newModel"), sink);
+                if data.get("source").is("startup") && self.turn.is_none() {
+                    sink.emit(Event::Mode(Mode::Interactive));
+                }
+            }
+            "session.context_changed" => self.enter(data, sink),
+            "session.resume" => {
+                self.actions.restart(sink);
+                self.enter(data.get("context"), sink);
+                request(data.get("selectedModel"), sink);
+            }
+            "session.shutdown" => {
+                self.usage.shutdown(data.get("modelMetrics"), sink);
+                record.time.into_iter().for_each(|time| sink.emit(Event::Time(time)));
+                sink.emit(Event::Exited);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn enter(&mut self, context: Json<'_>, sink: &mut dyn Sink) {
+        match context.get("cwd").string() {
+            Some(dir) => {
+                sink.emit(Event::StartDir(&dir));
+                self.actions.dir = Some(dir);
+            }
+            None => sink.emit(Event::harmless("field:context.cwd")),
+        }
+    }
+
+    /// Only the main thread names its model: a sub-agent's was not the operator's choice.
+    fn reply(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
+        let model = record.data.get("model").str().filter(|_| record.leads());
+        sink.emit(Event::Reply { model: model.as_deref() });
+        self.actions.move_on(record.agent, Wait::Overdue);
+        let calls_tools = record.data.get("toolRequests").items().next().is_some();
+        self.set_turn(record, if calls_tools { Turn::Open } else { Turn::Completed }, sink);
+    }
+
+    fn notification(&mut self, kind: Json<'_>) {
+        if kind.get("type").is("shell_completed")
+            && let Some(code) = kind.get("exitCode").number()
+        {
+            self.actions.background.end(&kind.get("shellId").text(), Outcome::Exited(code));
+        }
+    }
+
+    fn error(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
+        let kind = record.data.get("errorType").text();
+        if PROVIDER_ERRORS.contains(&&*kind) || record.data.get("statusCode").exists() {
+            self.stop(record, Turn::ProviderError { reset: None }, sink);
+        } else {
+            sink.emit(Event::harmless(&format!("error:{kind}")));
+        }
+    }
+
+    /// An error or a Ctrl-C that comes after the answer does not undo it.
+    fn stop(&mut self, record: &Record<'_>, turn: Turn, sink: &mut dyn Sink) {
+        self.actions.move_on(record.agent, Wait::Cancelled);
+        if self.turn != Some(Turn::Completed) {
+            self.set_turn(record, turn, sink);
+        }
+    }
+
+    fn set_turn(&mut self, record: &Record<'_>, turn: Turn, sink: &mut dyn Sink) {
+        if record.leads() {
+            self.turn = Some(turn);
+            sink.emit(Event::Turn(turn));
+        }
+    }
+}
+
+fn request(model: Json<'_>, sink: &mut dyn Sink) {
+    if let Some(model) = model.str() {
+        sink.emit(Event::Requested { model: &model });
+    }
+}
+
+/// Reports the files in a `lessons` folder that the instructions import.
+fn imported_lessons(prompt: &str, sink: &mut dyn Sink) {
+    let imports = prompt.split("<imported_custom_instruction source=\"").skip(1);
+    for (path, _) in imports.filter_map(|import| import.split_once('"')) {
+        if path.ends_with(".md") && path.split(['/', '\\']).any(|name| name == "lessons") {
+            sink.emit(Event::Lesson(path));
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Reads what a shell printed.
+
+use crate::json::Json;
+use crate::sessions::event::{Clipped, Operation, Outcome, Sink};
+use crate::sessions::harness::calls::report;
+use crate::sessions::harness::jobs::Jobs;
+
+/// How the note opens that Copilot puts after a command's output.
+const NOTES: &[&str] = &["<shellId: ", "<exited with ", "<command with ", "<command started "];
+const RUNNING: &[&str] = &[" is still running", " moved to background"];
+
+/// A shell's result, taken apart.
+pub struct Printed<'a> {
+    pub output: &'a str,
+    /// Whether the output is only the start of a longer one.
+    is_preview: bool,
+    pub state: Option<State<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum State<'a> {
+    Exited(i32),
+    Running { shell: &'a str },
+}
+
+impl<'a> Printed<'a> {
+    pub fn new(text: &'a str, completion: Json<'_>) -> Self {
+        let (output, noted) = split_note(text).map_or((text, None), |(o, state)| (o, Some(state)));
+        let code = completion.get("shellExecution").get("exitCode").number();
+        let is_preview = output.starts_with("Output too large to read at once");
+        let output = if is_preview { preview(output) } else { output };
+        Self { output, is_preview, state: code.map(State::Exited).or(noted) }
+    }
+
+    /// Takes this as a poll of a background command. Each shows the output from its start.
+    pub fn update(&self, jobs: &mut Jobs, shell: &str, sink: &mut dyn Sink) {
+        if let Some(State::Exited(code)) = self.state {
+            if let Some(job) = jobs.take(shell) {
+                self.report(&job.operation, Outcome::Exited(code), sink);
+            }
+        } else if let Some(job) =
+            jobs.get_mut(shell).filter(|job| job.output().len() < self.output.len())
+        {
+            job.forget_output();
+            job.append(self.output);
+        }
+    }
+
+    pub fn report(&self, operation: &Operation, outcome: Outcome, sink: &mut dyn Sink) {
+        match self.is_preview {
+            true => report(operation, outcome, &Clipped(&self.output), sink),
+            false => report(operation, outcome, &self.output, sink),
+        }
+    }
+}
+
+fn split_note(text: &str) -> Option<(&str, State<'_>)> {
+    let text = text.trim_end().strip_suffix('>')?;
+    let last_line = text.rsplit('\n').next()?;
+    let start = NOTES.iter().filter_map(|opening| last_line.rfind(opening)).max()?;
+    let note = last_line.get(start..)?;
+    let state = match note.strip_prefix("<command ") {
+        Some(rest) if rest.starts_with("started") || RUNNING.iter().any(|s| rest.contains(s)) => {
+            State::Running { shell: rest.split_once("shellId: ")?.1.split(' ').next()? }
+        }
+        _ => State::Exited(note.rsplit_once("with exit code ")?.1.parse().ok()?),
+    };
+    Some((text.strip_suffix(note)?, state))
+}
+
+/// The whole lines of the preview in a notice. The last one is cut anywhere.
+fn preview(notice: &str) -> &str {
+    let shown = notice.split_once("\nPreview (").and_then(|(_, rest)| rest.split_once('\n'));
+    let whole = shown.and_then(|(_, lines)| lines.trim_end().rsplit_once('\n'));
+    whole.map_or("", |(lines, _)| lines)
+}

@@ -1,0 +1,245 @@
+//! Reports each entry of `toolCalls` once, although it is written again on every change.
+
+use std::borrow::Cow;
+
+use super::background::Background;
+use super::shell::{self, Ended, Ran, Spilled};
+use super::{places, toolbox};
+use crate::json::Json;
+use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink, Turn};
+use crate::sessions::harness::LogContext;
+use crate::sessions::harness::calls::{Seen, Waiting, report};
+use crate::sessions::harness::suspicion::hints_at_failure;
+use crate::sessions::harness::tools::Call;
+
+/// Words of the errors for a call that the model got wrong, so that nothing ran.
+const REJECTIONS: &[&str] = &["not found in registry", "\" not found.", "params must have"];
+/// Words of the errors for a call that a person or a rule turned down.
+const REFUSALS: &[&str] = &["User denied", "User did not allow", "denied by policy"];
+
+pub struct Actions {
+    /// The directory that every call starts from.
+    pub root: Option<String>,
+    source: LogContext,
+    background: Background,
+    waiting: Waiting<Pending>,
+    /// The ids of all calls, copied ones too.
+    known: Seen,
+}
+
+struct Pending {
+    operation: Option<Operation>,
+    wait: Wait,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    Running,
+    /// A new prompt or a new run showed the call to be cut off.
+    Abandoned,
+    /// The conversation went on, so there was a result, and the reader has not seen it.
+    Overdue,
+}
+
+/// Drops what could not be read in a call, where that does not matter or not yet.
+struct Unheard;
+
+impl Sink for Unheard {
+    fn emit(&mut self, _: Event<'_>) {}
+}
+
+impl Actions {
+    pub fn new(source: LogContext) -> Self {
+        let (background, waiting, known) = Default::default();
+        Self { root: None, source, background, waiting, known }
+    }
+
+    /// Remembers the calls in a copied message, which a compression may restate.
+    pub fn inherit(&mut self, message: Json<'_>) {
+        let parts = message.get("content").items();
+        let restated = parts.map(|part| part.get("functionCall").or(part.get("functionResponse")));
+        for call in message.get("toolCalls").items().chain(restated) {
+            self.known.insert(&call.get("id").text());
+        }
+    }
+
+    /// Reads one entry. Returns the state of the turn, unless the entry is a mere repeat.
+    pub fn read(&mut self, entry: Json<'_>, sink: &mut dyn Sink) -> Option<Turn> {
+        let (Some(id), Some(tool)) = (entry.get("id").str(), entry.get("name").str()) else {
+            sink.emit(Event::blind("field:toolCalls"));
+            return Some(Turn::Open);
+        };
+        let is_new = self.known.insert(&id);
+        if is_new {
+            sink.emit(Event::Call { tool: &tool });
+        } else {
+            self.waiting.get_mut(&id)?;
+        }
+        let root = self.root.clone();
+        let call = Call { tool: &tool, arguments: entry.get("args"), dir: root.as_deref() };
+        let status = entry.get("status").text();
+        match &*status {
+            "success" | "error" | "cancelled" => {
+                self.waiting.take(&id);
+                self.finish(call, entry, sink);
+            }
+            "scheduled" | "validating" | "awaiting_approval" | "executing" => {
+                if !is_new {
+                    return None;
+                }
+                let operation =
+                    toolbox::operation(call, Json::MISSING, &self.source.tools, &mut Unheard);
+                if let Some(displaced) =
+                    self.waiting.insert(&id, Pending { operation, wait: Wait::Running })
+                {
+                    displaced.report(sink);
+                }
+            }
+            _ => sink.emit(Event::blind(&format!("status:{status}"))),
+        }
+        Some(if status == "cancelled" { Turn::Interrupted } else { Turn::Open })
+    }
+
+    fn finish(&mut self, call: Call<'_>, entry: Json<'_>, sink: &mut dyn Sink) {
+        let succeeded = entry.get("status").is("success");
+        let error = if succeeded { "".into() } else { result_text(entry) };
+        let says = |words: &[&str]| words.iter().any(|word| error.contains(word));
+        let (display, mappings) = (entry.get("resultDisplay"), &self.source.tools);
+        let operation = match says(REJECTIONS) {
+            true => toolbox::operation(call, display, mappings, &mut Unheard),
+            false => toolbox::operation(call, display, mappings, sink),
+        };
+        if entry.get("agentId").exists() || (succeeded && call.tool == toolbox::DELEGATE) {
+            sink.emit(Event::Delegated);
+        }
+        let was_withheld = display.text().starts_with("Tool result blocked:");
+        if was_withheld || succeeded && hints_at_failure(response(entry)) {
+            sink.emit(Event::blind(&format!("result:{}", call.tool)));
+        }
+        if succeeded && !mappings.contains(call.tool) {
+            if call.tool == toolbox::POLL {
+                self.background.poll(call.arguments, &result_text(entry), sink);
+            } else if self.background.is_named_in(call.arguments) {
+                sink.emit(Event::blind(&format!("poll:{}", call.tool)));
+            }
+        }
+        let outcome = match &*entry.get("status").text() {
+            "success" => Outcome::SUCCESS,
+            _ if says(REFUSALS) => Outcome::Refused,
+            "cancelled" => Outcome::CutOff,
+            _ => Outcome::Failed,
+        };
+        match operation {
+            Some(operation @ Operation::Command { .. }) => {
+                self.command(call, operation, outcome, entry, sink)
+            }
+            Some(operation) => report(&operation, outcome, &"", sink),
+            None => {}
+        }
+    }
+
+    /// `logged` is the outcome that the entry's status claims.
+    fn command(
+        &mut self,
+        call: Call<'_>,
+        operation: Operation,
+        logged: Outcome,
+        entry: Json<'_>,
+        sink: &mut dyn Sink,
+    ) {
+        let (result, shown) = (result_text(entry), entry.get("resultDisplay").text());
+        match shell::parse(&result, &shown) {
+            Some(Ran::InBackground { pid, output }) => {
+                self.background.start(pid, operation, output, sink);
+            }
+            Some(Ran::Ended(mut ended)) => {
+                if ended.outcome == Outcome::SUCCESS {
+                    ended.outcome = logged;
+                }
+                self.report_ended(&operation, &ended, &shown, sink);
+            }
+            // The shell's own failures have a trailer, so this command never ran.
+            None if logged == Outcome::Failed && call.tool == toolbox::SHELL => {
+                report(&operation, Outcome::Refused, &"", sink);
+            }
+            None if logged == Outcome::SUCCESS => {
+                if call.tool == toolbox::SHELL || result.is_empty() {
+                    sink.emit(Event::blind(&format!("result:{}", call.tool)));
+                }
+                report(&operation, Outcome::Unknown, &result, sink);
+            }
+            None => report(&operation, logged, &"", sink),
+        }
+    }
+
+    fn report_ended(
+        &self,
+        operation: &Operation,
+        ended: &Ended<'_>,
+        shown: &str,
+        sink: &mut dyn Sink,
+    ) {
+        let Ended { outcome, output, spill, after } = *ended;
+        match spill.map(|path| places::spill(path, &*self.source.side_files)) {
+            None => report(operation, outcome, &output, sink),
+            Some(Some(file)) => report(operation, outcome, &Spilled { file: &*file, after }, sink),
+            Some(None) => {
+                let longer = if shown.len() > output.len() { shown } else { output };
+                report(operation, outcome, &Clipped(&longer), sink);
+            }
+        }
+    }
+
+    /// Checks a result that a `user` message repeats against the calls that were read.
+    pub fn echo(&mut self, response: Json<'_>, sink: &mut dyn Sink) {
+        let id = response.get("id").text();
+        let error = response.get("response").get("error").text();
+        if error.starts_with("Unauthorized tool call") {
+            let operation = self.waiting.take(&id).and_then(|call| call.operation);
+            return operation
+                .iter()
+                .for_each(|operation| report(operation, Outcome::Refused, &"", sink));
+        }
+        match self.waiting.get_mut(&id) {
+            Some(call) if call.wait == Wait::Running => call.wait = Wait::Overdue,
+            None if !self.known.contains(&id) => sink.emit(Event::blind("result-without-call")),
+            _ => {}
+        }
+    }
+
+    /// The conversation went on without the results that it was waiting for. They may yet come.
+    pub fn move_on(&mut self, wait: Wait) {
+        for call in self.waiting.values_mut().filter(|call| call.wait == Wait::Running) {
+            call.wait = wait;
+        }
+    }
+
+    pub fn conclude(&self, sink: &mut dyn Sink) {
+        self.background.conclude(sink);
+        self.waiting.iter().for_each(|(_, call)| call.report(sink));
+    }
+}
+
+impl Pending {
+    fn report(&self, sink: &mut dyn Sink) {
+        if self.wait == Wait::Overdue {
+            sink.emit(Event::blind("call-without-result"));
+        }
+        if let Some(operation) = &self.operation {
+            report(operation, Outcome::CutOff, &"", sink);
+        }
+    }
+}
+
+fn result_text(entry: Json<'_>) -> Cow<'_, str> {
+    let response = response(entry);
+    response.get("output").or(response.get("error")).text()
+}
+
+/// An entry may hold the results of the calls that ran beside it too.
+fn response(entry: Json<'_>) -> Json<'_> {
+    let id = entry.get("id").text();
+    let mut responses = entry.get("result").items().map(|part| part.get("functionResponse"));
+    let own = responses.find(|response| response.get("id").is(&id));
+    own.unwrap_or(Json::MISSING).get("response")
+}

@@ -1,0 +1,39 @@
+//! Follows commands that go on in the background. The log never says how they end, so each is
+//! reported when the log does, with the output that the model fetched.
+
+use crate::json::Json;
+use crate::sessions::event::{Event, Operation, Sink};
+use crate::sessions::harness::jobs::Jobs;
+
+#[derive(Default)]
+pub struct Background(Jobs);
+
+impl Background {
+    pub fn start(&mut self, pid: u64, operation: Operation, output: &str, sink: &mut dyn Sink) {
+        self.0.start(&pid.to_string(), operation, output, sink);
+    }
+
+    pub fn is_named_in(&self, arguments: Json<'_>) -> bool {
+        self.0.contains(arguments.get("pid").raw())
+    }
+
+    pub fn poll(&mut self, arguments: Json<'_>, result: &str, sink: &mut dyn Sink) {
+        let Some(pid) = arguments.get("pid").number::<u64>() else {
+            return sink.emit(Event::blind("field:read_background_output.pid"));
+        };
+        let Some(job) = self.0.get_mut(&pid.to_string()) else { return };
+        let (heading, output) = result.split_once('\n').unwrap_or((result, ""));
+        match heading {
+            "Log is empty." => return,
+            "Full Log Output:" => job.forget_output(),
+            _ if heading.starts_with("Showing last ") => {}
+            _ if heading.starts_with("Output too large.") => {}
+            _ => return sink.emit(Event::blind("result:read_background_output")),
+        }
+        job.append(output);
+    }
+
+    pub fn conclude(&self, sink: &mut dyn Sink) {
+        self.0.conclude(sink);
+    }
+}

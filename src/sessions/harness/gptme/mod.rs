@@ -1,0 +1,52 @@
+//! gptme: one folder per session, whose log is a flat list of messages.
+//!
+//! Calls are text inside a reply, and results are prose. [`request`] finds the calls, [`said`]
+//! tells what a system message says, and [`dispatch`] pairs the two.
+
+mod dispatch;
+mod folder;
+mod jobs;
+mod markdown;
+mod operations;
+mod printed;
+mod python;
+mod reader;
+mod request;
+mod said;
+mod setting;
+mod tmux;
+mod xml;
+
+use super::Harness;
+use crate::json::Json;
+
+pub const HARNESS: Harness = Harness {
+    name: "gptme",
+    revision: 1,
+    roots: folder::roots,
+    is_side_file: folder::is_side_file,
+    neighbours: folder::neighbours,
+    recognises,
+    work_marks: &[
+        "```",
+        "tool-use",
+        "function_calls",
+        "call_",
+        "tool_ms",
+        "Ran ",
+        "Saved to",
+        "Appended to",
+        "applied",
+    ],
+    echoes: &[],
+    reader: |source| Box::new(reader::Conversation::new(source)),
+};
+
+fn recognises(record: Json<'_>) -> bool {
+    let speaks = ["system", "user", "assistant"].iter().any(|role| record.get("role").is(role));
+    let content = record.get("content");
+    let is_plain_message = content.is_string() && !record.get("type").exists();
+    is_plain_message
+        && ((speaks && record.get("timestamp").is_string())
+            || content.text().starts_with("You are gptme"))
+}

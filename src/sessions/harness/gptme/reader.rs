@@ -1,0 +1,268 @@
+//! Follows a conversation message by message.
+
+use super::dispatch::Dispatch;
+use super::python;
+use super::request::{Reply, Request, Tool};
+use super::said::Said;
+use super::setting::Setting;
+use crate::hash;
+use crate::json::Json;
+use crate::sessions::event::{Event, Mode, Sink, Tokens, Turn};
+use crate::sessions::harness::suspicion::hints_at_failure;
+use crate::sessions::harness::{Content, LogContext, Reader, lessons, tools};
+
+const LESSONS: &str = "# Relevant Lessons";
+/// Introduces the summary that `/compact` puts in the place of earlier messages.
+const SUMMARY: &str = "Previous conversation resumed from";
+
+/// How a headless run's last message starts when an error ends it.
+const FATAL_ERRORS: [&str; 4] = [
+    "error: rate_limit\n",
+    "error: auth_error\n",
+    "error: model_unavailable\n",
+    "error: generic\n",
+];
+
+pub struct Conversation {
+    setting: Setting,
+    dispatch: Dispatch,
+    messages: usize,
+    /// `None` until the user or the model has spoken.
+    turn: Option<Turn>,
+    /// The log itself shows that the run is over.
+    exited: bool,
+    /// The latest result is that of an interrupted command.
+    cut_short: bool,
+}
+
+impl Reader for Conversation {
+    fn record(&mut self, record: Json<'_>, sink: &mut dyn Sink) -> Content {
+        if self.messages == 0 {
+            self.setting.introduce(sink);
+        }
+        self.messages += 1;
+        let (role, content) = (record.get("role").text(), record.get("content"));
+        match (&*role, content.str()) {
+            ("system", Some(text)) if self.is_prompt(record, &text) => {
+                self.setting.read_prompt(&text, sink);
+                return Content::Noise;
+            }
+            _ if self.messages <= self.setting.inherited => return Content::Noise,
+            ("system", Some(text)) => {
+                self.note_time(record, sink);
+                return self.system(record, &text, sink);
+            }
+            ("user", Some(text)) => self.user(record, &text, sink),
+            ("assistant", Some(text)) => self.assistant(record, &text, sink),
+            ("system" | "user" | "assistant", None) => sink.emit(Event::blind("field:content")),
+            ("", _) if content.exists() => sink.emit(Event::blind("field:role")),
+            (role, text) if content.exists() => {
+                // Still a step, so that a fork gets no credit for its copy of it.
+                self.begin_step(record, &text.unwrap_or_default(), sink);
+                sink.emit(Event::blind(&format!("role:{role}")));
+            }
+            _ => tools::unknown_record(
+                &format!("record:{}", record.get("type").text()),
+                record,
+                sink,
+            ),
+        }
+        Content::Conversation
+    }
+
+    fn damage(&mut self) {
+        self.dispatch.puzzle();
+    }
+
+    fn conclude(&self, sink: &mut dyn Sink) {
+        self.dispatch.clone().conclude(sink);
+        if !self.exited && self.setting.has_exited() {
+            sink.emit(Event::Exited);
+        }
+    }
+}
+
+impl Conversation {
+    pub fn new(source: LogContext) -> Self {
+        let setting = Setting::new(&source);
+        Self {
+            setting,
+            dispatch: Dispatch::new(source),
+            messages: 0,
+            turn: None,
+            exited: false,
+            cut_short: false,
+        }
+    }
+
+    /// The prompt opens the log, and comes again after `/model`.
+    fn is_prompt(&self, record: Json<'_>, text: &str) -> bool {
+        let is_first =
+            self.turn.is_none() && !text.starts_with(SUMMARY) && !text.starts_with(LESSONS);
+        !record.get("call_id").exists()
+            && ((is_first && !Said::of(text).shows_work() && !is_fatal(record, text))
+                || (record.get("pinned").is_true() && record.get("hide").is_true()))
+    }
+
+    fn user(&mut self, record: Json<'_>, text: &str, sink: &mut dyn Sink) {
+        self.begin_step(record, text, sink);
+        self.set_turn(Turn::Open, sink);
+    }
+
+    fn assistant(&mut self, record: Json<'_>, text: &str, sink: &mut dyn Sink) {
+        self.begin_step(record, text, sink);
+        let metadata = record.get("metadata");
+        sink.emit(Event::Reply { model: metadata.get("model").str().as_deref() });
+        sink.emit(Event::Tokens(tokens(metadata.get("usage").or(metadata))));
+
+        let timings = metadata.get("timings").get("tool_ms_by_name");
+        let dispatched: Vec<String> =
+            timings.entries().map(|(name, _)| name.into_owned()).collect();
+        let reply = Reply {
+            text,
+            dispatched: &dispatched,
+            expects_xml: self.setting.xml,
+            tools: &self.dispatch.tools,
+        };
+        let requests = reply.requests();
+        for name in dispatched.iter().filter(|name| !requests.iter().any(|call| call.is_to(name))) {
+            sink.emit(Event::blind(&format!("call:{name}")));
+        }
+        if self.setting.loses_sub_agents()
+            && (self.setting.is_named_as_sub_agent() || requests.iter().any(directs_sub_agent))
+        {
+            sink.emit(Event::blind("unlinked-sub-agent"));
+        }
+        let waits = !dispatched.is_empty() || requests.iter().any(|call| call.id.is_some());
+        self.dispatch.expect(requests);
+        self.set_turn(Turn::Open, sink);
+        if text.trim_end().ends_with("^C Interrupted") {
+            self.set_turn(Turn::Interrupted, sink);
+        } else if !waits {
+            self.set_turn(Turn::Completed, sink);
+        }
+    }
+
+    fn begin_step(&mut self, record: Json<'_>, text: &str, sink: &mut dyn Sink) {
+        self.dispatch.end_step(sink);
+        // A resumed run starts in the workspace again.
+        if self.exited || self.dispatch.dir.is_none() {
+            self.dispatch.dir.clone_from(&self.setting.start_dir);
+        }
+        match record.get("timestamp").str() {
+            // Without it, a fork's copied history cannot be told from its own.
+            None => sink.emit(Event::blind("field:timestamp")),
+            Some(_) if self.setting.identity.parent.is_some() => {}
+            Some(stamp) => sink.emit(Event::Step(hash::chain(hash::of(&stamp), text))),
+        }
+        self.note_time(record, sink);
+    }
+
+    fn system(&mut self, record: Json<'_>, text: &str, sink: &mut dyn Sink) -> Content {
+        let id = record.get("call_id").str();
+        let said = Said::of(text);
+        if let Some(dir) = changed_dir(text) {
+            self.dispatch.dir = Some(dir.to_owned());
+        } else if text.starts_with(LESSONS) && id.is_none() {
+            lessons::labelled(text, "*Path: ", sink);
+        } else if is_fatal(record, text) {
+            self.set_turn(Turn::ProviderError { reset: None }, sink);
+            self.exit(sink);
+        } else if text.starts_with("LLM request failed:") {
+            self.set_turn(Turn::ProviderError { reset: None }, sink);
+        } else if text.starts_with("Stopped: reached max steps limit") {
+            self.set_turn(Turn::Interrupted, sink);
+        } else if text.starts_with(SUMMARY) && self.setting.identity.fallback {
+            sink.emit(Event::blind("compacted-history"));
+        } else if said == Said::Interrupted {
+            self.dispatch.interrupt(self.cut_short, sink);
+            self.set_turn(Turn::Interrupted, sink);
+        } else if said == Said::Altered {
+            sink.emit(Event::blind("altered-call"));
+        } else if is_notice(record, said) {
+            return Content::Noise;
+        } else {
+            if said.shows_work()
+                && [record, record.get("metadata")].into_iter().any(hints_at_failure)
+            {
+                sink.emit(Event::blind("result:status"));
+            }
+            self.result(said, text, id.as_deref(), sink);
+        }
+        Content::Conversation
+    }
+
+    fn result(&mut self, said: Said, text: &str, id: Option<&str>, sink: &mut dyn Sink) {
+        self.cut_short = text.starts_with("Command interrupted:");
+        if self.dispatch.hear(said, text, id, sink) {
+            if !self.exited {
+                self.set_turn(Turn::Open, sink);
+            }
+        } else if id.is_some() || (said.shows_work() && !self.is_users_move()) {
+            sink.emit(Event::blind("result-without-call"));
+        }
+        if text.starts_with("Task complete. Autonomous session finished") {
+            self.set_turn(Turn::Completed, sink);
+            if !self.dispatch.has_jobs() {
+                self.exit(sink);
+            }
+        }
+    }
+
+    /// Between turns the user can run a tool, as in `/shell ls`, and only its result is logged.
+    fn is_users_move(&self) -> bool {
+        self.turn != Some(Turn::Open) && self.setting.mode != Some(Mode::Headless)
+    }
+
+    fn note_time(&mut self, record: Json<'_>, sink: &mut dyn Sink) {
+        if let Some(time) =
+            record.get("timestamp").str().and_then(|stamp| self.setting.time(&stamp))
+        {
+            sink.emit(Event::Time(time));
+        }
+    }
+
+    fn set_turn(&mut self, turn: Turn, sink: &mut dyn Sink) {
+        self.turn = Some(turn);
+        self.exited &= turn != Turn::Open;
+        sink.emit(Event::Turn(turn));
+    }
+
+    fn exit(&mut self, sink: &mut dyn Sink) {
+        self.exited = true;
+        sink.emit(Event::Exited);
+    }
+}
+
+fn directs_sub_agent(request: &Request) -> bool {
+    request.tool == Tool::Python
+        && request
+            .with_arguments(|arguments| python::directs_sub_agent(&arguments.get("code").text()))
+}
+
+fn is_fatal(record: Json<'_>, text: &str) -> bool {
+    record.get("metadata").get("error_class").exists()
+        || FATAL_ERRORS.iter().any(|error| text.starts_with(error))
+}
+
+fn is_notice(record: Json<'_>, said: Said) -> bool {
+    let is_flagged = record.get("hide").is_true() || record.get("ui_only").is_true();
+    let is_paired = record.get("call_id").exists();
+    said == Said::Skipped
+        || (!is_paired && !said.shows_work() && (is_flagged || said == Said::Notice))
+}
+
+fn changed_dir(text: &str) -> Option<&str> {
+    text.strip_prefix("<system_info>Working directory changed to: ")?.strip_suffix("</system_info>")
+}
+
+/// gptme has already taken the cached part out of `input_tokens`.
+fn tokens(usage: Json<'_>) -> Tokens {
+    let count = |key| usage.get(key).number().unwrap_or(0);
+    Tokens {
+        input: count("input_tokens"),
+        output: count("output_tokens"),
+        cache_read: count("cache_read_tokens"),
+        cache_write: count("cache_creation_tokens"),
+    }
+}

@@ -1,0 +1,25 @@
+//! Finds the lessons in a block of injected text.
+
+use crate::scan;
+use crate::sessions::event::{Event, Sink};
+
+/// The block that gptme's hook adds in other harnesses.
+const HOOK_HEADING: &str = "## Matched Lessons";
+
+/// Reports the lessons in text that a hook added to the model's context.
+pub fn from_hook(text: &str, sink: &mut dyn Sink) {
+    if let Some((_, block)) = scan::split_once(text, HOOK_HEADING) {
+        labelled(block, "*Source: ", sink);
+    }
+}
+
+/// Reports each path on a line of its own between `label` and a closing `*`.
+pub fn labelled(block: &str, label: &str, sink: &mut dyn Sink) {
+    for line in block.lines() {
+        if let Some(path) = line.trim_end().strip_prefix(label).and_then(|l| l.strip_suffix('*'))
+            && path.ends_with(".md")
+        {
+            sink.emit(Event::Lesson(path));
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Tools and records that a reader has no rule for: the operator's mappings, and the report
+//! of the rest.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::suspicion::{field, is_call_like, suspicion};
+use crate::json::Json;
+use crate::sessions::event::{Event, Operation, Remedy, Sink, ToolMapping, Unread};
+
+const DIR_KEYS: &[&str] = &["workdir", "cwd", "dirpath", "directory", "workingdirectory"];
+
+/// One harness's entries in the configuration's `tools` table.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(transparent)]
+pub struct ToolMap(Arc<BTreeMap<String, ToolMapping>>);
+
+/// A call as the model made it.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub tool: &'a str,
+    /// An object, or a string for a tool whose input is free text.
+    pub arguments: Json<'a>,
+    /// The directory that the harness runs the call in, if the log says.
+    pub dir: Option<&'a str>,
+}
+
+impl ToolMap {
+    pub fn contains(&self, tool: &str) -> bool {
+        self.0.contains_key(tool)
+    }
+
+    pub fn get(&self, tool: &str) -> Option<&ToolMapping> {
+        self.0.get(tool)
+    }
+
+    /// Reads a call to a tool that the operator has mapped or that the reader does not know,
+    /// and reports what stays unread. `None` means that the call is no action.
+    ///
+    /// A mapping overrides the reader's own rule, so readers check [`Self::contains`] first.
+    pub fn read(&self, call: Call<'_>, sink: &mut dyn Sink) -> Option<Operation> {
+        let Some(mapping) = self.0.get(call.tool) else {
+            call.report(&format!("tool:{}", call.tool), suspicion(call.tool, call.arguments), sink);
+            return Some(call.other());
+        };
+        match mapping {
+            ToolMapping::Command { argument } => Some(call.command(argument.as_deref(), sink)),
+            ToolMapping::FileWrite { argument } => Some(call.write(argument.as_deref(), sink)),
+            ToolMapping::Patch { argument } => Some(call.patch(argument.as_deref(), sink)),
+            ToolMapping::NoWork {} => Some(call.other()),
+            ToolMapping::Bookkeeping {} => None,
+        }
+    }
+}
+
+/// Each method takes the name of the argument to read, or `None` for free-text input. If the
+/// argument is missing, it reports that and returns a operation that delivers nothing.
+impl Call<'_> {
+    pub fn command(self, argument: Option<&str>, sink: &mut dyn Sink) -> Operation {
+        match script(self.argument(argument)) {
+            Some(script) => Operation::Command { script, dir: self.dir() },
+            None => self.missing(argument, sink),
+        }
+    }
+
+    pub fn write(self, argument: Option<&str>, sink: &mut dyn Sink) -> Operation {
+        let value = self.argument(argument);
+        let paths: Vec<String> =
+            value.string().into_iter().chain(value.items().filter_map(Json::string)).collect();
+        if paths.is_empty() {
+            return self.missing(argument, sink);
+        }
+        Operation::Write { paths, dir: self.dir() }
+    }
+
+    pub fn patch(self, argument: Option<&str>, sink: &mut dyn Sink) -> Operation {
+        match self.argument(argument).string() {
+            Some(text) => Operation::Patch { text, dir: self.dir() },
+            None => self.missing(argument, sink),
+        }
+    }
+
+    /// An action that delivers nothing.
+    pub fn other(self) -> Operation {
+        Operation::Other {
+            fingerprint: crate::hash::chain(self.arguments.fingerprint(), self.tool),
+        }
+    }
+
+    fn argument(&self, name: Option<&str>) -> Json<'_> {
+        name.map_or(self.arguments, |name| self.arguments.get(name))
+    }
+
+    fn dir(self) -> Option<String> {
+        let own = field(self.arguments, DIR_KEYS).and_then(|(_, value)| value.string());
+        match (own, self.dir) {
+            (Some(own), Some(base)) if !own.starts_with('/') => Some(format!("{base}/{own}")),
+            (own, base) => own.or(base.map(str::to_owned)),
+        }
+    }
+
+    fn missing(self, argument: Option<&str>, sink: &mut dyn Sink) -> Operation {
+        let kind = format!("field:{}.{}", self.tool, argument.unwrap_or("input"));
+        match suspicion(self.tool, self.arguments) {
+            None => sink.emit(Event::blind(&kind)),
+            mapping => self.report(&kind, mapping, sink),
+        }
+        self.other()
+    }
+
+    fn report(self, kind: &str, mapping: Option<ToolMapping>, sink: &mut dyn Sink) {
+        let remedy = mapping.map(|mapping| Remedy { tool: self.tool.to_owned(), mapping });
+        sink.emit(Event::Unread(Unread { kind, work: remedy.is_some(), remedy: remedy.as_ref() }));
+    }
+}
+
+/// A script given as text or as an argument vector.
+pub fn script(command: Json<'_>) -> Option<String> {
+    if !command.is_array() {
+        return command.string();
+    }
+    let quote = |word: Json<'_>| Some(format!("'{}'", word.str()?.replace('\'', r"'\''")));
+    Some(command.items().map(quote).collect::<Option<Vec<_>>>()?.join(" "))
+}
+
+/// Reports a record or block of an unknown type, as blind if it is shaped like a call or a result.
+pub fn unknown_record(kind: &str, record: Json<'_>, sink: &mut dyn Sink) {
+    sink.emit(if is_call_like(record) { Event::blind(kind) } else { Event::harmless(kind) });
+}

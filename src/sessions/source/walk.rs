@@ -1,0 +1,154 @@
+//! Finds files under a folder, using nothing but `stat`.
+
+use std::collections::HashSet;
+use std::fs::{self, DirEntry, Metadata, ReadDir};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use crate::sessions::harness::Harness;
+
+/// What `stat` says of a file. While it stays the same, the file is not opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    inode: u64,
+    pub size: u64,
+    modified: (i64, i64),
+    /// Unlike the time of modification, no program can set this back.
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self {
+            inode: metadata.ino(),
+            size: metadata.size(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+
+    pub fn has_grown_from(self, before: Self) -> bool {
+        self.inode == before.inode && self.size > before.size
+    }
+
+    pub fn modified(self) -> Timestamp {
+        Timestamp::new(self.modified.0, self.modified.1 as i32).unwrap_or_default()
+    }
+
+    pub fn fingerprint(self) -> u64 {
+        let Self { inode, size, modified, changed } = self;
+        let (inode, size) = (inode.cast_signed(), size.cast_signed());
+        let fields = [inode, size, modified.0, modified.1, changed.0, changed.1];
+        crate::hash::of_bytes(fields.map(i64::to_le_bytes).as_flattened())
+    }
+}
+
+pub enum Found {
+    /// Reported before its entries are listed, so that a watch set now misses nothing.
+    Folder(PathBuf, Stamp),
+    File(PathBuf, Stamp),
+    Unreadable(PathBuf, io::Error),
+}
+
+pub fn is_named_like_log(path: &Path) -> bool {
+    let name = path.as_os_str().as_encoded_bytes();
+    name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zst")
+}
+
+/// Whether a search for the harness's logs must look at this file, or into this folder.
+pub fn is_wanted(harness: &Harness, path: &Path, is_folder: bool) -> bool {
+    (is_folder || is_named_like_log(path)) && !(harness.is_side_file)(path)
+}
+
+/// Visits `root` and what lies below it, following links but entering no folder twice. `wanted`
+/// is asked about each entry below the root, and is told whether it is a folder.
+pub fn walk(root: &Path, wanted: impl Fn(&Path, bool) -> bool, visit: impl FnMut(Found)) {
+    let mut walk = Walk::new(root);
+    std::iter::from_fn(|| walk.next(&wanted)).for_each(visit);
+}
+
+/// A [`walk`] that can be put down and taken up again. It keeps one folder open, and spends one
+/// `stat` on a wanted entry and none on any other.
+pub struct Walk {
+    root: Option<PathBuf>,
+    listing: Option<(PathBuf, ReadDir)>,
+    unlisted: Vec<PathBuf>,
+    entered: HashSet<(u64, u64)>,
+}
+
+impl Walk {
+    pub fn new(root: &Path) -> Self {
+        let root = Some(root.to_owned());
+        Self { root, listing: None, unlisted: Vec::new(), entered: HashSet::new() }
+    }
+
+    pub fn next(&mut self, wanted: impl Fn(&Path, bool) -> bool) -> Option<Found> {
+        if let Some(root) = self.root.take() {
+            return self.meet(root.metadata(), root);
+        }
+        loop {
+            let found = match self.listing.take() {
+                Some((folder, mut entries)) => match entries.next() {
+                    Some(Ok(entry)) => {
+                        self.listing = Some((folder, entries));
+                        self.examine(&entry, &wanted)
+                    }
+                    Some(Err(error)) => failure(folder, error),
+                    None => None,
+                },
+                None => self.unlisted.pop().map(|folder| self.list(folder))?,
+            };
+            if found.is_some() {
+                return found;
+            }
+        }
+    }
+
+    fn list(&mut self, folder: PathBuf) -> Option<Found> {
+        match fs::read_dir(&folder) {
+            Ok(entries) => self.listing = Some((folder, entries)),
+            Err(error) => return failure(folder, error),
+        }
+        None
+    }
+
+    fn examine(&mut self, entry: &DirEntry, wanted: impl Fn(&Path, bool) -> bool) -> Option<Found> {
+        let (path, kind) = (entry.path(), entry.file_type().ok()?);
+        let metadata = if kind.is_symlink() {
+            let is_wanted = |is_folder| wanted(&path, is_folder);
+            let metadata = (is_wanted(true) || is_wanted(false)).then(|| path.metadata())?;
+            is_wanted(metadata.as_ref().is_ok_and(Metadata::is_dir)).then_some(metadata)?
+        } else {
+            wanted(&path, kind.is_dir()).then(|| entry.metadata())?
+        };
+        self.meet(metadata, path)
+    }
+
+    fn meet(&mut self, metadata: io::Result<Metadata>, path: PathBuf) -> Option<Found> {
+        match metadata {
+            Err(error) => failure(path, error),
+            Ok(file) if file.is_file() => Some(Found::File(path, Stamp::of(&file))),
+            Ok(folder) if folder.is_dir() && self.entered.insert((folder.dev(), folder.ino())) => {
+                self.unlisted.push(path.clone());
+                Some(Found::Folder(path, Stamp::of(&folder)))
+            }
+            Ok(_) => None,
+        }
+    }
+}
+
+/// Loops, dangling links and files that have just gone hide nothing.
+fn failure(path: PathBuf, error: io::Error) -> Option<Found> {
+    let is_loop = error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error());
+    (!is_loop && error.kind() != io::ErrorKind::NotFound).then_some(Found::Unreadable(path, error))
+}
+
+/// An absolute path without `..`, since readers take meaning from the names of a log's folders.
+pub fn absolute(path: &Path) -> PathBuf {
+    let climbs = path.components().any(|part| part == std::path::Component::ParentDir);
+    let resolved = if climbs { path.canonicalize() } else { std::path::absolute(path) };
+    resolved.unwrap_or_else(|_| path.to_owned())
+}

@@ -1,0 +1,229 @@
+//! One pass over a script's output, keeping the few lines that bear on what it did.
+
+use std::collections::BTreeSet;
+
+use super::lines::{
+    GH_ERROR, NO_MERGE, NOTHING_TO_COMMIT, PUSH, is_complaint, is_file_change, is_file_count,
+    is_gh_clean_up, is_hash, is_status_entry, is_trouble, on_screen, summary,
+};
+use super::shell::{Role, Script};
+use super::{Commit, gh, git, paths};
+use crate::scan::{mentions, starts};
+use crate::sessions::event::Output;
+
+/// The most that is kept of each kind of line.
+const MAX_KEPT: usize = 1024;
+/// Git and gh say what matters at the start of a line.
+const MAX_LINE: usize = 2048;
+
+#[derive(Default)]
+pub struct Clues {
+    /// Lines such as `[main 1a2b3c4] subject`.
+    pub summaries: Vec<Commit>,
+    /// Those of them that git's count of changed files followed.
+    pub full_summaries: Vec<Commit>,
+    /// The patches that `git am` applied.
+    pub applied: Vec<Commit>,
+    /// The first entries that `git log` or `git show` printed.
+    pub logged: Vec<Commit>,
+    /// The lines that follow a summary, which is all that `tail` may leave.
+    pub commit_stats: bool,
+    pub nothing_to_commit: usize,
+    /// `git status` listed changes that wait for a commit.
+    pub staged: bool,
+    pub merges: usize,
+    pub no_merge: bool,
+    pub pushed: bool,
+    pub patched: bool,
+    /// Error messages of the shell, git and the file utilities.
+    pub complaints: Vec<String>,
+    /// Lines that are the address of a pull request, an issue or a comment.
+    pub urls: Vec<String>,
+    /// What gh said it did, and what it found done already.
+    pub gh_done: Vec<String>,
+    pub gh_already: Vec<String>,
+    pub gh_errors: Vec<String>,
+    /// Some line has words of failure in it.
+    pub trouble: bool,
+    /// Such a line came from git, or speaks of a hook.
+    pub git_trouble: bool,
+    pub failed_ci_step: bool,
+    /// Inline Python raised an exception.
+    pub traceback: bool,
+    pub any_output: bool,
+    /// The script's own `echo` lines that appeared.
+    pub echoed: BTreeSet<String>,
+    pub clipped: bool,
+    asks_gh: bool,
+    previous: Previous,
+}
+
+/// What the lines before lead one to expect.
+#[derive(Default, PartialEq)]
+enum Previous {
+    #[default]
+    Nothing,
+    Summary,
+    LogHeader,
+    AlreadyExists,
+}
+
+impl Clues {
+    pub fn gather(script: &Script, output: &dyn Output) -> Self {
+        let echoes: BTreeSet<&str> = script.steps.iter().filter_map(|step| step.echo()).collect();
+        let echoes = Vec::from_iter(echoes);
+        let logs = script.steps.iter().any(|step| matches!(step.role, Role::Log));
+        let asks_gh = script.steps.iter().any(|step| matches!(step.role, Role::Gh(_)));
+        let mut clues = Self { clipped: output.is_clipped(), asks_gh, ..Self::default() };
+        output.each_line(&mut |raw| {
+            let shown = on_screen(&raw[..raw.floor_char_boundary(MAX_LINE)]);
+            let line = shown.trim_ascii();
+            if line.is_empty() || script.was_typed(line) {
+                return;
+            }
+            clues.any_output = true;
+            // What came before an echo may have lacked its newline.
+            let mut is_echo = false;
+            for &echo in echoes.iter().filter(|&echo| line.ends_with(echo)) {
+                is_echo |= echo.len() == line.len();
+                clues.echoed.insert(echo.to_owned());
+            }
+            if !(is_echo || is_status_entry(&shown) || logs && clues.read_log(&shown)) {
+                clues.read(line);
+            }
+        });
+        clues
+    }
+
+    /// Whether an error message names `word`, as a program or as a file.
+    pub fn blames(&self, word: &str) -> bool {
+        let names = |line: &String| {
+            line.split([':', '\'', '‘', '’']).any(|part| {
+                let part = part.trim();
+                part == word
+                    || part.strip_prefix("cannot create ").or(part.strip_prefix("can't read "))
+                        == Some(word)
+            })
+        };
+        self.complaints.iter().any(names)
+    }
+
+    fn read(&mut self, line: &str) {
+        let previous = std::mem::take(&mut self.previous);
+        if !(self.read_git(line, &previous) || self.asks_gh && self.read_gh(line, &previous)) {
+            self.read_other(line);
+        }
+    }
+
+    fn read_git(&mut self, line: &str, previous: &Previous) -> bool {
+        if let Some(commit) = summary(line) {
+            keep(&mut self.summaries, commit);
+            self.previous = Previous::Summary;
+        } else if is_file_change(line) || is_file_count(line) {
+            self.commit_stats = true;
+            if let Some(commit) = self.summaries.last().filter(|_| *previous == Previous::Summary) {
+                keep(&mut self.full_summaries, commit.clone());
+            }
+        } else if let Some(subject) = line.strip_prefix("Applying: ") {
+            keep(&mut self.applied, Commit { hash: None, subject: Some(subject.into()) });
+        } else if line.starts_with("Patch failed at ") {
+            self.applied.pop();
+        } else if starts(line, NOTHING_TO_COMMIT) {
+            self.nothing_to_commit += 1;
+        } else if line == "Changes to be committed:" {
+            self.staged = true;
+        } else if line.starts_with("Merge made by ") {
+            self.merges += 1;
+        } else if starts(line, NO_MERGE) {
+            self.no_merge = true;
+        } else if starts(line, PUSH) || line.strip_prefix("To ").is_some_and(|to| !to.contains(' '))
+        {
+            self.pushed = true;
+        } else {
+            return starts(line, &["On branch ", "Your branch ", "! [", "hint: ", "remote: "]);
+        }
+        true
+    }
+
+    fn read_gh(&mut self, line: &str, previous: &Previous) -> bool {
+        let names_item = || line.contains("ull request") || line.contains("ssue ");
+        if line.starts_with("http")
+            && !line.contains(' ')
+            && gh::Item::at(line).is_some()
+            && *previous != Previous::AlreadyExists
+        {
+            keep(&mut self.urls, line);
+        } else if mentions(line, "already exists") && names_item() {
+            self.previous = Previous::AlreadyExists;
+            keep(&mut self.gh_errors, line);
+        } else if line.starts_with('!') && line.contains(" already ") && names_item() {
+            keep(&mut self.gh_already, line);
+        } else if line.starts_with('✓') && names_item() || is_gh_clean_up(line) {
+            keep(&mut self.gh_done, line);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn read_other(&mut self, line: &str) {
+        self.patched |= line.starts_with("Success. Updated the following files");
+        self.traceback |= starts(line, &["File \"<stdin>\", line", "File \"<string>\", line"]);
+        if is_trouble(line) {
+            let lower = line.to_ascii_lowercase();
+            self.failed_ci_step |= mentions(line, "##[error]") || mentions(line, "FAIL");
+            self.trouble = true;
+            self.git_trouble |= line.starts_with("fatal: ")
+                || mentions(&lower, "commit")
+                || mentions(&lower, "hook");
+        }
+        if is_complaint(line) {
+            keep(&mut self.complaints, line);
+        }
+        if self.asks_gh && starts(line, GH_ERROR) {
+            keep(&mut self.gh_errors, line);
+        }
+    }
+
+    /// Takes the line if it belongs to an entry of `git log`, in the short or the default format.
+    fn read_log(&mut self, line: &str) -> bool {
+        let entry = |hash: &str, subject: Option<&str>| Commit {
+            hash: Some(hash.into()),
+            subject: subject.map(Into::into),
+        };
+        let mut words = line.trim_start_matches("* ").trim_end().splitn(2, ' ');
+        let (first, rest) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+        let second = rest.split(' ').next().unwrap_or_default();
+        if first == "commit" && is_hash(second) {
+            keep(&mut self.logged, entry(second, None));
+            self.previous = Previous::LogHeader;
+        } else if is_hash(first) && !rest.is_empty() {
+            let undecorated = rest.strip_prefix("(HEAD").and_then(|rest| rest.split_once(") "));
+            keep(&mut self.logged, entry(first, Some(undecorated.map_or(rest, |split| split.1))));
+        } else if self.previous != Previous::LogHeader {
+            return false;
+        } else if let Some((last, subject)) = self.logged.last_mut().zip(line.strip_prefix("    "))
+        {
+            last.subject = Some(subject.trim().into());
+            self.previous = Previous::Nothing;
+        }
+        true
+    }
+
+    /// The entry of `git log` that has the subject `given`.
+    pub fn logged_as(&self, given: &str) -> Option<&Commit> {
+        self.logged.iter().find(|entry| {
+            entry.subject.as_deref().is_some_and(|printed| {
+                printed == given
+                    || (given.len() > 8 || !paths::is_known(given))
+                        && git::subject_fits(given, printed)
+            })
+        })
+    }
+}
+
+fn keep<T>(kept: &mut Vec<T>, item: impl Into<T>) {
+    if kept.len() < MAX_KEPT {
+        kept.push(item.into());
+    }
+}

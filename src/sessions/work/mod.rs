@@ -1,0 +1,220 @@
+//! The one interpretation of work: actions in, signals out, whichever harness recorded them.
+//!
+//! `shell` turns a script into steps, `clues` picks what matters from its output, and `verdict`
+//! weighs the two. The rules are listed in `docs/work.md`.
+
+mod args;
+mod clues;
+mod commits;
+mod gh;
+mod git;
+mod lines;
+mod patch;
+mod paths;
+mod python;
+mod retries;
+mod shell;
+mod signals;
+#[cfg(test)]
+mod tests;
+mod verdict;
+mod writers;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::hash;
+use crate::sessions::event::{Action, Operation, Outcome};
+use commits::Commits;
+use retries::{Attempt, Failures};
+use shell::Script;
+pub use signals::{Commit, Signals};
+use verdict::Delivery;
+
+/// Raised whenever the same actions would give different signals.
+pub const REVISION: u32 = 1;
+
+/// Tools beyond this many are counted together, so that invented names cannot fill memory.
+const MAX_TOOLS: usize = 1024;
+
+/// The running tally of one log file.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Work {
+    tool_calls: BTreeMap<String, u64>,
+    actions: u64,
+    failed_actions: u64,
+    retries: u64,
+    /// Absolute wherever the directory was known.
+    files: BTreeSet<String>,
+    commits: Commits,
+    prs_opened: gh::Items,
+    prs_merged: gh::Items,
+    issues_closed: gh::Items,
+    comments: u64,
+    ci_log_read: bool,
+    ci_fixed: bool,
+    #[serde(skip)]
+    failures: Failures,
+}
+
+impl Work {
+    /// Counts a call of `tool`.
+    pub fn call(&mut self, tool: &str) {
+        self.count_calls(tool, 1);
+    }
+
+    pub fn has_actions(&self) -> bool {
+        self.actions > 0
+    }
+
+    /// Tallies one action. Returns a label if it may have delivered something that cannot be seen.
+    pub fn add(&mut self, action: Action<'_>, start_dir: Option<&str>) -> Option<&'static str> {
+        let base = |dir: &Option<String>| {
+            paths::resolve(start_dir.unwrap_or_default(), dir.as_deref().unwrap_or_default())
+        };
+        self.actions += 1;
+        match action.operation {
+            Operation::Command { script, dir } => {
+                let script = shell::unwrapped(script);
+                let read = shell::read(&script, &base(dir), &base(&None), action.outcome);
+                self.add_script(&script, read, action)
+            }
+            Operation::Typed { into, earlier, text, dir } => {
+                let read = shell::read_typed(into, earlier, text, &base(dir));
+                self.add_script(text.trim(), read, action)
+            }
+            Operation::Write { paths, dir } => {
+                self.add_edit(paths.iter().map(String::as_str), &base(dir), action.outcome);
+                None
+            }
+            Operation::Patch { text, dir } => {
+                let written: Vec<&str> = patch::written(text).collect();
+                self.add_edit(written.iter().copied(), &base(dir), action.outcome);
+                let is_blank = written.iter().all(|path| path.is_empty());
+                let unseen =
+                    action.outcome == Outcome::SUCCESS && is_blank && !patch::names_a_file(text);
+                unseen.then_some("patch-without-path")
+            }
+            Operation::Other { fingerprint } => {
+                self.attempt(&[*fingerprint], &[], action.outcome.into());
+                None
+            }
+        }
+    }
+
+    /// Adds the tally of a sub-agent or of a later stretch of the same thread.
+    pub fn merge(&mut self, later: &Self) {
+        for (tool, &calls) in &later.tool_calls {
+            self.count_calls(tool, calls);
+        }
+        self.actions += later.actions;
+        self.failed_actions += later.failed_actions;
+        self.retries += later.retries;
+        self.files.extend(later.files.iter().cloned());
+        for commit in later.commits.all() {
+            self.add_commit(commit.clone());
+        }
+        self.prs_opened.merge(&later.prs_opened);
+        self.prs_merged.merge(&later.prs_merged);
+        self.issues_closed.merge(&later.issues_closed);
+        self.comments += later.comments;
+        self.ci_log_read |= later.ci_log_read;
+        self.ci_fixed |= later.ci_fixed;
+    }
+
+    pub fn signals(&self, start_dir: Option<&str>) -> Signals {
+        let start = paths::resolve("", start_dir.unwrap_or_default());
+        let files: BTreeSet<&str> =
+            self.files.iter().map(|path| paths::relative(path, &start)).collect();
+        let (journal_paths, file_writes) =
+            files.into_iter().map(str::to_owned).partition(|path| paths::is_journal(path, &start));
+        Signals {
+            tool_calls: self.tool_calls.clone(),
+            actions: self.actions,
+            failed_actions: self.failed_actions,
+            retries: self.retries,
+            file_writes,
+            journal_paths,
+            commits: self.commits.all().to_vec(),
+            prs_opened: self.prs_opened.count(),
+            prs_merged: self.prs_merged.count(),
+            issues_closed: self.issues_closed.count(),
+            comments: self.comments,
+            ci_fixed: self.ci_fixed,
+        }
+    }
+
+    fn count_calls(&mut self, tool: &str, calls: u64) {
+        if let Some(count) = self.tool_calls.get_mut(tool) {
+            *count += calls;
+        } else {
+            let name = if self.tool_calls.len() < MAX_TOOLS { tool } else { "(other)" };
+            *self.tool_calls.entry(name.to_owned()).or_default() += calls;
+        }
+    }
+
+    fn add_edit<'a>(&mut self, named: impl Iterator<Item = &'a str>, dir: &str, outcome: Outcome) {
+        let files: Vec<String> = named.filter_map(|path| paths::file(dir, path)).collect();
+        self.attempt(&file_keys(&files), &[], outcome.into());
+        if matches!(outcome, Outcome::SUCCESS | Outcome::Unknown) {
+            self.files.extend(files);
+        }
+    }
+
+    fn add_script(
+        &mut self,
+        text: &str,
+        script: Option<Script>,
+        action: Action<'_>,
+    ) -> Option<&'static str> {
+        let command = [hash::of(text)];
+        let Some(script) = script else {
+            self.attempt(&command, &[], action.outcome.into());
+            return verdict::of_unparsed(text, action.outcome, action.output);
+        };
+        let found_nothing = action.outcome == Outcome::Exited(1) && script.ends_in_question;
+        let attempt = if found_nothing { Attempt::Succeeded } else { action.outcome.into() };
+        let verdict = verdict::of(&script, action.outcome, action.output);
+        match file_keys(script.patched()).as_slice() {
+            [] => self.attempt(&command, &file_keys(&verdict.files), attempt),
+            patched => self.attempt(patched, &[], attempt),
+        }
+        self.files.extend(verdict.files);
+        for delivery in verdict.deliveries {
+            self.deliver(delivery);
+        }
+        verdict.unseen
+    }
+
+    fn attempt(&mut self, keys: &[u64], repaired: &[u64], attempt: Attempt) {
+        self.failed_actions += u64::from(attempt == Attempt::Failed);
+        self.retries += u64::from(self.failures.note(keys, repaired, attempt));
+    }
+
+    fn deliver(&mut self, delivery: Delivery) {
+        match delivery {
+            Delivery::Commit(commit) => self.add_commit(commit),
+            Delivery::Gh(gh::Act::OpenPr, item) => self.prs_opened.add(item),
+            Delivery::Gh(gh::Act::MergePr | gh::Act::AutoMergePr, item) => {
+                self.prs_merged.add(item);
+            }
+            Delivery::Gh(gh::Act::CloseIssue, item) => self.issues_closed.add(item),
+            Delivery::Gh(gh::Act::OpenIssue | gh::Act::Comment | gh::Act::Review, _) => {
+                self.comments += 1;
+            }
+            Delivery::Gh(gh::Act::ReadFailedLog | gh::Act::ReadLog, _) => self.ci_log_read = true,
+        }
+    }
+
+    fn add_commit(&mut self, commit: Commit) {
+        if self.commits.add(commit) {
+            self.ci_fixed |= self.ci_log_read;
+        }
+    }
+}
+
+fn file_keys<'a>(files: impl IntoIterator<Item = &'a String>) -> Vec<u64> {
+    files.into_iter().map(|path| hash::chain(1, path)).collect()
+}

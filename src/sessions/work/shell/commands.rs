@@ -1,0 +1,293 @@
+//! Lowers one simple command: its words, its redirections, and the builtins that steer the shell.
+
+use std::rc::Rc;
+
+use brush_parser::ast::{
+    self, CommandPrefixOrSuffixItem as Item, IoFileRedirectKind as Kind,
+    IoFileRedirectTarget as Target, IoRedirect,
+};
+
+use super::flow::{Op, When};
+use super::lower::Lowering;
+use super::{Role, Stdout, Step, Write, programs, words};
+use crate::sessions::work::args::Args;
+use crate::sessions::work::paths::{self, UNKNOWN};
+use crate::sessions::work::{git, writers};
+
+impl Lowering {
+    pub fn simple(&mut self, command: &ast::SimpleCommand) {
+        let (mut argv, mut assigned, mut redirects) = (Vec::new(), Vec::new(), Vec::new());
+        let steps_before = self.script.steps.len();
+        for item in command.prefix.iter().flat_map(|prefix| &prefix.0) {
+            match item {
+                Item::AssignmentWord(_, word) => assigned.push(self.fields(word).join(" ")),
+                Item::IoRedirect(redirect) => redirects.push(redirect),
+                _ => {}
+            }
+        }
+        argv.extend(command.word_or_name.iter().flat_map(|word| self.fields(word)));
+        for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
+            match item {
+                Item::Word(word) | Item::AssignmentWord(_, word) => argv.extend(self.fields(word)),
+                Item::IoRedirect(redirect) => redirects.push(redirect),
+                Item::ProcessSubstitution(..) => argv.push(UNKNOWN.into()),
+            }
+        }
+        let files: Vec<Write> = redirects.into_iter().filter_map(|r| self.redirect(r)).collect();
+        self.printed = None;
+        if argv.is_empty() {
+            // An assignment has the status of its last substitution.
+            if self.script.steps.len() == steps_before {
+                self.emit(Op::Set(true));
+            }
+            self.with_open(files, |this| this.assign(&assigned));
+        } else {
+            self.invoke(&argv, files);
+        }
+    }
+
+    /// Expands a word, and lowers the commands substituted into it.
+    pub fn fields(&mut self, word: &ast::Word) -> Vec<String> {
+        let alternatives = words::alternatives(&word.value);
+        let mut fields = Vec::new();
+        for word in alternatives.as_deref().unwrap_or(std::slice::from_ref(&word.value)) {
+            if !self.afford(word.len()) {
+                break;
+            }
+            let expansion = words::expand(word, &self.shell.variables);
+            for script in &expansion.scripts {
+                self.substitution(script);
+            }
+            fields.extend(expansion.into_fields());
+        }
+        self.afford(fields.iter().map(|field| field.len() + size_of::<String>()).sum());
+        fields
+    }
+
+    fn substitution(&mut self, script: &str) {
+        self.subshell(|this| {
+            this.context.stdout = Stdout::Lost;
+            if programs::may_deliver(script) {
+                this.source(script);
+            } else {
+                this.run(Step::default());
+            }
+        });
+    }
+
+    /// Applies a redirection to the context, and returns the file that it opens for writing.
+    pub fn redirect(&mut self, redirect: &IoRedirect) -> Option<Write> {
+        let (fd, target) = match redirect {
+            IoRedirect::HereDocument(_, here) => {
+                self.afford(here.doc.value.len());
+                self.context.stdin = Some(here.doc.value.as_str().into());
+                return None;
+            }
+            IoRedirect::HereString(_, word) => {
+                self.context.stdin = Some(self.fields(word).join(" ").into());
+                return None;
+            }
+            IoRedirect::OutputAndError(word, _) => (None, word),
+            IoRedirect::File(
+                fd,
+                Kind::Write | Kind::Append | Kind::Clobber,
+                Target::Filename(word),
+            ) => (Some(fd.unwrap_or(1)), word),
+            IoRedirect::File(fd, Kind::DuplicateOutput, Target::Duplicate(word)) => {
+                if word.value.chars().all(|c| c.is_ascii_digit() || c == '-') {
+                    if *fd == Some(2) && word.value == "1" {
+                        self.context.stderr_lost = self.context.stdout == Stdout::Lost;
+                    }
+                    return None;
+                }
+                (*fd, word)
+            }
+            IoRedirect::File(..) => return None,
+        };
+        if matches!(fd, None | Some(1)) {
+            self.context.stdout = Stdout::Lost;
+        }
+        self.context.stderr_lost |= matches!(fd, None | Some(2));
+        let path = self.fields(target).join(" ");
+        self.write(path)
+    }
+
+    fn write(&self, spelling: String) -> Option<Write> {
+        paths::file(&self.shell.dir, &spelling).map(|file| Write { file, spelling })
+    }
+
+    /// Lowers `body`, which runs only if the files that it is redirected to can be opened.
+    pub fn with_open(&mut self, redirects: Vec<Write>, body: impl FnOnce(&mut Self)) {
+        let skip = (!redirects.is_empty()).then(|| {
+            self.nested(|this| {
+                this.context.stderr_lost = false;
+                this.run(Step { role: Role::Plain, redirects, ..Step::default() });
+            });
+            self.jump(When::Failed)
+        });
+        body(self);
+        self.land(skip);
+    }
+
+    fn invoke(&mut self, argv: &[String], redirects: Vec<Write>) {
+        if let Some(function) =
+            argv.first().and_then(|name| self.shell.functions.get(name)).cloned()
+        {
+            return self.with_open(redirects, |this| this.call(&function, argv));
+        }
+        let (argv, dir) = programs::without_wrappers(argv);
+        let Some((program, arguments)) = argv.split_first() else {
+            return self.with_open(redirects, |this| this.emit(Op::Set(true)));
+        };
+        let program = paths::name(program);
+        let run = |this: &mut Self| match program {
+            "true" | ":" | "false" | "export" | "local" | "declare" | "readonly" | "unset"
+            | "set" | "exit" | "return" | "break" | "continue" | "eval" => {
+                this.with_open(redirects, |this| this.builtin(program, arguments));
+            }
+            _ if programs::is_shell(program) => {
+                this.with_open(redirects, |this| this.subshell(|this| this.child_shell(arguments)));
+            }
+            _ => this.program(program, arguments, redirects),
+        };
+        match dir {
+            Some(dir) => self.subshell(|this| {
+                this.shell.change_dir(dir);
+                run(this);
+            }),
+            None => run(self),
+        }
+    }
+
+    fn call(&mut self, function: &ast::FunctionBody, argv: &[String]) {
+        self.set_parameters(argv);
+        let outer = std::mem::take(&mut self.exits.function);
+        self.redirected(&function.0, function.1.as_ref());
+        let returns = std::mem::replace(&mut self.exits.function, outer);
+        self.land(returns);
+        self.set_parameters(&[]);
+    }
+
+    fn set_parameters(&mut self, argv: &[String]) {
+        for n in 1..=9 {
+            self.shell.set(&n.to_string(), argv.get(n).unwrap_or(&UNKNOWN.into()));
+        }
+    }
+
+    fn child_shell(&mut self, arguments: &[String]) {
+        let (options, operands) = Args::leading(arguments, "-o -O --rcfile");
+        let script = match operands.first() {
+            Some(script) => options.has("-c").then(|| script.as_str().into()),
+            None => self.context.stdin.take(),
+        };
+        let Some(script): Option<Rc<str>> = script.filter(|_| !options.has("-n")) else {
+            let role = git::through("sh", operands);
+            return self.run(Step { program: "sh".into(), role, ..Step::default() });
+        };
+        self.set_parameters(operands.get(1..).unwrap_or_default());
+        (self.shell.errexit, self.shell.pipefail, self.context.tested) = (false, false, false);
+        self.set_options(&arguments[..arguments.len() - operands.len()]);
+        self.source(&script);
+    }
+
+    fn builtin(&mut self, name: &str, arguments: &[String]) {
+        self.script.ends_in_question = false;
+        match name {
+            "eval" => return self.source(&arguments.join(" ")),
+            "exit" | "return" => match arguments.first().map(|code| code.parse::<u8>()) {
+                Some(Ok(code)) => self.emit(Op::Set(code == 0)),
+                Some(Err(_)) => self.run(Step::default()),
+                None => {}
+            },
+            _ => self.emit(Op::Set(name != "false")),
+        }
+        match name {
+            "set" => self.set_options(arguments),
+            "unset" => self.forget(arguments),
+            "export" | "local" | "declare" | "readonly" => self.assign(arguments),
+            "exit" | "return" | "break" | "continue" => {
+                let jump = self.jump(When::Always);
+                match name {
+                    "exit" => self.exits.shell.push(jump),
+                    "return" => self.exits.function.push(jump),
+                    "break" => self.exits.repetition.push(jump),
+                    _ => self.exits.iteration.push(jump),
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn set_options(&mut self, words: &[String]) {
+        let mut on = true;
+        for word in words {
+            let flags = word.strip_prefix(['-', '+']).filter(|flags| !flags.starts_with('-'));
+            on = if flags.is_some() { word.starts_with('-') } else { on };
+            if word == "errexit" || flags.is_some_and(|flags| flags.contains('e')) {
+                self.shell.errexit = on;
+            } else if word == "pipefail" {
+                self.shell.pipefail = on;
+            }
+        }
+    }
+
+    fn assign(&mut self, words: &[String]) {
+        for word in words {
+            match (programs::assignment(word), word.split_once("+=")) {
+                (Some((name, value)), _) if !value.starts_with('(') => self.shell.set(name, value),
+                (Some((name, _)), _) | (None, Some((name, _))) => self.forget(&[name.to_owned()]),
+                (None, None) => {}
+            }
+        }
+    }
+
+    fn forget(&mut self, names: &[String]) {
+        for name in names {
+            Rc::make_mut(&mut self.shell.variables).remove(name);
+        }
+    }
+
+    fn program(&mut self, program: &str, arguments: &[String], redirects: Vec<Write>) {
+        let stdin = self.context.stdin.clone();
+        let input = stdin.as_deref().unwrap_or_default();
+        self.afford(input.len());
+        let is_folder = |path: &str| self.folders.contains(&paths::resolve(&self.shell.dir, path));
+        let (role, edits) = match program {
+            "git" => git::read(arguments, input),
+            _ => (
+                programs::role(program, arguments, input),
+                writers::written(program, arguments, input, &is_folder),
+            ),
+        };
+        let edits = edits.into_iter().filter_map(|path| self.write(path)).collect();
+        match (program, &role) {
+            (_, Role::Echo(text)) => self.printed = Some(text.as_str().into()),
+            ("cat", _) if arguments.is_empty() => self.printed = stdin,
+            ("read", _) => self.forget(arguments),
+            ("cd" | "pushd" | "popd" | "mkdir", _) => self.follow_folders(program, arguments),
+            _ => {}
+        }
+        self.run(Step { program: program.to_owned(), role, edits, redirects, ..Step::default() });
+    }
+
+    fn follow_folders(&mut self, program: &str, arguments: &[String]) {
+        let operands = Args::parse(arguments, "-m").operands;
+        let shell = &mut self.shell;
+        let target = match (program, operands.first().copied()) {
+            ("mkdir", _) => {
+                return self
+                    .folders
+                    .extend(operands.iter().map(|path| paths::resolve(&shell.dir, path)));
+            }
+            ("popd", _) => shell.dir_stack.pop().as_deref().map(str::to_owned),
+            (_, Some("-")) => shell.variables.get("OLDPWD").cloned(),
+            (_, path) => Some(paths::resolve(&shell.dir, path.unwrap_or("~"))),
+        };
+        if program == "pushd" {
+            shell.dir_stack.push(Rc::clone(&shell.dir));
+        }
+        if let Some(target) = target {
+            shell.enter(target);
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Reads a shell script, without running it, into the steps that it may take.
+
+mod commands;
+mod flow;
+mod here_tags;
+mod lower;
+mod panics;
+mod parse;
+mod programs;
+mod typed;
+mod words;
+
+use std::borrow::Cow;
+
+use super::{gh, git};
+use crate::sessions::event::Outcome;
+pub use flow::{Fate, Known};
+use lower::Lowering;
+pub use programs::{is_plain, is_shell};
+pub use typed::read_typed;
+
+#[derive(Debug, Default)]
+pub struct Script {
+    pub steps: Vec<Step>,
+    /// The last command is one for which status 1 is an answer.
+    pub ends_in_question: bool,
+    flow: Vec<flow::Op>,
+    /// The lines that a terminal will echo.
+    typed: Vec<String>,
+}
+
+/// One simple command.
+#[derive(Debug, Default)]
+pub struct Step {
+    pub program: String,
+    pub role: Role,
+    /// Files that the program writes.
+    pub edits: Vec<Write>,
+    /// Files that the shell opens for it.
+    pub redirects: Vec<Write>,
+    pub stdout: Stdout,
+    pub stderr_lost: bool,
+    /// It reads from a pipe.
+    pub filters: bool,
+    /// It is in a loop of unknown length.
+    pub repeats: bool,
+    /// A `git log` comes later in the script.
+    pub precedes_log: bool,
+}
+
+#[derive(Debug, Default)]
+pub enum Role {
+    #[default]
+    Other,
+    /// A utility that does not fail without saying so.
+    Plain,
+    /// Prints this text.
+    Echo(String),
+    /// Answers "no" with status 1, like `grep`.
+    Question,
+    Patch,
+    /// `apply_patch` with a text that the script does not show, or a patch for an unknown program.
+    UnseenPatch,
+    Commit(git::Committer),
+    /// Another program, which may have git commit for it.
+    Proxy {
+        quiet: bool,
+    },
+    Push,
+    /// `git status` in its long form.
+    Status,
+    Log,
+    Gh(gh::Request),
+}
+
+#[derive(Debug)]
+pub struct Write {
+    pub file: String,
+    /// The path as an error message would give it.
+    pub spelling: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stdout {
+    #[default]
+    Shown,
+    /// Piped through programs that keep at least its end, like `tail`.
+    Tailed,
+    /// Piped through any other program.
+    Filtered,
+    Lost,
+}
+
+/// `None` if the script cannot be parsed. One that cannot matter is given no steps.
+pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<Script> {
+    if outcome != Outcome::Exited(1) && !programs::may_deliver(text) {
+        return Some(Script::default());
+    }
+    let mut lowering = Lowering::new(dir);
+    lowering.shell.set(words::START_DIR, start_dir);
+    lowering.source(text);
+    lowering.finish()
+}
+
+/// The script without a `bash -lc` around it, which some harnesses add and others do not.
+pub fn unwrapped(text: &str) -> Cow<'_, str> {
+    let text = text.trim();
+    let first = text.split(' ').next().unwrap_or_default();
+    let inner = is_shell(super::paths::name(first)).then(|| parse::sole_command(text)).flatten();
+    match inner.as_deref() {
+        Some([_, flags @ .., script])
+            if !flags.is_empty()
+                && flags.iter().all(|f| super::args::among(f, "-c -l -lc --login")) =>
+        {
+            script.trim().to_owned().into()
+        }
+        _ => text.into(),
+    }
+}
+
+impl Script {
+    /// What can have become of each step, given how the script ended and what is `known` of them.
+    /// `None` if these contradict each other.
+    pub fn fates(&self, outcome: Outcome, known: &[Known]) -> Option<Vec<Fate>> {
+        flow::fates(&self.flow, outcome, known)
+    }
+
+    /// The files that the script hands to `apply_patch`.
+    pub fn patched(&self) -> impl Iterator<Item = &String> {
+        self.steps.iter().filter(|step| matches!(step.role, Role::Patch)).flat_map(Step::files)
+    }
+
+    /// Whether a line of output is only the terminal's echo of the script, after some prompt.
+    pub fn was_typed(&self, line: &str) -> bool {
+        self.typed
+            .iter()
+            .filter_map(|typed| line.strip_suffix(typed.as_str()))
+            .any(|prompt| prompt.is_empty() || prompt.trim_end().ends_with(['$', '#', '%', '>']))
+    }
+}
+
+impl Step {
+    pub fn writes(&self) -> impl Iterator<Item = &Write> {
+        self.edits.iter().chain(&self.redirects)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &String> {
+        self.writes().map(|write| &write.file)
+    }
+
+    pub fn can_deliver(&self) -> bool {
+        matches!(self.role, Role::Commit(_) | Role::Proxy { .. } | Role::Gh(_) | Role::UnseenPatch)
+    }
+
+    /// The line that this step puts in the output if it runs.
+    pub fn echo(&self) -> Option<&str> {
+        match &self.role {
+            Role::Echo(text) if self.stdout == Stdout::Shown => {
+                let verbatim =
+                    !text.is_empty() && !text.starts_with('-') && !text.contains(['\\', '\n']);
+                verbatim.then_some(text)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it can print lines that pass for git's or gh's.
+    pub fn may_print_anything(&self) -> bool {
+        let prints = match self.role {
+            Role::Other | Role::Proxy { .. } | Role::Question | Role::Log => {
+                !super::args::among(&self.program, "sleep true false test [ ")
+            }
+            _ => super::args::among(&self.program, "cat printf sed echo") && self.echo().is_none(),
+        };
+        prints && !self.program.is_empty() && !self.filters && self.stdout != Stdout::Lost
+    }
+}

@@ -1,0 +1,109 @@
+//! What is known of programs by name.
+
+use super::Role;
+use super::words::is_name_char;
+use crate::scan::mentions;
+use crate::sessions::work::args::{Args, among};
+use crate::sessions::work::{gh, git, patch, paths, python};
+
+pub fn is_shell(program: &str) -> bool {
+    matches!(program, "bash" | "sh" | "zsh" | "dash" | "ksh" | "ash")
+}
+
+/// Whether the program prints `name: reason` whenever it fails.
+pub fn is_plain(program: &str) -> bool {
+    among(
+        program,
+        "cat cd pushd popd chmod cp dd echo printf install ln ls mkdir mv pwd rm sed tee touch head tail",
+    )
+}
+
+/// A quick look that spares most scripts from being parsed.
+pub fn may_deliver(script: &str) -> bool {
+    let redirects = script.split('>').skip(1).any(|target| {
+        !(target.starts_with("&1")
+            || target.starts_with("&2")
+            || target.trim_start().starts_with("/dev/null"))
+    });
+    let in_place =
+        || script.split([' ', '"', '\'']).any(|word| word.starts_with('-') && word.contains('i'));
+    redirects
+        || script.split(|c| !is_name_char(c)).any(|name| match name {
+            "merge" | "pull" | "cherry" | "revert" | "apply" | "am" | "gh" => true,
+            "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "perl" | "ruby" => true,
+            "write_text" | "write_bytes" | "open" | "Patch" => true,
+            _ => name.ends_with("patch") || name.ends_with("commit"),
+        })
+        || mentions(script, "sed") && in_place()
+}
+
+/// The command that wrappers such as `env` and `timeout` run, and the folder that they run it in.
+pub fn without_wrappers(mut words: &[String]) -> (&[String], Option<&str>) {
+    let mut dir = None;
+    while let Some((program, arguments)) = words.split_first() {
+        let program = paths::name(program);
+        let runs = among(program, "uv poetry pipenv pdm hatch");
+        let arguments = match arguments.split_first() {
+            Some((verb, rest)) if runs && verb == "run" => rest,
+            _ if runs => break,
+            Some((verb, rest)) if program == "rtk" && verb == "proxy" => rest,
+            _ => arguments,
+        };
+        let (valued, operands) = match program {
+            "env" => ("-u --unset -C --chdir", 0),
+            "sudo" | "doas" => ("-u --user -g --group -p -D --chdir", 0),
+            "timeout" => ("-s --signal -k --kill-after", 1),
+            "nice" | "ionice" => ("-n --adjustment -c", 0),
+            "time" | "stdbuf" => ("-f --format -o -e -i", 0),
+            "flock" => ("-w --wait --timeout -E --conflict-exit-code", 1),
+            _ if runs => ("--with --python -p --project --package --extra --group --directory", 0),
+            "command" | "builtin" | "exec" | "nohup" | "setsid" | "rtk" => ("", 0),
+            _ => break,
+        };
+        let (options, rest) = Args::leading(arguments, valued);
+        if program == "command" && options.has("-v -V") {
+            break;
+        }
+        dir = options.value("-C -D --chdir --directory").or(dir);
+        let assignments = rest.iter().take_while(|word| assignment(word).is_some()).count();
+        words = rest.get(assignments + operands..).unwrap_or_default();
+    }
+    (words, dir)
+}
+
+/// Splits `name=value`.
+pub fn assignment(word: &str) -> Option<(&str, &str)> {
+    word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_name_char))
+}
+
+/// The role of any program but git.
+pub fn role(program: &str, words: &[String], stdin: &str) -> Role {
+    match program {
+        "gh" => gh::read(words).map_or(Role::Other, Role::Gh),
+        "apply_patch" | "applypatch"
+            if !patch::names_a_file(words.first().map_or(stdin, String::as_str)) =>
+        {
+            Role::UnseenPatch
+        }
+        "apply_patch" | "applypatch" | "patch" => Role::Patch,
+        "echo" if !words.is_empty() && words.iter().all(|word| paths::is_known(word)) => {
+            Role::Echo(words.join(" ").trim().to_owned())
+        }
+        _ if among(program, "grep egrep fgrep rg ag find diff cmp test [ which command pgrep") => {
+            Role::Question
+        }
+        _ if is_plain(program) => Role::Plain,
+        // It may keep git's answer to itself.
+        _ if python::is_interpreter(program) && python::commits(words, stdin) => {
+            Role::Proxy { quiet: true }
+        }
+        _ if words.first().map_or(stdin, String::as_str).starts_with("*** Begin Patch") => {
+            Role::UnseenPatch
+        }
+        _ => {
+            let handed = words.iter().position(|word| word == "gh");
+            let request = handed.and_then(|at| gh::read(&words[at + 1..]));
+            request.map_or_else(|| git::through(program, words), Role::Gh)
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Decides what a script delivered, from its structure, its exit status and its output.
+
+mod commits;
+mod github;
+
+use super::clues::Clues;
+use super::shell::{Fate, Known, Role, Script, Step};
+use super::{Commit, gh, python};
+use crate::sessions::event::{Outcome, Output};
+
+#[derive(Default)]
+pub struct Verdict {
+    pub files: Vec<String>,
+    /// In the script's order.
+    pub deliveries: Vec<Delivery>,
+    /// Why something more may have been delivered.
+    pub unseen: Option<&'static str>,
+}
+
+pub enum Delivery {
+    Commit(Commit),
+    Gh(gh::Act, Option<gh::Item>),
+}
+
+/// Everything that there is to go by.
+struct Case<'a> {
+    script: &'a Script,
+    outcome: Outcome,
+    /// What the exit status alone tells of each step.
+    by_status: Vec<Fate>,
+    clues: Clues,
+}
+
+/// What the output alone says about one step.
+enum Evidence {
+    None,
+    /// It succeeded, and delivered this.
+    Proof(Vec<Delivery>),
+    /// If it ran at all, it delivered nothing.
+    Denial,
+    /// If it ran at all, it failed.
+    Refusal,
+}
+
+pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
+    let mut verdict = Verdict::default();
+    let matters = |step: &Step| step.can_deliver() || step.files().next().is_some();
+    if outcome == Outcome::Refused || !script.steps.iter().any(matters) {
+        return verdict;
+    }
+    // A status that no path through the script gives, as when it is killed, tells nothing.
+    let Some(by_status) = script.fates(outcome, &[]).or_else(|| script.fates(Outcome::CutOff, &[]))
+    else {
+        return verdict;
+    };
+    let steps = || script.steps.iter().zip(&by_status);
+    if steps().all(|(step, fate)| !step.can_deliver() && (fate.succeeded() || !matters(step))) {
+        verdict.files = script.steps.iter().flat_map(Step::files).cloned().collect();
+        return verdict;
+    }
+
+    Case { script, outcome, by_status, clues: Clues::gather(script, output) }.decide()
+}
+
+/// A script that cannot be read hides work if it names a way to deliver and shows signs of success.
+pub fn of_unparsed(text: &str, outcome: Outcome, output: &dyn Output) -> Option<&'static str> {
+    let has =
+        |name: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|w| w == name);
+    let commits = has("git") && has("commit");
+    let hides = match outcome {
+        Outcome::SUCCESS => {
+            commits || ["gh", "apply_patch", "tee"].into_iter().any(has) || text.contains("cat >")
+        }
+        Outcome::Refused => false,
+        _ => commits && !Clues::gather(&Script::default(), output).summaries.is_empty(),
+    };
+    hides.then_some("unparsed-script")
+}
+
+impl Case<'_> {
+    fn decide(&self) -> Verdict {
+        let steps = &self.script.steps;
+        let mut evidence: Vec<Evidence> = steps.iter().map(|_| Evidence::None).collect();
+        commits::find(self, &mut evidence);
+        github::find(self, &mut evidence);
+        let known: Vec<Known> =
+            steps.iter().zip(&evidence).map(|(step, found)| self.known(step, found)).collect();
+        let refined = self.script.fates(self.outcome, &known);
+
+        let mut verdict = Verdict::default();
+        for ((step, &fate), evidence) in
+            steps.iter().zip(refined.as_ref().unwrap_or(&self.by_status)).zip(evidence)
+        {
+            verdict.files.extend(self.written(step, fate).cloned());
+            match (evidence, &step.role) {
+                (Evidence::Proof(deliveries), _) => verdict.deliveries.extend(deliveries),
+                (Evidence::None, _) if !fate.may_succeed => {}
+                (Evidence::None, Role::Commit(git)) => {
+                    commits::infer(self, step, git, fate, &mut verdict)
+                }
+                (Evidence::None, Role::Gh(request)) => {
+                    github::infer(self, step, request, fate, &mut verdict)
+                }
+                (_, Role::UnseenPatch) if fate.succeeded() => {
+                    verdict.unseen = Some("patch-without-path")
+                }
+                _ => {}
+            }
+        }
+        commits::find_by_proxy(self, &mut verdict);
+        commits::infer_one_of_several(self, &mut verdict);
+        verdict
+    }
+
+    /// Whether nothing points at an early step: the script did not fail, or ran to its last step.
+    fn ran_through(&self) -> bool {
+        matches!(self.outcome, Outcome::SUCCESS | Outcome::Unknown)
+            || self.by_status.last().is_some_and(|fate| fate.ran())
+    }
+
+    fn has_decoys(&self) -> bool {
+        self.script.steps.iter().any(Step::may_print_anything)
+    }
+
+    fn count(&self, counts: impl Fn(&Step) -> bool) -> usize {
+        self.script.steps.iter().filter(|step| counts(step)).count()
+    }
+
+    fn known(&self, step: &Step, evidence: &Evidence) -> Known {
+        let clues = &self.clues;
+        let alone = || self.count(|other| other.program == step.program) == 1;
+        match (evidence, &step.role) {
+            (Evidence::Proof(_), _) => Known::Succeeded,
+            (Evidence::Refusal, _) => Known::DidNotSucceed,
+            (_, Role::Patch) if clues.patched && alone() => Known::Succeeded,
+            (_, Role::Push)
+                if clues.pushed && self.count(|s| matches!(s.role, Role::Push)) == 1 =>
+            {
+                Known::Ran
+            }
+            (_, Role::Plain) if clues.blames(&step.program) && alone() => Known::DidNotSucceed,
+            (_, Role::Plain | Role::Echo(_) | Role::Status | Role::Log)
+                if !step.stderr_lost && !self.complains_of(step) =>
+            {
+                step.echo().map_or(Known::DidNotFail, |text| self.known_of_echo(text))
+            }
+            _ => Known::Nothing,
+        }
+    }
+
+    /// An `echo` shows which branch the script took.
+    fn known_of_echo(&self, text: &str) -> Known {
+        let whole = !self.clues.clipped && matches!(self.outcome, Outcome::Exited(_));
+        let alike = || self.count(|step| step.echo().is_some_and(|other| other.ends_with(text)));
+        match self.clues.echoed.contains(text) {
+            true if alike() == 1 => Known::Succeeded,
+            false if whole => Known::Skipped,
+            _ => Known::DidNotFail,
+        }
+    }
+
+    fn complains_of(&self, step: &Step) -> bool {
+        let clues = &self.clues;
+        let by_name = match step.program.as_str() {
+            "git" => clues.blames("fatal") || clues.blames("error"),
+            program => clues.blames(program) || clues.traceback && python::is_interpreter(program),
+        };
+        by_name || step.writes().any(|write| clues.blames(&write.spelling))
+    }
+
+    fn written<'a>(&'a self, step: &'a Step, fate: Fate) -> impl Iterator<Item = &'a String> {
+        let ran = fate.ran() && fate.may_succeed;
+        let own = match step.role {
+            Role::Patch => fate.succeeded() || ran && self.ran_through() && !self.clues.trouble,
+            _ => fate.succeeded() || ran && !step.stderr_lost && !self.complains_of(step),
+        };
+        let edits = step.edits.iter().filter(move |_| own);
+        let redirects = step
+            .redirects
+            .iter()
+            .filter(move |write| fate.succeeded() || ran && !self.clues.blames(&write.spelling));
+        edits.chain(redirects).map(|write| &write.file)
+    }
+}
