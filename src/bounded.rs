@@ -1,8 +1,10 @@
-//! Numbers and spans of time that are checked as they are parsed, so that errors name their place.
+//! Numbers, names, paths and spans of time that are checked as they are parsed, so that errors name their place.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use anyhow::Context;
 use jiff::SpanRelativeTo;
 use serde::{Deserialize, Serialize};
 
@@ -118,4 +120,25 @@ impl std::ops::Deref for Name {
     fn deref(&self) -> &str {
         &self.0
     }
+}
+
+/// An absolute path, which may be written with a leading `~`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct UserPath(pub PathBuf);
+
+impl TryFrom<PathBuf> for UserPath {
+    type Error = String;
+
+    fn try_from(path: PathBuf) -> Result<Self, String> {
+        match path.strip_prefix("~") {
+            Ok(below) => Ok(Self(home().map_err(|error| error.to_string())?.join(below))),
+            Err(_) if path.is_absolute() => Ok(Self(path)),
+            Err(_) => Err(format!("{path:?} must be an absolute path, or begin with ~/")),
+        }
+    }
+}
+
+pub fn home() -> anyhow::Result<PathBuf> {
+    std::env::home_dir().context("cannot find the home folder: set HOME")
 }

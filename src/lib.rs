@@ -9,6 +9,7 @@ mod cli;
 mod config;
 mod daemon;
 mod exchange;
+mod files;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 #[cfg(all(test, not(fuzzing)))]
@@ -19,6 +20,7 @@ mod json;
 mod judge;
 mod ledger;
 mod lessons;
+mod platform;
 mod policy;
 mod pool;
 mod program;

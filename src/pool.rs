@@ -15,9 +15,3 @@ pub fn start(on_start: fn()) -> Result<(), rayon::ThreadPoolBuildError> {
         .start_handler(move |_| on_start())
         .build_global()
 }
-
-/// Lets this thread give way to the socket's, and to the agents beside us.
-pub fn yield_priority() {
-    // Failing to be polite is no reason to stop.
-    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 5);
-}

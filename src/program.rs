@@ -8,14 +8,13 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
+
+use crate::platform::process::{self, Signal};
+use crate::platform::systemd;
 
 /// Output beyond this is read and dropped.
 const MAX_OUTPUT: u64 = 1 << 20;
-/// Meant for this process alone.
-const SYSTEMD_VARIABLES: [&str; 4] =
-    ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "JOURNAL_STREAM"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(untagged, expecting = "must be a shell command, or a list of a program and its arguments")]
@@ -36,7 +35,7 @@ impl Program {
         let deadline = Instant::now() + timeout;
         let mut command = self.command()?;
         command.envs(variables.iter().copied()).process_group(0);
-        for variable in SYSTEMD_VARIABLES {
+        for variable in systemd::VARIABLES {
             command.env_remove(variable);
         }
         if let Some(dir) = dir {
@@ -60,7 +59,7 @@ impl Program {
             }
             _ => {
                 // The group is gone already if the command ended just now.
-                let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+                let _ = process::signal_group(&child, Signal::KILL);
                 child.wait()?;
                 Err(io::Error::new(
                     io::ErrorKind::TimedOut,

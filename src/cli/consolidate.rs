@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::output::Output;
 use crate::config::{Config, Places};
-use crate::exchange::file::{self, Backup};
 use crate::exchange::{Repairs, State, consolidate};
+use crate::files::{self, Backup};
 use crate::policy::Names;
 use crate::policy::names::LESSON_BANDIT;
 use crate::text::count;
@@ -37,11 +37,11 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
 }
 
 fn repair(Arguments { file, dry_run }: &Arguments, names: &Names) -> anyhow::Result<Report> {
-    let old = file::read(file)?;
+    let old = files::read(file)?;
     let mut state = State::parse(&old)?;
     let repairs = consolidate(&mut state, |raw| names.arm(LESSON_BANDIT, raw));
     let backup = match repairs.are_needed() && !dry_run {
-        true => file::replace(file, Some(old.as_bytes()), &state.render()?, Backup::Keep)?,
+        true => files::replace(file, Some(old.as_bytes()), &state.render()?, Backup::Keep)?,
         false => None,
     };
     Ok(Report { repairs, backup: backup.map(|path| path.display().to_string()) })

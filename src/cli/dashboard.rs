@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{audit, lessons};
 use crate::config::{Config, Places};
-use crate::exchange::file::{self, Backup};
+use crate::files::{self, Backup};
 use crate::lessons::Catalog;
 use crate::policy::names::HARNESS_BANDIT;
 use crate::report::dashboard::{self, Facts};
@@ -25,7 +25,7 @@ pub fn run(Arguments { output }: &Arguments, places: &Places) -> anyhow::Result<
     let store = Store::open_if_present(&places.store)?;
     let facts = store.map(|store| store.read(|ledger| facts(ledger, &config))).transpose()?;
     let page = dashboard::page(facts.as_ref(), Timestamp::now()).to_string();
-    let write = || file::replace(output, file::content(output)?.as_deref(), &page, Backup::Skip);
+    let write = || files::replace(output, files::content(output)?.as_deref(), &page, Backup::Skip);
     write().map(drop).with_context(|| format!("cannot write {}", output.display()))
 }
 

@@ -10,7 +10,7 @@ use clap::CommandFactory;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::patience::within;
+use super::timeout::within;
 use crate::config::Places;
 use crate::rpc::Client;
 use crate::rpc::methods::Ended;
@@ -18,7 +18,7 @@ use crate::sessions::harness;
 use crate::sessions::source::absolute;
 
 /// The harness waits for us.
-const PATIENCE: Duration = Duration::from_millis(300);
+const TIMEOUT: Duration = Duration::from_millis(300);
 const LONGEST_PAYLOAD: u64 = 16 << 20;
 const LOG_FIELDS: &[&str] = &["transcript_path", "transcriptPath"];
 const SESSION_FIELDS: &[&str] = &["session_id", "sessionId", "thread-id"];
@@ -40,7 +40,7 @@ pub fn is_invoked() -> bool {
 
 pub fn run(arguments: Arguments, places: &Places) -> anyhow::Result<()> {
     let socket = places.socket.clone();
-    within(PATIENCE, move || {
+    within(TIMEOUT, move || {
         if let Some(request) = arguments.request()? {
             Client::connect(&socket)?.call(&request)?;
         }

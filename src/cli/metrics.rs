@@ -8,9 +8,9 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::output::Output;
-use super::patience::within;
+use super::timeout::within;
 use crate::config::{Config, Places};
-use crate::exchange::file::{self, Backup};
+use crate::files::{self, Backup};
 use crate::ledger::audit::AlarmKind;
 use crate::policy::{Names, Posterior};
 use crate::rpc::{Client, methods};
@@ -19,7 +19,7 @@ use crate::store::{self, Ledger, Store};
 use crate::text::printable;
 
 /// A daemon that takes longer to answer counts as down.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -48,14 +48,14 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
 
 /// `None` if no daemon answers.
 fn backlog(socket: PathBuf) -> Option<usize> {
-    let status = within(PATIENCE, move || Client::connect(&socket)?.call(&methods::Status {}));
+    let status = within(TIMEOUT, move || Client::connect(&socket)?.call(&methods::Status {}));
     status.ok().map(|status| status.backlog)
 }
 
 /// A collector runs as another user, so anyone may read a new file. An old one keeps its mode.
 fn publish(path: &Path, text: &str) -> anyhow::Result<()> {
-    let old = file::content(path)?;
-    file::replace(path, old.as_deref(), text, Backup::Skip)?;
+    let old = files::content(path)?;
+    files::replace(path, old.as_deref(), text, Backup::Skip)?;
     if old.is_none() {
         fs::set_permissions(path, Permissions::from_mode(0o644))?;
     }

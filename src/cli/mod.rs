@@ -4,6 +4,7 @@ mod audit;
 mod consolidate;
 mod dashboard;
 mod demo;
+mod discover;
 mod doctor;
 mod explain;
 mod export;
@@ -15,7 +16,6 @@ mod lessons;
 mod manual;
 mod metrics;
 mod output;
-mod patience;
 mod progress;
 mod query;
 mod regrade;
@@ -24,9 +24,9 @@ mod service;
 mod show;
 mod status;
 mod table;
+mod timeout;
 mod verify;
 mod views;
-mod whereabouts;
 
 use std::process::ExitCode;
 
@@ -192,10 +192,10 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let mut out = Output::new(cli.json);
     let mut places = Places::resolve(&cli.places)?;
     if !matches!(cli.command, Command::Run(_) | Command::Service(_)) {
-        whereabouts::find_socket(&mut places);
+        discover::find_socket(&mut places);
     }
     if cli.command.opens_the_store() {
-        whereabouts::find_store(&mut places);
+        discover::find_store(&mut places);
     }
     let code = dispatch(cli.command, &places, &mut out)?;
     out.flush()?;

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use serde::{Deserialize, Deserializer};
 
-pub use places::{Overrides, Places, config_home, home, xdg};
+pub use places::{Overrides, Places, config_home, xdg};
 
-use crate::bounded::{Name, NonNegative, Span};
+use crate::bounded::{Name, NonNegative, Span, UserPath, home};
 use crate::policy::availability::BackOff;
 use crate::policy::names::{Aliases, HARNESS_BANDIT};
 use crate::policy::{Names, Policy};
@@ -97,23 +97,6 @@ pub enum LogFormat {
     Json,
 }
 
-/// An absolute path, which may be written with a leading `~`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "PathBuf")]
-pub struct UserPath(pub PathBuf);
-
-impl TryFrom<PathBuf> for UserPath {
-    type Error = String;
-
-    fn try_from(path: PathBuf) -> Result<Self, String> {
-        match path.strip_prefix("~") {
-            Ok(below) => Ok(Self(places::home().map_err(|error| error.to_string())?.join(below))),
-            Err(_) if path.is_absolute() => Ok(Self(path)),
-            Err(_) => Err(format!("{path:?} must be an absolute path, or begin with ~/")),
-        }
-    }
-}
-
 impl Config {
     /// A missing file means the defaults, unless the user named it.
     pub fn load(places: &Places) -> anyhow::Result<Self> {
@@ -156,8 +139,7 @@ impl Config {
 
     /// The folders to watch, each with the harness that writes there.
     pub fn roots(&self) -> anyhow::Result<Vec<(&'static Harness, PathBuf)>> {
-        let environment =
-            Environment { home: &places::home()?, variable: &|name| std::env::var_os(name) };
+        let environment = Environment { home: &home()?, variable: &|name| std::env::var_os(name) };
         let mut roots = Vec::new();
         for &harness in harness::ALL {
             let folders = match self.watch.get(harness.name) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use crate::bounded::home;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Places")]
@@ -53,8 +53,4 @@ pub fn xdg(variable: &str) -> Option<PathBuf> {
 
 pub fn config_home() -> anyhow::Result<PathBuf> {
     xdg("XDG_CONFIG_HOME").map_or_else(|| Ok(home()?.join(".config")), Ok)
-}
-
-pub fn home() -> anyhow::Result<PathBuf> {
-    std::env::home_dir().context("cannot find the home folder: set HOME")
 }

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 
 use super::state::State;
 use crate::config::Config;
-use crate::exchange::file::{self, Backup};
 use crate::exchange::is_export_of;
+use crate::files::{self, Backup};
 use crate::lessons::Catalog;
 use crate::policy::names::LESSON_BANDIT;
 use crate::store::Store;
@@ -43,13 +43,13 @@ impl Exports {
             .read(|ledger| ledger.holdings(bandit, &config.names))?;
         let catalog = (bandit == LESSON_BANDIT).then(|| Catalog::scan(config)).flatten();
         let new = holdings.to_state(&config.names, catalog.as_ref()).render()?;
-        let old = file::content(path)?;
+        let old = files::content(path)?;
         if old.as_deref() == Some(new.as_bytes()) {
             return Ok(());
         }
         let is_ours = |old: &[u8]| is_export_of(&String::from_utf8_lossy(old), holdings.created);
         let backup = if old.as_deref().is_some_and(is_ours) { Backup::Skip } else { Backup::Keep };
-        if let Some(backup) = file::replace(path, old.as_deref(), &new, backup)? {
+        if let Some(backup) = files::replace(path, old.as_deref(), &new, backup)? {
             tracing::warn!(
                 "{} was not written by this store, and is kept as {}; `banditd import` takes it in",
                 path.display(),

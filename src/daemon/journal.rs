@@ -13,6 +13,7 @@ use tracing_subscriber::layer::{self, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::config::{Log, LogFormat};
+use crate::platform::systemd;
 use crate::rpc::Stamped;
 use crate::text::{clock, printable};
 
@@ -55,10 +56,7 @@ impl Target {
             };
             open().with_context(|| format!("cannot open the log file {}", path.0.display()))
         });
-        let stream = rustix::fs::fstat(std::io::stderr())
-            .map(|stat| format!("{}:{}", stat.st_dev, stat.st_ino));
-        let stderr_is_journald =
-            stream.is_ok_and(|stream| std::env::var("JOURNAL_STREAM") == Ok(stream));
+        let stderr_is_journald = systemd::stderr_is_journal();
         Ok(Self { format: settings.format, file: file.transpose()?, stderr_is_journald })
     }
 

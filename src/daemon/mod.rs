@@ -20,7 +20,6 @@ mod select;
 mod selections;
 mod socket;
 mod state;
-mod systemd;
 mod upkeep;
 mod verdict;
 mod watch;
@@ -31,11 +30,12 @@ use std::thread::JoinHandle;
 
 use anyhow::anyhow;
 use jiff::Timestamp;
-use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use crate::config::{Config, LogFormat, Places, UserPath};
+use crate::bounded::UserPath;
+use crate::config::{Config, LogFormat, Places};
+use crate::platform::{process, systemd};
 use crate::pool;
 use crate::store::Store;
 use ingest::{Ingest, Message};
@@ -70,7 +70,7 @@ const BLOCKING_THREADS: usize = 8;
 pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     // With SIGXFSZ caught, a limit on file size is an error like a full disk.
     let signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGXFSZ])?;
-    rustix::process::umask(0o077.into());
+    process::keep_files_private();
     let config = options.load_config(places)?;
     let journal = Journal::install(&config.log)?;
     let is_checked = Store::is_checked_at_start(&places.store);
@@ -82,7 +82,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     {
         tracing::warn!("cannot note the socket's path beside the store: {error}");
     }
-    pool::start(pool::yield_priority)?;
+    pool::start(process::lower_thread_priority)?;
 
     let (mailbox, messages) = mpsc::channel();
     let state = Arc::new(State::new(store, reader, config, journal, mailbox)?);
@@ -92,7 +92,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
         "banditd {version} is listening on {}, with the store {store}",
         socket.describe()
     );
-    systemd::tell(NotifyState::Ready);
+    systemd::notify_ready();
 
     let (judged_store, checked_store) = (places.store.clone(), places.store.clone());
     spawn("signals", &state, |state| forward(signals, state))?;
@@ -118,7 +118,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
             never = crate::rpc::serve(listener, state.clone()) => never,
         }
     })?;
-    systemd::tell(NotifyState::Stopping);
+    systemd::notify_stopping();
     tracing::info!("stopping");
     ingest.join().map_err(|_| anyhow!("the ingest thread failed"))??;
     if let Err(error) = state.close() {
@@ -143,7 +143,7 @@ fn forward(mut signals: Signals, state: &State) {
 }
 
 fn check(store: &Path, state: &State) {
-    pool::yield_priority();
+    process::lower_thread_priority();
     match Store::check(store) {
         Ok(None) => {}
         Ok(Some(damage)) => {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-/// What `sun_path` holds on Linux.
-const LONGEST_PATH: usize = 107;
+use crate::platform::files::LONGEST_SOCKET_PATH;
+use crate::platform::systemd;
 
 /// Removes the socket's file when dropped, unless systemd owns it.
 pub struct Socket {
@@ -17,7 +17,7 @@ pub struct Socket {
 
 impl Socket {
     pub fn open(path: &Path) -> anyhow::Result<(Self, UnixListener)> {
-        let passed = listenfd::ListenFd::from_env().take_unix_listener(0);
+        let passed = systemd::passed_socket();
         let (bound, listener) = match passed.context("cannot use the socket from systemd")? {
             Some(listener) => (None, listener),
             None => {
@@ -49,8 +49,8 @@ impl Drop for Socket {
 fn bind(path: &Path) -> anyhow::Result<UnixListener> {
     let length = path.as_os_str().len();
     ensure!(
-        length <= LONGEST_PATH,
-        "the path has {length} bytes, and a socket's may have {LONGEST_PATH}; pass a shorter --socket"
+        length <= LONGEST_SOCKET_PATH,
+        "the path has {length} bytes, and a socket's may have {LONGEST_SOCKET_PATH}; pass a shorter --socket"
     );
     if let Some(folder) = path.parent() {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;

@@ -1,10 +1,8 @@
-//! The files of gptme-sessions: `bandit-state.json` and `session-records.jsonl`. Only [`file`]
-//! touches the disk.
+//! The files of gptme-sessions: `bandit-state.json` and `session-records.jsonl`.
 
 mod arm;
 mod consolidate;
 mod export;
-pub mod file;
 mod import;
 mod object;
 mod records;
@@ -20,6 +18,7 @@ pub use import::{Import, Outcome};
 pub use records::{IMPORTED_EPOCH, IMPORTED_JUDGE, PastSession};
 pub use state::State;
 
+use crate::files;
 use crate::policy::Names;
 use crate::policy::names::HARNESS_BANDIT;
 
@@ -33,7 +32,7 @@ impl Cargo {
     /// The format is told by content. Only `harness:model` arms may go without a bandit's name.
     pub fn read(path: &Path, bandit: Option<&str>, names: &Names) -> anyhow::Result<Self> {
         let read = || {
-            let text = file::read(path)?;
+            let text = files::read(path)?;
             if records::are_in(&text) {
                 return records::parse(&text, names).map(Self::History);
             }

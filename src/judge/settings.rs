@@ -8,8 +8,8 @@ use ureq::http::Uri;
 
 use super::api::{Api, Dialect};
 use super::digest;
+use crate::bounded::UserPath;
 use crate::bounded::{Fraction, Name, Span};
-use crate::config::UserPath;
 use crate::program::Program;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::bounded::Fraction;
-use crate::config::{Config, UserPath};
+use crate::bounded::UserPath;
+use crate::config::Config;
 use crate::policy::names::LessonNames;
 use crate::sessions::source::{Found, walk};
 

@@ -9,7 +9,7 @@ use super::evidence::{Series, Totals, WINDOW};
 /// How far a changed arm's mean is expected to lie from a typical arm's.
 const CHANGE_SPREAD: f64 = 0.15;
 /// How much of its old standing a changed arm is expected to keep.
-const LOYALTY: f64 = 0.1;
+const KEPT_AFTER_CHANGE: f64 = 0.1;
 /// At these odds a change is taken as fact, and what came before it is set aside.
 const CERTAIN: f64 = 200.0;
 
@@ -72,7 +72,8 @@ impl<'a> Run<'a> {
     fn start_at(&mut self, start: usize) {
         self.start = start;
         self.whole = self.before(self.end());
-        let mean = self.assumed.typical + LOYALTY * (self.whole.0.mean - self.assumed.typical);
+        let mean =
+            self.assumed.typical + KEPT_AFTER_CHANGE * (self.whole.0.mean - self.assumed.typical);
         self.after_change = Prior::like(Normal { mean, deviation: CHANGE_SPREAD });
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::{Made, Seconds, entry};
-use crate::sessions::source::LogFile;
+use crate::platform::files::open_regular;
 
 /// The end of a reflog that is read: some 5,000 entries.
 const LOG_TAIL: u64 = 1 << 20;
@@ -88,7 +88,7 @@ fn follow(pointer: &Path, prefix: &str) -> Option<PathBuf> {
 
 /// The whole lines among the last `limit` bytes of a regular file.
 fn tail(path: &Path, limit: u64) -> Option<String> {
-    let file = LogFile::open(path).ok()?.file;
+    let file = open_regular(path).ok()?;
     let size = file.metadata().ok()?.len();
     let start = size.saturating_sub(limit);
     let mut bytes = vec![0; usize::try_from(size - start).ok()?];

@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 
 const MAX_REQUEST: usize = 1 << 20;
 /// A client has this long to finish a request that it has begun.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 /// Each client may have this much of a request pending. Beyond it, all share `ROOM`.
 const OWN_BYTES: usize = 8 << 10;
 static ROOM: Semaphore = Semaphore::const_new(16 << 20);
@@ -68,7 +68,7 @@ impl Lines {
 
 impl Partial {
     fn new() -> Self {
-        Self { bytes: Vec::new(), deadline: Instant::now() + PATIENCE, room: Vec::new() }
+        Self { bytes: Vec::new(), deadline: Instant::now() + TIMEOUT, room: Vec::new() }
     }
 
     fn add(&mut self, piece: &[u8]) -> Result<(), &'static str> {

@@ -49,7 +49,7 @@ pub async fn serve(listener: UnixListener, handler: Arc<impl Handler>) -> ! {
 
 /// The socket's mode says the same, unless systemd made the socket with a laxer one.
 fn is_owner(stream: &UnixStream) -> bool {
-    let owner = rustix::process::geteuid().as_raw();
+    let owner = crate::platform::process::user_id();
     stream.peer_cred().is_ok_and(|peer| peer.uid() == owner || peer.uid() == 0)
 }
 

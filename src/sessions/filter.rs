@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{Record, Status};
-use crate::config::UserPath;
+use crate::bounded::UserPath;
 use crate::sessions::event::Mode;
 
 /// The `[filter]` table of the configuration.

@@ -1,11 +1,11 @@
 //! `banditd demo`: a grader goes blind and is mended, on generated logs and a daemon of its own.
 
 mod agents;
+mod chapters;
 mod interrupt;
 mod logs;
 mod narrator;
 mod sandbox;
-mod story;
 
 use anyhow::{Context, ensure};
 
@@ -34,8 +34,8 @@ pub fn run(arguments: &Arguments, out: &mut Output) -> anyhow::Result<()> {
         out.line(format!("Keeping {}", home.display()))?;
         out.line("")?;
     }
-    let told = Sandbox::start(&home, &interrupt)
-        .and_then(|sandbox| story::tell(sandbox, Narrator::new(out, &interrupt)));
+    let played = Sandbox::start(&home, &interrupt)
+        .and_then(|sandbox| chapters::play(sandbox, Narrator::new(out, &interrupt)));
     // Ctrl-C reaches the daemon too, and its going away is then not the cause.
-    interrupt.check().and(told)
+    interrupt.check().and(played)
 }

@@ -1,4 +1,4 @@
-//! Lays the story out, and paces it for a person who is watching.
+//! Lays the demo out, and paces it for a person who is watching.
 
 use std::io::IsTerminal;
 use std::time::Duration;

@@ -6,14 +6,14 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::interrupt::Interrupt;
+use crate::platform::process::{self, Signal};
 use crate::rpc::Client;
 use crate::rpc::methods::{Method, Status};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const CONFIG_FILE: &str = ".config/banditd/config.toml";
 /// The generated sessions name a repository that is not there.
 const CONFIG: &str = "reflog = false\n";
@@ -30,7 +30,7 @@ impl<'a> Sandbox<'a> {
         write(&home.join(CONFIG_FILE), CONFIG)?;
         let (socket, log) = (home.join("socket"), home.join("daemon.log"));
         let mut daemon = Daemon::spawn(home, &socket, &log)?;
-        let client = interrupt.wait_for(PATIENCE, || match daemon.0.try_wait()? {
+        let client = interrupt.wait_for(TIMEOUT, || match daemon.0.try_wait()? {
             Some(_) => bail!("the demo's daemon quit: {}", fs::read_to_string(&log)?.trim()),
             None => Ok(Client::connect(&socket).ok()),
         })?;
@@ -56,7 +56,7 @@ impl<'a> Sandbox<'a> {
         self.daemon.signal(Signal::HUP)?;
         let interrupt = self.interrupt;
         interrupt
-            .wait_for(PATIENCE, || Ok(self.epoch(harness)?.filter(|&now| Some(now) != before)))?
+            .wait_for(TIMEOUT, || Ok(self.epoch(harness)?.filter(|&now| Some(now) != before)))?
             .context("the reload opened no epoch")
     }
 
@@ -93,7 +93,7 @@ impl Daemon {
     }
 
     fn signal(&self, signal: Signal) -> std::io::Result<()> {
-        Ok(kill_process(Pid::from_child(&self.0), signal)?)
+        process::signal(&self.0, signal)
     }
 }
 

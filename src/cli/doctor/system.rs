@@ -4,12 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rustix::fs::{Access, access};
-
 use super::finding::Finding;
-use crate::cli::patience::within;
+use crate::cli::timeout::within;
 use crate::config::{self, Config, Places};
 use crate::judge::{Judge, Settings};
+use crate::platform::files::{is_executable, is_writable, watch_limit};
 use crate::program::Program;
 use crate::rpc::Client;
 use crate::rpc::methods::{Overview, Status, WatchState};
@@ -18,8 +17,7 @@ use crate::store::Store;
 use crate::text::count;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const PATIENCE: Duration = Duration::from_secs(5);
-const WATCH_LIMIT: &str = "/proc/sys/fs/inotify/max_user_watches";
+const TIMEOUT: Duration = Duration::from_secs(5);
 const RAISE_WATCHES: &str = "`sudo sysctl fs.inotify.max_user_watches=524288`";
 const RESTART: &str = "`systemctl --user restart banditd`";
 
@@ -28,8 +26,7 @@ pub fn watch_limits(folders: usize) -> Finding {
         let remedy = "`sudo sysctl fs.inotify.max_user_instances=1024`";
         return Finding::problem("watches", format!("no file events: {error}"), remedy);
     }
-    let limit = fs::read_to_string(WATCH_LIMIT).ok().and_then(|text| text.trim().parse().ok());
-    let Some(limit) = limit else { return Finding::absent("watches", "no limit is known") };
+    let Some(limit) = watch_limit() else { return Finding::absent("watches", "no limit is known") };
     let message = format!("{}, and a limit of {limit}", count(folders as u64, "folder"));
     if folders > limit {
         return Finding::problem("watches", message, RAISE_WATCHES);
@@ -41,7 +38,7 @@ pub fn daemon(places: &Places, roots: &[(&Harness, PathBuf)]) -> Vec<Finding> {
     let (socket, shown) = (places.socket.clone(), places.socket.display());
     let status =
         move || Client::connect(&socket).ok().map(|mut client| client.call(&Status {})).transpose();
-    match within(PATIENCE, status) {
+    match within(TIMEOUT, status) {
         Ok(Some(overview)) => {
             let answers = format!("banditd {} answers at {shown}", overview.version);
             let mut findings = vec![match overview.version == VERSION {
@@ -79,7 +76,7 @@ fn watching(overview: &Overview, harness: &Harness, root: &Path) -> Option<Findi
 pub fn store(places: &Places) -> Vec<Finding> {
     let (path, shown) = (&places.store, places.store.display());
     let nearest = path.ancestors().find(|path| path.exists()).unwrap_or(path);
-    if access(nearest, Access::WRITE_OK).is_err() || (nearest != path && !nearest.is_dir()) {
+    if !is_writable(nearest) || (nearest != path && !nearest.is_dir()) {
         let message = format!("cannot write to {}", nearest.display());
         return vec![Finding::problem(
             "store",
@@ -164,10 +161,9 @@ fn program_name(program: &Program) -> Option<String> {
 }
 
 fn can_run(name: &str) -> bool {
-    let is_program = |path: &Path| path.is_file() && access(path, Access::EXEC_OK).is_ok();
     if name.contains('/') {
-        return is_program(Path::new(name));
+        return is_executable(Path::new(name));
     }
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).any(|folder| is_program(&folder.join(name)))
+    std::env::split_paths(&folders).any(|folder| is_executable(&folder.join(name)))
 }

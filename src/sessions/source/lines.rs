@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::ops::ControlFlow;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
+
+use crate::platform::files::open_regular;
 
 /// Longer lines are skipped.
 pub const MAX_LINE: usize = 64 << 20;
@@ -32,12 +34,7 @@ pub struct LogFile {
 
 impl LogFile {
     pub fn open(path: &Path) -> io::Result<Self> {
-        // Without NONBLOCK, opening a FIFO would wait for a writer.
-        let flags = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
-        let file = File::options().read(true).custom_flags(flags).open(path)?;
-        if !file.metadata()?.is_file() {
-            return Err(io::Error::other("not a regular file"));
-        }
+        let file = open_regular(path)?;
         let mut magic = [0; 4];
         let compressed = file.read_exact_at(&mut magic, 0).is_ok() && magic == ZSTD_MAGIC;
         Ok(Self { file, compressed })

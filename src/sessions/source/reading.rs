@@ -7,11 +7,11 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Stamp;
 use super::damage::{Piece, pieces};
 use super::lines::LogFile;
 use super::side_files::Beside;
 use super::translator::Translator;
-use super::walk::Stamp;
 use crate::json::{Index, Json};
 use crate::sessions::harness::{self, Harness, LogContext, ToolMap};
 use crate::sessions::{Inheritance, Part, Tally};
@@ -20,7 +20,7 @@ use crate::sessions::{Inheritance, Part, Tally};
 const LINES_TO_RECOGNISE: usize = 200;
 /// How many bytes at the start, and before the cursor, must be unchanged for reading to go on.
 const GUARD_BYTES: u64 = 4096;
-const BYTES_PER_BREATH: u64 = 64 << 10;
+const YIELD_EVERY_BYTES: u64 = 64 << 10;
 
 /// What a reading depends on besides the file.
 #[derive(Clone, Copy)]
@@ -87,7 +87,7 @@ impl Reading {
         let mut index = Index::default();
         let flow = log.each_line(self.offset, |line| {
             self.translator.line(&line, &mut index);
-            if line.end / BYTES_PER_BREATH != self.offset / BYTES_PER_BREATH {
+            if line.end / YIELD_EVERY_BYTES != self.offset / YIELD_EVERY_BYTES {
                 // The scheduler would let a waking `select` wait out our whole time slice.
                 std::thread::yield_now();
             }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::reading::{Progress, Reading, Setup};
-use super::walk::{Found, Stamp, is_wanted, walk};
+use super::{Found, Stamp, is_wanted, walk};
 use crate::sessions::Part;
 use crate::sessions::harness::{Harness, Nearby};
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::lines::{LogFile, has_whole_line};
 use super::reading::{Reading, Setup, read};
 use super::relatives::relatives;
-use super::walk::{Found, is_named_like_log, walk};
+use super::{Found, is_named_like_log, walk};
 use crate::sessions::harness::{self, Environment, Nearby};
 use crate::sessions::{Inheritance, Part, Session, group};
 

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use super::patience::within;
+use super::timeout::within;
 use crate::config::Places;
 use crate::rpc::Client;
 use crate::rpc::methods::Ping;
 use crate::store::Store;
 
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// cron and some hooks run without the daemon's `XDG_RUNTIME_DIR`, but its store knows the way.
 pub fn find_socket(places: &mut Places) {
@@ -24,7 +24,7 @@ pub fn find_socket(places: &mut Places) {
 pub fn find_store(places: &mut Places) {
     let socket = places.socket.clone();
     if places.named.store.is_none()
-        && let Ok(pong) = within(PATIENCE, move || Client::connect(&socket)?.call(&Ping {}))
+        && let Ok(pong) = within(TIMEOUT, move || Client::connect(&socket)?.call(&Ping {}))
     {
         places.store = pong.store.into();
     }

@@ -17,27 +17,27 @@ const RUNS_WHILE_BLIND: usize = 20;
 const RUNS_TO_RECOVER: usize = 40;
 const RENAMED_TOOL: &str = "terminal";
 
-struct Story<'a> {
+struct Demo<'a> {
     daemon: Sandbox<'a>,
     narrator: Narrator<'a>,
     agents: Agents,
 }
 
-pub fn tell<'a>(daemon: Sandbox<'a>, narrator: Narrator<'a>) -> anyhow::Result<()> {
-    let mut story = Story { daemon, narrator, agents: Agents::new() };
-    story.narrator.say(
+pub fn play<'a>(daemon: Sandbox<'a>, narrator: Narrator<'a>) -> anyhow::Result<()> {
+    let mut demo = Demo { daemon, narrator, agents: Agents::new() };
+    demo.narrator.say(
         "A real daemon is running in a scratch folder. Its logs are generated, in the formats of \
          Codex and Claude Code: the models are made up, and no agent runs. Every number below \
          comes from the daemon.",
     )?;
-    let learnt = story.learn()?;
-    let held = story.go_blind()?;
-    story.raise_alarm(&learnt)?;
-    story.mend(&held)?;
-    story.recover(&learnt)
+    let learnt = demo.learn()?;
+    let held = demo.go_blind()?;
+    demo.raise_alarm(&learnt)?;
+    demo.mend(&held)?;
+    demo.recover(&learnt)
 }
 
-impl Story<'_> {
+impl Demo<'_> {
     fn learn(&mut self) -> anyhow::Result<Posterior> {
         self.narrator.chapter("1. The bandit learns")?;
         self.operate(RUNS_TO_LEARN)?;

@@ -1,34 +1,28 @@
 //! Reading, backing up and replacing a file that other programs use too.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use tempfile::NamedTempFile;
 
+use crate::platform::files::open_regular;
+
 /// As many links as Linux follows.
 const MAX_LINKS: usize = 40;
 
-pub fn read(path: &Path) -> anyhow::Result<String> {
-    String::from_utf8(read_bytes(path)?).context("it is not valid JSON")
-}
-
-/// Opening a pipe could wait for ever.
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    if path.metadata()?.is_file() {
-        fs::read(path)
-    } else {
-        Err(io::Error::other("it is not a file"))
-    }
+pub fn read(path: &Path) -> io::Result<String> {
+    io::read_to_string(open_regular(path)?)
 }
 
 /// `None` if there is no such file.
 pub fn content(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    match read_bytes(path) {
+    let mut bytes = Vec::new();
+    match open_regular(path).and_then(|mut file| file.read_to_end(&mut bytes)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        bytes => bytes.map(Some),
+        read => read.map(|_| Some(bytes)),
     }
 }
 

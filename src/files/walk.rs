@@ -1,4 +1,6 @@
 //! Finds files under a folder, using nothing but `stat`.
+//!
+//! `walkdir` would enter a folder once for each link to it, and a log would then be read as often.
 
 use std::collections::HashSet;
 use std::fs::{self, DirEntry, Metadata, ReadDir};
@@ -8,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use crate::sessions::harness::Harness;
+use crate::platform::files::is_link_loop;
 
 /// What `stat` says of a file. While it stays the same, the file is not opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,16 +53,6 @@ pub enum Found {
     Folder(PathBuf, Stamp),
     File(PathBuf, Stamp),
     Unreadable(PathBuf, io::Error),
-}
-
-pub fn is_named_like_log(path: &Path) -> bool {
-    let name = path.as_os_str().as_encoded_bytes();
-    name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zst")
-}
-
-/// Whether a search for the harness's logs must look at this file, or into this folder.
-pub fn is_wanted(harness: &Harness, path: &Path, is_folder: bool) -> bool {
-    (is_folder || is_named_like_log(path)) && !(harness.is_side_file)(path)
 }
 
 /// Visits `root` and what lies below it, following links but entering no folder twice. `wanted`
@@ -142,8 +134,8 @@ impl Walk {
 
 /// Loops, dangling links and files that have just gone hide nothing.
 fn failure(path: PathBuf, error: io::Error) -> Option<Found> {
-    let is_loop = error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error());
-    (!is_loop && error.kind() != io::ErrorKind::NotFound).then_some(Found::Unreadable(path, error))
+    let is_harmless = is_link_loop(&error) || error.kind() == io::ErrorKind::NotFound;
+    (!is_harmless).then_some(Found::Unreadable(path, error))
 }
 
 /// An absolute path without `..`, since readers take meaning from the names of a log's folders.
