@@ -16,11 +16,16 @@ mod policy;
 #[allow(dead_code)]
 #[path = "../src/text.rs"]
 mod text;
+#[path = "../src/sessions"]
+mod sessions {
+    #[allow(dead_code, unused_imports)]
+    pub mod model;
+}
 
 use std::collections::VecDeque;
 use std::process::ExitCode;
 
-use policy::{Bandits, Candidate, Change, Names, Observation, Policy, Slot};
+use policy::{Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -138,44 +143,46 @@ impl Player for Plain {
 }
 
 struct Ours {
-    bandits: Bandits,
+    all: Evidence,
     candidates: Vec<Candidate>,
     steps: u64,
 }
 
 impl Ours {
     fn new(arms: usize) -> Self {
-        let candidate =
-            |arm| Candidate { arm: format!("{arm}:m"), spelling: format!("{arm}"), cost: 0.0 };
-        Self {
-            bandits: Bandits::default(),
-            candidates: (0..arms).map(candidate).collect(),
-            steps: 0,
-        }
+        let candidate = |arm| Candidate {
+            arm: Names::default().arm(&Bandit::Harness, &format!("{arm}:m")),
+            spelling: format!("{arm}"),
+            cost: 0.0,
+        };
+        Self { all: Evidence::default(), candidates: (0..arms).map(candidate).collect(), steps: 0 }
     }
 }
 
 impl Player for Ours {
     fn pick(&mut self, random: &mut Random) -> usize {
-        let lottery =
-            Policy::default().lottery(self.bandits.get("harness"), self.candidates.clone(), None);
-        lottery.draw(1, random).winners().next().unwrap_or(0)
+        let sampler = Policy::default().sampler(
+            self.all.get(&Bandit::Harness),
+            self.candidates.clone(),
+            None,
+        );
+        sampler.draw(1, random).winners().next().unwrap_or(0)
     }
 
     fn learn(&mut self, arm: usize, reward: f64) {
         self.steps += 1;
         let slot = Slot {
-            bandit: "harness".into(),
-            arm: self.candidates[arm].arm.clone(),
+            bandit: Bandit::Harness,
+            arm: self.candidates[arm].arm.to_string(),
             context: String::new(),
         };
         let change =
             Change { step: self.steps, old: None, new: Some(Observation { slot, reward }) };
-        self.bandits.apply(&change, &Names::default());
+        self.all.apply(&change, &Names::default());
     }
 
     fn fix_first_arm(&mut self) {
-        self.bandits.set_fixes([("0".to_owned(), self.steps)].into());
+        self.all.set_fixes([("0".to_owned(), self.steps)].into());
     }
 }
 

@@ -2,7 +2,6 @@
 
 #![allow(clippy::unwrap_used)]
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -10,14 +9,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::policy::Names;
-use crate::rpc::methods::{Method, PARAMETER_CHECKS};
-use crate::rpc::{Request, parse_params};
+use crate::rpc::Request;
+use crate::rpc::methods::PARAMETER_CHECKS;
 use crate::sessions::event::{Action, Clipped, Operation, Outcome, Output};
 use crate::sessions::grade::{Weights, grade};
-use crate::sessions::source::{Progress, Reading, Setup};
+use crate::sessions::source::Cursor;
 use crate::sessions::work::{Signals, Work};
-use crate::sessions::{Part, Record, Rules, Session, Status};
+use crate::sessions::{Assessment, Part, Record, SessionReader, Settings, Verdict};
 
 /// The input is a log of any harness.
 pub fn readers(input: &[u8]) {
@@ -31,31 +29,36 @@ fn checked_record(log: &[u8]) -> Option<Record> {
     fs::create_dir(path.parent().unwrap()).unwrap();
     fs::write(&path, log).unwrap();
 
-    let record = record_of(read(&path, u64::MAX)?);
+    let assessment = assess(read(&path, u64::MAX)?);
     let mut resumed = read(&path, 1 + log.len() as u64 / 3).unwrap();
     resumed.summary = through_json(&resumed.summary);
-    assert_eq!(record_of(resumed), record, "pausing and storing must change nothing");
+    let record = assess(resumed).record;
+    assert_eq!(assessment.record, record, "pausing and storing must change nothing");
 
     check_signals(&record.signals);
-    assert_eq!(record.grade.is_some(), record.status == Status::Graded);
-    assert!(record.grade.is_none() || record.unread_examples.iter().all(|unread| !unread.work));
+    let is_graded =
+        matches!(assessment.verdict(&Settings::default(), None, true), Verdict::Graded(_));
+    assert!(!is_graded || record.unread_examples.iter().all(|unread| !unread.work));
     assert!(record.started <= record.ended);
     assert_eq!(through_json(&record), record);
     Some(record)
 }
 
-fn read(path: &Path, budget: u64) -> Option<Part> {
-    let setup = Setup { tools: &BTreeMap::new(), inheritance: None };
-    let mut reading = Reading::start(path, setup).ok()??;
-    while reading.advance(budget).ok()? == Progress::Paused {}
-    reading.part()
+fn read(path: &Path, bytes_per_turn: u64) -> Option<Part> {
+    let mut reader = SessionReader::new(&Settings::default());
+    reader.bytes_per_turn = bytes_per_turn;
+    loop {
+        let mut update = reader.read(path, Cursor::default()).ok()?;
+        if update.end.is_some() {
+            return update.parts.pop();
+        }
+    }
 }
 
 /// A sub-agent's log is graded as if it stood alone.
-fn record_of(mut part: Part) -> Record {
+fn assess(mut part: Part) -> Assessment {
     part.identity.parent = None;
-    let rules = Rules { weights: &Weights::default(), names: &Names::default() };
-    Record::of(&Session::assemble(vec![part]).unwrap(), rules, None)
+    SessionReader::new(&Settings::default()).assemble(vec![part]).sessions[0].assess()
 }
 
 /// The input is a byte that picks the outcome, then a script, a NUL and the script's output.
@@ -108,15 +111,6 @@ pub fn protocol(input: &[u8]) {
                 assert_eq!(serde_json::to_value(refusal).unwrap()["error"]["code"], -32600);
             }
         }
-    }
-}
-
-/// Parameters that are accepted mean the same when a client sends them on.
-pub(crate) fn check_parameters<M: Method>(params: &Value) {
-    let resend = |params| parse_params::<M>(params).map(|read| serde_json::to_value(read).unwrap());
-    match resend(params.clone()) {
-        Ok(sent) => assert_eq!(resend(sent.clone()).unwrap(), sent, "{}", M::NAME),
-        Err(error) => assert_eq!(error.code, -32602, "{}", M::NAME),
     }
 }
 

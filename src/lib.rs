@@ -15,7 +15,6 @@ pub mod fuzzing;
 #[cfg(all(test, not(fuzzing)))]
 mod fuzzing;
 mod hash;
-mod inquiry;
 mod json;
 mod judge;
 mod ledger;

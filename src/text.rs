@@ -54,3 +54,8 @@ pub fn relative(time: jiff::Timestamp, now: jiff::Timestamp) -> String {
     };
     if ahead > 0 { format!("in {distance}") } else { format!("{distance} ago") }
 }
+
+/// A TOML string on one line. JSON's string syntax is a subset of TOML's.
+pub fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}

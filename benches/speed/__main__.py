@@ -110,8 +110,8 @@ def with_observations(home: Path, count: int) -> Path:
     rows = ((ARMS[step % len(ARMS)], step + 1, random.random()) for step in range(count))
     store = sqlite3.connect(home / ".local/state/banditd/banditd.db")
     store.executemany(
-        "INSERT INTO observations (bandit, arm, step, context, reward, at)"
-        " VALUES ('harness', ?, ?, '', ?, 0)",
+        "INSERT INTO observations (bandit, arm, step, revision, kind, context, reward, at)"
+        " VALUES ('harness', ?, ?, 0, 'reward', '', ?, 0)",
         rows,
     )
     store.executescript(

@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use super::timeout::within;
 use crate::config::Places;
+use crate::report::status::Overview;
 use crate::rpc::Client;
-use crate::rpc::methods::Ping;
+use crate::rpc::methods::{Ping, Status};
 use crate::store::Store;
 
 const TIMEOUT: Duration = Duration::from_secs(1);
+/// A daemon that takes longer to give its status counts as down.
+const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// cron and some hooks run without the daemon's `XDG_RUNTIME_DIR`, but its store knows the way.
 pub fn find_socket(places: &mut Places) {
@@ -28,4 +31,18 @@ pub fn find_store(places: &mut Places) {
     {
         places.store = pong.store.into();
     }
+}
+
+/// The daemon's status, over the one connection that also finds its store. `None` if no daemon listens.
+pub fn status(places: &mut Places) -> anyhow::Result<Option<Overview>> {
+    let socket = places.socket.clone();
+    let answers = within(STATUS_TIMEOUT, move || {
+        let Ok(mut client) = Client::connect(&socket) else { return Ok(None) };
+        Ok(Some((client.call(&Ping {})?, client.call(&Status {})?)))
+    })?;
+    let (pong, status) = answers.unzip();
+    if let (Some(pong), None) = (pong, &places.named.store) {
+        places.store = pong.store.into();
+    }
+    Ok(status)
 }

@@ -3,30 +3,29 @@
 use anyhow::ensure;
 
 use super::output::Output;
-use crate::bounded::Name;
 use crate::config::{Config, Places};
-use crate::lessons::Catalog;
-use crate::policy::names::{HARNESS_BANDIT, LESSON_BANDIT};
+use crate::exchange::State;
+use crate::policy::Bandit;
 use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The bandit to export
-    #[arg(long, default_value = HARNESS_BANDIT)]
-    bandit: Name,
+    #[arg(long, default_value_t)]
+    bandit: Bandit,
     /// Name each lesson by its file's absolute path, as gptme-sessions' hook looks it up
     #[arg(long)]
     paths: bool,
 }
 
 pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    let (config, bandit) = (Config::load(places)?, &*arguments.bandit);
-    let catalog = arguments.paths.then(|| Catalog::scan(&config)).flatten();
+    let (config, bandit) = (Config::load(places)?, &arguments.bandit);
+    let catalog = arguments.paths.then(|| config.lesson_catalog()).flatten();
     if arguments.paths {
-        ensure!(bandit == LESSON_BANDIT, "--paths needs `--bandit {LESSON_BANDIT}`");
+        ensure!(*bandit == Bandit::Lessons, "--paths needs `--bandit lessons`");
         ensure!(catalog.is_some(), "--paths needs `lessons.folders` in the configuration");
     }
-    let holdings = Store::open_to_read(&places.store)?
-        .read(|ledger| ledger.holdings(bandit, &config.names))?;
-    out.json_text(&holdings.to_state(&config.names, catalog.as_ref()).render()?)
+    let stored = Store::open_to_read(&places.store)?
+        .read(|store| store.bandit_totals(bandit, config.names()))?;
+    out.json_text(&State::of(&stored, config.names(), &catalog.unwrap_or_default().files).render()?)
 }

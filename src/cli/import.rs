@@ -4,9 +4,11 @@ use jiff::Timestamp;
 
 use super::output::Output;
 use crate::config::{Config, Places};
-use crate::exchange::{Cargo, Outcome};
-use crate::rpc::methods::Import;
-use crate::store::{Durability, Imported, Store};
+use crate::daemon::Commit;
+use crate::exchange::Contents;
+use crate::ledger::imports::ImportResult;
+use crate::rpc::methods::{Import, Imported};
+use crate::store::{Durability, Store};
 use crate::text::count;
 
 pub fn run(mut request: Import, places: &Places, out: &mut Output) -> anyhow::Result<()> {
@@ -20,9 +22,10 @@ pub fn run(mut request: Import, places: &Places, out: &mut Output) -> anyhow::Re
 
 fn without_daemon(request: &Import, places: &Places) -> anyhow::Result<Imported> {
     let (config, now) = (Config::load(places)?, Timestamp::now());
-    let cargo = Cargo::read(&request.file, request.bandit.as_deref(), &config.names)?;
+    let contents = Contents::read(&request.file, request.bandit.clone(), config.names())?;
     let mut store = Store::open(&places.store, now)?;
-    Ok(store.write(Durability::Synced, |ledger| ledger.import(cargo, &config.names, now))?)
+    Ok(store
+        .write(Durability::Synced, |store| Commit::new(store, &config, now).import(contents))?)
 }
 
 fn describe(imported: &Imported) -> String {
@@ -39,11 +42,15 @@ fn describe(imported: &Imported) -> String {
                 count(observations.unsigned_abs(), "observation")
             );
             match outcome {
-                Outcome::Added => evidence,
-                Outcome::Replaced => format!("{evidence}, in place of an earlier version"),
-                Outcome::Unchanged => format!("nothing to import: {bandit} has this already"),
-                Outcome::Outdated => format!("nothing to import: {bandit} has a later version"),
-                Outcome::OwnExport => "nothing to import: this store exported the file".to_owned(),
+                ImportResult::Added => evidence,
+                ImportResult::Replaced => format!("{evidence}, in place of an earlier version"),
+                ImportResult::Unchanged => format!("nothing to import: {bandit} has this already"),
+                ImportResult::Outdated => {
+                    format!("nothing to import: {bandit} has a later version")
+                }
+                ImportResult::OwnExport => {
+                    "nothing to import: this store exported the file".to_owned()
+                }
             }
         }
     }

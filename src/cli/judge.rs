@@ -8,11 +8,9 @@ use super::output::Output;
 use super::remote::{self, Target};
 use crate::bounded::{Fraction, Name};
 use crate::config::{Config, Places};
-use crate::daemon::stored_session;
 use crate::judge::{Judge, Question};
 use crate::rpc::methods;
-use crate::sessions::Session;
-use crate::sessions::source::read_sessions;
+use crate::sessions::{Search, Session, SessionReader};
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -75,28 +73,30 @@ fn ask(target: Target, places: &Places) -> anyhow::Result<methods::Judge> {
 }
 
 fn question(target: &Target, config: &Config, places: &Places) -> anyhow::Result<Question> {
+    let reader = SessionReader::new(&config.sessions);
     let session = match &target.log {
-        Some(log) => session_at(log, config)?,
-        None => session_named(target.session.as_deref().unwrap_or_default(), places)?,
+        Some(log) => session_at(log, &reader)?,
+        None => session_named(target.session.as_deref().unwrap_or_default(), &reader, places)?,
     };
-    Ok(Question::about(&session, config.setup(), config.judge.as_ref())?)
+    Ok(Question::about(&session, &reader, config.judge.as_ref())?)
 }
 
-fn session_at(log: &Path, config: &Config) -> anyhow::Result<Session> {
-    let (mut sessions, problems) = read_sessions(&[log.to_owned()], config.setup(), |_| ());
+fn session_at(log: &Path, reader: &SessionReader) -> anyhow::Result<Session> {
+    let Search { mut sessions, problems } = reader.search(&[log.to_owned()], drop);
     if let Some(problem) = problems.first() {
-        bail!("{}: {}", problem.path.display(), problem.cause);
+        bail!("{problem}");
     }
     let only = sessions.pop().filter(|_| sessions.is_empty());
     only.with_context(|| format!("{} must hold exactly one session", log.display()))
 }
 
-fn session_named(id: &str, places: &Places) -> anyhow::Result<Session> {
-    let session = Store::open_to_read(&places.store)?.read(|ledger| {
-        match ledger.threads_named(id)?.as_slice() {
-            [thread] => stored_session(ledger, &ledger.root_of(thread)?),
-            _ => Ok(None),
-        }
+fn session_named(id: &str, reader: &SessionReader, places: &Places) -> anyhow::Result<Session> {
+    let session = Store::open_to_read(&places.store)?.read(|store| {
+        let [thread] = &store.threads_named(id)?[..] else { return Ok(None) };
+        let key = store.root_of(thread)?;
+        anyhow::Ok(
+            reader.assemble(store.parts_with_families(std::slice::from_ref(&key))?).take(&key),
+        )
     })?;
     session.ok_or_else(|| anyhow!("{id:?} names no single session in the store; give its log"))
 }

@@ -6,7 +6,6 @@ mod dashboard;
 mod demo;
 mod discover;
 mod doctor;
-mod explain;
 mod export;
 mod grade;
 mod hook;
@@ -22,8 +21,6 @@ mod regrade;
 mod remote;
 mod service;
 mod show;
-mod status;
-mod table;
 mod timeout;
 mod verify;
 mod views;
@@ -120,7 +117,7 @@ enum Command {
     Export(export::Arguments),
     /// Merge the twin lesson arms in a state file of gptme-sessions, in place
     Consolidate(consolidate::Arguments),
-    /// Rebuild the posteriors from the ledger, and check that they agree
+    /// Rebuild the posteriors from the store, and check that they agree
     Verify,
     /// Copy the store, even while the daemon runs
     Backup {
@@ -176,11 +173,9 @@ impl Command {
             Self::Audit(_)
                 | Self::Backup { .. }
                 | Self::Dashboard(_)
-                | Self::Doctor
                 | Self::Export(_)
                 | Self::Judge(_)
                 | Self::Lessons(_)
-                | Self::Metrics(_)
                 | Self::Regrade(_)
                 | Self::Show { .. }
                 | Self::Verify
@@ -229,15 +224,15 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Audit(scope) => return audit::run(&scope, places, out),
         Command::Lessons(arguments) => lessons::run(&arguments, places, out),
         Command::Dashboard(arguments) => dashboard::run(&arguments, places),
-        Command::Metrics(arguments) => metrics::run(&arguments, places, out),
+        Command::Metrics(arguments) => metrics::run(&arguments, places.clone(), out),
         Command::Show { target } => show::run(&target, places, out),
         Command::Regrade(arguments) => regrade::run(&arguments, places, out),
         Command::Import(request) => import::run(request, places, out),
         Command::Export(arguments) => export::run(&arguments, places, out),
         Command::Consolidate(arguments) => consolidate::run(&arguments, places, out),
-        Command::Backup { file } => Store::open_to_read(&places.store)?.back_up(&file),
+        Command::Backup { file } => Store::copy(&places.store, &file),
         Command::Demo(arguments) => demo::run(&arguments, out),
-        Command::Doctor => return doctor::run(places, out),
+        Command::Doctor => return doctor::run(places.clone(), out),
         Command::Service(action) => service::run(&action, places, out),
         Command::Hook(arguments) => hook::run(arguments, places),
         Command::Completions { shell } => manual::completions(shell, out),

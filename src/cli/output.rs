@@ -1,18 +1,18 @@
-//! Standard output and standard error. Every line is made printable here, so no caller can forget.
+//! Standard output and standard error.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
 
-use anstyle::Style;
+use jiff::Timestamp;
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
+use crate::report::Screen;
 use crate::text::printable;
 
 pub struct Output {
     pub wants_json: bool,
     /// In columns.
-    pub width: usize,
+    width: usize,
     has_colour: bool,
     stream: BufWriter<Box<dyn Write>>,
 }
@@ -45,32 +45,19 @@ impl Output {
         }
     }
 
-    /// One line of pieces, each in its own style.
-    pub fn styled(&mut self, pieces: &[(String, Style)]) -> anyhow::Result<()> {
-        let mut line = String::new();
-        for (text, style) in pieces {
-            let (text, style) =
-                (printable(text), if self.has_colour { *style } else { Style::new() });
-            let (words, padding) = text.split_at(text.trim_end().len());
-            line += &if words.is_empty() {
-                padding.to_owned()
-            } else {
-                format!("{style}{words}{style:#}{padding}")
-            };
-        }
-        checked(writeln!(self.stream, "{}", line.trim_end()))
+    pub fn show(&mut self, view: impl FnOnce(&mut Screen)) -> anyhow::Result<()> {
+        let mut screen = Screen::new(self.width, self.has_colour, Timestamp::now());
+        view(&mut screen);
+        checked(self.stream.write_all(screen.into_text().as_bytes()))
     }
 
-    /// Wraps at spaces. Lines after the first are indented by at least two.
-    pub fn paragraph(&mut self, indent: usize, text: &str, style: Style) -> anyhow::Result<()> {
-        let mut line = " ".repeat(indent);
-        for word in printable(text).split(' ') {
-            if !line.trim_start().is_empty() && line.width() + word.width() > self.width {
-                self.styled(&[(std::mem::replace(&mut line, " ".repeat(indent.max(2))), style)])?;
-            }
-            line.extend([word, " "]);
-        }
-        self.styled(&[(line, style)])
+    /// As JSON if that was asked for, and else through its view.
+    pub fn present<T: Serialize>(
+        &mut self,
+        data: &T,
+        view: impl FnOnce(&T, &mut Screen),
+    ) -> anyhow::Result<()> {
+        if self.wants_json { self.json(data) } else { self.show(|screen| view(data, screen)) }
     }
 
     pub fn line(&mut self, text: impl AsRef<str>) -> anyhow::Result<()> {

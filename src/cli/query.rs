@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 
 use super::output::{Output, complain};
-use super::remote::{connect, present};
+use super::remote::connect;
 use super::views::View;
 use crate::config::{Config, Places};
-use crate::inquiry::Inquiry;
-use crate::policy::Bandits;
+use crate::daemon::Queries;
+use crate::policy::Evidence;
 use crate::rpc::methods::{Alarms, Arms, Method, Sessions, Status};
 use crate::store::Store;
 
@@ -15,44 +15,44 @@ use crate::store::Store;
 const SESSIONS_SHOWN: u32 = 20;
 
 pub trait Query: Method<Reply: View> {
-    fn answer(&self, inquiry: &Inquiry<'_>) -> anyhow::Result<Self::Reply>;
+    fn answer(&self, queries: &Queries<'_>) -> anyhow::Result<Self::Reply>;
 }
 
 impl Query for Arms {
-    fn answer(&self, inquiry: &Inquiry<'_>) -> anyhow::Result<Self::Reply> {
-        let names = &inquiry.config.names;
-        let bandits = Bandits::new(inquiry.ledger.snapshot(names)?, names);
-        Ok(inquiry.arms(self, bandits.get(&self.bandit))?)
+    fn answer(&self, queries: &Queries<'_>) -> anyhow::Result<Self::Reply> {
+        let names = queries.config.names();
+        let evidence = Evidence::new(queries.store.snapshot(names)?, names);
+        Ok(queries.arms(self, evidence.get(&self.bandit))?)
     }
 }
 
 impl Query for Sessions {
-    fn answer(&self, inquiry: &Inquiry<'_>) -> anyhow::Result<Self::Reply> {
-        Ok(inquiry.sessions(self)?)
+    fn answer(&self, queries: &Queries<'_>) -> anyhow::Result<Self::Reply> {
+        Ok(queries.sessions(self)?)
     }
 }
 
 impl Query for Status {
-    fn answer(&self, inquiry: &Inquiry<'_>) -> anyhow::Result<Self::Reply> {
-        Ok(inquiry.status()?)
+    fn answer(&self, queries: &Queries<'_>) -> anyhow::Result<Self::Reply> {
+        Ok(queries.status()?)
     }
 }
 
 impl Query for Alarms {
-    fn answer(&self, inquiry: &Inquiry<'_>) -> anyhow::Result<Self::Reply> {
-        Ok(inquiry.ledger.open_alarms()?)
+    fn answer(&self, queries: &Queries<'_>) -> anyhow::Result<Self::Reply> {
+        Ok(queries.store.open_alarms()?)
     }
 }
 
 pub fn run(query: &impl Query, places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    present(&ask(query, places)?, out)
+    out.present(&ask(query, places)?, View::show)
 }
 
 pub fn sessions(mut query: Sessions, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     let is_capped = !out.wants_json && query.limit.is_none() && query.since.is_none();
     query.limit = query.limit.or(is_capped.then_some(SESSIONS_SHOWN));
     let entries = ask(&query, places)?;
-    present(&entries, out)?;
+    out.present(&entries, View::show)?;
     if is_capped && entries.len() == SESSIONS_SHOWN as usize {
         out.line(format!("These are the newest {SESSIONS_SHOWN}; --limit or --since shows more."))?;
     }
@@ -69,7 +69,7 @@ fn ask<Q: Query>(query: &Q, places: &Places) -> anyhow::Result<Q::Reply> {
             );
             let config = &Config::load(places)?;
             Store::open_to_read(&places.store)?
-                .read(|ledger| query.answer(&Inquiry { ledger, config, now: Timestamp::now() }))
+                .read(|store| query.answer(&Queries { store, config, now: Timestamp::now() }))
         }
     }
 }

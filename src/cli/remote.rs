@@ -9,9 +9,9 @@ use super::output::{Output, complain};
 use super::views::View;
 use crate::bounded::Name;
 use crate::config::Places;
+use crate::files::absolute;
 use crate::rpc::methods::{Finish, Method, Ping, Select};
 use crate::rpc::{Client, Stamped};
-use crate::sessions::source::absolute;
 use crate::text::clock;
 
 /// Fails if the user named a store, and the daemon at the socket has another.
@@ -34,11 +34,7 @@ pub fn call<M: Method<Reply: View>>(
     places: &Places,
     out: &mut Output,
 ) -> anyhow::Result<()> {
-    present(&connect(places)?.call(request)?, out)
-}
-
-pub fn present(reply: &(impl View + serde::Serialize), out: &mut Output) -> anyhow::Result<()> {
-    if out.wants_json { out.json(reply) } else { reply.show(out) }
+    out.present(&connect(places)?.call(request)?, View::show)
 }
 
 #[derive(clap::Args)]
@@ -63,7 +59,7 @@ impl SelectArguments {
             std::fs::write(file, format!("{}\n", selection.id))
                 .with_context(|| format!("cannot write {}", file.display()))?;
         }
-        present(&selection, out)
+        out.present(&selection, View::show)
     }
 }
 

@@ -9,8 +9,7 @@ use crate::text::count;
 
 pub fn run(places: &Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     let store = Store::open_to_read(&places.store)?;
-    let verification =
-        super::progress::during("verifying", || store.read(|ledger| ledger.verify()))?;
+    let verification = super::progress::during("verifying", || store.read(|store| store.verify()))?;
     if out.wants_json {
         out.json(&verification)?;
     } else if verification.ok {

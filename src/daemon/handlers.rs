@@ -7,40 +7,46 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::{broadcast, oneshot};
 
-use super::ingest::{Answer, Message};
-use super::select::is_slow;
+use super::messages::{Answer, Message};
+use super::queries::Queries;
+use super::select::{is_slow, select};
 use super::state::{Progress, State};
-use super::{alarms, epochs};
-use crate::inquiry::Inquiry;
+use crate::exchange::Contents;
+use crate::ledger::{self, Decision, Event, Write, availability, epochs, observations};
+use crate::policy::availability::Disabled;
 use crate::policy::{Observation, Posterior, Slot};
+use crate::report::status::Overview;
 use crate::rpc::methods::*;
 use crate::rpc::{Error, Handler, Stamped, parse_params};
-use crate::store::Durability;
+use crate::store::Durability::{Derived, Synced};
 
-pub(super) type Reply<M> = Result<<M as Method>::Reply, Error>;
+type Reply<M> = Result<<M as Method>::Reply, Error>;
+type Raw = Result<Box<RawValue>, Error>;
 
-impl Handler for State {
-    async fn call(self: &Arc<Self>, method: &str, params: Value) -> Result<Box<RawValue>, Error> {
+pub struct Methods(pub Arc<State>);
+
+impl Handler for Methods {
+    async fn call(&self, method: &str, params: Value) -> Raw {
         match method {
-            Ping::NAME => self.at_once(params, Self::ping),
+            Ping::NAME => self.at_once(params, ping),
             Select::NAME => match parse_params(params)? {
-                request if is_slow(&request) => self.off_thread(request, Self::select).await,
-                request => reply(self.select(request)),
+                request if is_slow(&request) => self.off_thread(request, select).await,
+                request => raw(select(&self.0, request)),
             },
-            Arms::NAME => self.blocking(params, Self::arms).await,
-            Reward::NAME => self.blocking(params, Self::reward).await,
-            Sessions::NAME => self.blocking(params, Self::sessions).await,
-            Disable::NAME => self.blocking(params, Self::disable).await,
-            Enable::NAME => self.blocking(params, Self::enable).await,
-            Import::NAME => self.blocking(params, Self::import).await,
-            Fix::NAME => self.blocking(params, Self::fix).await,
-            Status::NAME => self.blocking(params, Self::status).await,
+            Arms::NAME => self.blocking(params, arms).await,
+            Reward::NAME => self.blocking(params, reward).await,
+            Sessions::NAME => self.blocking(params, sessions).await,
+            Disable::NAME => self.blocking(params, disable).await,
+            Enable::NAME => self.blocking(params, enable).await,
+            Import::NAME => self.blocking(params, import).await,
+            Fix::NAME => self.blocking(params, fix).await,
+            Status::NAME => self.blocking(params, status).await,
             Alarms::NAME => {
                 self.at_once(params, |state, Alarms {}| Ok(state.alarms.lock().clone()))
             }
-            Dismiss::NAME => self.blocking(params, Self::dismiss).await,
+            Dismiss::NAME => self.blocking(params, dismiss).await,
             Judge::NAME => self.through_ingest(params, Message::Judge).await,
-            Ended::NAME => self.at_once(params, Self::ended),
+            Ended::NAME => self.at_once(params, ended),
             Finish::NAME => self.through_ingest(params, Message::Finish).await,
             Sync::NAME => {
                 self.through_ingest(params, |Sync {}, answer| Message::Sync(answer)).await
@@ -50,39 +56,35 @@ impl Handler for State {
     }
 
     fn subscribe(&self) -> broadcast::Receiver<Arc<Stamped>> {
-        self.notices.subscribe()
+        self.0.notices.subscribe()
     }
 }
 
-fn reply(outcome: Result<impl serde::Serialize, Error>) -> Result<Box<RawValue>, Error> {
-    to_raw_value(&outcome?).map_err(Error::internal)
+fn raw(reply: Result<impl serde::Serialize, Error>) -> Raw {
+    to_raw_value(&reply?).map_err(Error::internal)
 }
 
 /// The three places where a method can run.
-impl State {
-    fn at_once<M: Method>(
-        &self,
-        params: Value,
-        method: fn(&Self, M) -> Reply<M>,
-    ) -> Result<Box<RawValue>, Error> {
-        reply(method(self, parse_params(params)?))
+impl Methods {
+    fn at_once<M: Method>(&self, params: Value, method: fn(&State, M) -> Reply<M>) -> Raw {
+        raw(method(&self.0, parse_params(params)?))
     }
 
     async fn blocking<M: Method + Send + 'static>(
-        self: &Arc<Self>,
+        &self,
         params: Value,
-        method: fn(&Self, M) -> Reply<M>,
-    ) -> Result<Box<RawValue>, Error> {
+        method: fn(&State, M) -> Reply<M>,
+    ) -> Raw {
         self.off_thread(parse_params(params)?, method).await
     }
 
     async fn off_thread<M: Method + Send + 'static>(
-        self: &Arc<Self>,
+        &self,
         request: M,
-        method: fn(&Self, M) -> Reply<M>,
-    ) -> Result<Box<RawValue>, Error> {
-        let state = self.clone();
-        tokio::task::spawn_blocking(move || reply(method(&state, request)))
+        method: fn(&State, M) -> Reply<M>,
+    ) -> Raw {
+        let state = self.0.clone();
+        tokio::task::spawn_blocking(move || raw(method(&state, request)))
             .await
             .map_err(Error::internal)?
     }
@@ -91,69 +93,132 @@ impl State {
         &self,
         params: Value,
         message: fn(M, Answer<M::Reply>) -> Message,
-    ) -> Result<Box<RawValue>, Error> {
-        let stopping = || Error::internal("the daemon is stopping");
-        let (answer, outcome) = oneshot::channel();
-        self.mailbox.send(message(parse_params(params)?, answer)).map_err(|_| stopping())?;
-        reply(outcome.await.map_err(|_| stopping())?)
+    ) -> Raw {
+        let (answer, reply) = oneshot::channel();
+        self.0.tell(message(parse_params(params)?, answer));
+        raw(reply.await.map_err(|_| Error::internal("the daemon is stopping"))?)
     }
 }
 
-impl State {
-    fn ping(&self, Ping {}: Ping) -> Reply<Ping> {
-        Ok(Pong { version: env!("CARGO_PKG_VERSION").to_owned(), store: self.store_path.clone() })
-    }
+fn query<T, E: From<rusqlite::Error>>(
+    state: &State,
+    ask: impl FnOnce(Queries<'_>) -> Result<T, E>,
+) -> Result<T, E> {
+    let config = &state.config();
+    state.read(|store| ask(Queries { store, config, now: Timestamp::now() }))
+}
 
-    fn reward(&self, Reward { bandit, arm, reward, context, key }: Reward) -> Reply<Reward> {
-        let name = self.config().names.arm(&bandit, &arm);
-        let context = context.map(|context| context.0).unwrap_or_default();
-        let observation = Observation {
-            slot: Slot { bandit: bandit.0.clone(), arm: arm.0, context },
-            reward: reward.0,
-        };
-        self.write(Durability::Synced, |write| {
-            write.ledger.reward(observation, key.as_deref(), write.now)
-        })?;
-        let totals = self.bandits.lock().get(&bandit).totals(&name, None);
-        Ok(Posterior::new(name, totals))
-    }
+fn ping(state: &State, Ping {}: Ping) -> Reply<Ping> {
+    Ok(Pong { version: env!("CARGO_PKG_VERSION").to_owned(), store: state.store_path.clone() })
+}
 
-    fn inquire<T, E: From<rusqlite::Error>>(
-        &self,
-        ask: impl FnOnce(Inquiry<'_>) -> Result<T, E>,
-    ) -> Result<T, E> {
-        let config = &self.config();
-        self.read(|ledger| ask(Inquiry { ledger, config, now: Timestamp::now() }))
-    }
+fn reward(state: &State, Reward { bandit, arm, reward, context, key }: Reward) -> Reply<Reward> {
+    let canonical = state.config().names().arm(&bandit, &arm);
+    let context = context.map(|context| context.0).unwrap_or_default();
+    let new = Observation {
+        slot: Slot { bandit: bandit.clone(), arm: arm.0, context },
+        reward: reward.0,
+    };
+    state.write(Synced, |commit| {
+        let in_force = commit.store.in_force_for_key(&bandit, key.as_deref())?;
+        commit.apply(observations::reward(&in_force, new, key.map(|key| key.0), commit.rules))
+    })?;
+    let totals = state.evidence.lock().get(&bandit).totals(&canonical, None);
+    Ok(Posterior::new(&canonical, totals))
+}
 
-    fn arms(&self, request: Arms) -> Reply<Arms> {
-        self.update_pick_counts()?;
-        // A copy, so that `select` does not wait for the intervals.
-        let evidence = self.bandits.lock().get(&request.bandit).clone();
-        Ok(self.inquire(|inquiry| inquiry.arms(&request, &evidence))?)
+fn arms(state: &State, request: Arms) -> Reply<Arms> {
+    let (expiry, now) = (state.config().ledger.selection_expiry, Timestamp::now());
+    if !state.selections.is_empty()
+        || state.read(|store| store.has_overdue_selection(expiry, now))?
+    {
+        // On a full disk, counts of picks that lag are better than no answer.
+        let _ = state.write(Derived, |commit| commit.store.tidy_selections(expiry, now));
     }
+    // A copy, so that `select` does not wait for the intervals.
+    let evidence = state.evidence.lock().get(&request.bandit).clone();
+    Ok(query(state, |queries| queries.arms(&request, &evidence))?)
+}
 
-    fn sessions(&self, request: Sessions) -> Reply<Sessions> {
-        self.inquire(|inquiry| inquiry.sessions(&request))
+fn sessions(state: &State, request: Sessions) -> Reply<Sessions> {
+    query(state, |queries| queries.sessions(&request))
+}
+
+fn status(state: &State, Status {}: Status) -> Reply<Status> {
+    let Progress { watchers, backlog, unreadable } = state.progress.lock().clone();
+    let stored = query(state, |queries| queries.status())?;
+    Ok(Overview { started: Some(state.started), watchers, backlog, unreadable, ..stored })
+}
+
+fn disable(state: &State, Disable(switch): Disable) -> Reply<Disable> {
+    let arm = Disabled { bandit: switch.bandit.clone(), arm: switch.arm.to_string() };
+    state.write(Synced, |commit| commit.apply(Decision::of([Write::Disable(arm)])))?;
+    Ok(switched(state, &switch))
+}
+
+fn enable(state: &State, Enable(switch): Enable) -> Reply<Enable> {
+    state.write(Synced, |commit| {
+        commit.apply(availability::enable(
+            commit.store.disabled()?,
+            &switch.bandit,
+            &switch.arm,
+            commit.rules,
+        ))
+    })?;
+    Ok(switched(state, &switch))
+}
+
+fn switched(state: &State, Switch { bandit, arm }: &Switch) -> Switched {
+    let arm = state.config().names().arm(bandit, arm);
+    let standing = state.availability.lock().standing(bandit, &arm, Timestamp::now());
+    Switched { arm: arm.into(), standing }
+}
+
+fn import(state: &State, Import { file, bandit }: Import) -> Reply<Import> {
+    if !file.is_absolute() {
+        return Err(Error::parameter("file", "must be an absolute path"));
     }
+    let contents = Contents::read(&file, bandit, state.config().names())
+        .map_err(|error| Error::parameter("file", format!("{error:#}")))?;
+    Ok(state.write(Synced, |commit| commit.import(contents))?)
+}
 
-    fn fix(&self, Fix { harness, note }: Fix) -> Reply<Fix> {
-        self.inquire(|inquiry| inquiry.require_harness(&harness))?;
-        Ok(Fixed {
-            epoch: self.write(Durability::Synced, |write| epochs::fix(write, &harness, note))?,
-        })
-    }
+fn fix(state: &State, Fix { harness, note }: Fix) -> Reply<Fix> {
+    query(state, |queries| queries.require_harness(&harness))?;
+    state.write(Synced, |commit| {
+        let present = commit.store.epoch(&harness)?.unwrap_or(epochs::FIRST);
+        commit.apply(epochs::fix(
+            &harness,
+            present,
+            &commit.store.alarms()?,
+            note,
+            commit.rules,
+        ))?;
+        Ok(Fixed { epoch: present + 1 })
+    })
+}
 
-    fn dismiss(&self, Dismiss { id }: Dismiss) -> Reply<Dismiss> {
-        let counted = self.write(Durability::Synced, |write| alarms::dismiss(write, id))?;
-        let counted =
-            counted.ok_or_else(|| Error::parameter("id", format!("no alarm {id} is open")))?;
-        Ok(Dismissed { counted })
-    }
+fn dismiss(state: &State, Dismiss { id }: Dismiss) -> Reply<Dismiss> {
+    state.write(Synced, |commit| {
+        let decision = ledger::alarms::dismiss(&commit.store.alarms()?, id);
+        commit.apply(
+            decision.ok_or_else(|| Error::parameter("id", format!("no alarm {id} is open")))?,
+        )?;
+        let released =
+            commit.effects.events.iter().filter(|event| matches!(event, Event::Verdict(_)));
+        Ok(Dismissed { counted: released.count() })
+    })
+}
 
-    fn status(&self, Status {}: Status) -> Reply<Status> {
-        let Progress { watchers, backlog, unreadable } = self.progress.lock().clone();
-        let stored = self.inquire(|inquiry| inquiry.status())?;
-        Ok(Overview { started: Some(self.started), watchers, backlog, unreadable, ..stored })
+fn ended(state: &State, request: Ended) -> Reply<Ended> {
+    match (&request.log, &request.session) {
+        (None, None) => Err(Error::parameter("log", "give `log`, `session` or both")),
+        (Some(log), _) if log.is_relative() => {
+            Err(Error::parameter("log", "the path must be absolute"))
+        }
+        _ => {
+            state.tell(Message::Ended(request));
+            Ok(Noted {})
+        }
     }
 }

@@ -6,56 +6,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::alarms::record_score;
-use super::state::{State, Write};
-use super::verdict::Stored;
+use super::commit::Commit;
+use super::state::State;
 use crate::config::Config;
-use crate::judge::{Failure, Judge, Question, Retry, Settings};
-use crate::sessions::{Inheritance, Session, Status};
-use crate::store::{self, Durability, Entry, Job, Ledger, Score, SessionKey};
+use crate::judge::{Failure, Judge, Question, Settings};
+use crate::ledger::{Happening, Score};
+use crate::sessions::{Part, SessionKey, SessionReader};
+use crate::store::{self, Durability, Job};
 
 const TICK: Duration = Duration::from_millis(500);
 const AFTER_STORE_FAILURE: Duration = Duration::from_mins(1);
-const MAX_TRIES: u32 = 6;
-
-/// Called in the transaction that saves a verdict, so that a crash loses no session.
-pub fn enqueue(
-    write: &mut Write<'_, '_>,
-    key: &SessionKey,
-    entry: &Entry,
-    earlier: Option<&Entry>,
-) -> store::Result<()> {
-    let Some(settings) = &write.config.judge else { return Ok(()) };
-    let has_verdict = |entry: &Entry| matches!(entry.record.status, Status::Graded | Status::Held);
-    let record = &entry.record;
-    let is_history =
-        !entry.counted && write.ledger.counts_from()?.is_some_and(|start| record.ended < start);
-    let is_same_story = earlier.is_some_and(|earlier| {
-        has_verdict(earlier)
-            && earlier.record.ended == record.ended
-            && earlier.record.signals == record.signals
-    });
-    if !has_verdict(entry) {
-        write.ledger.unqueue_for_judge(key)
-    } else if !is_history && !is_same_story && settings.samples(&key.session) {
-        write.ledger.queue_for_judge(key)
-    } else {
-        Ok(())
-    }
-}
-
-/// A stored session, with the steps that it inherited if it is a fork.
-pub fn stored_session(ledger: &Ledger<'_>, key: &SessionKey) -> store::Result<Option<Session>> {
-    let Some(mut session) = Stored::load(ledger, key.clone())?.session else { return Ok(None) };
-    let family = session.lineage().map(|lineage| ledger.family(&key.harness, lineage));
-    let family = family.transpose()?.filter(|family| family.contains(key)).unwrap_or_default();
-    let mut steps = Vec::new();
-    for elder in family.iter().take_while(|&member| member != key) {
-        steps.extend(ledger.parts(elder)?.into_iter().flat_map(|part| part.steps));
-    }
-    session.inheritance = Some(Inheritance::new(steps));
-    Ok(Some(session))
-}
 
 /// Runs for as long as the process does. A request that is cut short stays in the queue.
 pub fn run(state: &State, store: &Path) {
@@ -86,65 +46,68 @@ impl Worker<'_> {
     /// Does one job if one is due, and says how long to rest.
     fn step(&self) -> store::Result<Duration> {
         let cap = self.settings.daily_cap;
-        let Some(job) = self.state.read(|ledger| ledger.next_job(Timestamp::now(), cap))? else {
+        let Some(job) = self.state.read(|store| store.next_job(Timestamp::now(), cap))? else {
             return Ok(TICK);
         };
-        let session = self.state.read(|ledger| stored_session(ledger, &job.key))?;
-        let outcome = match self.prepare(session) {
+        let parts =
+            self.state.read(|store| store.parts_with_families(std::slice::from_ref(&job.key)))?;
+        let answer = match self.prepare(parts, &job.key) {
             Ok((judge, question)) => {
                 // Counted first, so that no crash lets a request slip past the cap.
-                self.state.write(Durability::Synced, |write| {
-                    write.ledger.count_judge_request(write.now)
+                self.state.write(Durability::Synced, |commit| {
+                    commit.store.count_judge_request(commit.rules.now)
                 })?;
                 judge.ask(&question)
             }
             Err(failure) => Err(failure),
         };
-        self.state.write(Durability::Synced, |write| match outcome {
-            Ok(score) => succeed(write, &job, score),
-            Err(failure) => self.fail(write, &job, &failure),
+        self.state.write(Durability::Synced, |commit| match answer {
+            Ok(score) => succeed(commit, &job, score),
+            Err(failure) => self.fail(commit, &job, &failure),
         })?;
         Ok(Duration::ZERO)
     }
 
-    fn prepare(&self, session: Option<Session>) -> Result<(Judge<'_>, Question), Failure> {
+    fn prepare(
+        &self,
+        parts: Vec<Part>,
+        key: &SessionKey,
+    ) -> Result<(Judge<'_>, Question), Failure> {
         let judge = Judge::new(self.settings, self.store)?;
-        let session = session.ok_or_else(|| Failure::permanent("its log is gone"))?;
-        let read = || Question::about(&session, self.config.setup(), Some(self.settings));
+        let read = || {
+            let reader = SessionReader::new(&self.config.sessions);
+            let session = reader.assemble(parts).take(key);
+            let session = session.ok_or_else(|| Failure::permanent("its log is gone"))?;
+            Question::about(&session, &reader, Some(self.settings))
+        };
         let question = catch_unwind(AssertUnwindSafe(read))
             .unwrap_or_else(|_| Err(Failure::permanent("the reader failed")))?;
         Ok((judge, question))
     }
 
-    fn fail(&self, write: &mut Write<'_, '_>, job: &Job, failure: &Failure) -> store::Result<()> {
-        let gives_up = failure.retry == Retry::Never || job.failures + 1 >= MAX_TRIES;
-        let SessionKey { harness, session } = &job.key;
-        let next = if gives_up { "giving up" } else { "will try again" };
-        tracing::warn!("the judge gave no score for {harness} {session}, {next}: {failure}");
-        write.ledger.set_judge_error(Some(&failure.cause))?;
-
-        let now = write.now;
-        let after = |wait: Duration| now.checked_add(wait).unwrap_or(Timestamp::MAX);
-        // The whole queue waits, or an outage would use up the day's cap in a moment.
-        match failure.retry {
-            Retry::Never => {}
-            Retry::Later => write.ledger.pause_judge(after(self.settings.retry))?,
-            Retry::After(wait) => write.ledger.pause_judge(after(wait))?,
-        }
-        match gives_up {
-            true => write.ledger.close_job(job).map(drop),
-            false => {
-                let wait = self.settings.retry.saturating_mul(3_u32.pow(job.failures));
-                write.ledger.postpone_job(job, after(wait))
-            }
+    fn fail(
+        &self,
+        Commit { store, rules, .. }: &Commit<'_>,
+        job: &Job,
+        failure: &Failure,
+    ) -> store::Result<()> {
+        let waits = self.settings.after_failure(job.failures + 1, failure.retry);
+        let next = if waits.session.is_some() { "will try again" } else { "giving up" };
+        tracing::warn!("the judge gave no score for {}, {next}: {failure}", job.key);
+        store.set_judge_error(Some(&failure.cause))?;
+        let after = |wait: Duration| rules.now.checked_add(wait).unwrap_or(Timestamp::MAX);
+        waits.queue.map_or(Ok(()), |wait| store.pause_judge(after(wait)))?;
+        match waits.session {
+            Some(wait) => store.postpone_job(job, after(wait)),
+            None => store.close_job(job).map(drop),
         }
     }
 }
 
-fn succeed(write: &mut Write<'_, '_>, job: &Job, score: Score) -> store::Result<()> {
-    write.ledger.set_judge_error(None)?;
-    if write.ledger.close_job(job)? {
-        record_score(write, &job.key, score)?;
+fn succeed(commit: &mut Commit<'_>, job: &Job, score: Score) -> store::Result<()> {
+    commit.store.set_judge_error(None)?;
+    if commit.store.close_job(job)? {
+        commit.session(&job.key, Happening::Scored(score))?;
     }
     Ok(())
 }

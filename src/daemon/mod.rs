@@ -1,28 +1,20 @@
 //! Wiring and lifecycle. One thread serves the socket, one keeps the ledger in step with the
 //! logs, one asks the judge, one does upkeep, and one waits for signals.
 
-mod alarms;
-mod availability;
-mod epochs;
-mod exports;
-mod family;
-mod finish;
+mod commit;
 mod handlers;
-mod hooks;
-mod imports;
 mod ingest;
-mod intake;
-mod journal;
 mod judging;
-mod reflog;
-mod schedule;
+mod log;
+mod messages;
+mod on_alarm;
+mod options;
+mod queries;
 mod select;
 mod selections;
 mod socket;
 mod state;
 mod upkeep;
-mod verdict;
-mod watch;
 
 use std::path::Path;
 use std::sync::{Arc, mpsc};
@@ -33,35 +25,19 @@ use jiff::Timestamp;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use crate::bounded::UserPath;
-use crate::config::{Config, LogFormat, Places};
+use crate::config::Places;
 use crate::platform::{process, systemd};
 use crate::pool;
 use crate::store::Store;
-use ingest::{Ingest, Message};
-use journal::Journal;
-pub use judging::stored_session;
+pub use commit::Commit;
+use handlers::Methods;
+use ingest::Ingest;
+use log::Log;
+use messages::Message;
+pub use options::Options;
+pub use queries::Queries;
 use socket::Socket;
 use state::State;
-
-#[derive(Clone, clap::Args)]
-pub struct Options {
-    /// How to write the log [default: as configured, else plain]
-    #[arg(long, value_name = "FORMAT")]
-    pub log_format: Option<LogFormat>,
-    /// Append the log to this file too
-    #[arg(long, value_name = "FILE")]
-    pub log_file: Option<std::path::PathBuf>,
-}
-
-impl Options {
-    fn load_config(&self, places: &Places) -> anyhow::Result<Config> {
-        let mut config = Config::load(places)?;
-        config.log.format = self.log_format.unwrap_or(config.log.format);
-        config.log.file = self.log_file.clone().map(UserPath).or(config.log.file);
-        Ok(config)
-    }
-}
 
 /// Requests beyond this many that wait for the store queue up without a thread of their own.
 const BLOCKING_THREADS: usize = 8;
@@ -72,7 +48,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     let signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGXFSZ])?;
     process::keep_files_private();
     let config = options.load_config(places)?;
-    let journal = Journal::install(&config.log)?;
+    let log = Log::install(&config.log)?;
     let is_checked = Store::is_checked_at_start(&places.store);
     let store = Store::open(&places.store, Timestamp::now())?;
     let reader = Store::open_to_read(&places.store)?;
@@ -85,7 +61,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     pool::start(process::lower_thread_priority)?;
 
     let (mailbox, messages) = mpsc::channel();
-    let state = Arc::new(State::new(store, reader, config, journal, mailbox)?);
+    let state = Arc::new(State::new(store, reader, config, log, mailbox)?);
     let ingest = Ingest::new(state.clone(), messages, places.clone(), options)?;
     let (version, store) = (env!("CARGO_PKG_VERSION"), places.store.display());
     tracing::info!(
@@ -115,7 +91,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
         let listener = tokio::net::UnixListener::from_std(listener)?;
         tokio::select! {
             _ = ended => std::io::Result::Ok(()),
-            never = crate::rpc::serve(listener, state.clone()) => never,
+            never = crate::rpc::serve(listener, Arc::new(Methods(state.clone()))) => never,
         }
     })?;
     systemd::notify_stopping();

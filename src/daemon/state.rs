@@ -4,21 +4,23 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::broadcast;
 
-use super::availability;
-use super::ingest::Message;
-use super::journal::Journal;
+use super::commit::{Commit, Effects};
+use super::log::Log;
+use super::messages::Message;
+use super::on_alarm;
 use super::selections::Recorder;
 use crate::config::Config;
-use crate::ledger::audit::Alarm;
+use crate::ledger::{Alarm, Event};
+use crate::platform::systemd::Watchdog;
 use crate::policy::availability::Availability;
-use crate::policy::{Bandits, Change, Names, Snapshot};
-use crate::rpc::methods::Watched;
+use crate::policy::{Evidence, Snapshot};
+use crate::report::status::Watched;
 use crate::rpc::{Notice, Stamped};
-use crate::store::{self, Durability, Ledger, Store};
+use crate::store::{self, Durability, Store, Transaction};
 
 /// A subscriber that falls further behind than this is told how many events it missed.
 const NOTICE_BACKLOG: usize = 1024;
@@ -27,17 +29,19 @@ pub struct State {
     store: Mutex<Store>,
     /// A second connection, so that reading never waits for a write.
     reader: Mutex<Store>,
-    /// The ledger's evidence as of its last commit, so that `select` never waits for the store.
-    pub bandits: Mutex<Bandits>,
-    /// The open alarms, mirrored for the same reason.
+    /// The evidence as of the last commit, so that `select` never waits for the store.
+    pub evidence: Mutex<Evidence>,
+    /// The open alarms, kept in memory for the same reason.
     pub alarms: Mutex<Vec<Alarm>>,
     /// Cooldowns and disabled arms, likewise.
     pub availability: Mutex<Availability>,
     config: RwLock<Arc<Config>>,
     pub progress: Mutex<Progress>,
-    pub journal: Journal,
+    pub log: Log,
     pub notices: broadcast::Sender<Arc<Stamped>>,
     pub mailbox: mpsc::Sender<Message>,
+    /// Only the ingest thread feeds it, so systemd restarts us if that ever hangs.
+    pub watchdog: Watchdog,
     pub started: Timestamp,
     pub store_path: String,
     pub selections: Recorder,
@@ -53,16 +57,12 @@ pub struct Progress {
     pub unreadable: BTreeMap<String, String>,
 }
 
-/// One transaction, and what to announce once it has committed.
-pub struct Write<'a, 'db> {
-    pub ledger: &'a mut Ledger<'db>,
-    pub config: &'a Config,
-    pub now: Timestamp,
-    pub notices: Vec<Notice>,
-    pub availability_changed: bool,
-    pub evidence_imported: bool,
-    /// Sessions whose files have not changed are to be graded again.
-    pub leaves_pending: bool,
+/// What memory needs of a transaction. It is read before the commit, so that nothing can fail in between.
+struct Reloaded {
+    evidence: Option<Snapshot>,
+    fixes: BTreeMap<String, u64>,
+    alarms: Vec<Alarm>,
+    availability: Option<Availability>,
 }
 
 impl State {
@@ -70,27 +70,26 @@ impl State {
         store: Store,
         reader: Store,
         config: Config,
-        journal: Journal,
+        log: Log,
         mailbox: mpsc::Sender<Message>,
     ) -> store::Result<Self> {
-        let bandits =
-            Bandits::new(store.read(|ledger| ledger.snapshot(&config.names))?, &config.names);
-        let selections = Recorder::new(store.read(|ledger| ledger.last_selection_id())?);
+        let snapshot = store.read(|store| store.snapshot(config.names()))?;
         let state = Self {
+            evidence: Mutex::new(Evidence::new(snapshot, config.names())),
+            selections: Recorder::new(store.read(|store| store.last_selection_id())?),
             store_path: store.path(),
             store: Mutex::new(store),
             reader: Mutex::new(reader),
-            bandits: Mutex::new(bandits),
             config: RwLock::new(Arc::new(config.clone())),
             alarms: Mutex::default(),
+            availability: Mutex::default(),
             progress: Mutex::default(),
-            journal,
+            log,
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
             mailbox,
+            watchdog: Watchdog::new(),
             started: Timestamp::now(),
-            selections,
             exports_stale: AtomicBool::default(),
-            availability: Mutex::default(),
         };
         state.adopt(config)?;
         Ok(state)
@@ -110,13 +109,11 @@ impl State {
         self.config.read().clone()
     }
 
-    /// Puts a configuration in force, with a new epoch wherever it changes how grades are made.
     pub fn adopt(&self, config: Config) -> store::Result<()> {
         let mut store = self.store.lock();
-        self.commit(&mut store, &config, Durability::Synced, |write| {
-            write.ledger.count_from_no_later_than(write.now)?;
-            availability::follow_clock(write, SignedDuration::ZERO)?;
-            super::epochs::open_where_changed(write)
+        self.commit(&mut store, &config, Durability::Synced, |commit| {
+            commit.effects.reloads_evidence = config.names() != self.config().names();
+            commit.adopt()
         })?;
         *self.config.write() = Arc::new(config);
         self.exports_stale.store(true, Ordering::SeqCst);
@@ -125,7 +122,7 @@ impl State {
 
     pub fn read<T, E: From<rusqlite::Error>>(
         &self,
-        work: impl FnOnce(&Ledger<'_>) -> Result<T, E>,
+        work: impl FnOnce(&Transaction<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         self.reader.lock().read(work)
     }
@@ -133,13 +130,18 @@ impl State {
     pub fn write<T, E: From<rusqlite::Error>>(
         &self,
         durability: Durability,
-        work: impl FnOnce(&mut Write<'_, '_>) -> Result<T, E>,
+        work: impl FnOnce(&mut Commit<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         let mut store = self.store.lock();
-        let outcome = self.commit(&mut store, &self.config(), durability, work);
+        let result = self.commit(&mut store, &self.config(), durability, work);
         // Lets a waiting request in between the batches of a backlog.
         MutexGuard::unlock_fair(store);
-        outcome
+        result
+    }
+
+    /// Every transaction carries the waiting selections, so an empty one will do.
+    pub fn flush_selections(&self, durability: Durability) -> store::Result<()> {
+        if self.selections.is_empty() { Ok(()) } else { self.write(durability, |_| Ok(())) }
     }
 
     fn commit<T, E: From<rusqlite::Error>>(
@@ -147,92 +149,65 @@ impl State {
         store: &mut Store,
         config: &Config,
         durability: Durability,
-        work: impl FnOnce(&mut Write<'_, '_>) -> Result<T, E>,
+        work: impl FnOnce(&mut Commit<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         let now = Timestamp::now();
-        let (value, saved, mirror, notices) = store.write(durability, |ledger| {
-            let mut write = Write {
-                ledger,
-                config,
-                now,
-                notices: Vec::new(),
-                availability_changed: false,
-                evidence_imported: false,
-                leaves_pending: false,
-            };
-            let saved = self.selections.save(&mut write)?;
-            let value = work(&mut write)?;
-            let is_renamed = config.names != self.config().names;
-            Ok::<_, E>((value, saved, Mirror::of(&mut write, is_renamed)?, write.notices))
+        let (value, saved, reloaded, effects) = store.write(durability, |store| {
+            let mut commit = Commit::new(store, config, now);
+            let saved = self.selections.save(store, commit.rules)?;
+            let value = work(&mut commit)?;
+            Ok::<_, E>((value, saved, Reloaded::of(&commit)?, commit.effects))
         })?;
         self.selections.forget(saved);
-        self.reflect(mirror, &config.names);
-        for notice in notices {
-            if let (Notice::Alarm(alarm), Some(command)) = (&notice, &config.on_alarm) {
-                super::alarms::announce(command.clone(), alarm.clone());
-            }
-            let stamped = Stamped { time: now, notice };
-            self.journal.notice(&stamped);
-            // An error only means that nobody is subscribed.
-            let _ = self.notices.send(Arc::new(stamped));
-        }
+        self.update_memory(reloaded, &effects, config);
+        effects.events.into_iter().for_each(|event| self.announce(event, config, now));
         Ok(value)
     }
 
-    fn reflect(&self, mirror: Mirror, names: &Names) {
-        if !matches!(&mirror.evidence, Update::Changes(changes, _) if changes.is_empty()) {
+    fn update_memory(&self, reloaded: Reloaded, effects: &Effects, config: &Config) {
+        if effects.reloads_evidence || !effects.changes.is_empty() {
             self.exports_stale.store(true, Ordering::SeqCst);
         }
-        match mirror.evidence {
-            Update::Whole(snapshot) => *self.bandits.lock() = Bandits::new(snapshot, names),
-            Update::Changes(changes, fixes) => {
-                for change in &changes {
-                    self.bandits.lock().apply(change, names);
+        match reloaded.evidence.map(|snapshot| Evidence::new(snapshot, config.names())) {
+            Some(evidence) => *self.evidence.lock() = evidence,
+            None => {
+                for change in &effects.changes {
+                    self.evidence.lock().apply(change, config.names());
                 }
-                self.bandits.lock().set_fixes(fixes);
+                self.evidence.lock().set_fixes(reloaded.fixes);
             }
         }
-        if mirror.leaves_pending {
-            self.tell(Message::Revisit);
-        }
-        *self.alarms.lock() = mirror.alarms;
-        if let Some(availability) = mirror.availability {
+        *self.alarms.lock() = reloaded.alarms;
+        if let Some(availability) = reloaded.availability {
             *self.availability.lock() = availability;
         }
+        if effects.revisits {
+            self.tell(Message::Revisit);
+        }
+    }
+
+    fn announce(&self, event: Event, config: &Config, time: Timestamp) {
+        if let (Event::Alarm(alarm), Some(command)) = (&event, &config.on_alarm) {
+            on_alarm::start(command.clone(), alarm.clone());
+        }
+        let stamped = Stamped { time, notice: Notice::of(event, config.names()) };
+        self.log.notice(&stamped);
+        // An error only means that nobody is subscribed.
+        let _ = self.notices.send(Arc::new(stamped));
     }
 }
 
-/// What must be copied into memory once a transaction commits. It is read before the commit, so
-/// that nothing can fail in between.
-struct Mirror {
-    evidence: Update,
-    alarms: Vec<Alarm>,
-    availability: Option<Availability>,
-    leaves_pending: bool,
-}
-
-enum Update {
-    Changes(Vec<Change>, BTreeMap<String, u64>),
-    Whole(Snapshot),
-}
-
-impl Mirror {
-    fn of(write: &mut Write<'_, '_>, is_renamed: bool) -> store::Result<Self> {
-        let availability = availability::revised(write)?;
-        let is_recast = is_renamed || write.evidence_imported;
-        let (ledger, names) = (&mut *write.ledger, &write.config.names);
-        let changes = std::mem::take(&mut ledger.changes);
-        let has_twins = ledger.lesson_sets.iter().any(|lessons| names.joins(lessons));
-        let evidence = if is_recast || has_twins || !changes.iter().all(Change::stays_in_its_arm) {
-            Update::Whole(ledger.snapshot(names)?)
-        } else {
-            Update::Changes(changes, ledger.fixes()?)
-        };
+impl Reloaded {
+    fn of(Commit { store, rules, effects }: &Commit<'_>) -> store::Result<Self> {
+        let history = effects.reloads_availability.then(|| store.availability()).transpose()?;
         Ok(Self {
-            evidence,
-            alarms: ledger.open_alarms()?,
-            availability,
-            leaves_pending: write.leaves_pending,
+            evidence: effects
+                .reloads_evidence
+                .then(|| store.snapshot(&rules.policy.names))
+                .transpose()?,
+            fixes: store.fixes()?,
+            alarms: store.open_alarms()?,
+            availability: history.map(|history| Availability::new(history, rules.policy)),
         })
     }
 }

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::availability::follow_clock;
 use super::state::State;
 use crate::store::Durability;
 
@@ -24,12 +23,8 @@ pub fn run(state: &State) {
             before = now;
             state.flush_selections(Durability::Derived)
         } else {
-            let followed = state.write(Durability::Derived, |write| {
-                write
-                    .ledger
-                    .count_from_no_later_than(before.1.saturating_sub(jump).unwrap_or(now.1))?;
-                follow_clock(write, jump)
-            });
+            let to = before.1.saturating_sub(jump).unwrap_or(now.1);
+            let followed = state.write(Durability::Derived, |commit| commit.follow_clock(jump, to));
             followed.inspect(|()| before = now)
         };
         if let (Err(error), false) = (&outcome, was_failing) {

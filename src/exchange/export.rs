@@ -1,6 +1,7 @@
 //! From a bandit's evidence to a state file.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
@@ -8,17 +9,8 @@ use super::State;
 use super::arm::Arm;
 use super::object::Object;
 use super::state::{format_context, format_time};
-use crate::lessons::Catalog;
-use crate::policy::{Names, Slot, Totals};
-
-/// All that the store holds of one bandit.
-pub struct Holdings {
-    /// When the store was created. It is the export's `created`, by which we know our own.
-    pub created: Timestamp,
-    pub sessions: i64,
-    /// Each with the time of its arm's latest observation.
-    pub totals: Vec<(Slot, Totals, Option<Timestamp>)>,
-}
+use crate::ledger::imports::BanditTotals;
+use crate::policy::{Names, Totals};
 
 #[derive(Default)]
 struct Gathered<'a> {
@@ -27,13 +19,17 @@ struct Gathered<'a> {
     updated: Option<Timestamp>,
 }
 
-impl Holdings {
-    /// An arm that has a file in the catalog is spelled as that file's path.
-    pub fn to_state(&self, names: &Names, catalog: Option<&Catalog>) -> State {
+impl State {
+    /// An arm that has a file in `files` is spelled as that file's path.
+    pub fn of(
+        stored: &BanditTotals,
+        names: &Names,
+        files: &BTreeMap<String, Vec<PathBuf>>,
+    ) -> Self {
         let mut arms: BTreeMap<String, Gathered<'_>> = BTreeMap::new();
-        for (slot, totals, updated) in &self.totals {
-            let name = names.arm(&slot.bandit, &slot.arm);
-            let path = catalog.and_then(|catalog| catalog.files.get(&name)?.first()?.to_str());
+        for (slot, totals, updated) in &stored.totals {
+            let name = String::from(names.arm(&slot.bandit, &slot.arm));
+            let path = files.get(&name).and_then(|paths| paths.first()?.to_str());
             let arm = arms.entry(path.map_or(name, str::to_owned)).or_default();
             arm.overall += *totals;
             arm.updated = arm.updated.max(*updated);
@@ -42,10 +38,10 @@ impl Holdings {
             }
         }
         let updated = arms.values().filter_map(|arm| arm.updated).max();
-        let mut state = State::default();
+        let mut state = Self::default();
         state.fields.put("arms", ());
-        state.fields.put("total_sessions", self.sessions);
-        state.fields.put("created", format_time(self.created));
+        state.fields.put("total_sessions", stored.sessions);
+        state.fields.put("created", format_time(stored.created));
         state.fields.put("last_updated", updated.map(format_time).unwrap_or_default());
         for (name, Gathered { overall, by_context, updated }) in arms {
             let arm = |totals| Arm::new(&name, totals, updated);

@@ -6,6 +6,7 @@ mod export;
 mod import;
 mod object;
 mod records;
+mod settings;
 mod state;
 
 use std::path::Path;
@@ -13,40 +14,40 @@ use std::path::Path;
 use anyhow::Context;
 
 pub use consolidate::{Repairs, consolidate};
-pub use export::{Holdings, is_export_of};
-pub use import::{Import, Outcome};
-pub use records::{IMPORTED_EPOCH, IMPORTED_JUDGE, PastSession};
+pub use export::is_export_of;
+pub use settings::Exports;
 pub use state::State;
 
 use crate::files;
-use crate::policy::Names;
-use crate::policy::names::HARNESS_BANDIT;
+use crate::ledger::imports::Import;
+use crate::ledger::{Entry, Score};
+use crate::policy::{Bandit, Names};
 
 /// A file that was read and checked in full.
-pub enum Cargo {
+pub enum Contents {
     Evidence(Import),
-    History(Vec<PastSession>),
+    History(Vec<(Entry, Option<Score>)>),
 }
 
-impl Cargo {
+impl Contents {
     /// The format is told by content. Only `harness:model` arms may go without a bandit's name.
-    pub fn read(path: &Path, bandit: Option<&str>, names: &Names) -> anyhow::Result<Self> {
+    pub fn read(path: &Path, bandit: Option<Bandit>, names: &Names) -> anyhow::Result<Self> {
         let read = || {
             let text = files::read(path)?;
             if records::are_in(&text) {
-                return records::parse(&text, names).map(Self::History);
+                return records::parse(&text).map(Self::History);
             }
             let state = State::parse(&text)?;
             let is_of_harnesses = state.arms.iter().all(|(name, _)| name.contains(':'));
-            let bandit = bandit.or(is_of_harnesses.then_some(HARNESS_BANDIT));
+            let bandit = bandit.or(is_of_harnesses.then_some(Bandit::Harness));
             let bandit = bandit.context("name the bandit, as with `--bandit lessons`")?;
             let mut arms = state.arms.iter().map(|(name, _)| name);
             if let Some(lesson) =
-                arms.find(|name| bandit == HARNESS_BANDIT && name.ends_with(".md"))
+                arms.find(|name| bandit == Bandit::Harness && name.ends_with(".md"))
             {
                 anyhow::bail!("{lesson:?} is a lesson, not a harness; use `--bandit lessons`");
             }
-            Ok(Self::Evidence(Import::of(&state, bandit, path, names)))
+            Ok(Self::Evidence(state.to_import(&bandit, path, names)))
         };
         read().with_context(|| format!("nothing was imported from {}", path.display()))
     }

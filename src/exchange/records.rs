@@ -9,24 +9,15 @@ use serde_json::Value;
 
 use super::state::parse_time;
 use crate::bounded::{Fraction, Name};
-use crate::lessons::Trial;
-use crate::policy::{Names, names};
-use crate::sessions::event::Tokens;
-use crate::sessions::grade::Item;
-use crate::sessions::work::Signals;
-use crate::sessions::{Ending, Record, Status};
+use crate::ledger::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
+use crate::ledger::{Entry, Labels, Score, State};
+use crate::policy::names;
+use crate::sessions::grade::{Grade, Item};
+use crate::sessions::{Ending, Record};
 
-/// Our own graders' epochs begin at 1.
-pub const IMPORTED_EPOCH: u32 = 0;
-/// The name under which imported scores are kept, whichever model gave them.
-pub const IMPORTED_JUDGE: &str = PACKAGE;
 const PACKAGE: &str = "gptme-sessions";
 
-pub struct PastSession {
-    pub record: Record,
-    pub score: Option<f64>,
-    pub reason: Option<String>,
-}
+type PastSession = (Entry, Option<Score>);
 
 #[derive(Deserialize)]
 struct Line {
@@ -62,12 +53,12 @@ pub(super) fn are_in(text: &str) -> bool {
 }
 
 /// Of several records of one session, the last stands.
-pub(super) fn parse(text: &str, names: &Names) -> anyhow::Result<Vec<PastSession>> {
+pub(super) fn parse(text: &str) -> anyhow::Result<Vec<PastSession>> {
     let mut sessions = BTreeMap::new();
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
-        let mut session = parse_line(line).with_context(|| format!("line {number}"))?;
-        session.record.derive_names(names);
-        sessions.insert((session.record.harness.clone(), session.record.session.clone()), session);
+        let session = parse_line(line).with_context(|| format!("line {number}"))?;
+
+        sessions.insert(session.0.record.key(), session);
     }
     Ok(sessions.into_values().collect())
 }
@@ -83,41 +74,34 @@ fn parse_line(text: &str) -> anyhow::Result<PastSession> {
     let grades = line.grades.unwrap_or_default();
     // `trajectory_grade` may have been overwritten with a blend that includes the judge's score.
     let grade = grades.productivity.or(line.trajectory_grade).map(|grade| grade.0);
-    let explain = |points| Item { points, why: format!("as graded by {PACKAGE}") };
+    let state = match grade {
+        Some(value) => {
+            let items = vec![Item { points: value, why: format!("as graded by {PACKAGE}") }];
+            State::History(Grade { value, items })
+        }
+        None => State::Excluded(format!("{PACKAGE} gave it no grade")),
+    };
     let has_failed = line.outcome.as_deref() == Some("failed");
     let record = Record {
         log: line.log(&harness).unwrap_or_default(),
         harness,
         session: line.session_id.0,
-        model: None,
-        arm: None,
-        status: if grade.is_some() { Status::Graded } else { Status::Excluded },
-        reason: grade.is_none().then(|| format!("{PACKAGE} gave it no grade")),
-        grade,
+        raw_model: line.model.filter(|model| !["", "unknown"].contains(&model.as_str())),
         ending: if has_failed { Ending::Interrupted } else { Ending::Completed },
-        lessons: Vec::new(),
-        unread: BTreeMap::new(),
-        signals: Signals::default(),
         started: time(&line.start_time).unwrap_or(ended),
         ended,
         version: Some(PACKAGE.to_owned()),
-        cwd: None,
-        mode: None,
-        tokens: Tokens::default(),
-        records: 0,
-        context: line.category.clone(),
-        category: line.category,
-        explanation: grade.map(explain).into_iter().collect(),
-        unread_examples: Vec::new(),
-        quota_reset: None,
-        raw_model: line.model.filter(|model| !["", "unknown"].contains(&model.as_str())),
-        raw_lessons: Vec::new(),
-        trial: Trial::default(),
-        logs: Vec::new(),
         reader: PACKAGE.to_owned(),
+        ..Record::default()
     };
-    let score = line.llm_judge_score.or(grades.alignment).map(|score| score.0);
-    Ok(PastSession { record, score, reason: line.llm_judge_reason })
+    let score = line.llm_judge_score.or(grades.alignment).map(|Fraction(score)| Score {
+        judge: IMPORTED_JUDGE.to_owned(),
+        prompt: None,
+        score,
+        reason: line.llm_judge_reason,
+    });
+    let labels = Labels::of_category(line.category);
+    Ok((Entry { record, state, epoch: IMPORTED_EPOCH, labels, finish: None }, score))
 }
 
 impl Line {

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use super::state::{format_context, parse_context};
 use super::{State, consolidate};
-use crate::policy::Names;
-use crate::policy::names::LESSON_BANDIT;
+use crate::policy::{Bandit, Names};
 
 const PREFIXES: [&str; 4] = ["", "lessons/", "contrib/lessons/", "/home/dev/p/lessons/"];
 const CONTEXTS: [&str; 2] = [r#"["code", "opus"]"#, "null"];
@@ -42,7 +41,7 @@ fn learn(updates: &[Update]) -> Value {
 }
 
 fn repaired(file: &Value) -> Value {
-    let canonical = |raw: &str| Names::default().arm(LESSON_BANDIT, raw);
+    let canonical = |raw: &str| String::from(Names::default().arm(&Bandit::Lessons, raw));
     let mut state = State::parse(&file.to_string()).unwrap();
     consolidate(&mut state, canonical);
     let text = state.render().unwrap();

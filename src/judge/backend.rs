@@ -8,17 +8,11 @@ use super::digest::shorten;
 use super::redact::Redactor;
 use super::settings::{Backend, KeySource, Settings};
 use super::{Failure, Question, prompt, reply};
-use crate::store::Score;
+use crate::ledger::Score;
+use crate::sessions::JUDGE_FOLDER;
 
-/// A judge command runs in a folder of this name, beside the store.
-const FOLDER: &str = ".banditd-judge-runs";
 /// Of a reason or an error.
 const LONGEST_REMARK: usize = 400;
-
-/// Whether a session that started in `dir` was started by a judge command.
-pub fn is_own_folder(dir: &str) -> bool {
-    Path::new(dir).iter().any(|name| name == FOLDER)
-}
 
 pub struct Judge<'a> {
     settings: &'a Settings,
@@ -31,7 +25,7 @@ impl<'a> Judge<'a> {
     pub fn new(settings: &'a Settings, store: &Path) -> Result<Self, Failure> {
         let key = settings.key.as_ref().map(KeySource::load).transpose()?;
         let redactor = Redactor::new(key.clone())?;
-        Ok(Self { settings, key, redactor, folder: store.with_file_name(FOLDER) })
+        Ok(Self { settings, key, redactor, folder: store.with_file_name(JUDGE_FOLDER) })
     }
 
     pub fn ask(&self, question: &Question) -> Result<Score, Failure> {

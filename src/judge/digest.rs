@@ -1,6 +1,8 @@
-//! Fits a story of any length into a number of bytes, in bounded memory.
+//! Fits a transcript of any length into a number of bytes, in bounded memory.
 
 use std::fmt::Write;
+
+use crate::sessions::Priority;
 
 pub const DEFAULT_BYTES: usize = 24_000;
 /// Items are dropped rather than made shorter than this.
@@ -9,17 +11,6 @@ const LONGEST_ITEM: usize = 4000;
 /// Room for a line's number, and for a note on the records left out before it.
 const FRAME: usize = 40;
 const CUT: &str = " […] ";
-
-/// How hard to hold on to a record. The judge is not told.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Priority {
-    #[default]
-    Understood,
-    /// Unread, and thought to be harmless.
-    Novel,
-    /// Unread, and may hide work.
-    Suspect,
-}
 
 struct Item {
     number: u64,
@@ -100,7 +91,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_long_story_keeps_its_start_its_end_and_what_is_suspect() {
+    fn a_long_transcript_keeps_its_start_its_end_and_what_is_suspect() {
         for bytes in [2000, 5000, DEFAULT_BYTES] {
             let mut digest = Digest::new(bytes);
             for number in 1..=3000 {

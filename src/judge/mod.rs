@@ -3,7 +3,6 @@
 mod api;
 mod backend;
 mod digest;
-mod harvest;
 mod prompt;
 mod redact;
 mod reply;
@@ -11,10 +10,8 @@ mod settings;
 
 use std::time::Duration;
 
-pub use backend::{Judge, is_own_folder};
-pub use digest::Priority;
-pub use harvest::harvest;
-pub use prompt::{MARKER, Question};
+pub use backend::Judge;
+pub use prompt::Question;
 pub use settings::Settings;
 
 /// Why there is no score.

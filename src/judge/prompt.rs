@@ -2,15 +2,10 @@
 
 use std::fmt;
 
-use super::digest::{self, Digest, Priority};
+use super::digest::{self, Digest};
 use super::redact::Redactor;
 use super::{Failure, Settings};
-use crate::sessions::Session;
-use crate::sessions::source::{Setup, story};
-
-/// Tells a judge command's own session by its prompt. It is written in halves so that a session
-/// that is given this file does not bear it.
-pub const MARKER: &str = concat!("banditd-judge-", "request-5c1e97d2");
+use crate::sessions::{JUDGE_MARKER, Priority, Session, SessionReader};
 
 const INSTRUCTIONS: &str = "\
 You rate how much useful work a coding agent got done in one session.
@@ -46,7 +41,7 @@ impl Question {
     /// Reads the session's logs. It needs neither a judge nor its key, but hides a key it finds.
     pub fn about(
         session: &Session,
-        setup: Setup<'_>,
+        reader: &SessionReader,
         settings: Option<&Settings>,
     ) -> Result<Self, Failure> {
         let key = settings.and_then(|settings| settings.key.as_ref()?.load().ok());
@@ -56,12 +51,13 @@ impl Question {
         let mut add = |text: &str, priority: Priority| {
             digest.push(&defuse(&redactor.redact(text)), priority);
         };
-        story(session, setup, &mut add).map_err(Failure::passing)?;
+        reader.transcript(session, &mut add).map_err(Failure::passing)?;
         let lines = digest.finish();
         if lines.is_empty() {
             return Err(Failure::permanent("the log holds nothing to judge"));
         }
-        let transcript = format!("[{MARKER}]\n<transcript>\n{lines}</transcript>\n\n{REQUEST}");
+        let transcript =
+            format!("[{JUDGE_MARKER}]\n<transcript>\n{lines}</transcript>\n\n{REQUEST}");
         Ok(Self { instructions: INSTRUCTIONS, transcript })
     }
 }

@@ -7,10 +7,12 @@ use serde::Deserialize;
 use ureq::http::Uri;
 
 use super::api::{Api, Dialect};
-use super::digest;
+use super::{Retry, digest};
 use crate::bounded::UserPath;
 use crate::bounded::{Fraction, Name, Span};
 use crate::program::Program;
+
+const MAX_TRIES: u32 = 6;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Table")]
@@ -19,8 +21,8 @@ pub struct Settings {
     pub(super) key: Option<KeySource>,
     pub(super) timeout: Duration,
     pub(super) digest_bytes: usize,
-    sample: f64,
-    pub retry: Duration,
+    pub sample: f64,
+    retry: Duration,
     pub daily_cap: u32,
 }
 
@@ -51,11 +53,24 @@ impl Settings {
         }
     }
 
-    /// The same session always gets the same answer, whatever its grade.
-    pub fn samples(&self, session: &str) -> bool {
-        let draw = (crate::hash::of(session) >> 32) as f64 / 2_f64.powi(32);
-        draw < self.sample
+    /// What to do after a request has failed for the `failures`th time.
+    pub fn after_failure(&self, failures: u32, retry: Retry) -> Waits {
+        let gives_up = retry == Retry::Never || failures >= MAX_TRIES;
+        let backed_off = self.retry.saturating_mul(3_u32.pow(failures.saturating_sub(1)));
+        let queue = match retry {
+            Retry::Never => None,
+            Retry::Later => Some(self.retry),
+            Retry::After(wait) => Some(wait),
+        };
+        Waits { session: (!gives_up).then_some(backed_off), queue }
     }
+}
+
+pub struct Waits {
+    /// `None` gives the session up.
+    pub session: Option<Duration>,
+    /// The whole queue waits too, or an outage would use up the day's cap in a moment.
+    pub queue: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Deserialize)]

@@ -1,3 +1,29 @@
-//! The rules of the ledger.
+//! The rules: what counts, in which epoch, and when a grader can no longer be believed. Pure.
+//!
+//! [`decide`] takes what is stored about a session and what has just happened to it, and returns a
+//! [`Decision`]: rows to write, and events to announce. What concerns a whole harness or bandit has
+//! a function of the same shape in the module of its name. The daemon loads, calls and commits.
 
+pub mod alarms;
 pub mod audit;
+pub mod availability;
+mod decision;
+pub mod due;
+mod entry;
+pub mod epochs;
+pub mod imports;
+pub mod observations;
+pub mod overview;
+pub mod reflog;
+pub mod selections;
+mod session;
+mod settings;
+
+pub use alarms::{Alarm, AlarmKind, Score};
+pub use decision::{Decision, Event, FollowUp, Write};
+pub use entry::{Entry, Finish, Labels, State, Status};
+pub use session::{Happening, Stored, decide};
+pub use settings::{Rules, Settings};
+
+#[cfg(test)]
+mod tests;

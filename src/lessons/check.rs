@@ -6,6 +6,7 @@ use serde::Serialize;
 use strsim::normalized_damerau_levenshtein as likeness;
 
 use super::Catalog;
+use crate::text::quoted;
 
 /// The likeness from which two titles are taken for spellings of one.
 const CLOSE: f64 = 0.75;
@@ -31,7 +32,7 @@ impl Check {
     pub fn of(arms: &BTreeSet<String>, Catalog { files }: &Catalog) -> Self {
         let orphan = |arm: &String| {
             let twin = twin(arm, files.keys());
-            let rename = twin.map(|twin| format!("{} = {}", quote(arm), quote(twin)));
+            let rename = twin.map(|twin| format!("{} = {}", quoted(arm), quoted(twin)));
             Orphan { arm: arm.clone(), twin: twin.cloned(), rename }
         };
         let orphans = arms.iter().filter(|arm| !files.contains_key(*arm)).map(orphan);
@@ -61,9 +62,4 @@ fn twin<'a>(arm: &str, names: impl Iterator<Item = &'a String>) -> Option<&'a St
 fn title(name: &str) -> String {
     let path = name.strip_suffix("/SKILL.md").or(name.strip_suffix(".md")).unwrap_or(name);
     path.rsplit('/').next().unwrap_or_default().to_lowercase().replace('_', "-")
-}
-
-/// JSON's string syntax is a subset of TOML's, and always fits one line.
-fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
 }

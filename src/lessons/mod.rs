@@ -5,13 +5,13 @@ pub mod check;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::bounded::Fraction;
 use crate::bounded::UserPath;
-use crate::config::Config;
+use crate::files::{Found, walk};
+use crate::policy::Names;
 use crate::policy::names::LessonNames;
-use crate::sessions::source::{Found, walk};
 
 /// The `[lessons]` table of the configuration.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -46,22 +46,8 @@ impl TryFrom<Written> for Settings {
     }
 }
 
-/// The lessons that were picked for a session while random withholding was on, by what the coin said.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trial {
-    pub given: Vec<String>,
-    pub withheld: Vec<String>,
-    /// The chance of being withheld.
-    pub share: f64,
-}
-
-impl Trial {
-    pub fn is_empty(&self) -> bool {
-        self.given.is_empty() && self.withheld.is_empty()
-    }
-}
-
 /// The files in the configured lesson folders.
+#[derive(Default)]
 pub struct Catalog {
     /// By canonical name. More than one path means that different files share the name.
     pub files: BTreeMap<String, Vec<PathBuf>>,
@@ -69,10 +55,10 @@ pub struct Catalog {
 
 impl Catalog {
     /// `None` if no folder is configured.
-    pub fn scan(config: &Config) -> Option<Self> {
+    pub fn scan(settings: &Settings, names: &Names) -> Option<Self> {
         let mut files: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
         let mut real_paths = HashSet::new();
-        for folder in &config.lessons.folders {
+        for folder in &settings.folders {
             let mut found = Vec::new();
             walk(&folder.0, is_wanted, |entry| {
                 if let Found::File(path, _) = entry {
@@ -81,13 +67,13 @@ impl Catalog {
             });
             found.sort();
             for path in found {
-                let name = config.names.lesson(&path.to_string_lossy());
+                let name = names.lesson(&path.to_string_lossy());
                 if real_paths.insert((name.clone(), path.canonicalize().ok())) {
                     files.entry(name).or_default().push(path);
                 }
             }
         }
-        (!config.lessons.folders.is_empty()).then_some(Self { files })
+        (!settings.folders.is_empty()).then_some(Self { files })
     }
 
     /// One line for each name that different files share.

@@ -4,6 +4,7 @@ use std::io;
 use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use sd_notify::NotifyState;
 
 /// Meant for this process alone, and not for its children.
@@ -36,14 +37,14 @@ fn notify(state: NotifyState<'_>) {
 
 pub struct Watchdog {
     interval: Option<Duration>,
-    next: Instant,
+    next: Mutex<Instant>,
 }
 
 impl Watchdog {
     pub fn new() -> Self {
         Self {
             interval: sd_notify::watchdog_enabled().map(|period| period / 3),
-            next: Instant::now(),
+            next: Mutex::new(Instant::now()),
         }
     }
 
@@ -52,9 +53,10 @@ impl Watchdog {
         self.interval.map_or(wait, |interval| wait.min(interval))
     }
 
-    pub fn feed(&mut self) {
-        if let Some(interval) = self.interval.filter(|_| self.next <= Instant::now()) {
-            self.next = Instant::now() + interval;
+    pub fn feed(&self) {
+        let mut next = self.next.lock();
+        if let Some(interval) = self.interval.filter(|_| *next <= Instant::now()) {
+            *next = Instant::now() + interval;
             notify(NotifyState::Watchdog);
         }
     }

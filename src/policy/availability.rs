@@ -7,9 +7,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::{Arm, Bandit, Candidate, Settings};
 use crate::bounded::Span;
-use crate::policy::names::HARNESS_BANDIT;
-use crate::text::{clock, count};
+use crate::text::clock;
 
 /// The `[cooldown]` table of the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -32,7 +32,7 @@ impl BackOff {
 }
 
 /// One provider error.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Outage {
     pub arm: String,
     pub at: Timestamp,
@@ -52,7 +52,7 @@ pub struct History {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Disabled {
-    pub bandit: String,
+    pub bandit: Bandit,
     pub arm: String,
 }
 
@@ -62,13 +62,6 @@ pub struct Cooldown {
     pub until: Timestamp,
     /// Provider errors since the arm last ran well.
     pub errors: u32,
-}
-
-impl fmt::Display for Cooldown {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (until, errors) = (clock(self.until), count(self.errors.into(), "provider error"));
-        write!(formatter, "{} is cooling down until {until}, after {errors}", self.arm)
-    }
 }
 
 /// Whether one arm can be picked.
@@ -95,32 +88,47 @@ impl fmt::Display for Standing {
     }
 }
 
-/// By canonical name.
+/// Why there is nothing to pick.
+pub struct NoneFree {
+    /// When the first candidate is free, and its spelling. `None` if all are disabled.
+    pub first: Option<(Timestamp, String)>,
+    any_disabled: bool,
+}
+
+impl fmt::Display for NoneFree {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some((until, arm)) = &self.first else {
+            return write!(formatter, "all candidates are disabled; `enable` one");
+        };
+        let (or_disabled, until) =
+            (if self.any_disabled { " or disabled" } else { "" }, clock(*until));
+        write!(
+            formatter,
+            "all candidates are cooling down{or_disabled}; the first to be free is {arm}, at {until}"
+        )
+    }
+}
+
 #[derive(Default)]
 pub struct Availability {
-    cooldowns: BTreeMap<String, Cooldown>,
-    disabled: BTreeMap<String, BTreeSet<String>>,
+    cooldowns: BTreeMap<Arm, Cooldown>,
+    disabled: BTreeMap<Bandit, BTreeSet<Arm>>,
 }
 
 impl Availability {
-    /// `canonical` takes a bandit and a raw arm.
-    pub fn new(
-        history: History,
-        back_off: BackOff,
-        canonical: impl Fn(&str, &str) -> String,
-    ) -> Self {
+    pub fn new(history: History, Settings { names, cooldown: back_off, .. }: &Settings) -> Self {
         let mut recovered = BTreeMap::new();
         for (arm, at) in history.recoveries {
-            let latest = recovered.entry(canonical(HARNESS_BANDIT, &arm)).or_insert(at);
+            let latest = recovered.entry(names.arm(&Bandit::Harness, &arm)).or_insert(at);
             *latest = at.max(*latest);
         }
         let mut availability = Self::default();
         for Outage { arm, at, reset } in history.outages {
-            let arm = canonical(HARNESS_BANDIT, &arm);
+            let arm = names.arm(&Bandit::Harness, &arm);
             if recovered.get(&arm).is_some_and(|&recovered| recovered > at) {
                 continue;
             }
-            let fresh = Cooldown { arm: arm.clone(), until: at, errors: 0 };
+            let fresh = Cooldown { arm: arm.to_string(), until: at, errors: 0 };
             let cooldown = availability.cooldowns.entry(arm).or_insert(fresh);
             let backed_off =
                 at.checked_add(back_off.after(cooldown.errors)).unwrap_or(Timestamp::MAX);
@@ -129,18 +137,39 @@ impl Availability {
             cooldown.errors += 1;
         }
         for Disabled { bandit, arm } in history.disabled {
-            let arm = canonical(&bandit, &arm);
+            let arm = names.arm(&bandit, &arm);
             availability.disabled.entry(bandit).or_default().insert(arm);
         }
         availability
     }
 
-    pub fn standing(&self, bandit: &str, arm: &str, now: Timestamp) -> Standing {
-        let cooldown = self.cooldowns.get(arm).filter(|_| bandit == HARNESS_BANDIT);
+    pub fn standing(&self, bandit: &Bandit, arm: &Arm, now: Timestamp) -> Standing {
+        let cooldown = self.cooldowns.get(arm).filter(|_| *bandit == Bandit::Harness);
         Standing {
             disabled: self.disabled.get(bandit).is_some_and(|arms| arms.contains(arm)),
             cooldown_until: cooldown.map(|cooldown| cooldown.until).filter(|&until| until > now),
         }
+    }
+
+    /// The candidates that are neither cooling down nor disabled.
+    pub fn free(
+        &self,
+        bandit: &Bandit,
+        mut candidates: Vec<Candidate>,
+        now: Timestamp,
+    ) -> Result<Vec<Candidate>, NoneFree> {
+        let standing = |candidate: &Candidate| self.standing(bandit, &candidate.arm, now);
+        let out: Vec<_> = candidates.extract_if(.., |arm| !standing(arm).is_free()).collect();
+        if !candidates.is_empty() {
+            return Ok(candidates);
+        }
+        let cooling = out.iter().filter(|arm| !standing(arm).disabled);
+        let ends =
+            cooling.filter_map(|arm| Some((standing(arm).cooldown_until?, arm.spelling.clone())));
+        Err(NoneFree {
+            first: ends.min(),
+            any_disabled: out.iter().any(|arm| standing(arm).disabled),
+        })
     }
 
     pub fn cooldowns(&self, now: Timestamp) -> Vec<Cooldown> {
@@ -149,12 +178,12 @@ impl Availability {
 
     pub fn disabled(&self) -> Vec<Disabled> {
         let each = self.disabled.iter().flat_map(|(bandit, arms)| {
-            arms.iter().map(|arm| Disabled { bandit: bandit.clone(), arm: arm.clone() })
+            arms.iter().map(|arm| Disabled { bandit: bandit.clone(), arm: arm.to_string() })
         });
         each.collect()
     }
 
-    pub fn disabled_in(&self, bandit: &str) -> BTreeSet<String> {
+    pub fn disabled_in(&self, bandit: &Bandit) -> BTreeSet<Arm> {
         self.disabled.get(bandit).cloned().unwrap_or_default()
     }
 }
@@ -170,17 +199,19 @@ mod tests {
     /// Errors are `(minute, reset)`. Spellings differ in case only.
     fn free_at(errors: &[(i64, Option<i64>)], recovered: i64) -> Option<i64> {
         let outage = |&(at, reset): &(i64, Option<i64>)| Outage {
-            arm: "Arm".into(),
+            arm: "codex:Model".into(),
             at: minute(at),
             reset: reset.map(minute),
         };
         let history = History {
             outages: errors.iter().map(outage).collect(),
-            recoveries: vec![("ARM".into(), minute(recovered))],
+            recoveries: vec![("Codex:MODEL".into(), minute(recovered))],
             ..History::default()
         };
-        let arms = Availability::new(history, BackOff::default(), |_, arm| arm.to_lowercase());
-        let until = arms.standing(HARNESS_BANDIT, "arm", minute(0)).cooldown_until;
+        let settings = Settings::default();
+        let arm = settings.names.arm(&Bandit::Harness, "codex:model");
+        let arms = Availability::new(history, &settings);
+        let until = arms.standing(&Bandit::Harness, &arm, minute(0)).cooldown_until;
         until.map(|until| until.as_second() / 60)
     }
 

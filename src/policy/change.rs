@@ -3,8 +3,9 @@
 //! A reward counts as several coin flips, as many as its variance is below a coin's. Every possible
 //! moment of change gets odds: its prior chance, times how much better two means explain the rewards.
 
+use super::Totals;
 use super::belief::Normal;
-use super::evidence::{Series, Totals, WINDOW};
+use super::evidence::{Series, WINDOW};
 
 /// How far a changed arm's mean is expected to lie from a typical arm's.
 const CHANGE_SPREAD: f64 = 0.15;
@@ -28,7 +29,7 @@ pub struct Assumptions {
 
 /// A step at which there is outside reason to expect a change.
 #[derive(Clone, Copy, Debug)]
-pub struct Shock {
+pub struct Suspected {
     pub step: u64,
     pub odds: f64,
 }
@@ -77,7 +78,7 @@ impl<'a> Run<'a> {
         self.after_change = Prior::like(Normal { mean, deviation: CHANGE_SPREAD });
     }
 
-    pub fn find(mut self, shocks: impl Iterator<Item = Shock>) -> Finding {
+    pub fn find(mut self, suspected_changes: impl Iterator<Item = Suspected>) -> Finding {
         let mut settled = None;
         let (mut splits, likeliest) = loop {
             match self.unprompted_splits() {
@@ -90,10 +91,10 @@ impl<'a> Run<'a> {
         };
         let likely = likeliest.filter(|&(_, at)| splits.odds > 1.0 && at < self.end());
         let evident = likely.map(|(_, at)| self.step_before(at)).or(settled);
-        for shock in shocks {
-            let at = self.series.count_until(shock.step);
+        for suspected in suspected_changes {
+            let at = self.series.count_until(suspected.step);
             if self.has_evidence_before(at) {
-                splits.add(shock.odds, self.split(at));
+                splits.add(suspected.odds, self.split(at));
             }
         }
         let stable = self.whole.0;

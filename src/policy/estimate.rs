@@ -1,8 +1,9 @@
 //! The adaptive policy's beliefs: as sharp as the rewards' real variance allows, and alert to change.
 
 use super::belief::{Belief, Normal};
-use super::change::{Assumptions, Finding, Run, Shock};
-use super::evidence::{Bandit, Evidence, Series, Totals};
+use super::change::{Assumptions, Finding, Run, Suspected};
+use super::evidence::{ArmEvidence, BanditEvidence, Series};
+use super::{Arm, Totals};
 
 /// An arm stays on probation after a fix until it has this many fresh observations.
 pub const FRESH_OBSERVATIONS: usize = 30;
@@ -21,7 +22,7 @@ const CONTEXT_SPREAD: f64 = 0.10;
 const HAZARD: f64 = 8e-5;
 const GRADE_DISPERSION: f64 = 0.18;
 /// The odds that an arm changed when another evidently did, or when its harness was fixed.
-const SHOCK_ODDS: f64 = 3.0;
+const SUSPECTED_ODDS: f64 = 3.0;
 /// Draws are narrowed by this factor: exact Thompson sampling explores more than pays.
 const SHARPNESS: f64 = 0.65;
 
@@ -31,13 +32,17 @@ pub struct Estimate {
     pub has_changed: bool,
 }
 
-/// Also returns the bandit's [`vigilance`].
-pub fn estimate(bandit: &Bandit, arms: &[&str], context: Option<&str>) -> (Vec<Estimate>, f64) {
+/// Also returns the bandit's [`sensitivity`].
+pub fn estimate(
+    bandit: &BanditEvidence,
+    arms: &[&Arm],
+    context: Option<&str>,
+) -> (Vec<Estimate>, f64) {
     let assumed = assumptions(bandit, arms.len());
-    let unseen = Evidence::default();
-    let find = |arm: &str, shock: Option<Shock>| {
-        let fix = bandit.fixed_at(arm).map(|step| Shock { step, odds: SHOCK_ODDS });
-        find(bandit.arms.get(arm).unwrap_or(&unseen), context, assumed, [shock, fix])
+    let unseen = ArmEvidence::default();
+    let find = |arm: &Arm, suspected: Option<Suspected>| {
+        let fix = bandit.fixed_at(arm).map(|step| Suspected { step, odds: SUSPECTED_ODDS });
+        find(bandit.arms.get(arm).unwrap_or(&unseen), context, assumed, [suspected, fix])
     };
     let alone: Vec<Finding> = arms.iter().map(|arm| find(arm, None)).collect();
 
@@ -49,7 +54,7 @@ pub fn estimate(bandit: &Bandit, arms: &[&str], context: Option<&str>) -> (Vec<E
     let estimate = |(at, own): (usize, Finding)| {
         let finding = match latest {
             Some((step, source)) if source != at => {
-                find(arms[at], Some(Shock { step, odds: SHOCK_ODDS }))
+                find(arms[at], Some(Suspected { step, odds: SUSPECTED_ODDS }))
             }
             _ => own,
         };
@@ -59,11 +64,11 @@ pub fn estimate(bandit: &Bandit, arms: &[&str], context: Option<&str>) -> (Vec<E
             has_changed: finding.change > 0.5 || own.evident.is_some(),
         }
     };
-    (alone.into_iter().enumerate().map(estimate).collect(), vigilance(assumed.dispersion))
+    (alone.into_iter().enumerate().map(estimate).collect(), sensitivity(assumed.dispersion))
 }
 
 /// How much looking for change is worth, up to 1: the noisier the rewards, the more it costs.
-fn vigilance(dispersion: f64) -> f64 {
+fn sensitivity(dispersion: f64) -> f64 {
     (GRADE_DISPERSION / dispersion).min(1.0)
 }
 
@@ -75,13 +80,13 @@ fn belief(Finding { stable, changed, change, .. }: Finding, sharpness: f64) -> B
 
 /// A context starts from what the arm's other contexts show, and its own rewards take over.
 fn find(
-    evidence: &Evidence,
+    evidence: &ArmEvidence,
     context: Option<&str>,
     assumed: Assumptions,
-    shocks: [Option<Shock>; 2],
+    suspected_changes: [Option<Suspected>; 2],
 ) -> Finding {
     let run = |series: &Series, totals, assumed| {
-        Run::new(series, totals, assumed).find(shocks.into_iter().flatten())
+        Run::new(series, totals, assumed).find(suspected_changes.into_iter().flatten())
     };
     let own_totals = evidence.totals(context);
     let Some(context) = context.filter(|_| own_totals.weight() < evidence.overall.weight()) else {
@@ -93,8 +98,8 @@ fn find(
     run(&own, own_totals, Assumptions { prior, ..assumed })
 }
 
-fn follows_fix(bandit: &Bandit, arm: &str, step: u64) -> bool {
-    let since_fix = |(fix, evidence): (u64, &Evidence)| {
+fn follows_fix(bandit: &BanditEvidence, arm: &Arm, step: u64) -> bool {
+    let since_fix = |(fix, evidence): (u64, &ArmEvidence)| {
         evidence.latest.count_until(step).saturating_sub(evidence.latest.count_until(fix))
     };
     bandit
@@ -104,7 +109,7 @@ fn follows_fix(bandit: &Bandit, arm: &str, step: u64) -> bool {
 }
 
 /// Learnt from all of the bandit's arms together.
-fn assumptions(bandit: &Bandit, candidates: usize) -> Assumptions {
+fn assumptions(bandit: &BanditEvidence, candidates: usize) -> Assumptions {
     let totals = || {
         bandit.arms.values().map(|evidence| evidence.overall).filter(|totals| totals.weight() > 0.0)
     };
@@ -127,7 +132,7 @@ fn assumptions(bandit: &Bandit, candidates: usize) -> Assumptions {
 
     // Each arm is rechecked at a rate that goes with the root of its hazard, so this keeps the
     // cost of rechecking the same however many arms there are, and however noisy.
-    let hazard = HAZARD * (6.0 / candidates.max(4) as f64).powi(2) * vigilance(dispersion);
+    let hazard = HAZARD * (6.0 / candidates.max(4) as f64).powi(2) * sensitivity(dispersion);
     let typical = average + OPTIMISM;
     Assumptions {
         prior: Normal::new(typical, spread),

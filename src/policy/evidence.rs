@@ -1,12 +1,10 @@
 //! What has been observed of each arm.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 
-use super::lottery::Lottery;
-use super::names::HARNESS_BANDIT;
-use super::{Names, Question};
+use super::sampler::Sampler;
+use super::{Arm, Bandit, Names, Posterior, Query, Totals};
 use crate::hash;
 
 /// How many of an arm's latest rewards the policy looks at one by one.
@@ -15,7 +13,7 @@ pub const WINDOW: usize = 500;
 /// Where an observation goes, under the names that it came with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot {
-    pub bandit: String,
+    pub bandit: Bandit,
     pub arm: String,
     /// Empty when there is none.
     pub context: String,
@@ -28,7 +26,7 @@ pub struct Observation {
 }
 
 /// An observation was added, revised or withdrawn.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Change {
     /// Its place in its bandit's order, counted from 1.
     pub step: u64,
@@ -37,127 +35,10 @@ pub struct Change {
 }
 
 impl Change {
-    /// If not, an older reward moves up into the arm's window, and only the ledger has that.
-    pub fn stays_in_its_arm(&self) -> bool {
-        let (old, new) = (self.old.as_ref(), self.new.as_ref());
-        old.is_none_or(|old| new.is_some_and(|new| new.slot.arm == old.slot.arm))
-    }
-
     /// What to add to each slot's totals.
     pub fn deltas(&self) -> impl Iterator<Item = (&Slot, Totals)> {
         let removed = self.old.iter().map(|old| (&old.slot, Totals::of(old.reward, -1)));
         removed.chain(self.new.iter().map(|new| (&new.slot, Totals::of(new.reward, 1))))
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Totals {
-    pub observations: i64,
-    /// Rewards above 0.5.
-    pub rewarded: i64,
-    pub sum: f64,
-    /// Imported evidence has none.
-    pub squares: f64,
-    /// The part of `observations` and `sum` that was imported.
-    imported: Imported,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Imported {
-    observations: i64,
-    sum: f64,
-    /// What the observations count for after gptme-sessions' decay.
-    weight: f64,
-}
-
-impl Totals {
-    pub fn observed(observations: i64, rewarded: i64, sum: f64, squares: f64) -> Self {
-        Self { observations, rewarded, sum, squares, imported: Imported::default() }
-    }
-
-    pub fn imported(observations: i64, rewarded: i64, sum: f64, weight: f64) -> Self {
-        let imported = Imported { observations, sum, weight };
-        Self { observations, rewarded, sum, squares: 0.0, imported }
-    }
-
-    fn of(reward: f64, times: i64) -> Self {
-        let sum = times as f64 * reward;
-        Self::observed(times, times * i64::from(reward > 0.5), sum, sum * reward)
-    }
-
-    /// How many rewards the sum is over.
-    pub fn weight(self) -> f64 {
-        (self.observations - self.imported.observations) as f64 + self.imported.weight
-    }
-
-    /// The rewards' squared distances from their mean, and what those would be for coin flips.
-    /// Imported evidence shows neither, and is left out.
-    pub(super) fn scatter(self) -> (f64, f64) {
-        let count = self.observations - self.imported.observations;
-        let sum = self.sum - self.imported.sum;
-        let from_mean = sum * sum / count.max(1) as f64;
-        (self.squares - from_mean, sum - from_mean)
-    }
-
-    pub fn alpha(self) -> f64 {
-        1.0 + self.sum.max(0.0)
-    }
-
-    pub fn beta(self) -> f64 {
-        1.0 + (self.weight() - self.sum).max(0.0)
-    }
-
-    /// Equal but for the rounding of sums taken in another order.
-    pub fn agrees_with(self, other: Self) -> bool {
-        let close = |a: f64, b: f64| (a - b).abs() <= 1e-9 * (1.0 + a.abs());
-        (self.observations, self.rewarded) == (other.observations, other.rewarded)
-            && close(self.sum, other.sum)
-            && close(self.squares, other.squares)
-            && close(self.weight(), other.weight())
-    }
-}
-
-impl std::ops::AddAssign for Totals {
-    fn add_assign(&mut self, other: Self) {
-        self.observations += other.observations;
-        self.rewarded += other.rewarded;
-        self.sum += other.sum;
-        self.squares += other.squares;
-        self.imported.observations += other.imported.observations;
-        self.imported.sum += other.imported.sum;
-        self.imported.weight += other.imported.weight;
-    }
-}
-
-impl std::iter::Sum for Totals {
-    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        let mut sum = Self::default();
-        all.for_each(|totals| sum += totals);
-        sum
-    }
-}
-
-impl std::ops::Sub for Totals {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self {
-            observations: self.observations - other.observations,
-            rewarded: self.rewarded - other.rewarded,
-            sum: self.sum - other.sum,
-            squares: self.squares - other.squares,
-            imported: Imported {
-                observations: self.imported.observations - other.imported.observations,
-                sum: self.imported.sum - other.imported.sum,
-                weight: self.imported.weight - other.imported.weight,
-            },
-        }
-    }
-}
-
-impl fmt::Display for Totals {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} observations that sum to {:.6}", self.observations, self.sum)
     }
 }
 
@@ -173,7 +54,7 @@ pub struct Snapshot {
 
 #[derive(Clone, Debug)]
 pub struct Latest {
-    pub bandit: String,
+    pub bandit: Bandit,
     pub arm: String,
     pub rewards: Vec<Reward>,
 }
@@ -235,13 +116,13 @@ impl Series {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Evidence {
+pub(super) struct ArmEvidence {
     pub overall: Totals,
     by_context: BTreeMap<String, Totals>,
     pub latest: Series,
 }
 
-impl Evidence {
+impl ArmEvidence {
     pub fn totals(&self, context: Option<&str>) -> Totals {
         context.map_or(self.overall, |name| self.by_context.get(name).copied().unwrap_or_default())
     }
@@ -254,18 +135,18 @@ impl Evidence {
 
 /// One bandit's evidence, under canonical names.
 #[derive(Clone, Debug, Default)]
-pub struct Bandit {
-    pub(super) arms: BTreeMap<String, Evidence>,
+pub struct BanditEvidence {
+    pub(super) arms: BTreeMap<Arm, ArmEvidence>,
     fixes: BTreeMap<String, u64>,
 }
 
-impl Bandit {
+impl BanditEvidence {
     /// The arms that have been observed, in order.
-    pub fn seen(&self) -> impl Iterator<Item = &String> {
+    pub fn seen(&self) -> impl Iterator<Item = &Arm> {
         self.arms.keys()
     }
 
-    pub fn totals(&self, arm: &str, context: Option<&str>) -> Totals {
+    pub fn totals(&self, arm: &Arm, context: Option<&str>) -> Totals {
         self.arms.get(arm).map(|evidence| evidence.totals(context)).unwrap_or_default()
     }
 
@@ -276,57 +157,68 @@ impl Bandit {
     }
 
     /// The step at which the arm's harness was last fixed.
-    pub(super) fn fixed_at(&self, arm: &str) -> Option<u64> {
-        self.fixes.get(arm.split_once(':')?.0).copied()
+    pub(super) fn fixed_at(&self, arm: &Arm) -> Option<u64> {
+        self.fixes.get(arm.harness()?).copied()
     }
 }
 
 /// Every bandit. It is a function of the ledger's present rows, whatever order they changed in.
 #[derive(Default)]
-pub struct Bandits {
-    by_name: BTreeMap<String, Bandit>,
-    unknown: Bandit,
+pub struct Evidence {
+    by_name: BTreeMap<Bandit, BanditEvidence>,
+    unknown: BanditEvidence,
     /// Kept until the evidence changes, since a loop that starts several runs asks the same thing.
-    last_lottery: Option<(Question, Arc<Lottery>)>,
+    last_sampler: Option<(Query, Arc<Sampler>)>,
 }
 
-impl Bandits {
+impl Evidence {
     pub fn new(snapshot: Snapshot, names: &Names) -> Self {
-        let mut bandits = Self::default();
+        let mut all = Self::default();
         for (slot, totals) in snapshot.totals {
-            bandits.evidence(&slot.bandit, &slot.arm, names).add(&slot.context, totals);
+            all.evidence(&slot.bandit, &slot.arm, names).add(&slot.context, totals);
         }
         for Latest { bandit, arm, rewards } in snapshot.latest {
-            bandits.evidence(&bandit, &arm, names).latest.merge(&rewards);
+            all.evidence(&bandit, &arm, names).latest.merge(&rewards);
         }
-        bandits.set_fixes(snapshot.fixes);
-        bandits
+        all.set_fixes(snapshot.fixes);
+        all
     }
 
-    pub fn get(&self, bandit: &str) -> &Bandit {
+    pub fn get(&self, bandit: &Bandit) -> &BanditEvidence {
         self.by_name.get(bandit).unwrap_or(&self.unknown)
     }
 
-    pub fn lottery(&mut self, question: Question) -> Arc<Lottery> {
-        if let Some((_, lottery)) = self.last_lottery.as_ref().filter(|(last, _)| *last == question)
-        {
-            return lottery.clone();
+    /// Every observed arm's posterior, by bandit, the best first.
+    pub fn posteriors(&self) -> BTreeMap<String, Vec<Posterior>> {
+        let observed = self.by_name.iter().filter(|(_, evidence)| !evidence.arms.is_empty());
+        let posteriors = |(bandit, evidence): (&Bandit, &BanditEvidence)| {
+            let posterior = |arm: &Arm| Posterior::new(arm, evidence.totals(arm, None));
+            let mut arms: Vec<Posterior> = evidence.seen().map(posterior).collect();
+            arms.sort_by(|a, b| b.mean.total_cmp(&a.mean));
+            (bandit.to_string(), arms)
+        };
+        observed.map(posteriors).collect()
+    }
+
+    pub fn sampler(&mut self, query: Query) -> Arc<Sampler> {
+        if let Some((_, sampler)) = self.last_sampler.as_ref().filter(|(last, _)| *last == query) {
+            return sampler.clone();
         }
-        let Question { policy, bandit, candidates, context } = &question;
-        let lottery =
-            Arc::new(policy.lottery(self.get(bandit), candidates.clone(), context.as_deref()));
-        self.last_lottery = Some((question, lottery.clone()));
-        lottery
+        let Query { policy, bandit, candidates, context } = &query;
+        let sampler =
+            Arc::new(policy.sampler(self.get(bandit), candidates.clone(), context.as_deref()));
+        self.last_sampler = Some((query, sampler.clone()));
+        sampler
     }
 
     pub fn set_fixes(&mut self, fixes: BTreeMap<String, u64>) {
-        if self.get(HARNESS_BANDIT).fixes != fixes {
-            self.last_lottery = None;
-            self.by_name.entry(HARNESS_BANDIT.to_owned()).or_default().fixes = fixes;
+        if self.get(&Bandit::Harness).fixes != fixes {
+            self.last_sampler = None;
+            self.by_name.entry(Bandit::Harness).or_default().fixes = fixes;
         }
     }
 
-    /// Only for a change that [stays in its arm](Change::stays_in_its_arm).
+    /// Not for a withdrawal, which moves an older reward up into the window: only the store has that.
     pub fn apply(&mut self, change: &Change, names: &Names) {
         let Some(Observation { slot, reward }) = &change.new else { return };
         let evidence = self.evidence(&slot.bandit, &slot.arm, names);
@@ -336,9 +228,9 @@ impl Bandits {
         evidence.latest.merge(&[Reward::new(change.step, *reward, &slot.context)]);
     }
 
-    fn evidence(&mut self, bandit: &str, raw_arm: &str, names: &Names) -> &mut Evidence {
-        self.last_lottery = None;
-        let arms = &mut self.by_name.entry(bandit.to_owned()).or_default().arms;
+    fn evidence(&mut self, bandit: &Bandit, raw_arm: &str, names: &Names) -> &mut ArmEvidence {
+        self.last_sampler = None;
+        let arms = &mut self.by_name.entry(bandit.clone()).or_default().arms;
         arms.entry(names.arm(bandit, raw_arm)).or_default()
     }
 }

@@ -1,22 +1,30 @@
-//! Arm names, posteriors and the policy. Pure: the clock and the random source are passed in.
+//! Arms, the evidence on them, and picks. Pure: the clock and the random source are passed in.
 
+mod arm;
 pub mod availability;
 mod belief;
 mod change;
 mod estimate;
 mod evidence;
-mod lottery;
 pub mod names;
 mod posterior;
+mod sampler;
 mod selection;
+mod settings;
+mod totals;
+mod withholding;
 
+pub use arm::{Arm, Bandit};
 pub use evidence::{
-    Bandit, Bandits, Change, Latest, Observation, Reward, Slot, Snapshot, Totals, WINDOW,
+    BanditEvidence, Change, Evidence, Latest, Observation, Reward, Slot, Snapshot, WINDOW,
 };
-pub use lottery::{Pick, Prospect};
 pub use names::Names;
 pub use posterior::{Posterior, chances_of_being_best};
-pub use selection::{Candidate, Policy, Question};
+pub use sampler::{Explained, Pick};
+pub use selection::{Candidate, Policy, Query};
+pub use settings::Settings;
+pub use totals::Totals;
+pub use withholding::{Trial, withhold};
 
 #[cfg(test)]
 mod tests;

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::{Arm, Bandit};
 use crate::bounded::Name;
-
-/// The bandit whose arms are `<harness>:<model>`.
-pub const HARNESS_BANDIT: &str = "harness";
-pub const LESSON_BANDIT: &str = "lessons";
+use crate::sessions::model::canonical as model;
 
 /// The operator's part in naming.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,12 +14,17 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn arm(&self, bandit: &str, raw: &str) -> String {
+    pub fn arm(&self, bandit: &Bandit, raw: &str) -> Arm {
         match (bandit, raw.split_once(':')) {
-            (HARNESS_BANDIT, Some((name, raw))) => [&harness(name), ":", &self.model(raw)].concat(),
-            (LESSON_BANDIT, _) => self.lesson(raw),
-            _ => raw.to_owned(),
+            (Bandit::Harness, Some((name, raw))) => Arm::of_model(&harness(name), &self.model(raw)),
+            (Bandit::Lessons, _) => Arm::plain(self.lesson(raw)),
+            _ => Arm::plain(raw.to_owned()),
         }
+    }
+
+    /// Each lesson once, in order.
+    pub fn lessons(&self, raw: &[String]) -> Vec<String> {
+        Vec::from_iter(raw.iter().map(|raw| self.lesson(raw)).collect::<BTreeSet<_>>())
     }
 
     pub fn lesson(&self, raw: &str) -> String {
@@ -131,40 +134,6 @@ pub fn harness(raw: &str) -> String {
     if name == "copilot-cli" { "copilot".to_owned() } else { name }
 }
 
-/// Lower case, without provider or date, and with Claude's versions spelled with dashes.
-pub fn model(raw: &str) -> String {
-    let lower = raw.trim().to_lowercase();
-    let name = lower.split('@').next().unwrap_or_default();
-    let name = name.rsplit('/').next().unwrap_or_default();
-    // Bedrock spells it `us.anthropic.claude-…-v1:0`, and Claude Code marks long context `[1m]`.
-    let from_bedrock =
-        || name.contains("anthropic").then(|| Some(name.split_once("anthropic.claude")?.1))?;
-    match name.strip_prefix("claude").or_else(from_bedrock) {
-        Some(rest) => {
-            let rest = rest.split('[').next().unwrap_or_default();
-            let rest = ["-v1:0", "-v2:0", "-v1"]
-                .iter()
-                .find_map(|tail| rest.strip_suffix(tail))
-                .unwrap_or(rest);
-            format!("claude{}", without_date(rest).replace('.', "-"))
-        }
-        None => without_date(name).to_owned(),
-    }
-}
-
-fn without_date(name: &str) -> &str {
-    let fits = |tail: &str, pattern: &str| {
-        let matches =
-            |(byte, wanted): (u8, u8)| byte == wanted || (wanted == b'#' && byte.is_ascii_digit());
-        tail.bytes().zip(pattern.bytes()).all(matches)
-    };
-    let stem = ["-20######", "-20##-##-##"].into_iter().find_map(|pattern| {
-        let (stem, tail) = name.split_at_checked(name.len().checked_sub(pattern.len())?)?;
-        fits(tail, pattern).then_some(stem)
-    });
-    stem.unwrap_or(name)
-}
-
 /// The path after its `lessons/` folder; other paths stay as they are.
 pub fn lesson(raw: &str) -> String {
     let path = tidy(raw);
@@ -174,24 +143,6 @@ pub fn lesson(raw: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn spellings_of_a_model_meet() {
-        for (raw, canonical) in [
-            ("openrouter/anthropic/claude-sonnet-4.6", "claude-sonnet-4-6"),
-            ("claude-sonnet-4-5-20250929", "claude-sonnet-4-5"),
-            ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", "claude-sonnet-4-5"),
-            ("claude-opus-4-6[1m]", "claude-opus-4-6"),
-            ("claude-opus-4-5@20251101", "claude-opus-4-5"),
-            ("OpenAI/GPT-5.5", "gpt-5.5"),
-            ("gpt-4o-2024-08-06", "gpt-4o"),
-            ("openrouter/z-ai/glm-5@deepinfra/fp8", "glm-5"),
-            ("local/qwen3:32b", "qwen3:32b"),
-        ] {
-            assert_eq!(model(raw), canonical);
-            assert_eq!(model(canonical), canonical);
-        }
-    }
 
     #[test]
     fn spellings_of_a_lesson_meet() {
@@ -211,7 +162,9 @@ mod tests {
 
     #[test]
     fn a_callers_own_arms_are_taken_as_given() {
-        assert_eq!(Names::default().arm("prompts", "A:openai/B"), "A:openai/B");
-        assert_eq!(Names::default().arm("harness", "Codex:openai/GPT-5.5"), "codex:gpt-5.5");
+        let arm = |bandit, raw| Names::default().arm(&Bandit::named(bandit), raw);
+        let (own, ours) = (arm("prompts", "A:openai/B"), arm("harness", "Codex:openai/GPT-5.5"));
+        assert_eq!((own.as_str(), own.harness()), ("A:openai/B", None));
+        assert_eq!((ours.as_str(), ours.harness()), ("codex:gpt-5.5", Some("codex")));
     }
 }

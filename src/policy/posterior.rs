@@ -4,8 +4,8 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
-use super::Totals;
 use super::belief::Belief;
+use super::{Arm, Totals};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Posterior {
@@ -21,16 +21,17 @@ pub struct Posterior {
 }
 
 impl Posterior {
-    pub fn new(arm: String, totals: Totals) -> Self {
+    pub fn new(arm: &Arm, totals: Totals) -> Self {
         let (alpha, beta) = (totals.alpha(), totals.beta());
         let (low, high) = interval(alpha, beta);
+        let arm = arm.to_string();
         let Totals { observations, rewarded, .. } = totals;
         Self { arm, alpha, beta, mean: alpha / (alpha + beta), low, high, observations, rewarded }
     }
 }
 
 /// Estimated from seeded draws, so the same posteriors always give the same chances.
-pub fn chances_of_being_best(arms: &[Posterior]) -> Vec<f64> {
+pub fn chances_of_being_best(arms: &[&Posterior]) -> Vec<f64> {
     const DRAWS: u32 = 4000;
     let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
     let mut wins = vec![0_u32; arms.len()];

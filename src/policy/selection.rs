@@ -4,8 +4,9 @@ use serde::Deserialize;
 
 use super::belief::Belief;
 use super::estimate::{Estimate, FRESH_OBSERVATIONS, estimate};
-use super::evidence::{Bandit, Evidence};
-use super::lottery::{Lottery, Reserve, Ticket};
+use super::evidence::{ArmEvidence, BanditEvidence};
+use super::sampler::{Contender, Reserve, Sampler};
+use super::{Arm, Bandit};
 use crate::bounded::{Fraction, NonNegative};
 
 /// The share of picks set aside for the arms of freshly fixed harnesses, all together.
@@ -39,45 +40,44 @@ impl Default for Policy {
 
 /// All that a selection depends on, besides the evidence and the random source.
 #[derive(PartialEq)]
-pub struct Question {
+pub struct Query {
     pub policy: Policy,
-    pub bandit: String,
+    pub bandit: Bandit,
     pub candidates: Vec<Candidate>,
     pub context: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
-    /// The canonical name.
-    pub arm: String,
+    pub arm: Arm,
     /// The name to answer with.
     pub spelling: String,
     pub cost: f64,
 }
 
 impl Policy {
-    pub fn lottery(
+    pub fn sampler(
         &self,
-        bandit: &Bandit,
+        bandit: &BanditEvidence,
         candidates: Vec<Candidate>,
         context: Option<&str>,
-    ) -> Lottery {
-        let arms: Vec<&str> = candidates.iter().map(|candidate| candidate.arm.as_str()).collect();
+    ) -> Sampler {
+        let arms: Vec<&Arm> = candidates.iter().map(|candidate| &candidate.arm).collect();
         let (beliefs, reserves): (Vec<Estimate>, _) = match self.kind {
             Kind::Adaptive => {
-                let (estimates, vigilance) = estimate(bandit, &arms, context);
-                let recheck = recheck(bandit, &arms, &estimates, vigilance);
+                let (estimates, sensitivity) = estimate(bandit, &arms, context);
+                let recheck = recheck(bandit, &arms, &estimates, sensitivity);
                 (estimates, probation(bandit, &arms).into_iter().chain(recheck).collect())
             }
             Kind::Plain => {
-                let plain = |arm: &&str| Estimate {
+                let plain = |arm: &&Arm| Estimate {
                     belief: self.plain(bandit, arm, context),
                     has_changed: false,
                 };
                 (arms.iter().map(plain).collect(), Vec::new())
             }
         };
-        let ticket = |(candidate, Estimate { belief, has_changed }): (Candidate, _)| Ticket {
+        let contender = |(candidate, Estimate { belief, has_changed }): (Candidate, _)| Contender {
             observations: bandit.totals(&candidate.arm, context).observations,
             penalty: candidate.cost * self.cost_weight.0,
             arm: candidate.spelling,
@@ -85,11 +85,14 @@ impl Policy {
             has_changed,
             chance_alone: Default::default(),
         };
-        Lottery { tickets: candidates.into_iter().zip(beliefs).map(ticket).collect(), reserves }
+        Sampler {
+            contenders: candidates.into_iter().zip(beliefs).map(contender).collect(),
+            reserves,
+        }
     }
 
     /// The posterior on record, decayed. Like gptme-sessions, it uses a context from three rewards on.
-    fn plain(&self, bandit: &Bandit, arm: &str, context: Option<&str>) -> Belief {
+    fn plain(&self, bandit: &BanditEvidence, arm: &Arm, context: Option<&str>) -> Belief {
         let context = context.filter(|_| bandit.totals(arm, context).observations >= 3);
         let totals = bandit.totals(arm, context);
         match bandit.arms.get(arm).filter(|_| self.decay.0 < 1.0) {
@@ -103,7 +106,7 @@ impl Policy {
 }
 
 /// The count and sum of rewards, each weighted by `decay` to the power of its age in steps.
-fn decayed(evidence: &Evidence, context: Option<&str>, decay: f64, now: u64) -> (f64, f64) {
+fn decayed(evidence: &ArmEvidence, context: Option<&str>, decay: f64, now: u64) -> (f64, f64) {
     let own = context.map(|context| evidence.latest.split(context).0);
     let (series, totals) = (own.as_ref().unwrap_or(&evidence.latest), evidence.totals(context));
     let fade = |step: u64| decay.powf((now - step) as f64);
@@ -127,7 +130,7 @@ fn decayed(evidence: &Evidence, context: Option<&str>, decay: f64, now: u64) -> 
     (weight, sum)
 }
 
-fn probation(bandit: &Bandit, arms: &[&str]) -> Vec<Reserve> {
+fn probation(bandit: &BanditEvidence, arms: &[&Arm]) -> Vec<Reserve> {
     let is_on_probation = |&at: &usize| {
         let latest = bandit.arms.get(arms[at]).map(|evidence| &evidence.latest);
         let fresh = |fix| latest.map_or(0, |latest| latest.rewards.len() - latest.count_until(fix));
@@ -142,10 +145,10 @@ fn probation(bandit: &Bandit, arms: &[&str]) -> Vec<Reserve> {
 }
 
 fn recheck(
-    bandit: &Bandit,
-    arms: &[&str],
+    bandit: &BanditEvidence,
+    arms: &[&Arm],
     estimates: &[Estimate],
-    vigilance: f64,
+    sensitivity: f64,
 ) -> Option<Reserve> {
     let last_seen = |&at: &usize| Some(bandit.arms.get(arms[at])?.latest.rewards.last()?.step);
     let at = (0..arms.len()).min_by_key(last_seen)?;
@@ -153,6 +156,6 @@ fn recheck(
     bandit.arms.get(arms[at])?;
     let mean = |estimate: &Estimate| estimate.belief.summary().mean;
     let loss = estimates.iter().map(mean).fold(0.0, f64::max) - mean(&estimates[at]);
-    let share = vigilance.powi(2) * RECHECK_SHARE.min(RECHECK_BUDGET / loss);
+    let share = sensitivity.powi(2) * RECHECK_SHARE.min(RECHECK_BUDGET / loss);
     Some(Reserve { at, share, why: "as the longest unseen" })
 }

@@ -2,36 +2,41 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::selection::Kind;
-use super::{Bandits, Candidate, Change, Names, Observation, Policy, Slot};
+use super::{Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot};
 use crate::bounded::Fraction;
 
 /// Four arms, one of them thinly observed, one fixed, and one that has just dropped.
-fn history(random: &mut Xoshiro256PlusPlus) -> Bandits {
-    let mut bandits = Bandits::default();
+fn history(random: &mut Xoshiro256PlusPlus) -> Evidence {
+    let mut all = Evidence::default();
     let runs =
         [("a:m", 0.6, 600), ("b:m", 0.58, 40), ("c:m", 0.5, 3), ("d:m", 0.3, 50), ("a:m", 0.2, 3)];
     let rewards =
         runs.into_iter().flat_map(|(arm, mean, times)| std::iter::repeat_n((arm, mean), times));
     for ((arm, mean), step) in rewards.zip(1..) {
         let slot = Slot {
-            bandit: "harness".into(),
+            bandit: Bandit::Harness,
             arm: arm.into(),
             context: ["x", "y"][step as usize % 2].into(),
         };
         let new = Observation { slot, reward: mean + random.random_range(-0.2..0.2) };
-        bandits.apply(&Change { step, old: None, new: Some(new) }, &Names::default());
+        all.apply(&Change { step, old: None, new: Some(new) }, &Names::default());
     }
-    bandits.set_fixes([("d".to_owned(), 690)].into());
-    bandits
+    all.set_fixes([("d".to_owned(), 690)].into());
+    all
 }
 
 #[test]
 fn reported_probabilities_match_pick_frequencies() {
     const DRAWS: u32 = 20_000;
     let mut random = Xoshiro256PlusPlus::seed_from_u64(7);
-    let bandits = history(&mut random);
-    let candidates = [("a:m", 0.0), ("b:m", 0.5), ("c:m", 0.0), ("d:m", 0.0), ("e:m", 1.0)]
-        .map(|(arm, cost)| Candidate { arm: arm.into(), spelling: arm.into(), cost });
+    let all = history(&mut random);
+    let candidates = [("a:m", 0.0), ("b:m", 0.5), ("c:m", 0.0), ("d:m", 0.0), ("e:m", 1.0)].map(
+        |(arm, cost)| Candidate {
+            arm: Names::default().arm(&Bandit::Harness, arm),
+            spelling: arm.into(),
+            cost,
+        },
+    );
     let adaptive = Policy::default();
     let plain = Policy { kind: Kind::Plain, ..adaptive };
     let decayed = Policy { decay: Fraction(0.99), ..plain };
@@ -42,19 +47,22 @@ fn reported_probabilities_match_pick_frequencies() {
         (plain, 1, None),
         (decayed, 2, None),
     ] {
-        let lottery = policy.lottery(bandits.get("harness"), candidates.to_vec(), context);
+        let sampler = policy.sampler(all.get(&Bandit::Harness), candidates.to_vec(), context);
         let mut picked = [0_u32; 5];
         for _ in 0..DRAWS {
-            lottery.draw(k, &mut random).winners().for_each(|at| picked[at] += 1);
+            sampler.draw(k, &mut random).winners().for_each(|at| picked[at] += 1);
         }
-        for prospect in lottery.draw(k, &mut random).prospects() {
-            let at = candidates.iter().position(|candidate| candidate.arm == prospect.arm).unwrap();
+        for explained in sampler.draw(k, &mut random).explanation() {
+            let at = candidates
+                .iter()
+                .position(|candidate| candidate.spelling == explained.arm)
+                .unwrap();
             let (frequency, claimed) =
-                (f64::from(picked[at]) / f64::from(DRAWS), prospect.probability);
+                (f64::from(picked[at]) / f64::from(DRAWS), explained.probability);
             let tolerance = 0.002 + 3.5 * (claimed * (1.0 - claimed) / f64::from(DRAWS)).sqrt();
             assert!(
                 (frequency - claimed).abs() < tolerance,
-                "{policy:?} k={k}: {frequency} for {prospect:?}"
+                "{policy:?} k={k}: {frequency} for {explained:?}"
             );
         }
     }

@@ -1,3 +1,16 @@
-//! Views.
+//! Every view: tables, the dashboard and the metrics. Pure: plain data in, text out.
 
+pub mod arms;
+pub mod audit;
 pub mod dashboard;
+pub mod doctor;
+pub mod exchange;
+pub mod lessons;
+pub mod metrics;
+pub mod regrade;
+mod screen;
+pub mod sessions;
+pub mod status;
+mod table;
+
+pub use screen::Screen;

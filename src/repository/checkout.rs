@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{Made, Seconds, entry};
+use super::{ReflogCommit, Seconds, entry};
 use crate::platform::files::open_regular;
 
 /// The end of a reflog that is read: some 5,000 entries.
@@ -45,7 +45,7 @@ impl Checkout {
 
     /// The commits made in any worktree during `span`. `None` if this worktree keeps no reflog
     /// in a file.
-    pub fn commits(&self, span: &Seconds) -> Option<Vec<Made>> {
+    pub fn commits(&self, span: &Seconds) -> Option<Vec<ReflogCommit>> {
         let common = Path::new(&self.repository);
         if common.join("reftable").exists() {
             return None;

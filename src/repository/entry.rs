@@ -1,9 +1,9 @@
 //! One line of a reflog: `OLD NEW Name <address> SECONDS ZONE<tab>ACTION: DETAIL`.
 
-use super::Made;
+use super::ReflogCommit;
 
 /// The commit that the line records, if it records the making of one.
-pub fn parse(line: &str, repository: &str, worktree: Option<&str>) -> Option<Made> {
+pub fn parse(line: &str, repository: &str, worktree: Option<&str>) -> Option<ReflogCommit> {
     let (head, message) = line.split_once('\t')?;
     let (action, detail) = message.split_once(':')?;
     let detail = detail.trim();
@@ -19,7 +19,7 @@ pub fn parse(line: &str, repository: &str, worktree: Option<&str>) -> Option<Mad
     let (rest, _zone) = rest.rsplit_once(' ')?;
     let (committer, second) = rest.rsplit_once(' ')?;
     let is_hash = matches!(hash.len(), 40 | 64) && hash.bytes().all(|b| b.is_ascii_hexdigit());
-    is_hash.then_some(Made {
+    is_hash.then_some(ReflogCommit {
         repository: repository.to_owned(),
         worktree: worktree.map(str::to_owned),
         hash: hash.to_owned(),

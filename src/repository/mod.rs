@@ -2,19 +2,17 @@
 
 mod checkout;
 mod entry;
-mod traces;
 
 use std::ops::RangeInclusive;
 
 pub use checkout::Checkout;
-pub use traces::shown_being_made;
 
 /// Whole seconds since 1970, which is all that a reflog keeps.
 pub type Seconds = RangeInclusive<i64>;
 
 /// A commit, as a reflog records its making.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Made {
+pub struct ReflogCommit {
     /// The repository's common git folder, which its worktrees share.
     pub repository: String,
     /// The git folder of the worktree. `None` if only a branch's log has the commit.

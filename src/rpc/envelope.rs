@@ -1,9 +1,12 @@
 //! Requests, replies and errors, as JSON-RPC wraps them.
 
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+
+use crate::policy::availability::NoneFree;
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
@@ -38,8 +41,11 @@ impl Error {
         Self::new(-32602, format!("parameter `{name}`: {cause}"))
     }
 
-    pub fn unavailable(message: String, data: Value) -> Self {
-        Self { code: Self::UNAVAILABLE, message, data: Some(Box::new(data)) }
+    pub fn unavailable(none: &NoneFree, now: Timestamp) -> Self {
+        let (until, arm) = none.first.clone().unzip();
+        let retry_after = until.map(|until| until.duration_since(now).as_secs_f64().ceil() as u64);
+        let data = json!({ "arm": arm, "until": until, "retry_after": retry_after });
+        Self { code: Self::UNAVAILABLE, message: none.to_string(), data: Some(Box::new(data)) }
     }
 
     pub fn internal(cause: impl std::fmt::Display) -> Self {

@@ -1,6 +1,5 @@
 //! Each method's parameters and reply. The parameters double as the command's arguments.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -10,14 +9,14 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::ListedSession;
 pub use super::selecting::*;
 use crate::bounded::{Fraction, Name, Span};
-use crate::ledger::audit::Alarm;
-use crate::policy::availability::{Cooldown, Disabled};
-use crate::policy::names::HARNESS_BANDIT;
-use crate::policy::{Pick, Posterior, Prospect};
-use crate::sessions as session;
-use crate::store::{Counts, Entry, Imported, Score};
+use crate::ledger::imports::ImportResult;
+use crate::ledger::{self, Alarm, Score};
+use crate::policy::{Bandit, Explained, Pick, Posterior};
+use crate::report::arms::ArmSummary;
+use crate::report::status::Overview;
 
 pub trait Method: Serialize + DeserializeOwned {
     const NAME: &str;
@@ -33,8 +32,18 @@ macro_rules! methods {
 
         #[cfg(any(test, fuzzing))]
         pub const PARAMETER_CHECKS: &[fn(&serde_json::Value)] =
-            &[$(crate::fuzzing::check_parameters::<$params>),*];
+            &[$(check_parameters::<$params>),*];
     };
+}
+
+/// Parameters that are accepted mean the same when a client sends them on.
+#[cfg(any(test, fuzzing))]
+fn check_parameters<M: Method>(params: &serde_json::Value) {
+    let resend = |params| super::parse_params::<M>(params).map(|read| serde_json::json!(read));
+    match resend(params.clone()) {
+        Ok(sent) => assert_eq!(resend(sent.clone()).ok(), Some(sent), "{}", M::NAME),
+        Err(error) => assert_eq!(error.code, -32602, "{}", M::NAME),
+    }
 }
 
 methods! {
@@ -43,10 +52,10 @@ methods! {
     "finish": Finish => Finished,
     "ended": Ended => Noted,
     "reward": Reward => Posterior,
-    "arms": Arms => Vec<ArmReport>,
+    "arms": Arms => Vec<ArmSummary>,
     "disable": Disable => Switched,
     "enable": Enable => Switched,
-    "sessions": Sessions => Vec<Entry>,
+    "sessions": Sessions => Vec<ListedSession>,
     "sync": Sync => Synced,
     "import": Import => Imported,
     "fix": Fix => Fixed,
@@ -54,10 +63,6 @@ methods! {
     "alarms": Alarms => Vec<Alarm>,
     "dismiss": Dismiss => Dismissed,
     "status": Status => Overview,
-}
-
-pub(super) fn harness_bandit() -> Name {
-    Name(HARNESS_BANDIT.to_owned())
 }
 
 #[derive(Deserialize)]
@@ -75,7 +80,24 @@ pub struct Import {
     pub file: PathBuf,
     /// The bandit that takes the evidence [default: harness, for arms spelled harness:model]
     #[arg(long)]
-    pub bandit: Option<Name>,
+    pub bandit: Option<Bandit>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Imported {
+    /// The numbers are the file's, under canonical names.
+    Evidence {
+        bandit: Bandit,
+        outcome: ImportResult,
+        arms: usize,
+        observations: i64,
+    },
+    History {
+        sessions: usize,
+        added: usize,
+        scores: usize,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,9 +110,9 @@ pub struct Pong {
 #[serde(deny_unknown_fields)]
 pub struct Select {
     /// The bandit to ask
-    #[arg(long, default_value = HARNESS_BANDIT)]
-    #[serde(default = "harness_bandit")]
-    pub bandit: Name,
+    #[arg(long, default_value_t)]
+    #[serde(default)]
+    pub bandit: Bandit,
     /// The candidates [default: the configured arms, else those seen]
     #[arg(long, visible_alias = "arm", value_delimiter = ',', num_args = 1.., value_name = "ARM")]
     pub arms: Option<Vec<Name>>,
@@ -123,7 +145,7 @@ pub struct Selection {
     pub warnings: Vec<String>,
     /// Every candidate, if `explain` was asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub explanation: Vec<Prospect>,
+    pub explanation: Vec<Explained>,
 }
 
 #[derive(Args, Serialize, Deserialize)]
@@ -194,9 +216,9 @@ pub struct Dismissed {
 #[serde(deny_unknown_fields)]
 pub struct Reward {
     /// The bandit to teach; it is created on first use
-    #[arg(long, default_value = HARNESS_BANDIT)]
-    #[serde(default = "harness_bandit")]
-    pub bandit: Name,
+    #[arg(long, default_value_t)]
+    #[serde(default)]
+    pub bandit: Bandit,
     pub arm: Name,
     /// From 0 to 1
     #[arg(allow_negative_numbers = true)]
@@ -213,9 +235,9 @@ pub struct Reward {
 #[serde(deny_unknown_fields)]
 pub struct Arms {
     /// The bandit to show
-    #[arg(long, default_value = HARNESS_BANDIT)]
-    #[serde(default = "harness_bandit")]
-    pub bandit: Name,
+    #[arg(long, default_value_t)]
+    #[serde(default)]
+    pub bandit: Bandit,
     /// Only the evidence from this kind of work
     #[arg(long)]
     pub context: Option<Name>,
@@ -229,7 +251,7 @@ pub struct Sessions {
     pub harness: Option<Name>,
     /// Only sessions with this status
     #[arg(long)]
-    pub status: Option<session::Status>,
+    pub status: Option<ledger::Status>,
     /// Only sessions active since a time, a date, or a while ago such as 2h or 7d
     #[arg(long)]
     pub since: Option<Since>,
@@ -292,42 +314,3 @@ pub struct Fixed {
 #[derive(Args, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Status {}
-
-#[derive(Serialize, Deserialize)]
-pub struct Overview {
-    pub version: String,
-    /// Null when a command read the store because no daemon is running.
-    pub started: Option<Timestamp>,
-    pub watchers: Vec<Watched>,
-    /// Files and sessions that wait to be read or graded.
-    pub backlog: usize,
-    pub counts: Counts,
-    pub counts_by_harness: BTreeMap<String, Counts>,
-    pub epochs: BTreeMap<String, u32>,
-    pub alarms: Vec<Alarm>,
-    pub cooldowns: Vec<Cooldown>,
-    pub disabled: Vec<Disabled>,
-    /// Null unless a judge is configured.
-    pub judge: Option<crate::store::JudgeStatus>,
-    /// Logs in watched folders that no reader recognises.
-    pub unrecognised: Vec<String>,
-    /// Paths that cannot be read, with the cause.
-    pub unreadable: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Watched {
-    pub harness: String,
-    pub path: String,
-    pub state: WatchState,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum WatchState {
-    /// The folder does not exist, and is looked for every second.
-    Missing,
-    Watching,
-    /// File events cannot be had for all of it, so it is scanned more often.
-    Polling,
-}

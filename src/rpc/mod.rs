@@ -5,6 +5,7 @@ mod envelope;
 mod lines;
 pub mod methods;
 mod notice;
+mod record;
 mod selecting;
 mod server;
 
@@ -13,4 +14,5 @@ pub use client::Client;
 pub use envelope::Request;
 pub use envelope::{Error, parse_params};
 pub use notice::{Notice, Stamped};
+pub use record::{ListedSession, SessionRecord};
 pub use server::{Handler, serve};

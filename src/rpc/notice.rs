@@ -5,21 +5,21 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::audit::Alarm;
-use crate::sessions::Status;
-use crate::store::Entry;
+use super::ListedSession;
+use crate::ledger::{Alarm, Event, Status};
+use crate::policy::Names;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Notice {
-    Graded(Entry),
-    Held(Entry),
-    Excluded(Entry),
+    Graded(ListedSession),
+    Held(ListedSession),
+    Excluded(ListedSession),
     /// A session that had a grade has another one.
     Revised {
         previous_grade: Option<f64>,
         #[serde(flatten)]
-        entry: Entry,
+        session: ListedSession,
     },
     /// A judge and the grade are far apart on one session.
     Gap {
@@ -47,29 +47,26 @@ pub struct Stamped {
 }
 
 impl Notice {
-    /// What there is to tell when `entry` replaces `earlier`, if anything.
-    pub fn of(entry: &Entry, earlier: Option<&Entry>) -> Option<Self> {
-        let gist = |Entry { record, counted, .. }: &Entry| {
-            (
-                record.status,
-                record.grade,
-                record.raw_model.clone(),
-                record.signals.clone(),
-                *counted,
-            )
-        };
-        if earlier.map(gist) == Some(gist(entry)) {
-            return None;
-        }
-        let earlier = earlier.filter(|earlier| earlier.record.status != Status::Live);
-        match (entry.record.status, earlier) {
-            (Status::Live, _) => None,
-            (Status::Held, _) => Some(Self::Held(entry.clone())),
-            (Status::Excluded, _) => Some(Self::Excluded(entry.clone())),
-            (Status::Graded, None) => Some(Self::Graded(entry.clone())),
-            (Status::Graded, Some(earlier)) => {
-                Some(Self::Revised { previous_grade: earlier.record.grade, entry: entry.clone() })
+    pub fn of(event: Event, names: &Names) -> Self {
+        match event {
+            Event::Verdict(entry) => match entry.status() {
+                Status::Held => Self::Held(ListedSession::of(*entry, names)),
+                Status::Excluded => Self::Excluded(ListedSession::of(*entry, names)),
+                Status::Graded | Status::Live => Self::Graded(ListedSession::of(*entry, names)),
+            },
+            Event::Revised { previous_grade, entry } => {
+                Self::Revised { previous_grade, session: ListedSession::of(*entry, names) }
             }
+            Event::Gap { key, grade, score } => Self::Gap {
+                harness: key.harness,
+                session: key.session,
+                grade,
+                score: score.score,
+                judge: score.judge,
+            },
+            Event::Alarm(alarm) => Self::Alarm(alarm),
+            Event::Dismissed(alarm) => Self::Dismissed(alarm),
+            Event::Fix { harness, epoch, note } => Self::Fix { harness, epoch, note },
         }
     }
 
@@ -81,11 +78,13 @@ impl Notice {
 impl fmt::Display for Notice {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Graded(entry) => session_line(formatter, "graded", entry, None),
-            Self::Held(entry) => session_line(formatter, "held", entry, None),
-            Self::Excluded(entry) => session_line(formatter, "excluded", entry, None),
-            Self::Revised { previous_grade, entry } => {
-                session_line(formatter, "revised", entry, *previous_grade)
+            Self::Graded(session) => formatter.write_str(&session.row().event_line("graded", None)),
+            Self::Held(session) => formatter.write_str(&session.row().event_line("held", None)),
+            Self::Excluded(session) => {
+                formatter.write_str(&session.row().event_line("excluded", None))
+            }
+            Self::Revised { previous_grade, session } => {
+                formatter.write_str(&session.row().event_line("revised", *previous_grade))
             }
             Self::Gap { harness, session, grade, score, judge } => {
                 write!(
@@ -103,23 +102,5 @@ impl fmt::Display for Notice {
                 note.iter().try_for_each(|note| write!(formatter, " ({note})"))
             }
         }
-    }
-}
-
-fn session_line(
-    formatter: &mut fmt::Formatter<'_>,
-    event: &str,
-    Entry { record, counted, .. }: &Entry,
-    previous_grade: Option<f64>,
-) -> fmt::Result {
-    write!(formatter, "{event:<8} {} {}", record.harness, record.session)?;
-    record.arm.iter().try_for_each(|arm| write!(formatter, " arm={arm}"))?;
-    record.grade.iter().try_for_each(|grade| write!(formatter, " grade={grade:.2}"))?;
-    previous_grade.iter().try_for_each(|grade| write!(formatter, " was={grade:.2}"))?;
-    write!(formatter, " [{}]", record.signals)?;
-    match &record.reason {
-        Some(reason) => write!(formatter, " {reason}"),
-        None if !counted => write!(formatter, " history, not counted"),
-        None => Ok(()),
     }
 }

@@ -6,12 +6,11 @@ use clap::Args;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::methods::harness_bandit;
+use super::ListedSession;
 use crate::bounded::Name;
-use crate::policy::Posterior;
+use crate::ledger::selections::Mismatch;
+use crate::policy::Bandit;
 use crate::policy::availability::Standing;
-use crate::policy::names::HARNESS_BANDIT;
-use crate::store::{Entry, PickCounts};
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct SelectionId(pub u64);
@@ -37,32 +36,18 @@ pub fn selection_ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Selection
 #[derive(Serialize, Deserialize)]
 pub struct Finished {
     #[serde(flatten)]
-    pub entry: Entry,
+    pub session: ListedSession,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mismatch: Option<Mismatch>,
-}
-
-/// The run did not use the arm that was picked for it.
-#[derive(Serialize, Deserialize)]
-pub struct Mismatch {
-    pub selected: String,
-    pub ran: String,
-}
-
-impl std::fmt::Display for Mismatch {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { selected, ran } = self;
-        write!(formatter, "mismatch: {selected} was selected, but {ran} ran and gets the credit")
-    }
 }
 
 #[derive(Args, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Switch {
     /// The arm's bandit
-    #[arg(long, default_value = HARNESS_BANDIT)]
-    #[serde(default = "harness_bandit")]
-    pub bandit: Name,
+    #[arg(long, default_value_t)]
+    #[serde(default)]
+    pub bandit: Bandit,
     pub arm: Name,
 }
 
@@ -77,19 +62,6 @@ pub struct Enable(pub Switch);
 #[derive(Serialize, Deserialize)]
 pub struct Switched {
     pub arm: String,
-    #[serde(flatten)]
-    pub standing: Standing,
-}
-
-/// One row of `arms`.
-#[derive(Serialize, Deserialize)]
-pub struct ArmReport {
-    #[serde(flatten)]
-    pub posterior: Posterior,
-    /// The chance that this arm has the highest mean.
-    pub best: f64,
-    #[serde(flatten)]
-    pub counts: PickCounts,
     #[serde(flatten)]
     pub standing: Standing,
 }

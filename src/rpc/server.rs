@@ -23,7 +23,7 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub trait Handler: Send + Sync + 'static {
     fn call(
-        self: &Arc<Self>,
+        &self,
         method: &str,
         params: Value,
     ) -> impl Future<Output = Result<Box<RawValue>, Error>> + Send;

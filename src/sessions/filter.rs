@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{Record, Status};
+use super::Record;
 use crate::bounded::UserPath;
 use crate::sessions::event::Mode;
 
@@ -19,19 +19,8 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Excludes the record if a filter matches. `is_finished` says whether `finish` named it.
-    pub fn apply(&self, record: Record, is_finished: bool) -> Record {
-        let Some(reason) = self.objection(&record, is_finished) else { return record };
-        Record {
-            status: Status::Excluded,
-            reason: Some(reason.to_owned()),
-            grade: None,
-            explanation: Vec::new(),
-            ..record
-        }
-    }
-
-    fn objection(&self, record: &Record, is_finished: bool) -> Option<&'static str> {
+    /// Why a session is excluded, if a filter matches.
+    pub(super) fn objection(&self, record: &Record, is_finished: bool) -> Option<&'static str> {
         let cwd = record.cwd.as_deref().map(Path::new);
         let is_in = |dirs: &[UserPath]| {
             cwd.is_some_and(|cwd| dirs.iter().any(|dir| cwd.starts_with(&dir.0)))

@@ -40,6 +40,7 @@ pub struct Item {
     pub why: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grade {
     pub value: f64,
     pub items: Vec<Item>,

@@ -1,68 +1,17 @@
 //! Evidence and history that came from gptme-sessions, and what an export is made from.
 
-use std::path::Path;
-
 use jiff::Timestamp;
-use rusqlite::Row;
-use serde::{Deserialize, Serialize};
 
-use super::sql::time;
-use super::{Entry, Ledger, Result, Score, SessionKey};
-use crate::exchange::{
-    Cargo, Holdings, IMPORTED_EPOCH, IMPORTED_JUDGE, Import, Outcome, PastSession,
-};
-use crate::policy::{Names, Slot, Totals};
+use super::sql::{optional_time, time};
+use super::{Result, Transaction};
+use crate::ledger::imports::{BanditTotals, Import};
+use crate::policy::{Bandit, Names, Slot, Totals};
+use crate::sessions::SessionKey;
 
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Imported {
-    /// The numbers are the file's, under canonical names.
-    Evidence {
-        bandit: String,
-        outcome: Outcome,
-        arms: usize,
-        observations: i64,
-    },
-    History {
-        sessions: usize,
-        added: usize,
-        scores: usize,
-    },
-}
-
-impl Ledger<'_> {
-    pub fn import(&mut self, cargo: Cargo, names: &Names, now: Timestamp) -> Result<Imported> {
-        match cargo {
-            Cargo::Evidence(import) => Ok(Imported::Evidence {
-                outcome: self.import_evidence(&import, names)?,
-                arms: import.arms(names).len(),
-                observations: sum_of(&import).observations,
-                bandit: import.bandit,
-            }),
-            Cargo::History(all) => {
-                let scores = all.iter().filter(|session| session.score.is_some()).count();
-                let (sessions, mut added) = (all.len(), 0);
-                for session in all {
-                    added += usize::from(self.import_session(session, now)?);
-                }
-                Ok(Imported::History { sessions, added, scores })
-            }
-        }
-    }
-
-    fn import_evidence(&mut self, import: &Import, names: &Names) -> Result<Outcome> {
-        let earlier = self.imports()?.into_iter().filter(|(_, old)| old.bandit == import.bandit);
-        let mut versions = earlier.filter_map(|(id, old)| Some((id, import.after(&old, names)?)));
-        let outcome = match versions.next() {
-            Some((id, Outcome::Replaced)) => {
-                self.execute("DELETE FROM imports WHERE id = ?", [id])?;
-                Outcome::Replaced
-            }
-            Some((_, outcome)) => return Ok(outcome),
-            None if self.is_own_export(import, names)? => return Ok(Outcome::OwnExport),
-            None => Outcome::Added,
-        };
-        let all = sum_of(import);
+impl Transaction<'_> {
+    pub(super) fn save_import(&self, import: &Import, replaces: Option<i64>) -> Result<()> {
+        self.execute("DELETE FROM imports WHERE id = ?", [replaces])?;
+        let all = import.sum();
         let [created, updated] =
             [import.created, import.updated].map(|time| time.map(|time| time.as_microsecond()));
         let id: i64 = self.one(
@@ -86,49 +35,32 @@ impl Ledger<'_> {
                 (id, arm, context, observations, rewarded, sum, totals.weight()),
             )?;
         }
-        Ok(outcome)
+        Ok(())
     }
 
-    /// One bandit's export may still seed another that is empty.
-    fn is_own_export(&self, import: &Import, names: &Names) -> Result<bool> {
-        Ok(import.created == Some(self.created()?)
-            && !self.holdings(&import.bandit, names)?.totals.is_empty())
+    /// The imported sessions that name this log, whether or not it has been compressed since.
+    pub(super) fn imported_sessions_at(&self, log: &str) -> Result<Vec<SessionKey>> {
+        let sql = "SELECT harness, session FROM sessions WHERE epoch = 0 AND record ->> 'log' = ?";
+        self.all(sql, [log.strip_suffix(".zst").unwrap_or(log)], super::sql::key)
     }
 
-    /// A session that we read ourselves only gains the score. Returns whether it was new.
-    fn import_session(&mut self, past: PastSession, now: Timestamp) -> Result<bool> {
-        let PastSession { record, score, reason } = past;
-        let known = match self.entry_of_log(Path::new(&record.log))? {
-            None => self.entry(&SessionKey::of(&record))?,
-            read => read,
-        };
-        let is_new = known.is_none();
-        let entry = match known.filter(|entry| entry.epoch != IMPORTED_EPOCH) {
-            Some(own) => own,
-            None => {
-                let entry = Entry { record, counted: false, epoch: IMPORTED_EPOCH, report: None };
-                self.save_entry(&entry)?;
-                entry
-            }
-        };
-        if let Some(score) = score {
-            let score = Score { judge: IMPORTED_JUDGE.to_owned(), prompt: None, score, reason };
-            self.save_score(&SessionKey::of(&entry.record), &score, now)?;
-        }
-        Ok(is_new)
+    pub(super) fn replace_imported(&self, imported: &SessionKey, by: &SessionKey) -> Result<()> {
+        self.execute(
+            "UPDATE OR IGNORE scores SET session = ?, harness = ? WHERE session = ?",
+            (self.session_id(by)?, &by.harness, self.session_id(imported)?),
+        )?;
+        self.forget_session(imported)
     }
 
-    fn entry_of_log(&self, log: &Path) -> Result<Option<Entry>> {
-        match self.thread_at(log)?.or(self.thread_at(&log.with_added_extension("zst"))?) {
-            Some(thread) => self.entry(&self.root_of(&thread)?),
-            None => Ok(None),
-        }
+    /// Each with its id.
+    pub fn imports_into(&self, bandit: &Bandit) -> Result<Vec<(i64, Import)>> {
+        Ok(self.imports()?.into_iter().filter(|(_, import)| import.bandit == *bandit).collect())
     }
 
     fn imports(&self) -> Result<Vec<(i64, Import)>> {
         let sql = "SELECT id, bandit, file, created, updated, sessions FROM imports ORDER BY id";
         self.all(sql, [], |row| {
-            let (id, bandit): (i64, String) = (row.get(0)?, row.get(1)?);
+            let (id, bandit): (i64, Bandit) = (row.get(0)?, row.get(1)?);
             let totals = self.all(
                 "SELECT arm, context, observations, rewarded, sum, weight
                  FROM imported_totals WHERE import = ?",
@@ -153,7 +85,7 @@ impl Ledger<'_> {
     pub(super) fn imports_at_odds(&self) -> Result<Vec<String>> {
         let mut problems = Vec::new();
         for (id, import) in self.imports()? {
-            let held = sum_of(&import);
+            let held = import.sum();
             let sql = "SELECT observations, sum, weight FROM imports WHERE id = ?";
             let (observations, sum, weight) = self.one(sql, [id], |row| row.try_into())?;
             let given = Totals::imported(observations, held.rewarded, sum, weight);
@@ -165,35 +97,26 @@ impl Ledger<'_> {
         Ok(problems)
     }
 
-    pub fn holdings(&self, bandit: &str, names: &Names) -> Result<Holdings> {
-        let sql =
-            "SELECT count(DISTINCT coalesce(session, -step)) FROM observations WHERE bandit = ?";
+    pub fn bandit_totals(&self, bandit: &Bandit, names: &Names) -> Result<BanditTotals> {
+        let sql = "SELECT count(DISTINCT coalesce(session, -step)) FROM observations_in_force WHERE bandit = ?";
         let mut sessions: i64 = self.one(sql, [bandit], |row| row.get(0))?;
         let mut totals = Vec::new();
         for (slot, own) in
-            self.net_totals(names)?.into_iter().filter(|(slot, _)| slot.bandit == bandit)
+            self.net_totals(names)?.into_iter().filter(|(slot, _)| slot.bandit == *bandit)
         {
-            let sql = "SELECT at FROM observations WHERE bandit = ? AND arm = ? ORDER BY step DESC";
+            let sql = "SELECT at FROM observations_in_force WHERE bandit = ? AND arm = ? ORDER BY step DESC";
             let updated = self.optional(sql, (bandit, &slot.arm), |row| time(row, 0))?;
             totals.push((slot, own, updated));
         }
-        for (_, import) in self.imports()?.into_iter().filter(|(_, old)| old.bandit == bandit) {
+        for (_, import) in self.imports_into(bandit)? {
             sessions += import.sessions;
             totals
                 .extend(import.totals.into_iter().map(|(slot, sums)| (slot, sums, import.updated)));
         }
-        Ok(Holdings { created: self.created()?, sessions, totals })
+        Ok(BanditTotals { created: self.created()?, sessions, totals })
     }
 
     fn created(&self) -> Result<Timestamp> {
         self.one("SELECT created FROM store", [], |row| time(row, 0))
     }
-}
-
-fn sum_of(import: &Import) -> Totals {
-    import.totals.values().copied().sum()
-}
-
-fn optional_time(row: &Row<'_>, column: usize) -> Result<Option<Timestamp>> {
-    row.get::<_, Option<i64>>(column)?.map(|_| time(row, column)).transpose()
 }

@@ -1,9 +1,10 @@
 //! The sessions that wait for the judge, and how many requests it has had today.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use super::{Ledger, Result, SessionKey};
+use super::{Result, Transaction};
+use crate::ledger::overview::JudgeStatus;
+use crate::sessions::SessionKey;
 
 /// When more sessions arrive than the daily cap lets through, the oldest give way.
 const LONGEST_QUEUE: u32 = 10_000;
@@ -14,28 +15,19 @@ pub struct Job {
     pub failures: u32,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct JudgeStatus {
-    pub queued: u64,
-    pub requests_today: u32,
-    /// Cleared by the next score.
-    pub last_error: Option<String>,
-}
-
-impl Ledger<'_> {
-    pub fn queue_for_judge(&mut self, key: &SessionKey) -> Result<()> {
+impl Transaction<'_> {
+    pub(super) fn queue_for_judge(&self, key: &SessionKey) -> Result<()> {
         let ticket: i64 = self.one(
             "REPLACE INTO judge_queue (harness, session, due) VALUES (?, ?, 0) RETURNING ticket",
             (&key.harness, &key.session),
             |row| row.get(0),
         )?;
         self.execute("DELETE FROM judge_queue WHERE ticket <= ? - ?", (ticket, LONGEST_QUEUE))
-            .map(drop)
     }
 
-    pub fn unqueue_for_judge(&mut self, key: &SessionKey) -> Result<()> {
+    pub(super) fn unqueue_for_judge(&self, key: &SessionKey) -> Result<()> {
         let sql = "DELETE FROM judge_queue WHERE session = ? AND harness = ?";
-        self.execute(sql, (&key.session, &key.harness)).map(drop)
+        self.execute(sql, (&key.session, &key.harness))
     }
 
     /// The newest that is due, since an alarm needs to hear of the present.
@@ -52,27 +44,28 @@ impl Ledger<'_> {
         )
     }
 
-    pub fn count_judge_request(&mut self, now: Timestamp) -> Result<()> {
+    pub fn count_judge_request(&self, now: Timestamp) -> Result<()> {
         let sql = "UPDATE judge_state SET requests = iif(day = ?1, requests, 0) + 1, day = ?1";
-        self.execute(sql, [day(now)]).map(drop)
+        self.execute(sql, [day(now)])
     }
 
     /// Returns false if the session was revised meanwhile, which makes the job's outcome stale.
-    pub fn close_job(&mut self, job: &Job) -> Result<bool> {
-        Ok(self.execute("DELETE FROM judge_queue WHERE ticket = ?", [job.ticket])? > 0)
+    pub fn close_job(&self, job: &Job) -> Result<bool> {
+        let sql = "DELETE FROM judge_queue WHERE ticket = ? RETURNING ticket";
+        Ok(self.optional(sql, [job.ticket], |_| Ok(()))?.is_some())
     }
 
-    pub fn postpone_job(&mut self, job: &Job, due: Timestamp) -> Result<()> {
+    pub fn postpone_job(&self, job: &Job, due: Timestamp) -> Result<()> {
         let sql = "UPDATE judge_queue SET due = ?, failures = failures + 1 WHERE ticket = ?";
-        self.execute(sql, (due.as_microsecond(), job.ticket)).map(drop)
+        self.execute(sql, (due.as_microsecond(), job.ticket))
     }
 
-    pub fn pause_judge(&mut self, until: Timestamp) -> Result<()> {
-        self.execute("UPDATE judge_state SET paused_until = ?", [until.as_microsecond()]).map(drop)
+    pub fn pause_judge(&self, until: Timestamp) -> Result<()> {
+        self.execute("UPDATE judge_state SET paused_until = ?", [until.as_microsecond()])
     }
 
-    pub fn set_judge_error(&mut self, error: Option<&str>) -> Result<()> {
-        self.execute("UPDATE judge_state SET last_error = ?", [error]).map(drop)
+    pub fn set_judge_error(&self, error: Option<&str>) -> Result<()> {
+        self.execute("UPDATE judge_state SET last_error = ?", [error])
     }
 
     pub fn judge_status(&self, now: Timestamp) -> Result<JudgeStatus> {
@@ -102,18 +95,19 @@ mod tests {
         let hour = |hours: i64| Timestamp::from_second(hours * 3600).unwrap();
         let folder = tempfile::tempdir().unwrap();
         let mut store = Store::open(&folder.path().join("db"), hour(0)).unwrap();
-        let check = |ledger: &mut Ledger<'_>| {
-            let due = |ledger: &Ledger<'_>, hours: [i64; 2]| {
-                hours.map(|hours| ledger.next_job(hour(hours), 1).unwrap().is_some())
+        let check = |transaction: &Transaction<'_>| {
+            let due = |transaction: &Transaction<'_>, hours: [i64; 2]| {
+                hours.map(|hours| transaction.next_job(hour(hours), 1).unwrap().is_some())
             };
-            ledger.queue_for_judge(&SessionKey { harness: "h".into(), session: "s".into() })?;
-            ledger.pause_judge(hour(2))?;
-            assert_eq!(due(ledger, [1, 2]), [false, true]);
-            ledger.count_judge_request(hour(2))?;
-            assert_eq!(due(ledger, [23, 24]), [false, true]);
-            let job = ledger.next_job(hour(24), 1)?.unwrap();
-            ledger.postpone_job(&job, hour(30))?;
-            assert_eq!(due(ledger, [29, 30]), [false, true]);
+            transaction
+                .queue_for_judge(&SessionKey { harness: "h".into(), session: "s".into() })?;
+            transaction.pause_judge(hour(2))?;
+            assert_eq!(due(transaction, [1, 2]), [false, true]);
+            transaction.count_judge_request(hour(2))?;
+            assert_eq!(due(transaction, [23, 24]), [false, true]);
+            let job = transaction.next_job(hour(24), 1)?.unwrap();
+            transaction.postpone_job(&job, hour(30))?;
+            assert_eq!(due(transaction, [29, 30]), [false, true]);
             Result::Ok(())
         };
         store.write(Durability::Derived, check).unwrap();

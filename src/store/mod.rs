@@ -1,12 +1,12 @@
-//! The SQLite ledger. All SQL is in this module.
+//! The SQLite store. All of our SQL is here, and none of the rules: it loads what the ledger asks
+//! for, and writes what the ledger decides.
 
 mod alarms;
 mod availability;
-mod care;
 mod epochs;
+mod file;
 mod imports;
 mod judge_queue;
-mod logs;
 mod monitoring;
 mod observations;
 mod open;
@@ -14,21 +14,15 @@ mod reflog;
 mod scores;
 mod selections;
 mod sessions;
+mod sources;
 mod sql;
 mod verify;
+mod writes;
 
 use rusqlite::{Connection, TransactionBehavior};
 
-pub use imports::Imported;
-pub use judge_queue::{Job, JudgeStatus};
-pub use logs::FileState;
-pub use monitoring::{Milestone, Turning};
-pub use reflog::{Sighted, Sighting};
-pub use scores::{Judged, Score};
-pub use selections::{PickCounts, Selected};
-pub use sessions::{Counts, Entry, Filter, Report, SessionKey};
-
-use crate::policy::Change;
+pub use judge_queue::Job;
+pub use sessions::Filter;
 
 pub type Result<T> = rusqlite::Result<T>;
 
@@ -48,35 +42,25 @@ pub enum Durability {
 }
 
 /// The store within one transaction.
-pub struct Ledger<'a> {
+pub struct Transaction<'a> {
     db: &'a Connection,
-    /// How the evidence has changed so far.
-    pub changes: Vec<Change>,
-    /// The lessons of each session that was saved.
-    pub lesson_sets: Vec<Vec<String>>,
-}
-
-impl<'a> Ledger<'a> {
-    fn new(db: &'a Connection) -> Self {
-        Self { db, changes: Vec::new(), lesson_sets: Vec::new() }
-    }
 }
 
 impl Store {
     /// Runs `work` on one consistent snapshot.
     pub fn read<T, E: From<rusqlite::Error>>(
         &self,
-        work: impl FnOnce(&Ledger<'_>) -> std::result::Result<T, E>,
+        work: impl FnOnce(&Transaction<'_>) -> std::result::Result<T, E>,
     ) -> std::result::Result<T, E> {
         let transaction = self.connection.unchecked_transaction()?;
-        work(&Ledger::new(&transaction))
+        work(&Transaction { db: &transaction })
     }
 
     /// Commits all of `work` or none of it.
     pub fn write<T, E: From<rusqlite::Error>>(
         &mut self,
         durability: Durability,
-        work: impl FnOnce(&mut Ledger<'_>) -> std::result::Result<T, E>,
+        work: impl FnOnce(&Transaction<'_>) -> std::result::Result<T, E>,
     ) -> std::result::Result<T, E> {
         if durability != self.durability {
             let level = if durability == Durability::Synced { "FULL" } else { "NORMAL" };
@@ -85,7 +69,7 @@ impl Store {
         }
         let transaction =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let value = work(&mut Ledger::new(&transaction))?;
+        let value = work(&Transaction { db: &transaction })?;
         transaction.commit()?;
         Ok(value)
     }

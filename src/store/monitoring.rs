@@ -5,24 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::sql::time;
-use super::{Ledger, Result};
-use crate::policy::{Bandits, Names, Posterior};
+use super::{Result, Transaction};
+use crate::ledger::overview::{Milestone, MilestoneKind};
+use crate::policy::{Bandit, Names};
 
-/// A point at which the trust in a harness's grades changed.
-pub struct Milestone {
-    pub at: Timestamp,
-    pub kind: Turning,
-    pub harness: String,
-    pub note: Option<String>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Turning {
-    Alarm,
-    Fix,
-}
-
-impl Ledger<'_> {
+impl Transaction<'_> {
     /// Oldest first.
     pub fn milestones(&self) -> Result<Vec<Milestone>> {
         self.all(
@@ -30,18 +17,18 @@ impl Ledger<'_> {
              UNION ALL SELECT opened, FALSE, harness, note FROM epochs WHERE epoch > 1 ORDER BY 1",
             [],
             |row| {
-                let kind = if row.get(1)? { Turning::Alarm } else { Turning::Fix };
+                let kind = if row.get(1)? { MilestoneKind::Alarm } else { MilestoneKind::Fix };
                 Ok(Milestone { at: time(row, 0)?, kind, harness: row.get(2)?, note: row.get(3)? })
             },
         )
     }
 
     /// The picks of the selections that are still kept, under canonical names.
-    pub fn picks(&self, bandit: &str, names: &Names) -> Result<Vec<(Timestamp, String)>> {
+    pub fn picks(&self, bandit: &Bandit, names: &Names) -> Result<Vec<(Timestamp, String)>> {
         self.all(
             "SELECT at, pick.value ->> 0 FROM selections, json_each(picks) AS pick WHERE bandit = ?",
             [bandit],
-            |row| Ok((time(row, 0)?, names.arm(bandit, row.get_ref(1)?.as_str()?))),
+            |row| Ok((time(row, 0)?, names.arm(bandit, row.get_ref(1)?.as_str()?).into())),
         )
     }
 
@@ -55,21 +42,5 @@ impl Ledger<'_> {
             [],
             |row| row.try_into(),
         )
-    }
-
-    /// Every observed arm, by bandit, the best first.
-    pub fn posteriors(&self, names: &Names) -> Result<BTreeMap<String, Vec<Posterior>>> {
-        let snapshot = self.snapshot(names)?;
-        let mut posteriors: BTreeMap<_, Vec<_>> =
-            snapshot.totals.iter().map(|(slot, _)| (slot.bandit.clone(), Vec::new())).collect();
-        let bandits = Bandits::new(snapshot, names);
-        for (name, arms) in &mut posteriors {
-            let bandit = bandits.get(name);
-            arms.extend(
-                bandit.seen().map(|arm| Posterior::new(arm.clone(), bandit.totals(arm, None))),
-            );
-            arms.sort_by(|a, b| b.mean.total_cmp(&a.mean));
-        }
-        Ok(posteriors)
     }
 }

@@ -1,123 +1,81 @@
-//! The ledger proper: observations, and the totals that are kept in step with them.
+//! Observations, and the totals that are kept in step with them.
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use rusqlite::Row;
 
 use super::sql::AsJson;
-use super::{Ledger, Result};
-use crate::policy::names::LESSON_BANDIT;
-use crate::policy::{Change, Latest, Names, Observation, Reward, Slot, Snapshot, Totals, WINDOW};
+use super::{Result, Transaction};
+use crate::ledger::observations::{InForce, Kind, Revision};
+use crate::policy::{
+    Bandit, Change, Latest, Names, Observation, Reward, Slot, Snapshot, Totals, WINDOW,
+};
 
-impl Ledger<'_> {
-    /// Adds a caller's observation, or replaces the one with the same key.
-    pub fn reward(&mut self, new: Observation, key: Option<&str>, now: Timestamp) -> Result<()> {
-        let earlier = self.optional(
-            "SELECT bandit, arm, context, reward, step FROM observations
-             INDEXED BY observations_by_key WHERE bandit = ? AND key = ?",
-            (&new.slot.bandit, key),
-            numbered,
-        )?;
-        match earlier {
-            Some((step, old)) => self.revise(step, old, new),
-            None => {
-                let step = self.next_step(&new.slot.bandit)?;
-                self.append(step, new, now, None, key)
-            }
-        }
+impl Transaction<'_> {
+    /// What a caller's key teaches. No key teaches nothing.
+    pub fn in_force_for_key(&self, bandit: &Bandit, key: Option<&str>) -> Result<InForce> {
+        let sql = "SELECT bandit, arm, context, reward, step FROM observations_in_force
+                   WHERE key = ? AND +bandit = ?";
+        Ok(InForce {
+            observations: self.all(sql, (key, bandit), numbered)?,
+            last_steps: [(bandit.clone(), self.last_step(bandit)?)].into(),
+        })
     }
 
-    pub(super) fn replace_observations(
-        &mut self,
-        session: i64,
-        wanted: Vec<Observation>,
-        at: Timestamp,
-    ) -> Result<()> {
-        let mut stored = self.observations_of(session)?;
-        let mut steps: BTreeMap<String, u64> =
-            stored.iter().map(|(step, old)| (old.slot.bandit.clone(), *step)).collect();
-        let slots =
-            stored.iter().map(|(_, old)| old).chain(&wanted).map(|observation| &observation.slot);
-        self.lesson_sets.push(
-            slots
-                .filter(|slot| slot.bandit == LESSON_BANDIT)
-                .map(|slot| slot.arm.clone())
-                .collect(),
-        );
-        let mut unmatched = Vec::new();
-        let mut take = |matches: &dyn Fn(&Slot) -> bool| {
-            stored.iter().position(|(_, old)| matches(&old.slot)).map(|at| stored.remove(at))
-        };
-        for new in wanted {
-            match take(&|slot| slot.bandit == new.slot.bandit && slot.arm == new.slot.arm) {
-                Some((step, old)) => self.revise(step, old, new)?,
-                None => unmatched.push(new),
-            }
-        }
-        for new in unmatched {
-            match take(&|slot| slot.bandit == new.slot.bandit) {
-                Some((step, old)) => self.revise(step, old, new)?,
-                None => {
-                    // A session is one step of a bandit, however many of its arms it teaches.
-                    let step = match steps.get(&new.slot.bandit) {
-                        Some(&step) => step,
-                        None => self.next_step(&new.slot.bandit)?,
-                    };
-                    steps.insert(new.slot.bandit.clone(), step);
-                    self.append(step, new, at, Some(session), None)?;
-                }
-            }
-        }
-        for (step, old) in stored {
-            let sql = "DELETE FROM observations WHERE bandit = ? AND arm = ? AND step = ?";
-            self.execute(sql, (&old.slot.bandit, &old.slot.arm, step))?;
-            self.account(Change { step, old: Some(old), new: None })?;
-        }
-        Ok(())
+    pub(super) fn in_force_for_session(&self, id: Option<i64>) -> Result<InForce> {
+        let sql = "SELECT name, steps FROM bandits WHERE name IN (?, ?)";
+        Ok(InForce {
+            observations: self.observations_of(id)?,
+            last_steps: self.all(sql, [Bandit::Harness, Bandit::Lessons], |row| row.try_into())?,
+        })
     }
 
-    pub(super) fn observations_of(&self, session: i64) -> Result<Vec<(u64, Observation)>> {
-        let sql = "SELECT bandit, arm, context, reward, step FROM observations
-                   INDEXED BY observations_by_session WHERE session = ?";
+    pub(super) fn observations_of(&self, session: Option<i64>) -> Result<Vec<(u64, Observation)>> {
+        let sql = "SELECT bandit, arm, context, reward, step FROM observations_in_force WHERE session = ?";
         self.all(sql, [session], numbered)
     }
 
-    fn next_step(&self, bandit: &str) -> Result<u64> {
-        let sql = "INSERT INTO bandits VALUES (?, 1)
-                   ON CONFLICT DO UPDATE SET steps = steps + 1 RETURNING steps";
+    pub(super) fn last_step(&self, bandit: &Bandit) -> Result<u64> {
+        let sql = "SELECT coalesce(max(steps), 0) FROM bandits WHERE name = ?";
         self.one(sql, [bandit], |row| row.get(0))
     }
 
-    fn append(
-        &mut self,
-        step: u64,
-        new: Observation,
-        at: Timestamp,
-        session: Option<i64>,
-        key: Option<&str>,
+    pub(super) fn append_observation(
+        &self,
+        Revision { kind, at, change }: &Revision,
     ) -> Result<()> {
-        let Slot { bandit, arm, context } = &new.slot;
-        self.execute(
-            "INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (bandit, arm, step, context, new.reward, at.as_microsecond(), session, key),
-        )?;
-        self.account(Change { step, old: None, new: Some(new) })
-    }
-
-    fn revise(&mut self, step: u64, old: Observation, new: Observation) -> Result<()> {
-        if old == new {
+        let Some(Observation { slot, .. }) = change.new.as_ref().or(change.old.as_ref()) else {
             return Ok(());
-        }
+        };
+        let (kind, session, key) = match kind {
+            Kind::Grade(session) => ("grade", self.session_id(session)?, None),
+            Kind::Reward { key } => ("reward", None, key.as_deref()),
+        };
+        let reward = change.new.as_ref().map(|new| new.reward);
         self.execute(
-            "UPDATE observations SET arm = ?, context = ?, reward = ?
-             WHERE bandit = ? AND arm = ? AND step = ?",
-            (&new.slot.arm, &new.slot.context, new.reward, &old.slot.bandit, &old.slot.arm, step),
+            "INSERT INTO observations VALUES (?1, ?2, ?3,
+                 (SELECT count(*) FROM observations WHERE (bandit, arm, step) = (?1, ?2, ?3)),
+                 ?4, ?5, ?6, ?7, ?8, ?9)",
+            (
+                &slot.bandit,
+                &slot.arm,
+                change.step,
+                kind,
+                &slot.context,
+                reward,
+                at.as_microsecond(),
+                session,
+                key,
+            ),
         )?;
-        self.account(Change { step, old: Some(old), new: Some(new) })
+        self.execute(
+            "INSERT INTO bandits VALUES (?1, ?2) ON CONFLICT DO UPDATE SET steps = ?2 WHERE steps < ?2",
+            (&slot.bandit, change.step),
+        )?;
+        self.update_totals(change)
     }
 
-    fn account(&mut self, change: Change) -> Result<()> {
+    fn update_totals(&self, change: &Change) -> Result<()> {
         for (Slot { bandit, arm, context }, delta) in change.deltas() {
             let left: i64 = self.one(
                 "INSERT INTO totals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
@@ -140,17 +98,17 @@ impl Ledger<'_> {
                 self.execute(sql, (bandit, arm, context))?;
             }
         }
-        self.changes.push(change);
         Ok(())
     }
 
     pub fn snapshot(&self, names: &Names) -> Result<Snapshot> {
-        let sql = "SELECT step, reward, context FROM observations WHERE bandit = ? AND arm = ?
+        let sql =
+            "SELECT step, reward, context FROM observations_in_force WHERE bandit = ? AND arm = ?
                    ORDER BY step DESC LIMIT ?";
         let reward =
             |row: &Row<'_>| Ok(Reward::new(row.get(0)?, row.get(1)?, row.get_ref(2)?.as_str()?));
         let latest = self.all("SELECT DISTINCT bandit, arm FROM totals", [], |row| {
-            let (bandit, arm): (String, String) = row.try_into()?;
+            let (bandit, arm): (Bandit, String) = row.try_into()?;
             Ok(Latest { rewards: self.all(sql, (&bandit, &arm, WINDOW), reward)?, bandit, arm })
         })?;
         let totals = [self.net_totals(names)?, self.imported_totals()?].concat();
@@ -171,7 +129,7 @@ impl Ledger<'_> {
         names: &Names,
     ) -> Result<Vec<(Slot, Totals)>> {
         let mut spellings: BTreeMap<String, Vec<&String>> = BTreeMap::new();
-        for (slot, _) in totals.iter().filter(|(slot, _)| slot.bandit == LESSON_BANDIT) {
+        for (slot, _) in totals.iter().filter(|(slot, _)| slot.bandit == Bandit::Lessons) {
             spellings.entry(names.lesson(&slot.arm)).or_default().push(&slot.arm);
         }
         let mut surplus = Vec::new();
@@ -179,9 +137,10 @@ impl Ledger<'_> {
             surplus.append(&mut self.all(
                 "SELECT bandit, arm, context, 1 - count(*), (1 - count(*)) * (reward > 0.5),
                         (1 - count(*)) * reward, (1 - count(*)) * reward * reward
-                 FROM observations WHERE bandit = ? AND arm IN (SELECT value FROM json_each(?))
+                 FROM observations_in_force
+                 WHERE bandit = ? AND arm IN (SELECT value FROM json_each(?))
                  GROUP BY step HAVING count(*) > 1",
-                (LESSON_BANDIT, AsJson(arms)),
+                (Bandit::Lessons, AsJson(arms)),
                 slot_totals,
             )?);
         }

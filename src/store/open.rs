@@ -15,14 +15,21 @@ use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use super::{Durability, Store};
 
 /// Entry `n` takes a store from format `n` to `n + 1`. Released entries never change.
-const MIGRATIONS: &[&str] = &[concat!(
-    include_str!("migrations/1/ledger.sql"),
-    include_str!("migrations/1/alarms.sql"),
-    include_str!("migrations/1/reflog.sql"),
-    include_str!("migrations/1/judge_queue.sql"),
-    include_str!("migrations/1/selecting.sql"),
-    include_str!("migrations/1/imports.sql"),
-)];
+const MIGRATIONS: &[&str] = &[
+    concat!(
+        include_str!("migrations/1/ledger.sql"),
+        include_str!("migrations/1/alarms.sql"),
+        include_str!("migrations/1/reflog.sql"),
+        include_str!("migrations/1/judge_queue.sql"),
+        include_str!("migrations/1/selecting.sql"),
+        include_str!("migrations/1/imports.sql"),
+    ),
+    concat!(
+        include_str!("migrations/2/sessions.sql"),
+        include_str!("migrations/2/observations.sql"),
+        include_str!("migrations/2/sources.sql"),
+    ),
+];
 /// "BNDT", so that another program's database is never mistaken for ours.
 const APPLICATION_ID: i32 = 0x424e_4454;
 
@@ -35,12 +42,12 @@ impl Store {
         let open = || {
             let lock = lock(path)?;
             let is_checked = Self::is_checked_at_start(path);
-            let mut connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
             // Closing must not write to a store that we refuse.
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
             let format = format(&connection)?;
             if is_checked {
-                super::care::refuse_damage(&connection, path)?;
+                super::file::refuse_damage(&connection, path)?;
             }
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
             std::fs::set_permissions(path, Permissions::from_mode(0o600))?;
@@ -48,14 +55,14 @@ impl Store {
                 connection
                     .pragma_update_and_check(None, "journal_mode", "WAL", |row| row.get(0))?;
             ensure!(mode == "wal", "its file system cannot hold a write-ahead log");
-            connection.execute_batch(
-                "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
-                 PRAGMA journal_size_limit = 8388608;",
-            )?;
+            connection
+                .execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608")?;
+            let mut store = Self { connection, durability: Durability::Synced, lock: Some(lock) };
             if format < MIGRATIONS.len() {
-                migrate(&mut connection, format, now)?;
+                store.migrate(path, format, now)?;
             }
-            Ok(Self { connection, durability: Durability::Synced, lock: Some(lock) })
+            store.connection.pragma_update(None, "foreign_keys", true)?;
+            anyhow::Ok(store)
         };
         open().with_context(|| format!("cannot open the store {}", path.display()))
     }
@@ -68,14 +75,42 @@ impl Store {
 
     /// Opens the store for reading, whether or not a daemon is using it.
     pub fn open_to_read(path: &Path) -> anyhow::Result<Self> {
+        let (mut store, format) = Self::open_as_it_is(path)?;
+        if format < MIGRATIONS.len() {
+            store.connection = upgraded_copy(&store.connection, format)
+                .with_context(|| format!("cannot read the older store {}", path.display()))?;
+        }
+        Ok(store)
+    }
+
+    pub(super) fn open_as_it_is(path: &Path) -> anyhow::Result<(Self, usize)> {
         let open = || {
             ensure!(path.try_exists()?, "it does not exist yet; `banditd run` creates it");
             let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-            let is_current = format(&connection)? == MIGRATIONS.len();
-            ensure!(is_current, "it is of an older format; `banditd run` upgrades it");
-            Ok(Self { connection, durability: Durability::Derived, lock: None })
+            let format = format(&connection)?;
+            ensure!(format > 0, "it is empty; `banditd run` sets it up");
+            Ok((Self { connection, durability: Durability::Derived, lock: None }, format))
         };
         open().with_context(|| format!("cannot open the store {}", path.display()))
+    }
+
+    /// An older release can still open the backup that is left beside the store.
+    fn migrate(&mut self, path: &Path, format: usize, now: Timestamp) -> anyhow::Result<()> {
+        if format > 0 {
+            let name = |number: u32| match number {
+                0 => path.with_added_extension(format!("format-{format}.bak")),
+                _ => path.with_added_extension(format!("format-{format}.bak.{number}")),
+            };
+            let backup = (0..).map(name).find(|name| name.symlink_metadata().is_err());
+            let backup = backup.context("no name is free for its backup")?;
+            self.back_up(&backup)?;
+            tracing::info!("upgrading the store; the old one is kept as {}", backup.display());
+        }
+        migrate(&mut self.connection, format, now)
+            .context("cannot upgrade it, and left it as it was")?;
+        // Without room for this the store is only larger than it need be.
+        let _ = self.connection.execute_batch("VACUUM");
+        Ok(())
     }
 
     /// Notes in the lock file where this writer can be reached.
@@ -135,7 +170,18 @@ fn format(connection: &Connection) -> anyhow::Result<usize> {
     Ok(format)
 }
 
+/// Only a writer may upgrade a store, so a command that reads an older one upgrades a copy.
+fn upgraded_copy(older: &Connection, format: usize) -> rusqlite::Result<Connection> {
+    // An empty name is a temporary file that SQLite removes.
+    let mut copy = Connection::open("")?;
+    rusqlite::backup::Backup::new(older, &mut copy)?.step(-1)?;
+    migrate(&mut copy, format, Timestamp::UNIX_EPOCH)?;
+    Ok(copy)
+}
+
 fn migrate(connection: &mut Connection, format: usize, now: Timestamp) -> rusqlite::Result<()> {
+    // A table is changed by making it anew, which must not cascade.
+    connection.pragma_update(None, "foreign_keys", false)?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for migration in &MIGRATIONS[format..] {
         transaction.execute_batch(migration)?;

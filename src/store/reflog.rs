@@ -4,29 +4,19 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use super::sql::{AsJson, json, time};
-use super::{Ledger, Result, SessionKey};
+use super::sessions::{ENTRY, entry};
+use super::sql::{AsJson, json, key, optional_time, time};
+use super::{Result, Transaction};
 use crate::ledger::audit::commits::ReflogFinding;
-use crate::repository::{Checkout, Made};
-use crate::sessions::Record;
+use crate::ledger::reflog::{Session, WINDOW, Window};
+use crate::repository::{Checkout, ReflogCommit};
+use crate::sessions::{Record, SessionKey};
 
-/// What a session's repository and raw log showed.
-pub struct Sighting {
-    /// When the session was first compared.
-    pub compared: Timestamp,
-    pub checkout: Checkout,
-    pub shown: BTreeSet<String>,
-}
+impl Transaction<'_> {
+    pub(super) fn queue_for_reflog(&self, key: &SessionKey) -> Result<()> {
+        self.execute("INSERT OR IGNORE INTO reflog_queue VALUES (?)", [self.session_id(key)?])
+    }
 
-/// A session of any status, with its sighting if it had one.
-pub struct Sighted {
-    pub id: i64,
-    pub epoch: u32,
-    pub record: Record,
-    pub sighting: Option<Sighting>,
-}
-
-impl Ledger<'_> {
     /// The queued sessions that follow the row `after`, with their rows.
     pub fn reflog_queue(&self, after: i64, limit: usize) -> Result<Vec<(i64, Record)>> {
         self.all(
@@ -38,70 +28,78 @@ impl Ledger<'_> {
     }
 
     /// Does nothing if the session has gone on since `ended`.
-    pub fn leave_reflog_queue(&mut self, id: i64, ended: Timestamp) -> Result<()> {
+    pub fn leave_reflog_queue(&self, id: i64, ended: Timestamp) -> Result<()> {
         let sql = "DELETE FROM reflog_queue
                    WHERE session = (SELECT id FROM sessions WHERE id = ? AND ended = ?)";
-        self.execute(sql, (id, ended.as_microsecond())).map(drop)
+        self.execute(sql, (id, ended.as_microsecond()))
     }
 
-    pub fn save_sighting(&mut self, id: i64, sighting: &Sighting, commits: &[Made]) -> Result<()> {
-        for Made { repository, worktree, hash, second, committer, subject } in commits {
+    /// `shown` are the hashes of those commits that the session's raw log shows being made.
+    pub fn save_reflog(
+        &self,
+        id: i64,
+        checkout: &Checkout,
+        commits: &[ReflogCommit],
+        shown: &BTreeSet<String>,
+        now: Timestamp,
+    ) -> Result<()> {
+        for ReflogCommit { repository, worktree, hash, second, committer, subject } in commits {
             self.execute(
                 "INSERT OR IGNORE INTO reflog_commits VALUES (?, ?, ?, ?, ?, ?)",
                 (repository, worktree, hash, second, committer, subject),
             )?;
         }
-        let Sighting { compared, checkout, shown } = sighting;
         self.execute(
             "INSERT INTO reflog_sessions VALUES (?1, ?2, ?3, ?4, NULL)
              ON CONFLICT DO UPDATE SET checkout = ?3, shown = ?4",
-            (id, compared.as_microsecond(), AsJson(checkout), AsJson(shown)),
+            (id, now.as_microsecond(), AsJson(checkout), AsJson(shown)),
         )
-        .map(drop)
     }
 
-    /// When the oldest of the newest `count` sessions ended, if there are that many.
-    pub fn end_of_newest(&self, count: usize) -> Result<Option<Timestamp>> {
+    /// The newest sessions, and any others back to `earliest`.
+    pub fn reflog_window(&self, earliest: Timestamp) -> Result<Window> {
         let sql =
             "SELECT ended FROM sessions WHERE epoch > 0 ORDER BY ended DESC LIMIT 1 OFFSET ? - 1";
-        self.optional(sql, [count], |row| time(row, 0))
-    }
-
-    /// The sessions that ended in or after a second, oldest first.
-    pub fn sighted_since(&self, second: i64) -> Result<Vec<Sighted>> {
-        self.all(
-            "SELECT id, epoch, record, compared, checkout, shown
-             FROM sessions LEFT JOIN reflog_sessions AS reflog ON reflog.session = id
-             WHERE ended >= ? AND epoch > 0 ORDER BY ended, id",
-            [second.saturating_mul(1_000_000)],
+        let oldest_of_newest = self.optional(sql, [WINDOW], |row| time(row, 0))?;
+        let from = oldest_of_newest.map_or(0, |end| end.min(earliest).as_second());
+        let sessions = self.all(
+            &format!(
+                "SELECT {ENTRY}, compared, checkout, shown
+                 FROM sessions LEFT JOIN reflog_sessions AS reflog ON reflog.session = id
+                 WHERE ended >= ? AND epoch > 0 ORDER BY ended, id"
+            ),
+            [from.saturating_mul(1_000_000)],
             |row| {
-                let sighting = row.get::<_, Option<i64>>(3)?.map(|_| {
-                    let (checkout, shown) = (json(row, 4)?, json(row, 5)?);
-                    time(row, 3).map(|compared| Sighting { compared, checkout, shown })
-                });
-                let (id, epoch, record) = (row.get(0)?, row.get(1)?, json(row, 2)?);
-                Ok(Sighted { id, epoch, record, sighting: sighting.transpose()? })
+                let checkout: Option<AsJson<_>> = row.get("checkout")?;
+                let shown: Option<AsJson<_>> = row.get("shown")?;
+                Ok(Session {
+                    entry: entry(row)?,
+                    compared: optional_time(row, row.as_ref().column_index("compared")?)?,
+                    checkout: checkout.map(|checkout| checkout.0),
+                    shown: shown.map(|shown| shown.0).unwrap_or_default(),
+                })
             },
-        )
-    }
-
-    /// Oldest first.
-    pub fn commits_since(&self, second: i64) -> Result<Vec<Made>> {
-        self.all(
+        )?;
+        let commits = self.all(
             "SELECT repository, worktree, hash, second, committer, subject FROM reflog_commits
              WHERE second >= ? ORDER BY second, rowid",
-            [second],
+            [from],
             |row| {
                 let (repository, worktree, hash, second, committer, subject) = row.try_into()?;
-                Ok(Made { repository, worktree, hash, second, committer, subject })
+                Ok(ReflogCommit { repository, worktree, hash, second, committer, subject })
             },
-        )
+        )?;
+        Ok(Window { from, sessions, commits })
     }
 
-    pub fn save_reflog_finding(&mut self, id: i64, finding: &ReflogFinding) -> Result<()> {
+    pub(super) fn save_reflog_finding(
+        &self,
+        key: &SessionKey,
+        finding: &ReflogFinding,
+    ) -> Result<()> {
         let sql =
             "UPDATE reflog_sessions SET finding = ?2 WHERE session = ?1 AND finding IS NOT ?2";
-        self.execute(sql, (id, AsJson(finding))).map(drop)
+        self.execute(sql, (self.session_id(key)?, AsJson(finding)))
     }
 
     /// For each session that was compared with a reflog.
@@ -111,7 +109,7 @@ impl Ledger<'_> {
              FROM reflog_sessions AS reflog JOIN sessions ON id = reflog.session
              WHERE finding IS NOT NULL",
             [],
-            |row| Ok((super::sql::key(row)?, json(row, 2)?)),
+            |row| Ok((key(row)?, json(row, 2)?)),
         )
     }
 }

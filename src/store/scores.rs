@@ -1,43 +1,36 @@
 //! Second opinions.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 use rusqlite::Row;
-use serde::{Deserialize, Serialize};
 
 use super::sql::time;
-use super::{Ledger, Result, SessionKey};
-use crate::exchange::IMPORTED_JUDGE;
-use crate::ledger::audit::gaps::Pair;
+use super::{Result, Transaction};
+use crate::ledger::Score;
+use crate::ledger::alarms::{Judged, Onset};
+use crate::ledger::audit::gaps::{Pair, WINDOW};
+use crate::ledger::epochs::Epoch;
+use crate::sessions::SessionKey;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Score {
-    pub judge: String,
-    /// A hash of the prompt, where banditd asked the judge itself.
-    pub prompt: Option<String>,
-    pub score: f64,
-    pub reason: Option<String>,
-}
-
-/// A session that has both a grade and a score.
-pub struct Judged {
-    pub session: String,
-    pub pair: Pair,
-    pub at: Timestamp,
-}
-
-impl Ledger<'_> {
-    /// Replaces the same judge's earlier score. Returns whether anything changed.
-    pub fn save_score(&mut self, key: &SessionKey, score: &Score, now: Timestamp) -> Result<bool> {
-        let changed = self.execute(
+impl Transaction<'_> {
+    /// Replaces the same judge's earlier score.
+    pub(super) fn save_score(&self, key: &SessionKey, score: &Score, now: Timestamp) -> Result<()> {
+        let Score { judge, prompt, score, reason } = score;
+        self.execute(
             "INSERT INTO scores (session, judge, prompt, score, reason, at, harness)
-             SELECT id, ?3, ?4, ?5, ?6, ?7, harness FROM sessions WHERE session = ?1 AND harness = ?2
-             ON CONFLICT DO UPDATE SET prompt = ?4, score = ?5, reason = ?6
-                 WHERE (prompt, score, reason) IS NOT (?4, ?5, ?6)",
-            (&key.session, &key.harness, &score.judge, &score.prompt, score.score, &score.reason, now.as_microsecond()),
-        )?;
-        Ok(changed > 0)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+             ON CONFLICT DO UPDATE SET prompt = ?3, score = ?4, reason = ?5",
+            (
+                self.session_id(key)?,
+                judge,
+                prompt,
+                score,
+                reason,
+                now.as_microsecond(),
+                &key.harness,
+            ),
+        )
     }
 
     pub fn scores_of(&self, key: &SessionKey) -> Result<Vec<Score>> {
@@ -63,26 +56,24 @@ impl Ledger<'_> {
         Ok(scores)
     }
 
-    /// The latest sessions of a harness's present epoch that were scored by the same judge and
-    /// prompt as `like`, oldest first. Imported scores are history, and are no ground for an alarm.
-    pub fn judged(&self, harness: &str, like: &Score, limit: usize) -> Result<Vec<Judged>> {
-        if like.judge == IMPORTED_JUDGE {
-            return Ok(Vec::new());
-        }
-        let mut judged: Vec<Judged> = self.all(
-            "SELECT sessions.session, grade, score, at
-             FROM (SELECT * FROM scores WHERE harness = ?1 AND judge = ?2 AND prompt IS ?3
-                   ORDER BY id DESC LIMIT ?4) AS latest
-             JOIN sessions ON sessions.id = latest.session
-             WHERE epoch = ?5 AND grade IS NOT NULL ORDER BY latest.id DESC",
-            (harness, &like.judge, &like.prompt, limit, self.epoch_number(harness)?),
-            |row| {
-                let pair = Pair { grade: row.get(1)?, score: row.get(2)? };
-                Ok(Judged { session: row.get(0)?, pair, at: time(row, 3)? })
-            },
-        )?;
-        judged.reverse();
-        Ok(judged)
+    /// The latest sessions of each harness's present epoch that were scored by the same judge and
+    /// prompt as `like`, oldest first.
+    pub fn judged(&self, like: &Score) -> Result<BTreeMap<String, Vec<Judged>>> {
+        let sql = "SELECT sessions.session, version, model, grade, score, at
+                   FROM (SELECT * FROM scores WHERE harness = ? AND judge = ? AND prompt IS ?
+                         ORDER BY id DESC LIMIT ?) AS latest
+                   JOIN sessions ON sessions.id = latest.session
+                   WHERE epoch = ? AND grade IS NOT NULL ORDER BY latest.id";
+        let judged = |row: &Row<'_>| {
+            let (session, version, raw_model, grade, score) = row.try_into()?;
+            let (onset, pair) = (Onset { session, version, raw_model }, Pair { grade, score });
+            Ok(Judged { onset, pair, at: time(row, 5)? })
+        };
+        let of_harness = |(harness, epoch): (String, Epoch)| {
+            let params = (&harness, &like.judge, &like.prompt, WINDOW, epoch.number);
+            Ok((harness.clone(), self.all(sql, params, judged)?))
+        };
+        self.epochs()?.into_iter().map(of_harness).collect()
     }
 }
 

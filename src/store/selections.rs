@@ -4,42 +4,24 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::{Params, Row};
-use serde::{Deserialize, Serialize};
 
 use super::sql::{AsJson, json, time};
-use super::{Ledger, Result, SessionKey};
-use crate::lessons::Trial;
+use super::{Result, Transaction};
+use crate::ledger::selections::{PickCounts, Selected};
+use crate::policy::Bandit;
+use crate::sessions::SessionKey;
 
 /// A selection is forgotten this long after it would expire, or when `ROWS_KEPT` are newer.
 const GRACE: Duration = Duration::from_hours(30 * 24);
 const ROWS_KEPT: u32 = 100_000;
 
-#[derive(Clone, Debug)]
-pub struct Selected {
-    pub id: u64,
-    pub at: Timestamp,
-    pub bandit: String,
-    pub context: Option<String>,
-    pub candidates: Vec<String>,
-    /// Each with its probability.
-    pub picks: Vec<(String, f64)>,
-    pub trial: Trial,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct PickCounts {
-    pub picks: u64,
-    /// Picks that no `finish` claimed in time.
-    pub expired: u64,
-}
-
-impl Ledger<'_> {
+impl Transaction<'_> {
     pub fn last_selection_id(&self) -> Result<u64> {
         self.one("SELECT coalesce(max(id), 0) FROM selections", [], |row| row.get(0))
     }
 
-    pub fn save_selection(&mut self, selected: &Selected) -> Result<()> {
-        let Selected { id, at, bandit, context, candidates, picks, trial } = selected;
+    pub fn save_selection(&self, selected: &Selected) -> Result<()> {
+        let Selected { id, at, bandit, context, candidates, picks, trial, .. } = selected;
         self.execute(
             "INSERT INTO selections (id, at, bandit, context, candidates, picks, trial)
              VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -56,21 +38,17 @@ impl Ledger<'_> {
         self.count_picks(selected, 1, 0)
     }
 
-    /// With the session that it is linked to.
-    pub fn selection(&self, id: u64) -> Result<Option<(Selected, Option<SessionKey>)>> {
+    pub fn selection(&self, id: u64) -> Result<Option<Selected>> {
         let Ok(id) = i64::try_from(id) else { return Ok(None) };
-        self.optional("SELECT * FROM selections WHERE id = ?", [id], |row| {
-            let link = Option::zip(row.get("harness")?, row.get("session")?);
-            Ok((selected(row)?, link.map(|(harness, session)| SessionKey { harness, session })))
-        })
+        self.optional("SELECT * FROM selections WHERE id = ?", [id], selected)
     }
 
     /// A selection that is claimed late is no longer expired.
-    pub fn link_selection(&mut self, id: u64, key: &SessionKey) -> Result<()> {
+    pub(super) fn link_selection(&self, id: u64, key: &SessionKey) -> Result<()> {
         let revive = "UPDATE selections SET expired = 0 WHERE id = ? AND expired RETURNING *";
         self.count_expired(revive, [id], -1)?;
         let link = "UPDATE selections SET harness = ?, session = ? WHERE id = ?";
-        self.execute(link, (&key.harness, &key.session, id)).map(drop)
+        self.execute(link, (&key.harness, &key.session, id))
     }
 
     pub fn has_overdue_selection(&self, expiry: Duration, now: Timestamp) -> Result<bool> {
@@ -82,7 +60,7 @@ impl Ledger<'_> {
     }
 
     /// Expires what is overdue, and keeps the log bounded.
-    pub fn tidy_selections(&mut self, expiry: Duration, now: Timestamp) -> Result<()> {
+    pub fn tidy_selections(&self, expiry: Duration, now: Timestamp) -> Result<()> {
         let surplus: i64 =
             self.one("SELECT coalesce(max(seq), 0) - ? FROM selections", [ROWS_KEPT], |row| {
                 row.get(0)
@@ -100,13 +78,12 @@ impl Ledger<'_> {
         )?;
         self.execute("DELETE FROM selections WHERE seq <= ?", [surplus])?;
         self.execute("DELETE FROM selections WHERE at <= ?", [before(now, expiry + GRACE)])
-            .map(drop)
     }
 
     /// By raw name.
     pub fn pick_counts(
         &self,
-        bandit: &str,
+        bandit: &Bandit,
         context: Option<&str>,
     ) -> Result<Vec<(String, PickCounts)>> {
         self.all(
@@ -148,6 +125,8 @@ fn selected(row: &Row<'_>) -> Result<Selected> {
         candidates: json(row, 5)?,
         picks: json(row, 6)?,
         trial: json(row, 7)?,
+        session: Option::zip(row.get("harness")?, row.get("session")?)
+            .map(|(harness, session)| SessionKey { harness, session }),
     })
 }
 
@@ -161,12 +140,13 @@ mod tests {
         let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::now());
         let mut store = Store::open(&folder.path().join("store"), now).unwrap();
         let day = Duration::from_hours(24);
-        let work = |ledger: &mut Ledger<'_>| {
+        let work = |transaction: &Transaction<'_>| {
             for (id, at) in [(1, now), (2, now - 40 * day), (3, now)] {
-                let (bandit, picks) = ("b".to_owned(), vec![("a".to_owned(), 1.0)]);
+                let (bandit, picks) = (Bandit::named("b"), vec![("a".to_owned(), 1.0)]);
                 let candidates = vec!["a".to_owned()];
-                ledger.save_selection(&Selected {
+                transaction.save_selection(&Selected {
                     trial: Default::default(),
+                    session: None,
                     id,
                     at,
                     bandit,
@@ -175,10 +155,10 @@ mod tests {
                     picks,
                 })?;
             }
-            ledger.execute("UPDATE selections SET seq = ? + 1 WHERE id = 3", [ROWS_KEPT])?;
-            ledger.tidy_selections(day, now)?;
-            let kept = [1, 2, 3].map(|id| ledger.selection(id).unwrap().is_some());
-            Result::Ok((kept, ledger.pick_counts("b", None)?[0].1))
+            transaction.execute("UPDATE selections SET seq = ? + 1 WHERE id = 3", [ROWS_KEPT])?;
+            transaction.tidy_selections(day, now)?;
+            let kept = [1, 2, 3].map(|id| transaction.selection(id).unwrap().is_some());
+            Result::Ok((kept, transaction.pick_counts(&Bandit::named("b"), None)?[0].1))
         };
         let (kept, counts) = store.write(Durability::Derived, work).unwrap();
         assert_eq!((kept, counts.picks, counts.expired), ([false, false, true], 3, 2));

@@ -6,11 +6,13 @@ use rusqlite::{OptionalExtension, Params, Row, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Ledger, Result, SessionKey};
+use super::{Result, Transaction};
+use crate::policy::Bandit;
+use crate::sessions::SessionKey;
 
-impl Ledger<'_> {
-    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
-        self.db.prepare_cached(sql)?.execute(params)
+impl Transaction<'_> {
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
+        self.db.prepare_cached(sql)?.execute(params).map(drop)
     }
 
     pub(super) fn one<T>(
@@ -38,6 +40,18 @@ impl Ledger<'_> {
         map: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<C> {
         self.db.prepare_cached(sql)?.query_map(params, map)?.collect()
+    }
+}
+
+impl ToSql for Bandit {
+    fn to_sql(&self, to: Assign) -> Result<()> {
+        self.name().to_sql(to)
+    }
+}
+
+impl FromSql for Bandit {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        value.as_str().map(Self::named)
     }
 }
 
@@ -69,4 +83,8 @@ pub(super) fn time(row: &Row<'_>, column: usize) -> Result<Timestamp> {
     let micros = row.get(column)?;
     Timestamp::from_microsecond(micros)
         .map_err(|_| rusqlite::Error::IntegralValueOutOfRange(column, micros))
+}
+
+pub(super) fn optional_time(row: &Row<'_>, column: usize) -> Result<Option<Timestamp>> {
+    row.get::<_, Option<i64>>(column)?.map(|_| time(row, column)).transpose()
 }

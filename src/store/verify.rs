@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::observations::slot_totals;
-use super::sql::json;
-use super::{Ledger, Result};
+use super::sessions::{ENTRY, entry};
+use super::{Result, Transaction};
 use crate::policy::{Slot, Totals};
-use crate::sessions::Record;
 
 #[derive(Debug, Serialize)]
 pub struct Verification {
@@ -17,7 +16,7 @@ pub struct Verification {
     pub problems: Vec<String>,
 }
 
-impl Ledger<'_> {
+impl Transaction<'_> {
     pub fn verify(&self) -> Result<Verification> {
         let mut problems: Vec<String> = self.all("PRAGMA integrity_check", [], |row| row.get(0))?;
         problems.retain(|finding| finding != "ok");
@@ -25,7 +24,7 @@ impl Ledger<'_> {
         let stored: BTreeMap<Slot, Totals> = self.totals()?.into_iter().collect();
         let rebuilt: BTreeMap<Slot, Totals> = self.all(
             "SELECT bandit, arm, context, count(*), sum(reward > 0.5), total(reward), total(reward * reward)
-             FROM observations GROUP BY bandit, arm, context",
+             FROM observations_in_force GROUP BY bandit, arm, context",
             [],
             slot_totals,
         )?;
@@ -48,10 +47,10 @@ impl Ledger<'_> {
 
     fn sessions_at_odds(&self) -> Result<Vec<String>> {
         let findings: Vec<Option<String>> =
-            self.all("SELECT id, counted, record FROM sessions", [], |row| {
-                let record: Record = json(row, 2)?;
-                let expected = if row.get(1)? { record.observations() } else { Vec::new() };
-                let found = self.observations_of(row.get(0)?)?;
+            self.all(&format!("SELECT {ENTRY}, id FROM sessions"), [], |row| {
+                let entry = entry(row)?;
+                let (record, expected) = (&entry.record, entry.observations());
+                let found = self.observations_of(row.get("id")?)?;
                 let agrees = found.len() == expected.len()
                     && expected
                         .iter()

@@ -417,3 +417,25 @@ fn a_sub_agent_that_could_not_be_started_is_a_failure() {
     let work = [call("a", "spawn_agent", json!({})), output("a", json!("unknown agent_type 'x'"))];
     assert_work(&legacy(&work), [1, 1, 0]);
 }
+
+#[test]
+fn a_ci_log_that_a_sub_agent_reads_counts_only_before_its_parents_commit() {
+    for reads_first in [true, false] {
+        let home = Home::new();
+        let mut parent = crate::support::Rollout::begin(&home);
+        let mut child = crate::support::Rollout::begin_with(
+            &home,
+            "gpt-5.5",
+            json!({ "source": { "subagent": { "thread_spawn": { "parent_thread_id": parent.id } } } }),
+        );
+        if !reads_first {
+            parent.commit();
+        }
+        child.run("gh run view 7 --log-failed", "test\tfailed").end();
+        if reads_first {
+            parent.commit();
+        }
+        parent.end();
+        assert_eq!(home.grade(home.path())[0]["signals"]["ci_fixed"], reads_first);
+    }
+}

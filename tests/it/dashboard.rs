@@ -61,7 +61,7 @@ fn every_panel_is_filled_and_hostile_text_stays_text() {
         "mark good",
         "&lt;script&gt;: +0.",
         "unread work: ",
-        "&quot;&#39;&gt;&lt;script&gt;alert(1)&lt;/script&gt;&amp;",
+        "&quot;'&gt;&lt;script&gt;alert(1)&lt;/script&gt;&amp;",
     ] {
         assert!(page.contains(shown), "no {shown} in {page}");
     }

@@ -244,7 +244,7 @@ fn a_long_digest_shows_what_was_not_understood_and_stays_data() {
 }
 
 #[test]
-fn a_forks_story_leaves_out_what_it_copied() {
+fn a_forks_transcript_leaves_out_what_it_copied() {
     for case in ["claude-code/forked", "codex/forked", "gptme/forked"] {
         let home = Home::new();
         let records = home.grade(fixture(case));
@@ -252,5 +252,22 @@ fn a_forks_story_leaves_out_what_it_copied() {
         let parent = dry_run(&home, parent);
         let opening = parent.lines().find_map(|line| line.strip_prefix("[1] ")).unwrap();
         assert!(!dry_run(&home, fork).contains(opening), "{case}");
+    }
+}
+
+#[test]
+fn an_original_that_arrives_after_its_fork_is_judged_on_its_own_work() {
+    for case in ["claude-code/forked", "gptme/forked"].map(fixture) {
+        let daemon = Daemon::with("idle = '0s'");
+        let records = grade(&case);
+        let [original, fork] = [0, 1].map(|at| Path::new(records[at]["log"].as_str().unwrap()));
+        for log in [fork, original] {
+            daemon.home.write(log.strip_prefix(&case).unwrap(), std::fs::read(log).unwrap());
+            daemon.sync();
+        }
+        let shown = |at: usize| {
+            daemon.home.stdout(&["judge", "--dry-run", records[at]["session"].as_str().unwrap()])
+        };
+        assert!(shown(0).contains("git commit") && !shown(1).contains("git commit"), "{case:?}");
     }
 }

@@ -19,6 +19,7 @@ mod forward_only;
 mod grade;
 mod hooks;
 mod judge;
+mod layers;
 mod learning;
 mod lesson_effects;
 mod lessons;

@@ -1,5 +1,6 @@
 //! Whatever happens to the logs and to the daemon, the store ends up as if the final files had
-//! been graded from scratch.
+//! been graded from scratch. Logs are written, forked, resumed, moved and compressed, and the
+//! daemon is restarted and killed, all in a seeded order.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -13,7 +14,8 @@ use serde_json::{Value, json};
 use crate::support::{Daemon, Home, Rollout, fixture};
 
 const SEEDS: u64 = 8;
-const STEPS: usize = 80;
+const STEPS: usize = 100;
+const FAMILY: &str = "f0000000-0000-4000-8000-";
 const CODEX_ROOTS: &[&str] = &[".codex/sessions", ".codex/archived_sessions"];
 /// Codex's runs are generated, and those of the other harnesses are fixtures.
 const RECORDED: [(&str, &[&str]); 4] = [
@@ -35,6 +37,11 @@ struct Log {
 impl Log {
     fn is_compressed(&self) -> bool {
         self.path.extension().is_some_and(|extension| extension == "zst")
+    }
+
+    /// Its session's id, if it is one of the family.
+    fn member(&self) -> Option<String> {
+        Some(self.path.file_stem()?.to_str()?.to_owned()).filter(|id| id.starts_with(FAMILY))
     }
 
     fn content(&self) -> Vec<u8> {
@@ -63,10 +70,37 @@ impl Log {
         self.written = end;
     }
 
+    /// Claude Code's records go on where they stopped, with one more commit.
+    fn resume(&mut self, id: &str, clock: &mut i64) {
+        let call = format!("toolu_{clock}");
+        let command = json!({ "command": "git commit -m x" });
+        let answer = format!("[main {clock:07x}] x");
+        let messages = [
+            json!({ "role": "user", "content": "More." }),
+            json!({ "role": "assistant", "model": "m", "content": [{ "type": "tool_use", "id": call, "name": "Bash", "input": command }] }),
+            json!({ "role": "user", "content": [{ "type": "tool_result", "tool_use_id": call, "content": answer }] }),
+            json!({ "role": "assistant", "model": "m", "content": [{ "type": "text", "text": "Done." }] }),
+        ];
+        for message in messages {
+            let record =
+                json!({ "type": message["role"], "message": message, "uuid": format!("u{clock}") });
+            self.text.extend(stamped(record, id, clock));
+        }
+    }
+
     /// Keeps the opening, since a log that names no session leaves its old verdict standing.
     fn shorten(&mut self, random: &mut StdRng) {
         self.written = random.random_range(opening(&self.text)..=self.written);
     }
+}
+
+/// As a line of the session `id`, one second after the last.
+fn stamped(mut record: Value, id: &str, clock: &mut i64) -> Vec<u8> {
+    *clock += 1;
+    record["timestamp"] = json!(jiff::Timestamp::from_second(*clock).unwrap());
+    record["sessionId"] = json!(id);
+    record["isSidechain"] = json!(false);
+    format!("{record}\n").into_bytes()
 }
 
 /// The length of the first three lines.
@@ -86,6 +120,9 @@ struct World {
     logs: Vec<Log>,
     /// The fixtures that have yet to be played.
     recordings: Vec<(PathBuf, &'static [&'static str])>,
+    /// Members of one family of forks that are written, but have yet to reach a watched folder.
+    late: Vec<Log>,
+    clock: i64,
     random: StdRng,
 }
 
@@ -136,7 +173,33 @@ impl World {
         Log { path: self.fresh_path(&run.path, CODEX_ROOTS), roots: CODEX_ROOTS, text, written }
     }
 
+    /// Copies a member of the family as `--fork-session` does, unmarked and stamped anew, or founds it.
+    fn fork(&mut self) {
+        let id = format!("{FAMILY}{:012x}", self.clock);
+        let members =
+            Vec::from_iter(self.logs.iter().chain(&self.late).filter(|log| log.member().is_some()));
+        let copied = members.choose(&mut self.random).map_or(Vec::new(), |log| log.text.clone());
+        let records = serde_json::Deserializer::from_slice(&copied).into_iter().map(Result::unwrap);
+        let text = records.flat_map(|record| stamped(record, &id, &mut self.clock)).collect();
+        let roots = RECORDED[0].1;
+        let path = self.fresh_path(&Path::new("/p").join(&id).with_extension("jsonl"), roots);
+        let mut log = Log { path, roots, text, written: 0 };
+        log.resume(&id, &mut self.clock);
+        log.written = log.text.len();
+        self.late.push(log);
+    }
+
     fn step(&mut self) {
+        match self.random.random_range(0..8) {
+            0 => return self.fork(),
+            1 if !self.late.is_empty() => {
+                let log = self.late.swap_remove(self.random.random_range(0..self.late.len()));
+                fs::write(&log.path, log.content()).unwrap();
+                self.logs.push(log);
+                return self.daemon.sync();
+            }
+            _ => {}
+        }
         if self.logs.len() < 4 {
             return self.create();
         }
@@ -162,7 +225,8 @@ impl World {
                 fs::rename(std::mem::replace(&mut log.path, new), &log.path).unwrap();
             }
             4 if log.roots == CODEX_ROOTS => log.convert(),
-            5 => {
+            // A fork whose log is gone cannot be read again when its original comes, and is held.
+            5 if log.member().is_none() => {
                 self.daemon.sync();
                 self.attic.write(ending(&log.path), log.content());
                 return fs::remove_file(log.path).unwrap();
@@ -173,6 +237,10 @@ impl World {
                 self.daemon.launch();
             }
             7 => self.daemon.restart(),
+            11 | 12 if log.member().is_some() => {
+                log.resume(&log.member().unwrap(), &mut self.clock);
+                log.append(&mut self.random);
+            }
             8..=10 => self.daemon.sync(),
             _ => log.append(&mut self.random),
         }
@@ -223,6 +291,8 @@ fn the_store_equals_grading_the_final_files() {
             daemon: Daemon::with("idle = \"0s\"\nbackfill = true"),
             attic: Home::new(),
             logs: Vec::new(),
+            late: Vec::new(),
+            clock: 1_700_000_000,
             recordings: recordings(&mut random),
             random,
         };

@@ -1,12 +1,10 @@
-//! A reader's output may change only together with its revision, since that opens an epoch.
+//! What each fixture reads as. That may change only together with a revision, since a revision
+//! opens an epoch.
 //!
-//! `tests/readings.tsv` has a line for each fixture: its reader's revision, and a digest of what
-//! was read. `BLESS=1 cargo test revisions` adds lines for new fixtures and new revisions, and
-//! never changes the digest of a revision that is on record.
+//! `tests/it/snapshots/` has each reading under its revision's name. `INSTA_UPDATE=always cargo test
+//! revisions` writes those of new fixtures and new revisions, and never changes one that is there.
 
-use std::collections::BTreeMap;
-
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::support::{fixture, fixtures, grade, project_file};
 
@@ -27,37 +25,38 @@ const READ_FIELDS: [&str; 14] = [
     "raw_lessons",
 ];
 
-fn reading(case: &str) -> (String, String) {
-    let records = grade(fixture(case));
-    let read: Value =
-        records.iter().flat_map(|record| READ_FIELDS.map(|field| record[field].clone())).collect();
-    let digest = xxhash_rust::xxh3::xxh3_64(read.to_string().as_bytes());
-    (records[0]["reader"].as_str().unwrap().to_owned(), format!("{digest:016x}"))
+/// One line for each field.
+fn reading(record: &Value) -> String {
+    let mut fields =
+        Map::from_iter(READ_FIELDS.map(|name| (name.to_owned(), record[name].clone())));
+    fields.extend(fields["signals"].as_object().unwrap().clone());
+    fields.shift_remove("signals");
+    fields.iter().map(|(name, value)| format!("{name}: {value}\n")).collect()
 }
 
 #[test]
 fn no_reading_changes_without_its_revision() {
-    let path = project_file("tests/readings.tsv");
-    let text = std::fs::read_to_string(&path).unwrap();
-    let recorded: BTreeMap<&str, &str> =
-        text.lines().filter_map(|line| line.rsplit_once('\t')).collect();
-    let mut current = String::new();
+    let mut names = Vec::new();
     for case in fixtures() {
-        let (revision, digest) = reading(&case);
-        let key = format!("{case}\t{revision}");
-        let unchanged = recorded.get(key.as_str()).is_none_or(|known| *known == digest);
-        assert!(
-            unchanged,
-            "{case} now reads differently: raise its reader's revision, or work::REVISION"
-        );
-        current += &format!("{key}\t{digest}\n");
+        let records = grade(fixture(&case));
+        let name = format!("{}@{}", case.replace('/', "."), records[0]["reader"].as_str().unwrap());
+        let read = Vec::from_iter(records.iter().map(reading)).join("\n");
+        let path = project_file("tests/it/snapshots").join(format!("{name}.snap"));
+        if let Ok(known) = std::fs::read_to_string(&path) {
+            let lines = read.lines().filter(|line| !known.lines().any(|known| known == *line));
+            let changed = Vec::from_iter(lines);
+            assert!(
+                changed.is_empty(),
+                "{case} now reads {changed:?}: raise its reader's revision, or work::REVISION"
+            );
+        }
+        insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(name, read);
+        });
+        names.push(path);
     }
-    if std::env::var_os("BLESS").is_some() {
-        std::fs::write(path, current).unwrap();
-    } else {
-        assert!(
-            current == text,
-            "a fixture or a revision is new: run `BLESS=1 cargo test revisions`"
-        );
+    for snapshot in std::fs::read_dir(project_file("tests/it/snapshots")).unwrap() {
+        let path = snapshot.unwrap().path();
+        assert!(names.contains(&path), "{} is outdated: remove it", path.display());
     }
 }

@@ -1,11 +1,14 @@
 //! A store of every released format opens, whole. `tests/stores/` has one of each, compressed,
 //! beside what the release that wrote it answered.
 
-use std::fs;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use rustix::process::Signal;
 
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, Rollout, project_file};
+use crate::support::{Daemon, Home, Rollout, project_file};
 
 /// Later releases may add fields, and must keep these.
 fn is_kept(then: &Value, now: &Value) -> bool {
@@ -21,31 +24,108 @@ fn is_kept(then: &Value, now: &Value) -> bool {
     }
 }
 
+fn sample(format: u32, extension: &str) -> PathBuf {
+    project_file(&format!("tests/stores/{format}.{extension}"))
+}
+
+fn format_of(store: &Path) -> u32 {
+    let store = rusqlite::Connection::open(store).unwrap();
+    store.pragma_query_value(None, "user_version", |row| row.get(0)).unwrap()
+}
+
+fn current_format() -> u32 {
+    let mut daemon = Daemon::start();
+    daemon.stop(Signal::TERM);
+    format_of(&daemon.store())
+}
+
+/// Not yet running. Also returns each method, its parameters and its answer.
+fn with_sample(format: u32) -> (Daemon, Vec<(String, Value, Value)>) {
+    let daemon = Daemon::prepare("");
+    daemon.home.write(
+        daemon.store(),
+        zstd::decode_all(File::open(sample(format, "db.zst")).unwrap()).unwrap(),
+    );
+    (daemon, serde_json::from_slice(&fs::read(sample(format, "json")).unwrap()).unwrap())
+}
+
 #[test]
 fn every_released_format_opens_whole_and_goes_on_learning() {
-    let mut daemon = Daemon::start();
-    daemon.stop(rustix::process::Signal::TERM);
-    let version = |row: &rusqlite::Row<'_>| row.get(0);
-    let current: u32 = rusqlite::Connection::open(daemon.store())
-        .unwrap()
-        .pragma_query_value(None, "user_version", version)
-        .unwrap();
-
-    for format in 1..=current {
-        let sample = |extension| {
-            fs::read(project_file(&format!("tests/stores/{format}.{extension}"))).unwrap()
-        };
-        let mut daemon = Daemon::prepare("");
-        daemon.home.write(daemon.store(), zstd::decode_all(&*sample("db.zst")).unwrap());
+    for format in 1..=current_format() {
+        let (mut daemon, calls) = with_sample(format);
         daemon.launch();
-        let calls: Vec<(String, Value, Value)> = serde_json::from_slice(&sample("json")).unwrap();
         for (method, params, then) in calls {
             let now = daemon.call(&method, params);
             assert!(is_kept(&then, &now), "format {format}, {method}: {now:#}");
         }
-
         let log = Rollout::begin(&daemon.home).commit().end().path.clone();
         assert_eq!(daemon.call("finish", json!({ "log": log }))["counted"], true);
         daemon.home.stdout(&["verify"]);
     }
+}
+
+#[test]
+fn commands_read_an_older_store_unchanged_and_an_upgrade_leaves_a_backup() {
+    let (mut daemon, calls) = with_sample(1);
+    let (_, _, then) = calls.iter().find(|(method, ..)| method == "sessions").unwrap();
+    let listed = |daemon: &Daemon, store: &Path| {
+        let json = daemon.home.stdout(&["sessions", "--json", "--store", store.to_str().unwrap()]);
+        is_kept(then, &serde_json::from_str(&json).unwrap()) && format_of(store) == 1
+    };
+    daemon.home.stdout(&["verify"]);
+    assert!(listed(&daemon, &daemon.store()));
+    daemon.launch();
+    assert!(listed(&daemon, &daemon.store().with_added_extension("format-1.bak")));
+}
+
+#[test]
+fn the_first_releases_commands_flags_and_keys_still_work() {
+    let home = Home::new();
+    let example = fs::read_to_string(sample(1, "toml")).unwrap();
+    home.configure(&example);
+    home.stdout(&["grade", project_file("examples/logs").to_str().unwrap()]);
+    for line in fs::read_to_string(sample(1, "flags")).unwrap().lines() {
+        let (command, flags) = line.split_once(':').unwrap();
+        let help = home.stdout(&Vec::from_iter(command.split(' ').chain(["--help"])));
+        let words = Vec::from_iter(help.split([' ', ',', ']', '\n']));
+        assert!(flags.split_whitespace().all(|flag| words.contains(&flag)), "{line}: {help}");
+    }
+}
+
+/// The last sample, upgraded and taught a little of everything.
+#[test]
+#[ignore = "writes the sample of a new format"]
+fn write_the_sample() {
+    let format = current_format();
+    let (mut daemon, calls) = with_sample(format - 1);
+    daemon.launch();
+    let mut run = Rollout::begin(&daemon.home);
+    for _ in 0..2 {
+        let log = &run.prompt("More.").commit().end().path;
+        daemon.call(
+            "finish",
+            json!({ "log": log, "category": "code", "lessons": ["a.md"], "judge": 0.7 }),
+        );
+        daemon.call(
+            "reward",
+            json!({ "bandit": "prompts", "arm": "terse", "reward": 0.25, "key": "k" }),
+        );
+    }
+    let again = calls.into_iter().map(|(method, params, then)| {
+        let mut now = daemon.call(&method, params.clone());
+        // What tells of the daemon and the day is no part of the store.
+        if method == "status" {
+            now = json!({ "counts": now["counts"] });
+        }
+        let keys = then[0].as_object().filter(|_| method == "arms");
+        for arm in now.as_array_mut().into_iter().flatten().filter(|_| keys.is_some()) {
+            arm.as_object_mut().unwrap().retain(|key, _| keys.unwrap().contains_key(key));
+        }
+        json!([method, params, now]).to_string()
+    });
+    fs::write(sample(format, "json"), format!("[\n{}\n]\n", Vec::from_iter(again).join(",\n")))
+        .unwrap();
+    daemon.stop(Signal::TERM);
+    let packed = zstd::encode_all(File::open(daemon.store()).unwrap(), 19).unwrap();
+    fs::write(sample(format, "db.zst"), packed).unwrap();
 }

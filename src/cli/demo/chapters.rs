@@ -6,10 +6,10 @@ use serde_json::json;
 use super::agents::{Agents, BEST_ARM, BEST_HARNESS};
 use super::narrator::Narrator;
 use super::sandbox::Sandbox;
+use crate::ledger::overview::Counts;
 use crate::policy::Posterior;
+use crate::rpc::SessionRecord;
 use crate::rpc::methods::{Alarms, Arms, Finish, Select, Status};
-use crate::sessions::Record;
-use crate::store::Counts;
 use crate::text::count;
 
 const RUNS_TO_LEARN: usize = 60;
@@ -51,7 +51,7 @@ impl Demo<'_> {
         Ok(best)
     }
 
-    fn go_blind(&mut self) -> anyhow::Result<Record> {
+    fn go_blind(&mut self) -> anyhow::Result<SessionRecord> {
         self.narrator.chapter("2. A harness changes its format")?;
         self.agents.command_tool = RENAMED_TOOL;
         let held = self.operate(RUNS_WHILE_BLIND)?.into_iter().find(|run| run.grade.is_none());
@@ -77,7 +77,7 @@ impl Demo<'_> {
         self.show_arms()
     }
 
-    fn mend(&mut self, held: &Record) -> anyhow::Result<()> {
+    fn mend(&mut self, held: &SessionRecord) -> anyhow::Result<()> {
         self.narrator.chapter("4. One line mends it")?;
         let line = held.unread_examples.iter().find_map(|unread| unread.remedy.as_deref());
         let line = line.context("the held session suggests no mapping")?;
@@ -107,7 +107,7 @@ impl Demo<'_> {
     }
 
     /// The operator's loop: select, run, finish.
-    fn operate(&mut self, runs: usize) -> anyhow::Result<Vec<Record>> {
+    fn operate(&mut self, runs: usize) -> anyhow::Result<Vec<SessionRecord>> {
         let run_once = |_| {
             let request = json!({ "arms": Agents::arms(), "seed": self.agents.next_seed() });
             let selection = self.daemon.call::<Select>(request)?;
@@ -116,7 +116,7 @@ impl Demo<'_> {
             let path = self.daemon.write(&log.path, &log.text)?;
             let path = path.to_str().context("the scratch folder's name is not UTF-8")?;
             let request = json!({ "log": path, "selection": selection.id });
-            Ok(self.daemon.call::<Finish>(request)?.entry.record)
+            Ok(self.daemon.call::<Finish>(request)?.session.record)
         };
         (0..runs).map(run_once).collect()
     }
@@ -124,7 +124,7 @@ impl Demo<'_> {
     /// The posterior of the best agent, which must be in the lead.
     fn leader(&mut self) -> anyhow::Result<Posterior> {
         let first = self.daemon.call::<Arms>(json!({}))?.into_iter().next();
-        let best = first.map(|report| report.posterior).filter(|best| best.arm == BEST_ARM);
+        let best = first.map(|summary| summary.posterior).filter(|best| best.arm == BEST_ARM);
         best.with_context(|| format!("{BEST_ARM} does not lead"))
     }
 

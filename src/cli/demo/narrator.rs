@@ -27,22 +27,22 @@ impl<'a> Narrator<'a> {
     pub fn chapter(&mut self, title: &str) -> anyhow::Result<()> {
         self.interrupt.sleep(self.pause)?;
         self.out.line("")?;
-        self.out.paragraph(0, title, Style::new().bold())
+        self.out.show(|screen| screen.paragraph(0, title, Style::new().bold()))
     }
 
     pub fn say(&mut self, text: &str) -> anyhow::Result<()> {
-        self.out.paragraph(0, text, Style::new())?;
+        self.out.show(|screen| screen.paragraph(0, text, Style::new()))?;
         self.out.flush()
     }
 
     /// For the daemon's own words.
     pub fn quote(&mut self, text: &str) -> anyhow::Result<()> {
-        self.out.paragraph(QUOTE_INDENT, text, Style::new())
+        self.out.show(|screen| screen.paragraph(QUOTE_INDENT, text, Style::new()))
     }
 
     pub fn show(&mut self, reply: &impl View) -> anyhow::Result<()> {
         self.out.line("")?;
-        reply.show(self.out)?;
+        self.out.show(|screen| reply.show(screen))?;
         self.out.flush()
     }
 }

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::finding::Finding;
-use crate::config::Config;
-use crate::sessions::Record;
+use crate::files::{Found, walk};
+use crate::report::doctor::Finding;
 use crate::sessions::harness::{self, Harness};
-use crate::sessions::source::{Found, Reading, has_whole_line, is_wanted, read_sessions, walk};
+use crate::sessions::{Format, SessionReader};
 use crate::text::count;
 
 /// How many of a harness's logs are read.
@@ -24,14 +23,14 @@ struct Survey {
 }
 
 /// Also returns how many folders there are to watch.
-pub fn check(roots: &[(&Harness, PathBuf)], config: &Config) -> (Vec<Finding>, usize) {
+pub fn check(roots: &[(&Harness, PathBuf)], reader: &SessionReader) -> (Vec<Finding>, usize) {
     let (mut findings, mut folders) = (Vec::new(), 0);
     for harness in harness::ALL {
         let own = roots.iter().filter(|(owner, _)| owner.name == harness.name);
         let own: Vec<&Path> = own.map(|(_, root)| root.as_path()).collect();
         let survey = Survey::of(harness, &own);
         folders += survey.folders;
-        findings.extend(survey.findings(harness.name, &own, config));
+        findings.extend(survey.findings(harness.name, &own, reader));
     }
     (findings, folders)
 }
@@ -39,7 +38,7 @@ pub fn check(roots: &[(&Harness, PathBuf)], config: &Config) -> (Vec<Finding>, u
 impl Survey {
     fn of(harness: &Harness, roots: &[&Path]) -> Self {
         let mut survey = Self::default();
-        let wanted = |path: &Path, is_folder: bool| is_wanted(harness, path, is_folder);
+        let wanted = |path: &Path, is_folder: bool| harness.wants(path, is_folder);
         for root in roots {
             walk(root, wanted, |found| match found {
                 Found::Folder(..) => survey.folders += 1,
@@ -52,17 +51,22 @@ impl Survey {
         survey
     }
 
-    fn findings(mut self, name: &'static str, roots: &[&Path], config: &Config) -> Vec<Finding> {
+    fn findings(
+        mut self,
+        name: &'static str,
+        roots: &[&Path],
+        reader: &SessionReader,
+    ) -> Vec<Finding> {
         let (mut known, mut unknown) = (Vec::new(), Vec::new());
         for (_, log) in self.logs {
-            match Reading::start(&log, config.setup()) {
-                Ok(Some(_)) => known.push(log),
-                Ok(None) if has_whole_line(&log).unwrap_or(false) => unknown.push(log),
-                Ok(None) => {}
+            match reader.format(&log) {
+                Ok(Format::Known | Format::Damaged) => known.push(log),
+                Ok(Format::Unknown) => unknown.push(log),
+                Ok(Format::Empty) => {}
                 Err(error) => self.closed.push((log, error)),
             }
         }
-        let mut findings = Vec::from_iter(sessions(name, &known, config));
+        let mut findings = Vec::from_iter(sessions(name, &known, reader));
         if let Some(log) = unknown.first() {
             let logs = count(unknown.len() as u64, "recent log");
             let message = format!("no reader recognises {logs}, such as {}", log.display());
@@ -86,10 +90,10 @@ impl Survey {
     }
 }
 
-fn sessions(name: &'static str, logs: &[PathBuf], config: &Config) -> Option<Finding> {
+fn sessions(name: &'static str, logs: &[PathBuf], reader: &SessionReader) -> Option<Finding> {
     // A log that yields no session is no fault: its session may not have begun.
-    let (sessions, _) = read_sessions(logs, config.setup(), drop);
-    let records = sessions.iter().map(|session| Record::of(session, config.rules(), None));
+    let sessions = reader.search(logs, drop).sessions;
+    let records = sessions.iter().map(|session| session.assess().record);
     let blind: Vec<_> = records
         .filter_map(|record| record.unread_examples.into_iter().find(|unread| unread.work))
         .collect();

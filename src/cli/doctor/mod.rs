@@ -1,40 +1,33 @@
 //! `banditd doctor`: checks the installation, and says how to mend what is wrong.
 
-mod finding;
 mod logs;
 mod system;
 
 use std::process::ExitCode;
 
-use serde_json::json;
-
 use super::output::Output;
 use crate::config::{Config, Places};
-use crate::text::count;
-use finding::Finding;
+use crate::report::doctor::{Checkup, Finding};
+use crate::sessions::SessionReader;
 
-pub fn run(places: &Places, out: &mut Output) -> anyhow::Result<ExitCode> {
+pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     crate::pool::start(|| ())?;
+    let status = super::discover::status(&mut places);
+    let places = &places;
     let (config, loaded) = configuration(places);
-    let roots = config.roots()?;
-    let (logs, folders) = logs::check(&roots, &config);
+    let roots = config.sessions.roots()?;
+    let (logs, folders) = logs::check(&roots, &SessionReader::new(&config.sessions));
     let mut findings = vec![loaded];
     findings.extend(logs);
     findings.extend(lesson_folders(&config));
     findings.push(system::watch_limits(folders));
-    findings.extend(system::daemon(places, &roots));
+    findings.extend(system::daemon(status, places, &roots));
     findings.extend(system::store(places));
     findings.extend(system::judge(&config, places));
 
-    let problems = findings.iter().filter(|finding| finding.is_problem()).count();
-    if out.wants_json {
-        out.json(&json!({ "ok": problems == 0, "checks": findings }))?;
-    } else {
-        findings.iter().flat_map(Finding::lines).try_for_each(|line| out.line(line))?;
-        out.line("")?;
-        out.line(format!("{} found", count(problems as u64, "problem")))?;
-    }
-    Ok(if problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let checkup = Checkup::of(findings);
+    out.present(&checkup, Checkup::show)?;
+    Ok(if checkup.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// A bad file gives the defaults, so that the other checks can go on.

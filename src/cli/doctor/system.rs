@@ -2,22 +2,18 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use super::finding::Finding;
-use crate::cli::timeout::within;
 use crate::config::{self, Config, Places};
 use crate::judge::{Judge, Settings};
 use crate::platform::files::{is_executable, is_writable, watch_limit};
 use crate::program::Program;
-use crate::rpc::Client;
-use crate::rpc::methods::{Overview, Status, WatchState};
+use crate::report::doctor::Finding;
+use crate::report::status::{Overview, WatchState};
 use crate::sessions::harness::Harness;
 use crate::store::Store;
 use crate::text::count;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const TIMEOUT: Duration = Duration::from_secs(5);
 const RAISE_WATCHES: &str = "`sudo sysctl fs.inotify.max_user_watches=524288`";
 const RESTART: &str = "`systemctl --user restart banditd`";
 
@@ -34,11 +30,13 @@ pub fn watch_limits(folders: usize) -> Finding {
     Finding::ok("watches", message)
 }
 
-pub fn daemon(places: &Places, roots: &[(&Harness, PathBuf)]) -> Vec<Finding> {
-    let (socket, shown) = (places.socket.clone(), places.socket.display());
-    let status =
-        move || Client::connect(&socket).ok().map(|mut client| client.call(&Status {})).transpose();
-    match within(TIMEOUT, status) {
+pub fn daemon(
+    status: anyhow::Result<Option<Overview>>,
+    places: &Places,
+    roots: &[(&Harness, PathBuf)],
+) -> Vec<Finding> {
+    let shown = places.socket.display();
+    match status {
         Ok(Some(overview)) => {
             let answers = format!("banditd {} answers at {shown}", overview.version);
             let mut findings = vec![match overview.version == VERSION {
@@ -96,11 +94,11 @@ pub fn store(places: &Places) -> Vec<Finding> {
 
 fn examine(path: &Path) -> anyhow::Result<Vec<Finding>> {
     let store = Store::open_to_read(path)?;
-    if let Some(problem) = store.read(|ledger| ledger.verify())?.problems.first() {
+    if let Some(problem) = store.read(|store| store.verify())?.problems.first() {
         anyhow::bail!("{} is damaged: {problem}", path.display());
     }
     let mut findings = vec![Finding::ok("store", path.display())];
-    let alarms = store.read(|ledger| ledger.open_alarms())?;
+    let alarms = store.read(|store| store.open_alarms())?;
     if alarms.is_empty() {
         findings.push(Finding::ok("alarms", "none is open"));
     }

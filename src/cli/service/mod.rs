@@ -34,7 +34,7 @@ pub enum Action {
 }
 
 #[derive(Default, Serialize)]
-struct Report {
+struct Changes {
     written: Vec<PathBuf>,
     unchanged: Vec<PathBuf>,
     removed: Vec<PathBuf>,
@@ -45,14 +45,14 @@ struct Report {
 
 pub fn run(action: &Action, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     let folder = config::config_home()?.join("systemd/user");
-    let report = match *action {
+    let done = match *action {
         Action::Install { force } => install(&folder, places, force)?,
         Action::Uninstall => uninstall(&folder)?,
     };
-    if out.wants_json { out.json(&report) } else { report.show(out) }
+    if out.wants_json { out.json(&done) } else { done.show(out) }
 }
 
-fn install(folder: &Path, places: &Places, force: bool) -> anyhow::Result<Report> {
+fn install(folder: &Path, places: &Places, force: bool) -> anyhow::Result<Changes> {
     let config = Config::load(places)?;
     let binary = std::env::current_exe().and_then(fs::canonicalize);
     let binary = binary.context("cannot find this binary's path")?;
@@ -61,13 +61,13 @@ fn install(folder: &Path, places: &Places, force: bool) -> anyhow::Result<Report
         (SOCKET, Some(units::socket(&places.named)?)),
         (DROP_IN, units::judge(&config)?),
     ];
-    let mut report = Report::default();
+    let mut done = Changes::default();
     let mut changes = Vec::new();
     for (name, text) in wanted {
         let path = folder.join(name);
         match text.as_deref().map(sealed) {
             Some(text) if fs::read_to_string(&path).is_ok_and(|old| old == text) => {
-                report.unchanged.push(path);
+                done.unchanged.push(path);
             }
             None if !is_ours(&path) => {}
             text => changes.push((path, text)),
@@ -82,39 +82,39 @@ fn install(folder: &Path, places: &Places, force: bool) -> anyhow::Result<Report
     );
     for (path, text) in changes {
         match text {
-            Some(text) => report.write(path, &text)?,
-            None => report.remove(path)?,
+            Some(text) => done.write(path, &text)?,
+            None => done.remove(path)?,
         }
     }
-    report.next = vec![RELOAD, "systemctl --user enable --now banditd"];
-    if !in_the_way.is_empty() || !(report.unchanged.is_empty() || report.written.is_empty()) {
-        report.next.push("systemctl --user restart banditd.socket banditd.service");
+    done.next = vec![RELOAD, "systemctl --user enable --now banditd"];
+    if !in_the_way.is_empty() || !(done.unchanged.is_empty() || done.written.is_empty()) {
+        done.next.push("systemctl --user restart banditd.socket banditd.service");
     }
-    report.next.extend(["loginctl enable-linger  # to run while logged out", "banditd doctor"]);
-    Ok(report)
+    done.next.extend(["loginctl enable-linger  # to run while logged out", "banditd doctor"]);
+    Ok(done)
 }
 
-fn uninstall(folder: &Path) -> anyhow::Result<Report> {
-    let mut report = Report::default();
+fn uninstall(folder: &Path) -> anyhow::Result<Changes> {
+    let mut done = Changes::default();
     for path in [SERVICE, SOCKET, DROP_IN].map(|name| folder.join(name)) {
         if is_ours(&path) {
-            report.remove(path)?;
+            done.remove(path)?;
         } else if is_there(&path) {
-            report.kept.push(path);
+            done.kept.push(path);
         }
     }
     for (wants, unit) in LINKS {
         let link = folder.join(wants).join(unit);
-        if link.is_symlink() && report.removed.contains(&folder.join(unit)) {
-            report.remove(link)?;
+        if link.is_symlink() && done.removed.contains(&folder.join(unit)) {
+            done.remove(link)?;
         }
     }
     // This fails, as it should, if the folder holds the user's own drop-ins.
     let _ = fs::remove_dir(folder.join(DROP_IN).with_file_name(""));
-    if !report.removed.is_empty() {
-        report.next = vec!["systemctl --user stop banditd.socket banditd.service", RELOAD];
+    if !done.removed.is_empty() {
+        done.next = vec!["systemctl --user stop banditd.socket banditd.service", RELOAD];
     }
-    Ok(report)
+    Ok(done)
 }
 
 /// Adds a first line by which a file is known to be ours, and unedited.
@@ -133,7 +133,7 @@ fn is_there(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-impl Report {
+impl Changes {
     /// A link at `path` is replaced, not followed.
     fn write(&mut self, path: PathBuf, text: &str) -> anyhow::Result<()> {
         let write = || {

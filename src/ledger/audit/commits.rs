@@ -1,20 +1,20 @@
 //! Which commits in a reflog the sessions account for, and who may have made the rest.
 
-mod pile;
+mod streak;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::{Bound, Range};
 
 use serde::{Deserialize, Serialize};
 
-pub use pile::pile;
+pub use streak::streak;
 
-use crate::repository::{Checkout, Made, Seconds};
+use crate::repository::{Checkout, ReflogCommit, Seconds};
 use crate::sessions::work::Commit;
 
 /// A session, as far as commits go.
 #[derive(Clone, Debug)]
-pub struct Visit {
+pub struct Run {
     pub harness: String,
     pub span: Seconds,
     pub checkout: Option<Checkout>,
@@ -24,25 +24,25 @@ pub struct Visit {
     pub shown: BTreeSet<String>,
 }
 
-impl Visit {
+impl Run {
     fn is_in(&self, repository: &str) -> bool {
         self.checkout.as_ref().is_some_and(|checkout| checkout.repository == repository)
     }
 
-    fn shares_worktree(&self, made: &Made) -> bool {
+    fn shares_worktree(&self, made: &ReflogCommit) -> bool {
         self.checkout.as_ref().map(|checkout| &checkout.worktree) == made.worktree.as_ref()
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReflogFinding {
-    /// Made in the session's repository while it ran.
+    /// ReflogCommit in the session's repository while it ran.
     pub commits: u64,
     /// Those that no session accounts for, and that this one may have made.
     pub unaccounted: Vec<Commit>,
 }
 
-/// What the reflog says about one visit.
+/// What the reflog says about one run.
 #[derive(Clone, Debug, Default)]
 pub struct Account {
     pub finding: ReflogFinding,
@@ -53,20 +53,20 @@ pub struct Account {
 }
 
 pub struct Accounts<'a> {
-    visits: &'a [Visit],
-    /// One for each visit.
+    runs: &'a [Run],
+    /// One for each run.
     pub each: Vec<Account>,
     /// Commits that could pass for an agent's, made while no session ran there.
-    between: Vec<&'a Made>,
+    between: Vec<&'a ReflogCommit>,
 }
 
 /// `commits` must be in order of time.
-pub fn account<'a>(visits: &'a [Visit], commits: &'a [Made]) -> Accounts<'a> {
-    let claimed = claimed(visits, commits);
-    let mut each = vec![Account::default(); visits.len()];
+pub fn account<'a>(runs: &'a [Run], commits: &'a [ReflogCommit]) -> Accounts<'a> {
+    let claimed = claimed(runs, commits);
+    let mut each = vec![Account::default(); runs.len()];
     let mut present = vec![Vec::new(); commits.len()];
-    for (at, visit) in visits.iter().enumerate() {
-        for commit in during(visit, commits).filter(|&c| visit.is_in(&commits[c].repository)) {
+    for (at, run) in runs.iter().enumerate() {
+        for commit in during(run, commits).filter(|&c| run.is_in(&commits[c].repository)) {
             present[commit].push(at);
             each[at].finding.commits += 1;
         }
@@ -79,13 +79,12 @@ pub fn account<'a>(visits: &'a [Visit], commits: &'a [Made]) -> Accounts<'a> {
         if claimed.contains(&at) {
             continue;
         }
-        let those = |fits: &dyn Fn(&Visit) -> bool| {
-            let fitting: Vec<usize> =
-                present.iter().copied().filter(|&v| fits(&visits[v])).collect();
+        let those = |fits: &dyn Fn(&Run) -> bool| {
+            let fitting: Vec<usize> = present.iter().copied().filter(|&v| fits(&runs[v])).collect();
             (!fitting.is_empty()).then_some(fitting)
         };
-        let makers = those(&|visit| visit.shown.contains(&made.hash));
-        let nearest = || those(&|visit| visit.shares_worktree(made));
+        let makers = those(&|run| run.shown.contains(&made.hash));
+        let nearest = || those(&|run| run.shares_worktree(made));
         let anyone = || those(&|_| made.worktree.is_none());
         let suspects = makers.clone().or_else(nearest).or_else(anyone).unwrap_or_default();
         for &suspect in &suspects {
@@ -105,7 +104,7 @@ pub fn account<'a>(visits: &'a [Visit], commits: &'a [Made]) -> Accounts<'a> {
     }
     share(&shown, &mut each, |account| &mut account.shown);
     share(&untraced, &mut each, |account| &mut account.untraced);
-    Accounts { visits, each, between }
+    Accounts { runs, each, between }
 }
 
 fn share(
@@ -121,39 +120,39 @@ fn share(
     }
 }
 
-fn during(visit: &Visit, commits: &[Made]) -> Range<usize> {
-    commits.partition_point(|made| made.second < *visit.span.start())
-        ..commits.partition_point(|made| made.second <= *visit.span.end())
+fn during(run: &Run, commits: &[ReflogCommit]) -> Range<usize> {
+    commits.partition_point(|made| made.second < *run.span.start())
+        ..commits.partition_point(|made| made.second <= *run.span.end())
 }
 
 /// The commits that some reader saw: by hash, else by subject, else by number.
-fn claimed(visits: &[Visit], commits: &[Made]) -> HashSet<usize> {
+fn claimed(runs: &[Run], commits: &[ReflogCommit]) -> HashSet<usize> {
     let by_hash: BTreeSet<(&str, usize)> =
         commits.iter().enumerate().map(|(at, made)| (&*made.hash, at)).collect();
     let mut claimed = HashSet::new();
     // The session that ends first has least to choose from, so it chooses first.
-    let mut unhashed: BTreeMap<i64, Vec<(&Visit, &Commit)>> = BTreeMap::new();
-    for (visit, claim) in visits.iter().flat_map(|v| v.claims.iter().map(move |c| (v, c))) {
+    let mut unhashed: BTreeMap<i64, Vec<(&Run, &Commit)>> = BTreeMap::new();
+    for (run, claim) in runs.iter().flat_map(|v| v.claims.iter().map(move |c| (v, c))) {
         match claim.hash.as_deref() {
             Some(short) => {
                 let later = by_hash.range((Bound::Included((short, 0)), Bound::Unbounded));
                 let matches = later.take_while(|(hash, _)| hash.starts_with(short));
                 claimed.extend(matches.map(|&(_, at)| at));
             }
-            None => unhashed.entry(*visit.span.end()).or_default().push((visit, claim)),
+            None => unhashed.entry(*run.span.end()).or_default().push((run, claim)),
         }
     }
     let mut unhashed: Vec<_> = unhashed.into_values().flatten().collect();
-    let rules: [fn(&Visit, &Commit, &Made) -> bool; 3] = [
+    let rules: [fn(&Run, &Commit, &ReflogCommit) -> bool; 3] = [
         |_, claim, made| {
             claim.subject.is_some() && claim.subject.as_deref() == made.subject.as_deref()
         },
-        |visit, _, made| visit.shown.contains(&made.hash),
-        |visit, _, made| visit.checkout.is_none() || visit.is_in(&made.repository),
+        |run, _, made| run.shown.contains(&made.hash),
+        |run, _, made| run.checkout.is_none() || run.is_in(&made.repository),
     ];
     for fits in rules {
-        unhashed.retain(|(visit, claim)| {
-            !during(visit, commits).any(|at| fits(visit, claim, &commits[at]) && claimed.insert(at))
+        unhashed.retain(|(run, claim)| {
+            !during(run, commits).any(|at| fits(run, claim, &commits[at]) && claimed.insert(at))
         });
     }
     claimed

@@ -9,6 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use crate::ledger::Entry;
+use crate::policy::Names;
 pub use contrast::Estimate;
 use contrast::{Contrast, Sides, discoveries};
 
@@ -16,23 +18,38 @@ use contrast::{Contrast, Sides, discoveries};
 const ENOUGH_RANDOMISED: usize = 20;
 
 /// Sessions are compared only with others that agree in all of this.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Stratum<'a> {
-    pub harness: &'a str,
-    pub model: Option<&'a str>,
-    pub category: Option<&'a str>,
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stratum {
+    pub arm: String,
+    pub category: Option<String>,
     pub epoch: u32,
 }
 
 /// A counted session, under canonical names.
-pub struct Case<'a> {
-    pub stratum: Stratum<'a>,
+pub struct Case {
+    pub stratum: Stratum,
     pub grade: f64,
-    pub lessons: &'a [String],
+    pub lessons: Vec<String>,
     /// What the coin said of each lesson that was picked, whatever the log shows.
     pub coins: BTreeMap<String, Coin>,
     /// The chance of [`Coin::Withheld`].
     pub share: f64,
+}
+
+impl Case {
+    /// `None` if the session does not count.
+    pub fn of(entry: &Entry, names: &Names) -> Option<Self> {
+        let (trial, category) = (&entry.labels.trial, entry.labels.context.clone());
+        let withheld = trial.withheld.iter().map(|raw| (names.lesson(raw), Coin::Withheld));
+        let given = trial.given.iter().map(|raw| (names.lesson(raw), Coin::Given));
+        Some(Self {
+            grade: entry.grade().filter(|_| entry.is_counted())?,
+            stratum: Stratum { arm: entry.arm(names)?.into(), category, epoch: entry.epoch },
+            lessons: names.lessons(&entry.record.raw_lessons),
+            coins: withheld.chain(given).collect(),
+            share: trial.share,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,7 +110,7 @@ pub struct Finding {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct LessonEffects {
     pub sessions: usize,
     /// How many lessons have a file and enough data. The shares are of these.
     pub measured: usize,
@@ -103,10 +120,10 @@ pub struct Report {
     pub lessons: Vec<Finding>,
 }
 
-impl Report {
+impl LessonEffects {
     /// Covers the lessons of `cases`, and `arms` even if no case has them.
     pub fn of<'a>(
-        cases: &'a [Case<'a>],
+        cases: &'a [Case],
         arms: impl IntoIterator<Item = &'a String>,
         is_missing: impl Fn(&str) -> bool,
     ) -> Self {
@@ -163,11 +180,11 @@ impl Finding {
 
 /// Given against withheld, for the lessons that have enough of both. Nothing is adjusted for,
 /// since the other lessons of a session may have fired because of what the coin said.
-fn randomised<'a>(cases: &'a [Case<'a>]) -> BTreeMap<&'a String, Contrast> {
+fn randomised(cases: &[Case]) -> BTreeMap<&String, Contrast> {
     let mut trials: BTreeMap<_, BTreeMap<_, Sides>> = BTreeMap::new();
     for case in cases {
         // Coins of different bias are different experiments.
-        let stratum = (case.stratum, case.share.to_bits());
+        let stratum = (&case.stratum, case.share.to_bits());
         for (lesson, &coin) in &case.coins {
             let sides = trials.entry(lesson).or_default().entry(stratum).or_default();
             sides.add(coin == Coin::Given, case.grade);

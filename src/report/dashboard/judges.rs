@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use maud::{Markup, html};
+
 use super::Facts;
-use super::html::{Html, html};
-use super::parts::{Width, commonest, panel};
+use super::parts::{Width, commonest, coordinate, panel, text};
 use crate::ledger::audit::gaps::Pair;
-use crate::store::SessionKey;
 use crate::text::count;
 
 const PLOTS: usize = 12;
@@ -14,15 +14,15 @@ const PLOTS: usize = 12;
 const STEPS: f64 = 20.0;
 const SIDE: f64 = 160.0;
 
-pub fn plots(facts: &Facts) -> Html {
+pub fn plots(facts: &Facts) -> Markup {
     let mut judged = BTreeMap::<&str, Vec<(&str, Pair)>>::new();
-    for record in facts.entries.iter().map(|entry| &entry.record) {
-        let (Some(grade), Some(scores)) = (record.grade, facts.scores.get(&SessionKey::of(record)))
+    for entry in &facts.entries {
+        let (Some(grade), Some(scores)) = (entry.grade(), facts.scores.get(&entry.record.key()))
         else {
             continue;
         };
         let pairs = scores.iter().map(|score| (&*score.judge, Pair { grade, score: score.score }));
-        judged.entry(&record.harness).or_default().extend(pairs);
+        judged.entry(&entry.record.harness).or_default().extend(pairs);
     }
     // Judges' scales differ, so each plot keeps to one.
     let plots = judged.iter().take(PLOTS).filter_map(|(harness, scores)| {
@@ -34,11 +34,11 @@ pub fn plots(facts: &Facts) -> Html {
         Width::Full,
         "Grade against judge",
         "Dots far above the diagonal, for one harness alone, suggest work that the grader misses.",
-        plots.collect(),
+        html! { @for plot in plots { (plot) } },
     )
 }
 
-fn plot(harness: &str, judge: &str, pairs: &[Pair]) -> Html {
+fn plot(harness: &str, judge: &str, pairs: &[Pair]) -> Markup {
     let mut cells = BTreeMap::<[u8; 2], u32>::new();
     for pair in pairs {
         let cell = [pair.grade, 1.0 - pair.score].map(|value| (value * STEPS).round() as u8);
@@ -48,13 +48,26 @@ fn plot(harness: &str, judge: &str, pairs: &[Pair]) -> Html {
     let dots = cells.into_iter().map(|(cell, sessions)| {
         let [x, y] = cell.map(|step| f64::from(step) / STEPS * SIDE);
         let radius = 1.5 + 4.5 * (f64::from(sessions) / fullest).sqrt();
-        html!(r#"<circle cx="{}" cy="{}" r="{}"/>"#, x, y, radius)
+        html! { circle cx=(coordinate(x)) cy=(coordinate(y)) r=(coordinate(radius)) {} }
     });
     let gap = pairs.iter().map(|pair| pair.score - pair.grade).sum::<f64>() / pairs.len() as f64;
-    html!(
-        r#"<figure><svg viewBox="-22 -8 192 188" role="img" aria-label="Grade against judge"><path class="rule" d="M0 0H160V160H0ZM0 160L160 0"/><g text-anchor="middle"><text x="-8" y="175">0</text><text x="160" y="175">1</text><text x="-10" y="6">1</text><text x="80" y="175">grade</text><text transform="rotate(-90)" x="-80" y="-9">judge</text></g><g class="dots">{}</g></svg><figcaption>{}<small>{}</small></figcaption></figure>"#,
-        Html::from_iter(dots),
-        harness,
-        format!("{judge}: {gap:+.2} in {}", count(pairs.len() as u64, "session")),
-    )
+    html! {
+        figure {
+            svg viewBox="-22 -8 192 188" role="img" aria-label="Grade against judge" {
+                path.rule d="M0 0H160V160H0ZM0 160L160 0" {}
+                g text-anchor="middle" {
+                    text x="-8" y="175" { "0" }
+                    text x="160" y="175" { "1" }
+                    text x="-10" y="6" { "1" }
+                    text x="80" y="175" { "grade" }
+                    text transform="rotate(-90)" x="-80" y="-9" { "judge" }
+                }
+                g.dots { @for dot in dots { (dot) } }
+            }
+            figcaption {
+                (text(harness))
+                small { (text(judge)) (format!(": {gap:+.2} in ")) (count(pairs.len() as u64, "session")) }
+            }
+        }
+    }
 }

@@ -4,21 +4,25 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use maud::{Markup, html};
 
 use super::Facts;
-use super::html::{Html, html};
+use crate::text::printable;
 
+/// No text from a log is longer than this on the page.
+const LONGEST_TEXT: usize = 400;
 /// The stylesheet's colours. The last is grey, for all other arms.
 const COLOURS: [&str; 8] = ["c0", "c1", "c2", "c3", "c4", "c5", "c6", "rest"];
 pub const SERIES: usize = COLOURS.len();
 
 /// The busiest arms, which have one colour each throughout the page.
-pub struct Palette<'a>(Vec<&'a str>);
+pub struct Palette(Vec<String>);
 
-impl<'a> Palette<'a> {
-    pub fn of(facts: &'a Facts) -> Self {
-        let ran = facts.entries.iter().filter_map(|entry| entry.record.arm.as_deref());
-        let picked = facts.picks.iter().map(|(_, arm)| arm.as_str());
+impl Palette {
+    pub fn of(facts: &Facts) -> Self {
+        let ran =
+            facts.entries.iter().filter_map(|entry| entry.arm(&facts.names)).map(String::from);
+        let picked = facts.picks.iter().map(|(_, arm)| arm.clone());
         Self(commonest(ran.chain(picked)).take(SERIES - 1).collect())
     }
 
@@ -27,7 +31,7 @@ impl<'a> Palette<'a> {
     }
 
     pub fn name(&self, series: usize) -> &str {
-        self.0.get(series).unwrap_or(&"other arms")
+        self.0.get(series).map_or("other arms", String::as_str)
     }
 }
 
@@ -44,60 +48,65 @@ pub fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> impl Iterator<Item =
     counts.into_iter().map(|(item, _)| item)
 }
 
-#[derive(Clone, Copy)]
+/// Text from a log, cut to length and unable to reorder what follows it. `html!` escapes the rest.
+pub fn text(raw: &str) -> String {
+    let text = printable(raw);
+    match text.char_indices().nth(LONGEST_TEXT) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into_owned(),
+    }
+}
+
+pub fn coordinate(value: f64) -> String {
+    format!("{value:.1}")
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Width {
     Half,
     Full,
 }
 
-pub fn panel(width: Width, title: &str, note: &str, content: Html) -> Html {
-    html!(
-        "<section class=\"{}\"><h2>{}</h2><p>{}</p>{}</section>\n",
-        match width {
-            Width::Half => "half",
-            Width::Full => "wide",
-        },
-        title,
-        note,
-        if content.is_empty() { html!(r#"<p class="none">Nothing yet</p>"#) } else { content },
-    )
+pub fn panel(width: Width, title: &str, note: &str, content: Markup) -> Markup {
+    html! {
+        section.half[width == Width::Half].wide[width == Width::Full] {
+            h2 { (text(title)) }
+            p { (note) }
+            @if content.0.is_empty() { p.none { "Nothing yet" } } @else { (content) }
+        }
+    }
 }
 
 /// Shows the first `limit` rows, and says how many are left. A heading that starts with `>` is
 /// aligned right.
-pub fn table(headings: &[&str], limit: usize, rows: impl ExactSizeIterator<Item = Html>) -> Html {
-    if rows.len() == 0 {
-        return Html::default();
+pub fn table(
+    headings: &[&str],
+    limit: usize,
+    rows: impl ExactSizeIterator<Item = Markup>,
+) -> Markup {
+    let count = rows.len();
+    html! {
+        @if count > 0 {
+            div.scroll { table {
+                tr { @for heading in headings { th.n[heading.starts_with('>')] { (heading.trim_start_matches('>')) } } }
+                @for cells in rows.take(limit) { tr { (cells) } }
+            } }
+        }
+        @if count > limit { p { "and " (count - limit) " more" } }
     }
-    let headings = headings.iter().map(|&heading| match heading.strip_prefix('>') {
-        Some(heading) => html!(r#"<th class="n">{}</th>"#, heading),
-        None => html!("<th>{}</th>", heading),
-    });
-    let rest = match rows.len().saturating_sub(limit) {
-        0 => Html::default(),
-        rest => html!("<p>and {} more</p>", rest.to_string()),
-    };
-    html!(
-        r#"<div class="scroll"><table><tr>{}</tr>{}</table></div>{}"#,
-        Html::from_iter(headings),
-        Html::from_iter(rows.take(limit).map(|cells| html!("<tr>{}</tr>\n", cells))),
-        rest,
-    )
-}
-
-pub fn number(figure: impl ToString) -> Html {
-    html!(r#"<td class="n">{}</td>"#, figure.to_string())
 }
 
 /// A point with its interval, on a scale from 0 to 1 whose middle is marked.
-pub fn interval(colour: &str, [low, point, high]: [f64; 3]) -> Html {
-    html!(
-        r#"<td class="bar"><svg class="{}" aria-hidden="true"><line class="rule" x2="100%" y1="8" y2="8"/><line class="rule" x1="50%" x2="50%" y2="16"/><line class="span" x1="{}%" x2="{}%" y1="8" y2="8"/><circle cx="{}%" cy="8" r="4"/></svg></td>"#,
-        colour,
-        100.0 * low,
-        100.0 * high,
-        100.0 * point,
-    )
+pub fn interval(colour: &str, figures: [f64; 3]) -> Markup {
+    let [low, point, high] = figures.map(|share| coordinate(100.0 * share) + "%");
+    html! {
+        td.bar { svg class=(colour) aria-hidden="true" {
+            line.rule x2="100%" y1="8" y2="8" {}
+            line.rule x1="50%" x2="50%" y2="16" {}
+            line.span x1=(low) x2=(high) y1="8" y2="8" {}
+            circle cx=(point) cy="8" r="4" {}
+        } }
+    }
 }
 
 pub fn minute(time: Timestamp) -> String {

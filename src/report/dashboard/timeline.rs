@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use maud::{Markup, html};
 
 use super::Facts;
-use super::html::{Html, html};
-use super::parts::{Palette, SERIES, Width, colour, minute, panel};
-use crate::store::{Milestone, Turning};
+use super::parts::{Palette, SERIES, Width, colour, coordinate, minute, panel, text};
+use crate::ledger::overview::{Milestone, MilestoneKind};
 use crate::text::percent;
 
 const HOUR: i64 = 3600;
@@ -39,17 +39,15 @@ struct Timeline {
     periods: Vec<Period>,
 }
 
-pub fn charts(facts: &Facts, palette: &Palette<'_>, now: Timestamp) -> Html {
-    let Some(timeline) = Timeline::of(facts, palette, now) else { return Html::default() };
-    let chart = |title: &str, note: String, scale, drawing| {
-        let chart = html!(
-            r#"<svg class="chart" viewBox="-38 -14 530 206" role="img" aria-label="{}">{}{}{}</svg>{}"#,
-            title,
-            timeline.axes(scale),
-            drawing,
-            timeline.marks(&facts.milestones),
-            timeline.legend(palette),
-        );
+pub fn charts(facts: &Facts, palette: &Palette, now: Timestamp) -> Markup {
+    let Some(timeline) = Timeline::of(facts, palette, now) else { return Markup::default() };
+    let chart = |title: &str, note: String, scale, drawing: Markup| {
+        let chart = html! {
+            svg.chart viewBox="-38 -14 530 206" role="img" aria-label=(title) {
+                (timeline.axes(scale)) (drawing) (timeline.marks(&facts.milestones))
+            }
+            (timeline.legend(palette))
+        };
         panel(Width::Half, title, &note, chart)
     };
     let step = timeline.step_name;
@@ -61,15 +59,15 @@ pub fn charts(facts: &Facts, palette: &Palette<'_>, now: Timestamp) -> Html {
         ),
     };
     let (shares, grades) = (timeline.shares(!facts.picks.is_empty()), timeline.grades());
-    Html::from_iter([
-        chart(title, note, ["0%", "50%", "100%"], shares),
-        chart("Grades", format!("Each arm's mean per {step}."), ["0", "0.5", "1"], grades),
-    ])
+    html! {
+        (chart(title, note, ["0%", "50%", "100%"], shares))
+        (chart("Grades", format!("Each arm's mean per {step}."), ["0", "0.5", "1"], grades))
+    }
 }
 
 impl Timeline {
     /// Covers up to a year before the latest event. `None` if nothing has happened by `now`.
-    fn of(facts: &Facts, palette: &Palette<'_>, now: Timestamp) -> Option<Self> {
+    fn of(facts: &Facts, palette: &Palette, now: Timestamp) -> Option<Self> {
         let times = (facts.entries.iter().map(|entry| entry.record.ended))
             .chain(facts.picks.iter().map(|&(at, _)| at))
             .chain(facts.milestones.iter().map(|milestone| milestone.at))
@@ -86,20 +84,22 @@ impl Timeline {
         Some(timeline)
     }
 
-    fn fill(&mut self, facts: &Facts, palette: &Palette<'_>) {
+    fn fill(&mut self, facts: &Facts, palette: &Palette) {
         for (at, arm) in &facts.picks {
             if let Some(period) = self.period(*at) {
                 period.picks[palette.series(arm)] += 1;
             }
         }
-        for record in facts.entries.iter().map(|entry| &entry.record) {
-            let (Some(arm), Some(period)) = (&record.arm, self.period(record.ended)) else {
+        for entry in &facts.entries {
+            let (Some(arm), Some(period)) =
+                (entry.arm(&facts.names), self.period(entry.record.ended))
+            else {
                 continue;
             };
-            let series = palette.series(arm);
+            let series = palette.series(arm.as_str());
             period.sessions[series] += 1;
-            period.graded[series] += u32::from(record.grade.is_some());
-            period.grade_sums[series] += record.grade.unwrap_or_default();
+            period.graded[series] += u32::from(entry.grade().is_some());
+            period.grade_sums[series] += entry.grade().unwrap_or_default();
         }
     }
 
@@ -112,124 +112,103 @@ impl Timeline {
         periods / self.periods.len() as f64 * WIDTH
     }
 
-    fn axes(&self, scale: [&str; 3]) -> Html {
-        let levels = scale.into_iter().zip([HEIGHT, HEIGHT / 2.0, 0.0]).map(|(label, y)| {
-            html!(
-                r#"<path class="rule" d="M0 {}h{}"/><text x="-6" y="{}" text-anchor="end">{}</text>"#,
-                y,
-                WIDTH,
-                y + 4.0,
-                label
-            )
-        });
+    fn axes(&self, scale: [&str; 3]) -> Markup {
         let format = if self.step < DAY { "%b %-d %H:%M" } else { "%b %-d" };
         let count = self.periods.len();
-        let dates = (0..count).step_by(count.div_ceil(5)).filter_map(|index| {
-            let time = Timestamp::from_second(self.start + index as i64 * self.step).ok()?;
-            Some(html!(
-                r#"<text x="{}" y="{}" text-anchor="middle">{}</text>"#,
-                self.x(index as f64),
-                HEIGHT + 16.0,
-                time.strftime(format).to_string(),
-            ))
-        });
-        levels.chain(dates).collect()
+        html! {
+            @for (label, y) in scale.into_iter().zip([HEIGHT, HEIGHT / 2.0, 0.0]) {
+                path.rule d=(format!("M0 {y}h{WIDTH}")) {}
+                text x="-6" y=(y + 4.0) text-anchor="end" { (label) }
+            }
+            @for index in (0..count).step_by(count.div_ceil(5)) {
+                @if let Ok(time) = Timestamp::from_second(self.start + index as i64 * self.step) {
+                    text x=(coordinate(self.x(index as f64))) y=(HEIGHT + 16.0) text-anchor="middle" { (time.strftime(format)) }
+                }
+            }
+        }
     }
 
-    fn shares(&self, has_picks: bool) -> Html {
-        let columns = self.periods.iter().enumerate().map(|(index, period)| {
-            let (counts, class) = match period.picks == [0; SERIES] {
-                true => (period.sessions, if has_picks { "pale" } else { "" }),
-                false => (period.picks, ""),
-            };
-            html!(r#"<g class="{}">{}</g>"#, class, self.column(index, counts))
-        });
-        columns.collect()
+    fn shares(&self, has_picks: bool) -> Markup {
+        html! {
+            @for (index, period) in self.periods.iter().enumerate() {
+                @let by_sessions = period.picks == [0; SERIES];
+                g.pale[by_sessions && has_picks] { (self.column(index, if by_sessions { period.sessions } else { period.picks })) }
+            }
+        }
     }
 
-    fn column(&self, index: usize, counts: [u32; SERIES]) -> Html {
-        let (total, mut top) = (f64::from(counts.iter().sum::<u32>()), HEIGHT);
-        let present = counts.into_iter().enumerate().filter(|&(_, count)| count > 0);
-        let bars = present.map(|(series, count)| {
-            let share = f64::from(count) / total;
-            top -= share * HEIGHT;
-            html!(
-                r#"<rect class="{}" x="{}" y="{}" width="{}" height="{}"><title>{}</title></rect>"#,
-                colour(series),
-                self.x(index as f64 + 0.05),
-                top,
-                self.x(0.9),
-                share * HEIGHT,
-                format!("{} ({count})", percent(share)),
-            )
-        });
-        bars.collect()
+    fn column(&self, index: usize, counts: [u32; SERIES]) -> Markup {
+        let share = |some: &[u32]| {
+            f64::from(some.iter().sum::<u32>()) / f64::from(counts.iter().sum::<u32>())
+        };
+        html! {
+            @for series in (0..SERIES).filter(|&series| counts[series] > 0) {
+                @let own = share(&[counts[series]]);
+                rect class=(colour(series))
+                    x=(coordinate(self.x(index as f64 + 0.05))) y=(coordinate((1.0 - share(&counts[..=series])) * HEIGHT))
+                    width=(coordinate(self.x(0.9))) height=(coordinate(own * HEIGHT))
+                { title { (percent(own)) " (" (counts[series]) ")" } }
+            }
+        }
     }
 
-    fn grades(&self) -> Html {
-        (0..SERIES).rev().map(|series| self.line(series)).collect()
+    fn grades(&self) -> Markup {
+        html! { @for series in (0..SERIES).rev() { (self.line(series)) } }
     }
 
     /// It breaks where a period has no grade, so that a blind spell shows.
-    fn line(&self, series: usize) -> Html {
-        let (mut line, mut dots, mut pen) = (Vec::new(), Vec::new(), "M");
+    fn line(&self, series: usize) -> Markup {
+        let (mut path, mut dots, mut pen) = (String::new(), Vec::new(), "M");
         for (index, period) in self.periods.iter().enumerate() {
             if period.graded[series] == 0 {
                 pen = "M";
                 continue;
             }
             let mean = period.grade_sums[series] / f64::from(period.graded[series]);
-            let (x, y) = (self.x(index as f64 + 0.5), (1.0 - mean) * HEIGHT);
-            line.push(html!("{}{} {}", pen, x, y));
-            dots.push(html!(r#"<circle cx="{}" cy="{}" r="2"/>"#, x, y));
+            let [x, y] = [self.x(index as f64 + 0.5), (1.0 - mean) * HEIGHT].map(coordinate);
+            path += &format!("{pen}{x} {y}");
+            dots.push((x, y));
             pen = "L";
         }
-        html!(
-            r#"<g class="{}"><path class="line" d="{}"/>{}</g>"#,
-            colour(series),
-            Html::from_iter(line),
-            Html::from_iter(dots),
-        )
+        html! {
+            g class=(colour(series)) {
+                path.line d=(path) {}
+                @for (x, y) in dots { circle cx=(x) cy=(y) r="2" {} }
+            }
+        }
     }
 
-    fn marks(&self, milestones: &[Milestone]) -> Html {
-        let marks = milestones.iter().rev().take(MARKS).filter_map(|milestone| {
-            let x = self.x((milestone.at.as_second() - self.start) as f64 / self.step as f64);
-            let (class, symbol, name) = legend_of(milestone.kind);
-            let Milestone { at, harness, note, .. } = milestone;
-            (0.0..=WIDTH).contains(&x).then(|| {
-                html!(
-                    r#"<g class="mark {}"><title>{}</title><path d="M{} 0v{}"/><text x="{}" y="-3">{}</text></g>"#,
-                    class,
-                    format!("{} {name}, {harness}. {}", minute(*at), note.as_deref().unwrap_or("")),
-                    x,
-                    HEIGHT,
-                    x,
-                    symbol,
-                )
-            })
-        });
-        marks.collect()
+    fn marks(&self, milestones: &[Milestone]) -> Markup {
+        html! {
+            @for Milestone { at, kind, harness, note } in milestones.iter().rev().take(MARKS) {
+                @let x = self.x((at.as_second() - self.start) as f64 / self.step as f64);
+                @let (class, symbol, name) = legend_of(*kind);
+                @if (0.0..=WIDTH).contains(&x) {
+                    g.mark.(class) {
+                        title { (minute(*at)) " " (name) ", " (text(harness)) ". " (text(note.as_deref().unwrap_or_default())) }
+                        path d=(format!("M{x:.1} 0v{HEIGHT}")) {}
+                        text x=(coordinate(x)) y="-3" { (symbol) }
+                    }
+                }
+            }
+        }
     }
 
-    fn legend(&self, palette: &Palette<'_>) -> Html {
+    fn legend(&self, palette: &Palette) -> Markup {
         let shown = self.periods.iter().flat_map(|period| {
             (0..SERIES).filter(|&series| period.picks[series] + period.sessions[series] > 0)
         });
         let arms = BTreeSet::from_iter(shown).into_iter();
         let keys = (arms.map(|series| (colour(series), "■", palette.name(series))))
-            .chain([legend_of(Turning::Alarm), legend_of(Turning::Fix)])
-            .map(|(class, symbol, name)| {
-                html!(r#"<li><span class="{}">{}</span> {}</li>"#, class, symbol, name)
-            });
-        html!("<ul>{}</ul>", Html::from_iter(keys))
+            .chain([legend_of(MilestoneKind::Alarm), legend_of(MilestoneKind::Fix)]);
+        html! { ul { @for (class, symbol, name) in keys { li { span class=(class) { (symbol) } " " (text(name)) } } } }
     }
 }
 
 /// Its class, symbol and name.
-fn legend_of(kind: Turning) -> (&'static str, &'static str, &'static str) {
+fn legend_of(kind: MilestoneKind) -> (&'static str, &'static str, &'static str) {
     match kind {
-        Turning::Alarm => ("bad", "▼", "alarm"),
-        Turning::Fix => ("good", "◆", "fix"),
+        MilestoneKind::Alarm => ("bad", "▼", "alarm"),
+        MilestoneKind::Fix => ("good", "◆", "fix"),
     }
 }

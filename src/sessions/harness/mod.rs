@@ -42,6 +42,11 @@ pub fn reader_of(name: &str) -> &'static Harness {
     named(name).unwrap_or(&events::HARNESS)
 }
 
+pub fn is_named_like_log(path: &Path) -> bool {
+    let name = path.as_os_str().as_encoded_bytes();
+    name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zst")
+}
+
 /// Whether any harness keeps this beside its logs.
 pub fn is_side_file(path: &Path) -> bool {
     ALL.iter().any(|harness| (harness.is_side_file)(path))
@@ -73,6 +78,13 @@ pub struct Harness {
     /// The `type`s of records that only repeat others, so that losing one loses no work.
     pub echoes: &'static [&'static str],
     pub reader: fn(LogContext) -> Box<dyn Reader>,
+}
+
+impl Harness {
+    /// Whether a search for this harness's logs must look at this file, or into this folder.
+    pub fn wants(&self, path: &Path, is_folder: bool) -> bool {
+        (is_folder || is_named_like_log(path)) && !(self.is_side_file)(path)
+    }
 }
 
 /// A folder to search, and how many levels below it logs may lie.
@@ -133,7 +145,7 @@ pub trait Reader: Send {
     fn conclude(&self, sink: &mut dyn Sink);
 }
 
-/// Whether a record is part of the session's own story.
+/// Whether a record is part of the session's own conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
     /// A prompt, a reply, a call, a result, or anything that the reader does not know.

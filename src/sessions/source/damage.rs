@@ -1,5 +1,7 @@
 //! Recovers the whole records from a line, however it was damaged.
 
+use bstr::ByteSlice;
+
 use crate::json::{Index, Json};
 
 pub enum Piece<'a> {
@@ -15,10 +17,7 @@ pub fn pieces(
     is_record: impl Fn(Json<'_>) -> bool,
     mut visit: impl FnMut(Piece<'_>),
 ) {
-    let text = match std::str::from_utf8(line) {
-        Ok(text) => text.into(),
-        Err(_) => String::from_utf8_lossy(line),
-    };
+    let text = line.to_str_lossy();
     if let Some(record) = index.parse(&text).filter(|value| value.is_object()) {
         return visit(Piece::Record(record));
     }

@@ -117,13 +117,3 @@ impl LogFile {
         Ok(true)
     }
 }
-
-/// Whether the file holds more than the beginning of a first line.
-pub fn has_whole_line(path: &Path) -> io::Result<bool> {
-    let flow = LogFile::open(path)?.each_line(0, |line| {
-        let is_whole = line.terminated || line.bytes.ends_with(b"}");
-        let found = is_whole && !line.bytes.trim_ascii().is_empty();
-        if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
-    Ok(flow.is_break())
-}

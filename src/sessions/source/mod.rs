@@ -1,30 +1,69 @@
-//! The edge between log files and readers: finding files, and feeding them record by record.
+//! Where records come from. A source does not know what a record means.
+//!
+//! A source is one file, and holds one *stream* of records or many: a log has one, and a database
+//! has one for each of its sessions.
 
 mod damage;
 mod lines;
-mod losses;
-mod reading;
-mod relatives;
-mod sessions;
-mod side_files;
-mod story;
-mod translator;
+mod log;
 
-use super::harness::Harness;
-pub use crate::files::{Found, Stamp, Walk, absolute, walk};
-pub use lines::{LogFile, has_whole_line};
-pub use reading::{Progress, Reading, Setup};
-pub use relatives::relatives;
-pub use sessions::read_sessions;
-use std::path::Path;
-pub use story::story;
+use std::io;
 
-pub fn is_named_like_log(path: &Path) -> bool {
-    let name = path.as_os_str().as_encoded_bytes();
-    name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zst")
+use jiff::Timestamp;
+
+use crate::json::Json;
+pub use damage::top_level_type;
+pub use lines::LogFile;
+pub use log::{Log, Opening};
+
+pub trait Source: Send {
+    /// Hands over what is new, for about `budget` bytes.
+    fn advance(&mut self, budget: u64, records: &mut dyn Records) -> io::Result<Progress>;
+
+    fn cursor(&self) -> Cursor;
+
+    /// Passes over the streams that have not changed since an earlier cursor's position.
+    fn skip_to(&mut self, _position: &[u8]) {}
 }
 
-/// Whether a search for the harness's logs must look at this file, or into this folder.
-pub fn is_wanted(harness: &Harness, path: &Path, is_folder: bool) -> bool {
-    (is_folder || is_named_like_log(path)) && !(harness.is_side_file)(path)
+/// Receives a source's records, one stream after another.
+pub trait Records {
+    /// What follows is this stream, from its start. Returns whether it is wanted.
+    fn begin(&mut self, stream: &str) -> bool;
+
+    fn record(&mut self, record: Json<'_>, line: u64);
+
+    fn damage(&mut self, damage: Damage<'_>);
+
+    /// The stream has no more for now. Unless another begins, it may go on later.
+    fn end(&mut self, modified: Timestamp);
+}
+
+/// Text that is no record.
+#[derive(Clone, Copy)]
+pub struct Damage<'a> {
+    pub kind: &'static str,
+    pub text: &'a str,
+    pub line: u64,
+    /// It may be a record that is still being written, and will be handed over again.
+    pub is_provisional: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    AtEnd,
+    /// The budget ran out first.
+    Paused,
+    /// What was read has changed since, so the file must be opened anew.
+    Rewritten,
+}
+
+/// How far a source has been read. It is stored together with what was read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cursor {
+    /// A hash of what `stat` said. While it holds, the file is not opened again.
+    pub stamp: u64,
+    /// Only the source knows what this means. A log has none, since its reader would need all that
+    /// came before to go on from there.
+    pub position: Vec<u8>,
 }

@@ -22,6 +22,7 @@ mod writers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::hash;
@@ -33,7 +34,7 @@ pub use signals::{Commit, Signals};
 use verdict::Delivery;
 
 /// Raised whenever the same actions would give different signals.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 /// Tools beyond this many are counted together, so that invented names cannot fill memory.
 const MAX_TOOLS: usize = 1024;
@@ -53,16 +54,25 @@ pub struct Work {
     prs_merged: gh::Items,
     issues_closed: gh::Items,
     comments: u64,
-    ci_log_read: bool,
+    /// When a failed CI log was first read, and when the latest commit was made.
+    ci_log_read_at: Option<Timestamp>,
+    committed_at: Option<Timestamp>,
     ci_fixed: bool,
     #[serde(skip)]
     failures: Failures,
+    #[serde(skip)]
+    now: Timestamp,
 }
 
 impl Work {
     /// Counts a call of `tool`.
     pub fn call(&mut self, tool: &str) {
         self.count_calls(tool, 1);
+    }
+
+    /// When the actions that follow took place.
+    pub fn set_time(&mut self, now: Timestamp) {
+        self.now = now;
     }
 
     pub fn has_actions(&self) -> bool {
@@ -104,24 +114,30 @@ impl Work {
         }
     }
 
-    /// Adds the tally of a sub-agent or of a later stretch of the same thread.
-    pub fn merge(&mut self, later: &Self) {
-        for (tool, &calls) in &later.tool_calls {
+    /// Adds the tally of a sub-agent, or of another stretch of the same thread.
+    pub fn merge(&mut self, other: &Self) {
+        for (tool, &calls) in &other.tool_calls {
             self.count_calls(tool, calls);
         }
-        self.actions += later.actions;
-        self.failed_actions += later.failed_actions;
-        self.retries += later.retries;
-        self.files.extend(later.files.iter().cloned());
-        for commit in later.commits.all() {
-            self.add_commit(commit.clone());
+        self.actions += other.actions;
+        self.failed_actions += other.failed_actions;
+        self.retries += other.retries;
+        self.files.extend(other.files.iter().cloned());
+        for commit in other.commits.all() {
+            self.commits.add(commit.clone());
         }
-        self.prs_opened.merge(&later.prs_opened);
-        self.prs_merged.merge(&later.prs_merged);
-        self.issues_closed.merge(&later.issues_closed);
-        self.comments += later.comments;
-        self.ci_log_read |= later.ci_log_read;
-        self.ci_fixed |= later.ci_fixed;
+        self.prs_opened.merge(&other.prs_opened);
+        self.prs_merged.merge(&other.prs_merged);
+        self.issues_closed.merge(&other.issues_closed);
+        self.comments += other.comments;
+        self.ci_fixed |= other.ci_fixed || self.commits_after(other) || other.commits_after(self);
+        self.ci_log_read_at = self.ci_log_read_at.into_iter().chain(other.ci_log_read_at).min();
+        self.committed_at = self.committed_at.max(other.committed_at);
+    }
+
+    /// Whether this tally has a commit that followed the other's reading of a failed CI log.
+    fn commits_after(&self, other: &Self) -> bool {
+        other.ci_log_read_at.zip(self.committed_at).is_some_and(|(read, made)| read < made)
     }
 
     pub fn signals(&self, start_dir: Option<&str>) -> Signals {
@@ -204,13 +220,16 @@ impl Work {
             Delivery::Gh(gh::Act::OpenIssue | gh::Act::Comment | gh::Act::Review, _) => {
                 self.comments += 1;
             }
-            Delivery::Gh(gh::Act::ReadFailedLog | gh::Act::ReadLog, _) => self.ci_log_read = true,
+            Delivery::Gh(gh::Act::ReadFailedLog | gh::Act::ReadLog, _) => {
+                self.ci_log_read_at.get_or_insert(self.now);
+            }
         }
     }
 
     fn add_commit(&mut self, commit: Commit) {
         if self.commits.add(commit) {
-            self.ci_fixed |= self.ci_log_read;
+            self.ci_fixed |= self.ci_log_read_at.is_some();
+            self.committed_at = Some(self.now);
         }
     }
 }

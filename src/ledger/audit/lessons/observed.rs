@@ -16,7 +16,7 @@ const LEAST_OWN_SHARE: f64 = 0.05;
 const NONE_LEFT: f64 = 1e-6;
 
 /// One for each of `names`, which are in order.
-pub fn contrasts(cases: &[Case<'_>], names: &[&String]) -> Vec<Contrast> {
+pub fn contrasts(cases: &[Case], names: &[&String]) -> Vec<Contrast> {
     let design = Design::new(cases, names);
     let lessons = 0..names.len();
     let mut contrasts: Vec<_> = lessons.clone().map(|at| design.compare(at, &[], 1.0)).collect();
@@ -50,10 +50,10 @@ struct Design {
 }
 
 impl Design {
-    fn new(cases: &[Case<'_>], names: &[&String]) -> Self {
+    fn new(cases: &[Case], names: &[&String]) -> Self {
         let mut strata: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for case in cases {
-            strata.entry(case.stratum).or_default().push(case);
+            strata.entry(&case.stratum).or_default().push(case);
         }
         let mut design = Self {
             sessions: Vec::new(),
@@ -66,7 +66,7 @@ impl Design {
         design
     }
 
-    fn add_stratum(&mut self, cases: &[&Case<'_>], names: &[&String]) {
+    fn add_stratum(&mut self, cases: &[&Case], names: &[&String]) {
         let size = cases.len() as f64;
         let mean = cases.iter().map(|case| case.grade).sum::<f64>() / size;
         let mut counts: BTreeMap<usize, f64> = BTreeMap::new();

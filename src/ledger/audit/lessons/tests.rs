@@ -19,7 +19,7 @@ const MODELS: [(&str, f64); 3] = [("strong", 0.15), ("fair", 0.0), ("weak", -0.1
 const CATEGORIES: [(&str, f64); 3] = [("easy", 0.1), ("usual", 0.0), ("hard", -0.1)];
 
 struct Run {
-    stratum: Stratum<'static>,
+    stratum: Stratum,
     chance: f64,
     /// Added to the chance of a productive session, in points of grade.
     lift: f64,
@@ -31,15 +31,14 @@ fn mean(grades: &[(f64, f64)]) -> f64 {
     grades.iter().map(|(grade, chance)| grade * chance).sum()
 }
 
-fn simulate(seed: u64, sessions: usize, inject: impl Fn(&mut Run, &mut Random)) -> Report {
+fn simulate(seed: u64, sessions: usize, inject: impl Fn(&mut Run, &mut Random)) -> LessonEffects {
     let random = &mut Random::seed_from_u64(seed);
     let mut play = |_| {
         let (model, skill) = *MODELS.choose(random).unwrap();
         let (category, ease) = *CATEGORIES.choose(random).unwrap();
         let stratum = Stratum {
-            harness: ["codex", "gptme"].choose(random).unwrap(),
-            model: Some(model),
-            category: Some(category),
+            arm: format!("{}:{model}", ["codex", "gptme"].choose(random).unwrap()),
+            category: Some(category.to_owned()),
             epoch: random.random_range(1..=2),
         };
         let (chance, lessons, coins) = (0.5 + skill + ease, Vec::new(), BTreeMap::new());
@@ -51,13 +50,13 @@ fn simulate(seed: u64, sessions: usize, inject: impl Fn(&mut Run, &mut Random)) 
     };
     let runs: Vec<_> = (0..sessions).map(&mut play).collect();
     let cases = runs.iter().map(|(grade, run)| Case {
-        stratum: run.stratum,
+        stratum: run.stratum.clone(),
         grade: *grade,
-        lessons: &run.lessons,
+        lessons: run.lessons.clone(),
         coins: run.coins.clone(),
         share: 0.2,
     });
-    Report::of(&cases.collect::<Vec<_>>(), [], |lesson| lesson == "deleted")
+    LessonEffects::of(&cases.collect::<Vec<_>>(), [], |lesson| lesson == "deleted")
 }
 
 impl Run {
@@ -67,7 +66,7 @@ impl Run {
     }
 }
 
-fn finding<'a>(report: &'a Report, lesson: &str) -> &'a Finding {
+fn finding<'a>(report: &'a LessonEffects, lesson: &str) -> &'a Finding {
     report.lessons.iter().find(|finding| finding.lesson == lesson).unwrap()
 }
 
@@ -88,8 +87,8 @@ fn crowd(run: &mut Run, random: &mut Random) {
         let (chance, effect) = match lesson {
             0..5 => (0.045, 0.1),
             5..10 => (0.045, -0.1),
-            10..50 if run.stratum.model == Some("strong") => (0.15, 0.0),
-            50..90 if run.stratum.category == Some("easy") => (0.15, 0.0),
+            10..50 if run.stratum.arm.ends_with("strong") => (0.15, 0.0),
+            50..90 if run.stratum.category.as_deref() == Some("easy") => (0.15, 0.0),
             10..90 => (0.005, 0.0),
             _ => (0.001 * f64::from(lesson - 89), 0.0),
         };
@@ -156,7 +155,7 @@ fn withholding_shows_that_a_recovery_lesson_helps() {
 #[test]
 fn what_cannot_be_measured_is_said() {
     let report = simulate(0, 2000, |run, random| {
-        if run.stratum.model == Some("strong") {
+        if run.stratum.arm.ends_with("strong") {
             run.give("always with one model", 0.0);
         }
         if random.random_bool(0.2) {

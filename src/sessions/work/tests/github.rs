@@ -105,8 +105,22 @@ fn ci_is_fixed_by_a_commit_after_a_failed_log() {
     assert!(!signals(&[commit, read]).ci_fixed);
     assert!(!signals(&[("gh run view 7 --log", OK, "all good"), commit]).ci_fixed);
     assert!(!signals(&[("gh run view 7 --log-failed", FAILED, "HTTP 404"), commit]).ci_fixed);
+}
 
-    let mut parent = session(&[read]);
-    parent.merge(&session(&[commit]));
-    assert!(parent.signals(None).ci_fixed);
+#[test]
+fn ci_is_fixed_across_parts_by_when_the_log_was_read_and_the_commit_made() {
+    let at = |second, script: &str, output: &str| {
+        let mut work = Work::default();
+        work.set_time(jiff::Timestamp::from_second(second).unwrap());
+        work.add(Action { operation: &command(script), outcome: OK, output: &output }, None);
+        work
+    };
+    for (read_at, committed_at) in [(1, 2), (2, 1)] {
+        let read = at(read_at, "gh run view 7 --log-failed", "test\tfailed");
+        let commit = at(committed_at, "git commit -qm x", "");
+        for (mut first, second) in [(read.clone(), &commit), (commit.clone(), &read)] {
+            first.merge(second);
+            assert_eq!(first.signals(None).ci_fixed, read_at < committed_at);
+        }
+    }
 }

@@ -1,0 +1,84 @@
+//! `finish` and `judge`, which name a session.
+
+use super::grading::{Grading, Occasion};
+use super::{locate, reflog};
+use crate::daemon::state::State;
+use crate::ledger::selections::{self, Selected};
+use crate::ledger::{Happening, Score};
+use crate::rpc::methods::{Finish, Finished, Judge, SelectionId};
+use crate::rpc::{Error, ListedSession};
+use crate::store::Durability;
+
+/// The judge of a score that names none.
+const CALLER: &str = "caller";
+
+pub fn finish(state: &State, grading: &mut Grading, request: Finish) -> Result<Finished, Error> {
+    let selected = look_up(state, &request.selection)?;
+    let key = locate::session(
+        state,
+        &mut grading.intake,
+        request.log.as_deref(),
+        request.session.as_deref(),
+    )?;
+    let mut said =
+        selections::claim(selected, &key).map_err(|taken| Error::parameter("selection", taken))?;
+    said.category = request.category.map(|name| name.0);
+    said.lessons.extend(request.lessons.into_iter().map(|name| name.0));
+    grading.review(std::slice::from_ref(&key), &Occasion::Finished(said))?;
+    let entry = state.read(|store| store.entry(&key))?.ok_or_else(orphan)?;
+    if let Some(score) = request.judge {
+        let score = Score { judge: CALLER.to_owned(), prompt: None, score: score.0, reason: None };
+        state.write(Durability::Synced, |commit| commit.session(&key, Happening::Scored(score)))?;
+    }
+    // Amid a backlog, the sessions that account for a commit may not have been read yet.
+    if state.progress.lock().backlog == 0 {
+        reflog::compare(state, |_| true)?;
+    }
+    let config = state.config();
+    let mismatch = selections::mismatch(&entry, config.names());
+    if let Some(mismatch) = &mismatch {
+        tracing::warn!("{key}: {mismatch}");
+    }
+    Ok(Finished { session: ListedSession::of(entry, config.names()), mismatch })
+}
+
+pub fn judge(state: &State, grading: &mut Grading, request: Judge) -> Result<Score, Error> {
+    let key = locate::session(
+        state,
+        &mut grading.intake,
+        request.log.as_deref(),
+        request.session.as_deref(),
+    )?;
+    let score = Score {
+        judge: request.judge.map_or(CALLER.to_owned(), |name| name.0),
+        prompt: request.prompt.map(|name| name.0),
+        score: request.score.0,
+        reason: request.reason,
+    };
+    if state.read(|store| store.entry(&key))?.is_none() {
+        grading.review(std::slice::from_ref(&key), &Occasion::Changed)?;
+    }
+    state.write(Durability::Synced, |commit| {
+        commit.store.entry(&key)?.ok_or_else(orphan)?;
+        commit.session(&key, Happening::Scored(score.clone()))?;
+        Ok(score)
+    })
+}
+
+fn look_up(state: &State, ids: &[SelectionId]) -> Result<Vec<Selected>, Error> {
+    if !ids.is_empty() {
+        state.flush_selections(Durability::Derived)?;
+    }
+    state.read(|store| {
+        let find = |&SelectionId(id): &SelectionId| {
+            store
+                .selection(id)?
+                .ok_or_else(|| Error::parameter("selection", format!("{id} is not on record")))
+        };
+        ids.iter().map(find).collect()
+    })
+}
+
+fn orphan() -> Error {
+    Error::parameter("log", "it is a sub-agent's, and its parent's log cannot be found")
+}

@@ -1,0 +1,113 @@
+//! Assembles the sessions whose parts have changed, and tells the ledger.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::hooks::Endings;
+use super::intake::Intake;
+use super::schedule::Schedule;
+use crate::daemon::state::State;
+use crate::ledger::{Finish, Happening, Rules, due};
+use crate::sessions::{Session, SessionKey};
+use crate::store::{self, Durability};
+
+pub struct Grading {
+    state: Arc<State>,
+    pub intake: Intake,
+    pub schedule: Schedule,
+    pub endings: Endings,
+}
+
+/// Why sessions are looked at.
+pub enum Occasion {
+    /// They are graded if they have been quiet for long enough, and else scheduled.
+    Changed,
+    Due,
+    Finished(Finish),
+}
+
+impl Grading {
+    pub fn new(state: Arc<State>) -> anyhow::Result<Self> {
+        let intake = Intake::new(state.clone())?;
+        Ok(Self { state, intake, schedule: Schedule::default(), endings: Endings::default() })
+    }
+
+    /// Has the sessions that hooks have named scheduled anew.
+    pub fn follow_endings(&mut self) -> store::Result<()> {
+        let found = self.endings.follow(&self.state, &mut self.intake)?;
+        let waiting = found.into_iter().filter(|session| self.schedule.contains(session));
+        self.intake.touched.extend(waiting.map(|session| (session, Timestamp::now())));
+        Ok(())
+    }
+
+    /// Decides on the threads' sessions, in this order and in one transaction.
+    pub fn review(&mut self, threads: &[SessionKey], occasion: &Occasion) -> store::Result<()> {
+        let (keys, parts) = self.state.read(|store| {
+            let mut keys: Vec<SessionKey> =
+                threads.iter().map(|it| store.root_of(it)).collect::<store::Result<_>>()?;
+            // A sub-agent may have been listed as a session before it named its parent.
+            for thread in threads {
+                keys.extend(store.entry(thread)?.map(|_| thread.clone()));
+            }
+            let mut seen = HashSet::new();
+            keys.retain(|key| seen.insert(key.clone()));
+            store.parts_with_families(&keys).map(|parts| (keys, parts))
+        })?;
+        let mut assembly = self.intake.reader.assemble(parts);
+        let sessions: Vec<_> = keys.iter().map(|key| (key, assembly.take(key))).collect();
+        let durability = match occasion {
+            Occasion::Finished(_) => Durability::Synced,
+            Occasion::Changed | Occasion::Due => Durability::Derived,
+        };
+        let waits: Vec<Duration> = self.state.write(durability, |commit| {
+            assembly.reread.iter().try_for_each(|part| commit.store.save_part(part).map(drop))?;
+            let mut decide = |(key, session): &(&SessionKey, Option<Session>)| {
+                std::thread::yield_now();
+                let (happening, wait) = self.happening(session.as_ref(), occasion, commit.rules);
+                commit.session(key, happening).map(|()| wait)
+            };
+            sessions.iter().map(&mut decide).collect::<store::Result<_>>()
+        })?;
+        // A fork that was read again has lost or gained work, and its verdict must follow.
+        self.intake
+            .touched
+            .extend(assembly.reread.iter().map(|part| (part.thread(), part.ended())));
+        for key in threads.iter().chain(&keys) {
+            self.schedule.remove(key);
+            self.intake.touched.remove(key);
+        }
+        for ((key, session), wait) in sessions.into_iter().zip(waits) {
+            match session {
+                Some(session) if wait.is_zero() => self.intake.known.note_settled(&session.files),
+                Some(session) => {
+                    self.schedule.set(key.clone(), Instant::now() + wait, session.files)
+                }
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Also returns how much longer the session must stay quiet.
+    fn happening(
+        &self,
+        session: Option<&Session>,
+        occasion: &Occasion,
+        rules: Rules<'_>,
+    ) -> (Happening, Duration) {
+        let Some(session) = session else { return (Happening::Vanished, Duration::ZERO) };
+        let wait = match occasion {
+            Occasion::Changed => due::time_left(session, self.endings.heard(&session.key), rules),
+            Occasion::Due | Occasion::Finished(_) => Duration::ZERO,
+        };
+        let happening = match occasion {
+            Occasion::Finished(said) => Happening::Finished(session.assess(), said.clone()),
+            _ if wait.is_zero() => Happening::Due(session.assess()),
+            _ => Happening::Changed(session.assess()),
+        };
+        (happening, wait)
+    }
+}

@@ -1,0 +1,21 @@
+//! What the other threads ask of the ingest thread.
+
+use tokio::sync::oneshot;
+
+use crate::ledger::Score;
+use crate::rpc::Error;
+use crate::rpc::methods::{Ended, Finish, Finished, Judge, Synced};
+
+pub type Answer<T> = oneshot::Sender<Result<T, Error>>;
+
+pub enum Message {
+    Hint,
+    Sync(Answer<Synced>),
+    Finish(Finish, Answer<Finished>),
+    Ended(Ended),
+    Judge(Judge, Answer<Score>),
+    /// The store has sessions to grade again, such as revisions that an alarm held back.
+    Revisit,
+    Reload,
+    Stop(anyhow::Result<()>),
+}

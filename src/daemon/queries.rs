@@ -1,0 +1,103 @@
+//! Answers to the methods that only read. The daemon and the commands share them, so that a
+//! command gives the same answer from the store when no daemon is running.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use crate::config::Config;
+use crate::ledger::selections::PickCounts;
+use crate::policy::availability::Availability;
+use crate::policy::{Arm, BanditEvidence, Posterior, chances_of_being_best};
+use crate::report::arms::ArmSummary;
+use crate::report::status::Overview;
+use crate::rpc::methods::{Arms, Sessions};
+use crate::rpc::{Error, ListedSession};
+use crate::store::{self, Filter, Transaction};
+
+pub struct Queries<'a> {
+    pub store: &'a Transaction<'a>,
+    pub config: &'a Config,
+    pub now: Timestamp,
+}
+
+impl Queries<'_> {
+    /// Best first. `evidence` is that of the bandit asked about.
+    pub fn arms(
+        &self,
+        Arms { bandit, context }: &Arms,
+        evidence: &BanditEvidence,
+    ) -> store::Result<Vec<ArmSummary>> {
+        let (canonical, context) =
+            (|arm: &str| self.config.names().arm(bandit, arm), context.as_deref());
+        let availability = self.availability()?;
+        let mut picked = BTreeMap::<Arm, PickCounts>::new();
+        for (arm, counts) in self.store.pick_counts(bandit, context)? {
+            let sum = picked.entry(canonical(&arm)).or_default();
+            sum.picks += counts.picks;
+            sum.expired += counts.expired;
+        }
+        let mut arms = availability.disabled_in(bandit);
+        arms.extend(evidence.seen().chain(picked.keys()).cloned());
+        arms.extend(self.config.policy.arms_of(bandit).iter().map(|arm| canonical(arm)));
+        let posterior = |arm| (Posterior::new(&arm, evidence.totals(&arm, context)), arm);
+        let mut posteriors: Vec<(Posterior, Arm)> = arms.into_iter().map(posterior).collect();
+        posteriors.sort_by(|a, b| b.0.mean.total_cmp(&a.0.mean));
+        let chances = chances_of_being_best(&Vec::from_iter(posteriors.iter().map(|(it, _)| it)));
+        let summary = |((posterior, arm), best)| ArmSummary {
+            counts: picked.get(&arm).copied().unwrap_or_default(),
+            standing: availability.standing(bandit, &arm, self.now),
+            posterior,
+            best,
+        };
+        Ok(posteriors.into_iter().zip(chances).map(summary).collect())
+    }
+
+    pub fn sessions(&self, request: &Sessions) -> Result<Vec<ListedSession>, Error> {
+        let Sessions { harness, status, since, limit } = request;
+        harness.as_deref().map(|harness| self.require_harness(harness)).transpose()?;
+        let since = since.map(|since| since.0);
+        let filter = Filter { harness: harness.as_deref(), status: *status, since, limit: *limit };
+        let entries = self.store.entries(filter)?.into_iter();
+        Ok(entries.map(|entry| ListedSession::of(entry, self.config.names())).collect())
+    }
+
+    /// Without what only a running daemon knows.
+    pub fn status(&self) -> store::Result<Overview> {
+        let (store, availability) = (self.store, self.availability()?);
+        let counts_by_harness = store.counts()?;
+        Ok(Overview {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            started: None,
+            watchers: Vec::new(),
+            backlog: 0,
+            counts: counts_by_harness.values().copied().sum(),
+            counts_by_harness,
+            cooldowns: availability.cooldowns(self.now),
+            disabled: availability.disabled(),
+            alarms: store.open_alarms()?,
+            epochs: store
+                .epochs()?
+                .into_iter()
+                .map(|(harness, epoch)| (harness, epoch.number))
+                .collect(),
+            unrecognised: store.unrecognised_logs()?,
+            unreadable: BTreeMap::new(),
+            judge: self.config.judge.as_ref().map(|_| store.judge_status(self.now)).transpose()?,
+        })
+    }
+
+    /// Refuses a harness that has no reader, and that no wrapper has named.
+    pub fn require_harness(&self, harness: &str) -> Result<(), Error> {
+        let epochs = self.store.epochs()?;
+        if epochs.contains_key(harness) {
+            return Ok(());
+        }
+        let known = Vec::from_iter(epochs.into_keys()).join(", ");
+        Err(Error::parameter("harness", format!("{harness:?} is not one of {known}")))
+    }
+
+    fn availability(&self) -> store::Result<Availability> {
+        Ok(Availability::new(self.store.availability()?, &self.config.policy))
+    }
+}

@@ -1,0 +1,205 @@
+//! When an alarm opens, and what its dismissal releases.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::audit::gaps::{self, Pair};
+use super::{Decision, Entry, Event, FollowUp, Rules, Write};
+use crate::sessions::Record;
+
+/// How many of a harness's latest sessions are looked at for holds.
+pub const HOLDS_WINDOW: u32 = 10;
+/// With 2% held by chance, this many in the window happens about once in two million sessions.
+const HOLDS_TO_ALARM: usize = 5;
+
+/// A reason to think that the grader cannot see one harness's work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Alarm {
+    pub id: u32,
+    pub harness: String,
+    pub kind: AlarmKind,
+    pub message: String,
+    pub opened: Timestamp,
+}
+
+impl fmt::Display for Alarm {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "alarm {} on {} ({}): {}",
+            self.id,
+            self.harness,
+            self.kind.name(),
+            self.message
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AlarmKind {
+    /// A run of sessions with unread work.
+    Held,
+    /// A judge scores the harness's sessions well above their grades.
+    Judge,
+    /// Repositories gain commits that no session accounts for.
+    Reflog,
+}
+
+impl AlarmKind {
+    pub const ALL: [Self; 3] = [Self::Held, Self::Judge, Self::Reflog];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Held => "held",
+            Self::Judge => "judge",
+            Self::Reflog => "reflog",
+        }
+    }
+}
+
+/// A second opinion.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    pub judge: String,
+    /// A hash of the prompt, where banditd asked the judge itself.
+    pub prompt: Option<String>,
+    pub score: f64,
+    pub reason: Option<String>,
+}
+
+/// What the store holds about alarms.
+#[derive(Clone, Debug, Default)]
+pub struct Alarms {
+    /// Oldest first.
+    pub open: Vec<Alarm>,
+    pub last_id: u32,
+    /// The latest dismissal of each harness's alarms. Evidence from before it is harmless.
+    pub dismissed: BTreeMap<(String, AlarmKind), Timestamp>,
+}
+
+impl Alarms {
+    pub(super) fn dismissed_at(&self, harness: &str, kind: AlarmKind) -> Option<Timestamp> {
+        self.dismissed.get(&(harness.to_owned(), kind)).copied()
+    }
+
+    /// Opens an alarm for each harness and message, unless one of this kind is open on it.
+    pub(super) fn raise<'a>(
+        &self,
+        kind: AlarmKind,
+        findings: impl IntoIterator<Item = (&'a str, String)>,
+        now: Timestamp,
+    ) -> Decision {
+        let is_open =
+            |harness| self.open.iter().any(|it| (&*it.harness, it.kind) == (harness, kind));
+        let new = findings.into_iter().filter(|&(harness, _)| !is_open(harness));
+        let mut decision = Decision::default();
+        for ((harness, message), id) in new.zip(self.last_id + 1..) {
+            let alarm = Alarm { id, harness: harness.to_owned(), kind, message, opened: now };
+            decision.writes.push(Write::OpenAlarm(alarm.clone()));
+            decision.events.push(Event::Alarm(alarm));
+        }
+        decision
+    }
+}
+
+/// Closes an alarm as false. `None` if it is not open.
+pub fn dismiss(alarms: &Alarms, id: u32) -> Option<Decision> {
+    let alarm = alarms.open.iter().find(|alarm| alarm.id == id)?;
+    let is_last = !alarms.open.iter().any(|other| other.harness == alarm.harness && other.id != id);
+    let release = is_last.then(|| FollowUp::Release(alarm.harness.clone()));
+    Some(Decision {
+        writes: vec![Write::CloseAlarm { id, is_dismissed: true }],
+        events: vec![Event::Dismissed(alarm.clone())],
+        follow_ups: release.into_iter().chain([FollowUp::Revisit]).collect(),
+    })
+}
+
+/// `latest` are a harness's newest graded and held sessions in its present epoch, newest first.
+pub fn check_holds(
+    latest: &[Entry],
+    alarms: &Alarms,
+    counts_from: Option<Timestamp>,
+    rules: Rules<'_>,
+) -> Decision {
+    let finding = || {
+        let harness = latest.first()?.record.harness.as_str();
+        let since = counts_from.max(alarms.dismissed_at(harness, AlarmKind::Held));
+        let recent = latest.iter().filter(|entry| Some(entry.record.ended) >= since);
+        let held: Vec<&Entry> = recent.clone().filter(|entry| entry.is_unread()).collect();
+        let (newest, oldest) =
+            held.first().zip(held.last()).filter(|_| held.len() >= HOLDS_TO_ALARM)?;
+        let message = format!(
+            "{} of the last {} sessions could not be read; {}. The latest: {}",
+            held.len(),
+            recent.count(),
+            Onset::of(&oldest.record).describe(rules),
+            newest.reason().unwrap_or_default()
+        );
+        Some((harness, message))
+    };
+    alarms.raise(AlarmKind::Held, finding(), rules.now)
+}
+
+/// A session that has both a grade and a score.
+#[derive(Clone, Debug)]
+pub struct Judged {
+    pub onset: Onset,
+    pub pair: Pair,
+    pub at: Timestamp,
+}
+
+/// `judged` has each harness's latest sessions that one judge scored, oldest first. Every harness
+/// is looked at, since a score may complete the baseline for another.
+pub fn check_judge(
+    judge: &str,
+    judged: &BTreeMap<String, Vec<Judged>>,
+    alarms: &Alarms,
+    rules: Rules<'_>,
+) -> Decision {
+    let pairs = |sessions: &[Judged]| Vec::from_iter(sessions.iter().map(|session| session.pair));
+    let is_trusted = |harness: &str| !alarms.open.iter().any(|alarm| alarm.harness == harness);
+    let findings = judged.iter().filter_map(|(harness, own)| {
+        let others = judged.iter().filter(|(other, _)| *other != harness && is_trusted(other));
+        let baseline: Vec<Pair> = others.flat_map(|(_, sessions)| pairs(sessions)).collect();
+        let dismissed = alarms.dismissed_at(harness, AlarmKind::Judge);
+        let cleared = own.iter().take_while(|session| Some(session.at) <= dismissed).count();
+        let found = gaps::disagreement(&pairs(own), cleared, &baseline)?;
+        let message = format!(
+            "judge {judge} scores the last {} judged sessions {:.2} higher than their grades suggest, going by {}; {}",
+            own.len() - found.from,
+            found.excess,
+            if found.against_own_past { "its own past" } else { "the other harnesses" },
+            own.get(found.from)?.onset.describe(rules),
+        );
+        Some((harness.as_str(), message))
+    });
+    alarms.raise(AlarmKind::Judge, findings, rules.now)
+}
+
+/// The session in which a disagreement begins.
+#[derive(Clone, Debug)]
+pub struct Onset {
+    pub session: String,
+    pub version: Option<String>,
+    pub raw_model: Option<String>,
+}
+
+impl Onset {
+    pub(super) fn of(Record { session, version, raw_model, .. }: &Record) -> Self {
+        Self { session: session.clone(), version: version.clone(), raw_model: raw_model.clone() }
+    }
+
+    pub(super) fn describe(&self, rules: Rules<'_>) -> String {
+        let model = self.raw_model.as_deref().map(|raw| rules.policy.names.model(raw));
+        format!(
+            "it starts with version {} and model {}, in session {}",
+            self.version.as_deref().unwrap_or("unknown"),
+            model.as_deref().unwrap_or("unknown"),
+            self.session
+        )
+    }
+}

@@ -1,0 +1,132 @@
+//! What the rules decide.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::audit::commits::ReflogFinding;
+use super::imports::Import;
+use super::observations::Revision;
+use super::{Alarm, Entry, Score};
+use crate::policy::availability::{Disabled, Outage};
+use crate::sessions::SessionKey;
+
+#[derive(Debug, Default)]
+#[must_use]
+pub struct Decision {
+    /// To be committed together, in this order.
+    pub writes: Vec<Write>,
+    /// To be announced once they are.
+    pub events: Vec<Event>,
+    /// To be decided next, in the same transaction, since they need more than was loaded.
+    pub follow_ups: Vec<FollowUp>,
+}
+
+impl Decision {
+    pub fn of(writes: impl IntoIterator<Item = Write>) -> Self {
+        Self { writes: writes.into_iter().collect(), ..Self::default() }
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.writes.extend(other.writes);
+        self.events.extend(other.events);
+        self.follow_ups.extend(other.follow_ups);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Write {
+    Entry(Box<Entry>),
+    /// It turned out to be no session.
+    Forget(SessionKey),
+    /// Our own reading takes the place of an imported one, and inherits its scores.
+    ReplaceImported {
+        imported: SessionKey,
+        by: SessionKey,
+    },
+    /// The session's parts, as they are now, need no further decision.
+    Settled(SessionKey),
+    /// They must be decided on again, when sessions are next revisited.
+    Unsettled(SessionKey),
+    Observation(Revision),
+    Score(SessionKey, Score),
+    LinkSelection(u64, SessionKey),
+    QueueForJudge(SessionKey),
+    UnqueueForJudge(SessionKey),
+    QueueForReflog(SessionKey),
+    ReflogFinding(SessionKey, ReflogFinding),
+    OpenAlarm(Alarm),
+    CloseAlarm {
+        id: u32,
+        is_dismissed: bool,
+    },
+    OpenEpoch {
+        harness: String,
+        epoch: u32,
+        grader: Value,
+        note: Option<String>,
+    },
+    /// A changed reader must look again at what is not yet graded, or was not recognised.
+    ReadAgain {
+        harness: String,
+    },
+    Backfill(bool),
+    /// What ends after this time is no history.
+    CountFrom(Timestamp),
+    /// A session's `number`th provider error.
+    Outage {
+        key: SessionKey,
+        number: u64,
+        outage: Outage,
+    },
+    Recovery {
+        arm: String,
+        at: Timestamp,
+    },
+    /// Moves every outage and recovery into the past.
+    BackdateAvailability(SignedDuration),
+    Disable(Disabled),
+    Enable(Disabled),
+    Import {
+        import: Import,
+        replaces: Option<i64>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// A session has its first verdict, or is held or excluded.
+    Verdict(Box<Entry>),
+    /// A session that had a verdict has another grade.
+    Revised {
+        previous_grade: Option<f64>,
+        entry: Box<Entry>,
+    },
+    /// A judge and the grade are far apart on one session.
+    Gap {
+        key: SessionKey,
+        grade: f64,
+        score: Score,
+    },
+    Alarm(Alarm),
+    Dismissed(Alarm),
+    /// An epoch was opened.
+    Fix {
+        harness: String,
+        epoch: u32,
+        note: Option<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FollowUp {
+    /// Ask [`alarms::check_holds`](super::alarms::check_holds) about this harness.
+    CheckHolds(String),
+    /// Ask [`alarms::check_judge`](super::alarms::check_judge) about this score's judge.
+    CheckJudge(Score),
+    /// Tell each session that an alarm holds in this harness's present epoch that it is released.
+    Release(String),
+    /// Decide again on the sessions that were left unsettled.
+    Revisit,
+    /// The evidence in memory cannot follow the writes one by one, and must be loaded anew.
+    ReloadEvidence,
+}

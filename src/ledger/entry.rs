@@ -1,0 +1,202 @@
+//! A session as the ledger keeps it. The store holds its pieces as JSON, so a new field needs a default.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::policy::{Arm, Bandit, Names, Observation, Slot, Trial, names};
+use crate::sessions::grade::Grade;
+use crate::sessions::{Record, Verdict};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub record: Record,
+    pub state: State,
+    pub epoch: u32,
+    pub labels: Labels,
+    /// What the caller said through `finish`, if it called.
+    pub finish: Option<Finish>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// Seen, and not yet due.
+    Live,
+    Counted(Grade),
+    /// It ended before the store was created.
+    History(Grade),
+    /// It was read in full, and counts if the alarm is dismissed.
+    UnderAlarm {
+        alarm: u32,
+        grade: Grade,
+    },
+    /// It holds work that the reader cannot interpret.
+    Unread(String),
+    Excluded(String),
+}
+
+impl From<Verdict> for State {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Graded(grade) => Self::Counted(grade),
+            Verdict::Unread(reason) => Self::Unread(reason),
+            Verdict::Excluded(reason) => Self::Excluded(reason),
+        }
+    }
+}
+
+/// What the caller's word added to a session's verdict.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Labels {
+    pub category: Option<String>,
+    /// The category, else the context of the session's selection.
+    pub context: Option<String>,
+    #[serde(skip_serializing_if = "Trial::is_empty")]
+    pub trial: Trial,
+}
+
+impl Labels {
+    pub fn of_category(category: Option<String>) -> Self {
+        Self { context: category.clone(), category, trial: Trial::default() }
+    }
+}
+
+impl Entry {
+    /// The entry of a session that is graded without a store.
+    pub fn unstored(record: Record, verdict: Verdict, category: Option<String>) -> Self {
+        let labels = Labels::of_category(category);
+        Self { record, state: verdict.into(), epoch: 0, labels, finish: None }
+    }
+
+    pub fn status(&self) -> Status {
+        match self.state {
+            State::Live => Status::Live,
+            State::Counted(_) | State::History(_) => Status::Graded,
+            State::UnderAlarm { .. } | State::Unread(_) => Status::Held,
+            State::Excluded(_) => Status::Excluded,
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.state == State::Live
+    }
+
+    pub fn is_counted(&self) -> bool {
+        matches!(self.state, State::Counted(_))
+    }
+
+    pub fn is_unread(&self) -> bool {
+        matches!(self.state, State::Unread(_))
+    }
+
+    pub fn itemised_grade(&self) -> Option<&Grade> {
+        match &self.state {
+            State::Counted(grade) | State::History(grade) | State::UnderAlarm { grade, .. } => {
+                Some(grade)
+            }
+            State::Live | State::Unread(_) | State::Excluded(_) => None,
+        }
+    }
+
+    pub fn grade(&self) -> Option<f64> {
+        self.itemised_grade().map(|grade| grade.value)
+    }
+
+    /// Why it is held or excluded.
+    pub fn reason(&self) -> Option<String> {
+        match &self.state {
+            State::UnderAlarm { alarm, .. } => {
+                Some(format!("alarm {alarm} on {} is open", self.record.harness))
+            }
+            State::Unread(reason) | State::Excluded(reason) => Some(reason.clone()),
+            State::Live | State::Counted(_) | State::History(_) => None,
+        }
+    }
+
+    pub fn arm(&self, names: &Names) -> Option<Arm> {
+        Some(names.arm(&Bandit::Harness, &self.record.raw_arm()?))
+    }
+
+    /// What the session teaches.
+    pub fn observations(&self) -> Vec<Observation> {
+        let (State::Counted(grade), Some(arm)) = (&self.state, self.record.raw_arm()) else {
+            return Vec::new();
+        };
+        let observation = |(bandit, arm)| {
+            let context = self.labels.context.clone().unwrap_or_default();
+            Observation { slot: Slot { bandit, arm, context }, reward: grade.value }
+        };
+        // One spelling stands for all of a lesson's, so that it gets the grade once.
+        let lessons: BTreeMap<String, &String> =
+            self.record.raw_lessons.iter().map(|raw| (names::lesson(raw), raw)).collect();
+        let lessons = lessons.into_values().map(|raw| (Bandit::Lessons, raw.clone()));
+        std::iter::once((Bandit::Harness, arm)).chain(lessons).map(observation).collect()
+    }
+}
+
+/// What a caller says of a run that is over.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Finish {
+    pub category: Option<String>,
+    /// The ids of the linked selections.
+    pub selections: BTreeSet<u64>,
+    /// Their context, and what they picked from the harness bandit.
+    pub context: Option<String>,
+    pub selected: Vec<String>,
+    /// Lessons that the caller named, or that a linked selection picked.
+    pub lessons: BTreeSet<String>,
+    pub trial: Trial,
+}
+
+impl Finish {
+    /// A repeated `finish` adds to what an earlier one said.
+    pub(super) fn after(self, earlier: Self) -> Self {
+        let mut selected = earlier.selected;
+        for arm in self.selected {
+            if !selected.contains(&arm) {
+                selected.push(arm);
+            }
+        }
+        Self {
+            category: self.category.or(earlier.category),
+            selections: &self.selections | &earlier.selections,
+            context: earlier.context.or(self.context),
+            selected,
+            lessons: &self.lessons | &earlier.lessons,
+            trial: if earlier.trial.is_empty() { self.trial } else { earlier.trial },
+        }
+    }
+}
+
+/// The manual's four words for a session's state.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Live,
+    Graded,
+    Held,
+    Excluded,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::Graded => "graded",
+            Self::Held => "held",
+            Self::Excluded => "excluded",
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}

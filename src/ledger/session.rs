@@ -1,0 +1,269 @@
+//! The one decision about a session.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::audit::gaps::WIDE_GAP;
+use super::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
+use super::observations::{self, InForce};
+use super::{
+    Decision, Entry, Event, Finish, FollowUp, Labels, Rules, Score, State, Status, Write,
+    availability, epochs,
+};
+use crate::sessions::{Assessment, SessionKey};
+
+/// What the store holds about a session, and about its harness.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub key: SessionKey,
+    pub entry: Option<Entry>,
+    pub observations: InForce,
+    pub scores: Vec<Score>,
+    /// Imported entries that name the same log.
+    pub imported: Vec<SessionKey>,
+    /// The harness's present epoch, if the store has met it.
+    pub epoch: Option<u32>,
+    /// The oldest open alarm on the harness.
+    pub alarm: Option<u32>,
+    /// Sessions that ended before this are history.
+    pub counts_from: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Happening {
+    /// Its files have changed, and it is not yet due.
+    Changed(Assessment),
+    /// It has been quiet for long enough.
+    Due(Assessment),
+    /// A caller says that the run is over.
+    Finished(Assessment, Finish),
+    /// No file holds its main thread.
+    Vanished,
+    Scored(Score),
+    /// The last alarm on its harness was dismissed.
+    Released,
+    /// gptme-sessions graded it, and perhaps had it judged.
+    Imported(Entry, Option<Score>),
+}
+
+pub fn decide(stored: &Stored, happening: Happening, rules: Rules<'_>) -> Decision {
+    let mut case = Case { stored, rules, decision: Decision::default() };
+    match happening {
+        Happening::Changed(assessment) => case.list_as_live(assessment),
+        Happening::Due(assessment) => case.settle(assessment, None),
+        Happening::Finished(assessment, finish) => {
+            let links = finish.selections.clone();
+            case.settle(assessment, Some(finish));
+            links
+                .into_iter()
+                .for_each(|id| case.write(Write::LinkSelection(id, stored.key.clone())));
+        }
+        Happening::Vanished => case.forget_if_provisional(),
+        Happening::Scored(score) => case.score(score),
+        Happening::Released => case.release(),
+        Happening::Imported(entry, score) => case.import(entry, score),
+    }
+    case.decision
+}
+
+struct Case<'a> {
+    stored: &'a Stored,
+    rules: Rules<'a>,
+    decision: Decision,
+}
+
+impl<'a> Case<'a> {
+    /// An imported entry under the same id gives way to our own reading.
+    fn earlier(&self) -> Option<&'a Entry> {
+        self.stored.entry.as_ref().filter(|entry| entry.epoch != IMPORTED_EPOCH)
+    }
+
+    fn epoch(&self) -> u32 {
+        self.stored.epoch.unwrap_or(epochs::FIRST)
+    }
+
+    /// Forward only: a verdict from an earlier epoch never changes.
+    fn is_frozen(&self) -> bool {
+        self.earlier().is_some_and(|entry| entry.epoch < self.epoch() && !entry.is_live())
+    }
+
+    fn ended_before_the_store(&self, ended: Timestamp) -> bool {
+        self.stored.counts_from.is_some_and(|start| ended < start)
+    }
+
+    fn list_as_live(&mut self, assessment: Assessment) {
+        // Waiting for the session to fall idle would take longer than the first cooldown.
+        let finish = self.earlier().and_then(|entry| entry.finish.as_ref());
+        self.decision.writes.extend(availability::outage(&assessment, finish, self.rules));
+        if self.earlier().is_none_or(Entry::is_live) {
+            let (record, labels, epoch) = (assessment.record, Labels::default(), self.epoch());
+            self.save(&Entry { record, state: State::Live, epoch, labels, finish: None });
+        }
+    }
+
+    fn settle(&mut self, assessment: Assessment, finish: Option<Finish>) {
+        let earlier = self.earlier();
+        let said_before = earlier.and_then(|entry| entry.finish.clone());
+        let finish = finish.into_iter().chain(said_before).reduce(Finish::after);
+        let outage = availability::outage(&assessment, finish.as_ref(), self.rules);
+        let recovery = availability::recovery(&assessment, earlier, self.rules.now);
+        self.decision.writes.extend(outage.into_iter().chain(recovery));
+        if !self.is_frozen() {
+            let mut entry = self.entry(assessment, finish);
+            if let (State::Counted(grade), Some(alarm)) = (&entry.state, self.stored.alarm) {
+                if let Some(counted) = earlier.filter(|earlier| earlier.is_counted()) {
+                    // The revision waits for the alarm's end.
+                    self.save(&Entry { finish: entry.finish, ..counted.clone() });
+                    return self.write(Write::Unsettled(self.stored.key.clone()));
+                }
+                entry.state = State::UnderAlarm { alarm, grade: grade.clone() };
+            }
+            if earlier != Some(&entry) {
+                self.save(&entry);
+                self.queue_for_checks(&entry);
+                self.announce(entry);
+            }
+        }
+        self.write(Write::Settled(self.stored.key.clone()));
+    }
+
+    fn entry(&self, assessment: Assessment, finish: Option<Finish>) -> Entry {
+        let said = finish.clone().unwrap_or_default();
+        let verdict =
+            assessment.verdict(self.rules.sessions, said.category.as_deref(), finish.is_some());
+        let mut record = assessment.record;
+        let lessons: BTreeSet<String> =
+            record.raw_lessons.into_iter().chain(said.lessons).collect();
+        record.raw_lessons = lessons.into_iter().collect();
+        let is_history = self.ended_before_the_store(record.ended)
+            && !self.earlier().is_some_and(Entry::is_counted);
+        let state = match verdict.into() {
+            State::Counted(grade) if is_history => State::History(grade),
+            state => state,
+        };
+        let context = said.category.clone().or(said.context);
+        let labels = Labels { category: said.category, context, trial: said.trial };
+        Entry { record, state, epoch: self.epoch(), labels, finish }
+    }
+
+    /// An entry and its observations are written together.
+    fn save(&mut self, entry: &Entry) {
+        let Stored { key, observations, imported, .. } = self.stored;
+        if self.stored.epoch.is_none() {
+            self.write(epochs::first(&key.harness, self.rules));
+        }
+        self.write(Write::Entry(Box::new(entry.clone())));
+        for imported in imported.iter().filter(|imported| *imported != key) {
+            self.write(Write::ReplaceImported { imported: imported.clone(), by: key.clone() });
+        }
+        self.decision.add(observations::of_session(observations, entry, self.rules));
+    }
+
+    fn queue_for_checks(&mut self, entry: &Entry) {
+        let (key, record) = (&self.stored.key, &entry.record);
+        let has_verdict = |entry: &Entry| matches!(entry.status(), Status::Graded | Status::Held);
+        let same_run =
+            self.earlier().filter(|old| !old.is_live() && old.record.ended == record.ended);
+        let is_old = self.ended_before_the_store(record.ended);
+        if !is_old && same_run.is_none() {
+            self.write(Write::QueueForReflog(key.clone()));
+        }
+        let Some(share) = self.rules.ledger.judged_share else { return };
+        let is_same_work =
+            same_run.is_some_and(|old| has_verdict(old) && old.record.signals == record.signals);
+        if !has_verdict(entry) {
+            self.write(Write::UnqueueForJudge(key.clone()));
+        } else if (entry.is_counted() || !is_old) && !is_same_work && is_sampled(key, share) {
+            self.write(Write::QueueForJudge(key.clone()));
+        }
+    }
+
+    /// Tells of a verdict that is news, and has it checked.
+    fn announce(&mut self, entry: Entry) {
+        let earlier = self.earlier().filter(|earlier| !earlier.is_live());
+        if earlier.is_some_and(|earlier| has_same_gist(earlier, &entry)) {
+            return;
+        }
+        let (grade, is_unread) = (entry.grade(), entry.is_unread());
+        let is_old = self.ended_before_the_store(entry.record.ended);
+        self.decision.events.push(match earlier.filter(|_| entry.status() == Status::Graded) {
+            Some(earlier) => {
+                Event::Revised { previous_grade: earlier.grade(), entry: Box::new(entry) }
+            }
+            None => Event::Verdict(Box::new(entry)),
+        });
+        self.stored.scores.iter().for_each(|score| self.weigh(grade, score));
+        if is_unread && !is_old {
+            self.decision.follow_ups.push(FollowUp::CheckHolds(self.stored.key.harness.clone()));
+        }
+    }
+
+    /// A score may come before its session is due, and is weighed once there is a grade.
+    fn score(&mut self, score: Score) {
+        if let Some(entry) = &self.stored.entry
+            && !self.stored.scores.contains(&score)
+        {
+            self.write(Write::Score(self.stored.key.clone(), score.clone()));
+            self.weigh(entry.grade(), &score);
+        }
+    }
+
+    fn weigh(&mut self, grade: Option<f64>, score: &Score) {
+        let Some(grade) = grade else { return };
+        if (score.score - grade).abs() >= WIDE_GAP - 1e-9 {
+            let (key, score) = (self.stored.key.clone(), score.clone());
+            self.decision.events.push(Event::Gap { key, grade, score });
+        }
+        // Imported scores are history, and no ground for an alarm.
+        if score.judge != IMPORTED_JUDGE {
+            self.decision.follow_ups.push(FollowUp::CheckJudge(score.clone()));
+        }
+    }
+
+    fn release(&mut self) {
+        if let Some(held @ Entry { state: State::UnderAlarm { grade, .. }, .. }) = self.earlier()
+            && !self.is_frozen()
+        {
+            let entry = Entry { state: State::Counted(grade.clone()), ..held.clone() };
+            self.save(&entry);
+            self.decision.events.push(Event::Verdict(Box::new(entry)));
+        }
+    }
+
+    /// Drops a session that was only listed as live, or for want of a name.
+    fn forget_if_provisional(&mut self) {
+        let key = &self.stored.key;
+        if self
+            .earlier()
+            .is_some_and(|entry| entry.is_live() || key.is_unnamed() && !entry.is_counted())
+        {
+            self.write(Write::Forget(key.clone()));
+        }
+        self.write(Write::Settled(key.clone()));
+    }
+
+    /// A session that we read ourselves only gains the score.
+    fn import(&mut self, entry: Entry, score: Option<Score>) {
+        let key = self.earlier().map_or(entry.record.key(), |own| own.record.key());
+        if self.earlier().is_none() {
+            self.write(Write::Entry(Box::new(entry)));
+        }
+        self.decision.writes.extend(score.map(|score| Write::Score(key, score)));
+    }
+
+    fn write(&mut self, write: Write) {
+        self.decision.writes.push(write);
+    }
+}
+
+fn has_same_gist(a: &Entry, b: &Entry) -> bool {
+    let gist = |entry: &Entry| (entry.status(), entry.grade(), entry.is_counted());
+    gist(a) == gist(b)
+        && (&a.record.raw_model, &a.record.signals) == (&b.record.raw_model, &b.record.signals)
+}
+
+/// The same session always gets the same answer, whatever its grade.
+fn is_sampled(key: &SessionKey, share: f64) -> bool {
+    ((crate::hash::of(&key.session) >> 32) as f64) < share * 2_f64.powi(32)
+}

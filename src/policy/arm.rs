@@ -1,0 +1,99 @@
+//! The names of bandits and arms.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::bounded::Name;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "Name", into = "String")]
+pub enum Bandit {
+    /// Its arms are `<harness>:<model>`.
+    #[default]
+    Harness,
+    Lessons,
+    /// A caller's own, whose arms are taken as given.
+    Own(String),
+}
+
+impl Bandit {
+    pub fn named(name: &str) -> Self {
+        let built_in = [Self::Harness, Self::Lessons].into_iter().find(|it| it.name() == name);
+        built_in.unwrap_or_else(|| Self::Own(name.to_owned()))
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Harness => "harness",
+            Self::Lessons => "lessons",
+            Self::Own(name) => name,
+        }
+    }
+}
+
+impl From<Name> for Bandit {
+    fn from(name: Name) -> Self {
+        Self::named(&name)
+    }
+}
+
+impl From<Bandit> for String {
+    fn from(bandit: Bandit) -> Self {
+        bandit.name().to_owned()
+    }
+}
+
+impl FromStr for Bandit {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        name.parse::<Name>().map(Self::from)
+    }
+}
+
+impl fmt::Display for Bandit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+/// An arm's canonical name. Only [`Names`](super::Names) makes one, so a spelling from a log or a
+/// caller can never stand in for it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Arm {
+    name: String,
+    /// The length of the harness's name, in an arm of the harness bandit.
+    harness: Option<usize>,
+}
+
+impl Arm {
+    pub(super) fn of_model(harness: &str, model: &str) -> Self {
+        Self { name: [harness, ":", model].concat(), harness: Some(harness.len()) }
+    }
+
+    pub(super) fn plain(name: String) -> Self {
+        Self { name, harness: None }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.name
+    }
+
+    pub fn harness(&self) -> Option<&str> {
+        self.name.get(..self.harness?)
+    }
+}
+
+impl From<Arm> for String {
+    fn from(arm: Arm) -> Self {
+        arm.name
+    }
+}
+
+impl fmt::Display for Arm {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.name)
+    }
+}

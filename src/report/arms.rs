@@ -1,0 +1,94 @@
+//! What a bandit believes, and why it picked an arm.
+
+use serde::{Deserialize, Serialize};
+
+use super::Screen;
+use super::table::{Table, interval_bar};
+use crate::ledger::selections::PickCounts;
+use crate::policy::availability::Standing;
+use crate::policy::{Explained, Posterior};
+use crate::text::{percent, relative};
+
+const BAR_HEADING: &str = "0   95% INTERVAL   1";
+
+/// One row of `arms`.
+#[derive(Serialize, Deserialize)]
+pub struct ArmSummary {
+    #[serde(flatten)]
+    pub posterior: Posterior,
+    /// The chance that this arm has the highest mean.
+    pub best: f64,
+    #[serde(flatten)]
+    pub counts: PickCounts,
+    #[serde(flatten)]
+    pub standing: Standing,
+}
+
+pub fn posterior(arm: &Posterior, screen: &mut Screen) {
+    let mut table = Table::new(&["ARM", ">MEAN", BAR_HEADING, ">SEEN"]);
+    table.row(posterior_cells(arm).into_iter().chain([arm.observations.to_string()]));
+    table.show(screen);
+}
+
+pub fn table(arms: &[ArmSummary], screen: &mut Screen) {
+    if arms.is_empty() {
+        return screen.line("no arms yet: no session has counted");
+    }
+    let mut table = Table::new(&[
+        "ARM",
+        ">MEAN",
+        BAR_HEADING,
+        ">BEST",
+        ">SEEN",
+        ">PICKS",
+        "?>EXPIRED",
+        "?>ALPHA",
+        "?>BETA",
+        "+STATE",
+    ]);
+    for ArmSummary { posterior, best, counts, standing } in arms {
+        let state = match standing.cooldown_until {
+            Some(until) if !standing.disabled => {
+                format!("cooling down, free {}", relative(until, screen.now))
+            }
+            _ if standing.is_free() => String::new(),
+            _ => standing.to_string(),
+        };
+        table.row(posterior_cells(posterior).into_iter().chain([
+            percent(*best),
+            posterior.observations.to_string(),
+            counts.picks.to_string(),
+            counts.expired.to_string(),
+            format!("{:.1}", posterior.alpha),
+            format!("{:.1}", posterior.beta),
+            state,
+        ]));
+    }
+    table.show(screen);
+}
+
+fn posterior_cells(arm: &Posterior) -> [String; 3] {
+    [
+        arm.arm.clone(),
+        format!("{:.2}", arm.mean),
+        interval_bar(arm.low, arm.mean, arm.high, BAR_HEADING.len()),
+    ]
+}
+
+pub fn explanation(candidates: &[Explained], screen: &mut Screen) {
+    let mut table = Table::new(&["ARM", ">SEEN", ">ESTIMATE", ">COST", ">DRAW", ">CHANCE"]);
+    for it in candidates {
+        table.row([
+            it.arm.clone(),
+            it.observations.to_string(),
+            format!("{:.2} ±{:.2}", it.estimate, it.spread),
+            if it.penalty > 0.0 { format!("-{:.2}", it.penalty) } else { "-".into() },
+            format!("{:.3}", it.draw),
+            percent(it.probability),
+        ]);
+    }
+    table.show(screen);
+    for Explained { arm, notes, .. } in candidates {
+        notes.iter().for_each(|note| screen.line(format!("{arm}: {note}")));
+    }
+}

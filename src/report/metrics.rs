@@ -1,0 +1,119 @@
+//! Metrics in Prometheus's text format.
+
+use std::collections::BTreeMap;
+
+use crate::ledger::epochs::Epoch;
+use crate::ledger::overview::Counts;
+use crate::ledger::{Alarm, AlarmKind, Status};
+use crate::policy::Posterior;
+use crate::text::printable;
+
+/// Each by harness, or by bandit.
+pub struct Stored {
+    pub counts: BTreeMap<String, Counts>,
+    pub coverage: BTreeMap<String, f64>,
+    pub epochs: BTreeMap<String, Epoch>,
+    pub alarms: Vec<Alarm>,
+    pub unrecognised: usize,
+    pub posteriors: BTreeMap<String, Vec<Posterior>>,
+}
+
+/// `backlog` is `None` if no daemon answers, and `stored` where there is no store.
+pub fn text(backlog: Option<usize>, stored: Option<&Stored>) -> String {
+    let mut gauges = Gauges::default();
+    gauges.daemon(backlog);
+    if let Some(stored) = stored {
+        gauges.sessions(stored);
+        gauges.trust(stored);
+        gauges.posteriors(stored);
+    }
+    gauges.lines.join("\n") + "\n"
+}
+
+#[derive(Default)]
+struct Gauges {
+    lines: Vec<String>,
+}
+
+impl Gauges {
+    fn daemon(&mut self, backlog: Option<usize>) {
+        self.add("up", "Whether the daemon answers.", [], [([], u8::from(backlog.is_some()))]);
+        let backlog = backlog.map(|backlog| ([], backlog));
+        self.add("backlog", "Files and sessions that wait to be read or graded.", [], backlog);
+    }
+
+    fn sessions(&mut self, stored: &Stored) {
+        let counts = &stored.counts;
+        let samples = counts.iter().flat_map(|(harness, counts)| {
+            [
+                (Status::Live, counts.live),
+                (Status::Graded, counts.graded),
+                (Status::Held, counts.held),
+                (Status::Excluded, counts.excluded),
+            ]
+            .map(|(status, count)| ([harness.as_str(), status.name()], count))
+        });
+        self.add("sessions", "Sessions in the store.", ["harness", "status"], samples);
+    }
+
+    fn trust(&mut self, stored: &Stored) {
+        let Stored { coverage, epochs, alarms, .. } = stored;
+        self.add(
+            "coverage_ratio",
+            "The share of the present epoch's sessions that were read in full.",
+            ["harness"],
+            coverage.iter().map(|(harness, share)| ([harness.as_str()], share)),
+        );
+        let open = epochs.keys().flat_map(|harness| {
+            AlarmKind::ALL.map(|kind| {
+                let open =
+                    alarms.iter().any(|alarm| alarm.harness == *harness && alarm.kind == kind);
+                ([harness.as_str(), kind.name()], u8::from(open))
+            })
+        });
+        self.add("alarm_open", "Whether an alarm is open.", ["harness", "kind"], open);
+        let unrecognised = [([], stored.unrecognised)];
+        self.add("unrecognised_logs", "Watched logs that no reader recognises.", [], unrecognised);
+        let epochs = epochs.iter().map(|(harness, epoch)| ([harness.as_str()], epoch.number));
+        self.add("epoch", "The present epoch, which rises with each fix.", ["harness"], epochs);
+    }
+
+    fn posteriors(&mut self, stored: &Stored) {
+        let bandits = &stored.posteriors;
+        let mut add = |name, help, figure: fn(&Posterior) -> f64| {
+            let samples = bandits.iter().flat_map(|(bandit, arms)| {
+                arms.iter().map(move |arm| ([bandit.as_str(), arm.arm.as_str()], figure(arm)))
+            });
+            self.add(name, help, ["bandit", "arm"], samples);
+        };
+        add("posterior_mean", "An arm's expected reward.", |arm| arm.mean);
+        add("posterior_low", "The lower end of the mean's 95% interval.", |arm| arm.low);
+        add("posterior_high", "The upper end of the mean's 95% interval.", |arm| arm.high);
+        add("observations", "The rewards that an arm has had.", |arm| arm.observations as f64);
+    }
+
+    fn add<'a, const N: usize>(
+        &mut self,
+        name: &str,
+        help: &str,
+        labels: [&str; N],
+        samples: impl IntoIterator<Item = ([&'a str; N], impl std::fmt::Display)>,
+    ) {
+        self.lines.push(format!("# HELP banditd_{name} {help}"));
+        self.lines.push(format!("# TYPE banditd_{name} gauge"));
+        for (values, figure) in samples {
+            let pairs = labels.iter().zip(values).map(|(label, value)| pair(label, value));
+            self.lines.push(match N {
+                0 => format!("banditd_{name} {figure}"),
+                _ => format!("banditd_{name}{{{}}} {figure}", Vec::from_iter(pairs).join(",")),
+            });
+        }
+    }
+}
+
+/// Control characters are spelled out, for a terminal's sake. Backslashes are doubled before that,
+/// so that two names never become one series, which would make a collector drop the file.
+fn pair(label: &str, value: &str) -> String {
+    let spelled = printable(&value.replace('\\', r"\\")).into_owned();
+    format!("{label}=\"{}\"", spelled.replace('\\', r"\\").replace('"', "\\\""))
+}

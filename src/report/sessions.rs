@@ -1,0 +1,159 @@
+//! Sessions for a person: as rows, as lines of the log, and one in full.
+
+use jiff::Timestamp;
+
+use super::Screen;
+use super::table::Table;
+use crate::ledger::audit::commits::ReflogFinding;
+use crate::ledger::{Entry, Score, State, Status};
+use crate::policy::Names;
+use crate::sessions::work::Signals;
+use crate::text::{clock, count, relative};
+
+/// What is shown of a session among others.
+pub struct SessionRow<'a> {
+    pub harness: &'a str,
+    pub session: &'a str,
+    pub arm: Option<String>,
+    pub status: Status,
+    pub is_history: bool,
+    pub grade: Option<f64>,
+    pub reason: Option<String>,
+    pub ended: Timestamp,
+    pub signals: &'a Signals,
+}
+
+impl<'a> SessionRow<'a> {
+    pub fn of(entry: &'a Entry, names: &Names) -> Self {
+        Self {
+            harness: &entry.record.harness,
+            session: &entry.record.session,
+            arm: entry.arm(names).map(String::from),
+            status: entry.status(),
+            is_history: matches!(entry.state, State::History(_)),
+            grade: entry.grade(),
+            reason: entry.reason(),
+            ended: entry.record.ended,
+            signals: &entry.record.signals,
+        }
+    }
+
+    pub fn event_line(&self, event: &str, previous_grade: Option<f64>) -> String {
+        let mut words = vec![format!("{event:<8} {} {}", self.harness, self.session)];
+        words.extend(self.arm.iter().map(|arm| format!("arm={arm}")));
+        words.extend(self.grade.map(|grade| format!("grade={grade:.2}")));
+        words.extend(previous_grade.map(|grade| format!("was={grade:.2}")));
+        words.push(format!("[{}]", headline(self.signals)));
+        words
+            .extend(self.reason.clone().or(self.is_history.then(|| "history, not counted".into())));
+        words.join(" ")
+    }
+
+    pub(super) fn arm_or_harness(&self) -> &str {
+        self.arm.as_deref().unwrap_or(self.harness)
+    }
+}
+
+pub fn table<'a>(rows: impl IntoIterator<Item = SessionRow<'a>>, screen: &mut Screen) {
+    let mut table = Table::new(&["SESSION", "STATUS", ">GRADE", ">ENDED", "+ARM", "+WORK"]);
+    for row in rows {
+        table.row([
+            row.session.to_owned(),
+            if row.is_history { "history".to_owned() } else { row.status.to_string() },
+            grade(row.grade),
+            relative(row.ended, screen.now),
+            row.arm_or_harness().to_owned(),
+            row.reason.unwrap_or_else(|| headline(row.signals)),
+        ]);
+    }
+    table.show(screen);
+}
+
+/// How a grade came about.
+pub fn itemise(entry: &Entry, names: &Names, screen: &mut Screen) {
+    let (row, record) = (SessionRow::of(entry, names), &entry.record);
+    screen.line(format!("{}  {}  {}", row.session, row.arm_or_harness(), row.status));
+    list("log", &record.logs, screen);
+    let calls = row.signals.tool_calls.iter().map(|(tool, calls)| format!("{tool} × {calls}"));
+    list("calls", Some(Vec::from_iter(calls).join(", ")).filter(|calls| !calls.is_empty()), screen);
+    list("wrote", &row.signals.file_writes, screen);
+    list("journal", &row.signals.journal_paths, screen);
+    let commits = row.signals.commits.iter().map(|commit| {
+        let hash = commit.hash.as_deref().unwrap_or("(no hash printed)");
+        format!("{hash} {}", commit.subject.as_deref().unwrap_or_default())
+    });
+    list("commit", commits, screen);
+    list("lessons", names.lessons(&record.raw_lessons), screen);
+    let unread = record.unread_examples.iter().map(|example| {
+        let times = count(record.unread.get(&example.kind).copied().unwrap_or(1), "time");
+        let weight = if example.work { "may hide work" } else { "harmless" };
+        format!("{}, {times}, {weight}: {}:{}", example.kind, example.log, example.line)
+    });
+    list("unread", unread, screen);
+    list("reason", &row.reason, screen);
+    for item in entry.itemised_grade().iter().flat_map(|grade| &grade.items) {
+        screen.line(format!("  {:>+6.2}   {}", item.points, item.why));
+    }
+    screen.line(format!("  = {:>4}   grade", grade(row.grade)));
+}
+
+/// What the store knows of a session besides its grade.
+pub fn standing(
+    entry: &Entry,
+    scores: &[Score],
+    reflog: Option<&ReflogFinding>,
+    screen: &mut Screen,
+) {
+    let record = &entry.record;
+    let standing = match entry.state {
+        State::Counted(_) => "counted",
+        State::History(_) => "history, not counted",
+        _ => "not counted",
+    };
+    list("ledger", [format!("{standing}, epoch {}", entry.epoch)], screen);
+    list("ran", [format!("{} to {}", clock(record.started), clock(record.ended))], screen);
+    list("version", &record.version, screen);
+    list("in", &record.cwd, screen);
+    scores.iter().for_each(|it| list("judge", [score(it)], screen));
+    for commit in reflog.iter().flat_map(|finding| &finding.unaccounted) {
+        let [hash, subject] =
+            [&commit.hash, &commit.subject].map(|it| it.as_deref().unwrap_or_default());
+        list("reflog", [format!("in no session's log: {hash:.7} {subject}")], screen);
+    }
+}
+
+pub fn score(Score { judge, score, reason, .. }: &Score) -> String {
+    let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    format!("{score:.2} from {judge}{reason}")
+}
+
+/// Only the first value is labelled.
+fn list(label: &str, values: impl IntoIterator<Item: AsRef<str>>, screen: &mut Screen) {
+    for (label, value) in std::iter::once(label).chain(std::iter::repeat("")).zip(values) {
+        screen.line(format!("  {label:<8} {}", value.as_ref()));
+    }
+}
+
+/// The main signals in a few words.
+fn headline(signals: &Signals) -> String {
+    let facts = [
+        (signals.commits.len() as u64, "commit", ""),
+        (signals.file_writes.len() as u64, "file", ""),
+        (signals.prs_opened, "PR", " opened"),
+        (signals.prs_merged, "PR", " merged"),
+        (signals.issues_closed, "issue", " closed"),
+        (signals.comments, "comment", ""),
+    ];
+    let delivered = facts.into_iter().filter(|&(number, ..)| number > 0);
+    let mut text: String =
+        delivered.map(|(number, noun, verb)| format!("{}{verb}, ", count(number, noun))).collect();
+    text += &count(signals.actions, "action");
+    match signals.failed_actions {
+        0 => text,
+        failed => format!("{text} ({failed} failed)"),
+    }
+}
+
+fn grade(grade: Option<f64>) -> String {
+    grade.map_or("-".to_owned(), |grade| format!("{grade:.2}"))
+}

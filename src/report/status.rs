@@ -1,0 +1,142 @@
+//! `banditd status` for a person: what needs attention first, then counts and folders.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Screen;
+use super::table::Table;
+use crate::ledger::Alarm;
+use crate::ledger::overview::{Counts, JudgeStatus};
+use crate::policy::availability::{Cooldown, Disabled};
+use crate::text::{count, relative};
+
+/// More paths than this are only counted; `--json` has them all.
+const PATHS_SHOWN: usize = 10;
+
+#[derive(Serialize, Deserialize)]
+pub struct Overview {
+    pub version: String,
+    /// Null when a command read the store because no daemon is running.
+    pub started: Option<Timestamp>,
+    pub watchers: Vec<Watched>,
+    /// Files and sessions that wait to be read or graded.
+    pub backlog: usize,
+    pub counts: Counts,
+    pub counts_by_harness: BTreeMap<String, Counts>,
+    pub epochs: BTreeMap<String, u32>,
+    pub alarms: Vec<Alarm>,
+    pub cooldowns: Vec<Cooldown>,
+    pub disabled: Vec<Disabled>,
+    /// Null unless a judge is configured.
+    pub judge: Option<JudgeStatus>,
+    /// Logs in watched folders that no reader recognises.
+    pub unrecognised: Vec<String>,
+    /// Paths that cannot be read, with the cause.
+    pub unreadable: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Watched {
+    pub harness: String,
+    pub path: String,
+    pub state: WatchState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WatchState {
+    /// The folder does not exist, and is looked for every second.
+    Missing,
+    Watching,
+    /// File events cannot be had for all of it, so it is scanned more often.
+    Polling,
+}
+
+/// Folders below `home` are shown from `~`.
+pub fn overview(overview: &Overview, home: Option<&Path>, screen: &mut Screen) {
+    screen.line(match overview.started {
+        Some(started) => {
+            let (version, started) = (&overview.version, relative(started, screen.now));
+            format!("banditd {version}, started {started}, backlog {}", overview.backlog)
+        }
+        None => "The daemon is not running.".to_owned(),
+    });
+    alarms(&overview.alarms, screen);
+    for note in notes(overview, screen.now) {
+        screen.paragraph(0, &note, AnsiColor::Yellow.on_default());
+    }
+    screen.line("");
+    counts(overview).show(screen);
+    if !overview.watchers.is_empty() {
+        screen.line("");
+        folders(overview, home).show(screen);
+    }
+    if let Some(JudgeStatus { queued, requests_today, last_error }) = &overview.judge {
+        let requests = count((*requests_today).into(), "request");
+        let error =
+            String::from_iter(last_error.iter().map(|error| format!("; last error: {error}")));
+        screen.line("");
+        screen.paragraph(
+            0,
+            &format!("judge: {queued} queued, {requests} today{error}"),
+            Style::new(),
+        );
+    }
+}
+
+pub fn alarms(alarms: &[Alarm], screen: &mut Screen) {
+    for alarm in alarms {
+        let opened = relative(alarm.opened, screen.now);
+        screen.paragraph(0, &format!("{alarm} (opened {opened})"), AnsiColor::Red.on_default());
+    }
+}
+
+fn notes(overview: &Overview, now: Timestamp) -> Vec<String> {
+    let cooling = overview.cooldowns.iter().map(|cooldown| {
+        format!("{} is cooling down, and free {}", cooldown.arm, relative(cooldown.until, now))
+    });
+    let disabled = overview
+        .disabled
+        .iter()
+        .map(|off| format!("{} is disabled in the bandit {}", off.arm, off.bandit));
+    let unrecognised =
+        overview.unrecognised.iter().map(|log| format!("no reader recognises {log}"));
+    let unreadable =
+        overview.unreadable.iter().map(|(path, cause)| format!("cannot read {path}: {cause}"));
+    let more =
+        (overview.unrecognised.len() + overview.unreadable.len()).saturating_sub(PATHS_SHOWN);
+    let paths = unrecognised.chain(unreadable).take(PATHS_SHOWN);
+    let more = (more > 0).then(|| format!("and {more} more, which --json lists"));
+    cooling.chain(disabled).chain(paths).chain(more).collect()
+}
+
+fn counts(overview: &Overview) -> Table {
+    let mut table =
+        Table::new(&["HARNESS", ">EPOCH", ">LIVE", ">GRADED", ">COUNTED", ">HELD", ">EXCLUDED"]);
+    for (harness, &epoch) in &overview.epochs {
+        let of = overview.counts_by_harness.get(harness).copied().unwrap_or_default();
+        let numbers = [epoch.into(), of.live, of.graded, of.counted, of.held, of.excluded];
+        table.row(std::iter::once(harness.clone()).chain(numbers.map(|number| number.to_string())));
+    }
+    table
+}
+
+fn folders(overview: &Overview, home: Option<&Path>) -> Table {
+    let home = home.map(|home| format!("{}/", home.display()));
+    let mut table = Table::new(&["HARNESS", "STATE", "+FOLDER"]);
+    for watched in &overview.watchers {
+        let state = match watched.state {
+            WatchState::Missing => "missing",
+            WatchState::Watching => "watching",
+            WatchState::Polling => "polling",
+        };
+        let below_home = home.as_ref().and_then(|home| watched.path.strip_prefix(home));
+        let folder = below_home.map_or(watched.path.clone(), |below| format!("~/{below}"));
+        table.row([watched.harness.clone(), state.to_owned(), folder]);
+    }
+    table
+}

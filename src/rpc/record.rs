@@ -1,0 +1,130 @@
+//! A session as programs get it. Programs depend on these fields: add to them, and change none.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::{Entry, Finish, Status};
+use crate::policy::{Names, Trial};
+use crate::report::sessions::SessionRow;
+use crate::sessions::event::{Mode, Tokens};
+use crate::sessions::grade::Item;
+use crate::sessions::work::Signals;
+use crate::sessions::{Ending, UnreadExample};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SessionRecord {
+    pub harness: String,
+    pub session: String,
+    pub log: String,
+    pub model: Option<String>,
+    pub arm: Option<String>,
+    pub status: Status,
+    pub reason: Option<String>,
+    pub grade: Option<f64>,
+    pub ending: Ending,
+    pub lessons: Vec<String>,
+    pub unread: BTreeMap<String, u64>,
+    pub signals: Signals,
+    pub started: Timestamp,
+    pub ended: Timestamp,
+    pub version: Option<String>,
+    pub cwd: Option<String>,
+    pub mode: Option<Mode>,
+    pub tokens: Tokens,
+    /// How many records the session's files hold.
+    pub records: u64,
+    pub category: Option<String>,
+    /// The category, else the context of the session's selection.
+    pub context: Option<String>,
+    /// The terms that add up to the grade.
+    pub explanation: Vec<Item>,
+    /// One place for each kind of unread material.
+    pub unread_examples: Vec<UnreadExample>,
+    /// When the provider's quota comes back, if the session ended on an error that says.
+    pub quota_reset: Option<Timestamp>,
+    /// The names as the log spells them, from which `model`, `arm` and `lessons` are derived.
+    pub raw_model: Option<String>,
+    pub raw_lessons: Vec<String>,
+    #[serde(default, skip_serializing_if = "Trial::is_empty")]
+    pub trial: Trial,
+    /// Every file that was read for this session.
+    pub logs: Vec<String>,
+    /// The revisions of the harness's reader and of the interpretation of work.
+    pub reader: String,
+}
+
+/// A record with its standing in the ledger.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ListedSession {
+    #[serde(flatten)]
+    pub record: SessionRecord,
+    pub counted: bool,
+    pub epoch: u32,
+    /// What the caller said through `finish`, if it called.
+    pub report: Option<Finish>,
+}
+
+impl SessionRecord {
+    pub fn of(entry: Entry, names: &Names) -> Self {
+        let (status, reason, grade) = (entry.status(), entry.reason(), entry.grade());
+        let explanation =
+            entry.itemised_grade().map(|grade| grade.items.clone()).unwrap_or_default();
+        let arm = entry.arm(names).map(String::from);
+        let Entry { record, labels, .. } = entry;
+        Self {
+            model: record.raw_model.as_deref().map(|raw| names.model(raw)),
+            lessons: names.lessons(&record.raw_lessons),
+            harness: record.harness,
+            session: record.session,
+            log: record.log,
+            arm,
+            status,
+            reason,
+            grade,
+            ending: record.ending,
+            unread: record.unread,
+            signals: record.signals,
+            started: record.started,
+            ended: record.ended,
+            version: record.version,
+            cwd: record.cwd,
+            mode: record.mode,
+            tokens: record.tokens,
+            records: record.records,
+            category: labels.category,
+            context: labels.context,
+            explanation,
+            unread_examples: record.unread_examples,
+            quota_reset: record.quota_reset,
+            raw_model: record.raw_model,
+            raw_lessons: record.raw_lessons,
+            trial: labels.trial,
+            logs: record.logs,
+            reader: record.reader,
+        }
+    }
+}
+
+impl ListedSession {
+    pub fn of(mut entry: Entry, names: &Names) -> Self {
+        let (counted, epoch, report) = (entry.is_counted(), entry.epoch, entry.finish.take());
+        Self { record: SessionRecord::of(entry, names), counted, epoch, report }
+    }
+
+    pub fn row(&self) -> SessionRow<'_> {
+        let record = &self.record;
+        SessionRow {
+            harness: &record.harness,
+            session: &record.session,
+            arm: record.arm.clone(),
+            status: record.status,
+            is_history: record.status == Status::Graded && !self.counted,
+            grade: record.grade,
+            reason: record.reason.clone(),
+            ended: record.ended,
+            signals: &record.signals,
+        }
+    }
+}

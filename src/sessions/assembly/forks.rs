@@ -1,0 +1,74 @@
+//! Sessions that open with the same step are a family, and each step counts to its oldest holder.
+
+use std::collections::{BTreeMap, HashSet};
+
+use jiff::Timestamp;
+
+use super::Session;
+use crate::sessions::Part;
+use crate::sessions::summary::{COPIED_HISTORY, Inheritance, UnreadKind};
+
+/// Makes each session's parts leave out just what it inherited. Returns those that were read again.
+pub fn leave_out_copies(
+    sessions: &mut [Session],
+    read_again: impl Fn(&Part, Option<Inheritance>) -> Option<Part>,
+) -> Vec<Part> {
+    let mut families: BTreeMap<(String, u64), Vec<&mut Session>> = BTreeMap::new();
+    for session in sessions {
+        if let Some(family) = session.first().summary.family {
+            families.entry((session.key.harness.clone(), family)).or_default().push(session);
+        }
+    }
+    let mut reread = Vec::new();
+    for mut family in families.into_values() {
+        rank(&mut family);
+        let mut older_steps = HashSet::new();
+        let mut members = family.into_iter().peekable();
+        while let Some(session) = members.next() {
+            let inheritance =
+                (!older_steps.is_empty()).then(|| Inheritance::new(older_steps.clone()));
+            for part in session.earlier.iter_mut().chain([&mut session.latest]) {
+                let wanted = inheritance.as_ref().map(|steps| steps.overlap(&part.steps));
+                if part.summary.inherited != wanted {
+                    match read_again(part, inheritance.clone()) {
+                        Some(again) => {
+                            reread.push(again.clone());
+                            *part = again;
+                        }
+                        None => hold(part),
+                    }
+                }
+                if members.peek().is_some() {
+                    older_steps.extend(&part.steps);
+                }
+            }
+            session.inheritance = inheritance;
+        }
+    }
+    reread
+}
+
+/// Puts each session before its forks. It goes only by what reads the same with any inheritance.
+fn rank(family: &mut [&mut Session]) {
+    let is_known_fork = |session: &Session| session.latest.summary.forked;
+    family.sort_by_cached_key(|session| {
+        // A copy is stamped anew or not at all.
+        let (started, ended) = whole_span(session);
+        (started, is_known_fork(session), ended, session.key.session.clone())
+    });
+    if let Some(original) = family.iter().position(|session| !is_known_fork(session)) {
+        family[..=original].rotate_right(1);
+    }
+}
+
+fn whole_span(session: &Session) -> (Timestamp, Timestamp) {
+    let spans = session.parts().filter_map(|part| part.summary.whole_span);
+    let whole = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+    whole.unwrap_or_else(|| (session.started(), session.ended()))
+}
+
+/// For a part whose file went before its own work could be told from what it copied.
+fn hold(part: &mut Part) {
+    let unread = UnreadKind { count: 1, work: true, line: 1, remedy: None };
+    part.summary.unread.insert(COPIED_HISTORY.to_owned(), unread);
+}

@@ -1,0 +1,141 @@
+//! Sorts parts into sessions. Sub-agents count to their parents, and copies count once.
+
+mod forks;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::event::Turn;
+use super::summary::Inheritance;
+use super::{Part, SessionKey};
+
+/// Sub-agents nest no deeper than this; a longer chain is a loop.
+pub const MAX_NESTING: usize = 16;
+
+pub struct Assembly {
+    pub sessions: Vec<Session>,
+    /// Sub-agents' parts whose parents are not among those given.
+    pub orphans: Vec<Part>,
+    /// The parts that were read again, for whoever keeps them.
+    pub reread: Vec<Part>,
+}
+
+impl Assembly {
+    pub fn take(&mut self, key: &SessionKey) -> Option<Session> {
+        self.sessions.extract_if(.., |session| session.key == *key).next()
+    }
+}
+
+/// `read_again` gives a part as it reads without the inherited steps, if its file is still there.
+pub fn assemble(
+    parts: Vec<Part>,
+    read_again: impl Fn(&Part, Option<Inheritance>) -> Option<Part>,
+) -> Assembly {
+    let (mut sessions, mut orphans) = (Vec::new(), Vec::new());
+    for (key, parts) in by_root(parts) {
+        if parts.iter().any(Part::is_main) {
+            sessions.extend(Session::join(key, parts));
+        } else {
+            orphans.extend(parts);
+        }
+    }
+    let reread = forks::leave_out_copies(&mut sessions, read_again);
+    Assembly { sessions, orphans, reread }
+}
+
+fn by_root(parts: Vec<Part>) -> BTreeMap<SessionKey, Vec<Part>> {
+    let parent = |part: &Part| {
+        Some(SessionKey { harness: part.harness.clone(), session: part.identity.parent.clone()? })
+    };
+    let parents: HashMap<SessionKey, SessionKey> =
+        parts.iter().filter_map(|part| Some((part.thread(), parent(part)?))).collect();
+    let mut groups: BTreeMap<SessionKey, Vec<Part>> = BTreeMap::new();
+    for part in parts {
+        let thread = part.thread();
+        let chain = std::iter::successors(Some(&thread), |thread| parents.get(*thread));
+        let root = chain.take(MAX_NESTING + 1).last().unwrap_or(&thread).clone();
+        groups.entry(root).or_default().push(part);
+    }
+    groups
+}
+
+/// The parts that make up one session, with copies left out.
+#[derive(Clone, Debug)]
+pub struct Session {
+    pub key: SessionKey,
+    /// Every file, copies included.
+    pub files: Vec<PathBuf>,
+    /// The main thread's last part, which says how the session ended.
+    latest: Part,
+    /// The main thread's other parts, oldest first.
+    earlier: Vec<Part>,
+    sub_agents: Vec<Part>,
+    /// What a fork copied, for whoever reads its files again.
+    pub(super) inheritance: Option<Inheritance>,
+}
+
+impl Session {
+    /// Of several copies the fullest is kept, and among equals the first.
+    fn join(key: SessionKey, parts: Vec<Part>) -> Option<Self> {
+        let files = parts.iter().map(|part| part.path.clone()).collect();
+        let has_full_account = parts.iter().any(|part| part.is_main() && !part.identity.fallback);
+        let mut kept: BTreeMap<(String, String), Part> = BTreeMap::new();
+        for part in parts {
+            let stretch = (part.identity.thread.clone(), part.identity.segment.clone());
+            let worth = |part: &Part| (!part.identity.fallback, part.summary.records);
+            let superseded = part.is_main() && part.identity.fallback && has_full_account;
+            if !superseded && kept.get(&stretch).is_none_or(|other| worth(other) < worth(&part)) {
+                kept.insert(stretch, part);
+            }
+        }
+        let (mut earlier, sub_agents): (Vec<_>, _) = kept.into_values().partition(Part::is_main);
+        earlier.sort_by_key(|part| part.summary.whole_span.map_or(part.ended(), |(_, end)| end));
+        let latest = earlier.pop()?;
+        Some(Self { key, files, latest, earlier, sub_agents, inheritance: None })
+    }
+
+    pub fn main_parts(&self) -> impl Iterator<Item = &Part> {
+        self.earlier.iter().chain([&self.latest])
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.main_parts().chain(&self.sub_agents)
+    }
+
+    pub(super) fn first(&self) -> &Part {
+        self.earlier.first().unwrap_or(&self.latest)
+    }
+
+    /// How many of the sub-agents that were started have no part here.
+    pub(super) fn missing_sub_agents(&self) -> u64 {
+        let started: u64 = self.parts().map(|part| part.summary.delegated.count).sum();
+        let known: HashSet<_> = self.sub_agents.iter().map(|part| &part.identity.thread).collect();
+        started.saturating_sub(known.len() as u64)
+    }
+
+    pub fn started(&self) -> Timestamp {
+        let times = self.parts().filter_map(|part| part.summary.started);
+        times.min().unwrap_or(self.ended())
+    }
+
+    pub fn ended(&self) -> Timestamp {
+        let times = self.parts().filter_map(|part| part.summary.ended);
+        times.max().unwrap_or(self.latest.modified)
+    }
+
+    /// When one of its files was last written.
+    pub fn modified(&self) -> Timestamp {
+        self.parts().map(|part| part.modified).fold(self.latest.modified, Timestamp::max)
+    }
+
+    /// Whether the log shows that the run is over.
+    pub fn has_exited(&self) -> bool {
+        self.latest.summary.exited
+    }
+
+    pub fn last_turn(&self) -> Turn {
+        self.latest.summary.turn
+    }
+}

@@ -1,0 +1,210 @@
+//! From a session's parts to its record, and to whether that can be graded.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::event::{Remedy, Tokens, ToolMapping, Turn};
+use super::grade::{Grade, grade};
+use super::summary::UnreadKind;
+use super::work::Work;
+use super::{
+    Ending, JUDGE_FOLDER, Part, Record, Session, Settings, UnreadExample, model, reader_revision,
+};
+use crate::text::quoted;
+
+const MISSING_SUB_AGENT: &str = "missing:sub-agent-log";
+
+/// A record, with what else the ledger must hear of a session that was just read.
+#[derive(Clone, Debug, Default)]
+pub struct Assessment {
+    pub record: Record,
+    /// Why it can have no grade. This never depends on how well it went.
+    pub obstacle: Option<Verdict>,
+    /// How many of its turns ended in a provider error.
+    pub provider_errors: u64,
+    pub has_reply: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Graded(Grade),
+    /// It holds work that the reader cannot interpret.
+    Unread(String),
+    Excluded(String),
+}
+
+impl Assessment {
+    /// `is_finished` says whether a caller named the session through `finish`.
+    pub fn verdict(
+        &self,
+        settings: &Settings,
+        category: Option<&str>,
+        is_finished: bool,
+    ) -> Verdict {
+        let filtered = settings.filter.objection(&self.record, is_finished);
+        (filtered.map(|reason| Verdict::Excluded(reason.to_owned())))
+            .or_else(|| self.obstacle.clone())
+            .unwrap_or_else(|| {
+                Verdict::Graded(grade(&self.record.signals, &settings.weights, category))
+            })
+    }
+}
+
+/// The place that stands for one kind of unread material.
+type Examples<'a> = BTreeMap<&'a str, (&'a Part, &'a UnreadKind)>;
+
+impl Session {
+    pub fn assess(&self) -> Assessment {
+        let (unread, examples) = self.unread();
+        let record = self.record(unread, &examples);
+        let has_reply = self.parts().any(|part| part.summary.replied);
+        Assessment {
+            obstacle: self.obstacle(&record, &examples, has_reply),
+            provider_errors: self.main_parts().map(|part| part.summary.provider_errors).sum(),
+            has_reply,
+            record,
+        }
+    }
+
+    fn record(&self, unread: BTreeMap<String, u64>, examples: &Examples<'_>) -> Record {
+        let first = &self.first().summary;
+        let (mut work, mut tokens) = (Work::default(), Tokens::default());
+        let mut by_time: Vec<&Part> = self.parts().collect();
+        by_time.sort_by_key(|part| part.summary.started);
+        for part in by_time {
+            work.merge(&part.summary.work);
+            tokens += part.summary.tokens;
+        }
+        let (ending, quota_reset) = match self.last_turn() {
+            Turn::Completed => (Ending::Completed, None),
+            Turn::Open | Turn::Interrupted => (Ending::Interrupted, None),
+            Turn::ProviderError { reset } => (Ending::ProviderError, reset),
+        };
+        let lessons: BTreeSet<&String> =
+            self.parts().flat_map(|part| &part.summary.lessons).collect();
+        let example = |(kind, (part, unread)): (&&str, &(&Part, &UnreadKind))| UnreadExample {
+            kind: (*kind).to_owned(),
+            work: unread.work,
+            log: display(part),
+            line: unread.line,
+            remedy: unread.remedy.as_ref().map(|remedy| self.config_line(remedy)),
+        };
+        Record {
+            harness: self.key.harness.clone(),
+            session: self.key.session.clone(),
+            log: display(self.first()),
+            logs: self.parts().map(display).collect(),
+            raw_model: self.main_model(),
+            raw_lessons: lessons.into_iter().cloned().collect(),
+            signals: work.signals(first.start_dir.as_deref()),
+            ending,
+            quota_reset,
+            started: self.started(),
+            ended: self.ended(),
+            version: first.version.clone(),
+            cwd: first.start_dir.clone(),
+            mode: first.mode,
+            tokens,
+            records: self.parts().map(|part| part.summary.records).sum(),
+            unread,
+            unread_examples: examples.iter().map(example).collect(),
+            reader: reader_revision(&self.key.harness),
+        }
+    }
+
+    fn obstacle(
+        &self,
+        record: &Record,
+        examples: &Examples<'_>,
+        has_reply: bool,
+    ) -> Option<Verdict> {
+        let excluded = |reason: &str| Some(Verdict::Excluded(reason.to_owned()));
+        if self.is_a_judges() {
+            excluded("banditd's judge command started this session")
+        } else if record.ending == Ending::ProviderError {
+            excluded("the last turn ended in a provider error")
+        } else if let Some(reason) = self.unread_work(examples) {
+            Some(Verdict::Unread(reason))
+        } else if !has_reply && self.inheritance.is_some() {
+            excluded(
+                "the model never replied, except in history that another session's log has too",
+            )
+        } else if !has_reply {
+            excluded("the model never replied")
+        } else if record.raw_model.is_none() {
+            Some(Verdict::Unread("the log names no model".to_owned()))
+        } else {
+            None
+        }
+    }
+
+    fn is_a_judges(&self) -> bool {
+        let first = &self.first().summary;
+        let is_judge_folder = |dir: &str| Path::new(dir).iter().any(|name| name == JUDGE_FOLDER);
+        first.asked_to_judge || first.start_dir.as_deref().is_some_and(is_judge_folder)
+    }
+
+    /// The model with most replies. Sub-agents do not vote, since the operator did not pick theirs.
+    fn main_model(&self) -> Option<String> {
+        let mut votes: BTreeMap<String, (u64, &String)> = BTreeMap::new();
+        for (raw, replies) in self.main_parts().flat_map(|part| &part.summary.replies) {
+            votes.entry(model::canonical(raw)).or_insert((0, raw)).0 += replies;
+        }
+        let winner = votes.into_values().max().map(|(_, raw)| raw);
+        let requested = || self.main_parts().find_map(|part| part.summary.requested.as_ref());
+        winner.or_else(requested).cloned()
+    }
+
+    fn unread(&self) -> (BTreeMap<String, u64>, Examples<'_>) {
+        let (mut counts, mut examples) = (BTreeMap::new(), Examples::new());
+        for part in self.parts() {
+            for (kind, unread) in &part.summary.unread {
+                *counts.entry(kind.clone()).or_default() += unread.count;
+                if examples.get(kind.as_str()).is_none_or(|(_, known)| unread.work && !known.work) {
+                    examples.insert(kind, (part, unread));
+                }
+            }
+        }
+        if let missing @ 1.. = self.missing_sub_agents()
+            && let Some(part) = self.parts().find(|part| part.summary.delegated.count > 0)
+        {
+            counts.insert(MISSING_SUB_AGENT.to_owned(), missing);
+            examples.insert(MISSING_SUB_AGENT, (part, &part.summary.delegated));
+        }
+        (counts, examples)
+    }
+
+    fn unread_work(&self, examples: &Examples<'_>) -> Option<String> {
+        let mut work: Vec<_> = examples.iter().filter(|(_, (_, unread))| unread.work).collect();
+        work.sort_by_key(|(_, (_, unread))| unread.line);
+        let places =
+            work.iter().take(3).map(|(kind, (_, at))| format!("{kind} (line {})", at.line));
+        let mut reason = format!("unread work: {}", Vec::from_iter(places).join(", "));
+        if let Some(remedy) = work.iter().find_map(|(_, (_, unread))| unread.remedy.as_ref()) {
+            let purpose = match remedy.mapping {
+                ToolMapping::NoWork {} => "no mapping reads it; to pass over its work",
+                _ => "to read it",
+            };
+            let line = self.config_line(remedy);
+            reason += &format!("; {purpose}, add at the top of the configuration: {line}");
+        }
+        (!work.is_empty()).then_some(reason)
+    }
+
+    fn config_line(&self, Remedy { tool, mapping }: &Remedy) -> String {
+        let (kind, argument) = match mapping {
+            ToolMapping::Command { argument } => ("command", argument),
+            ToolMapping::FileWrite { argument } => ("file write", argument),
+            ToolMapping::Patch { argument } => ("patch", argument),
+            ToolMapping::NoWork {} => ("no work", &None),
+            ToolMapping::Bookkeeping {} => ("bookkeeping", &None),
+        };
+        let argument = argument.as_deref().map(|name| format!(", argument = {}", quoted(name)));
+        let (harness, argument) = (&self.key.harness, argument.unwrap_or_default());
+        format!("tools.{harness}.{} = {{ as = \"{kind}\"{argument} }}", quoted(tool))
+    }
+}
+
+fn display(part: &Part) -> String {
+    part.path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,169 @@
+//! The way in: files to parts, and parts to sessions.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+
+use super::assembly::{self, Assembly};
+use super::reading::{self, Reading, Scope};
+use super::source::{Cursor, Opening, Progress};
+use super::summary::Inheritance;
+use super::{Part, Settings};
+use crate::files::Stamp;
+
+const BYTES_PER_TURN: u64 = 32 << 20;
+/// Smaller logs are read whole each time, which costs little and trusts no offset.
+const KEEP_OPEN_FROM: u64 = 1 << 20;
+const MAX_KEPT_OPEN: usize = 32;
+
+pub struct SessionReader {
+    pub(super) settings: Settings,
+    /// How much of one file is read before other work gets a turn.
+    pub bytes_per_turn: u64,
+    /// Readings that stopped short of their file's end, and then those that may go on.
+    paused: Mutex<Vec<Reading>>,
+    kept_open: Option<Mutex<Vec<Reading>>>,
+}
+
+/// What one turn of reading a file gave.
+pub struct Update {
+    pub parts: Vec<Part>,
+    /// `None` if there is more to read.
+    pub end: Option<End>,
+}
+
+pub struct End {
+    pub cursor: Cursor,
+    pub format: Format,
+    /// Side files whose arrival would change what the file says.
+    pub awaited: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// A harness's, whether or not it holds a session yet.
+    Known,
+    /// A harness's, but so damaged that it names no session.
+    Damaged,
+    Unknown,
+    Empty,
+}
+
+impl SessionReader {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            settings: settings.clone(),
+            bytes_per_turn: BYTES_PER_TURN,
+            paused: Mutex::default(),
+            kept_open: None,
+        }
+    }
+
+    /// Keeps the latest long logs open, so that only their new lines need reading.
+    pub fn for_growing_logs(settings: &Settings) -> Self {
+        Self { kept_open: Some(Mutex::default()), ..Self::new(settings) }
+    }
+
+    /// Reads what is new in a file since `cursor`. Call it again until there is an end.
+    pub fn read(&self, path: &Path, cursor: Cursor) -> io::Result<Update> {
+        self.turn(path, &Scope { position: cursor.position, ..Scope::default() })
+    }
+
+    /// Sorts parts into sessions, and reads forks again where what they copied has changed. The
+    /// result depends on which parts are given, and not on their order or on earlier calls.
+    pub fn assemble(&self, mut parts: Vec<Part>) -> Assembly {
+        // Among equal copies the first is kept, and it should be one that still exists.
+        parts.sort_by_cached_key(|part| (!part.path.exists(), part.path.clone()));
+        assembly::assemble(parts, |part, inheritance| self.read_again(part, inheritance))
+    }
+
+    /// Whether a file is of a harness that banditd reads, going by its first lines.
+    pub fn format(&self, path: &Path) -> io::Result<Format> {
+        Ok(Format::of(&reading::open(path, &self.settings)?))
+    }
+
+    pub(super) fn read_whole(&self, path: &Path, scope: &Scope) -> io::Result<(Vec<Part>, End)> {
+        let mut parts = Vec::new();
+        loop {
+            let mut update = self.turn(path, scope)?;
+            parts.append(&mut update.parts);
+            if let Some(end) = update.end {
+                return Ok((parts, end));
+            }
+        }
+    }
+
+    fn read_again(&self, part: &Part, inheritance: Option<Inheritance>) -> Option<Part> {
+        drop(self.resume(&part.path));
+        let scope = Scope { stream: Some(part.stream.clone()), inheritance, ..Scope::default() };
+        let (mut parts, _) = self.read_whole(&part.path, &scope).ok()?;
+        parts.pop().filter(|again| again.identity == part.identity)
+    }
+
+    fn turn(&self, path: &Path, scope: &Scope) -> io::Result<Update> {
+        let mut resumed = self.resume(path);
+        loop {
+            // Taken first, so that a write during the reading makes the file look changed again.
+            let stamp = Stamp::of(&path.metadata()?);
+            let mut reading = match resumed.take() {
+                Some(reading) => reading,
+                None => match reading::open(path, &self.settings)? {
+                    Opening::Recognised(opened) => Reading::new(opened, scope.clone()),
+                    other => return Ok(Update::without_parts(stamp, Format::of(&other))),
+                },
+            };
+            match reading.advance(self.bytes_per_turn)? {
+                (Progress::Rewritten, _) => {}
+                (Progress::Paused, parts) => {
+                    self.paused.lock().push(reading);
+                    return Ok(Update { parts, end: None });
+                }
+                (Progress::AtEnd, parts) => {
+                    let is_damaged = parts.is_empty() && reading.met_damage();
+                    let end = End {
+                        cursor: reading.source.cursor(),
+                        format: if is_damaged { Format::Damaged } else { Format::Known },
+                        awaited: if parts.is_empty() { Vec::new() } else { reading.awaited() },
+                    };
+                    if stamp.size >= KEEP_OPEN_FROM {
+                        self.keep_open(reading);
+                    }
+                    return Ok(Update { parts, end: Some(end) });
+                }
+            }
+        }
+    }
+
+    fn resume(&self, path: &Path) -> Option<Reading> {
+        self.kept_open.iter().chain([&self.paused]).find_map(|readings| {
+            readings.lock().extract_if(.., |reading| reading.path() == path).next()
+        })
+    }
+
+    fn keep_open(&self, reading: Reading) {
+        if let Some(mut readings) = self.kept_open.as_ref().map(Mutex::lock) {
+            readings.push(reading);
+            if readings.len() > MAX_KEPT_OPEN {
+                readings.remove(0);
+            }
+        }
+    }
+}
+
+impl Update {
+    fn without_parts(stamp: Stamp, format: Format) -> Self {
+        let cursor = Cursor { stamp: stamp.fingerprint(), position: Vec::new() };
+        Self { parts: Vec::new(), end: Some(End { cursor, format, awaited: Vec::new() }) }
+    }
+}
+
+impl Format {
+    fn of<T>(opening: &Opening<T>) -> Self {
+        match opening {
+            Opening::Recognised(_) => Self::Known,
+            Opening::Unrecognised => Self::Unknown,
+            Opening::Empty => Self::Empty,
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Finds the other files of a log's session, so that naming one file grades all of it.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::harness::{self, Harness, Nearby};
+use super::reading::{self, Reading, Scope};
+use super::source::Progress;
+use super::{Part, SessionReader};
+use crate::files::{Found, Stamp, walk};
+
+/// A file names its session, and shows its first step, within about this many bytes.
+const HEAD_BYTES: u64 = 1 << 20;
+const STRIDE_BYTES: u64 = 8 << 10;
+
+impl SessionReader {
+    /// The logs near `parts` that share a session or a family with one of them. Files for which
+    /// `is_known` holds are not opened.
+    pub fn relatives(
+        &self,
+        parts: &[&Part],
+        is_known: impl Fn(&Path, Stamp) -> bool,
+    ) -> Vec<PathBuf> {
+        let mut candidates = BTreeSet::new();
+        let mut searched = HashSet::new();
+        for part in parts {
+            let harness = harness::reader_of(&part.harness);
+            for place in (harness.neighbours)(&part.path) {
+                if searched.insert(place.clone()) {
+                    candidates.extend(logs_under(&place, harness, &is_known));
+                }
+            }
+        }
+        let families: HashSet<u64> = parts.iter().filter_map(|part| part.summary.family).collect();
+        let with_steps = !families.is_empty();
+        let mut heads: Vec<Part> =
+            candidates.par_iter().filter_map(|path| self.head(path, with_steps)).collect();
+        let mut threads: HashSet<String> = parts.iter().flat_map(|part| links(part)).collect();
+        let mut found = Vec::new();
+        while let Some(at) = heads.iter().position(|head| {
+            links(head).any(|thread| threads.contains(&thread))
+                || head.summary.family.is_some_and(|family| families.contains(&family))
+        }) {
+            let relative = heads.swap_remove(at);
+            threads.extend(links(&relative));
+            found.push(relative.path);
+        }
+        found
+    }
+
+    fn head(&self, path: &Path, with_steps: bool) -> Option<Part> {
+        let opened = reading::open(path, &self.settings).ok()?.recognised()?;
+        let mut reading = Reading::new(opened, Scope::default());
+        for _ in 0..HEAD_BYTES / STRIDE_BYTES {
+            let paused = reading.advance(STRIDE_BYTES).ok()?.0 == Progress::Paused;
+            let placed = |part: Part| !with_steps || part.summary.family.is_some();
+            if !paused || reading.peek().is_some_and(placed) {
+                break;
+            }
+        }
+        reading.peek()
+    }
+}
+
+fn links(part: &Part) -> impl Iterator<Item = String> {
+    std::iter::once(part.identity.thread.clone()).chain(part.identity.parent.clone())
+}
+
+fn logs_under(
+    place: &Nearby,
+    harness: &Harness,
+    is_known: impl Fn(&Path, Stamp) -> bool,
+) -> Vec<PathBuf> {
+    let mut logs = Vec::new();
+    let wanted = |path: &Path, is_folder: bool| {
+        let depth = path.strip_prefix(&place.folder).map_or(0, |below| below.components().count());
+        (!is_folder || depth < place.depth) && harness.wants(path, is_folder)
+    };
+    walk(&place.folder, wanted, |found| match found {
+        Found::File(path, stamp) if !is_known(&path, stamp) => logs.push(path),
+        _ => {}
+    });
+    logs
+}

@@ -1,0 +1,128 @@
+//! Reads every session under some paths in one go, with no store.
+
+use std::collections::{BTreeSet, HashSet};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::harness::{self, Environment, Nearby, is_named_like_log};
+use super::reading::Scope;
+use super::source::LogFile;
+use super::{Assembly, Format, Part, Session, SessionReader};
+use crate::files::{Found, walk};
+
+pub struct Search {
+    /// Oldest first.
+    pub sessions: Vec<Session>,
+    pub problems: Vec<Problem>,
+}
+
+/// A path that gave no session, although it should have.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct Problem {
+    path: PathBuf,
+    cause: String,
+}
+
+impl SessionReader {
+    /// A path that names one log brings in the rest of its session. `on_file` is called as each
+    /// file is done, with their number.
+    pub fn search(&self, paths: &[PathBuf], on_file: impl Fn(usize) + Sync) -> Search {
+        let mut problems = Vec::new();
+        let paths: &BTreeSet<&Path> = &paths.iter().map(PathBuf::as_path).collect();
+        let files = find_files(paths, &mut problems);
+        let read: Vec<_> = files
+            .par_iter()
+            .map(|path| self.read_candidate(path, paths.contains(path.as_path())))
+            .inspect(|_| on_file(files.len()))
+            .collect();
+        let mut parts = Vec::new();
+        for (path, read) in files.iter().zip(read) {
+            match read {
+                Ok(mut found) => parts.append(&mut found),
+                Err(cause) => problems.push(Problem { path: path.clone(), cause }),
+            }
+        }
+        let asked: HashSet<PathBuf> = parts.iter().map(|part| part.path.clone()).collect();
+        let seeds: Vec<&Part> = parts.iter().filter(|part| is_near_the_edge(part, paths)).collect();
+        let relatives = self.relatives(&seeds, |path, _| files.contains(path));
+        let read = |path: &PathBuf| Some(self.read_whole(path, &Scope::default()).ok()?.0);
+        parts.par_extend(relatives.par_iter().filter_map(read).flatten());
+
+        let Assembly { mut sessions, orphans, .. } = self.assemble(parts);
+        for orphan in orphans.into_iter().filter(|orphan| paths.contains(&*orphan.path)) {
+            let cause = "a sub-agent's log, and its parent's log is not near it".to_owned();
+            problems.push(Problem { path: orphan.path, cause });
+        }
+        sessions.retain(|session| session.files.iter().any(|file| asked.contains(file)));
+        sessions.sort_by_cached_key(|session| (session.started(), session.key.session.clone()));
+        Search { sessions, problems }
+    }
+
+    fn read_candidate(&self, path: &Path, is_named: bool) -> Result<Vec<Part>, String> {
+        if !is_named && !is_named_like_log(path) && !may_hold_records(path) {
+            return Ok(Vec::new());
+        }
+        let (parts, end) =
+            self.read_whole(path, &Scope::default()).map_err(|error| error.to_string())?;
+        let is_unreadable = match end.format {
+            Format::Damaged => true,
+            Format::Unknown => is_named_like_log(path) && lies_among_logs(path),
+            Format::Known | Format::Empty => false,
+        };
+        if is_named && parts.is_empty() {
+            Err("holds no session of a harness that banditd can read".to_owned())
+        } else if is_unreadable {
+            Err("looks like a harness's log, but is damaged or in an unknown format".to_owned())
+        } else {
+            Ok(parts)
+        }
+    }
+}
+
+fn find_files(paths: &BTreeSet<&Path>, problems: &mut Vec<Problem>) -> BTreeSet<PathBuf> {
+    let mut files = BTreeSet::new();
+    let wanted = |path: &Path, _| !harness::is_side_file(path);
+    for &root in paths {
+        let mut problem = |path, cause: String| problems.push(Problem { path, cause });
+        match std::fs::metadata(root) {
+            Err(error) => problem(root.to_owned(), error.to_string()),
+            Ok(metadata) if !metadata.is_dir() && !metadata.is_file() => {
+                problem(root.to_owned(), "not a regular file or a folder".to_owned());
+            }
+            Ok(_) => walk(root, wanted, |found| match found {
+                Found::File(path, _) => drop(files.insert(path)),
+                Found::Unreadable(path, error) => problem(path, error.to_string()),
+                Found::Folder(..) => {}
+            }),
+        }
+    }
+    files
+}
+
+/// Whether some of the places that may hold the rest of a part's session were not searched.
+fn is_near_the_edge(part: &Part, paths: &BTreeSet<&Path>) -> bool {
+    let searched = |place: &Nearby| place.folder.ancestors().any(|path| paths.contains(path));
+    !(harness::reader_of(&part.harness).neighbours)(&part.path).iter().all(searched)
+}
+
+/// Whether the path leads through a folder like `.codex/sessions`, in any home.
+fn lies_among_logs(path: &Path) -> bool {
+    let anywhere = Environment { home: Path::new(""), variable: &|_| None };
+    let mut roots = harness::ALL.iter().flat_map(|known| (known.roots)(&anywhere));
+    roots.any(|root| path.ancestors().any(|folder| folder.ends_with(&root)))
+}
+
+/// A quick look, so that a folder's other files cost little.
+fn may_hold_records(path: &Path) -> bool {
+    LogFile::open(path).is_ok_and(|log| {
+        let mut head = Vec::new();
+        let opens_record =
+            |line: &[u8]| line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).starts_with(b"{");
+        log.compressed
+            || (log.file.take(4096).read_to_end(&mut head).is_ok()
+                && head.split(|&byte| byte == b'\n').any(opens_record))
+    })
+}

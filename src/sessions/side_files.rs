@@ -1,0 +1,86 @@
+//! A reader's only way to the disk: files near its log, and no others.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::path::{Component, Path, PathBuf};
+
+use bstr::ByteSlice;
+use parking_lot::Mutex;
+
+use super::source::LogFile;
+use crate::sessions::event::Output;
+use crate::sessions::harness::SideFiles;
+
+const MAX_TEXT: u64 = 1 << 20;
+const MAX_AWAITED: usize = 32;
+
+pub struct LogFolder {
+    folder: PathBuf,
+    missing: Mutex<BTreeSet<PathBuf>>,
+}
+
+impl LogFolder {
+    pub fn of(log: &Path) -> Self {
+        Self { folder: log.parent().unwrap_or(log).to_owned(), missing: Mutex::default() }
+    }
+
+    pub fn missing(&self) -> Vec<PathBuf> {
+        self.missing.lock().iter().cloned().collect()
+    }
+
+    /// One leading `..` is allowed, since a sub-agent's log lies one folder below its side files.
+    fn open(&self, relative: &Path) -> Option<LogFile> {
+        let (base, below) = match relative.strip_prefix("..") {
+            Ok(below) => (self.folder.parent()?, below),
+            Err(_) => (self.folder.as_path(), relative),
+        };
+        if !below.components().all(|part| matches!(part, Component::Normal(_))) {
+            return None;
+        }
+        let path = base.join(below);
+        let Ok(real) = path.canonicalize() else {
+            let mut missing = self.missing.lock();
+            if missing.len() < MAX_AWAITED {
+                missing.insert(path);
+            }
+            return None;
+        };
+        real.starts_with(base.canonicalize().ok()?).then(|| LogFile::open(&real).ok())?
+    }
+}
+
+impl SideFiles for LogFolder {
+    fn exists(&self, relative: &Path) -> bool {
+        self.open(relative).is_some()
+    }
+
+    fn read(&self, relative: &Path) -> Option<String> {
+        let mut bytes = Vec::new();
+        self.open(relative)?.file.take(MAX_TEXT).read_to_end(&mut bytes).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    fn output(&self, relative: &Path) -> Option<Box<dyn Output>> {
+        Some(Box::new(Spilled { file: self.open(relative)?, failed: false.into() }))
+    }
+}
+
+struct Spilled {
+    file: LogFile,
+    failed: std::cell::Cell<bool>,
+}
+
+impl Output for Spilled {
+    fn each_line(&self, visit: &mut dyn FnMut(&str)) {
+        let read = self.file.each_line(0, |line| {
+            visit(line.bytes.to_str_lossy().trim_end_matches('\r'));
+            ControlFlow::Continue(())
+        });
+        self.failed.set(read.is_err());
+    }
+
+    fn is_clipped(&self) -> bool {
+        self.failed.get()
+    }
+}

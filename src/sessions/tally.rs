@@ -1,0 +1,205 @@
+//! Folds one stream's events into its summary.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::event::{Event, Identity, Sink, Turn, Unread};
+use super::summary::{COPIED_HISTORY, Inheritance, Summary, UnreadKind};
+use super::{JUDGE_MARKER, Part, SessionKey};
+use crate::hash;
+
+/// A fork's copied history is recognised up to this many steps; a longer copy holds the session.
+const MAX_STEPS: usize = 20_000;
+/// Further kinds of unread material are counted together.
+const MAX_UNREAD_KINDS: usize = 64;
+
+#[derive(Clone)]
+pub struct Tally {
+    harness: Option<String>,
+    identity: Option<Identity>,
+    summary: Summary,
+    steps: Vec<u64>,
+    inheritance: Option<Inheritance>,
+    in_copy: bool,
+    /// The tool and line of the latest call, which a reader may look into only at its result.
+    latest_call: (u64, u64),
+    line: u64,
+    /// The time of the latest record that had one.
+    time: Timestamp,
+}
+
+impl Tally {
+    pub fn new(inheritance: Option<Inheritance>) -> Self {
+        Self {
+            harness: None,
+            identity: None,
+            summary: Summary::default(),
+            steps: Vec::new(),
+            inheritance,
+            in_copy: false,
+            latest_call: (0, 0),
+            line: 0,
+            time: Timestamp::UNIX_EPOCH,
+        }
+    }
+
+    pub fn begin_record(&mut self, line: u64) {
+        self.line = line;
+        self.summary.records += 1;
+    }
+
+    /// The marker counts only before the model has acted, when no tool can have printed it.
+    pub fn look_for_judge_marker(&mut self, record: &str) {
+        let summary = &mut self.summary;
+        let may_have_acted =
+            summary.replied || self.in_copy || summary.unread.values().any(|known| known.work);
+        summary.asked_to_judge |= !may_have_acted && record.contains(JUDGE_MARKER);
+    }
+
+    /// Whether the log has yet to show its first step, which tells whose fork it is.
+    pub fn is_at_opening(&self) -> bool {
+        self.summary.family.is_none() && !self.summary.replied
+    }
+
+    /// Counts text that never reached the reader.
+    pub fn lost(&mut self, kind: &str, work: bool, line: u64) {
+        self.unread(Unread { kind, work, remedy: None }, line);
+    }
+
+    /// A conversation that does not say whose it is goes by its path, and is held.
+    pub fn into_part(
+        mut self,
+        reader: &str,
+        path: &Path,
+        stream: &str,
+        modified: Timestamp,
+    ) -> Option<Part> {
+        if self.identity.is_none() && (self.summary.replied || self.summary.work.has_actions()) {
+            self.identity = Some(Identity::main(SessionKey::unnamed(path)));
+            self.lost("field:session-id", true, 1);
+        }
+        let Self { harness, identity, mut summary, steps, inheritance, .. } = self;
+        summary.inherited = inheritance.map(|inheritance| inheritance.overlap(&steps));
+        Some(Part {
+            harness: harness.unwrap_or_else(|| reader.to_owned()),
+            path: path.to_owned(),
+            stream: stream.to_owned(),
+            modified,
+            identity: identity?,
+            summary,
+            steps,
+        })
+    }
+
+    fn note_time(&mut self, time: Timestamp) {
+        let summary = &mut self.summary;
+        let (first, last) = summary.whole_span.unwrap_or((time, time));
+        summary.whole_span = Some((first.min(time), last.max(time)));
+        if !self.in_copy {
+            summary.started = Some(summary.started.map_or(time, |started| started.min(time)));
+            summary.ended = summary.ended.max(Some(time));
+        }
+        self.time = time;
+    }
+
+    fn step(&mut self, step: u64) {
+        self.in_copy = self.inheritance.as_ref().is_some_and(|steps| steps.contains(step));
+        if self.in_copy && self.summary.work.has_actions() {
+            // A copy comes first, so what passed for this log's own work may be copied too.
+            self.lost(COPIED_HISTORY, true, self.line);
+        }
+        if self.summary.family.is_none() {
+            self.summary.family = Some(step);
+            if self.in_copy {
+                // What came before the first step was copied with it.
+                (self.summary.started, self.summary.ended) = (None, None);
+                self.summary.lessons.clear();
+            }
+        }
+        if self.steps.len() < MAX_STEPS {
+            self.steps.push(step);
+            if self.in_copy && self.steps.len() == MAX_STEPS {
+                self.lost(COPIED_HISTORY, true, self.line);
+            }
+        }
+    }
+
+    fn unread(&mut self, unread: Unread<'_>, line: u64) {
+        let kinds = &mut self.summary.unread;
+        let has_room = kinds.len() < MAX_UNREAD_KINDS || kinds.contains_key(unread.kind);
+        let kind = if has_room { unread.kind } else { "other" };
+        let known = kinds.entry(kind[..kind.floor_char_boundary(120)].to_owned()).or_default();
+        if known.count == 0 || (unread.work && !known.work) {
+            (known.work, known.line, known.remedy) = (unread.work, line, unread.remedy.cloned());
+        }
+        known.count += 1;
+    }
+}
+
+impl Sink for Tally {
+    fn emit(&mut self, event: Event<'_>) {
+        let summary = &mut self.summary;
+        let keep_first = |slot: &mut Option<String>, text: &str| {
+            slot.get_or_insert_with(|| text.to_owned());
+        };
+        match event {
+            Event::Identified(identity) => {
+                _ = self.identity.get_or_insert_with(|| identity.clone())
+            }
+            Event::Harness(name) => keep_first(&mut self.harness, name),
+            Event::Version(version) => keep_first(&mut summary.version, version),
+            Event::StartDir(dir) => keep_first(&mut summary.start_dir, dir),
+            Event::Mode(mode) => _ = summary.mode.get_or_insert(mode),
+            Event::Step(step) => self.step(step),
+            Event::Forked => summary.forked = true,
+            Event::ForkedUnmarked => {
+                summary.forked = true;
+                if self.inheritance.is_none() {
+                    self.lost(COPIED_HISTORY, true, self.line);
+                }
+            }
+            Event::Requested { model } => summary.requested = Some(model.to_owned()),
+            Event::Turn(turn) => {
+                let is_error = |turn| matches!(turn, Turn::ProviderError { .. });
+                summary.provider_errors += u64::from(is_error(turn) && !is_error(summary.turn));
+                summary.turn = turn;
+                summary.exited &= turn != Turn::Open;
+            }
+            Event::Exited => summary.exited = true,
+
+            Event::Time(time) => self.note_time(time),
+            _ if self.in_copy => {}
+            Event::Reply { model } => {
+                summary.replied = true;
+                if let Some(model) = model {
+                    match summary.replies.get_mut(model) {
+                        Some(count) => *count += 1,
+                        None => _ = summary.replies.insert(model.to_owned(), 1),
+                    }
+                }
+            }
+            Event::Tokens(tokens) => summary.tokens += tokens,
+            Event::Lesson(path) => _ = summary.lessons.insert(path.to_owned()),
+            Event::Call { tool } => {
+                summary.work.call(tool);
+                self.latest_call = (hash::of(tool), self.line);
+            }
+            Event::Action(action) => {
+                summary.work.set_time(self.time);
+                if let Some(kind) = summary.work.add(action, summary.start_dir.as_deref()) {
+                    self.lost(kind, true, self.line);
+                }
+            }
+            Event::Delegated => {
+                let count = summary.delegated.count + 1;
+                summary.delegated = UnreadKind { count, work: true, line: self.line, remedy: None };
+            }
+            Event::Unread(unread) => {
+                let (tool, call_line) = self.latest_call;
+                let is_of_call = unread.kind.strip_prefix("tool:").map(hash::of) == Some(tool);
+                self.unread(unread, if is_of_call { call_line } else { self.line });
+            }
+        }
+    }
+}

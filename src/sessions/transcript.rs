@@ -1,0 +1,120 @@
+//! A session's own conversation as text, record by record, for a judge.
+
+use std::io;
+
+use jiff::Timestamp;
+
+use super::event::{Event, Sink};
+use super::harness::{Content, Reader};
+use super::reading::{self, Readers};
+use super::record_text::record_text;
+use super::source::{Damage, Records};
+use super::summary::Inheritance;
+use super::{Part, Session, SessionReader};
+use crate::json::Json;
+
+/// How hard a digest should hold on to a record. The judge is not told.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    #[default]
+    Understood,
+    /// Unread, and thought to be harmless.
+    Novel,
+    /// Unread, and may hide work.
+    Suspect,
+}
+
+type Visit<'a> = &'a mut dyn FnMut(&str, Priority);
+
+impl SessionReader {
+    /// The main thread's last record comes after the sub-agents', since it is how the session ended.
+    pub fn transcript(&self, session: &Session, visit: Visit<'_>) -> io::Result<()> {
+        let mut last = None;
+        for part in session.main_parts() {
+            self.transcribe(part, session.inheritance.as_ref(), &mut |text, priority| {
+                if let Some((text, priority)) = last.replace((text.to_owned(), priority)) {
+                    visit(&text, priority);
+                }
+            })?;
+        }
+        for part in session.parts().filter(|part| !part.is_main()) {
+            self.transcribe(part, None, &mut |text, priority| {
+                visit(&format!("(sub-agent) {text}"), priority);
+            })?;
+        }
+        if let Some((text, priority)) = last {
+            visit(&text, priority);
+        }
+        Ok(())
+    }
+
+    fn transcribe(
+        &self,
+        part: &Part,
+        inheritance: Option<&Inheritance>,
+        visit: Visit<'_>,
+    ) -> io::Result<()> {
+        let mut read = || {
+            let opened = reading::open(&part.path, &self.settings)?.recognised();
+            let (mut source, readers) = opened.ok_or(io::Error::other("it is no longer a log"))?;
+            let notes = Notes { inheritance, in_copy: false, priority: Priority::default() };
+            let stream = &part.stream;
+            source
+                .advance(u64::MAX, &mut Transcriber { stream, readers, reader: None, notes, visit })
+        };
+        read().map(drop).map_err(|error| {
+            io::Error::other(format!("cannot read {}: {error}", part.path.display()))
+        })
+    }
+}
+
+struct Transcriber<'a> {
+    stream: &'a str,
+    readers: Readers,
+    reader: Option<Box<dyn Reader>>,
+    notes: Notes<'a>,
+    visit: Visit<'a>,
+}
+
+impl Records for Transcriber<'_> {
+    fn begin(&mut self, stream: &str) -> bool {
+        self.reader = (stream == self.stream).then(|| self.readers.make());
+        self.reader.is_some()
+    }
+
+    fn record(&mut self, record: Json<'_>, _: u64) {
+        let Some(reader) = &mut self.reader else { return };
+        let content = reader.record(record, &mut self.notes);
+        let priority = std::mem::take(&mut self.notes.priority);
+        let is_told = content == Content::Conversation || priority == Priority::Suspect;
+        if is_told && !self.notes.in_copy {
+            (self.visit)(&record_text(record), priority);
+        }
+    }
+
+    fn damage(&mut self, damage: Damage<'_>) {
+        (self.visit)(damage.text, Priority::Suspect);
+    }
+
+    fn end(&mut self, _: Timestamp) {}
+}
+
+/// All that a transcript takes from a reader's events.
+struct Notes<'a> {
+    inheritance: Option<&'a Inheritance>,
+    in_copy: bool,
+    priority: Priority,
+}
+
+impl Sink for Notes<'_> {
+    fn emit(&mut self, event: Event<'_>) {
+        match event {
+            Event::Step(step) => {
+                self.in_copy = self.inheritance.is_some_and(|steps| steps.contains(step));
+            }
+            Event::Unread(unread) if unread.work => self.priority = Priority::Suspect,
+            Event::Unread(_) => self.priority = self.priority.max(Priority::Novel),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Looking after the store's file: checking it, copying it, and closing it tidily.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use rusqlite::Connection;
+
+use super::{Result, Store};
+
+/// A larger store would delay the start, so it is checked once the daemon is running.
+const CHECKED_AT_START: u64 = 16 << 20;
+
+impl Store {
+    /// Whether opening the store for writing checks every page of it.
+    pub fn is_checked_at_start(path: &Path) -> bool {
+        suspect_mark(path).exists()
+            || path.metadata().is_ok_and(|file| file.len() <= CHECKED_AT_START)
+    }
+
+    /// Checks a store that is in use. Damage is noted beside it, so that the next start refuses it.
+    pub fn check(path: &Path) -> anyhow::Result<Option<String>> {
+        let damage = damage(&Self::open_to_read(path)?.connection)?;
+        if damage.is_some() {
+            File::create(suspect_mark(path))?;
+        }
+        Ok(damage)
+    }
+
+    /// Copies the store at `path` in the format that it has.
+    pub fn copy(path: &Path, target: &Path) -> anyhow::Result<()> {
+        Self::open_as_it_is(path)?.0.back_up(target)
+    }
+
+    /// Writes a consistent copy, whole or not at all, and never over another file.
+    pub(super) fn back_up(&self, target: &Path) -> anyhow::Result<()> {
+        let copy = || {
+            ensure!(!target.try_exists()?, "it exists already");
+            let folder = std::path::absolute(target)?.with_file_name("");
+            let partial = tempfile::NamedTempFile::with_prefix_in(".banditd-backup-", &folder)?;
+            self.connection.backup(rusqlite::MAIN_DB, partial.path(), None::<fn(_)>)?;
+            partial.as_file().sync_all()?;
+            partial.persist_noclobber(target)?;
+            Ok(File::open(folder)?.sync_all()?)
+        };
+        copy().with_context(|| format!("cannot write the backup {}", target.display()))
+    }
+
+    pub fn path(&self) -> String {
+        self.connection.path().unwrap_or_default().to_owned()
+    }
+
+    /// Moves the write-ahead log into the main file, so that the file alone is the whole store.
+    pub fn checkpoint(&self) -> Result<()> {
+        self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))
+    }
+}
+
+pub(super) fn refuse_damage(connection: &Connection, path: &Path) -> anyhow::Result<()> {
+    if let Some(damage) = damage(connection)? {
+        anyhow::bail!(
+            "it is corrupt ({damage}); restore a backup, or move it away to start afresh"
+        );
+    }
+    // There is usually no mark to remove.
+    let _ = fs::remove_file(suspect_mark(path));
+    Ok(())
+}
+
+fn damage(connection: &Connection) -> Result<Option<String>> {
+    match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)) {
+        Ok(finding) => Ok((finding != "ok").then(|| finding.replace('\n', " "))),
+        Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseCorrupt) => {
+            Ok(Some(error.to_string()))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn suspect_mark(path: &Path) -> PathBuf {
+    path.with_added_extension("suspect")
+}
