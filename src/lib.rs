@@ -26,7 +26,6 @@ mod program;
 mod report;
 mod repository;
 mod rpc;
-mod scan;
 mod sessions;
 mod store;
 mod text;

@@ -1,4 +1,4 @@
-//! Small helpers for text that people read.
+//! Small helpers for text.
 
 use std::borrow::Cow;
 
@@ -58,4 +58,10 @@ pub fn relative(time: jiff::Timestamp, now: jiff::Timestamp) -> String {
 /// A TOML string on one line. JSON's string syntax is a subset of TOML's.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
+}
+
+/// Whether the text starts with one of the `openings`.
+#[inline]
+pub fn starts(text: &str, openings: &[&str]) -> bool {
+    openings.iter().any(|opening| text.starts_with(opening))
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Json;
+use super::bytes::{find_any, positions};
 use super::text::unescape;
-use crate::scan::{find_any, positions};
 
 /// Enough for a call's arguments, which are indexed afresh each time.
 const USUAL_NODES: usize = 32;

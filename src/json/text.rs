@@ -1,6 +1,6 @@
 //! Undoes JSON's string escapes, replacing what is not valid instead of failing.
 
-use crate::scan::positions;
+use super::bytes::positions;
 
 const BLOCK: usize = 32;
 

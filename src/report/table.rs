@@ -1,4 +1,7 @@
 //! Aligned columns that fit the terminal without ever cutting a value short.
+//!
+//! `comfy-table` fits a narrow terminal by breaking values across lines, and then an id or an arm
+//! cannot be copied. This drops columns, or moves them below their row.
 
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
@@ -32,7 +35,7 @@ enum WhenTight {
 
 impl Table {
     /// A heading may begin with `>` to align its column right. Where the table would be too wide,
-    /// columns marked `?` are left screen, and those marked `+` move below their row.
+    /// columns marked `?` are left out, and those marked `+` move below their row.
     pub fn new(headings: &[&str]) -> Self {
         let column = |(at, heading): (usize, &&str)| Column {
             at,

@@ -26,12 +26,12 @@ pub enum Event<'a> {
     /// What follows, up to the next step, comes from the record with this fingerprint.
     ///
     /// For harnesses whose forks copy history without always saying so: logs that open with the
-    /// same step are one family, and only its eldest is credited with the steps they share.
+    /// same step are one family, and only the oldest is credited with the steps they share.
     Step(u64),
-    /// This log is known to have begun as a copy of another, so it is not its family's eldest.
+    /// This log is known to have begun as a copy of another, so it is not the original of its family.
     Forked,
-    /// As `Forked`, and only its elders' steps can show where the copy ends. The session is held
-    /// if it has no elder.
+    /// As `Forked`, and only the steps of the older logs in its family can show where the copy ends. The session is held
+    /// if there are none.
     ForkedUnmarked,
     /// The model that was asked for. It names the arm only if no model ever replies.
     Requested { model: &'a str },
@@ -43,7 +43,7 @@ pub enum Event<'a> {
     Lesson(&'a str),
     /// The model called a tool. Sent once per call, for polls and bookkeeping too.
     Call { tool: &'a str },
-    /// A call's whole story. Sent once per action, when its outcome is known.
+    /// Sent once per action, when its outcome is known.
     Action(Action<'a>),
     /// A sub-agent has started, and its work is in another file. Sent once per sub-agent. The
     /// session is held while it has fewer sub-agents' files than that.
@@ -189,7 +189,7 @@ pub trait Output {
 
 impl<T: AsRef<str>> Output for T {
     fn each_line(&self, visit: &mut dyn FnMut(&str)) {
-        crate::scan::lines(self.as_ref()).for_each(visit);
+        self.as_ref().lines().for_each(visit);
     }
 }
 
@@ -224,7 +224,7 @@ impl<'a> Event<'a> {
     }
 
     /// Material in which work may be hidden.
-    pub fn blind(kind: &'a str) -> Self {
+    pub fn unread_work(kind: &'a str) -> Self {
         Self::Unread(Unread { kind, work: true, remedy: None })
     }
 }

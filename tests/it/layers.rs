@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["policy"],
     &["repository", "sessions"],
     &["files", "json", "pool", "program"],
-    &["bounded", "hash", "platform", "scan", "text"],
+    &["bounded", "hash", "platform", "text"],
 ];
 
 /// Words that only the modules below these paths may have in their code.
@@ -30,7 +30,7 @@ const CONFINED: &[(&str, &[&str])] = &[
 
 /// These decide, and so touch neither the world nor the clock.
 const PURE: &[&str] = &["ledger", "policy", "report", "sessions/work", "sessions/assembly"];
-const IMPURE: &str = r"std::fs|std::env|std::process|Timestamp::now|Instant::now|\.exists\(\)";
+const IMPURE: &str = r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)";
 
 /// Each file's module path, such as `daemon/ingest/watch`, with its code less comments and tests.
 fn modules() -> BTreeMap<String, String> {

@@ -13,9 +13,9 @@ pub fn report(operation: &Operation, outcome: Outcome, output: &dyn Output, sink
 /// What could not be read in a call. It is kept back until the result shows that the call was
 /// not simply the model's mistake.
 #[derive(Default)]
-pub struct Doubts(Vec<(String, bool, Option<Remedy>)>);
+pub struct Deferred(Vec<(String, bool, Option<Remedy>)>);
 
-impl Sink for Doubts {
+impl Sink for Deferred {
     fn emit(&mut self, event: Event<'_>) {
         if let Event::Unread(Unread { kind, work, remedy }) = event {
             self.0.push((kind.to_owned(), work, remedy.cloned()));
@@ -23,7 +23,7 @@ impl Sink for Doubts {
     }
 }
 
-impl Doubts {
+impl Deferred {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

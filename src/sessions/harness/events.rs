@@ -32,7 +32,7 @@ impl Reader for Events {
         let kind = record.get("type").text();
         let fields = Fields { record, kind: &kind };
         if let Err(field) = fields.read(sink) {
-            sink.emit(Event::blind(&format!("field:{kind}.{field}")));
+            sink.emit(Event::unread_work(&format!("field:{kind}.{field}")));
         }
         Content::Conversation
     }
@@ -59,7 +59,7 @@ impl<'a> Fields<'a> {
             "delegate" => sink.emit(Event::Delegated),
             "lesson" => sink.emit(Event::Lesson(&self.text("path")?)),
             "end" => self.end(sink)?,
-            unknown => sink.emit(Event::blind(&format!("record:{unknown}"))),
+            unknown => sink.emit(Event::unread_work(&format!("record:{unknown}"))),
         }
         self.optional("time", Json::time)?
             .into_iter()
@@ -131,7 +131,8 @@ impl<'a> Fields<'a> {
             "command" => {
                 output = self.record.get("output").string().ok_or("output")?;
                 Operation::Command {
-                    script: super::tools::script(self.record.get("command")).ok_or("command")?,
+                    script: crate::sessions::work::script_of(self.record.get("command"))
+                        .ok_or("command")?,
                     dir,
                 }
             }

@@ -1,129 +1,192 @@
-//! Commands that go on in the background.
+//! Commands that outlive their call, and what is typed into them.
 //!
 //! A command's status and output arrive apart, in any order, more than once or never. It is
 //! reported when both are known, or else as it stands when the log ends.
 
-use super::calls::{Waiting, report};
-use crate::hash;
+use std::collections::VecDeque;
+
+use super::calls::report;
+use super::captured::Captured;
 use crate::sessions::event::{Clipped, Operation, Outcome, Output, Sink};
 
-/// The most output that is kept for one command.
-const OUTPUT_LIMIT: usize = 256 * 1024;
+const MAX_JOBS: usize = 128;
+const MAX_INPUTS: usize = 256;
+pub const CTRL_C: char = '\u{3}';
 
+/// Oldest first.
 #[derive(Clone, Default)]
-pub struct Jobs(Waiting<Job>);
+pub struct Jobs(VecDeque<Job>);
 
 #[derive(Clone)]
 pub struct Job {
+    /// `None` while the log has not shown it.
+    pub id: Option<String>,
     pub operation: Operation,
+    pub output: Captured,
+    /// Its call was interrupted, though it may have gone on.
+    pub was_interrupted: bool,
+    pub is_reported: bool,
     end: Option<Outcome>,
-    output: String,
-    /// Whether some output is known to be missing from what the polls showed.
-    pub has_gaps: bool,
+    inputs: Vec<String>,
+    /// The output since the latest input, until that is reported.
+    answer: Option<Captured>,
+    /// The end of the output, which the harness logged and no poll has shown yet.
+    unpolled: Captured,
 }
 
 impl Jobs {
     pub fn start(&mut self, id: &str, operation: Operation, output: &str, sink: &mut dyn Sink) {
-        let mut job = Job { operation, end: None, output: String::new(), has_gaps: false };
-        job.append(output);
-        if let Some(displaced) = self.0.insert(id, job) {
-            displaced.report_unfinished(sink);
+        let mut job = Job::new(Some(id.to_owned()), operation);
+        job.output.append_lines(&output);
+        self.add(job, sink);
+    }
+
+    /// A job with the same id is given up on, and so is the oldest of too many.
+    pub fn add(&mut self, job: Job, sink: &mut dyn Sink) {
+        self.give_up(|known| known.id.is_some() && known.id == job.id, sink);
+        let is_full = self.0.len() >= MAX_JOBS;
+        if let Some(oldest) = self.0.pop_front_if(|_| is_full) {
+            oldest.close(sink);
         }
+        self.0.push_back(job);
     }
 
     pub fn contains(&self, id: &str) -> bool {
-        self.0.iter().any(|(known, _)| known == id)
+        self.0.iter().any(|job| job.has_id(id))
     }
 
     pub fn get_mut(&mut self, id: &str) -> Option<&mut Job> {
-        self.0.get_mut(id)
+        self.iter_mut().find(|job| job.has_id(id))
     }
 
-    /// The caller must report it.
-    pub fn take(&mut self, id: &str) -> Option<Job> {
-        self.0.take(id)
+    pub fn iter_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Job> {
+        self.0.iter_mut()
     }
 
     /// The first word on how a command ended stands.
     pub fn end(&mut self, id: &str, outcome: Outcome) {
-        if let Some(job) = self.0.get_mut(id) {
+        if let Some(job) = self.get_mut(id) {
             job.end.get_or_insert(outcome);
         }
     }
 
     /// Reports a command whose status and last output come together. A second telling finds nothing.
     pub fn finish(&mut self, id: &str, outcome: Outcome, last: &dyn Output, sink: &mut dyn Sink) {
-        if let Some(job) = self.0.take(id) {
-            report(&job.operation, job.end.unwrap_or(outcome), &Whole(&job, last), sink);
+        let at = self.0.iter().position(|job| job.has_id(id));
+        if let Some(mut job) = at.and_then(|at| self.0.remove(at)) {
+            let earlier = std::mem::take(&mut job.output);
+            job.report_input(sink);
+            job.report(job.end.unwrap_or(outcome), &earlier.followed_by(last), sink);
         }
     }
 
     /// Takes a poll that may repeat any of what earlier ones showed.
     pub fn observe(&mut self, id: &str, output: &dyn Output) {
-        let Some(job) = self.0.get_mut(id) else { return };
-        let earlier = job.clone();
-        job.forget_output();
-        job.has_gaps = earlier.has_gaps || output.is_clipped();
-        Whole(&earlier, output).each_line(&mut |line| job.append(line));
+        let Some(job) = self.get_mut(id) else { return };
+        let seen = job.answer.as_mut().unwrap_or(&mut job.output);
+        let earlier = std::mem::take(seen);
+        seen.append_lines(&earlier.followed_by(output));
     }
 
     pub fn any_running(&self) -> bool {
-        self.0.iter().any(|(_, job)| job.end.is_none())
+        self.0.iter().any(|job| job.end.is_none())
     }
 
     /// Reports a finished run of a command that is being run again, to keep the two in order.
-    pub fn make_way_for(&mut self, operation: &Operation, sink: &mut dyn Sink) {
-        let earlier =
-            self.0.iter().find(|(_, job)| job.end.is_some() && job.operation == *operation);
-        let id = earlier.map(|(id, _)| id.to_owned());
-        if let Some(job) = id.and_then(|id| self.0.take(&id)) {
-            job.report_unfinished(sink);
+    pub fn report_earlier_run(&mut self, operation: &Operation, sink: &mut dyn Sink) {
+        self.give_up(|job| job.end.is_some() && job.operation == *operation, sink);
+    }
+
+    /// Reports some jobs as they stand.
+    pub fn give_up(&mut self, which: impl Fn(&Job) -> bool, sink: &mut dyn Sink) {
+        while let Some(job) = self.0.iter().position(&which).and_then(|at| self.0.remove(at)) {
+            job.close(sink);
         }
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
-        self.0.iter().for_each(|(_, job)| job.report_unfinished(sink));
+        self.0.iter().for_each(|job| job.clone().close(sink));
     }
 }
 
 impl Job {
-    pub fn output(&self) -> &str {
-        &self.output
-    }
-
-    /// For a poll that shows the output from its start.
-    pub fn forget_output(&mut self) {
-        self.output.clear();
-        self.has_gaps = false;
-    }
-
-    pub fn append(&mut self, output: &str) {
-        for line in output.lines() {
-            if self.output.len() + line.len() > OUTPUT_LIMIT {
-                self.has_gaps = true;
-                return;
-            }
-            self.output.extend([line, "\n"]);
+    pub fn new(id: Option<String>, operation: Operation) -> Self {
+        Self {
+            id,
+            operation,
+            output: Captured::default(),
+            was_interrupted: false,
+            is_reported: false,
+            end: None,
+            inputs: Vec::new(),
+            answer: None,
+            unpolled: Captured::default(),
         }
     }
 
-    fn report_unfinished(&self, sink: &mut dyn Sink) {
-        report(&self.operation, self.end.unwrap_or(Outcome::Unknown), &Clipped(&self.output), sink);
-    }
-}
-
-/// What was seen of a command earlier and is not repeated, followed by what is seen now.
-struct Whole<'a>(&'a Job, &'a dyn Output);
-
-impl Output for Whole<'_> {
-    fn each_line(&self, visit: &mut dyn FnMut(&str)) {
-        let mut unrepeated: hash::Set<&str> = self.0.output.lines().collect();
-        self.1.each_line(&mut |line| _ = unrepeated.remove(line));
-        self.0.output.lines().filter(|line| unrepeated.contains(line)).for_each(&mut *visit);
-        self.1.each_line(visit);
+    pub fn has_id(&self, id: &str) -> bool {
+        self.id.as_deref() == Some(id)
     }
 
-    fn is_clipped(&self) -> bool {
-        self.0.has_gaps || self.1.is_clipped()
+    /// Typing `text` into this command.
+    pub fn typing(&self, text: String) -> Operation {
+        let (into, dir) = match &self.operation {
+            Operation::Command { script, dir } => (script.clone(), dir.clone()),
+            _ => Default::default(),
+        };
+        Operation::Typed { into, earlier: self.inputs.clone(), text, dir }
+    }
+
+    /// Takes keystrokes, or a poll if there are none, and the output that came next. Keystrokes
+    /// are reported when the next ones come, since polls may add to their output until then.
+    pub fn exchange(&mut self, text: String, output: &Captured, sink: &mut dyn Sink) {
+        self.unpolled = Captured::default();
+        if !text.is_empty() {
+            self.report_input(sink);
+            self.inputs.drain(..self.inputs.len().saturating_sub(MAX_INPUTS));
+            self.inputs.push(text);
+            self.answer = Some(Captured::default());
+        }
+        self.answer.iter_mut().chain([&mut self.output]).for_each(|seen| seen.append(output));
+    }
+
+    /// Reports the command from the harness's own account. A poll of it may still follow.
+    pub fn complete(&mut self, outcome: Outcome, whole: &Captured, sink: &mut dyn Sink) {
+        self.unpolled = whole.after(&self.output);
+        self.output = whole.clone();
+        self.report(outcome, whole, sink);
+    }
+
+    fn close(mut self, sink: &mut dyn Sink) {
+        self.report_input(sink);
+        let mut output = std::mem::take(&mut self.output);
+        // Its end was announced, and nobody fetched the rest of its output.
+        output.clipped |= self.end.is_some();
+        self.report(self.end.unwrap_or(Outcome::Unknown), &output, sink);
+    }
+
+    fn report_input(&mut self, sink: &mut dyn Sink) {
+        if let Some(mut answer) = self.answer.take()
+            && let Some(text) = self.inputs.pop()
+        {
+            answer.append(&self.unpolled);
+            report(&self.typing(text.clone()), Outcome::Unknown, &answer, sink);
+            self.inputs.push(text);
+        }
+    }
+
+    fn report(&mut self, outcome: Outcome, output: &dyn Output, sink: &mut dyn Sink) {
+        if std::mem::replace(&mut self.is_reported, true) {
+            return;
+        }
+        let was_stopped = self.was_interrupted && outcome == Outcome::Unknown
+            || self.inputs.last().is_some_and(|text| text.contains(CTRL_C));
+        let outcome =
+            if was_stopped && outcome != Outcome::SUCCESS { Outcome::CutOff } else { outcome };
+        // One that was last seen running may have had more to say.
+        match outcome == Outcome::Unknown && self.id.is_some() && self.inputs.is_empty() {
+            true => report(&self.operation, outcome, &Clipped(output), sink),
+            false => report(&self.operation, outcome, output, sink),
+        }
     }
 }

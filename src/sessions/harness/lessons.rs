@@ -1,6 +1,5 @@
 //! Finds the lessons in a block of injected text.
 
-use crate::scan;
 use crate::sessions::event::{Event, Sink};
 
 /// The block that gptme's hook adds in other harnesses.
@@ -8,7 +7,7 @@ const HOOK_HEADING: &str = "## Matched Lessons";
 
 /// Reports the lessons in text that a hook added to the model's context.
 pub fn from_hook(text: &str, sink: &mut dyn Sink) {
-    if let Some((_, block)) = scan::split_once(text, HOOK_HEADING) {
+    if let Some((_, block)) = text.split_once(HOOK_HEADING) {
         labelled(block, "*Source: ", sink);
     }
 }

@@ -1,11 +1,12 @@
 //! One reader per harness: where its logs live, and how its records translate to common events.
 //!
-//! Readers know nothing of git, `gh` or grades, and reach the disk only through [`SideFiles`].
+//! Readers know nothing of git, `gh`, patches or grades. Where they must, they ask `work`. They reach the disk only through [`SideFiles`].
 
 mod calls;
+mod captured;
 mod jobs;
 mod lessons;
-mod suspicion;
+
 mod tools;
 
 mod claude_code;

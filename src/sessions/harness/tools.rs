@@ -4,9 +4,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::suspicion::{field, is_call_like, suspicion};
 use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Remedy, Sink, ToolMapping, Unread};
+use crate::sessions::work::script_of;
+use crate::sessions::work::suspicion::{field, is_call_like, suspicion};
 
 const DIR_KEYS: &[&str] = &["workdir", "cwd", "dirpath", "directory", "workingdirectory"];
 
@@ -54,10 +55,10 @@ impl ToolMap {
 }
 
 /// Each method takes the name of the argument to read, or `None` for free-text input. If the
-/// argument is missing, it reports that and returns a operation that delivers nothing.
+/// argument is missing, it reports that and returns an operation that delivers nothing.
 impl Call<'_> {
     pub fn command(self, argument: Option<&str>, sink: &mut dyn Sink) -> Operation {
-        match script(self.argument(argument)) {
+        match script_of(self.argument(argument)) {
             Some(script) => Operation::Command { script, dir: self.dir() },
             None => self.missing(argument, sink),
         }
@@ -102,7 +103,7 @@ impl Call<'_> {
     fn missing(self, argument: Option<&str>, sink: &mut dyn Sink) -> Operation {
         let kind = format!("field:{}.{}", self.tool, argument.unwrap_or("input"));
         match suspicion(self.tool, self.arguments) {
-            None => sink.emit(Event::blind(&kind)),
+            None => sink.emit(Event::unread_work(&kind)),
             mapping => self.report(&kind, mapping, sink),
         }
         self.other()
@@ -114,16 +115,7 @@ impl Call<'_> {
     }
 }
 
-/// A script given as text or as an argument vector.
-pub fn script(command: Json<'_>) -> Option<String> {
-    if !command.is_array() {
-        return command.string();
-    }
-    let quote = |word: Json<'_>| Some(format!("'{}'", word.str()?.replace('\'', r"'\''")));
-    Some(command.items().map(quote).collect::<Option<Vec<_>>>()?.join(" "))
-}
-
-/// Reports a record or block of an unknown type, as blind if it is shaped like a call or a result.
+/// Reports a record or block of an unknown type, as unread work if it is shaped like a call or a result.
 pub fn unknown_record(kind: &str, record: Json<'_>, sink: &mut dyn Sink) {
-    sink.emit(if is_call_like(record) { Event::blind(kind) } else { Event::harmless(kind) });
+    sink.emit(if is_call_like(record) { Event::unread_work(kind) } else { Event::harmless(kind) });
 }

@@ -1,10 +1,13 @@
 //! The shapes of the lines that git, gh, shells and terminals print.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::args::among;
 use super::{Commit, paths, shell};
-use crate::scan::{find_any, mentions, mentions_any, starts};
+use crate::text::starts;
 
 pub const NOTHING_TO_COMMIT: &[&str] =
     &["nothing to commit", "nothing added to commit", "no changes added to commit"];
@@ -42,32 +45,23 @@ pub const GH_ERROR: &[&str] = &[
     "Run the following to resolve",
     "gh pr checkout ",
 ];
-const TROUBLE: [&str; 11] = [
-    "fatal",
-    "error",
-    "fail",
-    "reject",
-    "abort",
-    "denied",
-    "refus",
-    "blocked",
-    "forbidden",
-    "not allowed",
-    "not found",
-];
+const TROUBLE: &str =
+    "(?i-u)fatal|error|fail|reject|abort|denied|refus|blocked|forbidden|not allowed|not found";
 
 /// Whether the line has words of failure, other than to say that there was none.
 pub fn is_trouble(line: &str) -> bool {
     let counts = || {
         let words = line.split_whitespace();
         let counted = std::iter::once("").chain(words.clone()).zip(words);
-        counted.filter(|(_, word)| is_dire(word)).map(|(count, _)| count)
+        counted.filter(|(_, word)| has_failure_word(word)).map(|(count, _)| count)
     };
-    is_dire(line) && (counts().next().is_none() || counts().any(|count| !among(count, "0 no No")))
+    has_failure_word(line)
+        && (counts().next().is_none() || counts().any(|count| !among(count, "0 no No")))
 }
 
-fn is_dire(text: &str) -> bool {
-    mentions_any(text, &TROUBLE)
+fn has_failure_word(text: &str) -> bool {
+    static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(TROUBLE).ok());
+    WORDS.as_ref().is_some_and(|words| words.is_match(text))
 }
 
 /// Whether gh failed to leave or delete a branch, which it tries only after merging it.
@@ -106,9 +100,9 @@ pub fn is_file_count(line: &str) -> bool {
 }
 
 pub fn is_complaint(line: &str) -> bool {
-    find_any([b':'], line.as_bytes()).is_some_and(|colon| {
+    line.find(':').is_some_and(|colon| {
         let speaker = paths::name(&line[..colon]).trim_start_matches('-');
-        mentions(&line[colon..], ": ")
+        line[colon..].contains(": ")
             && (shell::is_shell(speaker)
                 || shell::is_plain(speaker)
                 || among(speaker, "fatal error (eval)"))
@@ -123,7 +117,7 @@ pub fn is_status_entry(line: &str) -> bool {
 /// The line as a terminal leaves it: without escape codes and what a carriage return overwrote.
 pub fn on_screen(line: &str) -> Cow<'_, str> {
     let line = line.trim_ascii_end();
-    if find_any([b'\x1b', b'\r'], line.as_bytes()).is_none() {
+    if memchr::memchr2(b'\x1b', b'\r', line.as_bytes()).is_none() {
         return line.into();
     }
     let mut shown = String::new();

@@ -1,20 +1,21 @@
 //! The one interpretation of work: actions in, signals out, whichever harness recorded them.
 //!
-//! `shell` turns a script into steps, `clues` picks what matters from its output, and `verdict`
+//! `shell` turns a script into steps, `facts` picks what matters from its output, and `verdict`
 //! weighs the two. The rules are listed in `docs/work.md`.
 
 mod args;
-mod clues;
 mod commits;
+mod facts;
 mod gh;
 mod git;
 mod lines;
-mod patch;
+pub mod patch;
 mod paths;
 mod python;
 mod retries;
 mod shell;
 mod signals;
+pub mod suspicion;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -30,6 +31,7 @@ use crate::sessions::event::{Action, Operation, Outcome};
 use commits::Commits;
 use retries::{Attempt, Failures};
 use shell::Script;
+pub use shell::script_of;
 pub use signals::{Commit, Signals};
 use verdict::Delivery;
 
@@ -81,14 +83,14 @@ impl Work {
 
     /// Tallies one action. Returns a label if it may have delivered something that cannot be seen.
     pub fn add(&mut self, action: Action<'_>, start_dir: Option<&str>) -> Option<&'static str> {
-        let base = |dir: &Option<String>| {
-            paths::resolve(start_dir.unwrap_or_default(), dir.as_deref().unwrap_or_default())
-        };
+        let start_dir = start_dir.unwrap_or_default();
+        let base =
+            |dir: &Option<String>| paths::resolve(start_dir, dir.as_deref().unwrap_or_default());
         self.actions += 1;
         match action.operation {
             Operation::Command { script, dir } => {
                 let script = shell::unwrapped(script);
-                let read = shell::read(&script, &base(dir), &base(&None), action.outcome);
+                let read = shell::read(&script, &base(dir), start_dir, action.outcome);
                 self.add_script(&script, read, action)
             }
             Operation::Typed { into, earlier, text, dir } => {
@@ -100,11 +102,8 @@ impl Work {
                 None
             }
             Operation::Patch { text, dir } => {
-                let written: Vec<&str> = patch::written(text).collect();
-                self.add_edit(written.iter().copied(), &base(dir), action.outcome);
-                let is_blank = written.iter().all(|path| path.is_empty());
-                let unseen =
-                    action.outcome == Outcome::SUCCESS && is_blank && !patch::names_a_file(text);
+                self.add_edit(patch::written(text), &base(dir), action.outcome);
+                let unseen = action.outcome == Outcome::SUCCESS && !patch::names_a_file(text);
                 unseen.then_some("patch-without-path")
             }
             Operation::Other { fingerprint } => {

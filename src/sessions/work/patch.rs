@@ -1,7 +1,5 @@
 //! The files that a patch writes.
 
-use crate::scan;
-
 const ADD: &str = "*** Add File:";
 const UPDATE: &str = "*** Update File:";
 const DELETE: &str = "*** Delete File:";
@@ -11,7 +9,7 @@ const MOVE: &str = "*** Move to:";
 pub fn written(patch: &str) -> impl Iterator<Item = &str> {
     let mut paths = Vec::new();
     let mut in_update = false;
-    for line in scan::lines(patch) {
+    for line in patch.lines() {
         // Headers may be indented, except inside an update, where such a line is context.
         let line = if in_update { line } else { line.trim_start() };
         if let Some(path) = line.strip_prefix(MOVE).filter(|_| in_update) {
@@ -23,6 +21,10 @@ pub fn written(patch: &str) -> impl Iterator<Item = &str> {
         }
     }
     paths.into_iter()
+}
+
+pub fn holds_patch(text: &str) -> bool {
+    text.contains("*** Begin Patch")
 }
 
 pub fn names_a_file(patch: &str) -> bool {

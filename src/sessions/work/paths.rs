@@ -1,7 +1,5 @@
 //! Path arithmetic on text alone: the files may be long gone, or on another machine.
 
-use crate::scan::mentions;
-
 /// Stands in a word for whatever only the running shell knew. No real argument can hold it.
 pub const UNKNOWN: char = '\0';
 
@@ -40,7 +38,7 @@ pub fn resolve(dir: &str, path: &str) -> String {
 /// Whether there is certainly nothing to leave out. Most paths are like that.
 fn is_tidy(path: &str) -> bool {
     let bytes = path.as_bytes();
-    !matches!(bytes, [] | [b'.', ..] | [.., b'/']) && !mentions(path, "//") && !mentions(path, "/.")
+    !matches!(bytes, [] | [b'.', ..] | [.., b'/']) && !path.contains("//") && !path.contains("/.")
 }
 
 /// The file that `path` names, unless it is a device or cannot be told.

@@ -4,10 +4,10 @@ use super::background::Background;
 use super::places::SideFolder;
 use super::record::Record;
 use super::results::ToolResult;
-use super::toolbox::{self, Purpose};
+use super::tools::{self, Purpose};
 use crate::json::Json;
 use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink, Unread};
-use crate::sessions::harness::calls::{Doubts, Seen, Waiting, report};
+use crate::sessions::harness::calls::{Deferred, Seen, Waiting, report};
 use crate::sessions::harness::tools::Call;
 use crate::sessions::harness::{LogContext, ToolMap};
 
@@ -29,7 +29,7 @@ pub struct Actions {
 struct Pending {
     tool: String,
     purpose: Purpose,
-    doubts: Doubts,
+    unread: Deferred,
     reply: u64,
     wait: Wait,
 }
@@ -70,7 +70,7 @@ impl Actions {
 
     pub fn call(&mut self, block: Json<'_>, record: &Record<'_>, wait: Wait, sink: &mut dyn Sink) {
         let (Some(id), Some(tool)) = (block.get("id").str(), block.get("name").string()) else {
-            return sink.emit(Event::blind("field:tool_use"));
+            return sink.emit(Event::unread_work("field:tool_use"));
         };
         let reply = record.message.get("id").text();
         if !self.made.insert_within(&reply, &id) {
@@ -80,9 +80,9 @@ impl Actions {
         sink.emit(Event::Call { tool: &tool });
         let dir = record.json.get("cwd").str();
         let call = Call { tool: &tool, arguments: block.get("input"), dir: dir.as_deref() };
-        let mut doubts = Doubts::default();
-        let purpose = toolbox::purpose(call, &self.mappings, &mut doubts);
-        let pending = Pending { tool, purpose, doubts, reply: crate::hash::of(&reply), wait };
+        let mut unread = Deferred::default();
+        let purpose = tools::purpose(call, &self.mappings, &mut unread);
+        let pending = Pending { tool, purpose, unread, reply: crate::hash::of(&reply), wait };
         if let Some(displaced) = self.waiting.insert(&id, pending) {
             displaced.report_unanswered(sink);
         }
@@ -92,16 +92,16 @@ impl Actions {
         let id = block.get("tool_use_id").text();
         let Some(call) = self.waiting.take(&id) else {
             if !self.ids.contains(&id) {
-                sink.emit(Event::blind("result-without-call"));
+                sink.emit(Event::unread_work("result-without-call"));
             }
             return;
         };
         let result = ToolResult::new(block, record);
-        if !call.doubts.is_empty() && !result.rejects_call() {
-            call.doubts.report(sink);
+        if !call.unread.is_empty() && !result.rejects_call() {
+            call.unread.report(sink);
         }
         if call.can_deliver() && !result.has_known_shape() {
-            sink.emit(Event::blind(&format!("result:{}", call.tool)));
+            sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
         }
         match call.purpose {
             Purpose::Act(Operation::Command { script, dir }) => {
@@ -140,7 +140,7 @@ impl Actions {
         let is_new = match agent.str() {
             Some(agent) => self.ids.insert(&agent),
             // A teammate may run as a session of its own.
-            None => toolbox::starts_agent(tool) && !details.get("status").is("teammate_spawned"),
+            None => tools::starts_agent(tool) && !details.get("status").is("teammate_spawned"),
         };
         if is_new && !self.has_inline_agents && result.stream_session().is_none() {
             sink.emit(Event::Delegated);
@@ -162,11 +162,11 @@ impl Actions {
         result: &ToolResult<'_>,
         sink: &mut dyn Sink,
     ) {
-        if let Some(job) = toolbox::job_named_in(&script) {
-            self.background.glimpse(job, result.printed());
+        if let Some(job) = tools::job_named_in(&script) {
+            self.background.add_output(job, result.printed());
         }
         let operation = Operation::Command { script, dir };
-        self.background.make_way_for(&operation, sink);
+        self.background.report_earlier_run(&operation, sink);
         match result.background_job() {
             Some(job) => self.background.start_command(&job, operation, sink),
             None => result.report(&operation, &self.side_folder, sink),
@@ -202,7 +202,7 @@ impl Pending {
     }
 
     fn report_unanswered(&self, sink: &mut dyn Sink) {
-        self.doubts.report(sink);
+        self.unread.report(sink);
         if self.wait == Wait::Overdue {
             let work = self.can_deliver();
             sink.emit(Event::Unread(Unread { kind: "call-without-result", work, remedy: None }));

@@ -2,9 +2,10 @@
 
 use super::record::tagged;
 use super::results::is_truncated;
-use super::toolbox::View;
+use super::tools::View;
 use crate::sessions::event::{Operation, Outcome, Sink};
-use crate::sessions::harness::calls::{Waiting, report};
+use crate::sessions::harness::calls::Waiting;
+use crate::sessions::harness::captured::Captured;
 use crate::sessions::harness::jobs::Jobs;
 
 /// The most lines that `Read` shows unless it is asked for others.
@@ -29,8 +30,8 @@ impl Background {
         self.agents.iter().next().is_some() || self.commands.any_running()
     }
 
-    pub fn make_way_for(&mut self, operation: &Operation, sink: &mut dyn Sink) {
-        self.commands.make_way_for(operation, sink);
+    pub fn report_earlier_run(&mut self, operation: &Operation, sink: &mut dyn Sink) {
+        self.commands.report_earlier_run(operation, sink);
     }
 
     /// Reads the `<task-notification>` blocks in text that the harness wrote.
@@ -40,7 +41,7 @@ impl Background {
         }
         for notice in text.split("<task-notification>").skip(1) {
             let field = |tag| tagged(notice, tag).unwrap_or_default();
-            self.glimpse(field("task-id"), field("event"));
+            self.add_output(field("task-id"), field("event"));
             self.notify(field("task-id"), field("status"), field("summary"));
         }
     }
@@ -58,9 +59,9 @@ impl Background {
     }
 
     /// Adds output that the model fetched in a way that does not show how much it left out.
-    pub fn glimpse(&mut self, id: &str, output: &str) {
+    pub fn add_output(&mut self, id: &str, output: &str) {
         if let Some(job) = self.commands.get_mut(id) {
-            job.append(output);
+            job.output.append_lines(&output);
         }
     }
 
@@ -76,13 +77,12 @@ impl Background {
         let cut_short = view == View::File && output.lines().count() >= READ_LIMIT;
         let partial = view == View::Excerpt || cut_short || is_truncated(&output);
         if !partial && view != View::Increment && !output.is_empty() {
-            job.forget_output();
+            job.output = Captured::default();
         }
-        job.has_gaps |= partial;
-        job.append(&output);
-        if let (Some(outcome), false) = (end, job.has_gaps) {
-            report(&job.operation, outcome, &job.output(), sink);
-            self.commands.take(id);
+        job.output.clipped |= partial;
+        job.output.append_lines(&output);
+        if let (Some(outcome), false) = (end, job.output.clipped) {
+            self.commands.finish(id, outcome, &"", sink);
         }
     }
 

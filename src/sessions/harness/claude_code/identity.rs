@@ -42,7 +42,7 @@ impl Origin {
         let stem = &self.file_stem;
         let session = record.json.get("sessionId").string().unwrap_or_else(|| {
             // Without it, the session's sub-agents cannot be joined to it.
-            sink.emit(Event::blind("field:sessionId"));
+            sink.emit(Event::unread_work("field:sessionId"));
             stem.clone()
         });
         let by_field = record.json.get("agentId").string().filter(|_| *stem != session);
@@ -69,7 +69,7 @@ impl Origin {
     }
 
     /// Whether a record is part of the conversation that the log is about.
-    pub fn leads(&self, record: &Record<'_>) -> bool {
+    pub fn is_main_thread(&self, record: &Record<'_>) -> bool {
         !record.sidechain || self.identity.as_ref().is_some_and(|own| own.parent.is_some())
     }
 
@@ -91,7 +91,7 @@ impl Origin {
     /// Reads the line that opens a run in `stream-json`.
     pub fn init(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
         if record.stream_session().as_ref() != self.identity.as_ref().map(|own| &own.thread) {
-            sink.emit(Event::blind("second-session"));
+            sink.emit(Event::unread_work("second-session"));
         }
         self.describe(record, sink);
         sink.emit(Event::Mode(Mode::Headless));

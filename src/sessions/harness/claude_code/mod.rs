@@ -10,7 +10,7 @@ mod reader;
 mod record;
 mod replies;
 mod results;
-mod toolbox;
+mod tools;
 mod turns;
 mod warm_up;
 

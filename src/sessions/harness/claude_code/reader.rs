@@ -6,7 +6,7 @@ use super::identity::{self, Origin};
 use super::record::{Record, Role, texts};
 use super::replies::Replies;
 use super::warm_up::WarmUps;
-use super::{notices, toolbox, turns};
+use super::{notices, tools, turns};
 use crate::json::Json;
 use crate::sessions::event::{Event, Mode, Outcome, Sink, Turn};
 use crate::sessions::harness::calls::{Seen, report};
@@ -90,7 +90,7 @@ impl LogReader {
 
     fn message(&mut self, record: &Record<'_>, role: Role, sink: &mut dyn Sink) -> Content {
         self.origin.describe(record, sink);
-        self.actions.has_inline_agents |= !self.origin.leads(record);
+        self.actions.has_inline_agents |= !self.origin.is_main_thread(record);
         let queued = self.copies.launched_by_queue().then_some(Mode::Headless);
         if let Some(mode) = identity::mode(record).or(queued).filter(|&new| self.mode != Some(new))
         {
@@ -100,10 +100,10 @@ impl LogReader {
         if let Some(time) = record.time {
             sink.emit(Event::Time(time));
         } else if self.copies.depends_on_time() {
-            sink.emit(Event::blind("field:timestamp"));
+            sink.emit(Event::unread_work("field:timestamp"));
         }
         if !record.content().is_array() && !record.content().is_string() {
-            sink.emit(Event::blind(&format!("field:{}.message.content", record.kind)));
+            sink.emit(Event::unread_work(&format!("field:{}.message.content", record.kind)));
         }
         match role {
             Role::User => self.user(record, sink),
@@ -128,7 +128,7 @@ impl LogReader {
                 lessons::from_hook(&text, sink);
             }
             if let Some(turn) = turns::after_user_text(record, &text)
-                && self.origin.leads(record)
+                && self.origin.is_main_thread(record)
             {
                 self.actions.move_on(Wait::Aside);
                 self.stop_or_go_on(turn, sink);
@@ -137,20 +137,21 @@ impl LogReader {
     }
 
     fn assistant(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
-        let leads = self.origin.leads(record);
+        let is_main_thread = self.origin.is_main_thread(record);
         let failure = turns::provider_error(record);
         if failure.is_some() || record.is_synthetic() {
-            if let (Some(turn), true) = (failure, leads) {
+            if let (Some(turn), true) = (failure, is_main_thread) {
                 self.actions.move_on(Wait::Aside);
                 self.stop_or_go_on(turn, sink);
             }
             return;
         }
-        if self.replies.read(&record.message.get("id").text(), record.message, leads, sink) && leads
+        if self.replies.read(&record.message.get("id").text(), record.message, is_main_thread, sink)
+            && is_main_thread
         {
             self.actions.move_on(Wait::Overdue);
         }
-        let wait = if leads { Wait::Blocking } else { Wait::Inline };
+        let wait = if is_main_thread { Wait::Blocking } else { Wait::Inline };
         for block in record.content().items() {
             match &*block.get("type").text() {
                 "tool_use" => self.actions.call(block, record, wait, sink),
@@ -158,7 +159,7 @@ impl LogReader {
                 kind => provider_block(kind, block, sink),
             }
         }
-        if leads {
+        if is_main_thread {
             let turn = turns::after_reply(record, self.actions.is_blocked());
             match record.message.get("stop_reason").exists() {
                 true => self.stop_or_go_on(turn, sink),
@@ -231,11 +232,11 @@ impl LogReader {
 /// A block that is neither the model's words nor a call for the harness to run.
 fn provider_block(kind: &str, block: Json<'_>, sink: &mut dyn Sink) {
     let tool = block.get("name").text();
-    if kind == "server_tool_use" && toolbox::is_provider_lookup(&tool) {
+    if kind == "server_tool_use" && tools::is_provider_lookup(&tool) {
         sink.emit(Event::Call { tool: &tool });
         let operation = Call { tool: &tool, arguments: block.get("input"), dir: None }.other();
         report(&operation, Outcome::Unknown, &"", sink);
-    } else if !toolbox::is_provider_lookup(kind) {
+    } else if !tools::is_provider_lookup(kind) {
         unknown("block", kind, block, sink);
     }
 }

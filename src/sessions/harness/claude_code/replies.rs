@@ -18,14 +18,20 @@ pub struct Replies {
 }
 
 impl Replies {
-    /// Reads one record of a reply, and says whether it is the first. Only the main thread, which
-    /// `leads`, names its model: a sub-agent's was not the operator's choice.
-    pub fn read(&mut self, id: &str, message: Json<'_>, leads: bool, sink: &mut dyn Sink) -> bool {
+    /// Reads one record of a reply, and says whether it is the first. Only the main thread
+    /// names its model: a sub-agent's was not the operator's choice.
+    pub fn read(
+        &mut self,
+        id: &str,
+        message: Json<'_>,
+        is_main_thread: bool,
+        sink: &mut dyn Sink,
+    ) -> bool {
         let key = crate::hash::of(id);
         let first = id.is_empty() || self.seen.insert(id);
         if first {
             sink.emit(Event::Reply {
-                model: message.get("model").str().as_deref().filter(|_| leads),
+                model: message.get("model").str().as_deref().filter(|_| is_main_thread),
             });
             self.recent.truncate(INTERLEAVED);
             self.recent.push_front((key, Tokens::default()));

@@ -6,9 +6,9 @@ use std::cell::OnceCell;
 use super::places::SideFolder;
 use super::record::{Record, joined};
 use crate::json::Json;
-use crate::scan::{mentions, starts};
 use crate::sessions::event::{Clipped, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::calls::report;
+use crate::text::starts;
 
 const TOOL_ERROR: &str = "<tool_use_error>";
 
@@ -163,7 +163,7 @@ impl<'a> ToolResult<'a> {
 
 /// Whether the harness cut part of this output away.
 pub fn is_truncated(text: &str) -> bool {
-    mentions(text, " truncated] ...")
+    text.contains(" truncated] ...")
         || text.trim_end().ends_with(" lines truncated]")
         || text.starts_with("[Truncated")
 }

@@ -4,15 +4,15 @@ use super::cell::{Cell, Ending};
 use super::completion::{Completion, Subject};
 use super::nested::Nested;
 use super::origin::Logged;
-use super::processes::Processes;
+use super::processes;
 use super::request::{Invocation, Request};
 use super::response::{self, PATCH_APPLIED, Response, Status};
 use super::{id_of, with_json};
 use crate::json::Json;
-use crate::scan::mentions;
 use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::{Seen, Waiting, report};
+use crate::sessions::harness::jobs::{Job, Jobs};
 
 #[derive(Clone, Default)]
 pub struct Activity {
@@ -22,7 +22,7 @@ pub struct Activity {
     calls: Waiting<Pending>,
     /// Scripts that are under way, by call id, or by cell id once they have yielded.
     cells: Waiting<Cell>,
-    processes: Processes,
+    jobs: Jobs,
     ids: Seen,
 }
 
@@ -39,7 +39,7 @@ impl Activity {
 
     pub fn call(&mut self, item: Json<'_>, stamp: &str, sink: &mut dyn Sink) {
         let Some(id) = item.get("call_id").str() else {
-            return sink.emit(Event::blind("field:call.call_id"));
+            return sink.emit(Event::unread_work("field:call.call_id"));
         };
         // Some providers reuse ids, so only a call from the same instant is a repeat.
         if !self.ids.insert_within(stamp, &id) {
@@ -90,7 +90,7 @@ impl Activity {
         } else if id.is_empty() && item.get("namespace").is("agent") {
             // Codex's own word to the model, such as its goal, in the shape of a result.
         } else if !self.ids.contains(&id) {
-            sink.emit(Event::blind("result-without-call"));
+            sink.emit(Event::unread_work("result-without-call"));
         }
     }
 
@@ -100,7 +100,7 @@ impl Activity {
             return;
         }
         let is_new = self.ids.insert(id);
-        if self.processes.complete(&completion, sink) || !is_new {
+        if processes::complete(&mut self.jobs, &completion, sink) || !is_new {
             return;
         }
         // No call has this id, so a script made the call.
@@ -144,7 +144,7 @@ impl Activity {
     pub fn conclude(mut self, sink: &mut dyn Sink) {
         self.cut_off(sink);
         self.stop_cells(|_| true, sink);
-        self.processes.close_all(sink);
+        self.jobs.conclude(sink);
     }
 
     fn abandon(&mut self, pending: Pending, sink: &mut dyn Sink) {
@@ -161,11 +161,11 @@ impl Activity {
             return report(&invocation.other(), Outcome::Refused, &"", sink);
         }
         let request = invocation.request(&self.tools, sink);
-        let told = text.and_then(|text| self.interpret(&request, &invocation.tool, &text));
+        let told = text.and_then(|text| self.interpret(&request, &invocation, &text));
         let response = match (told, completion) {
             (Some(Response { status: Status::Running(id), output }), Some(completion)) => {
                 self.settle(request, Response { status: Status::Running(id), output }, sink);
-                self.processes.complete(&completion, sink);
+                processes::complete(&mut self.jobs, &completion, sink);
                 return;
             }
             (Some(told), Some(event)) if event.output.text().is_empty() => {
@@ -179,7 +179,7 @@ impl Activity {
             (None, None) => {
                 if !matches!(request, Request::Bookkeeping | Request::Act(Operation::Other { .. }))
                 {
-                    sink.emit(Event::blind(&format!("result:{}", invocation.tool)));
+                    sink.emit(Event::unread_work(&format!("result:{}", invocation.tool)));
                 }
                 Response::silent(Outcome::Unknown)
             }
@@ -188,21 +188,21 @@ impl Activity {
     }
 
     /// Reads a result in the light of its request. `None` if its shape is not known.
-    fn interpret(&self, request: &Request, tool: &str, text: &str) -> Option<Response> {
+    fn interpret(&self, request: &Request, call: &Invocation, text: &str) -> Option<Response> {
         let parsed = Response::parse(text);
         match request {
             Request::Bookkeeping | Request::Act(Operation::Other { .. }) => {
-                let is_refusal = tool.ends_with("spawn_agent") && !text.starts_with('{');
+                let is_refusal = call.starts_agent() && !text.starts_with('{');
                 let usual = if is_refusal { Outcome::Failed } else { Outcome::SUCCESS };
                 Some(Response::silent(response::stated_outcome(text).unwrap_or(usual)))
             }
             // A mapped tool answers in words of its own.
-            _ if self.tools.contains(tool) => parsed.or_else(|| {
-                Some(Response::ended(Outcome::Unknown, response::Transcript::new(text)))
-            }),
+            _ if self.tools.contains(&call.tool) => {
+                parsed.or_else(|| Some(Response::ended(Outcome::Unknown, response::captured(text))))
+            }
             Request::Act(Operation::Patch { .. }) => parsed.filter(|response| {
                 !matches!(response.status, Status::Ended(Outcome::SUCCESS | Outcome::Unknown))
-                    || mentions(response.output.text(), PATCH_APPLIED)
+                    || response.output.text().contains(PATCH_APPLIED)
             }),
             _ => parsed,
         }
@@ -212,22 +212,28 @@ impl Activity {
         let operation = match request {
             Request::Act(operation) => operation,
             Request::Input { process, text } => {
-                return self.processes.input(process.as_deref(), text, response, sink);
+                return processes::input(&mut self.jobs, process.as_deref(), text, response, sink);
             }
             Request::Bookkeeping => return,
         };
         if !self.logged.commands {
-            self.processes.close_unnamed(sink);
+            // No event will come for the commands that nobody has named or polled.
+            self.jobs.give_up(|job| job.id.is_none(), sink);
         }
-        match response.status {
-            Status::Running(id) => {
-                self.processes.open(Some(id), operation, Outcome::Unknown, response.output, sink)
-            }
-            // It may still be running, and a poll or an event may yet tell how it ended.
-            Status::Ended(presumed @ (Outcome::Unknown | Outcome::CutOff)) => {
-                self.processes.open(None, operation, presumed, response.output, sink)
-            }
-            Status::Ended(outcome) => report(&operation, outcome, &response.output, sink),
+        let (id, outcome) = match response.status {
+            Status::Running(id) => (Some(id), Outcome::Unknown),
+            Status::Ended(outcome) => (None, outcome),
+        };
+        // It may still be running, and a poll or an event may yet tell how it ended.
+        if matches!(
+            (&operation, outcome),
+            (Operation::Command { .. }, Outcome::Unknown | Outcome::CutOff)
+        ) {
+            let mut job = Job::new(id, operation);
+            (job.output, job.was_interrupted) = (response.output, outcome == Outcome::CutOff);
+            self.jobs.add(job, sink);
+        } else {
+            report(&operation, outcome, &response.output, sink);
         }
     }
 
@@ -249,7 +255,7 @@ impl Activity {
     fn resume_cell(&mut self, key: &str, blocks: Option<Vec<String>>, sink: &mut dyn Sink) {
         let Some(mut cell) = self.cells.take(key) else { return };
         if blocks.is_none() {
-            sink.emit(Event::blind("result:exec"));
+            sink.emit(Event::unread_work("result:exec"));
         }
         match cell.receive(blocks.unwrap_or_default()) {
             None => self.keep_cell(key, cell, sink),

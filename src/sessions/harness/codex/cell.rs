@@ -1,7 +1,7 @@
 //! One run of a code-mode script: which calls it made, and how those without an event went.
 
 use super::completion::{Completion, Subject};
-use super::nested::{COMMAND, Fate, INPUT, Nested, PATCH};
+use super::nested::{COMMAND, CallResult, INPUT, Nested, PATCH};
 use super::origin::Logged;
 use super::printed;
 use super::request::{Invocation, Request};
@@ -94,49 +94,52 @@ impl Cell {
         tools: &ToolMap,
         sink: &mut dyn Sink,
     ) -> Vec<(Request, Response)> {
-        let fates = self.fates(ending, logged);
-        let prints =
-            |(call, fate): &(&Nested, &Fate)| call.has_output() && **fate == Fate::Returned;
-        let printing = self.calls.iter().zip(&fates).filter(prints).count();
+        let results = self.results(ending, logged);
+        let prints = |(call, result): &(&Nested, &CallResult)| {
+            call.has_output() && **result == CallResult::Returned
+        };
+        let printing = self.calls.iter().zip(&results).filter(prints).count();
         let outputs = printed::responses(&self.printed, printing);
         if outputs.is_none() && printing > 0 {
-            sink.emit(Event::blind("result:exec"));
+            sink.emit(Event::unread_work("result:exec"));
         }
         let mut outputs = outputs.into_iter().flatten();
         let mut settled = Vec::new();
-        for (call, fate) in self.calls.iter().zip(&fates) {
-            let output = prints(&(call, fate)).then(|| outputs.next());
-            if call.is_reported() || *fate == Fate::NotReached {
+        for (call, result) in self.calls.iter().zip(&results) {
+            let output = prints(&(call, result)).then(|| outputs.next());
+            if call.is_reported() || *result == CallResult::NotReached {
                 continue;
             }
-            if matches!(ending, Ending::Failed(error) if call.is_missing_by(error)) {
+            if *result == CallResult::NoSuchTool {
                 settled
                     .push((Request::Act(self.script.other()), Response::silent(Outcome::Refused)));
                 continue;
             }
-            let response = match (*fate, output) {
-                (Fate::Threw(outcome), _) => Response::silent(outcome),
-                (Fate::CutOff, _) => Response::silent(Outcome::CutOff),
-                _ if call.is_left_to_events(*fate, logged) => continue,
-                (Fate::Returned, Some(Some(response))) if call.is_readable() => response,
-                (Fate::Returned, None) if call.is_readable() => {
+            let response = match (*result, output) {
+                (CallResult::Threw(outcome), _) => Response::silent(outcome),
+                (CallResult::CutOff, _) => Response::silent(Outcome::CutOff),
+                _ if call.is_left_to_events(*result, logged) => continue,
+                (CallResult::Returned, Some(Some(response))) if call.is_readable() => response,
+                (CallResult::Returned, None) if call.is_readable() => {
                     Response::silent(call.event.unwrap_or(Outcome::SUCCESS))
                 }
                 _ if call.may_hide_work() => {
-                    sink.emit(Event::blind(&format!("script:{}", call.label())));
+                    sink.emit(Event::unread_work(&format!("script:{}", call.label())));
                     continue;
                 }
                 _ => Response::silent(call.event.unwrap_or(Outcome::Unknown)),
             };
             settled.push((self.request(call, tools, sink), response));
         }
-        settled.extend(self.own_action(ending, &fates));
+        settled.extend(self.own_action(ending, &results));
         settled
     }
 
     /// A script is an action itself when it calls nothing, or fails through no call's fault.
-    fn own_action(&self, ending: &Ending, fates: &[Fate]) -> Option<(Request, Response)> {
-        let blamed = fates.iter().any(|fate| matches!(fate, Fate::Threw(_)));
+    fn own_action(&self, ending: &Ending, results: &[CallResult]) -> Option<(Request, Response)> {
+        let blamed = results
+            .iter()
+            .any(|result| matches!(result, CallResult::Threw(_) | CallResult::NoSuchTool));
         let outcome = match ending {
             Ending::Failed(error) if !blamed && !self.is_after_the_fact(error) => Outcome::Failed,
             Ending::Completed if self.calls.is_empty() => Outcome::SUCCESS,
@@ -161,32 +164,32 @@ impl Cell {
         Invocation { tool, arguments, dir: self.script.dir.clone() }.request(tools, sink)
     }
 
-    fn fates(&self, ending: &Ending, logged: Logged) -> Vec<Fate> {
-        let culprit = match ending {
-            Ending::Failed(error) => self.culprit(error, logged),
+    fn results(&self, ending: &Ending, logged: Logged) -> Vec<CallResult> {
+        let thrower = match ending {
+            Ending::Failed(error) => self.thrower(error, logged),
             _ => None,
         };
         let last_event = self.calls.iter().rposition(|call| call.event.is_some());
-        let fate = |(at, call): (usize, &Nested)| match (ending, culprit) {
-            (_, Some((threw, outcome))) if at == threw => Fate::Threw(outcome),
-            _ if call.event.is_some() => Fate::Returned,
-            (_, Some((threw, _))) if at > threw && !call.site.concurrent => Fate::NotReached,
+        let result = |(at, call): (usize, &Nested)| match (ending, thrower) {
+            (_, Some((threw, result))) if at == threw => result,
+            _ if call.event.is_some() => CallResult::Returned,
+            (_, Some((threw, _))) if at > threw && !call.site.concurrent => CallResult::NotReached,
             (Ending::Failed(error), _)
                 if error.starts_with("SyntaxError") && self.ran_nothing(error) =>
             {
-                Fate::NotReached
+                CallResult::NotReached
             }
             (Ending::Completed, _) if self.catches && self.was_caught(call, logged) => {
-                Fate::Threw(Outcome::Failed)
+                CallResult::Threw(Outcome::Failed)
             }
-            _ if call.site.conditional => Fate::Unsure,
-            (Ending::Completed, _) if self.catches && call.site.tool == PATCH => Fate::Unsure,
-            (Ending::Completed, _) | (_, Some(_)) => Fate::Returned,
-            _ if Some(at) < last_event => Fate::Returned,
-            (Ending::Failed(_), _) => Fate::Unsure,
-            _ => Fate::CutOff,
+            _ if call.site.conditional => CallResult::Unsure,
+            (Ending::Completed, _) if self.catches && call.site.tool == PATCH => CallResult::Unsure,
+            (Ending::Completed, _) | (_, Some(_)) => CallResult::Returned,
+            _ if Some(at) < last_event => CallResult::Returned,
+            (Ending::Failed(_), _) => CallResult::Unsure,
+            _ => CallResult::CutOff,
         };
-        self.calls.iter().enumerate().map(fate).collect()
+        self.calls.iter().enumerate().map(result).collect()
     }
 
     /// Whether a syntax error was in the script itself, and not in JSON that it parsed.
@@ -200,16 +203,19 @@ impl Cell {
         call.site.tool == PATCH && logged.patches && (!call.site.conditional || says_so())
     }
 
-    /// The call that an uncaught error came from, and its outcome.
-    fn culprit(&self, error: &str, logged: Logged) -> Option<(usize, Outcome)> {
+    /// The call that an uncaught error came from, and what became of it.
+    fn thrower(&self, error: &str, logged: Logged) -> Option<(usize, CallResult)> {
         if let Some(at) = self.calls.iter().position(|call| call.is_missing_by(error)) {
-            return Some((at, Outcome::Refused));
+            return Some((at, CallResult::NoSuchTool));
         }
         let Some(outcome) = stated_outcome(error) else {
             // A patch that failed while it was being written has an event that says so.
             let failed =
                 |call: &Nested| call.site.tool == PATCH && call.event == Some(Outcome::Failed);
-            return Some((self.calls.iter().rposition(failed)?, Outcome::Failed));
+            return Some((
+                self.calls.iter().rposition(failed)?,
+                CallResult::Threw(Outcome::Failed),
+            ));
         };
         let about_patch = error.starts_with(PATCH) || error.starts_with("patch");
         let fits = |call: &Nested| match about_patch {
@@ -224,6 +230,6 @@ impl Cell {
         let quoted =
             suspects.iter().find(|(_, c)| c.command().is_some_and(|cmd| error.contains(cmd)));
         let (at, _) = quoted.or(suspects.first().filter(|_| has_events || suspects.len() == 1))?;
-        Some((*at, outcome))
+        Some((*at, CallResult::Threw(outcome)))
     }
 }

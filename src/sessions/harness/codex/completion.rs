@@ -1,16 +1,17 @@
 //! Codex's own account of a finished command, patch or MCP call, beside what the model was told.
 
 use super::id_of;
-use super::response::Transcript;
+use super::response::captured;
 use crate::json::Json;
 use crate::sessions::event::{Operation, Outcome};
-use crate::sessions::harness::tools::script;
+use crate::sessions::harness::captured::Captured;
+use crate::sessions::work::script_of;
 
 #[derive(Clone)]
 pub struct Completion {
     pub subject: Subject,
     pub outcome: Outcome,
-    pub output: Transcript,
+    pub output: Captured,
 }
 
 #[derive(Clone)]
@@ -44,8 +45,8 @@ impl Completion {
             code => Outcome::Exited(code?),
         };
         let output = match output.str() {
-            Some(text) => Transcript::new(&text),
-            None if outcome == Outcome::Refused || is_silent(event) => Transcript::default(),
+            Some(text) => captured(&text),
+            None if outcome == Outcome::Refused || is_silent(event) => Captured::default(),
             None => return None,
         };
         let script = shell_script(event.get("command"))?;
@@ -74,7 +75,7 @@ impl Completion {
             touched.push(path.into_owned());
         }
         let subject = Subject::Patch { touched, written };
-        Some(Self { subject, outcome, output: Transcript::default() })
+        Some(Self { subject, outcome, output: Captured::default() })
     }
 
     pub fn mcp(event: Json<'_>) -> Self {
@@ -84,7 +85,7 @@ impl Completion {
             || result.get("Ok").or(result).get("isError").is_true();
         let tool = event.get("invocation").or(event).get("tool").text().replace('-', "_");
         let outcome = if failed { Outcome::Failed } else { Outcome::SUCCESS };
-        Self { subject: Subject::Mcp { tool }, outcome, output: Transcript::default() }
+        Self { subject: Subject::Mcp { tool }, outcome, output: Captured::default() }
     }
 }
 
@@ -113,7 +114,7 @@ fn shell_script(command: Json<'_>) -> Option<String> {
         {
             text.string()
         }
-        _ => script(command),
+        _ => script_of(command),
     }
 }
 

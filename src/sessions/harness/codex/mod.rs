@@ -47,7 +47,7 @@ fn is_side_file(path: &Path) -> bool {
         || (name.starts_with("rollout-") && name.ends_with(".tmp"))
 }
 
-/// A thread can be resumed on any day and archived at any time, so its kin may be anywhere.
+/// A thread can be resumed on any day and archived at any time, so its other files may be anywhere.
 fn neighbours(log: &Path) -> Vec<Nearby> {
     let is_root = |folder: &&Path| LOG_FOLDERS.iter().any(|name| folder.ends_with(name));
     // A log lies at most as deep as `sessions/YYYY/MM/DD`.

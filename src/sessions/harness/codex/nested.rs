@@ -7,6 +7,7 @@ use super::origin::Logged;
 use super::script::Site;
 use crate::sessions::event::{Outcome, ToolMapping};
 use crate::sessions::harness::ToolMap;
+use crate::sessions::work::patch::holds_patch;
 
 pub const COMMAND: &str = "exec_command";
 pub const INPUT: &str = "write_stdin";
@@ -21,9 +22,10 @@ pub struct Nested {
 
 /// What became of a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum CallResult {
     Returned,
     Threw(Outcome),
+    NoSuchTool,
     CutOff,
     NotReached,
     Unsure,
@@ -62,7 +64,7 @@ impl Nested {
     /// A patch given to the patch tool, or one that Codex would catch on its way to the shell.
     pub fn patch_text(&self) -> Option<&str> {
         let direct = self.site.argument.as_str().filter(|_| self.site.tool == PATCH);
-        direct.or(self.command().filter(|cmd| cmd.contains("*** Begin Patch")))
+        direct.or(self.command().filter(|cmd| holds_patch(cmd)))
     }
 
     pub fn names(&self, subject: &Subject) -> bool {
@@ -115,13 +117,13 @@ impl Nested {
     }
 
     /// Whether the script cannot tell what this call did, but events will if it did anything.
-    pub fn is_left_to_events(&self, fate: Fate, logged: Logged) -> bool {
+    pub fn is_left_to_events(&self, result: CallResult, logged: Logged) -> bool {
         let covered = match &*self.site.tool {
             PATCH => logged.patches,
             COMMAND | "" => logged.commands,
             _ => false,
         };
-        covered && (fate == Fate::Unsure || !self.is_readable())
+        covered && (result == CallResult::Unsure || !self.is_readable())
     }
 
     pub fn may_hide_work(&self) -> bool {

@@ -1,9 +1,10 @@
 //! Finds the results of a script's commands in what the script chose to print.
 
-use super::response::{Response, Status, Transcript, without_notice};
+use super::response::{Response, Status, captured, without_notice};
 use super::{id_of, with_json};
 use crate::json::Json;
 use crate::sessions::event::Outcome;
+use crate::sessions::harness::captured::Captured;
 
 /// One response for each of `calls` commands and polls, in order. `None` if a result was printed
 /// whole, but in a shape that is not known.
@@ -13,7 +14,7 @@ pub fn responses(blocks: &[String], calls: usize) -> Option<Vec<Response>> {
     for block in blocks.iter().filter(|block| *block != "{}") {
         let results = whole_results(block)?;
         if results.is_empty() {
-            pieces.push(Response::ended(Outcome::Unknown, Transcript::new(block)));
+            pieces.push(Response::ended(Outcome::Unknown, captured(block)));
         }
         pieces.extend(results);
     }
@@ -26,7 +27,7 @@ pub fn responses(blocks: &[String], calls: usize) -> Option<Vec<Response>> {
     }
     // Nothing says which text is whose, so each call may have printed any of it.
     let text: Vec<&str> = pieces.iter().map(|piece| piece.output.text()).collect();
-    Some(vec![Response::ended(Outcome::Unknown, Transcript::partial(&text.join("\n"))); calls])
+    Some(vec![Response::ended(Outcome::Unknown, Captured::partial(&text.join("\n"))); calls])
 }
 
 fn whole_results(block: &str) -> Option<Vec<Response>> {
@@ -45,8 +46,7 @@ fn whole_results(block: &str) -> Option<Vec<Response>> {
         let read = |result: Json<'_>| {
             let text = result.get("output").str()?;
             // A patch that was caught on its way to the shell has its status in the text.
-            let told =
-                status(result).map(|status| Response { status, output: Transcript::new(&text) });
+            let told = status(result).map(|status| Response { status, output: captured(&text) });
             told.or_else(|| Response::parse(&text))
         };
         json.descendants().filter(is_result).map(read).collect()
@@ -58,7 +58,7 @@ fn cut_result(text: &str) -> Option<Response> {
     let (head, output) = text.split_once(r#","output":""#)?;
     let status = with_json(&format!("{head}}}"), status)?;
     let output = output.trim_end_matches("\"}").replace("\\r", "\r").replace("\\n", "\n");
-    Some(Response { status, output: Transcript::partial(&output) })
+    Some(Response { status, output: Captured::partial(&output) })
 }
 
 fn status(result: Json<'_>) -> Option<Status> {

@@ -117,7 +117,7 @@ impl Reader for Rollout {
         }
         if self.inherited.covers(record) {
             if self.inherited.is_doubtful(record) {
-                sink.emit(Event::blind("fork-boundary"));
+                sink.emit(Event::unread_work("fork-boundary"));
             }
             // The thread's own totals continue from the copied ones.
             self.usage.count(payload, None);
@@ -126,7 +126,7 @@ impl Reader for Rollout {
         self.tick(record, sink);
         match &*kind {
             "response_item" | "event_msg" if !payload.is_object() => {
-                sink.emit(Event::blind(&format!("field:{kind}.payload")));
+                sink.emit(Event::unread_work(&format!("field:{kind}.payload")));
                 return Content::Conversation;
             }
             "response_item" => return self.response_item(record, sink),
@@ -138,7 +138,7 @@ impl Reader for Rollout {
             known if QUIET_RECORDS.contains(&known) => {}
             // A copy of the parent's first record may follow, and pass for this thread's own.
             _ if self.thread == Thread::Unnamed && payload.get("id").exists() => {
-                sink.emit(Event::blind(&format!("record:{kind}")));
+                sink.emit(Event::unread_work(&format!("record:{kind}")));
             }
             _ => return unknown("record", record, sink),
         }
@@ -147,7 +147,7 @@ impl Reader for Rollout {
 
     fn conclude(&self, sink: &mut dyn Sink) {
         if self.exchange == Exchange::Answered && self.activity.awaits_results() {
-            sink.emit(Event::blind("call-without-result"));
+            sink.emit(Event::unread_work("call-without-result"));
         }
         self.activity.clone().conclude(sink);
     }
@@ -172,11 +172,11 @@ impl Rollout {
             return;
         }
         let Some(identity) = origin::identity(record, &self.path) else {
-            return sink.emit(Event::blind("field:session_meta.id"));
+            return sink.emit(Event::unread_work("field:session_meta.id"));
         };
         sink.emit(Event::Identified(&identity));
         if identity.parent.is_none() && meta.get("source").get("subagent").exists() {
-            sink.emit(Event::blind("field:session_meta.parent_thread_id"));
+            sink.emit(Event::unread_work("field:session_meta.parent_thread_id"));
         }
         if let Some(version) = meta.get("cli_version").str() {
             sink.emit(Event::Version(&version));
@@ -234,7 +234,7 @@ impl Rollout {
     fn message(&mut self, message: Json<'_>, sink: &mut dyn Sink) -> Content {
         let content = message.get("content");
         if !content.exists() {
-            sink.emit(Event::blind("field:message.content"));
+            sink.emit(Event::unread_work("field:message.content"));
         }
         match &*message.get("role").text() {
             "assistant" => {
@@ -250,7 +250,7 @@ impl Rollout {
                 .for_each(|block| lessons::from_hook(&block.get("text").text(), sink)),
             // What the person typed has an event of its own; the rest is Codex's boilerplate.
             "user" => {}
-            _ => sink.emit(Event::blind("field:message.role")),
+            _ => sink.emit(Event::unread_work("field:message.role")),
         }
         Content::Noise
     }
@@ -291,7 +291,7 @@ impl Rollout {
             }
             "entered_review_mode" | "EnteredReviewMode" => self.reviewing = true,
             "exited_review_mode" | "ExitedReviewMode" => self.reviewing = false,
-            "exec_command_end" | "CommandExecution" if self.is_bystander(event) => {}
+            "exec_command_end" | "CommandExecution" if self.is_not_the_agents(event) => {}
             "exec_command_end" | "CommandExecution" => {
                 return self.completion(event, Completion::command(event), sink);
             }
@@ -318,7 +318,7 @@ impl Rollout {
     }
 
     /// Whether a command event tells of something other than a command that the agent started.
-    fn is_bystander(&self, event: Json<'_>) -> bool {
+    fn is_not_the_agents(&self, event: Json<'_>) -> bool {
         let source = event.get("source");
         self.reviewing || source.is("user_shell") || source.is("unified_exec_interaction")
     }
@@ -331,7 +331,7 @@ impl Rollout {
     ) -> Content {
         match event.get("call_id").or(event.get("id")).str().zip(completion) {
             Some((id, completion)) => self.activity.completion(&id, completion, sink),
-            None => sink.emit(Event::blind(&format!("result:{}", event.get("type").text()))),
+            None => sink.emit(Event::unread_work(&format!("result:{}", event.get("type").text()))),
         }
         Content::Conversation
     }
@@ -345,7 +345,7 @@ impl Rollout {
         } else {
             self.end_turn(Turn::Completed, sink);
             if self.activity.awaits_results() {
-                sink.emit(Event::blind("call-without-result"));
+                sink.emit(Event::unread_work("call-without-result"));
             }
         }
     }

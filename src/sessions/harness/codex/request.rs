@@ -103,11 +103,11 @@ impl Invocation {
             }
             "write_stdin" => input(call.arguments, sink),
             "exec" => {
-                sink.emit(Event::blind("field:exec.input"));
+                sink.emit(Event::unread_work("field:exec.input"));
                 Request::Act(call.other())
             }
             "" => {
-                sink.emit(Event::blind("field:call.name"));
+                sink.emit(Event::unread_work("field:call.name"));
                 Request::Act(call.other())
             }
             name if BOOKKEEPING.contains(&name) => Request::Bookkeeping,
@@ -147,7 +147,7 @@ fn input(arguments: Json<'_>, sink: &mut dyn Sink) -> Request {
     // A poll may leave `chars` out, but then it has no other text either.
     let has_text = || arguments.entries().any(|(key, v)| key != "session_id" && v.is_string());
     if !arguments.is_object() || (text.is_none() && has_text()) {
-        sink.emit(Event::blind("field:write_stdin.chars"));
+        sink.emit(Event::unread_work("field:write_stdin.chars"));
     }
     Request::Input { process: id_of(arguments.get("session_id")), text: text.unwrap_or_default() }
 }

@@ -2,8 +2,9 @@
 
 use super::with_json;
 use crate::json::Json;
-use crate::scan::{self, starts};
-use crate::sessions::event::{Outcome, Output};
+use crate::sessions::event::Outcome;
+use crate::sessions::harness::captured::Captured;
+use crate::text::starts;
 
 pub const PATCH_APPLIED: &str = "Success. Updated the following files";
 
@@ -48,16 +49,16 @@ pub enum Status {
 #[derive(Clone)]
 pub struct Response {
     pub status: Status,
-    pub output: Transcript,
+    pub output: Captured,
 }
 
 impl Response {
-    pub fn ended(outcome: Outcome, output: Transcript) -> Self {
+    pub fn ended(outcome: Outcome, output: Captured) -> Self {
         Self { status: Status::Ended(outcome), output }
     }
 
     pub fn silent(outcome: Outcome) -> Self {
-        Self::ended(outcome, Transcript::default())
+        Self::ended(outcome, Captured::default())
     }
 
     /// `None` if the text has no known shape.
@@ -65,18 +66,18 @@ impl Response {
         if text.starts_with('{') {
             return with_json(text, |result| {
                 let code = result.get("metadata").get("exit_code").number()?;
-                let output = Transcript::new(&result.get("output").str()?);
+                let output = captured(&result.get("output").str()?);
                 Some(Self::ended(Outcome::Exited(code), output))
             });
         }
         match stated_outcome(text) {
-            Some(outcome) => Some(Self::ended(outcome, Transcript::new(text))),
+            Some(outcome) => Some(Self::ended(outcome, captured(text))),
             None => Self::under_header(text),
         }
     }
 
     fn under_header(text: &str) -> Option<Self> {
-        let (header, body) = scan::split_once(text, "\nOutput:")?;
+        let (header, body) = text.split_once("\nOutput:")?;
         let body = body.strip_prefix('\n').unwrap_or(body);
         let status = header.lines().rev().find_map(status_line).or_else(|| {
             let is_plain = |line: &str| PLAIN_HEADERS.iter().any(|known| line.starts_with(known));
@@ -86,7 +87,7 @@ impl Response {
             });
             header.lines().all(is_plain).then(|| inner.unwrap_or(Status::Ended(Outcome::Unknown)))
         })?;
-        Some(Self { status, output: Transcript::new(body) })
+        Some(Self { status, output: captured(body) })
     }
 }
 
@@ -142,63 +143,12 @@ pub fn without_notice(text: &str) -> &str {
     })
 }
 
-/// A command's output, which may arrive in pieces.
-#[derive(Clone, Default)]
-pub struct Transcript {
-    text: String,
-    clipped: bool,
-}
-
-impl Transcript {
-    /// A process that is polled for hours must not fill the memory.
-    const LIMIT: usize = 1 << 20;
-
-    pub fn new(text: &str) -> Self {
-        let body = without_notice(text);
-        let has = |mark| scan::mentions(body, mark);
-        let clipped = body.len() < text.len()
-            || has("truncated") && (has(" truncated…") || has(" truncated for persistence"))
-            || has("omitted") && (has("[... omitted ") || has(" bytes omitted ..."));
-        Self { text: body.to_owned(), clipped }
-    }
-
-    /// Text that may lack some or all of the output.
-    pub fn partial(text: &str) -> Self {
-        Self { clipped: true, ..Self::new(text) }
-    }
-
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
-    /// Adds a piece. Past the limit the middle goes, as it does in Codex.
-    pub fn append(&mut self, piece: &Self) {
-        self.text.push_str(&piece.text);
-        self.clipped |= piece.clipped;
-        if self.text.len() > Self::LIMIT {
-            let from = self.text.floor_char_boundary(Self::LIMIT / 4);
-            let to = self.text.floor_char_boundary(self.text.len() - Self::LIMIT / 4);
-            self.text.replace_range(from..to, "\n");
-            self.clipped = true;
-        }
-    }
-
-    /// The part that follows the end of `seen`.
-    pub fn after(&self, seen: &Self) -> Self {
-        let ending =
-            &seen.text[seen.text.floor_char_boundary(seen.text.len().saturating_sub(200))..];
-        let rest = self.text.strip_prefix(&seen.text);
-        let rest = rest.or_else(|| self.text.rsplit_once(ending).map(|(_, rest)| rest));
-        rest.map_or_else(|| Self::partial(""), Self::new)
-    }
-}
-
-impl Output for Transcript {
-    fn each_line(&self, visit: &mut dyn FnMut(&str)) {
-        self.text.each_line(visit);
-    }
-
-    fn is_clipped(&self) -> bool {
-        self.clipped
-    }
+/// A command's output, which Codex may have cut.
+pub fn captured(text: &str) -> Captured {
+    let body = without_notice(text);
+    let has = |mark| body.contains(mark);
+    let is_cut = body.len() < text.len()
+        || has("truncated") && (has(" truncated…") || has(" truncated for persistence"))
+        || has("omitted") && (has("[... omitted ") || has(" bytes omitted ..."));
+    if is_cut { Captured::partial(body) } else { Captured::whole(body) }
 }

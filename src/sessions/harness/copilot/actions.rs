@@ -2,14 +2,14 @@
 
 use super::record::Record;
 use super::shells::{Printed, State};
-use super::toolbox::{self, Purpose};
+use super::tools::{self, Purpose};
 use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Outcome, Sink};
 use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::calls::{Doubts, Waiting, report};
+use crate::sessions::harness::calls::{Deferred, Waiting, report};
 use crate::sessions::harness::jobs::Jobs;
-use crate::sessions::harness::suspicion::hints_at_failure;
 use crate::sessions::harness::tools::Call;
+use crate::sessions::work::suspicion::hints_at_failure;
 
 pub struct Actions {
     pub background: Jobs,
@@ -22,7 +22,7 @@ pub struct Actions {
 struct Pending {
     tool: String,
     purpose: Purpose,
-    doubts: Doubts,
+    unread: Deferred,
     agent: Option<u64>,
     wait: Wait,
 }
@@ -43,14 +43,14 @@ impl Actions {
 
     pub fn call(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
         let data = record.data;
-        let (Some(id), Some(tool)) = (data.get("toolCallId").str(), toolbox::name(data)) else {
-            return sink.emit(Event::blind("field:tool.execution_start"));
+        let (Some(id), Some(tool)) = (data.get("toolCallId").str(), tools::name(data)) else {
+            return sink.emit(Event::unread_work("field:tool.execution_start"));
         };
         sink.emit(Event::Call { tool: &tool });
         let call = Call { tool: &tool, arguments: data.get("arguments"), dir: self.dir.as_deref() };
-        let mut doubts = Doubts::default();
-        let purpose = toolbox::purpose(call, &self.mappings, &mut doubts);
-        let pending = Pending { tool, purpose, doubts, agent: record.agent, wait: Wait::Blocking };
+        let mut unread = Deferred::default();
+        let purpose = tools::purpose(call, &self.mappings, &mut unread);
+        let pending = Pending { tool, purpose, unread, agent: record.agent, wait: Wait::Blocking };
         if let Some(displaced) = self.waiting.insert(&id, pending) {
             displaced.report_unanswered(sink);
         }
@@ -62,12 +62,12 @@ impl Actions {
             if !data.get("isUserRequested").is_true()
                 && !data.get("error").get("code").is("interrupted")
             {
-                sink.emit(Event::blind("result-without-call"));
+                sink.emit(Event::unread_work("result-without-call"));
             }
             return;
         };
         if !rejects_call(data) {
-            call.doubts.report(sink);
+            call.unread.report(sink);
         }
         let understood = match data.get("success").bool() {
             Some(true) => self.succeed(call.purpose, data, sink) && !hints_at_failure(data),
@@ -78,7 +78,7 @@ impl Actions {
             }
         };
         if !understood {
-            sink.emit(Event::blind(&format!("result:{}", call.tool)));
+            sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
         }
     }
 
@@ -124,8 +124,8 @@ impl Actions {
             Some(State::Running { shell }) => {
                 self.background.start(shell, operation, printed.output, sink)
             }
-            Some(State::Exited(code)) => printed.report(&operation, Outcome::Exited(code), sink),
-            None => printed.report(&operation, usual, sink),
+            Some(State::Exited(code)) => report(&operation, Outcome::Exited(code), &printed, sink),
+            None => report(&operation, usual, &printed, sink),
         }
         content.is_string() && printed.state.is_some()
     }
@@ -181,9 +181,9 @@ impl Purpose {
 
 impl Pending {
     fn report_unanswered(&self, sink: &mut dyn Sink) {
-        self.doubts.report(sink);
+        self.unread.report(sink);
         if self.wait == Wait::Overdue && !matches!(self.purpose, Purpose::Bookkeeping) {
-            sink.emit(Event::blind("call-without-result"));
+            sink.emit(Event::unread_work("call-without-result"));
         }
         self.purpose.report(Outcome::CutOff, sink);
     }

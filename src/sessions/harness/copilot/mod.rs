@@ -6,7 +6,7 @@ mod places;
 mod reader;
 mod record;
 mod shells;
-mod toolbox;
+mod tools;
 mod usage;
 
 use super::Harness;

@@ -115,7 +115,7 @@ impl LogReader {
                 }
             }
             "session.model_change" | "session.context_changed" | "session.shutdown"
-                if !record.leads() => {}
+                if !record.is_main_thread() => {}
             "session.model_change" => {
                 request(data.get("newModel"), sink);
                 if data.get("source").is("startup") && self.turn.is_none() {
@@ -150,7 +150,7 @@ impl LogReader {
 
     /// Only the main thread names its model: a sub-agent's was not the operator's choice.
     fn reply(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
-        let model = record.data.get("model").str().filter(|_| record.leads());
+        let model = record.data.get("model").str().filter(|_| record.is_main_thread());
         sink.emit(Event::Reply { model: model.as_deref() });
         self.actions.move_on(record.agent, Wait::Overdue);
         let calls_tools = record.data.get("toolRequests").items().next().is_some();
@@ -183,7 +183,7 @@ impl LogReader {
     }
 
     fn set_turn(&mut self, record: &Record<'_>, turn: Turn, sink: &mut dyn Sink) {
-        if record.leads() {
+        if record.is_main_thread() {
             self.turn = Some(turn);
             sink.emit(Event::Turn(turn));
         }

@@ -28,7 +28,7 @@ impl<'a> Record<'a> {
         }
     }
 
-    pub fn leads(&self) -> bool {
+    pub fn is_main_thread(&self) -> bool {
         self.agent.is_none()
     }
 }

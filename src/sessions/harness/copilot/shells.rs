@@ -1,8 +1,8 @@
 //! Reads what a shell printed.
 
 use crate::json::Json;
-use crate::sessions::event::{Clipped, Operation, Outcome, Sink};
-use crate::sessions::harness::calls::report;
+use crate::sessions::event::{Outcome, Output, Sink};
+
 use crate::sessions::harness::jobs::Jobs;
 
 /// How the note opens that Copilot puts after a command's output.
@@ -34,23 +34,20 @@ impl<'a> Printed<'a> {
 
     /// Takes this as a poll of a background command. Each shows the output from its start.
     pub fn update(&self, jobs: &mut Jobs, shell: &str, sink: &mut dyn Sink) {
-        if let Some(State::Exited(code)) = self.state {
-            if let Some(job) = jobs.take(shell) {
-                self.report(&job.operation, Outcome::Exited(code), sink);
-            }
-        } else if let Some(job) =
-            jobs.get_mut(shell).filter(|job| job.output().len() < self.output.len())
-        {
-            job.forget_output();
-            job.append(self.output);
+        match self.state {
+            Some(State::Exited(code)) => jobs.finish(shell, Outcome::Exited(code), self, sink),
+            _ => jobs.observe(shell, &self.output),
         }
     }
+}
 
-    pub fn report(&self, operation: &Operation, outcome: Outcome, sink: &mut dyn Sink) {
-        match self.is_preview {
-            true => report(operation, outcome, &Clipped(&self.output), sink),
-            false => report(operation, outcome, &self.output, sink),
-        }
+impl Output for Printed<'_> {
+    fn each_line(&self, visit: &mut dyn FnMut(&str)) {
+        self.output.each_line(visit);
+    }
+
+    fn is_clipped(&self) -> bool {
+        self.is_preview
     }
 }
 

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use super::background::Background;
 use super::shell::{self, Ended, Ran, Spilled};
-use super::{places, toolbox};
+use super::{places, tools};
 use crate::json::Json;
 use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink, Turn};
 use crate::sessions::harness::LogContext;
-use crate::sessions::harness::calls::{Seen, Waiting, report};
-use crate::sessions::harness::suspicion::hints_at_failure;
+use crate::sessions::harness::calls::{Deferred, Seen, Waiting, report};
 use crate::sessions::harness::tools::Call;
+use crate::sessions::work::suspicion::hints_at_failure;
 
 /// Words of the errors for a call that the model got wrong, so that nothing ran.
 const REJECTIONS: &[&str] = &["not found in registry", "\" not found.", "params must have"];
@@ -41,13 +41,6 @@ pub enum Wait {
     Overdue,
 }
 
-/// Drops what could not be read in a call, where that does not matter or not yet.
-struct Unheard;
-
-impl Sink for Unheard {
-    fn emit(&mut self, _: Event<'_>) {}
-}
-
 impl Actions {
     pub fn new(source: LogContext) -> Self {
         let (background, waiting, known) = Default::default();
@@ -66,7 +59,7 @@ impl Actions {
     /// Reads one entry. Returns the state of the turn, unless the entry is a mere repeat.
     pub fn read(&mut self, entry: Json<'_>, sink: &mut dyn Sink) -> Option<Turn> {
         let (Some(id), Some(tool)) = (entry.get("id").str(), entry.get("name").str()) else {
-            sink.emit(Event::blind("field:toolCalls"));
+            sink.emit(Event::unread_work("field:toolCalls"));
             return Some(Turn::Open);
         };
         let is_new = self.known.insert(&id);
@@ -87,15 +80,19 @@ impl Actions {
                 if !is_new {
                     return None;
                 }
-                let operation =
-                    toolbox::operation(call, Json::MISSING, &self.source.tools, &mut Unheard);
+                let operation = tools::operation(
+                    call,
+                    Json::MISSING,
+                    &self.source.tools,
+                    &mut Deferred::default(),
+                );
                 if let Some(displaced) =
                     self.waiting.insert(&id, Pending { operation, wait: Wait::Running })
                 {
                     displaced.report(sink);
                 }
             }
-            _ => sink.emit(Event::blind(&format!("status:{status}"))),
+            _ => sink.emit(Event::unread_work(&format!("status:{status}"))),
         }
         Some(if status == "cancelled" { Turn::Interrupted } else { Turn::Open })
     }
@@ -106,21 +103,21 @@ impl Actions {
         let says = |words: &[&str]| words.iter().any(|word| error.contains(word));
         let (display, mappings) = (entry.get("resultDisplay"), &self.source.tools);
         let operation = match says(REJECTIONS) {
-            true => toolbox::operation(call, display, mappings, &mut Unheard),
-            false => toolbox::operation(call, display, mappings, sink),
+            true => tools::operation(call, display, mappings, &mut Deferred::default()),
+            false => tools::operation(call, display, mappings, sink),
         };
-        if entry.get("agentId").exists() || (succeeded && call.tool == toolbox::DELEGATE) {
+        if entry.get("agentId").exists() || (succeeded && call.tool == tools::DELEGATE) {
             sink.emit(Event::Delegated);
         }
         let was_withheld = display.text().starts_with("Tool result blocked:");
         if was_withheld || succeeded && hints_at_failure(response(entry)) {
-            sink.emit(Event::blind(&format!("result:{}", call.tool)));
+            sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
         }
         if succeeded && !mappings.contains(call.tool) {
-            if call.tool == toolbox::POLL {
+            if call.tool == tools::POLL {
                 self.background.poll(call.arguments, &result_text(entry), sink);
             } else if self.background.is_named_in(call.arguments) {
-                sink.emit(Event::blind(&format!("poll:{}", call.tool)));
+                sink.emit(Event::unread_work(&format!("poll:{}", call.tool)));
             }
         }
         let outcome = match &*entry.get("status").text() {
@@ -159,12 +156,12 @@ impl Actions {
                 self.report_ended(&operation, &ended, &shown, sink);
             }
             // The shell's own failures have a trailer, so this command never ran.
-            None if logged == Outcome::Failed && call.tool == toolbox::SHELL => {
+            None if logged == Outcome::Failed && call.tool == tools::SHELL => {
                 report(&operation, Outcome::Refused, &"", sink);
             }
             None if logged == Outcome::SUCCESS => {
-                if call.tool == toolbox::SHELL || result.is_empty() {
-                    sink.emit(Event::blind(&format!("result:{}", call.tool)));
+                if call.tool == tools::SHELL || result.is_empty() {
+                    sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
                 }
                 report(&operation, Outcome::Unknown, &result, sink);
             }
@@ -202,7 +199,9 @@ impl Actions {
         }
         match self.waiting.get_mut(&id) {
             Some(call) if call.wait == Wait::Running => call.wait = Wait::Overdue,
-            None if !self.known.contains(&id) => sink.emit(Event::blind("result-without-call")),
+            None if !self.known.contains(&id) => {
+                sink.emit(Event::unread_work("result-without-call"))
+            }
             _ => {}
         }
     }
@@ -223,7 +222,7 @@ impl Actions {
 impl Pending {
     fn report(&self, sink: &mut dyn Sink) {
         if self.wait == Wait::Overdue {
-            sink.emit(Event::blind("call-without-result"));
+            sink.emit(Event::unread_work("call-without-result"));
         }
         if let Some(operation) = &self.operation {
             report(operation, Outcome::CutOff, &"", sink);

@@ -3,6 +3,7 @@
 
 use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Sink};
+use crate::sessions::harness::captured::Captured;
 use crate::sessions::harness::jobs::Jobs;
 
 #[derive(Default)]
@@ -19,18 +20,18 @@ impl Background {
 
     pub fn poll(&mut self, arguments: Json<'_>, result: &str, sink: &mut dyn Sink) {
         let Some(pid) = arguments.get("pid").number::<u64>() else {
-            return sink.emit(Event::blind("field:read_background_output.pid"));
+            return sink.emit(Event::unread_work("field:read_background_output.pid"));
         };
         let Some(job) = self.0.get_mut(&pid.to_string()) else { return };
         let (heading, output) = result.split_once('\n').unwrap_or((result, ""));
         match heading {
             "Log is empty." => return,
-            "Full Log Output:" => job.forget_output(),
+            "Full Log Output:" => job.output = Captured::default(),
             _ if heading.starts_with("Showing last ") => {}
             _ if heading.starts_with("Output too large.") => {}
-            _ => return sink.emit(Event::blind("result:read_background_output")),
+            _ => return sink.emit(Event::unread_work("result:read_background_output")),
         }
-        job.append(output);
+        job.output.append_lines(&output);
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {

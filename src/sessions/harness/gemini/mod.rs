@@ -10,7 +10,7 @@ mod copies;
 mod places;
 mod reader;
 mod shell;
-mod toolbox;
+mod tools;
 
 use super::Harness;
 

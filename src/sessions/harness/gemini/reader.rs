@@ -10,9 +10,9 @@ use super::{context, places};
 use crate::json::Json;
 use crate::sessions::event::{Event, Identity, Mode, Sink, Tokens, Turn};
 use crate::sessions::harness::calls::Seen;
-use crate::sessions::harness::suspicion::is_call_like;
 use crate::sessions::harness::tools::unknown_record;
 use crate::sessions::harness::{Content, LogContext, Reader, SideFiles};
+use crate::sessions::work::suspicion::is_call_like;
 
 const CHANGES: &[&str] = &["$set", "$patch", "$rewindTo"];
 const MESSAGES: &[&str] = &["user", "gemini", "info", "warning", "error"];
@@ -124,7 +124,7 @@ impl JournalReader {
 
     fn message(&mut self, message: Json<'_>, sink: &mut dyn Sink) -> Content {
         let (Some(id), Some(kind)) = (message.get("id").str(), message.get("type").str()) else {
-            sink.emit(Event::blind("field:message"));
+            sink.emit(Event::unread_work("field:message"));
             return Content::Conversation;
         };
         if self.copies.include(&id, message) {
@@ -138,7 +138,7 @@ impl JournalReader {
         match &*kind {
             "gemini" => self.reply(&id, message, is_new, sink),
             _ if message.get("toolCalls").exists() => {
-                sink.emit(Event::blind(&format!("message:{kind}")));
+                sink.emit(Event::unread_work(&format!("message:{kind}")));
                 Content::Conversation
             }
             _ if !is_new => Content::Noise,
@@ -191,13 +191,13 @@ impl JournalReader {
             sink.emit(Event::Tokens(tokens(message.get("tokens"))));
         }
         if calls.exists() && !calls.is_array() {
-            sink.emit(Event::blind("field:toolCalls"));
+            sink.emit(Event::unread_work("field:toolCalls"));
         }
         let is_known = |key: &str| matches!(key, "toolCalls" | "content" | "thoughts" | "tokens");
         for (key, _) in
             message.entries().filter(|(key, value)| !is_known(key) && is_call_like(*value))
         {
-            sink.emit(Event::blind(&format!("field:{key}")));
+            sink.emit(Event::unread_work(&format!("field:{key}")));
         }
         for entry in calls.items() {
             let Some(turn) = self.actions.read(entry, sink) else { continue };
@@ -251,7 +251,7 @@ fn is_answer(message: Json<'_>) -> bool {
 fn check_content(message: Json<'_>, sink: &mut dyn Sink) {
     let content = message.get("content");
     if !content.is_string() && !content.is_array() {
-        sink.emit(Event::blind("field:content"));
+        sink.emit(Event::unread_work("field:content"));
     }
     for part in content.items().filter(|part| !PARTS.iter().any(|key| part.get(key).exists())) {
         let key = part.entries().next().map(|(key, _)| key).unwrap_or_default();

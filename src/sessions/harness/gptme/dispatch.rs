@@ -4,9 +4,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::message::{MessageKind, number_after};
 use super::printed::{Printed, Ran};
 use super::request::{Request, Tool};
-use super::said::{Said, number_after};
 use super::{jobs, operations, python, tmux};
 use crate::hash;
 use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
@@ -20,27 +20,31 @@ struct Pending {
     /// The instructions of a `tmux` call that have no result yet, once one has.
     instructions: Option<VecDeque<String>>,
     /// A message came in its turn that may be its result in a shape that is not known.
-    puzzled: bool,
+    may_be_answered: bool,
 }
 
 impl Pending {
     /// Whether a message without an id can be this call's result, given that its turn has come.
-    fn takes(&self, said: Said) -> bool {
+    fn takes(&self, kind: MessageKind) -> bool {
         let in_free_text = !has_known_results(self.request.tool) || jobs::is_control(&self.request);
-        match said {
-            Said::Failed | Said::Refused => true,
-            Said::Text => in_free_text && self.request.id.is_none(),
+        match kind {
+            MessageKind::Failed | MessageKind::Refused => true,
+            MessageKind::Text => in_free_text && self.request.id.is_none(),
             _ => self.request.tool == Tool::Foreign,
         }
     }
 
     /// Whether a message has the shape of this tool's results.
-    fn owns(&self, said: Said) -> bool {
+    fn owns(&self, kind: MessageKind) -> bool {
         match self.request.tool {
-            Tool::Shell => matches!(said, Said::Ran | Said::JobStarted | Said::JobStatus),
-            Tool::Edit | Tool::PatchMany => matches!(said, Said::Wrote | Said::Unchanged),
-            Tool::Python => said == Said::Evaluated,
-            Tool::Tmux => said == Said::Pane,
+            Tool::Shell => {
+                matches!(kind, MessageKind::Ran | MessageKind::JobStarted | MessageKind::JobStatus)
+            }
+            Tool::Edit | Tool::PatchMany => {
+                matches!(kind, MessageKind::Wrote | MessageKind::Unchanged)
+            }
+            Tool::Python => kind == MessageKind::Evaluated,
+            Tool::Tmux => kind == MessageKind::Pane,
             _ => false,
         }
     }
@@ -85,15 +89,15 @@ impl Dispatch {
 
     pub fn expect(&mut self, requests: Vec<Request>) {
         self.after_damage = false;
-        let pending = |request| Pending { request, instructions: None, puzzled: false };
+        let pending = |request| Pending { request, instructions: None, may_be_answered: false };
         self.pending.extend(requests.into_iter().map(pending));
     }
 
     /// Something unreadable came, which may have been a call or the next call's result.
-    pub fn puzzle(&mut self) {
+    pub fn note_damage(&mut self) {
         self.after_damage = true;
         if let Some(call) = self.pending.front_mut() {
-            call.puzzled = true;
+            call.may_be_answered = true;
         }
     }
 
@@ -102,25 +106,31 @@ impl Dispatch {
     }
 
     /// Takes a system message, and says whether it was a call's result.
-    pub fn hear(&mut self, said: Said, text: &str, id: Option<&str>, sink: &mut dyn Sink) -> bool {
-        if matches!(said, Said::JobStatus | Said::JobEnded) {
+    pub fn take_message(
+        &mut self,
+        kind: MessageKind,
+        text: &str,
+        id: Option<&str>,
+        sink: &mut dyn Sink,
+    ) -> bool {
+        if matches!(kind, MessageKind::JobStatus | MessageKind::JobEnded) {
             jobs::follow(text, &Printed::new(text, &*self.side_files), &mut self.jobs, sink);
         }
         let call = match id {
             Some(id) => self.take_by_id(id),
-            None if said == Said::JobEnded => None,
-            None => self.take_by_order(said, text, sink),
+            None if kind == MessageKind::JobEnded => None,
+            None => self.take_by_order(kind, text, sink),
         };
-        if call.is_none() && said == Said::Failed && self.after_damage {
-            sink.emit(Event::blind("result-without-call"));
+        if call.is_none() && kind == MessageKind::Failed && self.after_damage {
+            sink.emit(Event::unread_work("result-without-call"));
         }
         let Some(call) = call else { return false };
         if call.instructions.is_none() {
             sink.emit(Event::Call { tool: &call.request.name });
         }
         match call.request.tool {
-            Tool::Tmux => self.settle_tmux(call, said, text, sink),
-            _ => self.settle(&call.request, said, text, sink),
+            Tool::Tmux => self.settle_tmux(call, kind, text, sink),
+            _ => self.settle(&call.request, kind, text, sink),
         }
         true
     }
@@ -147,11 +157,17 @@ impl Dispatch {
         self.pending.remove(at)
     }
 
-    fn take_by_order(&mut self, said: Said, text: &str, sink: &mut dyn Sink) -> Option<Pending> {
+    fn take_by_order(
+        &mut self,
+        kind: MessageKind,
+        text: &str,
+        sink: &mut dyn Sink,
+    ) -> Option<Pending> {
         let first = self.pending.front_mut()?;
-        if !first.takes(said) {
-            first.puzzled |= said == Said::Text && has_known_results(first.request.tool);
-            let owner = |call: &Pending| call.owns(said);
+        if !first.takes(kind) {
+            first.may_be_answered |=
+                kind == MessageKind::Text && has_known_results(first.request.tool);
+            let owner = |call: &Pending| call.owns(kind);
             let is_echoed = |call: &Pending| owner(call) && echoes(text, &call.request);
             let has_choice = self.pending.len() > 1;
             let echoed = self.pending.iter().position(|call| has_choice && is_echoed(call));
@@ -164,8 +180,8 @@ impl Dispatch {
     /// Gives up on the first `count` calls.
     fn close(&mut self, count: usize, closure: Closure, sink: &mut dyn Sink) {
         let closed: Vec<Pending> = self.pending.drain(..count).collect();
-        for Pending { request, instructions, puzzled } in closed {
-            let mut lost = puzzled;
+        for Pending { request, instructions, may_be_answered } in closed {
+            let mut lost = may_be_answered;
             if request.dispatched && instructions.is_none() {
                 sink.emit(Event::Call { tool: &request.name });
                 if let Some(operation) = self.operation(&request, "", sink) {
@@ -175,7 +191,7 @@ impl Dispatch {
                 }
             }
             if lost {
-                sink.emit(Event::blind(&format!("result:{}", request.name)));
+                sink.emit(Event::unread_work(&format!("result:{}", request.name)));
             }
         }
     }
@@ -184,50 +200,58 @@ impl Dispatch {
         operations::read(request, result, self.dir.as_deref(), &self.tools, sink)
     }
 
-    fn settle(&mut self, request: &Request, said: Said, text: &str, sink: &mut dyn Sink) {
-        let is_poll = said == Said::JobStatus || (said == Said::Text && jobs::is_control(request));
+    fn settle(&mut self, request: &Request, kind: MessageKind, text: &str, sink: &mut dyn Sink) {
+        let is_poll = kind == MessageKind::JobStatus
+            || (kind == MessageKind::Text && jobs::is_control(request));
         if is_poll && request.tool == Tool::Shell {
             return;
         }
         // A tool that the model made up hides no work, whatever its arguments look like.
-        let made_up = said == Said::Refused && !request.dispatched && request.tool == Tool::Foreign;
-        let operation = match made_up || said == Said::Unchanged {
+        let made_up =
+            kind == MessageKind::Refused && !request.dispatched && request.tool == Tool::Foreign;
+        let operation = match made_up || kind == MessageKind::Unchanged {
             true => Some(Operation::Other { fingerprint: hash::of(&request.arguments) }),
             false => self.operation(request, text, sink),
         };
         let Some(operation) = operation else { return };
-        if said == Said::Evaluated && python::outcome(text, &operation) == Outcome::SUCCESS {
+        if kind == MessageKind::Evaluated && python::outcome(text, &operation) == Outcome::SUCCESS {
             let started =
                 request.with_arguments(|cell| python::sub_agents_started(&cell.get("code").text()));
             (0..started).for_each(|_| sink.emit(Event::Delegated));
         }
         let printed = |body| Printed::new(body, &*self.side_files);
         let mut tell = |outcome, output: &dyn Output| report(&operation, outcome, output, sink);
-        match (said, Ran::parse(text)) {
-            (Said::Refused, _) => tell(Outcome::Refused, &""),
-            (Said::Failed, _) => tell(failure(text), &text),
-            (Said::Ran, Some(Ran { outcome: Some(outcome), body, .. })) => {
+        match (kind, Ran::parse(text)) {
+            (MessageKind::Refused, _) => tell(Outcome::Refused, &""),
+            (MessageKind::Failed, _) => tell(failure(text), &text),
+            (MessageKind::Ran, Some(Ran { outcome: Some(outcome), body, .. })) => {
                 tell(outcome, &printed(body))
             }
-            (Said::JobStarted, _) => self.jobs.start(jobs::id(text), operation, "", sink),
+            (MessageKind::JobStarted, _) => self.jobs.start(jobs::id(text), operation, "", sink),
             _ if request.tool == Tool::Bookkeeping => {
                 self.jobs.start(jobs::id(text), operation, "", sink)
             }
-            (Said::Evaluated, _) => tell(python::outcome(text, &operation), &printed(text)),
-            (Said::Wrote | Said::Unchanged, _) if request.tool != Tool::Shell => {
+            (MessageKind::Evaluated, _) => tell(python::outcome(text, &operation), &printed(text)),
+            (MessageKind::Wrote | MessageKind::Unchanged, _) if request.tool != Tool::Shell => {
                 tell(Outcome::SUCCESS, &"")
             }
-            _ if said != Said::Ran && !has_known_results(request.tool) => {
+            _ if kind != MessageKind::Ran && !has_known_results(request.tool) => {
                 tell(Outcome::SUCCESS, &text)
             }
             _ => {
                 tell(Outcome::Unknown, &"");
-                sink.emit(Event::blind(&format!("result:{}", request.name)));
+                sink.emit(Event::unread_work(&format!("result:{}", request.name)));
             }
         }
     }
 
-    fn settle_tmux(&mut self, mut call: Pending, said: Said, text: &str, sink: &mut dyn Sink) {
+    fn settle_tmux(
+        &mut self,
+        mut call: Pending,
+        kind: MessageKind,
+        text: &str,
+        sink: &mut dyn Sink,
+    ) {
         let mut instructions = call.instructions.take().unwrap_or_else(|| {
             match self.operation(&call.request, text, sink) {
                 Some(Operation::Command { script, .. }) => tmux::instructions(&script).into(),
@@ -236,9 +260,9 @@ impl Dispatch {
         });
         let Some(instruction) = instructions.pop_front() else { return };
         let screen = Printed::new(text, &*self.side_files);
-        let answer = tmux::Answer { said, text, screen: &screen, dir: self.dir.clone() };
+        let answer = tmux::Answer { kind, text, screen: &screen, dir: self.dir.clone() };
         tmux::follow(&instruction, answer, &mut self.panes, sink);
-        if !instructions.is_empty() && said != Said::Refused {
+        if !instructions.is_empty() && kind != MessageKind::Refused {
             self.pending.push_front(Pending { instructions: Some(instructions), ..call });
         }
     }

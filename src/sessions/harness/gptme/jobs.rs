@@ -1,7 +1,7 @@
 //! The shell's background jobs, and the commands that gptme adds to control them.
 
+use super::message::number_after;
 use super::request::{Request, Tool};
-use super::said::number_after;
 use crate::sessions::event::{Clipped, Event, Outcome, Output, Sink};
 use crate::sessions::harness::jobs::Jobs;
 
@@ -51,7 +51,7 @@ pub fn follow(text: &str, output: &dyn Output, jobs: &mut Jobs, sink: &mut dyn S
     match code {
         Some(code) if !more_may_come => jobs.finish(id(text), Outcome::Exited(code), output, sink),
         None if status.starts_with("terminated") => jobs.end(id(text), Outcome::CutOff),
-        None if status.contains("finished") => sink.emit(Event::blind("result:job")),
+        None if status.contains("finished") => sink.emit(Event::unread_work("result:job")),
         _ => jobs.observe(id(text), output),
     }
 }

@@ -1,8 +1,6 @@
 //! Finds the fenced blocks of a reply where gptme finds them, which is not where CommonMark
 //! does: fences of equal length nest, and a fence inside a script's string is text.
 
-use crate::scan;
-
 const SHELLS: &[&str] = &["shell", "sh", "bash", "zsh", "fish", "ksh", "nu", "ps1", "powershell"];
 const THINKING: [(&str, &str); 2] = [("<thinking>", "</thinking>"), ("<think>", "</think>")];
 
@@ -20,7 +18,7 @@ pub struct Block<'a> {
 
 /// The reply's closed top-level blocks.
 pub fn blocks(reply: &str) -> Vec<Block<'_>> {
-    let mut lines: Vec<&str> = scan::lines(after_thinking(reply)).collect();
+    let mut lines: Vec<&str> = after_thinking(reply).lines().collect();
     let mut blocks = Vec::new();
     let mut at = 0;
     while let Some(&line) = lines.get(at) {
@@ -52,7 +50,7 @@ pub fn bare_fence(line: &str) -> Option<usize> {
 }
 
 fn after_thinking(reply: &str) -> &str {
-    if !scan::mentions(reply, "think") {
+    if !reply.contains("think") {
         return reply;
     }
     let opens_a_line = |text: &str, tag| text.lines().any(|line| line.starts_with(tag));

@@ -1,19 +1,19 @@
 //! gptme: one folder per session, whose log is a flat list of messages.
 //!
-//! Calls are text inside a reply, and results are prose. [`request`] finds the calls, [`said`]
+//! Calls are text inside a reply, and results are prose. [`request`] finds the calls, [`message`]
 //! tells what a system message says, and [`dispatch`] pairs the two.
 
 mod dispatch;
 mod folder;
 mod jobs;
 mod markdown;
+mod message;
+mod metadata;
 mod operations;
 mod printed;
 mod python;
 mod reader;
 mod request;
-mod said;
-mod setting;
 mod tmux;
 mod xml;
 

@@ -1,7 +1,7 @@
 //! What each of gptme's tools sets out to do.
 
+use super::message::MessageKind;
 use super::request::{Request, Tool};
-use super::said::Said;
 use super::{jobs, python};
 use crate::json::{Index, Json};
 use crate::sessions::event::{Event, Operation, Sink};
@@ -63,8 +63,8 @@ fn edit(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Operation {
     if paths.is_empty() {
         // A model may forget the path, but an unknown key may be the path under a new name.
         let has_new_key = call.arguments.entries().any(|(key, _)| !EDIT_KEYS.contains(&&*key));
-        if has_new_key || Said::of(result) == Said::Wrote {
-            sink.emit(Event::blind(&format!("field:{}.path", call.tool)));
+        if has_new_key || MessageKind::of(result) == MessageKind::Wrote {
+            sink.emit(Event::unread_work(&format!("field:{}.path", call.tool)));
         }
         return call.other();
     }

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::markdown;
 use crate::hash;
-use crate::scan;
 use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::SideFiles;
 
@@ -25,10 +24,10 @@ impl<'a> Ran<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let (header, rest) = text.split_once(':')?;
         let (echo, body) = match rest.strip_prefix("\n```bash\n") {
-            Some(fenced) => scan::split_once(fenced, "\n```\n")?,
-            None => scan::split_once(rest.strip_prefix(" `")?, "`\n")?,
+            Some(fenced) => fenced.split_once("\n```\n")?,
+            None => rest.strip_prefix(" `")?.split_once("`\n")?,
         };
-        let before = |body, note| scan::split_once(body, note).map_or(body, |(before, _)| before);
+        let before = |body: &'a str, note| body.split_once(note).map_or(body, |(before, _)| before);
         let body = POSTSCRIPTS.into_iter().fold(body, before).trim();
         let outcome = match header {
             "Command interrupted" => Some(Outcome::CutOff),
@@ -59,8 +58,9 @@ impl<'a> Printed<'a> {
         let mut printed = Self { body, saved: Vec::new(), clipped: false };
         let job_log = || body.lines().rfind(|line| line.starts_with("Full output: `"));
         // One cut each in standard output and standard error; any more were merely printed.
-        let may_be_cut = scan::mentions(body, "truncated") || scan::mentions(body, "Pruned to");
-        let mut paths: Vec<_> = scan::lines(if may_be_cut { body } else { "" })
+        let may_be_cut = body.contains("truncated") || body.contains("Pruned to");
+        let mut paths: Vec<_> = (if may_be_cut { body } else { "" })
+            .lines()
             .filter(|line| marks_a_cut(line))
             .take(2)
             .map(|mark| saved_path(mark).or_else(|| saved_path(job_log()?)))
@@ -77,7 +77,7 @@ impl<'a> Printed<'a> {
 
     fn shown(&self) -> impl Iterator<Item = &'a str> {
         let mut fenced = false;
-        scan::lines(self.body).filter_map(move |line| {
+        self.body.lines().filter_map(move |line| {
             if let Some(width) = markdown::fence(line) {
                 // Fences in the output are not escaped, so none is trusted to end it.
                 fenced |= matches!(&line[width..], "stdout" | "stderr" | "output");
@@ -112,7 +112,7 @@ impl Output for Printed<'_> {
 }
 
 fn marks_a_cut(line: &str) -> bool {
-    (scan::starts(line, &CUT_MARKS) && line.contains("truncated"))
+    (crate::text::starts(line, &CUT_MARKS) && line.contains("truncated"))
         || (line.starts_with("Pruned to ") && line.contains(" lines for the current query"))
 }
 

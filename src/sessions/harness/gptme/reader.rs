@@ -1,15 +1,15 @@
 //! Follows a conversation message by message.
 
 use super::dispatch::Dispatch;
+use super::message::MessageKind;
+use super::metadata::Metadata;
 use super::python;
 use super::request::{Reply, Request, Tool};
-use super::said::Said;
-use super::setting::Setting;
 use crate::hash;
 use crate::json::Json;
 use crate::sessions::event::{Event, Mode, Sink, Tokens, Turn};
-use crate::sessions::harness::suspicion::hints_at_failure;
 use crate::sessions::harness::{Content, LogContext, Reader, lessons, tools};
+use crate::sessions::work::suspicion::hints_at_failure;
 
 const LESSONS: &str = "# Relevant Lessons";
 /// Introduces the summary that `/compact` puts in the place of earlier messages.
@@ -24,7 +24,7 @@ const FATAL_ERRORS: [&str; 4] = [
 ];
 
 pub struct Conversation {
-    setting: Setting,
+    session: Metadata,
     dispatch: Dispatch,
     messages: usize,
     /// `None` until the user or the model has spoken.
@@ -38,28 +38,30 @@ pub struct Conversation {
 impl Reader for Conversation {
     fn record(&mut self, record: Json<'_>, sink: &mut dyn Sink) -> Content {
         if self.messages == 0 {
-            self.setting.introduce(sink);
+            self.session.introduce(sink);
         }
         self.messages += 1;
         let (role, content) = (record.get("role").text(), record.get("content"));
         match (&*role, content.str()) {
             ("system", Some(text)) if self.is_prompt(record, &text) => {
-                self.setting.read_prompt(&text, sink);
+                self.session.read_prompt(&text, sink);
                 return Content::Noise;
             }
-            _ if self.messages <= self.setting.inherited => return Content::Noise,
+            _ if self.messages <= self.session.inherited => return Content::Noise,
             ("system", Some(text)) => {
                 self.note_time(record, sink);
                 return self.system(record, &text, sink);
             }
             ("user", Some(text)) => self.user(record, &text, sink),
             ("assistant", Some(text)) => self.assistant(record, &text, sink),
-            ("system" | "user" | "assistant", None) => sink.emit(Event::blind("field:content")),
-            ("", _) if content.exists() => sink.emit(Event::blind("field:role")),
+            ("system" | "user" | "assistant", None) => {
+                sink.emit(Event::unread_work("field:content"))
+            }
+            ("", _) if content.exists() => sink.emit(Event::unread_work("field:role")),
             (role, text) if content.exists() => {
                 // Still a step, so that a fork gets no credit for its copy of it.
                 self.begin_step(record, &text.unwrap_or_default(), sink);
-                sink.emit(Event::blind(&format!("role:{role}")));
+                sink.emit(Event::unread_work(&format!("role:{role}")));
             }
             _ => tools::unknown_record(
                 &format!("record:{}", record.get("type").text()),
@@ -71,12 +73,12 @@ impl Reader for Conversation {
     }
 
     fn damage(&mut self) {
-        self.dispatch.puzzle();
+        self.dispatch.note_damage();
     }
 
     fn conclude(&self, sink: &mut dyn Sink) {
         self.dispatch.clone().conclude(sink);
-        if !self.exited && self.setting.has_exited() {
+        if !self.exited && self.session.has_exited() {
             sink.emit(Event::Exited);
         }
     }
@@ -84,9 +86,9 @@ impl Reader for Conversation {
 
 impl Conversation {
     pub fn new(source: LogContext) -> Self {
-        let setting = Setting::new(&source);
+        let session = Metadata::new(&source);
         Self {
-            setting,
+            session,
             dispatch: Dispatch::new(source),
             messages: 0,
             turn: None,
@@ -100,7 +102,7 @@ impl Conversation {
         let is_first =
             self.turn.is_none() && !text.starts_with(SUMMARY) && !text.starts_with(LESSONS);
         !record.get("call_id").exists()
-            && ((is_first && !Said::of(text).shows_work() && !is_fatal(record, text))
+            && ((is_first && !MessageKind::of(text).shows_work() && !is_fatal(record, text))
                 || (record.get("pinned").is_true() && record.get("hide").is_true()))
     }
 
@@ -121,17 +123,17 @@ impl Conversation {
         let reply = Reply {
             text,
             dispatched: &dispatched,
-            expects_xml: self.setting.xml,
+            expects_xml: self.session.xml,
             tools: &self.dispatch.tools,
         };
         let requests = reply.requests();
         for name in dispatched.iter().filter(|name| !requests.iter().any(|call| call.is_to(name))) {
-            sink.emit(Event::blind(&format!("call:{name}")));
+            sink.emit(Event::unread_work(&format!("call:{name}")));
         }
-        if self.setting.loses_sub_agents()
-            && (self.setting.is_named_as_sub_agent() || requests.iter().any(directs_sub_agent))
+        if self.session.loses_sub_agents()
+            && (self.session.is_named_as_sub_agent() || requests.iter().any(directs_sub_agent))
         {
-            sink.emit(Event::blind("unlinked-sub-agent"));
+            sink.emit(Event::unread_work("unlinked-sub-agent"));
         }
         let waits = !dispatched.is_empty() || requests.iter().any(|call| call.id.is_some());
         self.dispatch.expect(requests);
@@ -147,12 +149,12 @@ impl Conversation {
         self.dispatch.end_step(sink);
         // A resumed run starts in the workspace again.
         if self.exited || self.dispatch.dir.is_none() {
-            self.dispatch.dir.clone_from(&self.setting.start_dir);
+            self.dispatch.dir.clone_from(&self.session.start_dir);
         }
         match record.get("timestamp").str() {
             // Without it, a fork's copied history cannot be told from its own.
-            None => sink.emit(Event::blind("field:timestamp")),
-            Some(_) if self.setting.identity.parent.is_some() => {}
+            None => sink.emit(Event::unread_work("field:timestamp")),
+            Some(_) if self.session.identity.parent.is_some() => {}
             Some(stamp) => sink.emit(Event::Step(hash::chain(hash::of(&stamp), text))),
         }
         self.note_time(record, sink);
@@ -160,7 +162,7 @@ impl Conversation {
 
     fn system(&mut self, record: Json<'_>, text: &str, sink: &mut dyn Sink) -> Content {
         let id = record.get("call_id").str();
-        let said = Said::of(text);
+        let kind = MessageKind::of(text);
         if let Some(dir) = changed_dir(text) {
             self.dispatch.dir = Some(dir.to_owned());
         } else if text.starts_with(LESSONS) && id.is_none() {
@@ -172,34 +174,34 @@ impl Conversation {
             self.set_turn(Turn::ProviderError { reset: None }, sink);
         } else if text.starts_with("Stopped: reached max steps limit") {
             self.set_turn(Turn::Interrupted, sink);
-        } else if text.starts_with(SUMMARY) && self.setting.identity.fallback {
-            sink.emit(Event::blind("compacted-history"));
-        } else if said == Said::Interrupted {
+        } else if text.starts_with(SUMMARY) && self.session.identity.fallback {
+            sink.emit(Event::unread_work("compacted-history"));
+        } else if kind == MessageKind::Interrupted {
             self.dispatch.interrupt(self.cut_short, sink);
             self.set_turn(Turn::Interrupted, sink);
-        } else if said == Said::Altered {
-            sink.emit(Event::blind("altered-call"));
-        } else if is_notice(record, said) {
+        } else if kind == MessageKind::Altered {
+            sink.emit(Event::unread_work("altered-call"));
+        } else if is_notice(record, kind) {
             return Content::Noise;
         } else {
-            if said.shows_work()
+            if kind.shows_work()
                 && [record, record.get("metadata")].into_iter().any(hints_at_failure)
             {
-                sink.emit(Event::blind("result:status"));
+                sink.emit(Event::unread_work("result:status"));
             }
-            self.result(said, text, id.as_deref(), sink);
+            self.result(kind, text, id.as_deref(), sink);
         }
         Content::Conversation
     }
 
-    fn result(&mut self, said: Said, text: &str, id: Option<&str>, sink: &mut dyn Sink) {
+    fn result(&mut self, kind: MessageKind, text: &str, id: Option<&str>, sink: &mut dyn Sink) {
         self.cut_short = text.starts_with("Command interrupted:");
-        if self.dispatch.hear(said, text, id, sink) {
+        if self.dispatch.take_message(kind, text, id, sink) {
             if !self.exited {
                 self.set_turn(Turn::Open, sink);
             }
-        } else if id.is_some() || (said.shows_work() && !self.is_users_move()) {
-            sink.emit(Event::blind("result-without-call"));
+        } else if id.is_some() || (kind.shows_work() && !self.is_between_turns()) {
+            sink.emit(Event::unread_work("result-without-call"));
         }
         if text.starts_with("Task complete. Autonomous session finished") {
             self.set_turn(Turn::Completed, sink);
@@ -210,13 +212,13 @@ impl Conversation {
     }
 
     /// Between turns the user can run a tool, as in `/shell ls`, and only its result is logged.
-    fn is_users_move(&self) -> bool {
-        self.turn != Some(Turn::Open) && self.setting.mode != Some(Mode::Headless)
+    fn is_between_turns(&self) -> bool {
+        self.turn != Some(Turn::Open) && self.session.mode != Some(Mode::Headless)
     }
 
     fn note_time(&mut self, record: Json<'_>, sink: &mut dyn Sink) {
         if let Some(time) =
-            record.get("timestamp").str().and_then(|stamp| self.setting.time(&stamp))
+            record.get("timestamp").str().and_then(|stamp| self.session.time(&stamp))
         {
             sink.emit(Event::Time(time));
         }
@@ -245,11 +247,11 @@ fn is_fatal(record: Json<'_>, text: &str) -> bool {
         || FATAL_ERRORS.iter().any(|error| text.starts_with(error))
 }
 
-fn is_notice(record: Json<'_>, said: Said) -> bool {
+fn is_notice(record: Json<'_>, kind: MessageKind) -> bool {
     let is_flagged = record.get("hide").is_true() || record.get("ui_only").is_true();
     let is_paired = record.get("call_id").exists();
-    said == Said::Skipped
-        || (!is_paired && !said.shows_work() && (is_flagged || said == Said::Notice))
+    kind == MessageKind::Skipped
+        || (!is_paired && !kind.shows_work() && (is_flagged || kind == MessageKind::Notice))
 }
 
 fn changed_dir(text: &str) -> Option<&str> {

@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::{markdown, xml};
 use crate::json::{Index, Json};
-use crate::scan;
 use crate::sessions::harness::ToolMap;
 
 /// The most calls read from one reply. The results of any more are reported as unread.
@@ -129,10 +128,10 @@ impl Reply<'_> {
     /// The lines of the form `@name(id): {arguments}` that are outside every fence.
     fn native(&self) -> impl Iterator<Item = Request> {
         let mut index = Index::default();
-        let has_any = self.text.starts_with('@') || scan::mentions(self.text, "\n@");
+        let has_any = self.text.starts_with('@') || self.text.contains("\n@");
         unfenced_lines(if has_any { self.text } else { "" }).filter_map(move |(at, line)| {
-            let (name, id) = scan::split_once(line.strip_prefix('@')?, "):")?.0.rsplit_once('(')?;
-            let rest = scan::split_once(self.text.get(at..)?, "):")?.1.trim_start();
+            let (name, id) = line.strip_prefix('@')?.split_once("):")?.0.rsplit_once('(')?;
+            let rest = self.text.get(at..)?.split_once("):")?.1.trim_start();
             let is_id = id.chars().all(|c| c.is_alphanumeric() || "_-:.".contains(c));
             if !is_id || !rest.starts_with('{') {
                 return None;

@@ -1,12 +1,11 @@
 //! The `tmux` tool. One call holds any number of instructions, and each gets a result.
 
-use super::said::Said;
+use super::message::MessageKind;
 use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::calls::report;
-use crate::sessions::harness::jobs::Jobs;
-
-/// How much of what was typed into a pane is remembered.
-const HISTORY: usize = 64;
+use crate::sessions::harness::captured::Captured;
+use crate::sessions::harness::jobs::{Job, Jobs};
+use crate::text::starts;
 
 /// Splits a call at the line breaks and semicolons outside quotes.
 pub fn instructions(script: &str) -> Vec<String> {
@@ -28,7 +27,7 @@ pub fn instructions(script: &str) -> Vec<String> {
 }
 
 pub struct Answer<'a> {
-    pub said: Said,
+    pub kind: MessageKind,
     pub text: &'a str,
     pub screen: &'a dyn Output,
     pub dir: Option<String>,
@@ -39,33 +38,39 @@ pub struct Answer<'a> {
 pub fn follow(instruction: &str, answer: Answer<'_>, panes: &mut Jobs, sink: &mut dyn Sink) {
     let (verb, operands) = first_word(instruction);
     let (target, keys) = first_word(operands);
-    let (pane, operation) = match verb {
-        "new-session" | "new_session" => {
-            let session =
-                answer.text.rsplit_once("` in session ").map(|(_, rest)| first_word(rest).0);
-            let script = unquoted(operands);
-            (session.unwrap_or_default(), Some(Operation::Command { script, dir: answer.dir }))
-        }
-        "send-keys" | "send_keys" => (
-            target,
-            Some(typed(panes.get_mut(pane_id(target)).map(|job| &job.operation), keys, answer.dir)),
-        ),
-        _ => (target, None),
-    };
-    let pane = pane_id(pane);
-    match (answer.said, operation) {
-        (Said::Pane, operation) => {
-            if let Some(operation) = operation {
-                panes.start(pane, operation, "", sink);
-            } else if answer.text.starts_with("Running `") || answer.text.starts_with("Sent '") {
-                sink.emit(Event::blind("field:tmux.command"));
+    let opens = matches!(verb, "new-session" | "new_session");
+    let typed = matches!(verb, "send-keys" | "send_keys").then(|| keystrokes(keys));
+    let opened = answer.text.rsplit_once("` in session ").map(|(_, rest)| first_word(rest).0);
+    let pane = pane_id(if opens { opened.unwrap_or_default() } else { target });
+    let script = if opens { unquoted(operands) } else { "bash".to_owned() };
+    let mut job = Job::new(Some(pane.to_owned()), Operation::Command { script, dir: answer.dir });
+    match answer.kind {
+        MessageKind::Pane => {
+            if opens || typed.is_some() && !panes.contains(pane) {
+                // A pane that the log did not see opened is a shell, and no action.
+                job.is_reported = !opens;
+                job.output.clipped = true;
+                panes.add(job, sink);
+            }
+            if let Some((text, job)) = typed.zip(panes.get_mut(pane)) {
+                job.exchange(text, &Captured::partial(""), sink);
+            } else if !opens && starts(answer.text, &["Running `", "Sent '"]) {
+                sink.emit(Event::unread_work("field:tmux.command"));
             }
             panes.observe(pane, answer.screen);
         }
-        (Said::Failed, Some(operation)) => report(&operation, Outcome::Failed, &"", sink),
-        (Said::Refused, Some(operation)) => report(&operation, Outcome::Refused, &"", sink),
-        (_, Some(_)) => sink.emit(Event::blind("result:tmux")),
-        (_, None) => {}
+        _ if !opens && typed.is_none() => {}
+        kind @ (MessageKind::Failed | MessageKind::Refused) => {
+            let outcome =
+                if kind == MessageKind::Failed { Outcome::Failed } else { Outcome::Refused };
+            report(
+                &typed.map_or(job.operation.clone(), |text| job.typing(text)),
+                outcome,
+                &"",
+                sink,
+            );
+        }
+        _ => sink.emit(Event::unread_work("result:tmux")),
     }
 }
 
@@ -87,21 +92,9 @@ fn unquoted(command: &str) -> String {
     }
 }
 
-fn typed(before: Option<&Operation>, keys: &str, dir: Option<String>) -> Operation {
+fn keystrokes(keys: &str) -> String {
     let keys = shlex::split(keys).unwrap_or_else(|| vec![keys.to_owned()]);
-    let text = keys.iter().map(|key| keystroke(key)).collect();
-    match before.cloned() {
-        Some(Operation::Command { script, dir }) => {
-            Operation::Typed { into: script, earlier: Vec::new(), text, dir }
-        }
-        Some(Operation::Typed { into, mut earlier, text: last, dir }) => {
-            earlier.push(last);
-            earlier.drain(..earlier.len().saturating_sub(HISTORY));
-            Operation::Typed { into, earlier, text, dir }
-        }
-        // Every pane starts as a shell.
-        _ => Operation::Typed { into: "bash".to_owned(), earlier: Vec::new(), text, dir },
-    }
+    keys.iter().map(|key| keystroke(key)).collect()
 }
 
 fn keystroke(key: &str) -> &str {

@@ -45,7 +45,9 @@ pub fn commits(words: &[String], stdin: &str) -> bool {
         }
     };
     let has_call = |tokens: &[Token<'_>]| (0..tokens.len()).any(|at| starts_commit(&tokens[at..]));
-    tokens::statements(code(words, stdin)).iter().any(|statement| has_call(&statement.tokens))
+    let code = code(words, stdin);
+    code.contains("commit")
+        && tokens::statements(code).iter().any(|statement| has_call(&statement.tokens))
 }
 
 /// The paths that `python WORDS <<< STDIN` writes.

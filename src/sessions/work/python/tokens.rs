@@ -1,4 +1,7 @@
 //! Splits Python into statements and tokens, as far as finding paths needs.
+//!
+//! `rustpython-parser` would add 38 crates, and gives nothing for code in which the shell has left
+//! holes.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token<'a> {

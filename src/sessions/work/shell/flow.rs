@@ -49,13 +49,13 @@ impl Known {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Fate {
+pub struct StepResult {
     pub may_succeed: bool,
     pub may_fail: bool,
     may_be_skipped: bool,
 }
 
-impl Fate {
+impl StepResult {
     pub fn ran(self) -> bool {
         !self.may_be_skipped
     }
@@ -68,7 +68,7 @@ impl Fate {
 /// A place in the flow, and whether the last command succeeded.
 type State = (usize, bool);
 
-pub fn fates(flow: &[Op], outcome: Outcome, known: &[Known]) -> Option<Vec<Fate>> {
+pub fn results(flow: &[Op], outcome: Outcome, known: &[Known]) -> Option<Vec<StepResult>> {
     // A timeout or a signal can end a script at any step.
     let stopped = matches!(outcome, Outcome::CutOff | Outcome::Exited(124 | 130 | 137 | 143 | ..0));
     let end = flow.len();
@@ -88,24 +88,25 @@ pub fn fates(flow: &[Op], outcome: Outcome, known: &[Known]) -> Option<Vec<Fate>
         leads_out[slot(from)] |= leads_out[slot(to)];
     }
 
-    let mut fates = vec![Fate { may_succeed: false, may_fail: false, may_be_skipped: true }; end];
+    let mut results =
+        vec![StepResult { may_succeed: false, may_fail: false, may_be_skipped: true }; end];
     let mut furthest = 0;
     let live = edges.iter().filter(|&&(from, to)| reached[slot(from)] && leads_out[slot(to)]);
     for &((at, _), (to, succeeded)) in live {
         if to == at + 1 {
-            fates[at].may_be_skipped &= furthest > at;
-            fates[at].may_succeed |= succeeded;
-            fates[at].may_fail |= !succeeded;
+            results[at].may_be_skipped &= furthest > at;
+            results[at].may_succeed |= succeeded;
+            results[at].may_fail |= !succeeded;
         }
         furthest = furthest.max(to);
     }
-    let steps = fates.into_iter().zip(flow).filter(|(_, op)| matches!(op, Op::Run));
-    let mut fates: Vec<Fate> = steps.map(|(fate, _)| fate).collect();
+    let steps = results.into_iter().zip(flow).filter(|(_, op)| matches!(op, Op::Run));
+    let mut results: Vec<StepResult> = steps.map(|(result, _)| result).collect();
     if stopped {
         let proven = known.iter().rposition(|known| known.ran()).map_or(0, |last| last + 1);
-        fates.iter_mut().skip(proven).for_each(|fate| fate.may_be_skipped = true);
+        results.iter_mut().skip(proven).for_each(|result| result.may_be_skipped = true);
     }
-    leads_out[slot((0, true))].then_some(fates)
+    leads_out[slot((0, true))].then_some(results)
 }
 
 /// Every move between states that agrees with what is known, in the order of the flow.

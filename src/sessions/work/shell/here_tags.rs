@@ -2,12 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::scan;
-
 /// Bash lets `EOF)` end both a here-document and the substitution around it. The parser does not.
 pub fn with_tags_alone(text: &str) -> Cow<'_, str> {
-    let tag =
-        scan::split_once(text, "$(cat <<").and_then(|(_, rest)| rest.split_whitespace().next());
+    let tag = text.split_once("$(cat <<").and_then(|(_, rest)| rest.split_whitespace().next());
     match tag.map(|tag| tag.trim_matches(['\'', '"'])) {
         Some(tag) => text.replace(&format!("\n{tag})"), &format!("\n{tag}\n)")).into(),
         None => text.into(),

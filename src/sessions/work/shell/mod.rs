@@ -13,8 +13,9 @@ mod words;
 use std::borrow::Cow;
 
 use super::{gh, git};
+use crate::json::Json;
 use crate::sessions::event::Outcome;
-pub use flow::{Fate, Known};
+pub use flow::{Known, StepResult};
 use lower::Lowering;
 pub use programs::{is_plain, is_shell};
 pub use typed::read_typed;
@@ -102,6 +103,15 @@ pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<
     lowering.finish()
 }
 
+/// A script given as text or as an argument vector.
+pub fn script_of(command: Json<'_>) -> Option<String> {
+    if !command.is_array() {
+        return command.string();
+    }
+    let quote = |word: Json<'_>| Some(format!("'{}'", word.str()?.replace('\'', r"'\''")));
+    Some(command.items().map(quote).collect::<Option<Vec<_>>>()?.join(" "))
+}
+
 /// The script without a `bash -lc` around it, which some harnesses add and others do not.
 pub fn unwrapped(text: &str) -> Cow<'_, str> {
     let text = text.trim();
@@ -121,8 +131,8 @@ pub fn unwrapped(text: &str) -> Cow<'_, str> {
 impl Script {
     /// What can have become of each step, given how the script ended and what is `known` of them.
     /// `None` if these contradict each other.
-    pub fn fates(&self, outcome: Outcome, known: &[Known]) -> Option<Vec<Fate>> {
-        flow::fates(&self.flow, outcome, known)
+    pub fn results(&self, outcome: Outcome, known: &[Known]) -> Option<Vec<StepResult>> {
+        flow::results(&self.flow, outcome, known)
     }
 
     /// The files that the script hands to `apply_patch`.

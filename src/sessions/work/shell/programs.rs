@@ -2,7 +2,6 @@
 
 use super::Role;
 use super::words::is_name_char;
-use crate::scan::mentions;
 use crate::sessions::work::args::{Args, among};
 use crate::sessions::work::{gh, git, patch, paths, python};
 
@@ -34,7 +33,7 @@ pub fn may_deliver(script: &str) -> bool {
             "write_text" | "write_bytes" | "open" | "Patch" => true,
             _ => name.ends_with("patch") || name.ends_with("commit"),
         })
-        || mentions(script, "sed") && in_place()
+        || script.contains("sed") && in_place()
 }
 
 /// The command that wrappers such as `env` and `timeout` run, and the folder that they run it in.

@@ -3,8 +3,8 @@
 mod commits;
 mod github;
 
-use super::clues::Clues;
-use super::shell::{Fate, Known, Role, Script, Step};
+use super::facts::OutputFacts;
+use super::shell::{Known, Role, Script, Step, StepResult};
 use super::{Commit, gh, python};
 use crate::sessions::event::{Outcome, Output};
 
@@ -23,12 +23,12 @@ pub enum Delivery {
 }
 
 /// Everything that there is to go by.
-struct Case<'a> {
+struct Run<'a> {
     script: &'a Script,
     outcome: Outcome,
     /// What the exit status alone tells of each step.
-    by_status: Vec<Fate>,
-    clues: Clues,
+    by_status: Vec<StepResult>,
+    facts: OutputFacts,
 }
 
 /// What the output alone says about one step.
@@ -49,17 +49,18 @@ pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
         return verdict;
     }
     // A status that no path through the script gives, as when it is killed, tells nothing.
-    let Some(by_status) = script.fates(outcome, &[]).or_else(|| script.fates(Outcome::CutOff, &[]))
+    let Some(by_status) =
+        script.results(outcome, &[]).or_else(|| script.results(Outcome::CutOff, &[]))
     else {
         return verdict;
     };
     let steps = || script.steps.iter().zip(&by_status);
-    if steps().all(|(step, fate)| !step.can_deliver() && (fate.succeeded() || !matters(step))) {
+    if steps().all(|(step, result)| !step.can_deliver() && (result.succeeded() || !matters(step))) {
         verdict.files = script.steps.iter().flat_map(Step::files).cloned().collect();
         return verdict;
     }
 
-    Case { script, outcome, by_status, clues: Clues::gather(script, output) }.decide()
+    Run { script, outcome, by_status, facts: OutputFacts::gather(script, output) }.decide()
 }
 
 /// A script that cannot be read hides work if it names a way to deliver and shows signs of success.
@@ -72,12 +73,12 @@ pub fn of_unparsed(text: &str, outcome: Outcome, output: &dyn Output) -> Option<
             commits || ["gh", "apply_patch", "tee"].into_iter().any(has) || text.contains("cat >")
         }
         Outcome::Refused => false,
-        _ => commits && !Clues::gather(&Script::default(), output).summaries.is_empty(),
+        _ => commits && !OutputFacts::gather(&Script::default(), output).summaries.is_empty(),
     };
     hides.then_some("unparsed-script")
 }
 
-impl Case<'_> {
+impl Run<'_> {
     fn decide(&self) -> Verdict {
         let steps = &self.script.steps;
         let mut evidence: Vec<Evidence> = steps.iter().map(|_| Evidence::None).collect();
@@ -85,23 +86,23 @@ impl Case<'_> {
         github::find(self, &mut evidence);
         let known: Vec<Known> =
             steps.iter().zip(&evidence).map(|(step, found)| self.known(step, found)).collect();
-        let refined = self.script.fates(self.outcome, &known);
+        let refined = self.script.results(self.outcome, &known);
 
         let mut verdict = Verdict::default();
-        for ((step, &fate), evidence) in
+        for ((step, &result), evidence) in
             steps.iter().zip(refined.as_ref().unwrap_or(&self.by_status)).zip(evidence)
         {
-            verdict.files.extend(self.written(step, fate).cloned());
+            verdict.files.extend(self.written(step, result).cloned());
             match (evidence, &step.role) {
                 (Evidence::Proof(deliveries), _) => verdict.deliveries.extend(deliveries),
-                (Evidence::None, _) if !fate.may_succeed => {}
+                (Evidence::None, _) if !result.may_succeed => {}
                 (Evidence::None, Role::Commit(git)) => {
-                    commits::infer(self, step, git, fate, &mut verdict)
+                    commits::infer(self, step, git, result, &mut verdict)
                 }
                 (Evidence::None, Role::Gh(request)) => {
-                    github::infer(self, step, request, fate, &mut verdict)
+                    github::infer(self, step, request, result, &mut verdict)
                 }
-                (_, Role::UnseenPatch) if fate.succeeded() => {
+                (_, Role::UnseenPatch) if result.succeeded() => {
                     verdict.unseen = Some("patch-without-path")
                 }
                 _ => {}
@@ -115,10 +116,10 @@ impl Case<'_> {
     /// Whether nothing points at an early step: the script did not fail, or ran to its last step.
     fn ran_through(&self) -> bool {
         matches!(self.outcome, Outcome::SUCCESS | Outcome::Unknown)
-            || self.by_status.last().is_some_and(|fate| fate.ran())
+            || self.by_status.last().is_some_and(|result| result.ran())
     }
 
-    fn has_decoys(&self) -> bool {
+    fn has_other_output(&self) -> bool {
         self.script.steps.iter().any(Step::may_print_anything)
     }
 
@@ -127,18 +128,18 @@ impl Case<'_> {
     }
 
     fn known(&self, step: &Step, evidence: &Evidence) -> Known {
-        let clues = &self.clues;
+        let facts = &self.facts;
         let alone = || self.count(|other| other.program == step.program) == 1;
         match (evidence, &step.role) {
             (Evidence::Proof(_), _) => Known::Succeeded,
             (Evidence::Refusal, _) => Known::DidNotSucceed,
-            (_, Role::Patch) if clues.patched && alone() => Known::Succeeded,
+            (_, Role::Patch) if facts.patched && alone() => Known::Succeeded,
             (_, Role::Push)
-                if clues.pushed && self.count(|s| matches!(s.role, Role::Push)) == 1 =>
+                if facts.pushed && self.count(|s| matches!(s.role, Role::Push)) == 1 =>
             {
                 Known::Ran
             }
-            (_, Role::Plain) if clues.blames(&step.program) && alone() => Known::DidNotSucceed,
+            (_, Role::Plain) if facts.error_names(&step.program) && alone() => Known::DidNotSucceed,
             (_, Role::Plain | Role::Echo(_) | Role::Status | Role::Log)
                 if !step.stderr_lost && !self.complains_of(step) =>
             {
@@ -150,9 +151,9 @@ impl Case<'_> {
 
     /// An `echo` shows which branch the script took.
     fn known_of_echo(&self, text: &str) -> Known {
-        let whole = !self.clues.clipped && matches!(self.outcome, Outcome::Exited(_));
+        let whole = !self.facts.clipped && matches!(self.outcome, Outcome::Exited(_));
         let alike = || self.count(|step| step.echo().is_some_and(|other| other.ends_with(text)));
-        match self.clues.echoed.contains(text) {
+        match self.facts.echoed.contains(text) {
             true if alike() == 1 => Known::Succeeded,
             false if whole => Known::Skipped,
             _ => Known::DidNotFail,
@@ -160,25 +161,30 @@ impl Case<'_> {
     }
 
     fn complains_of(&self, step: &Step) -> bool {
-        let clues = &self.clues;
+        let facts = &self.facts;
         let by_name = match step.program.as_str() {
-            "git" => clues.blames("fatal") || clues.blames("error"),
-            program => clues.blames(program) || clues.traceback && python::is_interpreter(program),
+            "git" => facts.error_names("fatal") || facts.error_names("error"),
+            program => {
+                facts.error_names(program) || facts.traceback && python::is_interpreter(program)
+            }
         };
-        by_name || step.writes().any(|write| clues.blames(&write.spelling))
+        by_name || step.writes().any(|write| facts.error_names(&write.spelling))
     }
 
-    fn written<'a>(&'a self, step: &'a Step, fate: Fate) -> impl Iterator<Item = &'a String> {
-        let ran = fate.ran() && fate.may_succeed;
+    fn written<'a>(
+        &'a self,
+        step: &'a Step,
+        result: StepResult,
+    ) -> impl Iterator<Item = &'a String> {
+        let ran = result.ran() && result.may_succeed;
         let own = match step.role {
-            Role::Patch => fate.succeeded() || ran && self.ran_through() && !self.clues.trouble,
-            _ => fate.succeeded() || ran && !step.stderr_lost && !self.complains_of(step),
+            Role::Patch => result.succeeded() || ran && self.ran_through() && !self.facts.trouble,
+            _ => result.succeeded() || ran && !step.stderr_lost && !self.complains_of(step),
         };
         let edits = step.edits.iter().filter(move |_| own);
-        let redirects = step
-            .redirects
-            .iter()
-            .filter(move |write| fate.succeeded() || ran && !self.clues.blames(&write.spelling));
+        let redirects = step.redirects.iter().filter(move |write| {
+            result.succeeded() || ran && !self.facts.error_names(&write.spelling)
+        });
         edits.chain(redirects).map(|write| &write.file)
     }
 }

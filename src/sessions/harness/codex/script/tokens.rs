@@ -1,4 +1,6 @@
 //! Splits JavaScript into tokens, so that strings, comments and patterns are never taken for code.
+//!
+//! `oxc_parser` would add 55 crates to save this file.
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Token<'a> {

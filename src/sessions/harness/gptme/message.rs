@@ -1,10 +1,10 @@
 //! What a system message says. Results and notices share one role and carry no flags, so they
 //! are told apart by their opening words.
 
-use crate::scan::starts;
+use crate::text::starts;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Said {
+pub enum MessageKind {
     /// A command ran in the foreground.
     Ran,
     /// A command went on in the background.
@@ -31,9 +31,9 @@ pub enum Said {
     Text,
 }
 
-const OPENINGS: &[(Said, &[&str])] = &[
+const OPENINGS: &[(MessageKind, &[&str])] = &[
     (
-        Said::Ran,
+        MessageKind::Ran,
         &[
             "Ran command:",
             "Ran allowlisted command:",
@@ -43,17 +43,17 @@ const OPENINGS: &[(Said, &[&str])] = &[
         ],
     ),
     (
-        Said::JobStarted,
+        MessageKind::JobStarted,
         &[
             "Started background shell job #",
             "Promoted to background shell job #",
             "Started background job **#",
         ],
     ),
-    (Said::JobStatus, &["**Job #", "Job #", "Terminated job #"]),
-    (Said::JobEnded, &["Background shell job #", "Watch w"]),
+    (MessageKind::JobStatus, &["**Job #", "Job #", "Terminated job #"]),
+    (MessageKind::JobEnded, &["Background shell job #", "Watch w"]),
     (
-        Said::Wrote,
+        MessageKind::Wrote,
         &[
             "Saved to ",
             "Appended to ",
@@ -64,10 +64,10 @@ const OPENINGS: &[(Said, &[&str])] = &[
             "hashline_edit applied",
         ],
     ),
-    (Said::Unchanged, &["Warning: Morph edit resulted in no changes"]),
-    (Said::Evaluated, &["Executed code block", "Viewing image at "]),
+    (MessageKind::Unchanged, &["Warning: Morph edit resulted in no changes"]),
+    (MessageKind::Evaluated, &["Executed code block", "Viewing image at "]),
     (
-        Said::Pane,
+        MessageKind::Pane,
         &[
             "Running `",
             "Sent '",
@@ -78,7 +78,7 @@ const OPENINGS: &[(Said, &[&str])] = &[
         ],
     ),
     (
-        Said::Refused,
+        MessageKind::Refused,
         &[
             "Declined by user",
             "Execution declined by user",
@@ -104,7 +104,7 @@ const OPENINGS: &[(Said, &[&str])] = &[
         ],
     ),
     (
-        Said::Failed,
+        MessageKind::Failed,
         &[
             "Error:",
             "Error (exit ",
@@ -129,10 +129,10 @@ const OPENINGS: &[(Said, &[&str])] = &[
             "Failed to kill tmux",
         ],
     ),
-    (Said::Interrupted, &["Interrupted by user"]),
-    (Said::Altered, &["(content was edited by user)", "Ran preceding commands:"]),
+    (MessageKind::Interrupted, &["Interrupted by user"]),
+    (MessageKind::Altered, &["(content was edited by user)", "Ran preceding commands:"]),
     (
-        Said::Notice,
+        MessageKind::Notice,
         &[
             "<system_",
             "<budget:",
@@ -148,11 +148,11 @@ const OPENINGS: &[(Said, &[&str])] = &[
     ),
 ];
 
-impl Said {
+impl MessageKind {
     pub fn of(text: &str) -> Self {
         let opens = |openings: &[&str]| starts(text, openings);
         match OPENINGS.iter().find(|(_, openings)| opens(openings)) {
-            Some(&(said, _)) => said,
+            Some(&(kind, _)) => kind,
             None if is_about_a_tool(text, "is not available") => Self::Refused,
             None if is_about_a_tool(text, "was not executed") => Self::Skipped,
             None if is_check_progress(text) => Self::Notice,

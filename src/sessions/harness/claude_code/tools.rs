@@ -1,6 +1,5 @@
 //! What each of Claude Code's built-in tools does.
 
-use crate::scan;
 use crate::sessions::event::{Event, Operation, Sink};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::tools::Call;
@@ -115,7 +114,7 @@ pub fn starts_agent(tool: &str) -> bool {
 
 /// Whether a file is in one of the folders where Claude Code keeps its plans and its memory.
 fn is_own_note(path: &str) -> bool {
-    if !scan::mentions(path, ".claude") {
+    if !path.contains(".claude") {
         return false;
     }
     let folders: Vec<&str> =
@@ -126,7 +125,7 @@ fn is_own_note(path: &str) -> bool {
 fn read(call: Call<'_>, sink: &mut dyn Sink) -> Purpose {
     let argument = |name| call.arguments.get(name);
     let Some(path) = argument("file_path").str() else {
-        sink.emit(Event::blind("field:Read.file_path"));
+        sink.emit(Event::unread_work("field:Read.file_path"));
         return Purpose::Act(call.other());
     };
     let Some(job) = job_named_in(&path) else { return Purpose::Act(call.other()) };
@@ -137,14 +136,14 @@ fn read(call: Call<'_>, sink: &mut dyn Sink) -> Purpose {
 fn job(call: Call<'_>, sink: &mut dyn Sink) -> String {
     let keys = ["task_id", "bash_id", "shell_id"];
     keys.into_iter().find_map(|key| call.arguments.get(key).string()).unwrap_or_else(|| {
-        sink.emit(Event::blind(&format!("field:{}.task_id", call.tool)));
+        sink.emit(Event::unread_work(&format!("field:{}.task_id", call.tool)));
         String::new()
     })
 }
 
 /// The background job whose output file, `tasks/<id>.output`, a path or a script names.
 pub fn job_named_in(text: &str) -> Option<&str> {
-    let (path, _) = scan::split_once(text, ".output")?;
+    let (path, _) = text.split_once(".output")?;
     let (folder, job) = path.rsplit_once(['/', '\\'])?;
     folder.ends_with("tasks").then_some(job)
 }

@@ -12,7 +12,7 @@ use crate::json::{Index, Json};
 use crate::sessions::event::{Event, Identity, Mode, Sink};
 use crate::sessions::harness::{self, LogContext, SideFiles};
 
-pub struct Setting {
+pub struct Metadata {
     /// Whether the prompt asks for calls in XML.
     pub xml: bool,
     pub mode: Option<Mode>,
@@ -27,7 +27,7 @@ pub struct Setting {
     side_files: Option<Arc<dyn SideFiles>>,
 }
 
-impl Setting {
+impl Metadata {
     pub fn new(source: &LogContext) -> Self {
         let session_folder = folder::session_folder(&source.path);
         let thread = session_folder.map_or(source.path.file_stem(), Path::file_name);
@@ -58,7 +58,7 @@ impl Setting {
         sink.emit(Event::Identified(&self.identity));
         if self.identity.parent.is_none() {
             if meta.is_some() {
-                sink.emit(Event::blind("unlinked-sub-agent"));
+                sink.emit(Event::unread_work("unlinked-sub-agent"));
             }
             self.read_config(sink);
             match self.original() {

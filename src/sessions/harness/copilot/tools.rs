@@ -5,6 +5,7 @@ use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Sink};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::tools::Call;
+use crate::sessions::work::patch;
 
 pub enum Purpose {
     Act(Operation),
@@ -39,7 +40,7 @@ fn built_in(call: Call<'_>, sink: &mut dyn Sink) -> Option<Purpose> {
         "read_bash" | "read_powershell" => Purpose::Poll(shell(call, sink)),
         "stop_bash" | "stop_powershell" => Purpose::Stop(shell(call, sink)),
         "write_bash" | "write_powershell" => {
-            sink.emit(Event::blind(&format!("tool:{}", call.tool)));
+            sink.emit(Event::unread_work(&format!("tool:{}", call.tool)));
             Purpose::Act(call.other())
         }
         "create" | "edit" => Purpose::Act(call.write(Some("path"), sink)),
@@ -60,7 +61,7 @@ fn built_in(call: Call<'_>, sink: &mut dyn Sink) -> Option<Purpose> {
 fn shell(call: Call<'_>, sink: &mut dyn Sink) -> String {
     call.arguments.get("shellId").or(call.arguments.get("sessionId")).string().unwrap_or_else(
         || {
-            sink.emit(Event::blind(&format!("field:{}.shellId", call.tool)));
+            sink.emit(Event::unread_work(&format!("field:{}.shellId", call.tool)));
             String::new()
         },
     )
@@ -70,9 +71,8 @@ fn only_takes_notes(operation: &Operation) -> bool {
     match operation {
         Operation::Write { paths, .. } => paths.iter().all(|path| is_own_note(path)),
         Operation::Patch { text, .. } => {
-            let headers = text.lines().filter_map(|line| line.strip_prefix("*** "));
-            let mut paths = headers.filter_map(|header| header.split_once(": ")).peekable();
-            paths.peek().is_some() && paths.all(|(_, path)| is_own_note(path))
+            let mut paths = patch::written(text).peekable();
+            paths.peek().is_some() && paths.all(is_own_note)
         }
         _ => false,
     }

@@ -8,8 +8,8 @@ use super::lines::{
 };
 use super::shell::{Role, Script};
 use super::{Commit, gh, git, paths};
-use crate::scan::{mentions, starts};
 use crate::sessions::event::Output;
+use crate::text::starts;
 
 /// The most that is kept of each kind of line.
 const MAX_KEPT: usize = 1024;
@@ -17,7 +17,7 @@ const MAX_KEPT: usize = 1024;
 const MAX_LINE: usize = 2048;
 
 #[derive(Default)]
-pub struct Clues {
+pub struct OutputFacts {
     /// Lines such as `[main 1a2b3c4] subject`.
     pub summaries: Vec<Commit>,
     /// Those of them that git's count of changed files followed.
@@ -68,35 +68,34 @@ enum Previous {
     AlreadyExists,
 }
 
-impl Clues {
+impl OutputFacts {
     pub fn gather(script: &Script, output: &dyn Output) -> Self {
         let echoes: BTreeSet<&str> = script.steps.iter().filter_map(|step| step.echo()).collect();
-        let echoes = Vec::from_iter(echoes);
         let logs = script.steps.iter().any(|step| matches!(step.role, Role::Log));
         let asks_gh = script.steps.iter().any(|step| matches!(step.role, Role::Gh(_)));
-        let mut clues = Self { clipped: output.is_clipped(), asks_gh, ..Self::default() };
+        let mut facts = Self { clipped: output.is_clipped(), asks_gh, ..Self::default() };
         output.each_line(&mut |raw| {
             let shown = on_screen(&raw[..raw.floor_char_boundary(MAX_LINE)]);
             let line = shown.trim_ascii();
             if line.is_empty() || script.was_typed(line) {
                 return;
             }
-            clues.any_output = true;
+            facts.any_output = true;
             // What came before an echo may have lacked its newline.
             let mut is_echo = false;
             for &echo in echoes.iter().filter(|&echo| line.ends_with(echo)) {
                 is_echo |= echo.len() == line.len();
-                clues.echoed.insert(echo.to_owned());
+                facts.echoed.insert(echo.to_owned());
             }
-            if !(is_echo || is_status_entry(&shown) || logs && clues.read_log(&shown)) {
-                clues.read(line);
+            if !(is_echo || is_status_entry(&shown) || logs && facts.read_log(&shown)) {
+                facts.read(line);
             }
         });
-        clues
+        facts
     }
 
     /// Whether an error message names `word`, as a program or as a file.
-    pub fn blames(&self, word: &str) -> bool {
+    pub fn error_names(&self, word: &str) -> bool {
         let names = |line: &String| {
             line.split([':', '\'', '‘', '’']).any(|part| {
                 let part = part.trim();
@@ -153,7 +152,7 @@ impl Clues {
             && *previous != Previous::AlreadyExists
         {
             keep(&mut self.urls, line);
-        } else if mentions(line, "already exists") && names_item() {
+        } else if line.contains("already exists") && names_item() {
             self.previous = Previous::AlreadyExists;
             keep(&mut self.gh_errors, line);
         } else if line.starts_with('!') && line.contains(" already ") && names_item() {
@@ -171,11 +170,10 @@ impl Clues {
         self.traceback |= starts(line, &["File \"<stdin>\", line", "File \"<string>\", line"]);
         if is_trouble(line) {
             let lower = line.to_ascii_lowercase();
-            self.failed_ci_step |= mentions(line, "##[error]") || mentions(line, "FAIL");
+            self.failed_ci_step |= line.contains("##[error]") || line.contains("FAIL");
             self.trouble = true;
-            self.git_trouble |= line.starts_with("fatal: ")
-                || mentions(&lower, "commit")
-                || mentions(&lower, "hook");
+            self.git_trouble |=
+                line.starts_with("fatal: ") || lower.contains("commit") || lower.contains("hook");
         }
         if is_complaint(line) {
             keep(&mut self.complaints, line);

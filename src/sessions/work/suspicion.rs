@@ -1,6 +1,7 @@
 //! Whether work may be hidden in a tool call or a record that no reader knows.
 
-use super::tools::script;
+use super::patch::holds_patch;
+use super::shell::script_of;
 use crate::json::Json;
 use crate::sessions::event::ToolMapping;
 
@@ -173,7 +174,7 @@ fn fitting_mapping(arguments: Json<'_>) -> Option<ToolMapping> {
         return Some(ToolMapping::FileWrite { argument: Some(key) });
     }
     let by_look =
-        || key_where(&|_, value| script(value).is_some_and(|text| reads_as_command(&text)));
+        || key_where(&|_, value| script_of(value).is_some_and(|text| reads_as_command(&text)));
     if let Some(key) = command_key(arguments).or_else(by_look) {
         return Some(ToolMapping::Command { argument: Some(key) });
     }
@@ -189,14 +190,14 @@ fn holds_work(object: Json<'_>) -> bool {
 /// Many tools have a `command` that only picks one of their operations, like `replace_content`.
 fn command_key(arguments: Json<'_>) -> Option<String> {
     let (key, value) = field(arguments, COMMAND_KEYS)?;
-    let text = script(value)?;
+    let text = script_of(value)?;
     let is_operation = text.contains('_') && text.chars().all(|c| c == '_' || c.is_alphabetic());
     (!is_operation).then_some(key)
 }
 
 fn is_patch(value: Json<'_>) -> bool {
     let text = value.text();
-    text.contains("*** Begin Patch") || (text.contains("\n+++ ") && text.contains("\n@@"))
+    holds_patch(&text) || (text.contains("\n+++ ") && text.contains("\n@@"))
 }
 
 fn reads_as_file(text: &str) -> bool {
