@@ -91,6 +91,17 @@ enum Command {
     Fix(methods::Fix),
     /// Ask the judge about a session, or hand in a score
     Judge(judge::Arguments),
+    /// Settle one session by hand: accept it, set its grade, or exclude it
+    #[command(
+        after_help = "Examples:\n  banditd override 01a2ac71-9f44 --accept --note 'the unread call only read a file'"
+    )]
+    Override {
+        /// Its log, its id, or the beginning of its id
+        #[arg(value_name = "LOG_OR_SESSION")]
+        target: remote::Target,
+        #[command(flatten)]
+        request: methods::Override,
+    },
     /// List the open alarms
     Alarms(methods::Alarms),
     /// Close an alarm as false, and count what it held
@@ -176,6 +187,7 @@ impl Command {
                 | Self::Export(_)
                 | Self::Judge(_)
                 | Self::Lessons(_)
+                | Self::Override { .. }
                 | Self::Regrade(_)
                 | Self::Show { .. }
                 | Self::Verify
@@ -219,6 +231,10 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Fix(request) => remote::call(&request, places, out),
         Command::Ping(request) => remote::call(&request, places, out),
         Command::Judge(arguments) => judge::run(arguments, places, out),
+        Command::Override { target, request } => {
+            let remote::Target { log, session } = show::completed(target, places);
+            remote::call(&methods::Override { log, session, ..request }, places, out)
+        }
         Command::Alarms(request) => query::run(&request, places, out),
         Command::Dismiss(request) => remote::call(&request, places, out),
         Command::Audit(scope) => return audit::run(&scope, places, out),

@@ -52,3 +52,13 @@ pub fn find(store: &Transaction<'_>, target: &Target) -> anyhow::Result<Entry> {
     })?;
     Ok(entry)
 }
+
+/// The whole id of a session that the store knows, since the daemon takes no other.
+pub fn completed(target: Target, places: &Places) -> Target {
+    let found = Store::open_to_read(&places.store)
+        .and_then(|store| store.read(|store| find(store, &target)));
+    found.map_or(target, |entry| Target {
+        log: None,
+        session: Some(crate::bounded::Name(entry.record.session)),
+    })
+}

@@ -42,6 +42,12 @@ impl View for Vec<ListedSession> {
     }
 }
 
+impl View for ListedSession {
+    fn show(&self, screen: &mut Screen) {
+        sessions::table([self.row()], screen);
+    }
+}
+
 impl View for Finished {
     fn show(&self, screen: &mut Screen) {
         self.mismatch.iter().for_each(|mismatch| complain(&mismatch.to_string()));

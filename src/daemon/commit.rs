@@ -65,11 +65,11 @@ impl<'a> Commit<'a> {
         follow_ups.into_iter().try_for_each(|follow_up| self.follow_up(follow_up))
     }
 
-    fn follow_up(&mut self, follow_up: FollowUp) -> Result<()> {
+    pub fn follow_up(&mut self, follow_up: FollowUp) -> Result<()> {
         let (store, rules) = (self.store, self.rules);
         match follow_up {
             FollowUp::CheckHolds(harness) => {
-                let latest = store.latest_verdicts(&harness, alarms::HOLDS_WINDOW)?;
+                let latest = store.latest(harness)?;
                 self.apply(alarms::check_holds(
                     &latest,
                     &store.alarms()?,
@@ -139,6 +139,6 @@ impl<'a> Commit<'a> {
         let read = threads.first().map(|thread| self.store.entry(&self.store.root_of(thread)?));
         let key = read.transpose()?.flatten().map_or(entry.record.key(), |own| own.record.key());
         let is_new = self.store.entry(&key)?.is_none();
-        self.session(&key, Happening::Imported(entry, score)).map(|()| is_new)
+        self.session(&key, Happening::Imported(Box::new(entry), score)).map(|()| is_new)
     }
 }

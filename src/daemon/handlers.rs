@@ -46,6 +46,7 @@ impl Handler for Methods {
             }
             Dismiss::NAME => self.blocking(params, dismiss).await,
             Judge::NAME => self.through_ingest(params, Message::Judge).await,
+            Override::NAME => self.through_ingest(params, Message::Override).await,
             Ended::NAME => self.at_once(params, ended),
             Finish::NAME => self.through_ingest(params, Message::Finish).await,
             Sync::NAME => {

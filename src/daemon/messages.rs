@@ -3,8 +3,8 @@
 use tokio::sync::oneshot;
 
 use crate::ledger::Score;
-use crate::rpc::Error;
-use crate::rpc::methods::{Ended, Finish, Finished, Judge, Synced};
+use crate::rpc::methods::{Ended, Finish, Finished, Judge, Override, Synced};
+use crate::rpc::{Error, ListedSession};
 
 pub type Answer<T> = oneshot::Sender<Result<T, Error>>;
 
@@ -14,6 +14,7 @@ pub enum Message {
     Finish(Finish, Answer<Finished>),
     Ended(Ended),
     Judge(Judge, Answer<Score>),
+    Override(Override, Answer<ListedSession>),
     /// The store has sessions to grade again, such as revisions that an alarm held back.
     Revisit,
     Reload,

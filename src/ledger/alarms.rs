@@ -43,7 +43,7 @@ impl fmt::Display for Alarm {
 pub enum AlarmKind {
     /// A run of sessions with unread work.
     Held,
-    /// A judge scores the harness's sessions well above their grades.
+    /// A judge scores the harness's sessions well above or below their grades.
     Judge,
     /// Repositories gain commits that no session accounts for.
     Reflog,
@@ -118,30 +118,54 @@ pub fn dismiss(alarms: &Alarms, id: u32) -> Option<Decision> {
     })
 }
 
-/// `latest` are a harness's newest graded and held sessions in its present epoch, newest first.
+/// What a harness has written lately, in its present epoch. Both lists are newest first.
+pub struct Latest {
+    pub harness: String,
+    /// Its graded and held sessions.
+    pub entries: Vec<Entry>,
+    /// The files in its folders that no reader recognises, and when they were written.
+    pub unrecognised: Vec<(Timestamp, String)>,
+}
+
 pub fn check_holds(
-    latest: &[Entry],
+    latest: &Latest,
     alarms: &Alarms,
     counts_from: Option<Timestamp>,
     rules: Rules<'_>,
 ) -> Decision {
-    let finding = || {
-        let harness = latest.first()?.record.harness.as_str();
-        let since = counts_from.max(alarms.dismissed_at(harness, AlarmKind::Held));
-        let recent = latest.iter().filter(|entry| Some(entry.record.ended) >= since);
-        let held: Vec<&Entry> = recent.clone().filter(|entry| entry.is_unread()).collect();
-        let (newest, oldest) =
-            held.first().zip(held.last()).filter(|_| held.len() >= HOLDS_TO_ALARM)?;
-        let message = format!(
-            "{} of the last {} sessions could not be read; {}. The latest: {}",
-            held.len(),
-            recent.count(),
-            Onset::of(&oldest.record).describe(rules),
-            newest.reason().unwrap_or_default()
-        );
-        Some((harness, message))
+    let since = counts_from.max(alarms.dismissed_at(&latest.harness, AlarmKind::Held));
+    let times = latest
+        .entries
+        .iter()
+        .map(|entry| entry.record.ended)
+        .chain(latest.unrecognised.iter().map(|log| log.0));
+    let mut window = Vec::from_iter(times.filter(|&time| Some(time) >= since));
+    window.sort_by(|a, b| b.cmp(a));
+    window.truncate(HOLDS_WINDOW as usize);
+    let is_recent = |time: Timestamp| window.last().is_some_and(|&oldest| time >= oldest);
+    let held = Vec::from_iter(
+        latest.entries.iter().filter(|it| it.is_unread() && is_recent(it.record.ended)),
+    );
+    let unrecognised = Vec::from_iter(latest.unrecognised.iter().filter(|log| is_recent(log.0)));
+    let detail = match (unrecognised.first(), held.first().zip(held.last())) {
+        (Some((_, log)), _) => format!("no reader recognises {log}"),
+        (None, Some((newest, oldest))) => {
+            format!(
+                "{}. The latest: {}",
+                Onset::of(&oldest.record).describe(rules),
+                newest.reason().unwrap_or_default()
+            )
+        }
+        (None, None) => return Decision::default(),
     };
-    alarms.raise(AlarmKind::Held, finding(), rules.now)
+    let unread = window.len().min(held.len() + unrecognised.len());
+    let message =
+        format!("{unread} of the last {} sessions could not be read; {detail}", window.len());
+    alarms.raise(
+        AlarmKind::Held,
+        (unread >= HOLDS_TO_ALARM).then_some((&*latest.harness, message)),
+        rules.now,
+    )
 }
 
 /// A session that has both a grade and a score.
@@ -162,22 +186,27 @@ pub fn check_judge(
 ) -> Decision {
     let pairs = |sessions: &[Judged]| Vec::from_iter(sessions.iter().map(|session| session.pair));
     let is_trusted = |harness: &str| !alarms.open.iter().any(|alarm| alarm.harness == harness);
-    let findings = judged.iter().filter_map(|(harness, own)| {
+    let is_open = |harness: &str| {
+        alarms.open.iter().any(|it| it.harness == harness && it.kind == AlarmKind::Judge)
+    };
+    let findings = judged.iter().filter(|(harness, _)| !is_open(harness)).filter_map(|(harness, own)| {
         let others = judged.iter().filter(|(other, _)| *other != harness && is_trusted(other));
         let baseline: Vec<Pair> = others.flat_map(|(_, sessions)| pairs(sessions)).collect();
         let dismissed = alarms.dismissed_at(harness, AlarmKind::Judge);
         let cleared = own.iter().take_while(|session| Some(session.at) <= dismissed).count();
         let found = gaps::disagreement(&pairs(own), cleared, &baseline)?;
         let message = format!(
-            "judge {judge} scores the last {} judged sessions {:.2} higher than their grades suggest, going by {}; {}",
+            "judge {judge} scores the last {} judged sessions {:.2} {} than their grades suggest, going by {}; {}",
             own.len() - found.from,
-            found.excess,
+found.excess.abs(), if found.excess > 0.0 { "higher" } else { "lower" },
             if found.against_own_past { "its own past" } else { "the other harnesses" },
             own.get(found.from)?.onset.describe(rules),
         );
-        Some((harness.as_str(), message))
+        Some((found.strength, (harness.as_str(), message)))
     });
-    alarms.raise(AlarmKind::Judge, findings, rules.now)
+    // One harness that has moved shifts the baseline of all the others.
+    let strongest = findings.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, finding)| finding);
+    alarms.raise(AlarmKind::Judge, strongest, rules.now)
 }
 
 /// The session in which a disagreement begins.

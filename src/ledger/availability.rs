@@ -16,7 +16,10 @@ pub(super) fn outage(
     let (record, now) = (&assessment.record, rules.now);
     let (at, reset) = (record.ended.min(now), record.quota_reset);
     let is_recent = now.duration_since(at).unsigned_abs() <= rules.policy.cooldown.longest.0;
-    if record.ending != Ending::ProviderError || !(is_recent || reset > Some(now)) {
+    if record.ending != Ending::ProviderError
+        || assessment.provider_errors == 0
+        || !(is_recent || reset > Some(now))
+    {
         return None;
     }
     let arm = record.raw_arm().or_else(|| finish?.selected.first().cloned())?;

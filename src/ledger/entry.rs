@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::overrides::Override;
 use crate::policy::{Arm, Bandit, Names, Observation, Slot, Trial, names};
 use crate::sessions::grade::Grade;
 use crate::sessions::{Record, Verdict};
@@ -56,11 +57,14 @@ pub struct Labels {
     pub context: Option<String>,
     #[serde(skip_serializing_if = "Trial::is_empty")]
     pub trial: Trial,
+    /// Oldest first. The last one is in force.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<Override>,
 }
 
 impl Labels {
     pub fn of_category(category: Option<String>) -> Self {
-        Self { context: category.clone(), category, trial: Trial::default() }
+        Self { context: category.clone(), category, ..Self::default() }
     }
 }
 

@@ -13,6 +13,7 @@ mod entry;
 pub mod epochs;
 pub mod imports;
 pub mod observations;
+pub mod overrides;
 pub mod overview;
 pub mod reflog;
 pub mod selections;

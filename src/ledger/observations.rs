@@ -12,6 +12,8 @@ use crate::sessions::SessionKey;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
     Grade(SessionKey),
+    /// A person settled the session.
+    Override(SessionKey),
     /// A caller's, which another with the same key replaces.
     Reward {
         key: Option<String>,
@@ -46,7 +48,9 @@ pub fn reward(
 
 /// Makes the ledger hold exactly the observations that an entry gives.
 pub(super) fn of_session(in_force: &InForce, entry: &Entry, rules: Rules<'_>) -> Decision {
-    let kind = Kind::Grade(entry.record.key());
+    let key = entry.record.key();
+    let kind =
+        if entry.labels.overrides.is_empty() { Kind::Grade(key) } else { Kind::Override(key) };
     revise(in_force, entry.observations(), &kind, entry.record.ended, rules)
 }
 

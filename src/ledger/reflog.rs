@@ -48,7 +48,7 @@ pub fn check(
         harness: entry.record.harness.clone(),
         span: span(&entry.record),
         checkout: checkout.clone(),
-        claims: entry.record.signals.commits.clone(),
+        claims: [&entry.record.signals.commits[..], &entry.record.uncounted_commits].concat(),
         shown: shown.clone(),
     };
     let runs: Vec<Run> = window.sessions.iter().map(run).collect();

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::audit::gaps::WIDE_GAP;
 use super::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
 use super::observations::{self, InForce};
+use super::overrides::Override;
 use super::{
     Decision, Entry, Event, Finish, FollowUp, Labels, Rules, Score, State, Status, Write,
     availability, epochs,
@@ -41,39 +42,41 @@ pub enum Happening {
     /// No file holds its main thread.
     Vanished,
     Scored(Score),
+    Overridden(Override),
     /// The last alarm on its harness was dismissed.
     Released,
     /// gptme-sessions graded it, and perhaps had it judged.
-    Imported(Entry, Option<Score>),
+    Imported(Box<Entry>, Option<Score>),
 }
 
 pub fn decide(stored: &Stored, happening: Happening, rules: Rules<'_>) -> Decision {
-    let mut case = Case { stored, rules, decision: Decision::default() };
+    let mut deciding = Deciding { stored, rules, decision: Decision::default() };
     match happening {
-        Happening::Changed(assessment) => case.list_as_live(assessment),
-        Happening::Due(assessment) => case.settle(assessment, None),
+        Happening::Changed(assessment) => deciding.list_as_live(assessment),
+        Happening::Due(assessment) => deciding.settle(assessment, None),
         Happening::Finished(assessment, finish) => {
             let links = finish.selections.clone();
-            case.settle(assessment, Some(finish));
+            deciding.settle(assessment, Some(finish));
             links
                 .into_iter()
-                .for_each(|id| case.write(Write::LinkSelection(id, stored.key.clone())));
+                .for_each(|id| deciding.write(Write::LinkSelection(id, stored.key.clone())));
         }
-        Happening::Vanished => case.forget_if_provisional(),
-        Happening::Scored(score) => case.score(score),
-        Happening::Released => case.release(),
-        Happening::Imported(entry, score) => case.import(entry, score),
+        Happening::Vanished => deciding.forget_if_provisional(),
+        Happening::Scored(score) => deciding.score(score),
+        Happening::Overridden(word) => deciding.overrule(word),
+        Happening::Released => deciding.release(),
+        Happening::Imported(entry, score) => deciding.import(*entry, score),
     }
-    case.decision
+    deciding.decision
 }
 
-struct Case<'a> {
+struct Deciding<'a> {
     stored: &'a Stored,
     rules: Rules<'a>,
     decision: Decision,
 }
 
-impl<'a> Case<'a> {
+impl<'a> Deciding<'a> {
     /// An imported entry under the same id gives way to our own reading.
     fn earlier(&self) -> Option<&'a Entry> {
         self.stored.entry.as_ref().filter(|entry| entry.epoch != IMPORTED_EPOCH)
@@ -111,7 +114,8 @@ impl<'a> Case<'a> {
         self.decision.writes.extend(outage.into_iter().chain(recovery));
         if !self.is_frozen() {
             let mut entry = self.entry(assessment, finish);
-            if let (State::Counted(grade), Some(alarm)) = (&entry.state, self.stored.alarm) {
+            let alarm = self.stored.alarm.filter(|_| entry.labels.overrides.is_empty());
+            if let (State::Counted(grade), Some(alarm)) = (&entry.state, alarm) {
                 if let Some(counted) = earlier.filter(|earlier| earlier.is_counted()) {
                     // The revision waits for the alarm's end.
                     self.save(&Entry { finish: entry.finish, ..counted.clone() });
@@ -136,15 +140,39 @@ impl<'a> Case<'a> {
         let lessons: BTreeSet<String> =
             record.raw_lessons.into_iter().chain(said.lessons).collect();
         record.raw_lessons = lessons.into_iter().collect();
-        let is_history = self.ended_before_the_store(record.ended)
-            && !self.earlier().is_some_and(Entry::is_counted);
-        let state = match verdict.into() {
+        let context = said.category.clone().or(said.context);
+        let overrides =
+            self.earlier().map(|entry| entry.labels.overrides.clone()).unwrap_or_default();
+        let labels = Labels { category: said.category, context, trial: said.trial, overrides };
+        self.with_standing(Entry {
+            record,
+            state: verdict.into(),
+            epoch: self.epoch(),
+            labels,
+            finish,
+        })
+    }
+
+    /// Applies a person's last word, and keeps history from counting.
+    fn with_standing(&self, entry: Entry) -> Entry {
+        let word = entry.labels.overrides.last().map(|word| word.state(&entry, self.rules));
+        let is_history = entry.epoch == IMPORTED_EPOCH
+            || self.ended_before_the_store(entry.record.ended)
+                && !self.earlier().is_some_and(Entry::is_counted);
+        let state = match word.unwrap_or(entry.state) {
             State::Counted(grade) if is_history => State::History(grade),
             state => state,
         };
-        let context = said.category.clone().or(said.context);
-        let labels = Labels { category: said.category, context, trial: said.trial };
-        Entry { record, state, epoch: self.epoch(), labels, finish }
+        Entry { state, ..entry }
+    }
+
+    fn overrule(&mut self, word: Override) {
+        if let Some(mut entry) = self.stored.entry.clone() {
+            entry.labels.overrides.push(word);
+            let entry = self.with_standing(entry);
+            self.save(&entry);
+            self.announce(entry);
+        }
     }
 
     /// An entry and its observations are written together.
@@ -231,13 +259,14 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Drops a session that was only listed as live, or for want of a name.
+    /// Drops a session that was only listed as live, or for want of a name or a parent.
     fn forget_if_provisional(&mut self) {
         let key = &self.stored.key;
-        if self
-            .earlier()
-            .is_some_and(|entry| entry.is_live() || key.is_unnamed() && !entry.is_counted())
-        {
+        if self.earlier().is_some_and(|entry| {
+            entry.is_live()
+                || key.is_unnamed() && !entry.is_counted()
+                || entry.status() == Status::Excluded
+        }) {
             self.write(Write::Forget(key.clone()));
         }
         self.write(Write::Settled(key.clone()));

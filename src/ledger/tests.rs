@@ -40,7 +40,7 @@ fn unread() -> Assessment {
 
 fn provider_error() -> Assessment {
     let mut failed = Assessment { obstacle: Some(Verdict::Excluded("429".into())), ..run(2) };
-    failed.record.ending = Ending::ProviderError;
+    (failed.record.ending, failed.provider_errors) = (Ending::ProviderError, 1);
     failed
 }
 
@@ -207,9 +207,9 @@ fn our_own_reading_outranks_an_imported_one() {
     let past = || Entry::unstored(run(1).record, Verdict::Excluded("no grade".into()), None);
     let twin = sessions::SessionKey { harness: "codex".into(), session: "theirs".into() };
     check(&Configured::default(), [
-        ("it is listed", nothing(), Imported(past(), Some(score(0.5))), "excluded@0 score"),
-        ("ours only gains the score", counted(), Imported(past(), Some(score(0.5))), "score"),
-        ("it gives way under the same id", nothing().after(Imported(past(), None)), Changed(run(1)), "live@1"),
+        ("it is listed", nothing(), Imported(Box::new(past()), Some(score(0.5))), "excluded@0 score"),
+        ("ours only gains the score", counted(), Imported(Box::new(past()), Some(score(0.5))), "score"),
+        ("it gives way under the same id", nothing().after(Imported(Box::new(past()), None)), Changed(run(1)), "live@1"),
         ("or the same log", Stored { imported: vec![twin], ..nothing() }, Changed(run(1)), "live@1 replaceimported"),
     ]);
 }
@@ -219,7 +219,12 @@ fn five_holds_in_ten_open_one_alarm_until_it_is_dismissed() {
     let configured = Configured::default();
     let [held, graded] = [unread(), run(1)].map(|it| nothing().after(Due(it)).entry.unwrap());
     let check = |holds: usize, alarms: &Alarms| {
-        let latest = [vec![held.clone(); holds], vec![graded.clone(); 10 - holds]].concat();
+        let entries = [vec![held.clone(); holds], vec![graded.clone(); 10 - holds]].concat();
+        let latest = alarms::Latest {
+            harness: held.record.harness.clone(),
+            entries,
+            unrecognised: Vec::new(),
+        };
         alarms::check_holds(&latest, alarms, None, configured.rules())
     };
     let mut alarms = Alarms::default();

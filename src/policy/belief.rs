@@ -135,12 +135,12 @@ impl Belief {
         points.extend([point(low), point(high)]);
         // Both curves only rise, so the widest rectangle between two points holds the most doubt.
         for _ in 0..REFINEMENTS {
-            let unread = points
+            let doubts = points
                 .windows(2)
                 .map(|pair| (pair[1].own - pair[0].own) * (pair[1].wins - pair[0].wins));
             let most =
                 |best: (f64, usize), next: (f64, usize)| if next.0 > best.0 { next } else { best };
-            let (_, worst) = unread.zip(1..).fold((0.0, 1), most);
+            let (_, worst) = doubts.zip(1..).fold((0.0, 1), most);
             points.insert(worst, point(points[worst - 1].x.midpoint(points[worst].x)));
         }
         points

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::Screen;
 use super::table::Table;
 use crate::ledger::audit::commits::ReflogFinding;
+use crate::ledger::overrides::Action;
 use crate::ledger::{Entry, Score, State, Status};
 use crate::policy::Names;
 use crate::sessions::work::Signals;
@@ -114,6 +115,14 @@ pub fn standing(
     list("ran", [format!("{} to {}", clock(record.started), clock(record.ended))], screen);
     list("version", &record.version, screen);
     list("in", &record.cwd, screen);
+    for word in &entry.labels.overrides {
+        let action = match word.action {
+            Action::Accept => "accepted".to_owned(),
+            Action::Grade { grade } => format!("graded {grade:.2}"),
+            Action::Exclude => "excluded".to_owned(),
+        };
+        list("override", [format!("{action} on {}: {}", clock(word.at), word.note)], screen);
+    }
     scores.iter().for_each(|it| list("judge", [score(it)], screen));
     for commit in reflog.iter().flat_map(|finding| &finding.unaccounted) {
         let [hash, subject] =

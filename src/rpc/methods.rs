@@ -60,6 +60,7 @@ methods! {
     "import": Import => Imported,
     "fix": Fix => Fixed,
     "judge": Judge => Score,
+    "override": Override => ListedSession,
     "alarms": Alarms => Vec<Alarm>,
     "dismiss": Dismiss => Dismissed,
     "status": Status => Overview,
@@ -193,6 +194,31 @@ pub struct Judge {
     /// Tells apart versions of one judge's prompt.
     pub prompt: Option<Name>,
     pub reason: Option<String>,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[group(skip)]
+#[command(group = clap::ArgGroup::new("action").required(true))]
+#[serde(deny_unknown_fields)]
+pub struct Override {
+    #[arg(skip)]
+    pub log: Option<PathBuf>,
+    #[arg(skip)]
+    pub session: Option<Name>,
+    /// Count a held session with the grade of what was read
+    #[arg(long, group = "action")]
+    #[serde(default)]
+    pub accept: bool,
+    /// Count it with this grade, from 0 to 1
+    #[arg(long, group = "action")]
+    pub grade: Option<Fraction>,
+    /// Keep it from counting
+    #[arg(long, group = "action")]
+    #[serde(default)]
+    pub exclude: bool,
+    /// Why
+    #[arg(long)]
+    pub note: Name,
 }
 
 #[derive(Args, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::ledger::overrides::Override;
 use crate::ledger::{Entry, Finish, Status};
 use crate::policy::{Names, Trial};
 use crate::report::sessions::SessionRow;
@@ -20,6 +21,8 @@ pub struct SessionRecord {
     pub log: String,
     pub model: Option<String>,
     pub arm: Option<String>,
+    #[serde(default)]
+    pub effort: Option<String>,
     pub status: Status,
     pub reason: Option<String>,
     pub grade: Option<f64>,
@@ -27,6 +30,9 @@ pub struct SessionRecord {
     pub lessons: Vec<String>,
     pub unread: BTreeMap<String, u64>,
     pub signals: Signals,
+    /// The addresses of those that it opened.
+    #[serde(default)]
+    pub pull_requests: Vec<String>,
     pub started: Timestamp,
     pub ended: Timestamp,
     pub version: Option<String>,
@@ -64,6 +70,9 @@ pub struct ListedSession {
     pub epoch: u32,
     /// What the caller said through `finish`, if it called.
     pub report: Option<Finish>,
+    /// What people said of it, oldest first. The last is in force.
+    #[serde(default)]
+    pub overrides: Vec<Override>,
 }
 
 impl SessionRecord {
@@ -80,6 +89,8 @@ impl SessionRecord {
             session: record.session,
             log: record.log,
             arm,
+            effort: record.effort,
+            pull_requests: record.pull_requests,
             status,
             reason,
             grade,
@@ -110,7 +121,8 @@ impl SessionRecord {
 impl ListedSession {
     pub fn of(mut entry: Entry, names: &Names) -> Self {
         let (counted, epoch, report) = (entry.is_counted(), entry.epoch, entry.finish.take());
-        Self { record: SessionRecord::of(entry, names), counted, epoch, report }
+        let overrides = entry.labels.overrides.clone();
+        Self { record: SessionRecord::of(entry, names), counted, epoch, report, overrides }
     }
 
     pub fn row(&self) -> SessionRow<'_> {

@@ -57,10 +57,15 @@ impl Session {
     pub fn assess(&self) -> Assessment {
         let (unread, examples) = self.unread();
         let record = self.record(unread, &examples);
-        let has_reply = self.parts().any(|part| part.summary.replied);
+        let is_own_run = !self.is_orphan() && !self.first().summary.is_helper;
+        let has_reply = is_own_run && self.parts().any(|part| part.summary.replied);
         Assessment {
             obstacle: self.obstacle(&record, &examples, has_reply),
-            provider_errors: self.main_parts().map(|part| part.summary.provider_errors).sum(),
+            provider_errors: self
+                .main_parts()
+                .filter(|_| is_own_run)
+                .map(|part| part.summary.provider_errors)
+                .sum(),
             has_reply,
             record,
         }
@@ -75,6 +80,9 @@ impl Session {
             work.merge(&part.summary.work);
             tokens += part.summary.tokens;
         }
+        self.helpers.iter().for_each(|part| tokens += part.summary.tokens);
+        let raw_model = self.main_model();
+        let named_effort = || Some(model::effort(raw_model.as_ref()?)?.to_owned());
         let (ending, quota_reset) = match self.last_turn() {
             Turn::Completed => (Ending::Completed, None),
             Turn::Open | Turn::Interrupted => (Ending::Interrupted, None),
@@ -93,10 +101,13 @@ impl Session {
             harness: self.key.harness.clone(),
             session: self.key.session.clone(),
             log: display(self.first()),
-            logs: self.parts().map(display).collect(),
-            raw_model: self.main_model(),
+            logs: self.parts().chain(&self.helpers).map(display).collect(),
+            effort: self.main_effort().or_else(named_effort),
+            raw_model,
             raw_lessons: lessons.into_iter().cloned().collect(),
             signals: work.signals(first.start_dir.as_deref()),
+            uncounted_commits: work.uncounted_commits(first.start_dir.as_deref()),
+            pull_requests: work.pull_requests(),
             ending,
             quota_reset,
             started: self.started(),
@@ -121,6 +132,10 @@ impl Session {
         let excluded = |reason: &str| Some(Verdict::Excluded(reason.to_owned()));
         if self.is_a_judges() {
             excluded("banditd's judge command started this session")
+        } else if self.is_orphan() {
+            excluded("only a sub-agent's or a review's log was found, and its parent's is missing")
+        } else if self.first().summary.is_helper {
+            excluded("the harness ran this thread for its own ends, such as a review")
         } else if record.ending == Ending::ProviderError {
             excluded("the last turn ended in a provider error")
         } else if let Some(reason) = self.unread_work(examples) {
@@ -153,6 +168,11 @@ impl Session {
         let winner = votes.into_values().max().map(|(_, raw)| raw);
         let requested = || self.main_parts().find_map(|part| part.summary.requested.as_ref());
         winner.or_else(requested).cloned()
+    }
+
+    fn main_effort(&self) -> Option<String> {
+        let efforts = self.main_parts().flat_map(|part| &part.summary.efforts);
+        efforts.max_by_key(|&(_, replies)| replies).map(|(effort, _)| effort.to_lowercase())
     }
 
     fn unread(&self) -> (BTreeMap<String, u64>, Examples<'_>) {

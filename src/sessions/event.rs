@@ -35,6 +35,8 @@ pub enum Event<'a> {
     ForkedUnmarked,
     /// The model that was asked for. It names the arm only if no model ever replies.
     Requested { model: &'a str },
+    /// The reasoning effort of the replies that follow.
+    Effort(&'a str),
     /// One reply of a model, however many records hold it.
     Reply { model: Option<&'a str> },
     /// Tokens used since the last such event.
@@ -45,9 +47,19 @@ pub enum Event<'a> {
     Call { tool: &'a str },
     /// Sent once per action, when its outcome is known.
     Action(Action<'a>),
+    /// The model asks to run this script outside the sandbox. Sent before its action.
+    Escalation(&'a str),
     /// A sub-agent has started, and its work is in another file. Sent once per sub-agent. The
     /// session is held while it has fewer sub-agents' files than that.
     Delegated,
+    /// Another thread, known by this name, belongs to this session, and its own log does not say so.
+    Link(&'a str),
+    /// The harness runs this thread for its own ends, such as a review. Its work earns nothing.
+    Helper,
+    /// This log is a copy that the harness set aside before it dropped records from the main one.
+    Backup,
+    /// All that came before was copied from another thread.
+    EndOfCopy,
     /// The state of the conversation's latest turn. The last one wins.
     Turn(Turn),
     /// The log shows that the run is over. The next `Turn::Open` takes this back.
@@ -71,6 +83,9 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// The segment of a part that only stands for an [`Event::Link`].
+    pub const LINK: &str = "link";
+
     pub fn main(thread: impl Into<String>) -> Self {
         Self { thread: thread.into(), parent: None, segment: String::new(), fallback: false }
     }
@@ -153,6 +168,8 @@ pub enum Operation {
     Write { paths: Vec<String>, dir: Option<String> },
     /// A patch in the `*** Begin Patch` format.
     Patch { text: String, dir: Option<String> },
+    /// A call to one of GitHub's MCP tools. `arguments` is JSON.
+    GitHub { tool: String, arguments: String },
     /// Any other tool call. Calls with equal fingerprints repeat each other.
     Other { fingerprint: u64 },
 }
@@ -163,17 +180,27 @@ pub enum Outcome {
     Exited(i32),
     /// It ran and failed, and the log gives no code.
     Failed,
-    /// It never ran: a person, a rule or the harness refused it.
+    /// The model got the tool or its arguments wrong, so nothing ran.
+    Invalid,
+    /// It never ran: a person or a rule did not permit it.
     Refused,
+    /// The harness dropped it, because a call beside it failed.
+    Cancelled,
     /// It ran, but the log has no status for it: it was typed into a shell, left in the
     /// background, or its result has a known shape that carries none.
     Unknown,
-    /// It was interrupted, or the log ends before its result.
+    /// It was interrupted or timed out, or the log ends before its result.
     CutOff,
+    /// The conversation went on, so it had a result, and the log lacks that.
+    Lost,
 }
 
 impl Outcome {
     pub const SUCCESS: Self = Self::Exited(0);
+
+    pub fn never_ran(self) -> bool {
+        matches!(self, Self::Invalid | Self::Refused | Self::Cancelled)
+    }
 }
 
 /// What a command printed, without the harness's wrapping. It is only read when needed, since

@@ -158,7 +158,7 @@ struct LostResults<'a> {
 impl Sink for LostResults<'_> {
     fn emit(&mut self, event: Event<'_>) {
         if let (Some(line), Event::Action(action)) = (self.lost_result, &event)
-            && action.outcome == Outcome::CutOff
+            && matches!(action.outcome, Outcome::CutOff | Outcome::Lost)
         {
             self.tally.lost("lost-result", true, line);
         }

@@ -30,7 +30,7 @@ mod tally;
 mod transcript;
 pub mod work;
 
-pub use assembly::{Assembly, MAX_NESTING, Session};
+pub use assembly::{MAX_NESTING, Session};
 pub use assessment::{Assessment, Verdict};
 pub use commit_traces::{Sought, commits_shown};
 pub use filter::Filter;

@@ -1,24 +1,66 @@
 //! One name for a model, however a harness spells it.
 
-/// Lower case, without provider or date, and with Claude's versions spelled with dashes.
+const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+/// Bedrock puts the maker, and perhaps a region, before the model: `us.anthropic.claude-…-v1:0`.
+const MAKERS: [&str; 11] = [
+    "amazon.",
+    "anthropic.",
+    "cohere.",
+    "google.",
+    "meta.",
+    "minimax.",
+    "mistral.",
+    "moonshotai.",
+    "openai.",
+    "qwen.",
+    "zai.",
+];
+
+/// Lower case, without provider, date or effort, and with Claude's versions spelled with dashes.
 pub fn canonical(raw: &str) -> String {
     let lower = raw.trim().to_lowercase();
-    let name = lower.split('@').next().unwrap_or_default();
-    let name = name.rsplit('/').next().unwrap_or_default();
-    // Bedrock spells it `us.anthropic.claude-…-v1:0`, and Claude Code marks long context `[1m]`.
-    let from_bedrock =
-        || name.contains("anthropic").then(|| Some(name.split_once("anthropic.claude")?.1))?;
-    match name.strip_prefix("claude").or_else(from_bedrock) {
-        Some(rest) => {
-            let rest = rest.split('[').next().unwrap_or_default();
-            let rest = ["-v1:0", "-v2:0", "-v1"]
-                .iter()
-                .find_map(|tail| rest.strip_suffix(tail))
-                .unwrap_or(rest);
-            format!("claude{}", without_date(rest).replace('.', "-"))
-        }
+    let name = without_provider(split_effort(&lower).0);
+    match name.strip_prefix("claude") {
+        // Claude Code marks long context `[1m]`.
+        Some(rest) => format!(
+            "claude{}",
+            without_date(without_revision(rest.split('[').next().unwrap_or(rest)))
+                .replace('.', "-")
+        ),
         None => without_date(name).to_owned(),
     }
+}
+
+/// The reasoning effort that a name ends in, as in `gpt-5.5:high`.
+pub fn effort(raw: &str) -> Option<&'static str> {
+    split_effort(&raw.trim().to_lowercase()).1
+}
+
+fn split_effort(name: &str) -> (&str, Option<&'static str>) {
+    let split = |effort: &'static str| {
+        let bare = name.strip_suffix(')').unwrap_or(name).strip_suffix(effort)?;
+        // After a dash such a word is part of most models' names, as in `mistral-medium`.
+        let dashed = || bare.strip_suffix('-').filter(|it| it.contains("gpt-5") && effort != "max");
+        Some((bare.strip_suffix([':', '(']).or_else(dashed)?.trim_end(), Some(effort)))
+    };
+    EFFORTS.into_iter().find_map(split).unwrap_or((name, None))
+}
+
+fn without_provider(name: &str) -> &str {
+    let name = name.split('@').next().unwrap_or(name);
+    let name = name.rsplit('/').next().unwrap_or(name);
+    let after_maker = |maker: &str| {
+        let (region, model) = name.split_once(maker)?;
+        (region.is_empty() || region.ends_with('.')).then_some(model)
+    };
+    MAKERS.into_iter().find_map(after_maker).map_or(name, without_revision)
+}
+
+fn without_revision(name: &str) -> &str {
+    ["-v1:0", "-v2:0", "-v1", "-1:0"]
+        .iter()
+        .find_map(|tail| name.strip_suffix(tail))
+        .unwrap_or(name)
 }
 
 fn without_date(name: &str) -> &str {
@@ -49,6 +91,13 @@ mod tests {
             ("OpenAI/GPT-5.5", "gpt-5.5"),
             ("gpt-4o-2024-08-06", "gpt-4o"),
             ("openrouter/z-ai/glm-5@deepinfra/fp8", "glm-5"),
+            ("openai.gpt-5.5", "gpt-5.5"),
+            ("us.openai.gpt-oss-120b-1:0", "gpt-oss-120b"),
+            ("global.anthropic.claude-opus-4-6-v1[1m]", "claude-opus-4-6"),
+            ("openai-subscription/gpt-5.5:high", "gpt-5.5"),
+            ("gpt-5.3-codex-xhigh", "gpt-5.3-codex"),
+            ("gpt-5.1-codex-max", "gpt-5.1-codex-max"),
+            ("mistral-medium", "mistral-medium"),
             ("local/qwen3:32b", "qwen3:32b"),
         ] {
             assert_eq!(canonical(raw), name);

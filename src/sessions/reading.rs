@@ -167,7 +167,10 @@ impl Records for Streams {
     }
 
     fn end(&mut self, modified: Timestamp) {
-        self.ended.extend(self.part(modified));
+        if let Some((part, stream)) = self.part(modified).zip(self.current.as_ref()) {
+            self.ended.extend(stream.tally.links.iter().map(|thread| part.link(thread.clone())));
+            self.ended.push(part);
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Mode, Tokens};
 use super::harness;
-use super::work::{self, Signals};
+use super::work::{self, Commit, Signals};
 
 /// Begins the id of a session whose log gives none.
 const UNNAMED: &str = "unnamed-";
@@ -57,7 +57,15 @@ pub struct Record {
     /// The names as the log spells them. Canonical ones are derived from these.
     pub raw_model: Option<String>,
     pub raw_lessons: Vec<String>,
+    #[serde(default)]
+    pub effort: Option<String>,
     pub signals: Signals,
+    /// Commits that were made and earn nothing: empty, replaced, or in a throwaway repository.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncounted_commits: Vec<Commit>,
+    /// The addresses of those that it opened.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pull_requests: Vec<String>,
     pub ending: Ending,
     /// When the provider's quota comes back, if the session ended on an error that says.
     pub quota_reset: Option<Timestamp>,

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::harness::{self, Environment, Nearby, is_named_like_log};
 use super::reading::Scope;
 use super::source::LogFile;
-use super::{Assembly, Format, Part, Session, SessionReader};
+use super::{Format, Part, Session, SessionReader};
 use crate::files::{Found, walk};
 
 pub struct Search {
@@ -51,11 +51,7 @@ impl SessionReader {
         let read = |path: &PathBuf| Some(self.read_whole(path, &Scope::default()).ok()?.0);
         parts.par_extend(relatives.par_iter().filter_map(read).flatten());
 
-        let Assembly { mut sessions, orphans, .. } = self.assemble(parts);
-        for orphan in orphans.into_iter().filter(|orphan| paths.contains(&*orphan.path)) {
-            let cause = "a sub-agent's log, and its parent's log is not near it".to_owned();
-            problems.push(Problem { path: orphan.path, cause });
-        }
+        let mut sessions = self.assemble(parts).sessions;
         sessions.retain(|session| session.files.iter().any(|file| asked.contains(file)));
         sessions.sort_by_cached_key(|session| (session.started(), session.key.session.clone()));
         Search { sessions, problems }

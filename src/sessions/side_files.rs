@@ -13,6 +13,7 @@ use crate::sessions::event::Output;
 use crate::sessions::harness::SideFiles;
 
 const MAX_TEXT: u64 = 1 << 20;
+const MAX_CLIMBS: usize = 5;
 const MAX_AWAITED: usize = 32;
 
 pub struct LogFolder {
@@ -29,12 +30,17 @@ impl LogFolder {
         self.missing.lock().iter().cloned().collect()
     }
 
-    /// One leading `..` is allowed, since a sub-agent's log lies one folder below its side files.
+    /// A few leading `..` are allowed, since a sub-agent's log lies some folders below its side files.
     fn open(&self, relative: &Path) -> Option<LogFile> {
-        let (base, below) = match relative.strip_prefix("..") {
-            Ok(below) => (self.folder.parent()?, below),
-            Err(_) => (self.folder.as_path(), relative),
-        };
+        let climbs = relative
+            .components()
+            .take(MAX_CLIMBS)
+            .take_while(|&part| part == Component::ParentDir)
+            .count();
+        let (base, below) = (
+            self.folder.ancestors().nth(climbs)?,
+            PathBuf::from_iter(relative.components().skip(climbs)),
+        );
         if !below.components().all(|part| matches!(part, Component::Normal(_))) {
             return None;
         }

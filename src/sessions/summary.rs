@@ -33,6 +33,26 @@ impl Part {
         self.identity.parent.is_none()
     }
 
+    pub fn is_link(&self) -> bool {
+        self.identity.segment == Identity::LINK
+    }
+
+    /// A part with no records, which makes this one the parent of `thread`.
+    pub(super) fn link(&self, thread: String) -> Self {
+        Self {
+            harness: self.harness.clone(),
+            path: self.path.clone(),
+            stream: format!("{} {thread}", self.stream),
+            modified: self.modified,
+            identity: Identity {
+                segment: Identity::LINK.to_owned(),
+                ..Identity::sub_agent(thread, &self.identity.thread)
+            },
+            summary: Summary::default(),
+            steps: Vec::new(),
+        }
+    }
+
     pub fn thread(&self) -> SessionKey {
         SessionKey { harness: self.harness.clone(), session: self.identity.thread.clone() }
     }
@@ -63,6 +83,8 @@ pub struct Summary {
     pub replied: bool,
     /// Replies by model, as the log spells it.
     pub replies: BTreeMap<String, u64>,
+    /// Replies by reasoning effort.
+    pub efforts: BTreeMap<String, u64>,
     pub tokens: Tokens,
     pub lessons: BTreeSet<String>,
     pub work: Work,
@@ -72,6 +94,8 @@ pub struct Summary {
     /// How many turns ended in a provider error.
     pub provider_errors: u64,
     pub exited: bool,
+    pub is_helper: bool,
+    pub is_backup: bool,
     /// The prompt is one that banditd wrote for a judge.
     pub asked_to_judge: bool,
     pub unread: BTreeMap<String, UnreadKind>,

@@ -1,11 +1,13 @@
 //! Folds one stream's events into its summary.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::event::{Event, Identity, Sink, Turn, Unread};
+use super::event::{Event, Identity, Outcome, Sink, Turn, Unread};
 use super::summary::{COPIED_HISTORY, Inheritance, Summary, UnreadKind};
+use super::work::LOST;
 use super::{JUDGE_MARKER, Part, SessionKey};
 use crate::hash;
 
@@ -13,6 +15,7 @@ use crate::hash;
 const MAX_STEPS: usize = 20_000;
 /// Further kinds of unread material are counted together.
 const MAX_UNREAD_KINDS: usize = 64;
+const MAX_LINKS: usize = 1024;
 
 #[derive(Clone)]
 pub struct Tally {
@@ -22,6 +25,8 @@ pub struct Tally {
     steps: Vec<u64>,
     inheritance: Option<Inheritance>,
     in_copy: bool,
+    effort: Option<String>,
+    pub links: Vec<String>,
     /// The tool and line of the latest call, which a reader may look into only at its result.
     latest_call: (u64, u64),
     line: u64,
@@ -38,6 +43,8 @@ impl Tally {
             steps: Vec::new(),
             inheritance,
             in_copy: false,
+            effort: None,
+            links: Vec::new(),
             latest_call: (0, 0),
             line: 0,
             time: Timestamp::UNIX_EPOCH,
@@ -125,6 +132,14 @@ impl Tally {
         }
     }
 
+    fn forget_copy(&mut self) {
+        let Summary { records, version, start_dir, mode, whole_span, .. } =
+            std::mem::take(&mut self.summary);
+        self.summary =
+            Summary { records, version, start_dir, mode, whole_span, ..Summary::default() };
+        self.links.clear();
+    }
+
     fn unread(&mut self, unread: Unread<'_>, line: u64) {
         let kinds = &mut self.summary.unread;
         let has_room = kinds.len() < MAX_UNREAD_KINDS || kinds.contains_key(unread.kind);
@@ -167,16 +182,18 @@ impl Sink for Tally {
                 summary.exited &= turn != Turn::Open;
             }
             Event::Exited => summary.exited = true,
+            Event::Helper => summary.is_helper = true,
+            Event::Backup => summary.is_backup = true,
+            Event::Effort(effort) => self.effort = Some(effort.to_owned()),
+            Event::EndOfCopy => self.forget_copy(),
 
             Event::Time(time) => self.note_time(time),
             _ if self.in_copy => {}
             Event::Reply { model } => {
                 summary.replied = true;
                 if let Some(model) = model {
-                    match summary.replies.get_mut(model) {
-                        Some(count) => *count += 1,
-                        None => _ = summary.replies.insert(model.to_owned(), 1),
-                    }
+                    add_one(&mut summary.replies, model);
+                    self.effort.iter().for_each(|effort| add_one(&mut summary.efforts, effort));
                 }
             }
             Event::Tokens(tokens) => summary.tokens += tokens,
@@ -185,10 +202,16 @@ impl Sink for Tally {
                 summary.work.call(tool);
                 self.latest_call = (hash::of(tool), self.line);
             }
+            Event::Link(thread) => {
+                self.links.extend((self.links.len() < MAX_LINKS).then(|| thread.to_owned()))
+            }
+            Event::Escalation(script) => summary.work.escalate(script),
             Event::Action(action) => {
                 summary.work.set_time(self.time);
-                if let Some(kind) = summary.work.add(action, summary.start_dir.as_deref()) {
-                    self.lost(kind, true, self.line);
+                match summary.work.add(action, summary.start_dir.as_deref()) {
+                    Some(kind) => self.lost(kind, true, self.line),
+                    None if action.outcome == Outcome::Lost => self.lost(LOST, false, self.line),
+                    None => {}
                 }
             }
             Event::Delegated => {
@@ -201,5 +224,12 @@ impl Sink for Tally {
                 self.unread(unread, if is_of_call { call_line } else { self.line });
             }
         }
+    }
+}
+
+fn add_one(counts: &mut BTreeMap<String, u64>, name: &str) {
+    match counts.get_mut(name) {
+        Some(count) => *count += 1,
+        None => _ = counts.insert(name.to_owned(), 1),
     }
 }

@@ -49,6 +49,7 @@ impl Transaction<'_> {
         };
         let (kind, session, key) = match kind {
             Kind::Grade(session) => ("grade", self.session_id(session)?, None),
+            Kind::Override(session) => ("override", self.session_id(session)?, None),
             Kind::Reward { key } => ("reward", None, key.as_deref()),
         };
         let reward = change.new.as_ref().map(|new| new.reward);

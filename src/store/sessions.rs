@@ -7,6 +7,7 @@ use rusqlite::Row;
 
 use super::sql::{AsJson, json, key};
 use super::{Result, Transaction};
+use crate::ledger::alarms::{HOLDS_WINDOW, Latest};
 use crate::ledger::overview::Counts;
 use crate::ledger::{Entry, Status, Stored};
 use crate::sessions::SessionKey;
@@ -72,8 +73,15 @@ impl Transaction<'_> {
         )
     }
 
-    /// A harness's latest graded and held sessions in its present epoch, newest first.
-    pub fn latest_verdicts(&self, harness: &str, limit: u32) -> Result<Vec<Entry>> {
+    pub fn latest(&self, harness: String) -> Result<Latest> {
+        Ok(Latest {
+            entries: self.latest_verdicts(&harness, HOLDS_WINDOW)?,
+            unrecognised: self.latest_unrecognised(&harness, HOLDS_WINDOW)?,
+            harness,
+        })
+    }
+
+    fn latest_verdicts(&self, harness: &str, limit: u32) -> Result<Vec<Entry>> {
         let sql = format!(
             "SELECT {ENTRY} FROM sessions INDEXED BY sessions_by_end
              WHERE harness = ? AND epoch = ? AND status IN ('graded', 'held')

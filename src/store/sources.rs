@@ -38,7 +38,7 @@ impl Transaction<'_> {
         let is_news =
             unrecognised && self.optional(sql, [bytes(file)], |row| row.get(0))? != Some(true);
         let row = (bytes(file), cursor.stamp.cast_signed(), &cursor.position, unrecognised);
-        self.execute("REPLACE INTO sources VALUES (?, ?, ?, ?)", row).map(|()| is_news)
+        self.execute("REPLACE INTO sources VALUES (?, ?, ?, ?, NULL, NULL)", row).map(|()| is_news)
     }
 
     /// Returns the thread that the stream recorded before, if that was another.
@@ -88,7 +88,11 @@ impl Transaction<'_> {
 
     /// The threads that a file was last seen to record.
     pub fn threads_at(&self, file: &Path) -> Result<Vec<SessionKey>> {
-        self.all("SELECT harness, thread FROM parts WHERE path = ?", [bytes(file)], key)
+        self.all(
+            "SELECT harness, thread FROM parts WHERE path = ? AND segment != ?",
+            (bytes(file), Identity::LINK),
+            key,
+        )
     }
 
     pub fn threads_named(&self, thread: &str) -> Result<Vec<SessionKey>> {
@@ -170,6 +174,33 @@ impl Transaction<'_> {
             "UPDATE sources SET stamp = 0, position = x''
              WHERE unrecognised OR path IN (SELECT path FROM parts WHERE pending AND harness = ?)",
             [harness],
+        )
+    }
+
+    pub fn place_unrecognised(
+        &self,
+        file: &Path,
+        harness: &str,
+        modified: Timestamp,
+    ) -> Result<()> {
+        self.execute(
+            "UPDATE sources SET harness = ?, modified = ? WHERE path = ?",
+            (harness, modified.as_microsecond(), bytes(file)),
+        )
+    }
+
+    /// Those that were written since the harness's grader last changed, newest first.
+    pub(super) fn latest_unrecognised(
+        &self,
+        harness: &str,
+        limit: u32,
+    ) -> Result<Vec<(Timestamp, String)>> {
+        self.all(
+            "SELECT modified, path FROM sources WHERE unrecognised AND harness = ?1
+                 AND modified >= (SELECT coalesce(max(opened), 0) FROM epochs WHERE harness = ?1 AND epoch > 1)
+             ORDER BY modified DESC LIMIT ?2",
+            (harness, limit),
+            |row| Ok((time(row, 0)?, path(row, 1)?.display().to_string())),
         )
     }
 

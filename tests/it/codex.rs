@@ -215,7 +215,7 @@ fn a_rewound_thread_is_one_session_and_helpers_are_none() {
 }
 
 #[test]
-fn refused_and_malformed_calls_fail_and_the_users_commands_do_not_count() {
+fn a_malformed_call_fails_a_refused_one_does_not_and_the_users_commands_do_not_count() {
     let mut typed_by_user = command_event("u", COMMIT, 0, COMMITTED);
     typed_by_user["payload"]["item"]["source"] = json!("user_shell");
     let session = legacy(&[
@@ -225,7 +225,7 @@ fn refused_and_malformed_calls_fail_and_the_users_commands_do_not_count() {
         output("b", json!("failed to parse function arguments: missing field `cmd`")),
         typed_by_user,
     ]);
-    assert_work(&session, [2, 2, 0]);
+    assert_work(&session, [2, 1, 0]);
 }
 
 #[test]
@@ -244,7 +244,7 @@ fn commands_are_recovered_from_constants_templates_and_escapes() {
         const decoy = 'tools.exec_command({cmd: "in a string"})', quote = /["'`]/;
         const subject = 'feat: \u0061';
         const cmd = ["git commit", `-am '${subject}'`].join(" ");
-        const all = await Promise.all([tools.exec_command({cmd: "make"}),
+        const all = await Promise.all([tools.exec_command({cmd: "deploy"}),
                                        tools.exec_command({cmd, yield_time_ms: 5 * 1000})]);
         for (const result of all) text(result);"#;
     let results = [&*whole_result(2, ""), &*whole_result(0, COMMITTED)];

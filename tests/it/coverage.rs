@@ -114,10 +114,8 @@ fn only_mcp_tools_that_may_deliver_hold_a_session() {
             "serena__rename_symbol": { "relative_path": "a.py", "new_name": "x" },
             "serena__execute_shell_command": { "command": "make" },
             "git__git_commit": { "repo_path": ".", "message": "Fix" },
-            "github__create_pull_request": { "owner": "o", "repo": "r", "title": "Fix" },
-            "github__merge_pull_request": { "owner": "o", "repo": "r", "pullNumber": 1 },
-            "github__add_issue_comment": { "owner": "o", "repo": "r", "body": "Done" },
-            "hub__push_files": { "owner": "o", "repo": "r", "files": [] },
+            "github__open_and_merge_pr": { "owner": "o", "repo": "r", "title": "Fix" },
+            "hub__delete_files": { "owner": "o", "repo": "r", "files": [] },
         },
     });
     for (status, calls) in calls.as_object().unwrap() {

@@ -65,7 +65,7 @@ fn results_that_an_early_codex_log_lacks_hold_it() {
         text.split_inclusive('\n').filter(|line| !line.contains("_call_output")).collect()
     };
     let session = changed(&Home::new(), "codex/shell-argv", without_results);
-    assert_eq!(session["unread"], json!({ "call-without-result": 1 }));
+    assert_eq!(session["unread"], json!({ "call-without-result": 3 }));
 }
 
 #[test]

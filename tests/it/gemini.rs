@@ -75,7 +75,7 @@ fn the_exit_code_is_read_from_the_end_of_the_trailer() {
         ("Output: a\nExit Code: 2\nb\nProcess Group PGID: 7", "", 0),
         ("Output: a\nExit Code: 2\nProcess Group PGID: 7", "a\nExit Code: 2", 0),
     ] {
-        let session = session(&[shell("make", result, shown)]);
+        let session = session(&[shell("deploy", result, shown)]);
         assert_eq!(session["signals"]["failed_actions"], failures, "{result}");
         assert_eq!(session["status"], "graded", "{result}");
     }
@@ -143,7 +143,7 @@ fn a_hook_after_a_tool_can_add_lessons_or_withhold_the_result() {
 }
 
 #[test]
-fn a_call_to_a_tool_that_the_agent_lacks_was_refused() {
+fn a_call_to_a_tool_that_the_agent_lacks_fails() {
     let mut call = shell("ls", "", "");
     call["toolCalls"][0]["status"] = "scheduled".into();
     let refusal = echoed(json!({ "error": "Unauthorized tool call: not available" }));

@@ -30,7 +30,8 @@ const CONFINED: &[(&str, &[&str])] = &[
 
 /// These decide, and so touch neither the world nor the clock.
 const PURE: &[&str] = &["ledger", "policy", "report", "sessions/work", "sessions/assembly"];
-const IMPURE: &str = r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)";
+const IMPURE: &str =
+    r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)";
 
 /// Each file's module path, such as `daemon/ingest/watch`, with its code less comments and tests.
 fn modules() -> BTreeMap<String, String> {

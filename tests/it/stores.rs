@@ -53,6 +53,11 @@ fn with_sample(format: u32) -> (Daemon, Vec<(String, Value, Value)>) {
 fn every_released_format_opens_whole_and_goes_on_learning() {
     for format in 1..=current_format() {
         let (mut daemon, calls) = with_sample(format);
+        // They are there until a daemon with mended readers starts, and closes them.
+        let (alarms, calls): (Vec<_>, Vec<_>) =
+            calls.into_iter().partition(|(method, ..)| method == "alarms");
+        let open = serde_json::from_str(&daemon.home.stdout(&["alarms", "--json"])).unwrap();
+        assert!(is_kept(&alarms[0].2, &open), "format {format}: {open:#}");
         daemon.launch();
         for (method, params, then) in calls {
             let now = daemon.call(&method, params);

@@ -1,12 +1,16 @@
-//! `finish` and `judge`, which name a session.
+//! The methods that name a session.
+
+use std::path::Path;
 
 use super::grading::{Grading, Occasion};
 use super::{locate, reflog};
 use crate::daemon::state::State;
+use crate::ledger::overrides::{self, Action};
 use crate::ledger::selections::{self, Selected};
 use crate::ledger::{Happening, Score};
-use crate::rpc::methods::{Finish, Finished, Judge, SelectionId};
+use crate::rpc::methods::{Finish, Finished, Judge, Override, SelectionId};
 use crate::rpc::{Error, ListedSession};
+use crate::sessions::SessionKey;
 use crate::store::Durability;
 
 /// The judge of a score that names none.
@@ -25,7 +29,7 @@ pub fn finish(state: &State, grading: &mut Grading, request: Finish) -> Result<F
     said.category = request.category.map(|name| name.0);
     said.lessons.extend(request.lessons.into_iter().map(|name| name.0));
     grading.review(std::slice::from_ref(&key), &Occasion::Finished(said))?;
-    let entry = state.read(|store| store.entry(&key))?.ok_or_else(orphan)?;
+    let entry = state.read(|store| store.entry(&key))?.ok_or_else(not_listed)?;
     if let Some(score) = request.judge {
         let score = Score { judge: CALLER.to_owned(), prompt: None, score: score.0, reason: None };
         state.write(Durability::Synced, |commit| commit.session(&key, Happening::Scored(score)))?;
@@ -43,26 +47,63 @@ pub fn finish(state: &State, grading: &mut Grading, request: Finish) -> Result<F
 }
 
 pub fn judge(state: &State, grading: &mut Grading, request: Judge) -> Result<Score, Error> {
-    let key = locate::session(
-        state,
-        &mut grading.intake,
-        request.log.as_deref(),
-        request.session.as_deref(),
-    )?;
+    let key = listed(state, grading, request.log.as_deref(), request.session.as_deref())?;
     let score = Score {
         judge: request.judge.map_or(CALLER.to_owned(), |name| name.0),
         prompt: request.prompt.map(|name| name.0),
         score: request.score.0,
         reason: request.reason,
     };
-    if state.read(|store| store.entry(&key))?.is_none() {
-        grading.review(std::slice::from_ref(&key), &Occasion::Changed)?;
-    }
     state.write(Durability::Synced, |commit| {
-        commit.store.entry(&key)?.ok_or_else(orphan)?;
+        commit.store.entry(&key)?.ok_or_else(not_listed)?;
         commit.session(&key, Happening::Scored(score.clone()))?;
         Ok(score)
     })
+}
+
+pub fn overrule(
+    state: &State,
+    grading: &mut Grading,
+    request: Override,
+) -> Result<ListedSession, Error> {
+    let action = match (request.accept, request.grade, request.exclude) {
+        (true, None, false) => Action::Accept,
+        (false, Some(grade), false) => Action::Grade { grade: grade.0 },
+        (false, None, true) => Action::Exclude,
+        _ => {
+            return Err(Error::parameter(
+                "accept",
+                "give exactly one of `accept`, `grade` and `exclude`",
+            ));
+        }
+    };
+    let key = listed(state, grading, request.log.as_deref(), request.session.as_deref())?;
+    state.write(Durability::Synced, |commit| {
+        let entry = commit.store.entry(&key)?.ok_or_else(not_listed)?;
+        if let Some(objection) = overrides::objection(&entry, action) {
+            return Err(Error::parameter("session", objection));
+        }
+        let word = overrides::Override { action, note: request.note.0, at: commit.rules.now };
+        commit.session(&key, Happening::Overridden(word))?;
+        Ok(ListedSession::of(
+            commit.store.entry(&key)?.unwrap_or(entry),
+            &commit.rules.policy.names,
+        ))
+    })
+}
+
+/// Finds a session, and sees that it has an entry. Its log may be gone.
+fn listed(
+    state: &State,
+    grading: &mut Grading,
+    log: Option<&Path>,
+    id: Option<&str>,
+) -> Result<SessionKey, Error> {
+    let key = locate::session(state, &mut grading.intake, log, id)?;
+    if state.read(|store| store.entry(&key))?.is_none() {
+        grading.review(std::slice::from_ref(&key), &Occasion::Changed)?;
+    }
+    Ok(key)
 }
 
 fn look_up(state: &State, ids: &[SelectionId]) -> Result<Vec<Selected>, Error> {
@@ -79,6 +120,6 @@ fn look_up(state: &State, ids: &[SelectionId]) -> Result<Vec<Selected>, Error> {
     })
 }
 
-fn orphan() -> Error {
-    Error::parameter("log", "it is a sub-agent's, and its parent's log cannot be found")
+fn not_listed() -> Error {
+    Error::parameter("log", "it holds no session")
 }

@@ -10,8 +10,10 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::watch::Watcher;
+use crate::daemon::commit::Commit;
 use crate::daemon::state::State;
 use crate::files::{Found, Stamp};
+use crate::ledger::FollowUp;
 use crate::sessions::{End, Format, Part, SessionKey, SessionReader, Update};
 use crate::store::{self, Durability, Transaction};
 
@@ -146,7 +148,7 @@ impl Intake {
             for (file, update) in files.iter().zip(&updates) {
                 std::thread::yield_now();
                 if let Ok(update) = update {
-                    touched.append(&mut save(commit.store, file, update)?);
+                    touched.append(&mut save(commit, file, update, &self.watcher)?);
                 }
             }
             store::Result::Ok(touched)
@@ -166,20 +168,29 @@ impl Intake {
 
 /// Returns the threads that have changed, with when they were last active.
 fn save(
-    store: &Transaction<'_>,
+    commit: &mut Commit<'_>,
     file: &Path,
     update: &Update,
+    watcher: &Watcher,
 ) -> store::Result<Vec<(SessionKey, Timestamp)>> {
+    let store = commit.store;
     let mut touched = Vec::new();
     for part in &update.parts {
         touched.extend(store.save_part(part)?.map(|displaced| (displaced, Timestamp::now())));
         touched.push((part.thread(), part.ended()));
         forget_moved(store, part)?;
     }
-    if let Some(End { cursor, format, .. }) = &update.end
-        && store.save_cursor(file, cursor, matches!(format, Format::Unknown | Format::Damaged))?
-    {
+    let Some(End { cursor, format, .. }) = &update.end else { return Ok(touched) };
+    let is_unrecognised = matches!(format, Format::Unknown | Format::Damaged);
+    if store.save_cursor(file, cursor, is_unrecognised)? {
         tracing::warn!("no reader recognises {}, so it is not graded", file.display());
+    }
+    if is_unrecognised
+        && let Some(harness) = watcher.harness_of(file)
+        && let Ok(metadata) = file.metadata()
+    {
+        store.place_unrecognised(file, harness, Stamp::of(&metadata).modified())?;
+        commit.follow_up(FollowUp::CheckHolds(harness.to_owned()))?;
     }
     Ok(touched)
 }

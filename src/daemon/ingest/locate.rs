@@ -55,6 +55,11 @@ fn thread_named(state: &State, intake: &mut Intake, id: &str) -> Result<SessionK
         intake.scan_now()?;
         threads = state.read(|store| store.threads_named(id))?;
     }
+    if threads.is_empty() {
+        // An imported session has no log of its own.
+        threads = state.read(|store| store.sessions_beginning(id))?;
+        threads.retain(|key| key.session == id);
+    }
     match (threads.pop(), threads.is_empty()) {
         (Some(thread), true) => Ok(thread),
         (Some(_), false) => {

@@ -129,6 +129,9 @@ impl Ingest {
             Message::Judge(request, answer) => {
                 return drop(answer.send(finish::judge(state, grading, request)));
             }
+            Message::Override(request, answer) => {
+                return drop(answer.send(finish::overrule(state, grading, request)));
+            }
             Message::Ended(request) => grading.endings.note(request),
             Message::Revisit => self.revisiting = true,
             Message::Reload => self.reloading = true,

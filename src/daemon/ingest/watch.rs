@@ -112,6 +112,10 @@ impl Watcher {
         self.roots.iter().map(describe).collect()
     }
 
+    pub fn harness_of(&self, file: &Path) -> Option<&'static str> {
+        self.roots.iter().find(|root| file.starts_with(&root.path)).map(|root| root.harness.name)
+    }
+
     pub fn scan_soon(&mut self) {
         self.next_scan = Instant::now();
     }

@@ -15,7 +15,7 @@ pub fn leave_out_copies(
 ) -> Vec<Part> {
     let mut families: BTreeMap<(String, u64), Vec<&mut Session>> = BTreeMap::new();
     for session in sessions {
-        if let Some(family) = session.first().summary.family {
+        if let Some(family) = session.first().summary.family.filter(|_| !session.is_orphan()) {
             families.entry((session.key.harness.clone(), family)).or_default().push(session);
         }
     }
@@ -25,12 +25,16 @@ pub fn leave_out_copies(
         let mut older_steps = HashSet::new();
         let mut members = family.into_iter().peekable();
         while let Some(session) = members.next() {
-            let inheritance =
-                (!older_steps.is_empty()).then(|| Inheritance::new(older_steps.clone()));
+            let inherited =
+                |steps: &HashSet<u64>| (!steps.is_empty()).then(|| Inheritance::new(steps.clone()));
+            session.inheritance = inherited(&older_steps);
+            let has_later = members.peek().is_some() || !session.earlier.is_empty();
+            // A session's own logs may copy each other too.
             for part in session.earlier.iter_mut().chain([&mut session.latest]) {
+                let inheritance = inherited(&older_steps);
                 let wanted = inheritance.as_ref().map(|steps| steps.overlap(&part.steps));
                 if part.summary.inherited != wanted {
-                    match read_again(part, inheritance.clone()) {
+                    match read_again(part, inheritance) {
                         Some(again) => {
                             reread.push(again.clone());
                             *part = again;
@@ -38,11 +42,10 @@ pub fn leave_out_copies(
                         None => hold(part),
                     }
                 }
-                if members.peek().is_some() {
+                if has_later {
                     older_steps.extend(&part.steps);
                 }
             }
-            session.inheritance = inheritance;
         }
     }
     reread
@@ -50,7 +53,7 @@ pub fn leave_out_copies(
 
 /// Puts each session before its forks. It goes only by what reads the same with any inheritance.
 fn rank(family: &mut [&mut Session]) {
-    let is_known_fork = |session: &Session| session.latest.summary.forked;
+    let is_known_fork = |session: &Session| session.first().summary.forked;
     family.sort_by_cached_key(|session| {
         // A copy is stamped anew or not at all.
         let (started, ended) = whole_span(session);

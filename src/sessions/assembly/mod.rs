@@ -16,8 +16,6 @@ pub const MAX_NESTING: usize = 16;
 
 pub struct Assembly {
     pub sessions: Vec<Session>,
-    /// Sub-agents' parts whose parents are not among those given.
-    pub orphans: Vec<Part>,
     /// The parts that were read again, for whoever keeps them.
     pub reread: Vec<Part>,
 }
@@ -33,16 +31,11 @@ pub fn assemble(
     parts: Vec<Part>,
     read_again: impl Fn(&Part, Option<Inheritance>) -> Option<Part>,
 ) -> Assembly {
-    let (mut sessions, mut orphans) = (Vec::new(), Vec::new());
-    for (key, parts) in by_root(parts) {
-        if parts.iter().any(Part::is_main) {
-            sessions.extend(Session::join(key, parts));
-        } else {
-            orphans.extend(parts);
-        }
-    }
+    let mut sessions = Vec::from_iter(
+        by_root(parts).into_iter().filter_map(|(key, parts)| Session::join(key, parts)),
+    );
     let reread = forks::leave_out_copies(&mut sessions, read_again);
-    Assembly { sessions, orphans, reread }
+    Assembly { sessions, reread }
 }
 
 fn by_root(parts: Vec<Part>) -> BTreeMap<SessionKey, Vec<Part>> {
@@ -72,13 +65,16 @@ pub struct Session {
     /// The main thread's other parts, oldest first.
     earlier: Vec<Part>,
     sub_agents: Vec<Part>,
+    /// Threads that the harness ran for its own ends.
+    pub(super) helpers: Vec<Part>,
     /// What a fork copied, for whoever reads its files again.
     pub(super) inheritance: Option<Inheritance>,
 }
 
 impl Session {
     /// Of several copies the fullest is kept, and among equals the first.
-    fn join(key: SessionKey, parts: Vec<Part>) -> Option<Self> {
+    fn join(key: SessionKey, mut parts: Vec<Part>) -> Option<Self> {
+        parts.retain(|part| !part.is_link());
         let files = parts.iter().map(|part| part.path.clone()).collect();
         let has_full_account = parts.iter().any(|part| part.is_main() && !part.identity.fallback);
         let mut kept: BTreeMap<(String, String), Part> = BTreeMap::new();
@@ -90,10 +86,18 @@ impl Session {
                 kept.insert(stretch, part);
             }
         }
-        let (mut earlier, sub_agents): (Vec<_>, _) = kept.into_values().partition(Part::is_main);
-        earlier.sort_by_key(|part| part.summary.whole_span.map_or(part.ended(), |(_, end)| end));
-        let latest = earlier.pop()?;
-        Some(Self { key, files, latest, earlier, sub_agents, inheritance: None })
+        let (mut earlier, mut others): (Vec<_>, Vec<_>) =
+            kept.into_values().partition(Part::is_main);
+        earlier.sort_by_cached_key(|part| match part.summary.is_backup {
+            true => (false, part.identity.segment.clone(), false, Timestamp::MIN),
+            false => {
+                let ended = part.summary.whole_span.map_or(part.ended(), |(_, end)| end);
+                (true, String::new(), part.identity.thread != key.session, ended)
+            }
+        });
+        let latest = earlier.pop().or_else(|| others.pop())?;
+        let (helpers, sub_agents) = others.into_iter().partition(|part| part.summary.is_helper);
+        Some(Self { key, files, latest, earlier, sub_agents, helpers, inheritance: None })
     }
 
     pub fn main_parts(&self) -> impl Iterator<Item = &Part> {
@@ -105,14 +109,19 @@ impl Session {
     }
 
     pub(super) fn first(&self) -> &Part {
-        self.earlier.first().unwrap_or(&self.latest)
+        self.main_parts().find(|part| !part.summary.is_backup).unwrap_or(&self.latest)
+    }
+
+    /// Whether the main thread's log is missing, so that a sub-agent's stands in for it.
+    pub(super) fn is_orphan(&self) -> bool {
+        !self.latest.is_main()
     }
 
     /// How many of the sub-agents that were started have no part here.
     pub(super) fn missing_sub_agents(&self) -> u64 {
         let started: u64 = self.parts().map(|part| part.summary.delegated.count).sum();
-        let known: HashSet<_> = self.sub_agents.iter().map(|part| &part.identity.thread).collect();
-        started.saturating_sub(known.len() as u64)
+        let known: HashSet<_> = self.parts().map(|part| &part.identity.thread).collect();
+        started.saturating_sub(known.len() as u64 - 1)
     }
 
     pub fn started(&self) -> Timestamp {

@@ -11,7 +11,7 @@ use crate::sessions::event::{
 
 pub const HARNESS: Harness = Harness {
     name: "events",
-    revision: 1,
+    revision: 2,
     roots: |environment| {
         let data = environment.folder("XDG_DATA_HOME");
         vec![data.unwrap_or_else(|| environment.home.join(".local/share")).join("banditd/events")]

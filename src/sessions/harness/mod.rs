@@ -6,6 +6,7 @@ mod calls;
 mod captured;
 mod jobs;
 mod lessons;
+mod open_calls;
 
 mod tools;
 

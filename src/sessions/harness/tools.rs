@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Remedy, Sink, ToolMapping, Unread};
-use crate::sessions::work::script_of;
 use crate::sessions::work::suspicion::{field, is_call_like, suspicion};
+use crate::sessions::work::{github_tools, paths, script_of};
 
 const DIR_KEYS: &[&str] = &["workdir", "cwd", "dirpath", "directory", "workingdirectory"];
 
@@ -41,6 +41,9 @@ impl ToolMap {
     /// A mapping overrides the reader's own rule, so readers check [`Self::contains`] first.
     pub fn read(&self, call: Call<'_>, sink: &mut dyn Sink) -> Option<Operation> {
         let Some(mapping) = self.0.get(call.tool) else {
+            if let Some(known) = call.on_github() {
+                return Some(known);
+            }
             call.report(&format!("tool:{}", call.tool), suspicion(call.tool, call.arguments), sink);
             return Some(call.other());
         };
@@ -81,6 +84,14 @@ impl Call<'_> {
         }
     }
 
+    pub fn on_github(self) -> Option<Operation> {
+        let known = || Operation::GitHub {
+            tool: self.tool.to_owned(),
+            arguments: self.arguments.raw().to_owned(),
+        };
+        github_tools::is_known(self.tool, self.arguments).then(known)
+    }
+
     /// An action that delivers nothing.
     pub fn other(self) -> Operation {
         Operation::Other {
@@ -95,7 +106,7 @@ impl Call<'_> {
     fn dir(self) -> Option<String> {
         let own = field(self.arguments, DIR_KEYS).and_then(|(_, value)| value.string());
         match (own, self.dir) {
-            (Some(own), Some(base)) if !own.starts_with('/') => Some(format!("{base}/{own}")),
+            (Some(own), Some(base)) => Some(paths::resolve(base, &own)),
             (own, base) => own.or(base.map(str::to_owned)),
         }
     }
@@ -112,6 +123,16 @@ impl Call<'_> {
     fn report(self, kind: &str, mapping: Option<ToolMapping>, sink: &mut dyn Sink) {
         let remedy = mapping.map(|mapping| Remedy { tool: self.tool.to_owned(), mapping });
         sink.emit(Event::Unread(Unread { kind, work: remedy.is_some(), remedy: remedy.as_ref() }));
+    }
+}
+
+/// The same command, for a tool whose shell is PowerShell.
+pub fn in_powershell(operation: Operation) -> Operation {
+    match operation {
+        Operation::Command { script, dir } => {
+            Operation::Command { script: crate::sessions::work::in_powershell(&script), dir }
+        }
+        other => other,
     }
 }
 

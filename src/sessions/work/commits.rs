@@ -5,33 +5,109 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Commit;
+use super::{Commit, paths};
+
+/// A commit, with what is known of where it was made.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Made {
+    pub hash: Option<Arc<str>>,
+    pub subject: Option<Arc<str>>,
+    pub dir: Arc<str>,
+    #[serde(skip)]
+    pub branch: Option<Arc<str>>,
+    /// jj's id, which stays the same when the commit is rewritten.
+    #[serde(skip)]
+    pub change: Option<Arc<str>>,
+    /// It is empty, an amend, or was replaced by a later one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_uncounted: bool,
+}
+
+impl Made {
+    pub fn new(hash: Option<&str>, subject: Option<&str>) -> Self {
+        Self { hash: hash.map(Into::into), subject: subject.map(Into::into), ..Self::default() }
+    }
+
+    pub fn commit(&self) -> Commit {
+        Commit { hash: self.hash.clone(), subject: self.subject.clone() }
+    }
+}
+
+/// Where `git reset` took a branch back to.
+#[derive(Clone, Debug)]
+pub enum Reset {
+    By(usize),
+    /// One of the session's commits, or else somewhere before them all.
+    To(String),
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Commits {
-    list: Vec<Commit>,
+    list: Vec<Made>,
     /// An index of `list`, rebuilt on first use after loading.
     #[serde(skip)]
     hashes: BTreeSet<Arc<str>>,
     #[serde(skip)]
     indexed: usize,
+    /// The resets since the latest commit, each with its directory.
+    #[serde(skip)]
+    resets: Vec<(Arc<str>, Reset)>,
 }
 
 impl Commits {
-    pub fn all(&self) -> &[Commit] {
+    /// A commit is looked for this far back when it is replaced.
+    const REACH: usize = 256;
+
+    pub fn all(&self) -> &[Made] {
         &self.list
     }
 
+    /// The next commit takes the place of those that this undoes.
+    pub fn reset(&mut self, dir: Arc<str>, reset: Reset) {
+        self.resets.truncate(Self::REACH);
+        self.resets.push((dir, reset));
+    }
+
     /// True if the commit is new. Git abbreviates hashes freely, so they are compared by prefix.
-    pub fn add(&mut self, commit: Commit) -> bool {
+    pub fn add(&mut self, mut commit: Made) -> bool {
         self.hashes.extend(self.list[self.indexed..].iter().filter_map(|c| c.hash.clone()));
         self.indexed = self.list.len();
-        let new = !commit.hash.as_ref().is_some_and(|hash| self.knows(hash));
-        if new {
-            self.list.push(commit);
+        if commit.hash.as_ref().is_some_and(|hash| self.knows(hash)) {
+            return false;
         }
-        new
+        let mut recent = self.list.iter().rev().take(Self::REACH);
+        commit.is_uncounted |=
+            commit.change.is_some() && recent.any(|it| it.change == commit.change);
+        for (dir, reset) in std::mem::take(&mut self.resets) {
+            if paths::are_nested(&dir, &commit.dir) {
+                self.replace(&reset, &commit);
+            }
+        }
+        self.list.push(commit);
+        true
+    }
+
+    fn replace(&mut self, reset: &Reset, by: &Made) {
+        let is_on_branch = |old: &&mut Made| {
+            paths::are_nested(&old.dir, &by.dir)
+                && old.branch.as_ref().zip(by.branch.as_ref()).is_none_or(|(old, new)| old == new)
+        };
+        let mut undone = 0;
+        for old in self.list.iter_mut().rev().take(Self::REACH).filter(is_on_branch) {
+            let is_target = match reset {
+                Reset::By(count) => undone == *count,
+                Reset::To(target) => old
+                    .hash
+                    .as_ref()
+                    .is_some_and(|hash| hash.starts_with(target) || target.starts_with(&**hash)),
+            };
+            if is_target {
+                break;
+            }
+            undone += usize::from(!std::mem::replace(&mut old.is_uncounted, true));
+        }
     }
 
     fn knows(&self, hash: &Arc<str>) -> bool {

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::commits::Made;
 use super::lines::{
-    GH_ERROR, NO_MERGE, NOTHING_TO_COMMIT, PUSH, is_complaint, is_file_change, is_file_count,
-    is_gh_clean_up, is_hash, is_status_entry, is_trouble, on_screen, summary,
+    GH_ERROR, NO_MERGE, NOTHING_TO_COMMIT, PUSH, defers_merge, has_nothing_to_run, is_complaint,
+    is_denial, is_file_change, is_file_count, is_flag_help, is_gh_clean_up, is_hash,
+    is_status_entry, is_trouble, jj_commit, on_screen, summary,
 };
 use super::shell::{Role, Script};
-use super::{Commit, gh, git, paths};
+use super::{gh, git, paths};
 use crate::sessions::event::Output;
 use crate::text::starts;
 
@@ -19,13 +21,20 @@ const MAX_LINE: usize = 2048;
 #[derive(Default)]
 pub struct OutputFacts {
     /// Lines such as `[main 1a2b3c4] subject`.
-    pub summaries: Vec<Commit>,
+    pub summaries: Vec<Made>,
     /// Those of them that git's count of changed files followed.
-    pub full_summaries: Vec<Commit>,
+    pub full_summaries: Vec<Made>,
     /// The patches that `git am` applied.
-    pub applied: Vec<Commit>,
+    pub applied: Vec<Made>,
     /// The first entries that `git log` or `git show` printed.
-    pub logged: Vec<Commit>,
+    pub logged: Vec<Made>,
+    /// The commits that jj showed as the working copy, and as its parent.
+    pub jj_working_copies: Vec<Made>,
+    pub jj_parents: Vec<Made>,
+    /// How often a program that ran git for us made no commit, though its status may be 0.
+    pub wrapper_refusals: usize,
+    /// rtk said that git failed, though its own status may be 0.
+    pub wrapped_git_failed: bool,
     /// The lines that follow a summary, which is all that `tail` may leave.
     pub commit_stats: bool,
     pub nothing_to_commit: usize,
@@ -47,6 +56,11 @@ pub struct OutputFacts {
     pub trouble: bool,
     /// Such a line came from git, or speaks of a hook.
     pub git_trouble: bool,
+    pub names_hook: bool,
+    /// Some line reads as if a sandbox were in the way.
+    pub denial: bool,
+    pub nothing_to_run: bool,
+    pub merge_deferred: bool,
     pub failed_ci_step: bool,
     /// Inline Python raised an exception.
     pub traceback: bool,
@@ -55,6 +69,7 @@ pub struct OutputFacts {
     pub echoed: BTreeSet<String>,
     pub clipped: bool,
     asks_gh: bool,
+    has_failed: bool,
     previous: Previous,
 }
 
@@ -69,11 +84,12 @@ enum Previous {
 }
 
 impl OutputFacts {
-    pub fn gather(script: &Script, output: &dyn Output) -> Self {
+    pub fn gather(script: &Script, has_failed: bool, output: &dyn Output) -> Self {
         let echoes: BTreeSet<&str> = script.steps.iter().filter_map(|step| step.echo()).collect();
         let logs = script.steps.iter().any(|step| matches!(step.role, Role::Log));
         let asks_gh = script.steps.iter().any(|step| matches!(step.role, Role::Gh(_)));
-        let mut facts = Self { clipped: output.is_clipped(), asks_gh, ..Self::default() };
+        let mut facts =
+            Self { clipped: output.is_clipped(), asks_gh, has_failed, ..Self::default() };
         output.each_line(&mut |raw| {
             let shown = on_screen(&raw[..raw.floor_char_boundary(MAX_LINE)]);
             let line = shown.trim_ascii();
@@ -109,7 +125,14 @@ impl OutputFacts {
 
     fn read(&mut self, line: &str) {
         let previous = std::mem::take(&mut self.previous);
-        if !(self.read_git(line, &previous) || self.asks_gh && self.read_gh(line, &previous)) {
+        if self.has_failed {
+            self.denial |= is_denial(line);
+            self.nothing_to_run |= has_nothing_to_run(line);
+        }
+        if !(self.read_git(line, &previous)
+            || self.read_wrapper(line)
+            || self.asks_gh && self.read_gh(line, &previous))
+        {
             self.read_other(line);
         }
     }
@@ -124,7 +147,7 @@ impl OutputFacts {
                 keep(&mut self.full_summaries, commit.clone());
             }
         } else if let Some(subject) = line.strip_prefix("Applying: ") {
-            keep(&mut self.applied, Commit { hash: None, subject: Some(subject.into()) });
+            keep(&mut self.applied, Made::new(None, Some(subject)));
         } else if line.starts_with("Patch failed at ") {
             self.applied.pop();
         } else if starts(line, NOTHING_TO_COMMIT) {
@@ -144,9 +167,34 @@ impl OutputFacts {
         true
     }
 
+    /// Reads what rtk, Graphite and jj print in git's place.
+    fn read_wrapper(&mut self, line: &str) -> bool {
+        let confirmed = line.strip_prefix("ok ").map(|rest| rest.trim_start_matches(['✓', ' ']));
+        if let Some(hash) = confirmed.filter(|word| is_hash(word)) {
+            keep(&mut self.summaries, Made::new(Some(hash), None));
+        } else if starts(line, &["FAILED: git ", "ok (nothing to commit)"]) {
+            self.wrapper_refusals += usize::from(line.contains(" commit"));
+            self.wrapped_git_failed = true;
+        } else if line.starts_with("No staged changes") {
+            self.wrapper_refusals += 1;
+        } else if line.starts_with("Working copy ") {
+            jj_commit(line).into_iter().for_each(|made| keep(&mut self.jj_working_copies, made));
+        } else if line.starts_with("Parent commit ") {
+            jj_commit(line).into_iter().for_each(|made| keep(&mut self.jj_parents, made));
+        } else {
+            return false;
+        }
+        true
+    }
+
     fn read_gh(&mut self, line: &str, previous: &Previous) -> bool {
         let names_item = || line.contains("ull request") || line.contains("ssue ");
-        if line.starts_with("http")
+        // Graphite and rtk put words around the address.
+        let created = line.strip_suffix(" (created)").or(line.strip_prefix("ok created "));
+        let line = created.and_then(|words| words.rsplit(' ').next()).unwrap_or(line);
+        if defers_merge(line) {
+            self.merge_deferred = true;
+        } else if line.starts_with("http")
             && !line.contains(' ')
             && gh::Item::at(line).is_some()
             && *previous != Previous::AlreadyExists
@@ -157,7 +205,9 @@ impl OutputFacts {
             keep(&mut self.gh_errors, line);
         } else if line.starts_with('!') && line.contains(" already ") && names_item() {
             keep(&mut self.gh_already, line);
-        } else if line.starts_with('✓') && names_item() || is_gh_clean_up(line) {
+        } else if line.starts_with('✓') && (names_item() || line.to_lowercase().contains("merged"))
+            || is_gh_clean_up(line)
+        {
             keep(&mut self.gh_done, line);
         } else {
             return false;
@@ -168,6 +218,7 @@ impl OutputFacts {
     fn read_other(&mut self, line: &str) {
         self.patched |= line.starts_with("Success. Updated the following files");
         self.traceback |= starts(line, &["File \"<stdin>\", line", "File \"<string>\", line"]);
+        self.names_hook |= starts(line, &["pre-commit", "husky", "commit-msg"]);
         if is_trouble(line) {
             let lower = line.to_ascii_lowercase();
             self.failed_ci_step |= line.contains("##[error]") || line.contains("FAIL");
@@ -178,17 +229,14 @@ impl OutputFacts {
         if is_complaint(line) {
             keep(&mut self.complaints, line);
         }
-        if self.asks_gh && starts(line, GH_ERROR) {
+        if self.asks_gh && (starts(line, GH_ERROR) || is_flag_help(line)) {
             keep(&mut self.gh_errors, line);
         }
     }
 
     /// Takes the line if it belongs to an entry of `git log`, in the short or the default format.
     fn read_log(&mut self, line: &str) -> bool {
-        let entry = |hash: &str, subject: Option<&str>| Commit {
-            hash: Some(hash.into()),
-            subject: subject.map(Into::into),
-        };
+        let entry = |hash: &str, subject: Option<&str>| Made::new(Some(hash), subject);
         let mut words = line.trim_start_matches("* ").trim_end().splitn(2, ' ');
         let (first, rest) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
         let second = rest.split(' ').next().unwrap_or_default();
@@ -209,7 +257,7 @@ impl OutputFacts {
     }
 
     /// The entry of `git log` that has the subject `given`.
-    pub fn logged_as(&self, given: &str) -> Option<&Commit> {
+    pub fn logged_as(&self, given: &str) -> Option<&Made> {
         self.logged.iter().find(|entry| {
             entry.subject.as_deref().is_some_and(|printed| {
                 printed == given

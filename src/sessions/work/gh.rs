@@ -1,4 +1,4 @@
-//! What a `gh` command line sets out to do, and the pull requests and issues that it touches.
+//! What a `gh`, `glab` or `gt` command line sets out to do, and the pull requests and issues that it touches.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,6 +10,8 @@ use super::paths;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Act {
     OpenPr,
+    /// `gt submit`: opens one for each branch that has none.
+    OpenPrs,
     MergePr,
     /// `--auto`: merges at once only if nothing is pending.
     AutoMergePr,
@@ -30,6 +32,16 @@ pub struct Request {
     pub prints_address: bool,
 }
 
+impl Request {
+    fn new(act: Act, args: &Args<'_>) -> Self {
+        let repo = args.value("-R --repo").unwrap_or_default();
+        let named = args.operands.get(2).filter(|_| !matches!(act, Act::OpenPr | Act::OpenIssue));
+        let item = named.and_then(|id| Item::at(id).or_else(|| Item::new(repo, id)));
+        let prints_address = matches!(act, Act::OpenPr | Act::OpenIssue | Act::Comment);
+        Self { act, item, prints_address }
+    }
+}
+
 /// A pull request or an issue.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Item {
@@ -40,9 +52,9 @@ pub struct Item {
 }
 
 impl Item {
-    fn new(repo: &str, id: &str) -> Option<Self> {
+    pub fn new(repo: &str, id: &str) -> Option<Self> {
         let repo = if paths::is_known(repo) && !repo.contains('{') { repo } else { "" };
-        let id = id.trim_start_matches('#').to_owned();
+        let id = id.trim_start_matches(['#', '!']).to_owned();
         paths::is_known(&id).then(|| Self { repo: repo.to_lowercase(), id })
     }
 
@@ -50,16 +62,22 @@ impl Item {
     pub fn at(url: &str) -> Option<Self> {
         let path = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?;
         match path.split(['/', '#']).collect::<Vec<_>>()[..] {
-            [_, owner, name, "pull" | "issues", id, ..] if id.parse::<u64>().is_ok() => {
+            [_, owner, name, "pull" | "issues", id, ..]
+            | [_, "github", "pr", owner, name, id, ..]
+            | [.., owner, name, "-", "merge_requests" | "issues" | "work_items", id]
+            | [.., owner, name, "-", "merge_requests" | "issues" | "work_items", id, _]
+                if id.parse::<u64>().is_ok() =>
+            {
                 Self::new(&format!("{owner}/{name}"), id)
             }
             _ => None,
         }
     }
 
-    /// Whether a message of gh's speaks of this item. One given by branch may have any number.
+    /// Whether a message may speak of this item. One given by branch may have any number.
     pub fn may_be_in(&self, message: &str) -> bool {
         self.id.parse::<u64>().is_err()
+            || !message.contains(|c: char| c.is_ascii_digit())
             || message.split(|c: char| !c.is_ascii_digit()).any(|number| number == self.id)
     }
 }
@@ -127,11 +145,35 @@ pub fn read(words: &[String]) -> Option<Request> {
         ["run", "view", ..] if args.has("--log") => Act::ReadLog,
         _ => return None,
     };
-    let repo = args.value("-R --repo").unwrap_or_default();
-    let named = args.operands.get(2).filter(|_| !matches!(act, Act::OpenPr | Act::OpenIssue));
-    let item = named.and_then(|id| Item::at(id).or_else(|| Item::new(repo, id)));
-    let prints_address = matches!(act, Act::OpenPr | Act::OpenIssue | Act::Comment);
-    Some(Request { act, item, prints_address })
+    Some(Request::new(act, &args))
+}
+
+pub fn read_glab(words: &[String]) -> Option<Request> {
+    let args = Args::parse(
+        words,
+        "-R --repo -m --message -t --title -d --description -l --label -a --assignee",
+    );
+    let act = match args.operands[..] {
+        _ if args.has("-h --help -w --web") => return None,
+        ["mr", "create" | "new", ..] => Act::OpenPr,
+        // It waits for a running pipeline unless told otherwise.
+        ["mr", "merge" | "accept", ..] => Act::AutoMergePr,
+        ["mr", "approve", ..] => Act::Review,
+        ["mr", "note", "list" | "resolve" | "reopen", ..] => return None,
+        ["mr" | "issue", "note" | "comment", ..] => Act::Comment,
+        ["issue", "create" | "new", ..] => Act::OpenIssue,
+        ["issue", "close", ..] => Act::CloseIssue,
+        ["ci", "trace", ..] => Act::ReadLog,
+        _ => return None,
+    };
+    Some(Request::new(act, &args))
+}
+
+pub fn read_graphite(words: &[String]) -> Option<Request> {
+    let args = Args::parse(words, "--cwd");
+    let submits = matches!(args.operands[..], ["submit" | "s" | "ss", ..])
+        && !args.has("-h --help --dry-run");
+    submits.then(|| Request::new(Act::OpenPrs, &args))
 }
 
 fn read_api(args: &Args<'_>) -> Option<Request> {

@@ -1,6 +1,8 @@
 //! What a `git` command line sets out to do.
 
 use super::args::{Args, among};
+use super::commits::Reset;
+use super::scratch::FolderFact;
 use super::shell::Role;
 use super::{patch, paths, writers};
 
@@ -9,6 +11,7 @@ use super::{patch, paths, writers};
 pub struct Committer {
     pub kind: Kind,
     pub quiet: bool,
+    pub allows_empty: bool,
     /// The first line of the message. Parts of it may be unknown.
     pub subject: Option<String>,
 }
@@ -23,21 +26,44 @@ pub enum Kind {
     Replay,
     /// `git am`: one commit for each patch.
     Mailbox,
+    /// The same, going on past one or moving the branch where it can, so that it may make none.
+    PartialReplay,
     /// Commits only if the histories have diverged.
     Merge,
+    /// The same, though it mostly only catches up.
+    Pull,
     /// `merge --no-ff`: commits unless there is nothing to merge.
     ForcedMerge,
+    /// jj describes the working copy's commit.
+    Describe,
+    /// jj moves on, and leaves a commit behind as the parent.
+    Finish,
+}
+
+impl Kind {
+    pub fn merges(self) -> bool {
+        matches!(self, Self::Merge | Self::Pull | Self::ForcedMerge)
+    }
 }
 
 const GLOBAL: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 const VALUED: &str = "-m --message -F --file -C --reuse-message -c --reedit-message --author \
     --date -t --template --fixup --squash --trailer --cleanup -X --strategy-option --strategy";
 
-/// The command's role, and the files that it writes.
-pub fn read(words: &[String], stdin: &str) -> (Role, Vec<String>) {
+/// What a command does besides committing, in the folder where it runs.
+#[derive(Default)]
+pub struct Command {
+    pub role: Role,
+    pub files: Vec<String>,
+    pub dir: String,
+    pub folders: Vec<FolderFact>,
+}
+
+pub fn read(words: &[String], stdin: &str, dir: &str) -> Command {
     let (global, rest) = Args::leading(words, GLOBAL);
+    let dir = global.values("-C").fold(dir.to_owned(), |dir, next| paths::resolve(&dir, next));
     let Some((verb, words)) = rest.split_first().filter(|_| !global.has("--help --version")) else {
-        return (Role::Other, Vec::new());
+        return Command { dir, ..Command::default() };
     };
     let files = match verb.as_str() {
         "apply" => applied(words, stdin),
@@ -49,23 +75,55 @@ pub fn read(words: &[String], stdin: &str) -> (Role, Vec<String>) {
     let role = match verb.as_str() {
         "add" | "mv" | "rm" | "apply" | "config" | "init" | "checkout" | "switch" => Role::Plain,
         "push" => Role::Push,
+        "reset" => reset(words).map_or(Role::Plain, Role::Reset),
         "status" if Args::parse(words, "").has("-s --short --porcelain") => Role::Plain,
         "status" => Role::Status,
         "rev-parse" | "branch" => Role::Plain,
         "log" | "show" => Role::Log,
-        "diff" | "grep" => Role::Question,
         _ if verb != "commit" && is_named_for_committing(verb) => Role::Proxy { quiet: false },
         _ => committer(verb, words, stdin).map_or(Role::Other, Role::Commit),
     };
-    let dir = global.values("-C").fold(String::new(), |dir, next| paths::resolve(&dir, next));
-    (role, files.iter().map(|file| paths::resolve(&dir, file)).collect())
+    Command { role, files, folders: vec![folder_fact(verb, words, &dir)], dir }
+}
+
+fn folder_fact(verb: &str, words: &[String], dir: &str) -> FolderFact {
+    const VALUED: &str = "-b -B --branch --initial-branch --depth -o --origin -c --config --filter \
+        --object-format --template --reference";
+    let at = |path: &str| paths::resolve(dir, path);
+    let is_remote =
+        |url: &str| url.contains('@') || url.contains("://") && !url.starts_with("file:");
+    match (verb, &Args::parse(words, VALUED).operands[..]) {
+        ("init", path) => FolderFact::Created(at(path.first().unwrap_or(&"."))),
+        ("clone", [from, to @ ..]) => cloned(from, to.first().copied(), dir),
+        ("worktree", ["add", to, ..]) => FolderFact::Cloned { from: dir.to_owned(), to: at(to) },
+        ("remote", ["add", _, url]) if is_remote(url) => FolderFact::Published(dir.to_owned()),
+        _ => FolderFact::Checkout(dir.to_owned()),
+    }
+}
+
+pub fn cloned(from: &str, to: Option<&str>, dir: &str) -> FolderFact {
+    let to = paths::resolve(dir, to.unwrap_or(paths::name(from).trim_end_matches(".git")));
+    let source = if from.contains(':') { "" } else { dir };
+    FolderFact::Cloned { from: paths::resolve(source, from.trim_start_matches("file://")), to }
+}
+
+/// `None` for a reset that only unstages, or that moves to somebody else's work.
+fn reset(words: &[String]) -> Option<Reset> {
+    let args = Args::parse(words, "");
+    let [target] = args.operands[..] else { return None };
+    match target.strip_prefix("HEAD").or(target.strip_prefix('@')) {
+        Some("~") => Some(Reset::By(1)),
+        Some(back) if back.chars().all(|c| c == '^') => Some(Reset::By(back.len())),
+        Some(back) => back.strip_prefix('~')?.parse().ok().map(Reset::By),
+        None => args.has("--soft").then(|| Reset::To(target.to_owned())),
+    }
 }
 
 /// The role of an unknown program. It may commit if it is handed git's command line, as in
 /// `docker exec app git commit`, or is named for it, as in `scripts/safe-commit.sh` or `make commit`.
 pub fn through(program: &str, words: &[String]) -> Role {
     if let Some(at) = words.iter().position(|word| paths::name(word) == "git") {
-        return match read(&words[at + 1..], "").0 {
+        return match read(&words[at + 1..], "", "").role {
             Role::Commit(Committer { kind: Kind::Single, quiet, .. }) => Role::Proxy { quiet },
             _ => Role::Other,
         };
@@ -98,15 +156,60 @@ fn committer(verb: &str, words: &[String], stdin: &str) -> Option<Committer> {
         "merge" | "pull" if args.has("--squash --ff-only --rebase -r") => return None,
         "merge" if args.has("--continue") => Kind::Single,
         "merge" if args.has("--no-ff") => Kind::ForcedMerge,
-        "merge" | "pull" => Kind::Merge,
+        "merge" => Kind::Merge,
+        "pull" => Kind::Pull,
         "am" if !args.has("--skip --show-current-patch") => Kind::Mailbox,
-        _ if among(verb, "cherry-pick revert") && !args.has("-n") => Kind::Replay,
+        "cherry-pick" | "revert" if args.has("-n") => return None,
+        "cherry-pick" | "revert" if args.has("--skip --ff") => Kind::PartialReplay,
+        "cherry-pick" | "revert" => Kind::Replay,
         _ => return None,
     };
     let piped = (args.value("-F --file") == Some("-")).then_some(stdin);
-    let message = args.value("-m --message").or(piped).filter(|_| kind != Kind::Replay);
-    let subject = message.and_then(|text| text.trim().lines().next()).map(|s| s.trim().to_owned());
-    Some(Committer { kind, quiet: args.has("-q --quiet"), subject })
+    let message =
+        args.value("-m --message").or(piped).filter(|_| !among(verb, "cherry-pick revert"));
+    let (quiet, allows_empty) = (args.has("-q --quiet"), args.has("--allow-empty"));
+    Some(Committer { kind, quiet, allows_empty, subject: subject(message) })
+}
+
+fn subject(message: Option<&str>) -> Option<String> {
+    Some(message?.trim().lines().next()?.trim().to_owned())
+}
+
+pub fn jj(words: &[String]) -> Option<Committer> {
+    let args = Args::parse(words, "-m --message -R --repository -r --config --color");
+    let kind = match args.operands[..] {
+        _ if args.has("-h --help") => return None,
+        ["commit" | "ci" | "split", ..] | ["new"] => Kind::Finish,
+        ["describe" | "desc"] | ["describe" | "desc", "@"] => Kind::Describe,
+        _ => return None,
+    };
+    // The message of `jj new` is that of the next commit.
+    let message = args.value("-m --message").filter(|_| args.operands[0] != "new");
+    Some(Committer {
+        kind,
+        quiet: args.has("--quiet"),
+        allows_empty: false,
+        subject: subject(message),
+    })
+}
+
+/// Graphite's `gt`.
+pub fn graphite(words: &[String]) -> Option<Committer> {
+    let args = Args::parse(words, "-m --message --cwd --into");
+    let (kind, quiet) = match args.operands[..] {
+        _ if args.has("-h --help") => return None,
+        // It prints only the end of git's summary.
+        ["create" | "c", ..] if args.has("-m --message --ai") => (Kind::Single, true),
+        ["modify" | "m", ..] if args.has("-c --commit") => (Kind::Single, false),
+        ["modify" | "m", ..] => (Kind::Amend, false),
+        _ => return None,
+    };
+    Some(Committer {
+        kind,
+        quiet,
+        allows_empty: false,
+        subject: subject(args.value("-m --message")),
+    })
 }
 
 fn applied(words: &[String], diff: &str) -> Vec<String> {

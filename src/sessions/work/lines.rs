@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 
 use super::args::among;
-use super::{Commit, paths, shell};
+use super::commits::Made;
+use super::{paths, shell};
 use crate::text::starts;
 
 pub const NOTHING_TO_COMMIT: &[&str] =
@@ -39,6 +40,9 @@ pub const GH_ERROR: &[&str] = &[
     "none of the git remotes",
     "no git remotes",
     "head branch \"",
+    "accepts ",
+    "Usage:",
+    "ERROR",
     // The advice after a refusal, which may be all that `tail` leaves.
     "To have the pull request merged",
     "To use administrator privileges",
@@ -46,7 +50,28 @@ pub const GH_ERROR: &[&str] = &[
     "gh pr checkout ",
 ];
 const TROUBLE: &str =
-    "(?i-u)fatal|error|fail|reject|abort|denied|refus|blocked|forbidden|not allowed|not found";
+    "(?i)fatal|error|fail|reject|abort|denied|refus|blocked|forbidden|not allowed|not found";
+
+/// What a command says when a sandbox keeps it from a file or the network.
+const DENIAL: &str = "(?i)not permitted|permission denied|read-only file system|sandbox|error connecting\
+    |could not resolve host|no such host|network is unreachable|name resolution|ENOTFOUND|EAI_AGAIN|EPERM";
+/// What a task runner or an interpreter says when it has nothing to run.
+const NOTHING_TO_RUN: &str = "Missing script|No rule to make target|No targets specified|no such command\
+    |python[0-9.]*: (No module named|can't open file)|no task .* found|could not find `Cargo.toml`";
+
+fn pattern(text: &str) -> Option<Regex> {
+    RegexBuilder::new(text).unicode(false).build().ok()
+}
+
+pub fn is_denial(line: &str) -> bool {
+    static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(DENIAL));
+    WORDS.as_ref().is_some_and(|words| words.is_match(line.as_bytes()))
+}
+
+pub fn has_nothing_to_run(line: &str) -> bool {
+    static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(NOTHING_TO_RUN));
+    WORDS.as_ref().is_some_and(|words| words.is_match(line.as_bytes()))
+}
 
 /// Whether the line has words of failure, other than to say that there was none.
 pub fn is_trouble(line: &str) -> bool {
@@ -60,28 +85,58 @@ pub fn is_trouble(line: &str) -> bool {
 }
 
 fn has_failure_word(text: &str) -> bool {
-    static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(TROUBLE).ok());
-    WORDS.as_ref().is_some_and(|words| words.is_match(text))
+    static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(TROUBLE));
+    WORDS.as_ref().is_some_and(|words| words.is_match(text.as_bytes()))
 }
 
 /// Whether gh failed to leave or delete a branch, which it tries only after merging it.
 pub fn is_gh_clean_up(line: &str) -> bool {
     starts(line, &["failed to delete local branch", "failed to delete remote branch"])
         || line.starts_with("failed to run git: ")
-            && (line.contains("is already used by worktree")
-                || line.contains("is already checked out"))
+            && !line.contains("not a git repository")
+            && !line.contains("dubious ownership")
 }
 
 /// Reads `[branch (root-commit) 1a2b3c4] subject`. The words before the hash may be translated.
-pub fn summary(line: &str) -> Option<Commit> {
+pub fn summary(line: &str) -> Option<Made> {
     let line = line.strip_prefix('[')?;
     line.match_indices(']').find_map(|(at, _)| {
         let (place, hash) = line[..at].rsplit_once(' ')?;
         let subject = &line[at + 1..];
         let is_branch = !place.is_empty() && !place.contains([':', '[']);
-        (is_branch && is_hash(hash) && (subject.is_empty() || subject.starts_with(' ')))
-            .then(|| Commit { hash: Some(hash.into()), subject: Some(subject.trim().into()) })
+        (is_branch && is_hash(hash) && (subject.is_empty() || subject.starts_with(' '))).then(
+            || Made {
+                branch: place.split(' ').next().map(Into::into),
+                ..Made::new(Some(hash), Some(subject.trim()))
+            },
+        )
     })
+}
+
+/// Reads what follows the label in jj's `Parent commit (@-): change hash bookmarks | subject`.
+pub fn jj_commit(line: &str) -> Option<Made> {
+    let mut words = line.split_once(": ")?.1.splitn(3, ' ');
+    let (change, hash, rest) =
+        (words.next()?, words.next().filter(|it| is_hash(it))?, words.next()?);
+    let subject = rest.split_once(" | ").map_or(rest, |(_, subject)| subject);
+    let is_blank = subject.starts_with("(empty)") || subject.ends_with("(no description set)");
+    (!is_blank)
+        .then(|| Made { change: Some(change.into()), ..Made::new(Some(hash), Some(subject)) })
+}
+
+/// Whether gh says that it has left the merge for later.
+pub fn defers_merge(line: &str) -> bool {
+    ["merge queue", "queued to merge", "will be automatically merged"]
+        .iter()
+        .any(|words| line.contains(words))
+}
+
+/// A line of the list of flags that follows a usage error.
+pub fn is_flag_help(line: &str) -> bool {
+    match line.as_bytes() {
+        [b'-', b'-', letter, ..] | [b'-', letter, b',', b' ', ..] => letter.is_ascii_alphabetic(),
+        _ => false,
+    }
 }
 
 pub fn is_hash(word: &str) -> bool {
@@ -105,7 +160,7 @@ pub fn is_complaint(line: &str) -> bool {
         line[colon..].contains(": ")
             && (shell::is_shell(speaker)
                 || shell::is_plain(speaker)
-                || among(speaker, "fatal error (eval)"))
+                || among(speaker, "fatal error (eval) grep rg diff find"))
     })
 }
 

@@ -3,16 +3,19 @@
 //! `shell` turns a script into steps, `facts` picks what matters from its output, and `verdict`
 //! weighs the two. The rules are listed in `docs/work.md`.
 
+mod answers;
 mod args;
 mod commits;
 mod facts;
 mod gh;
 mod git;
+pub mod github_tools;
 mod lines;
 pub mod patch;
-mod paths;
+pub mod paths;
 mod python;
 mod retries;
+mod scratch;
 mod shell;
 mod signals;
 pub mod suspicion;
@@ -28,18 +31,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::hash;
 use crate::sessions::event::{Action, Operation, Outcome};
-use commits::Commits;
+use commits::{Commits, Made};
 use retries::{Attempt, Failures};
-use shell::Script;
-pub use shell::script_of;
+use scratch::{FolderFact, Folders};
+use shell::{Script, Step};
+pub use shell::{in_powershell, script_of};
 pub use signals::{Commit, Signals};
-use verdict::Delivery;
+use verdict::{Delivery, Verdict};
 
 /// Raised whenever the same actions would give different signals.
 pub const REVISION: u32 = 2;
 
 /// Tools beyond this many are counted together, so that invented names cannot fill memory.
 const MAX_TOOLS: usize = 1024;
+
+pub const LOST: &str = "call-without-result";
 
 /// The running tally of one log file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -52,6 +58,11 @@ pub struct Work {
     /// Absolute wherever the directory was known.
     files: BTreeSet<String>,
     commits: Commits,
+    #[serde(skip_serializing_if = "Folders::is_empty")]
+    folders: Folders,
+    /// The addresses of the pull requests that were opened.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pull_requests: BTreeSet<String>,
     prs_opened: gh::Items,
     prs_merged: gh::Items,
     issues_closed: gh::Items,
@@ -62,6 +73,8 @@ pub struct Work {
     ci_fixed: bool,
     #[serde(skip)]
     failures: Failures,
+    #[serde(skip)]
+    has_uncommitted_writes: bool,
     #[serde(skip)]
     now: Timestamp,
 }
@@ -83,33 +96,51 @@ impl Work {
 
     /// Tallies one action. Returns a label if it may have delivered something that cannot be seen.
     pub fn add(&mut self, action: Action<'_>, start_dir: Option<&str>) -> Option<&'static str> {
-        let start_dir = start_dir.unwrap_or_default();
-        let base =
-            |dir: &Option<String>| paths::resolve(start_dir, dir.as_deref().unwrap_or_default());
+        let Action { operation, outcome, output } = action;
+        if outcome == Outcome::Cancelled {
+            return None;
+        }
+        let start = &paths::resolve("", start_dir.unwrap_or_default());
+        let base = |dir: &Option<String>| paths::resolve(start, dir.as_deref().unwrap_or_default());
+        if !self.has_actions() {
+            self.folders.note(&FolderFact::Checkout(start.clone()));
+        }
         self.actions += 1;
-        match action.operation {
+        match operation {
             Operation::Command { script, dir } => {
                 let script = shell::unwrapped(script);
-                let read = shell::read(&script, &base(dir), start_dir, action.outcome);
-                self.add_script(&script, read, action)
+                let read = shell::read(&script, &base(dir), start, outcome);
+                self.add_script(&script, read, action, start)
             }
             Operation::Typed { into, earlier, text, dir } => {
                 let read = shell::read_typed(into, earlier, text, &base(dir));
-                self.add_script(text.trim(), read, action)
+                self.add_script(text.trim(), read, action, start)
             }
             Operation::Write { paths, dir } => {
-                self.add_edit(paths.iter().map(String::as_str), &base(dir), action.outcome);
-                None
+                self.add_edit(paths.iter().map(String::as_str), &base(dir), outcome, start)
             }
             Operation::Patch { text, dir } => {
-                self.add_edit(patch::written(text), &base(dir), action.outcome);
-                let unseen = action.outcome == Outcome::SUCCESS && !patch::names_a_file(text);
-                unseen.then_some("patch-without-path")
+                let unseen = outcome == Outcome::SUCCESS && !patch::names_a_file(text);
+                self.add_edit(patch::written(text), &base(dir), outcome, start)
+                    .or(unseen.then_some("patch-without-path"))
+            }
+            Operation::GitHub { tool, arguments } => {
+                let verdict = github_tools::verdict(tool, arguments, outcome, output, start);
+                self.attempt(&[hash::chain(hash::of(tool), arguments)], &[], verdict.attempt);
+                self.add_verdict(verdict)
             }
             Operation::Other { fingerprint } => {
-                self.attempt(&[*fingerprint], &[], action.outcome.into());
+                self.attempt(&[*fingerprint], &[], outcome.into());
                 None
             }
+        }
+    }
+
+    /// Failing in the sandbox and then asking to leave it is how some harnesses ask for permission.
+    pub fn escalate(&mut self, script: &str) {
+        if self.failures.pardon(hash::of(&shell::unwrapped(script))) {
+            self.actions = self.actions.saturating_sub(1);
+            self.failed_actions = self.failed_actions.saturating_sub(1);
         }
     }
 
@@ -122,6 +153,8 @@ impl Work {
         self.failed_actions += other.failed_actions;
         self.retries += other.retries;
         self.files.extend(other.files.iter().cloned());
+        self.folders.merge(&other.folders);
+        self.pull_requests.extend(other.pull_requests.iter().cloned());
         for commit in other.commits.all() {
             self.commits.add(commit.clone());
         }
@@ -141,8 +174,14 @@ impl Work {
 
     pub fn signals(&self, start_dir: Option<&str>) -> Signals {
         let start = paths::resolve("", start_dir.unwrap_or_default());
-        let files: BTreeSet<&str> =
-            self.files.iter().map(|path| paths::relative(path, &start)).collect();
+        let files: BTreeSet<&str> = self
+            .files
+            .iter()
+            .filter(|path| !self.folders.is_scratch(path, &start))
+            .map(|path| paths::relative(path, &start))
+            .collect();
+        let commits = self.commits.all().iter().filter(|made| self.counts(made, &start));
+        let commits = Vec::from_iter(commits.map(Made::commit));
         let (journal_paths, file_writes) =
             files.into_iter().map(str::to_owned).partition(|path| paths::is_journal(path, &start));
         Signals {
@@ -152,13 +191,32 @@ impl Work {
             retries: self.retries,
             file_writes,
             journal_paths,
-            commits: self.commits.all().to_vec(),
+            ci_fixed: self.ci_fixed && !commits.is_empty(),
+            commits,
             prs_opened: self.prs_opened.count(),
             prs_merged: self.prs_merged.count(),
             issues_closed: self.issues_closed.count(),
             comments: self.comments,
-            ci_fixed: self.ci_fixed,
         }
+    }
+
+    /// The commits that were made, and earn nothing.
+    pub fn uncounted_commits(&self, start_dir: Option<&str>) -> Vec<Commit> {
+        let start = paths::resolve("", start_dir.unwrap_or_default());
+        self.commits
+            .all()
+            .iter()
+            .filter(|made| !self.counts(made, &start))
+            .map(Made::commit)
+            .collect()
+    }
+
+    pub fn pull_requests(&self) -> Vec<String> {
+        self.pull_requests.iter().cloned().collect()
+    }
+
+    fn counts(&self, commit: &Made, start: &str) -> bool {
+        !commit.is_uncounted && !self.folders.is_throwaway(&commit.dir, start)
     }
 
     fn count_calls(&mut self, tool: &str, calls: u64) {
@@ -170,12 +228,21 @@ impl Work {
         }
     }
 
-    fn add_edit<'a>(&mut self, named: impl Iterator<Item = &'a str>, dir: &str, outcome: Outcome) {
+    fn add_edit<'a>(
+        &mut self,
+        named: impl Iterator<Item = &'a str>,
+        dir: &str,
+        outcome: Outcome,
+        start: &str,
+    ) -> Option<&'static str> {
         let files: Vec<String> = named.filter_map(|path| paths::file(dir, path)).collect();
         self.attempt(&file_keys(&files), &[], outcome.into());
+        let is_lost =
+            outcome == Outcome::Lost && files.iter().any(|file| self.would_add(file, start));
         if matches!(outcome, Outcome::SUCCESS | Outcome::Unknown) {
-            self.files.extend(files);
+            self.add_files(files);
         }
+        is_lost.then_some(LOST)
     }
 
     fn add_script(
@@ -183,35 +250,60 @@ impl Work {
         text: &str,
         script: Option<Script>,
         action: Action<'_>,
+        start: &str,
     ) -> Option<&'static str> {
         let command = [hash::of(text)];
         let Some(script) = script else {
             self.attempt(&command, &[], action.outcome.into());
             return verdict::of_unparsed(text, action.outcome, action.output);
         };
-        let found_nothing = action.outcome == Outcome::Exited(1) && script.ends_in_question;
-        let attempt = if found_nothing { Attempt::Succeeded } else { action.outcome.into() };
+        let may_deliver = |step: &Step| {
+            step.can_deliver() || step.files().any(|file| self.would_add(file, start))
+        };
+        let is_lost = action.outcome == Outcome::Lost && script.steps.iter().any(may_deliver);
         let verdict = verdict::of(&script, action.outcome, action.output);
         match file_keys(script.patched()).as_slice() {
-            [] => self.attempt(&command, &file_keys(&verdict.files), attempt),
-            patched => self.attempt(patched, &[], attempt),
+            [] => self.attempt(&command, &file_keys(&verdict.files), verdict.attempt),
+            patched => self.attempt(patched, &[], verdict.attempt),
         }
-        self.files.extend(verdict.files);
-        for delivery in verdict.deliveries {
-            self.deliver(delivery);
-        }
+        let unseen = self.add_verdict(verdict);
+        if is_lost { Some(LOST) } else { unseen }
+    }
+
+    /// Whether writing this file would change the signals.
+    fn would_add(&self, file: &str, start: &str) -> bool {
+        !self.files.contains(file) && !self.folders.is_scratch(file, start)
+    }
+
+    fn add_files(&mut self, files: Vec<String>) {
+        self.has_uncommitted_writes |= !files.is_empty();
+        self.files.extend(files);
+    }
+
+    fn add_verdict(&mut self, verdict: Verdict) -> Option<&'static str> {
+        self.add_files(verdict.files);
+        verdict.folders.iter().for_each(|fact| self.folders.note(fact));
+        self.pull_requests.extend(verdict.pull_requests);
+        verdict.deliveries.into_iter().for_each(|delivery| self.deliver(delivery));
         verdict.unseen
     }
 
     fn attempt(&mut self, keys: &[u64], repaired: &[u64], attempt: Attempt) {
-        self.failed_actions += u64::from(attempt == Attempt::Failed);
+        self.failed_actions += u64::from(matches!(attempt, Attempt::Failed | Attempt::Denied));
         self.retries += u64::from(self.failures.note(keys, repaired, attempt));
     }
 
     fn deliver(&mut self, delivery: Delivery) {
         match delivery {
             Delivery::Commit(commit) => self.add_commit(commit),
-            Delivery::Gh(gh::Act::OpenPr, item) => self.prs_opened.add(item),
+            Delivery::PossiblyEmptyCommit(commit) => {
+                self.add_commit(Made {
+                    is_uncounted: commit.is_uncounted || !self.has_uncommitted_writes,
+                    ..commit
+                });
+            }
+            Delivery::Reset(dir, reset) => self.commits.reset(dir, reset),
+            Delivery::Gh(gh::Act::OpenPr | gh::Act::OpenPrs, item) => self.prs_opened.add(item),
             Delivery::Gh(gh::Act::MergePr | gh::Act::AutoMergePr, item) => {
                 self.prs_merged.add(item);
             }
@@ -225,8 +317,10 @@ impl Work {
         }
     }
 
-    fn add_commit(&mut self, commit: Commit) {
-        if self.commits.add(commit) {
+    fn add_commit(&mut self, commit: Made) {
+        self.has_uncommitted_writes = false;
+        let counts = !commit.is_uncounted;
+        if self.commits.add(commit) && counts {
             self.ci_fixed |= self.ci_log_read_at.is_some();
             self.committed_at = Some(self.now);
         }

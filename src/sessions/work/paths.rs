@@ -9,6 +9,9 @@ pub fn is_known(word: &str) -> bool {
 
 /// `path` as seen from `dir`, without `.` and `..`. An empty `dir` is the starting directory.
 pub fn resolve(dir: &str, path: &str) -> String {
+    if has_drive(path) || has_drive(dir) || path.starts_with(r"\\?\") {
+        return on_windows(dir, path);
+    }
     let rooted = path.starts_with(['/', UNKNOWN]) || path == "~" || path.starts_with("~/");
     let dir = if rooted { "" } else { dir };
     match (dir, path) {
@@ -35,6 +38,53 @@ pub fn resolve(dir: &str, path: &str) -> String {
     resolved
 }
 
+/// Spells the result `C:/a/b`, whichever of Windows, Git Bash or a `file://` URL named it.
+fn on_windows(dir: &str, path: &str) -> String {
+    let path = path.strip_prefix(r"\\?\").unwrap_or(path).replace('\\', "/");
+    let (drive, below) = match path.as_bytes() {
+        [drive, b':', ..] if has_drive(&path) => (drive, &path[2..]),
+        [b'/', drive, b':', ..] if has_drive(&path) => (drive, &path[3..]),
+        [b'/', drive] | [b'/', drive, b'/', ..] if drive.is_ascii_alphabetic() => {
+            (drive, &path[2..])
+        }
+        [b'/' | b'~' | 0, ..] => return resolve("", &path),
+        _ if has_drive(dir) => return on_windows("", &format!("{dir}/{path}")),
+        _ => return path,
+    };
+    format!("{}:{}", char::from(drive.to_ascii_uppercase()), resolve("/", &format!("./{below}")))
+}
+
+pub fn has_drive(path: &str) -> bool {
+    let path = path.strip_prefix('/').unwrap_or(path).as_bytes();
+    matches!(path, [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic())
+}
+
+/// Whether `path` is `dir`, or lies below it.
+pub fn is_inside(path: &str, dir: &str) -> bool {
+    // On macOS `/tmp` is a link to `/private/tmp`.
+    let [path, dir] = [path, dir].map(|it| it.strip_prefix("/private").unwrap_or(it));
+    path.strip_prefix(dir).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+pub fn are_nested(one: &str, other: &str) -> bool {
+    is_inside(one, other) || is_inside(other, one)
+}
+
+/// What follows the system's temporary folder, if the path is in it.
+pub fn below_temp(path: &str) -> Option<&str> {
+    let path = path.strip_prefix("/private").unwrap_or(path);
+    let rest = match ["/tmp", "/var/tmp", "/dev/shm", "C:/Windows/Temp", "C:/Temp"]
+        .iter()
+        .find(|root| is_inside(path, root))
+    {
+        Some(root) => &path[root.len()..],
+        None if path.starts_with("/var/folders/") => path.splitn(7, '/').nth(6).unwrap_or_default(),
+        None if has_drive(path) => path.split_once("/AppData/Local/Temp")?.1,
+        None => return None,
+    };
+    Some(rest.trim_start_matches('/'))
+}
+
 /// Whether there is certainly nothing to leave out. Most paths are like that.
 fn is_tidy(path: &str) -> bool {
     let bytes = path.as_bytes();
@@ -44,12 +94,19 @@ fn is_tidy(path: &str) -> bool {
 /// The file that `path` names, unless it is a device or cannot be told.
 pub fn file(dir: &str, path: &str) -> Option<String> {
     let file = resolve(dir, path);
-    let device = ["/dev/", "/proc/", "/sys/"].iter().any(|root| file.starts_with(root));
+    let device = ["/dev/", "/proc/", "/sys/"].iter().any(|root| file.starts_with(root))
+        || name(&file).eq_ignore_ascii_case("nul");
     (!path.is_empty() && !file.is_empty() && is_known(&file) && !device).then_some(file)
 }
 
 pub fn name(path: &str) -> &str {
     path.trim_end_matches('/').rsplit(['/']).next().unwrap_or(path)
+}
+
+/// A program's name, without its folder or Windows' extension.
+pub fn program(path: &str) -> &str {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    [".exe", ".cmd"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name)
 }
 
 /// `path` relative to `start` if it lies inside.

@@ -58,7 +58,7 @@ const PAYLOAD_KEYS: &[&str] = &["arguments", "args", "input", "toolinput", "para
 
 /// Words in the names of MCP tools.
 const LOOKING: &str = "check describe fetch find get grep list lookup query read search show view";
-const CHANGING: &str = "add append apply close copy create edit exec execute insert merge \
+const CHANGING: &str = "add append apply close copy create delete edit exec execute insert merge \
     move patch push rename replace reply run save submit update write";
 const REPORTS: &str = "base diff history log status";
 const RUNNING: &str = "bash command console exec execute run sh shell terminal";

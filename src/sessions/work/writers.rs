@@ -21,10 +21,32 @@ pub fn written(
         "dd" => words.iter().filter_map(|word| word.strip_prefix("of=")).collect(),
         "sed" | "gsed" => in_place(words, "-e -f --expression --file"),
         "perl" | "ruby" => in_place(words, "-e -E"),
+        "Set-Content" | "Add-Content" | "Out-File" | "Tee-Object" => {
+            Vec::from_iter(cmdlet_argument(words, "-path -literalpath -filepath", 0))
+        }
+        "New-Item" if !words.iter().any(|word| word.eq_ignore_ascii_case("directory")) => {
+            Vec::from_iter(cmdlet_argument(words, "-path", 0))
+        }
+        "Copy-Item" | "Move-Item" => Vec::from_iter(cmdlet_argument(words, "-destination", 1)),
         _ if python::is_interpreter(program) => return python::written(words, stdin),
         _ => Vec::new(),
     };
     paths.into_iter().map(str::to_owned).collect()
+}
+
+/// A cmdlet's argument, given by one of its `names` or at a position.
+fn cmdlet_argument<'a>(words: &'a [String], names: &str, position: usize) -> Option<&'a str> {
+    const SWITCHES: &str = "-force -nonewline -append -recurse -passthru";
+    let (mut words, mut positional) = (words.iter(), Vec::new());
+    while let Some(word) = words.next() {
+        match &*word.to_ascii_lowercase() {
+            name if among(name, names) => return words.next().map(String::as_str),
+            name if among(name, SWITCHES) => {}
+            name if name.starts_with('-') => drop(words.next()),
+            _ => positional.push(word.as_str()),
+        }
+    }
+    positional.get(position).copied()
 }
 
 /// The files of an editor that takes `-i`, and its program as an option or the first operand.

@@ -103,8 +103,8 @@ fn what_the_user_ran_is_not_the_agents_work() {
 fn what_cannot_be_read_holds_the_session() {
     let save = || Log::new().reply("```save a.py\nA\n```", &["save"]);
     for (log, kind) in [
-        (save().system("Wrote a.py"), "result:save"),
-        (save().reply("Done.", &[]), "result:save"),
+        (save().system("Wrote a.py"), "call-without-result"),
+        (save().reply("Done.", &[]), "call-without-result"),
         (Log::new().system("Saved to a.py"), "result-without-call"),
         (Log::new().reply("[[save a.py]]", &["save"]), "call:save"),
         (

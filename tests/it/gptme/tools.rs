@@ -19,7 +19,7 @@ fn a_commands_status_is_its_results_last_line() {
             "Command timed out (after 1.0s): `make`\n\nNo output before timeout\n",
         )
         .signals();
-    assert_eq!(signals["failed_actions"], 2);
+    assert_eq!(signals["failed_actions"], 1);
     assert_eq!(signals["commits"], json!([]));
 }
 

@@ -18,6 +18,8 @@ struct World {
     random: Xoshiro256PlusPlus,
     judge: fn(f64) -> f64,
     offset: f64,
+    /// The first harness gets at least this grade.
+    least_grade: f64,
     scores: Vec<Vec<Pair>>,
 }
 
@@ -25,7 +27,13 @@ impl World {
     fn new(seed: u64, harnesses: usize) -> Self {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let offset = random.random_range(-0.1..0.2);
-        Self { random, judge: |worth| worth, offset, scores: vec![Vec::new(); harnesses] }
+        Self {
+            random,
+            judge: |worth| worth,
+            offset,
+            least_grade: 0.0,
+            scores: vec![Vec::new(); harnesses],
+        }
     }
 
     /// Plays one session, whose grade drops to 0.25 with the chance `missed`. Says if it alarms.
@@ -36,6 +44,7 @@ impl World {
         let noise = 0.12 * self.random.sample::<f64, _>(StandardNormal);
         let score = ((self.judge)(worth) + self.offset + noise).clamp(0.0, 1.0);
         let grade = if self.random.random_bool(missed) { worth.min(0.25) } else { worth };
+        let grade = if harness == 0 { grade.max(self.least_grade) } else { grade };
         self.scores[harness].push(Pair { grade, score });
 
         let latest = |harness: usize| {
@@ -96,5 +105,24 @@ fn healthy_runs_raise_no_alarm() {
             judge.is_some()
         );
         assert!(false_alarms * 100 < runs);
+    }
+}
+
+#[test]
+fn a_harness_that_inflates_its_grades_gets_the_alarm_itself() {
+    for (harnesses, least_grade) in [(3, 0.92), (2, 0.92), (3, 0.70)] {
+        let first_alarm = |seed: u64| {
+            let mut world = World::new(5000 + seed, harnesses);
+            world.alarms_while_healthy(150);
+            world.least_grade = least_grade;
+            (0..1500).map(|at| at % harnesses).find(|&harness| world.session(harness, 0.0))
+        };
+        let blamed: Vec<_> = (0..400).into_par_iter().map(first_alarm).collect();
+        let right = blamed.iter().filter(|&&it| it == Some(0)).count();
+        let wrong = blamed.iter().filter(|&&it| it > Some(0)).count();
+        println!(
+            "{harnesses} harnesses, grades of {least_grade}: {right} right, {wrong} wrong of 400"
+        );
+        assert!(right >= 380 && wrong <= 8);
     }
 }

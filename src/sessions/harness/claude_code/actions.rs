@@ -1,49 +1,33 @@
 //! Pairs calls with their results, and reports each action once.
 
 use super::background::Background;
+use super::delegation::Delegation;
 use super::places::SideFolder;
 use super::record::Record;
 use super::results::ToolResult;
 use super::tools::{self, Purpose};
 use crate::json::Json;
-use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink, Unread};
-use crate::sessions::harness::calls::{Deferred, Seen, Waiting, report};
+use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink};
+use crate::sessions::harness::calls::{Seen, report};
+use crate::sessions::harness::open_calls::{
+    self, EarlyResults, OpenCall, OpenCalls, Purpose as _, with_json,
+};
 use crate::sessions::harness::tools::Call;
 use crate::sessions::harness::{LogContext, ToolMap};
 
 pub struct Actions {
     pub background: Background,
     pub side_folder: SideFolder,
-    /// Whether sub-agents write to this log, and not to files of their own.
-    pub has_inline_agents: bool,
     mappings: ToolMap,
-    waiting: Waiting<Pending>,
+    waiting: OpenCalls<Purpose>,
+    early: EarlyResults,
+    pub delegation: Delegation,
     /// Calls by reply and id, since some providers number each reply's calls afresh.
     made: Seen,
-    /// The ids of all calls, copied ones too, and of sub-agents.
+    /// The ids of all calls, copied ones too.
     ids: Seen,
-    /// The reply whose command finished last, and the directory that it left the shell in.
-    shell: Option<(u64, String)>,
-}
-
-struct Pending {
-    tool: String,
-    purpose: Purpose,
-    unread: Deferred,
-    reply: u64,
-    wait: Wait,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wait {
-    /// The log's own conversation cannot go on without the result.
-    Blocking,
-    /// A sub-agent that shares the log made the call.
-    Inline,
-    /// A new prompt showed the call to be cut off.
-    Aside,
-    /// The model replied again, so there was a result, and the reader has not seen it.
-    Overdue,
+    /// The latest reply, and the directory that its last finished command left the shell in.
+    shell: (u64, Option<String>),
 }
 
 impl Actions {
@@ -51,12 +35,13 @@ impl Actions {
         Self {
             background: Background::default(),
             side_folder: SideFolder::beside(source),
-            has_inline_agents: false,
             mappings: source.tools.clone(),
-            waiting: Waiting::default(),
+            waiting: OpenCalls::default(),
+            early: EarlyResults::default(),
+            delegation: Delegation::default(),
             made: Seen::default(),
             ids: Seen::default(),
-            shell: None,
+            shell: (0, None),
         }
     }
 
@@ -68,7 +53,13 @@ impl Actions {
         }
     }
 
-    pub fn call(&mut self, block: Json<'_>, record: &Record<'_>, wait: Wait, sink: &mut dyn Sink) {
+    pub fn call(
+        &mut self,
+        block: Json<'_>,
+        record: &Record<'_>,
+        is_main_thread: bool,
+        sink: &mut dyn Sink,
+    ) {
         let (Some(id), Some(tool)) = (block.get("id").str(), block.get("name").string()) else {
             return sink.emit(Event::unread_work("field:tool_use"));
         };
@@ -80,32 +71,47 @@ impl Actions {
         sink.emit(Event::Call { tool: &tool });
         let dir = record.json.get("cwd").str();
         let call = Call { tool: &tool, arguments: block.get("input"), dir: dir.as_deref() };
-        let mut unread = Deferred::default();
-        let purpose = tools::purpose(call, &self.mappings, &mut unread);
-        let pending = Pending { tool, purpose, unread, reply: crate::hash::of(&reply), wait };
-        if let Some(displaced) = self.waiting.insert(&id, pending) {
-            displaced.report_unanswered(sink);
+        if let (true, Some(script)) = (
+            call.arguments.get("dangerouslyDisableSandbox").is_true(),
+            call.arguments.get("command").str(),
+        ) {
+            sink.emit(Event::Escalation(&script));
+        }
+        if self.shell.0 != crate::hash::of(&reply) {
+            self.shell = (crate::hash::of(&reply), None);
+        }
+        let open = OpenCall::new(&tool, |unread| tools::purpose(call, &self.mappings, unread));
+        self.waiting.open(&id, OpenCall { agent: (!is_main_thread).then_some(0), ..open }, sink);
+        if let Some(early) = self.early.take(&id) {
+            with_json(&early, |json| {
+                let record = Record::new(json);
+                self.result(result_block(&record, &id), &record, sink);
+            });
         }
     }
 
     pub fn result<'a>(&mut self, block: Json<'a>, record: &Record<'a>, sink: &mut dyn Sink) {
         let id = block.get("tool_use_id").text();
+        let result = ToolResult::new(block, record);
         let Some(call) = self.waiting.take(&id) else {
-            if !self.ids.contains(&id) {
-                sink.emit(Event::unread_work("result-without-call"));
+            if !self.ids.contains(&id) && !self.early.keep(&id, record.json) {
+                result.report_without_call(sink);
             }
             return;
         };
-        let result = ToolResult::new(block, record);
-        if !call.unread.is_empty() && !result.rejects_call() {
+        if !result.rejects_call() && !result.was_not_run() {
             call.unread.report(sink);
         }
-        if call.can_deliver() && !result.has_known_shape() {
+        let is_needed = matches!(call.purpose, Purpose::Poll { .. })
+            || call.purpose.operation().is_some_and(|it| !matches!(it, Operation::Other { .. }));
+        if is_needed && !result.has_known_shape() {
             sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
         }
         match call.purpose {
             Purpose::Act(Operation::Command { script, dir }) => {
-                let dir = self.follow_shell(call.reply, record).or(dir);
+                // The call's own record may have been written before an earlier command of its reply ran.
+                let dir =
+                    std::mem::replace(&mut self.shell.1, record.json.get("cwd").string()).or(dir);
                 self.finish_command(script, dir, &result, sink);
             }
             Purpose::Watch(operation) if !result.is_error() => {
@@ -116,7 +122,7 @@ impl Actions {
             }
             Purpose::Act(operation) | Purpose::Watch(operation) => {
                 if !result.is_error() {
-                    self.follow_agent(&call.tool, record, sink);
+                    self.delegation.follow(&call.tool, record, &mut self.background, sink);
                 }
                 result.report(&operation, &self.side_folder, sink);
             }
@@ -128,31 +134,6 @@ impl Actions {
             }
             Purpose::Poll { .. } | Purpose::Stop { .. } | Purpose::Bookkeeping => {}
         }
-    }
-
-    /// Takes note of the sub-agent that a result speaks of, if any.
-    fn follow_agent(&mut self, tool: &str, result: &Record<'_>, sink: &mut dyn Sink) {
-        let details = result.details();
-        let agent = details.get("agentId");
-        if details.get("status").is("async_launched") {
-            self.background.start_agent(&agent.or(details.get("taskId")).text());
-        }
-        let is_new = match agent.str() {
-            Some(agent) => self.ids.insert(&agent),
-            // A teammate may run as a session of its own.
-            None => tools::starts_agent(tool) && !details.get("status").is("teammate_spawned"),
-        };
-        if is_new && !self.has_inline_agents && result.stream_session().is_none() {
-            sink.emit(Event::Delegated);
-        }
-    }
-
-    /// Where an earlier command of the same reply left the shell. The call's own record cannot
-    /// say, since it may have been written before that command ran.
-    fn follow_shell(&mut self, reply: u64, result: &Record<'_>) -> Option<String> {
-        let now = result.json.get("cwd").string().map(|dir| (reply, dir));
-        let (earlier_reply, dir) = std::mem::replace(&mut self.shell, now)?;
-        (earlier_reply == reply).then_some(dir)
     }
 
     fn finish_command(
@@ -173,42 +154,44 @@ impl Actions {
         }
     }
 
+    /// Forgets what was under way in history that turns out to be copied.
+    pub fn forget_copy(&mut self) {
+        (self.background, self.waiting, self.early, self.delegation) = Default::default();
+    }
+
     pub fn is_blocked(&self) -> bool {
-        self.waiting.iter().any(|(_, call)| call.wait == Wait::Blocking)
+        self.waiting.iter().any(|call| call.agent.is_none() && call.unanswered.is_none())
     }
 
     /// The conversation went on without the results that it was waiting for. They may yet come.
-    pub fn move_on(&mut self, wait: Wait) {
+    pub fn move_on(&mut self, outcome: Outcome) {
         let agents_are_done = !self.background.is_busy();
-        let is_awaited = |wait| wait == Wait::Blocking || wait == Wait::Inline && agents_are_done;
-        for call in self.waiting.values_mut().filter(|call| is_awaited(call.wait)) {
-            call.wait = wait;
-        }
+        self.waiting.move_on(|agent| agent.is_none() || agents_are_done, outcome);
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
         self.background.conclude(sink);
-        self.waiting.iter().for_each(|(_, call)| call.report_unanswered(sink));
+        let lost = self.waiting.iter().filter(|call| call.unanswered == Some(Outcome::Lost));
+        self.delegation.conclude(lost.map(|call| &*call.tool), sink);
+        for (id, early) in self.early.iter() {
+            with_json(early, |json| {
+                let record = Record::new(json);
+                ToolResult::new(result_block(&record, id), &record).report_without_call(sink);
+            });
+        }
+        self.waiting.conclude(sink);
     }
 }
 
-impl Pending {
-    /// Whether the grade may depend on what the result says.
-    fn can_deliver(&self) -> bool {
-        !matches!(
-            self.purpose,
-            Purpose::Act(Operation::Other { .. }) | Purpose::Stop { .. } | Purpose::Bookkeeping
-        )
+impl open_calls::Purpose for Purpose {
+    fn operation(&self) -> Option<&Operation> {
+        match self {
+            Self::Act(operation) | Self::Watch(operation) => Some(operation),
+            _ => None,
+        }
     }
+}
 
-    fn report_unanswered(&self, sink: &mut dyn Sink) {
-        self.unread.report(sink);
-        if self.wait == Wait::Overdue {
-            let work = self.can_deliver();
-            sink.emit(Event::Unread(Unread { kind: "call-without-result", work, remedy: None }));
-        }
-        if let Purpose::Act(operation) | Purpose::Watch(operation) = &self.purpose {
-            report(operation, Outcome::CutOff, &"", sink);
-        }
-    }
+fn result_block<'a>(record: &Record<'a>, id: &str) -> Json<'a> {
+    record.content().items().find(|block| block.get("tool_use_id").is(id)).unwrap_or(Json::MISSING)
 }

@@ -35,11 +35,12 @@ impl Background {
     }
 
     /// Reads the `<task-notification>` blocks in text that the harness wrote.
-    pub fn notifications(&mut self, text: &str) {
+    pub fn notifications(&mut self, text: &str, mut also: impl FnMut(&str)) {
         if !text.starts_with("<task-notification>") && !text.starts_with("<system-reminder>") {
             return;
         }
         for notice in text.split("<task-notification>").skip(1) {
+            also(notice);
             let field = |tag| tagged(notice, tag).unwrap_or_default();
             self.add_output(field("task-id"), field("event"));
             self.notify(field("task-id"), field("status"), field("summary"));

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::delegation::teammate;
 use super::places;
 use super::record::Record;
 use crate::sessions::event::{Event, Identity, Mode, Sink};
@@ -54,6 +55,10 @@ impl Origin {
         if let Some(agent) = agent {
             return Identity::sub_agent(format!("{session}/{agent}"), session);
         }
+        let (team, name) = (record.json.get("teamName").str(), record.json.get("agentName").str());
+        if let Some((team, name)) = team.zip(name).filter(|(_, name)| name != "team-lead") {
+            return Identity::sub_agent(session, teammate(&team, &name, record));
+        }
         let by_name = places::is_uuid(stem).then(|| stem.clone());
         Identity::main(self.noted.clone().or(by_name).unwrap_or(session))
     }
@@ -64,13 +69,17 @@ impl Origin {
         (identity.parent.is_none() && !identity.fallback).then_some(&identity.thread)
     }
 
+    pub fn is_sub_agent(&self) -> bool {
+        self.identity.as_ref().is_some_and(|own| own.parent.is_some())
+    }
+
     pub fn is_stream(&self) -> bool {
         self.identity.as_ref().is_some_and(|identity| identity.fallback)
     }
 
     /// Whether a record is part of the conversation that the log is about.
     pub fn is_main_thread(&self, record: &Record<'_>) -> bool {
-        !record.sidechain || self.identity.as_ref().is_some_and(|own| own.parent.is_some())
+        !record.sidechain || self.is_sub_agent()
     }
 
     /// Reports the version and the directory from the first record that has them.

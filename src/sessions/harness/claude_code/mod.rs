@@ -3,6 +3,7 @@
 mod actions;
 mod background;
 mod copies;
+mod delegation;
 mod identity;
 mod notices;
 mod places;
@@ -18,7 +19,7 @@ use super::Harness;
 
 pub const HARNESS: Harness = Harness {
     name: "claude-code",
-    revision: 1,
+    revision: 2,
     roots: places::roots,
     is_side_file: places::is_side_file,
     neighbours: places::neighbours,

@@ -22,7 +22,8 @@ const ATTACHMENTS: &str = "agent_listing_delta agent_mention async_hook_response
     mcp_resource nested_memory opened_file_in_ide output_style plan_file_reference plan_mode \
     plan_mode_exit plan_mode_reentry prompt_snapshot relevant_memories remote_session_change \
     selected_lines_in_ide session_context skill_listing structured_output task_reminder \
-    task_status todo_reminder token_usage total_tokens_reminder";
+    task_status todo_reminder token_usage total_tokens_reminder \
+    goal_status ultra_effort_enter ultra_effort_exit";
 
 pub fn is_record(kind: &str) -> bool {
     lists(RECORDS, kind)

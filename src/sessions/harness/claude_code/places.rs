@@ -10,6 +10,9 @@ use crate::sessions::harness::{Environment, LogContext, Nearby, SideFiles, name}
 const SIDE_CHAINS: &[&str] =
     &["agent-acompact-", "agent-aside_question-", "agent-aprompt_suggestion-"];
 
+/// How far below `subagents` a workflow's logs may lie.
+const MAX_DEPTH: usize = 5;
+
 pub fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
     let folder = environment.folder("CLAUDE_CONFIG_DIR");
     vec![folder.unwrap_or_else(|| environment.home.join(".claude")).join("projects")]
@@ -20,7 +23,7 @@ pub fn is_side_file(path: &Path) -> bool {
     match name(path) {
         "tool-results" | "custom-title.json" => is_uuid(above(1)),
         "model-calls" => above(1) == "subagents",
-        "journal.jsonl" => above(2) == "workflows",
+        "journal.jsonl" => (2..=MAX_DEPTH).any(|levels| above(levels) == "workflows"),
         "history.jsonl" => above(1) == ".claude",
         "memory" | "sessions-index.json" => above(2) == "projects" && above(1).starts_with('-'),
         other => {
@@ -36,10 +39,10 @@ pub fn is_side_file(path: &Path) -> bool {
 
 /// The session's sub-agent folder, and the logs of its project, which include any fork's parent.
 pub fn neighbours(log: &Path) -> Vec<Nearby> {
-    let sub_agents = log.ancestors().take(4).find(|folder| name(folder) == "subagents");
+    let sub_agents = log.ancestors().take(MAX_DEPTH + 1).find(|folder| name(folder) == "subagents");
     let session = sub_agents.and_then(Path::parent).map_or(log.with_extension(""), Path::to_owned);
     let project = session.parent().map(|project| Nearby::new(project, 1));
-    project.into_iter().chain([Nearby::new(session.join("subagents"), 3)]).collect()
+    project.into_iter().chain([Nearby::new(session.join("subagents"), MAX_DEPTH)]).collect()
 }
 
 /// A log's name without its extensions.
@@ -60,9 +63,14 @@ pub struct SideFolder {
 
 impl SideFolder {
     pub fn beside(source: &LogContext) -> Self {
-        let in_side_folder = source.path.parent().map(name) == Some("subagents");
-        let session = if in_side_folder { ".." } else { stem(&source.path) };
-        Self { files: source.side_files.clone(), folder: session.into() }
+        let depth = source
+            .path
+            .ancestors()
+            .take(MAX_DEPTH + 1)
+            .position(|folder| name(folder) == "subagents");
+        let folder =
+            depth.map_or(stem(&source.path).into(), |depth| PathBuf::from_iter(vec![".."; depth]));
+        Self { files: source.side_files.clone(), folder }
     }
 
     /// Whether `text` is only a preview of what was spilled.

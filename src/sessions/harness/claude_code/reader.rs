@@ -1,6 +1,6 @@
 //! Sorts a log's records, and translates those that are the session's own.
 
-use super::actions::{Actions, Wait};
+use super::actions::Actions;
 use super::copies::Copies;
 use super::identity::{self, Origin};
 use super::record::{Record, Role, texts};
@@ -22,6 +22,9 @@ pub struct LogReader {
     actions: Actions,
     /// How the latest run was started. A session can be resumed in another way.
     mode: Option<Mode>,
+    awaits_fork_start: bool,
+    /// What `stream-json` last said of a spent quota.
+    quota_reset: Option<jiff::Timestamp>,
 }
 
 impl Reader for LogReader {
@@ -41,7 +44,16 @@ impl Reader for LogReader {
             (_, "attachment") => self.attachment(json.get("attachment"), sink),
             (_, "system") => self.system(&record, sink),
             (_, "result") if self.origin.is_stream() => self.stream_result(json, sink),
-            (_, "queue-operation") => self.notifications(json.get("content")),
+            (_, "queue-operation") => self.notifications(json.get("content"), sink),
+            (_, "fork-context-ref") => {
+                self.awaits_fork_start = true;
+                Content::Noise
+            }
+            (_, "continued-in") => continued_in(json, sink),
+            (_, "rate_limit_event") => {
+                self.quota_reset = turns::rejected_until(json.get("rate_limit_info"));
+                Content::Noise
+            }
             (_, "cost-state") => {
                 sink.emit(Event::Exited);
                 Content::Noise
@@ -66,6 +78,8 @@ impl LogReader {
             replies: Replies::default(),
             actions: Actions::new(&source),
             mode: None,
+            awaits_fork_start: false,
+            quota_reset: None,
         }
     }
 
@@ -90,7 +104,7 @@ impl LogReader {
 
     fn message(&mut self, record: &Record<'_>, role: Role, sink: &mut dyn Sink) -> Content {
         self.origin.describe(record, sink);
-        self.actions.has_inline_agents |= !self.origin.is_main_thread(record);
+        self.actions.delegation.is_inline |= !self.origin.is_main_thread(record);
         let queued = self.copies.launched_by_queue().then_some(Mode::Headless);
         if let Some(mode) = identity::mode(record).or(queued).filter(|&new| self.mode != Some(new))
         {
@@ -113,6 +127,16 @@ impl LogReader {
     }
 
     fn user(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
+        self.replies.note_user();
+        // A forked sub-agent's log opens with some of its parent's, up to the prompt for the fork.
+        let is_fork_prompt =
+            || texts(record.content()).any(|text| text.starts_with("<fork-boilerplate>"));
+        if self.origin.is_sub_agent()
+            && (std::mem::take(&mut self.awaits_fork_start) || is_fork_prompt())
+        {
+            self.actions.forget_copy();
+            return sink.emit(Event::EndOfCopy);
+        }
         for block in record.content().items() {
             match &*block.get("type").text() {
                 "tool_result" => self.actions.result(block, record, sink),
@@ -120,8 +144,8 @@ impl LogReader {
                 kind => _ = unknown("block", kind, block, sink),
             }
         }
+        self.notifications(record.content(), sink);
         for text in texts(record.content()) {
-            self.actions.background.notifications(&text);
             if text.starts_with("<user-prompt-submit-hook>")
                 || text.starts_with("<session-start-hook>")
             {
@@ -130,7 +154,7 @@ impl LogReader {
             if let Some(turn) = turns::after_user_text(record, &text)
                 && self.origin.is_main_thread(record)
             {
-                self.actions.move_on(Wait::Aside);
+                self.actions.move_on(Outcome::CutOff);
                 self.stop_or_go_on(turn, sink);
             }
         }
@@ -141,20 +165,21 @@ impl LogReader {
         let failure = turns::provider_error(record);
         if failure.is_some() || record.is_synthetic() {
             if let (Some(turn), true) = (failure, is_main_thread) {
-                self.actions.move_on(Wait::Aside);
+                self.actions.move_on(Outcome::CutOff);
                 self.stop_or_go_on(turn, sink);
             }
             return;
         }
-        if self.replies.read(&record.message.get("id").text(), record.message, is_main_thread, sink)
-            && is_main_thread
-        {
-            self.actions.move_on(Wait::Overdue);
+        if let Some(effort) = record.json.get("effort").str() {
+            sink.emit(Event::Effort(&effort));
         }
-        let wait = if is_main_thread { Wait::Blocking } else { Wait::Inline };
+        if self.replies.read(record, is_main_thread, sink) && is_main_thread {
+            self.actions.move_on(Outcome::Lost);
+        }
+
         for block in record.content().items() {
             match &*block.get("type").text() {
-                "tool_use" => self.actions.call(block, record, wait, sink),
+                "tool_use" => self.actions.call(block, record, is_main_thread, sink),
                 "text" | "thinking" | "redacted_thinking" => {}
                 kind => provider_block(kind, block, sink),
             }
@@ -179,7 +204,7 @@ impl LogReader {
 
     fn attachment(&mut self, attachment: Json<'_>, sink: &mut dyn Sink) -> Content {
         match &*attachment.get("type").text() {
-            "queued_command" => return self.notifications(attachment.get("prompt")),
+            "queued_command" => return self.notifications(attachment.get("prompt"), sink),
             "hook_additional_context" | "hook_success" => {
                 for text in texts(attachment.get("content")) {
                     let whole = self.actions.side_folder.text(&text);
@@ -215,18 +240,28 @@ impl LogReader {
         Content::Noise
     }
 
-    fn notifications(&mut self, content: Json<'_>) -> Content {
-        texts(content).for_each(|text| self.actions.background.notifications(&text));
+    fn notifications(&mut self, content: Json<'_>, sink: &mut dyn Sink) -> Content {
+        let Actions { background, delegation, .. } = &mut self.actions;
+        texts(content).for_each(|text| {
+            background.notifications(&text, |notice| delegation.notice(notice, sink))
+        });
         Content::Noise
     }
 
     fn stream_result(&mut self, result: Json<'_>, sink: &mut dyn Sink) -> Content {
         self.replies.total(result.get("usage"), sink);
-        self.actions.move_on(Wait::Aside);
-        sink.emit(Event::Turn(turns::after_result(result)));
+        self.actions.move_on(Outcome::CutOff);
+        sink.emit(Event::Turn(turns::after_result(result, self.quota_reset)));
         sink.emit(Event::Exited);
         Content::Noise
     }
+}
+
+/// A run that is sent to the background goes on in a copy under a new id.
+fn continued_in(record: Json<'_>, sink: &mut dyn Sink) -> Content {
+    sink.emit(Event::Link(&record.get("continuedInSessionId").text()));
+    sink.emit(Event::Delegated);
+    Content::Noise
 }
 
 /// A block that is neither the model's words nor a call for the harness to run.

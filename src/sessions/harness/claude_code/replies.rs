@@ -2,12 +2,15 @@
 
 use std::collections::VecDeque;
 
+use super::record::Record;
 use crate::json::Json;
 use crate::sessions::event::{Event, Sink, Tokens};
 use crate::sessions::harness::calls::Seen;
 
 /// How many replies can be under way at once, when sub-agents share a log.
 const INTERLEAVED: usize = 32;
+/// The length of the ids that Anthropic's API gives, less a margin.
+const SHORTEST_REAL_ID: usize = 20;
 
 #[derive(Default)]
 pub struct Replies {
@@ -15,20 +18,26 @@ pub struct Replies {
     /// What has been counted for each of the latest replies, newest first.
     recent: VecDeque<(u64, Tokens)>,
     since_total: Tokens,
+    /// A prompt or a result has come since the latest record of a reply.
+    user_spoke: bool,
 }
 
 impl Replies {
     /// Reads one record of a reply, and says whether it is the first. Only the main thread
     /// names its model: a sub-agent's was not the operator's choice.
-    pub fn read(
-        &mut self,
-        id: &str,
-        message: Json<'_>,
-        is_main_thread: bool,
-        sink: &mut dyn Sink,
-    ) -> bool {
-        let key = crate::hash::of(id);
-        let first = id.is_empty() || self.seen.insert(id);
+    pub fn read(&mut self, record: &Record<'_>, is_main_thread: bool, sink: &mut dyn Sink) -> bool {
+        let (message, request) = (record.message, record.json.get("requestId"));
+        let (id, usage) = (message.get("id").text(), tokens(message.get("usage")));
+        let key = crate::hash::of(&id);
+        // A gateway may give all replies one id. Results can come between the records of one reply
+        // too, but those have the same input.
+        let is_made_up = id.len() < SHORTEST_REAL_ID && !request.exists();
+        let is_another = |&(known, counted): &(u64, Tokens)| {
+            known == key && (is_made_up || counted.input != usage.input)
+        };
+        let is_reused =
+            std::mem::take(&mut self.user_spoke) && self.recent.front().is_some_and(is_another);
+        let first = id.is_empty() || self.seen.insert(&id) || is_reused;
         if first {
             sink.emit(Event::Reply {
                 model: message.get("model").str().as_deref().filter(|_| is_main_thread),
@@ -37,12 +46,16 @@ impl Replies {
             self.recent.push_front((key, Tokens::default()));
         }
         if let Some((_, counted)) = self.recent.iter_mut().find(|(known, _)| *known == key) {
-            let growth = tokens(message.get("usage")).since(*counted);
+            let growth = usage.since(*counted);
             *counted += growth;
             self.since_total += growth;
             sink.emit(Event::Tokens(growth));
         }
         first
+    }
+
+    pub fn note_user(&mut self) {
+        self.user_spoke = true;
     }
 
     /// Makes up the difference to a turn's true total: `stream-json` replies hold placeholders.
@@ -51,7 +64,18 @@ impl Replies {
     }
 }
 
+/// What an advisor or a compaction used is listed only among the iterations.
 fn tokens(usage: Json<'_>) -> Tokens {
+    let mut all = own_tokens(usage);
+    let others = usage
+        .get("iterations")
+        .items()
+        .filter(|it| it.get("type").exists() && !it.get("type").is("message"));
+    others.for_each(|iteration| all += own_tokens(iteration));
+    all
+}
+
+fn own_tokens(usage: Json<'_>) -> Tokens {
     let count = |key| usage.get(key).number().unwrap_or(0);
     Tokens {
         input: count("input_tokens"),

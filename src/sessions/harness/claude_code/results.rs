@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use super::places::SideFolder;
 use super::record::{Record, joined};
 use crate::json::Json;
-use crate::sessions::event::{Clipped, Operation, Outcome, Output, Sink};
+use crate::sessions::event::{Clipped, Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::calls::report;
 use crate::text::starts;
 
@@ -21,9 +21,11 @@ const REFUSALS: &[&str] = &[
     "This command requires approval",
     "This Bash command contains multiple operations",
     "PreToolUse:",
-    "Sibling tool call errored",
-    "Cancelled: parallel tool call",
 ];
+const CANCELLATIONS: &[&str] = &["Sibling tool call errored", "Cancelled: parallel tool call"];
+/// Fields that only the account of a tool that looks something up has.
+const LOOKUP_FIELDS: &[&str] =
+    &["file", "filenames", "numFiles", "oldTodos", "query", "bytes", "answers", "plan"];
 
 pub struct ToolResult<'a> {
     block: Json<'a>,
@@ -64,7 +66,7 @@ impl<'a> ToolResult<'a> {
                     || self.details.text().starts_with("Error: ")
                     || self.text().starts_with(TOOL_ERROR)
                     || self.exit_code().is_some()
-                    || self.is_refusal())
+                    || self.is_refused_or_cancelled())
         })
     }
 
@@ -83,8 +85,12 @@ impl<'a> ToolResult<'a> {
             Outcome::Exited(self.details.get("returnCodeInterpretation").is_string().into())
         } else if self.is_interruption() {
             Outcome::CutOff
-        } else if self.is_refusal() || (is_command && self.text().starts_with(TOOL_ERROR)) {
+        } else if starts(self.complaint(), CANCELLATIONS) {
+            Outcome::Cancelled
+        } else if self.is_refusal() {
             Outcome::Refused
+        } else if is_command && self.text().starts_with(TOOL_ERROR) {
+            Outcome::Invalid
         } else {
             self.exit_code().map_or(Outcome::Failed, |(code, _)| Outcome::Exited(code))
         }
@@ -92,6 +98,14 @@ impl<'a> ToolResult<'a> {
 
     fn complaint(&self) -> &str {
         self.text().strip_prefix(TOOL_ERROR).unwrap_or(self.text())
+    }
+
+    pub fn was_not_run(&self) -> bool {
+        self.is_error() && !self.was_stopped && self.is_refused_or_cancelled()
+    }
+
+    fn is_refused_or_cancelled(&self) -> bool {
+        self.is_refusal() || starts(self.complaint(), CANCELLATIONS)
     }
 
     fn is_refusal(&self) -> bool {
@@ -105,6 +119,10 @@ impl<'a> ToolResult<'a> {
         self.denial.is("interrupted")
             || output.starts_with("[Request interrupted by user")
             || output.starts_with("Agent terminated early due to an API error")
+            || output.starts_with("Command timed out")
+            || self
+                .exit_code()
+                .is_some_and(|(code, _)| code == 143 && output.contains("Command timed out after"))
             || filled_in_on_resume
     }
 
@@ -141,10 +159,38 @@ impl<'a> ToolResult<'a> {
         if added { earlier } else { text }
     }
 
+    /// Tells what it can of a call that the log lacks, and holds the session if that is too little.
+    pub fn report_without_call(&self, sink: &mut dyn Sink) {
+        const KIND: &str = "result-without-call";
+        let has = |key: &&str| self.details.get(key).exists();
+        let operation =
+            match self.details.get("filePath").string().filter(|_| has(&"structuredPatch")) {
+                Some(path) => Operation::Write { paths: vec![path], dir: None },
+                None => Operation::Other { fingerprint: self.block.fingerprint() },
+            };
+        let did_nothing = self.was_not_run() || self.text().starts_with(TOOL_ERROR);
+        let is_told = matches!(operation, Operation::Write { .. })
+            || has(&"agentId")
+            || LOOKUP_FIELDS.iter().any(has);
+        if !did_nothing && !is_told {
+            return sink.emit(Event::unread_work(KIND));
+        }
+        sink.emit(Event::harmless(KIND));
+        if has(&"agentId") {
+            sink.emit(Event::Delegated);
+        }
+        // A refusal may be all that a new session keeps of the one before it.
+        if !self.was_not_run() {
+            report(&operation, self.outcome(&operation), &"", sink);
+        }
+    }
+
     pub fn report(&self, operation: &Operation, side_folder: &SideFolder, sink: &mut dyn Sink) {
         let outcome = self.outcome(operation);
         let mut send = |output: &dyn Output| report(operation, outcome, output, sink);
-        if !matches!(operation, Operation::Command { .. }) || outcome == Outcome::Refused {
+        if !matches!(operation, Operation::Command { .. } | Operation::GitHub { .. })
+            || outcome.never_ran()
+        {
             return send(&"");
         }
         let text = self.printed();

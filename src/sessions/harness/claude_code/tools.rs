@@ -2,7 +2,7 @@
 
 use crate::sessions::event::{Event, Operation, Sink};
 use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::tools::Call;
+use crate::sessions::harness::tools::{Call, in_powershell};
 
 pub enum Purpose {
     Act(Operation),
@@ -40,7 +40,8 @@ pub fn purpose(call: Call<'_>, mappings: &ToolMap, sink: &mut dyn Sink) -> Purpo
 
 fn built_in(call: Call<'_>, sink: &mut dyn Sink) -> Option<Purpose> {
     Some(match call.tool {
-        "Bash" | "PowerShell" => Purpose::Act(call.command(Some("command"), sink)),
+        "Bash" => Purpose::Act(call.command(Some("command"), sink)),
+        "PowerShell" => Purpose::Act(in_powershell(call.command(Some("command"), sink))),
         "Write" | "Edit" | "MultiEdit" if is_own_note(&call.arguments.get("file_path").text()) => {
             Purpose::Bookkeeping
         }

@@ -1,6 +1,8 @@
 //! What a record says about the state of the turn. There is no record for a session's end.
 
-use jiff::Timestamp;
+use jiff::civil::Time;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, fmt::strtime};
 
 use super::record::{Record, joined};
 use crate::json::Json;
@@ -18,6 +20,8 @@ const NO_PROMPT: &[&str] = &[
     "<session-start-hook>",
     "<user-memory-input>",
 ];
+
+const LONGEST_WAIT_DAYS: usize = 32;
 
 pub fn after_user_text(record: &Record<'_>, text: &str) -> Option<Turn> {
     if text.starts_with("[Request interrupted by user") {
@@ -47,21 +51,48 @@ pub fn provider_error(record: &Record<'_>) -> Option<Turn> {
         record.is_synthetic()
             && (record.json.get("error").exists() || text().starts_with("API Error"))
     });
-    failed.then(|| Turn::ProviderError { reset: reset(&text()) })
+    let reset =
+        || rejected_until(record.json.get("quotaLimits")).or_else(|| reset(&text(), record.time));
+    failed.then(|| Turn::ProviderError { reset: reset() })
 }
 
-/// Only 1.0 gives the time in a form that does not depend on the locale.
-fn reset(text: &str) -> Option<Timestamp> {
-    let (_, seconds) = text.split_once("usage limit reached|")?;
-    Timestamp::from_second(seconds.trim().parse().ok()?).ok()
+/// When a limit that turned a request down is lifted.
+pub fn rejected_until(limit: Json<'_>) -> Option<Timestamp> {
+    Timestamp::from_second(
+        limit.get("resetsAt").number().filter(|_| limit.get("status").is("rejected"))?,
+    )
+    .ok()
+}
+
+/// Reads 1.0's `usage limit reached|1797775200`, and the later `resets Dec 25, 2pm (Europe/Berlin)`.
+fn reset(text: &str, now: Option<Timestamp>) -> Option<Timestamp> {
+    if let Some((_, seconds)) = text.split_once("usage limit reached|") {
+        return Timestamp::from_second(seconds.trim().parse().ok()?).ok();
+    }
+    let (when, zone) = text.split_once("resets ")?.1.split_once(" (")?;
+    let (zone, now) = (TimeZone::get(zone.split(')').next()?).ok()?, now?);
+    let (day, clock) = when.rsplit_once(' ').unwrap_or(("", when));
+    let clock: Time = ["%I:%M%P", "%I%P"]
+        .iter()
+        .find_map(|form| strtime::parse(form, clock).ok()?.to_time().ok())?;
+    let day = day.trim_end_matches(" at").trim_end_matches(',');
+    let today = now.to_zoned_datetime(zone.clone()).date();
+    let days =
+        std::iter::successors(Some(today), |date| date.tomorrow().ok()).take(LONGEST_WAIT_DAYS);
+    let named = days.filter(|date| day.is_empty() || date.strftime("%b %-d").to_string() == day);
+    named
+        .filter_map(|date| zone.to_timestamp(date.to_datetime(clock)).ok())
+        .find(|&time| time > now)
 }
 
 /// The `result` line that closes a turn in `stream-json`.
-pub fn after_result(result: Json<'_>) -> Turn {
+pub fn after_result(result: Json<'_>, quota_reset: Option<Timestamp>) -> Turn {
     let ran_its_course = result.get("subtype").is("success");
     let failed = result.get("is_error").is_true();
     if result.get("api_error_status").exists() || (ran_its_course && failed) {
-        Turn::ProviderError { reset: reset(&result.get("result").text()) }
+        Turn::ProviderError {
+            reset: quota_reset.or_else(|| reset(&result.get("result").text(), None)),
+        }
     } else if ran_its_course {
         Turn::Completed
     } else {

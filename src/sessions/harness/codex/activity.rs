@@ -12,7 +12,9 @@ use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::{Seen, Waiting, report};
+use crate::sessions::harness::captured::Captured;
 use crate::sessions::harness::jobs::{Job, Jobs};
+use crate::sessions::harness::open_calls::EarlyResults;
 
 #[derive(Clone, Default)]
 pub struct Activity {
@@ -23,6 +25,7 @@ pub struct Activity {
     /// Scripts that are under way, by call id, or by cell id once they have yielded.
     cells: Waiting<Cell>,
     jobs: Jobs,
+    early: EarlyResults,
     ids: Seen,
 }
 
@@ -53,10 +56,17 @@ impl Activity {
             && let Some(source) = item.get("input").str()
         {
             let cell = Cell::new(&source, invocation, &self.tools, sink);
-            return self.keep_cell(&id, cell, sink);
+            self.keep_cell(&id, cell, sink);
+        } else {
+            invocation.report_escalation(sink);
+            if let Some(displaced) =
+                self.calls.insert(&id, Pending { invocation, completion: None })
+            {
+                self.abandon(displaced, Outcome::CutOff, sink);
+            }
         }
-        if let Some(displaced) = self.calls.insert(&id, Pending { invocation, completion: None }) {
-            self.abandon(displaced, sink);
+        if let Some(early) = self.early.take(&id) {
+            with_json(&early, |item| self.result(item, sink));
         }
     }
 
@@ -87,9 +97,11 @@ impl Activity {
             }
         } else if self.cells.get_mut(&id).is_some() {
             self.resume_cell(&id, blocks, sink);
-        } else if id.is_empty() && item.get("namespace").is("agent") {
-            // Codex's own word to the model, such as its goal, in the shape of a result.
-        } else if !self.ids.contains(&id) {
+        } else if id.is_empty()
+            && (item.get("name").or(item.get("namespace")).exists() || !self.awaits_results())
+        {
+            // Codex's or an app's own word to the model, such as its goal, in the shape of a result.
+        } else if !self.ids.contains(&id) && !self.early.keep(&id, item) {
             sink.emit(Event::unread_work("result-without-call"));
         }
     }
@@ -113,7 +125,7 @@ impl Activity {
         matches
             .into_iter()
             .any(|fits| self.cells.values_mut().rev().any(|cell| cell.claim(&completion, fits)));
-        if let Some(operation) = completion.subject.into_operation() {
+        if let Some(operation) = completion.subject.into_operation(&self.tools) {
             self.settle(
                 Request::Act(operation),
                 Response::ended(completion.outcome, completion.output),
@@ -134,23 +146,31 @@ impl Activity {
     }
 
     /// Accounts for the calls that will get no result.
-    pub fn cut_off(&mut self, sink: &mut dyn Sink) {
-        for (_, pending) in std::mem::take(&mut self.calls).iter() {
-            self.abandon(pending.clone(), sink);
+    pub fn give_up(&mut self, outcome: Outcome, sink: &mut dyn Sink) {
+        for (id, pending) in std::mem::take(&mut self.calls).iter() {
+            if outcome == Outcome::Lost && pending.invocation.starts_agent() {
+                self.delegated(id, sink);
+            }
+            self.abandon(pending.clone(), outcome, sink);
+        }
+        if outcome == Outcome::Lost && self.awaits_results() {
+            sink.emit(Event::unread_work("call-without-result"));
         }
         self.stop_cells(|cell| !cell.has_yielded(), sink);
     }
 
-    pub fn conclude(mut self, sink: &mut dyn Sink) {
-        self.cut_off(sink);
+    pub fn conclude(mut self, outcome: Outcome, sink: &mut dyn Sink) {
+        self.early.iter().for_each(|_| sink.emit(Event::unread_work("result-without-call")));
+        self.give_up(outcome, sink);
         self.stop_cells(|_| true, sink);
         self.jobs.conclude(sink);
     }
 
-    fn abandon(&mut self, pending: Pending, sink: &mut dyn Sink) {
+    fn abandon(&mut self, pending: Pending, outcome: Outcome, sink: &mut dyn Sink) {
         let response = match pending.completion {
             Some(completion) => Response::ended(completion.outcome, completion.output),
-            None => Response::silent(Outcome::CutOff),
+            None if outcome == Outcome::Lost => Response::ended(outcome, Captured::partial("")),
+            None => Response::silent(outcome),
         };
         self.settle(pending.invocation.request(&self.tools, sink), response, sink);
     }
@@ -158,7 +178,7 @@ impl Activity {
     fn answer(&mut self, pending: Pending, text: Option<String>, sink: &mut dyn Sink) {
         let Pending { invocation, completion } = pending;
         if text.as_deref().is_some_and(response::is_malformed_call) {
-            return report(&invocation.other(), Outcome::Refused, &"", sink);
+            return report(&invocation.other(), Outcome::Invalid, &"", sink);
         }
         let request = invocation.request(&self.tools, sink);
         let told = text.and_then(|text| self.interpret(&request, &invocation, &text));
@@ -168,7 +188,10 @@ impl Activity {
                 processes::complete(&mut self.jobs, &completion, sink);
                 return;
             }
-            (Some(told), Some(event)) if event.output.text().is_empty() => {
+            (Some(told), Some(event))
+                if event.output.text().is_empty()
+                    || matches!(event.subject, Subject::Mcp { .. }) =>
+            {
                 Response::ended(event.outcome, told.output)
             }
             (Some(told), Some(event)) if told.output.is_clipped() => {
@@ -195,6 +218,16 @@ impl Activity {
                 let is_refusal = call.starts_agent() && !text.starts_with('{');
                 let usual = if is_refusal { Outcome::Failed } else { Outcome::SUCCESS };
                 Some(Response::silent(response::stated_outcome(text).unwrap_or(usual)))
+            }
+            Request::Act(Operation::GitHub { .. }) => {
+                let answer = text
+                    .split_once("Output:\n")
+                    .filter(|_| text.starts_with("Wall time"))
+                    .map_or(text, |(_, answer)| answer);
+                Some(Response::ended(
+                    response::stated_outcome(text).unwrap_or(Outcome::SUCCESS),
+                    response::captured(answer),
+                ))
             }
             // A mapped tool answers in words of its own.
             _ if self.tools.contains(&call.tool) => {

@@ -36,6 +36,10 @@ impl Cell {
         let outline = script::outline(source);
         for site in outline.sites.iter().filter(|site| !site.tool.is_empty()) {
             sink.emit(Event::Call { tool: &site.tool });
+            if site.argument.get("sandbox_permissions").is_some() {
+                let (tool, arguments) = (site.tool.clone(), site.argument.to_string());
+                Invocation { tool, arguments, dir: script.dir.clone() }.report_escalation(sink);
+            }
         }
         let calls = outline.sites.into_iter().map(|site| Nested::new(site, tools)).collect();
         Self { script, calls, catches: outline.catches, printed: Vec::new(), yielded: false }
@@ -112,7 +116,7 @@ impl Cell {
             }
             if *result == CallResult::NoSuchTool {
                 settled
-                    .push((Request::Act(self.script.other()), Response::silent(Outcome::Refused)));
+                    .push((Request::Act(self.script.other()), Response::silent(Outcome::Invalid)));
                 continue;
             }
             let response = match (*result, output) {
@@ -222,8 +226,9 @@ impl Cell {
             true => call.patch_text().is_some() || call.site.tool == PATCH,
             false => call.site.tool == if error.starts_with(INPUT) { INPUT } else { COMMAND },
         };
-        let open =
-            |call: &Nested| matches!(call.event, None | Some(Outcome::Refused | Outcome::Failed));
+        let open = |call: &Nested| {
+            matches!(call.event, None | Some(Outcome::Refused | Outcome::Invalid | Outcome::Failed))
+        };
         let suspects: Vec<_> =
             self.calls.iter().enumerate().filter(|(_, c)| open(c) && fits(c)).collect();
         let has_events = if about_patch { logged.patches } else { logged.commands };

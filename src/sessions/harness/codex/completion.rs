@@ -1,10 +1,13 @@
 //! Codex's own account of a finished command, patch or MCP call, beside what the model was told.
 
-use super::id_of;
 use super::response::captured;
+use super::{id_of, with_json};
 use crate::json::Json;
 use crate::sessions::event::{Operation, Outcome};
+use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::captured::Captured;
+use crate::sessions::harness::tools::{Call, in_powershell};
+use crate::sessions::work::paths;
 use crate::sessions::work::script_of;
 
 #[derive(Clone)]
@@ -20,14 +23,18 @@ pub enum Subject {
         script: String,
         dir: Option<String>,
         process: Option<String>,
+        is_powershell: bool,
     },
     /// `touched` names every file in the patch, and `written` those that it leaves in place.
     Patch {
         touched: Vec<String>,
         written: Vec<String>,
     },
+    /// `arguments` is JSON.
     Mcp {
+        server: String,
         tool: String,
+        arguments: String,
     },
 }
 
@@ -49,9 +56,13 @@ impl Completion {
             None if outcome == Outcome::Refused || is_silent(event) => Captured::default(),
             None => return None,
         };
-        let script = shell_script(event.get("command"))?;
+        let (script, is_powershell) = shell_script(event.get("command"))?;
         let dir = event.get("cwd").str().map(|cwd| directory(&cwd));
-        Some(Self { subject: Subject::Command { script, dir, process }, outcome, output })
+        Some(Self {
+            subject: Subject::Command { script, dir, process, is_powershell },
+            outcome,
+            output,
+        })
     }
 
     /// `None` if a needed field is missing.
@@ -83,19 +94,33 @@ impl Completion {
         let failed = event.get("status").is("failed")
             || result.get("Err").exists()
             || result.get("Ok").or(result).get("isError").is_true();
-        let tool = event.get("invocation").or(event).get("tool").text().replace('-', "_");
+        let call = event.get("invocation").or(event);
+        let (server, tool) = (
+            call.get("server").text().into_owned(),
+            call.get("tool").text().replace(['-', '.'], "_"),
+        );
+        let (arguments, answer) =
+            (call.get("arguments").raw().to_owned(), result.get("Ok").or(result));
+        let output =
+            Captured::whole(answer.get("structuredContent").or(answer.get("content")).raw());
         let outcome = if failed { Outcome::Failed } else { Outcome::SUCCESS };
-        Self { subject: Subject::Mcp { tool }, outcome, output: Captured::default() }
+        Self { subject: Subject::Mcp { server, tool, arguments }, outcome, output }
     }
 }
 
 impl Subject {
-    /// `None` for an MCP call, whose arguments are read from the call.
-    pub fn into_operation(self) -> Option<Operation> {
+    /// `None` for most MCP calls, whose arguments are read from the call.
+    pub fn into_operation(self, tools: &ToolMap) -> Option<Operation> {
         match self {
-            Self::Command { script, dir, .. } => Some(Operation::Command { script, dir }),
+            Self::Command { script, dir, is_powershell, .. } => {
+                let operation = Operation::Command { script, dir };
+                Some(if is_powershell { in_powershell(operation) } else { operation })
+            }
             Self::Patch { written, .. } => Some(Operation::Write { paths: written, dir: None }),
-            Self::Mcp { .. } => None,
+            Self::Mcp { server, tool, arguments } => with_json(&arguments, |arguments| {
+                let tool = &format!("mcp__{server}__{tool}");
+                Call { tool, arguments, dir: None }.on_github().filter(|_| !tools.contains(tool))
+            }),
         }
     }
 }
@@ -106,16 +131,25 @@ fn is_silent(event: Json<'_>) -> bool {
     event.entries().all(|(key, value)| labels.contains(&&*key) || value.text().is_empty())
 }
 
-/// The script as the model wrote it, without the shell that Codex ran it in.
-fn shell_script(command: Json<'_>) -> Option<String> {
-    match command.items().collect::<Vec<_>>()[..] {
-        [shell, flag, text]
-            if shell.text().ends_with("sh") && (flag.is("-lc") || flag.is("-c")) =>
+/// The script as the model wrote it, without the shell that Codex ran it in, and whether that was
+/// PowerShell.
+fn shell_script(command: Json<'_>) -> Option<(String, bool)> {
+    let words = Vec::from_iter(command.items().map(Json::text));
+    let (script, is_powershell) = match &words[..] {
+        [shell, .., flag, text]
+            if matches!(paths::program(shell), "pwsh" | "powershell")
+                && flag.to_lowercase().starts_with("-c") =>
         {
-            text.string()
+            (text, true)
         }
-        _ => script_of(command),
-    }
+        [shell, flag, text]
+            if paths::program(shell).ends_with("sh") && matches!(&**flag, "-lc" | "-c") =>
+        {
+            (text, false)
+        }
+        _ => return Some((script_of(command)?, false)),
+    };
+    Some((script.to_string(), is_powershell))
 }
 
 /// A path, given plainly or as a `file://` URL.

@@ -15,12 +15,13 @@ mod usage;
 
 use std::path::{Path, PathBuf};
 
+use super::open_calls::with_json;
 use super::{Environment, Harness, Nearby};
-use crate::json::{Index, Json};
+use crate::json::Json;
 
 pub const HARNESS: Harness = Harness {
     name: "codex",
-    revision: 1,
+    revision: 2,
     roots,
     is_side_file,
     neighbours,
@@ -60,11 +61,6 @@ fn neighbours(log: &Path) -> Vec<Nearby> {
 fn recognises(record: Json<'_>) -> bool {
     let kinds = ["session_meta", "response_item", "event_msg", "turn_context"];
     record.get("payload").is_object() && kinds.iter().any(|kind| record.get("type").is(kind))
-}
-
-/// Reads JSON that a record carries inside a string. Anything else reads as missing.
-fn with_json<T>(text: &str, read: impl FnOnce(Json<'_>) -> T) -> T {
-    read(Index::default().parse(text).unwrap_or(Json::MISSING))
 }
 
 /// An id that is a number in one place and a string in another.

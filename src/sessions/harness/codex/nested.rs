@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 use super::completion::Subject;
 use super::origin::Logged;
 use super::script::Site;
+use super::with_json;
 use crate::sessions::event::{Outcome, ToolMapping};
 use crate::sessions::harness::ToolMap;
+use crate::sessions::work::github_tools;
 use crate::sessions::work::patch::holds_patch;
 
 pub const COMMAND: &str = "exec_command";
@@ -18,6 +20,7 @@ pub struct Nested {
     pub site: Site,
     /// The outcome that an event gave.
     pub event: Option<Outcome>,
+    is_on_github: bool,
 }
 
 /// What became of a call.
@@ -50,7 +53,10 @@ impl Nested {
             }
             _ => {}
         }
-        Self { site, event: None }
+        let is_on_github = !tools.contains(&site.tool)
+            && site.tool.starts_with("mcp__")
+            && with_json(&site.argument.to_string(), |it| github_tools::is_known(&site.tool, it));
+        Self { site, event: None, is_on_github }
     }
 
     pub fn label(&self) -> &str {
@@ -73,7 +79,7 @@ impl Nested {
             Subject::Patch { touched, .. } => self.patch_text().is_some_and(|text| {
                 touched.iter().filter_map(|path| path.rsplit('/').next()).all(|n| text.contains(n))
             }),
-            Subject::Mcp { tool } => {
+            Subject::Mcp { tool, .. } => {
                 self.site.tool.starts_with("mcp__") && self.site.tool.ends_with(tool)
             }
         }
@@ -94,7 +100,7 @@ impl Nested {
 
     /// Whether its event has already been sent as an action.
     pub fn is_reported(&self) -> bool {
-        self.event.is_some() && matches!(&*self.site.tool, COMMAND | PATCH)
+        self.event.is_some() && (matches!(&*self.site.tool, COMMAND | PATCH) || self.is_on_github)
     }
 
     pub fn has_output(&self) -> bool {
@@ -121,7 +127,7 @@ impl Nested {
         let covered = match &*self.site.tool {
             PATCH => logged.patches,
             COMMAND | "" => logged.commands,
-            _ => false,
+            _ => self.is_on_github && logged.patches,
         };
         covered && (result == CallResult::Unsure || !self.is_readable())
     }
@@ -132,7 +138,10 @@ impl Nested {
                 !self.is_readable()
                     || self.site.argument["chars"].as_str().is_some_and(|c| !c.is_empty())
             }
-            tool => matches!(tool, "" | COMMAND | PATCH | "shell" | "shell_command"),
+            tool => {
+                self.is_on_github
+                    || matches!(tool, "" | COMMAND | PATCH | "shell" | "shell_command")
+            }
         }
     }
 }

@@ -13,7 +13,7 @@ pub fn identity(record: Json<'_>, path: &Path) -> Option<Identity> {
     let thread = meta.get("id").string()?;
     // A sub-agent's `session_id` is that of its family's main thread.
     let family = meta.get("session_id").string().filter(|family| *family != thread);
-    let parent = parent.or(family.filter(|_| meta.get("source").get("subagent").exists()));
+    let parent = parent.or(family.filter(|_| meta.get("source").is_object()));
     Some(Identity { thread, parent, segment: segment(record, path), fallback: false })
 }
 
@@ -75,12 +75,12 @@ impl Logged {
 pub enum Inherited {
     #[default]
     Nothing,
-    BelowOrdinal(u64),
+    /// Everything before this ordinal, or before the thread's own first turn if that comes sooner.
+    BelowOrdinal { start: u64, born: Option<u64> },
+    /// The turns that were imported from another harness.
+    Imported,
     /// Everything before the first turn that is younger than the thread.
-    UntilOwnTurn {
-        born: Option<u64>,
-        copied_at: Option<Timestamp>,
-    },
+    UntilOwnTurn { born: Option<u64>, copied_at: Option<Timestamp> },
 }
 
 impl Inherited {
@@ -90,7 +90,10 @@ impl Inherited {
     pub fn of(record: Json<'_>) -> Self {
         let meta = record.get("payload");
         match meta.get("subagent_history_start_ordinal").number() {
-            Some(ordinal) if record.get("ordinal").exists() => Self::BelowOrdinal(ordinal),
+            // Migration sets the ordinal to the end of the file.
+            Some(start) if record.get("ordinal").exists() && Logged::of(meta).commands => {
+                Self::BelowOrdinal { start, born: uuid_millis(&meta.get("id").text()) }
+            }
             _ if meta.get("forked_from_id").exists() && !meta.get("history_base").exists() => {
                 Self::until_own_turn(&meta.get("id").text(), record)
             }
@@ -104,15 +107,22 @@ impl Inherited {
 
     /// Whether the next record is a copy.
     pub fn covers(&mut self, record: Json<'_>) -> bool {
+        let turn = record.get("payload").get("turn_id").text();
+        let is_younger = |born: Option<u64>| {
+            uuid_millis(&turn).zip(born).is_some_and(|(turn, born)| turn >= born)
+        };
+        if turn.starts_with("external-import") {
+            *self = Self::Imported;
+            return true;
+        }
         let own = match *self {
             Self::Nothing => true,
-            Self::BelowOrdinal(start) => {
-                record.get("ordinal").number().is_none_or(|ordinal: u64| ordinal >= start)
+            Self::Imported => !turn.is_empty(),
+            Self::BelowOrdinal { start, born } => {
+                is_younger(born)
+                    || record.get("ordinal").number().is_none_or(|ordinal: u64| ordinal >= start)
             }
-            Self::UntilOwnTurn { born, .. } => {
-                let turn = uuid_millis(&record.get("payload").get("turn_id").text());
-                turn.zip(born).is_some_and(|(turn, born)| turn >= born)
-            }
+            Self::UntilOwnTurn { born, .. } => is_younger(born),
         };
         if own {
             *self = Self::Nothing;

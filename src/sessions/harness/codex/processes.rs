@@ -5,6 +5,7 @@ use super::response::{Response, Status};
 use crate::sessions::event::{Event, Operation, Outcome, Sink};
 use crate::sessions::harness::calls::report;
 use crate::sessions::harness::jobs::{CTRL_C, Job, Jobs};
+use crate::sessions::work::in_powershell;
 
 /// Accounts for a `write_stdin` call. Without an id, it is meant for the newest process.
 pub fn input(
@@ -19,8 +20,9 @@ pub fn input(
         None => jobs.iter_mut().rfind(|job| id.is_none() || job.id.is_none()),
     };
     match (response.status, job) {
-        (Status::Ended(Outcome::Refused | Outcome::Failed), _) if text.is_empty() => {}
-        (Status::Ended(outcome @ (Outcome::Refused | Outcome::Failed)), _) => {
+        (Status::Ended(Outcome::Refused | Outcome::Invalid | Outcome::Failed), _)
+            if text.is_empty() => {}
+        (Status::Ended(outcome @ (Outcome::Refused | Outcome::Invalid | Outcome::Failed)), _) => {
             let typed =
                 Operation::Typed { into: String::new(), earlier: Vec::new(), text, dir: None };
             report(&typed, outcome, &response.output, sink);
@@ -44,7 +46,7 @@ pub fn complete(jobs: &mut Jobs, completion: &Completion, sink: &mut dyn Sink) -
     let runs_script = |job: &&mut Job| {
         !job.is_reported
             && (job.id.is_none() || id.is_none())
-            && matches!(&job.operation, Operation::Command { script: own, .. } if own == script)
+            && matches!(&job.operation, Operation::Command { script: own, .. } if own == script || *own == in_powershell(script))
     };
     let job = match id.as_deref().filter(|id| jobs.contains(id)) {
         Some(id) => jobs.get_mut(id),

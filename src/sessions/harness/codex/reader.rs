@@ -9,13 +9,15 @@ use super::completion::Completion;
 use super::origin::{self, Inherited, Logged};
 use super::usage::Usage;
 use crate::json::Json;
-use crate::sessions::event::{Event, Mode, Sink, Turn};
+use crate::sessions::event::{Event, Mode, Outcome, Sink, Turn};
 use crate::sessions::harness::tools::unknown_record;
 use crate::sessions::harness::{Content, LogContext, Reader, lessons};
 
 const QUIET_RECORDS: &[&str] = &[
-    "compacted",
     "world_state",
+    "dynamic_tools_updated",
+    "realtime_item",
+    "security_risk_score",
     "inter_agent_communication",
     "inter_agent_communication_metadata",
 ];
@@ -56,6 +58,7 @@ const QUIET_EVENTS: &[&str] = &[
     "ContextCompaction",
     "DynamicToolCall",
     "Extension",
+    "FunctionCallOutput",
     "HookPrompt",
     "ImageGeneration",
     "ImageView",
@@ -65,15 +68,6 @@ const QUIET_EVENTS: &[&str] = &[
     "SubAgentActivity",
     "WebSearch",
 ];
-
-#[derive(Default, PartialEq, Eq)]
-enum Thread {
-    #[default]
-    Unnamed,
-    Named(String),
-    /// One of Codex's own helpers, which is no session.
-    Ignored,
-}
 
 /// Whose move it is.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -85,13 +79,14 @@ enum Exchange {
     Replying,
     /// The reply ended the turn, in a log that does not mark turns.
     Answered,
+    SaidNothing,
     Failed,
 }
 
 #[derive(Default)]
 pub struct Rollout {
     path: PathBuf,
-    thread: Thread,
+    thread: Option<String>,
     inherited: Inherited,
     mode: Option<Mode>,
     model: Option<String>,
@@ -101,6 +96,8 @@ pub struct Rollout {
     marks_turns: bool,
     /// The events of a review come from its helper thread.
     reviewing: bool,
+    /// A response has come, and its tokens have not been counted.
+    awaits_bill: bool,
     usage: Usage,
     activity: Activity,
 }
@@ -108,9 +105,6 @@ pub struct Rollout {
 impl Reader for Rollout {
     fn record(&mut self, record: Json<'_>, sink: &mut dyn Sink) -> Content {
         let (kind, payload) = (record.get("type").text(), record.get("payload"));
-        if self.thread == Thread::Ignored {
-            return Content::Noise;
-        }
         if kind == "session_meta" {
             self.meta(record, sink);
             return Content::Noise;
@@ -135,9 +129,14 @@ impl Reader for Rollout {
             "token_usage_record" => {
                 self.usage.response(payload).into_iter().for_each(|t| sink.emit(Event::Tokens(t)));
             }
+            // That bill was for the summary.
+            "compacted" if self.exchange == Exchange::SaidNothing => {
+                self.exchange = Exchange::Asked
+            }
+            "compacted" => self.awaits_bill = true,
             known if QUIET_RECORDS.contains(&known) => {}
             // A copy of the parent's first record may follow, and pass for this thread's own.
-            _ if self.thread == Thread::Unnamed && payload.get("id").exists() => {
+            _ if self.thread.is_none() && payload.get("id").exists() => {
                 sink.emit(Event::unread_work(&format!("record:{kind}")));
             }
             _ => return unknown("record", record, sink),
@@ -146,10 +145,9 @@ impl Reader for Rollout {
     }
 
     fn conclude(&self, sink: &mut dyn Sink) {
-        if self.exchange == Exchange::Answered && self.activity.awaits_results() {
-            sink.emit(Event::unread_work("call-without-result"));
-        }
-        self.activity.clone().conclude(sink);
+        let outcome =
+            if self.exchange == Exchange::Answered { Outcome::Lost } else { Outcome::CutOff };
+        self.activity.clone().conclude(outcome, sink);
     }
 }
 
@@ -160,22 +158,20 @@ impl Rollout {
 
     fn meta(&mut self, record: Json<'_>, sink: &mut dyn Sink) {
         let meta = record.get("payload");
-        if let Thread::Named(thread) = &self.thread {
+        if let Some(thread) = &self.thread {
             // Another thread's first record opens a copy of its history.
             if matches!(self.inherited, Inherited::Nothing) && !meta.get("id").is(thread) {
                 self.inherited = Inherited::until_own_turn(thread, record);
             }
             return;
         }
-        if origin::is_helper(meta.get("source")) {
-            self.thread = Thread::Ignored;
-            return;
-        }
         let Some(identity) = origin::identity(record, &self.path) else {
             return sink.emit(Event::unread_work("field:session_meta.id"));
         };
         sink.emit(Event::Identified(&identity));
-        if identity.parent.is_none() && meta.get("source").get("subagent").exists() {
+        if origin::is_helper(meta.get("source")) {
+            sink.emit(Event::Helper);
+        } else if identity.parent.is_none() && meta.get("source").get("subagent").exists() {
             sink.emit(Event::unread_work("field:session_meta.parent_thread_id"));
         }
         if let Some(version) = meta.get("cli_version").str() {
@@ -184,7 +180,7 @@ impl Rollout {
         self.context(meta, sink);
         sink.emit(Event::Mode(*self.mode.insert(origin::mode(meta))));
         self.tick(record, sink);
-        self.thread = Thread::Named(identity.thread);
+        self.thread = Some(identity.thread);
         self.inherited = Inherited::of(record);
         self.activity.logged = Logged::of(meta);
     }
@@ -200,6 +196,9 @@ impl Rollout {
         if let Some(dir) = context.get("cwd").string() {
             sink.emit(Event::StartDir(&dir));
             self.activity.dir = Some(dir);
+        }
+        if let Some(effort) = context.get("effort").str() {
+            sink.emit(Event::Effort(&effort));
         }
         if let Some(model) = context.get("model").string() {
             sink.emit(Event::Requested { model: &model });
@@ -256,6 +255,7 @@ impl Rollout {
     }
 
     fn reply(&mut self, sink: &mut dyn Sink) {
+        self.awaits_bill = true;
         let before = std::mem::replace(&mut self.exchange, Exchange::Replying);
         if !matches!(before, Exchange::Replying | Exchange::Answered) {
             sink.emit(Event::Reply { model: self.model.as_deref() });
@@ -274,18 +274,26 @@ impl Rollout {
             }
             "task_started" | "turn_started" => {
                 (self.marks_turns, self.reviewing, self.exchange) = (true, false, Exchange::Idle);
-                self.activity.cut_off(sink);
+                self.activity.give_up(Outcome::CutOff, sink);
                 sink.emit(Event::Turn(Turn::Open));
             }
             "task_complete" | "turn_complete" => self.complete(event, sink),
             "turn_aborted" => {
                 if !self.marks_turns {
-                    self.activity.cut_off(sink);
+                    self.activity.give_up(Outcome::CutOff, sink);
                 }
                 self.end_turn(Turn::Interrupted, sink);
             }
             "error" => self.exchange = Exchange::Failed,
             "token_count" => {
+                let is_billed = self.usage.is_new_bill(event);
+                // A bill for a response that has no items: the model had nothing more to say.
+                if is_billed
+                    && !std::mem::take(&mut self.awaits_bill)
+                    && self.exchange == Exchange::Asked
+                {
+                    self.exchange = Exchange::SaidNothing;
+                }
                 let used = self.usage.count(event, self.now);
                 used.into_iter().for_each(|used| sink.emit(Event::Tokens(used)));
             }
@@ -344,9 +352,7 @@ impl Rollout {
             self.end_turn(Turn::ProviderError { reset: self.usage.reset_after(self.now) }, sink);
         } else {
             self.end_turn(Turn::Completed, sink);
-            if self.activity.awaits_results() {
-                sink.emit(Event::unread_work("call-without-result"));
-            }
+            self.activity.give_up(Outcome::Lost, sink);
         }
     }
 

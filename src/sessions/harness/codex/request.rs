@@ -4,7 +4,9 @@ use super::{id_of, with_json};
 use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Sink};
 use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::tools::Call;
+use crate::sessions::harness::calls::Deferred;
+use crate::sessions::harness::tools::{Call, in_powershell};
+use crate::sessions::work::paths::has_drive;
 
 const BOOKKEEPING: &[&str] = &[
     "close_agent",
@@ -37,6 +39,7 @@ const NO_WORK: &[&str] = &[
     "imagegen",
     "list_available_plugins_to_install",
     "list_dir",
+    "load_workspace_dependencies",
     "list_mcp_resource_templates",
     "list_mcp_resources",
     "read_file",
@@ -94,9 +97,9 @@ impl Invocation {
     pub fn request(&self, tools: &ToolMap, sink: &mut dyn Sink) -> Request {
         self.with_call(|call| match self.built_in_name() {
             _ if tools.contains(call.tool) => mapped(call, tools, sink),
-            "exec_command" => Request::Act(call.command(Some("cmd"), sink)),
+            "exec_command" => Request::Act(command(call, "cmd", sink)),
             "shell" | "shell_command" | "local_shell" | "container.exec" => {
-                Request::Act(call.command(Some("command"), sink))
+                Request::Act(command(call, "command", sink))
             }
             "apply_patch" => {
                 Request::Act(call.patch(call.arguments.is_object().then_some("input"), sink))
@@ -114,6 +117,22 @@ impl Invocation {
             name if NO_WORK.contains(&name) => Request::Act(call.other()),
             _ => mapped(call, tools, sink),
         })
+    }
+
+    pub fn report_escalation(&self, sink: &mut dyn Sink) {
+        if !self.arguments.contains("escalated") {
+            return;
+        }
+        self.with_call(|call| {
+            let asks = call.arguments.get("sandbox_permissions").is("require_escalated")
+                || call.arguments.get("with_escalated_permissions").is_true();
+            let key = if call.arguments.get("cmd").exists() { "cmd" } else { "command" };
+            if let (true, Operation::Command { script, .. }) =
+                (asks, command(call, key, &mut Deferred::default()))
+            {
+                sink.emit(Event::Escalation(&script));
+            }
+        });
     }
 
     pub fn starts_agent(&self) -> bool {
@@ -135,6 +154,20 @@ impl Invocation {
     fn with_call<T>(&self, read: impl FnOnce(Call<'_>) -> T) -> T {
         let (tool, dir) = (&self.tool, self.dir.as_deref());
         with_json(&self.arguments, |arguments| read(Call { tool, arguments, dir }))
+    }
+}
+
+/// On Windows a script is PowerShell, unless the call names another shell.
+fn command(call: Call<'_>, argument: &str, sink: &mut dyn Sink) -> Operation {
+    let (shell, operation) =
+        (call.arguments.get("shell").text(), call.command(Some(argument), sink));
+    let is_usual = call.dir.is_some_and(has_drive)
+        && shell.is_empty()
+        && call.arguments.get(argument).is_string();
+    if is_usual || shell.contains("pwsh") || shell.contains("powershell") {
+        in_powershell(operation)
+    } else {
+        operation
     }
 }
 

@@ -15,7 +15,6 @@ const REFUSALS: &[&str] = &[
     "approval policy is",
     "Command blocked by PreToolUse hook",
     "exec command rejected",
-    "exec_command failed",
     "patch rejected",
     "rejected by user",
     "Rejected(",
@@ -23,13 +22,14 @@ const REFUSALS: &[&str] = &[
     "Tool call blocked by PreToolUse hook",
     "user cancelled MCP tool call",
     "user rejected MCP tool call",
-    "write_stdin failed",
 ];
+/// The tool could not start the command, or reach the process.
+const INVALID: &[&str] = &["exec_command failed", "write_stdin failed"];
 const FAILURES: &[&str] = &[
     "apply_patch handler received",
     "apply_patch verification failed",
     "collab spawn failed",
-    "command timed out",
+    "error: ",
     "execution error",
     "failed in sandbox",
     "failed to read",
@@ -104,10 +104,17 @@ pub fn stated_outcome(text: &str) -> Option<Outcome> {
     let after_timing = text.strip_prefix("Wall time").and_then(|rest| rest.split_once('\n'));
     // A rule's verdict quotes the command: "`rm -rf /` rejected: blocked by policy".
     let forbidden = text.starts_with('`') && text.contains("` rejected: ");
-    if after_timing.map_or(text, |(_, rest)| rest).starts_with("aborted") {
+    if after_timing.map_or(text, |(_, rest)| rest).starts_with("aborted")
+        || text.starts_with("command timed out")
+    {
         Some(Outcome::CutOff)
-    } else if forbidden || starts(text, REFUSALS) {
+    } else if forbidden
+        || starts(text, REFUSALS)
+        || starts(text, INVALID) && text.contains("Rejected(")
+    {
         Some(Outcome::Refused)
+    } else if starts(text, INVALID) {
+        Some(Outcome::Invalid)
     } else if starts(text, FAILURES) {
         Some(Outcome::Failed)
     } else {

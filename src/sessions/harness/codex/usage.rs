@@ -1,16 +1,21 @@
 //! Tokens, counted once, and the time at which a spent quota comes back.
 
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Timestamp};
 
 use crate::json::Json;
 use crate::sessions::event::Tokens;
+
+const MAX_BUCKETS: usize = 64;
 
 #[derive(Default)]
 pub struct Usage {
     total: Tokens,
     /// The log has a record for each response, which its running totals only repeat.
     itemised: bool,
-    reset: Option<Timestamp>,
+    /// By bucket, for those that are used up.
+    resets: BTreeMap<String, Timestamp>,
 }
 
 impl Usage {
@@ -25,7 +30,11 @@ impl Usage {
     pub fn count(&mut self, payload: Json<'_>, now: Option<Timestamp>) -> Option<Tokens> {
         let limits = payload.get("rate_limits");
         if limits.exists() {
-            self.reset = limits.entries().filter_map(|(_, window)| reset(window, now)).max();
+            let bucket = limits.get("limit_id").text().into_owned();
+            match limits.entries().filter_map(|(_, window)| reset(window, now)).max() {
+                Some(reset) if self.resets.len() < MAX_BUCKETS => self.resets.insert(bucket, reset),
+                _ => self.resets.remove(&bucket),
+            };
         }
         let info = payload.get("info");
         let total = tokens(info.get("total_token_usage"))?;
@@ -35,8 +44,14 @@ impl Usage {
             .then(|| tokens(info.get("last_token_usage")).unwrap_or(total.since(earlier)))
     }
 
+    /// Whether a `token_count` tells of a response that the last one did not.
+    pub fn is_new_bill(&self, payload: Json<'_>) -> bool {
+        tokens(payload.get("info").get("total_token_usage"))
+            .is_some_and(|total| total.output > self.total.output)
+    }
+
     pub fn reset_after(&self, now: Option<Timestamp>) -> Option<Timestamp> {
-        self.reset.filter(|&reset| Some(reset) > now)
+        self.resets.values().copied().max().filter(|&reset| Some(reset) > now)
     }
 }
 

@@ -6,8 +6,11 @@ use super::tools::{self, Purpose};
 use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Outcome, Sink};
 use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::calls::{Deferred, Waiting, report};
+use crate::sessions::harness::calls::report;
 use crate::sessions::harness::jobs::Jobs;
+use crate::sessions::harness::open_calls::{
+    self, EarlyResults, OpenCall, OpenCalls, Purpose as _, with_json,
+};
 use crate::sessions::harness::tools::Call;
 use crate::sessions::work::suspicion::hints_at_failure;
 
@@ -16,29 +19,19 @@ pub struct Actions {
     /// Where calls run. A `cd` does not outlast its command.
     pub dir: Option<String>,
     mappings: ToolMap,
-    waiting: Waiting<Pending>,
-}
-
-struct Pending {
-    tool: String,
-    purpose: Purpose,
-    unread: Deferred,
-    agent: Option<u64>,
-    wait: Wait,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wait {
-    Blocking,
-    /// The turn was stopped, so there may never be a result.
-    Cancelled,
-    /// The model replied again, so there was a result, and the reader has not seen it.
-    Overdue,
+    waiting: OpenCalls<Purpose>,
+    early: EarlyResults,
 }
 
 impl Actions {
     pub fn new(mappings: ToolMap) -> Self {
-        Self { background: Jobs::default(), dir: None, mappings, waiting: Waiting::default() }
+        Self {
+            background: Jobs::default(),
+            dir: None,
+            mappings,
+            waiting: OpenCalls::default(),
+            early: EarlyResults::default(),
+        }
     }
 
     pub fn call(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
@@ -48,11 +41,10 @@ impl Actions {
         };
         sink.emit(Event::Call { tool: &tool });
         let call = Call { tool: &tool, arguments: data.get("arguments"), dir: self.dir.as_deref() };
-        let mut unread = Deferred::default();
-        let purpose = tools::purpose(call, &self.mappings, &mut unread);
-        let pending = Pending { tool, purpose, unread, agent: record.agent, wait: Wait::Blocking };
-        if let Some(displaced) = self.waiting.insert(&id, pending) {
-            displaced.report_unanswered(sink);
+        let open = OpenCall::new(&tool, |unread| tools::purpose(call, &self.mappings, unread));
+        self.waiting.open(&id, OpenCall { agent: record.agent, ..open }, sink);
+        if let Some(early) = self.early.take(&id) {
+            with_json(&early, |data| self.result(data, sink));
         }
     }
 
@@ -60,7 +52,10 @@ impl Actions {
         let Some(call) = self.waiting.take(&data.get("toolCallId").text()) else {
             // A fork closes the call that its copied history was cut off in.
             if !data.get("isUserRequested").is_true()
-                && !data.get("error").get("code").is("interrupted")
+                && !["interrupted", "denied", "rejected"]
+                    .iter()
+                    .any(|code| data.get("error").get("code").is(code))
+                && !self.early.keep(&data.get("toolCallId").text(), data)
             {
                 sink.emit(Event::unread_work("result-without-call"));
             }
@@ -73,7 +68,7 @@ impl Actions {
             Some(true) => self.succeed(call.purpose, data, sink) && !hints_at_failure(data),
             Some(false) => fail(&call, data, sink),
             None => {
-                call.purpose.report(Outcome::Unknown, sink);
+                call.report(Outcome::Unknown, sink);
                 false
             }
         };
@@ -103,7 +98,10 @@ impl Actions {
                 true
             }
             other => {
-                other.report(Outcome::SUCCESS, sink);
+                other
+                    .operation()
+                    .into_iter()
+                    .for_each(|it| report(it, Outcome::SUCCESS, &content.text(), sink));
                 true
             }
         }
@@ -130,21 +128,20 @@ impl Actions {
         content.is_string() && printed.state.is_some()
     }
 
-    /// A thread went on without the results that it was waiting for. They may yet come.
-    pub fn move_on(&mut self, agent: Option<u64>, wait: Wait) {
-        let open = |call: &&mut Pending| call.agent == agent && call.wait == Wait::Blocking;
-        self.waiting.values_mut().filter(open).for_each(|call| call.wait = wait);
+    pub fn move_on(&mut self, agent: Option<u64>, outcome: Outcome) {
+        self.waiting.move_on(|other| other == agent, outcome);
     }
 
     /// A new process has taken the session over, and numbers its shells afresh.
     pub fn restart(&mut self, sink: &mut dyn Sink) {
         self.conclude(sink);
-        (self.background, self.waiting) = Default::default();
+        (self.background, self.waiting, self.early) = Default::default();
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
         self.background.conclude(sink);
-        self.waiting.iter().for_each(|(_, call)| call.report_unanswered(sink));
+        self.waiting.conclude(sink);
+        self.early.iter().for_each(|_| sink.emit(Event::unread_work("result-without-call")));
     }
 }
 
@@ -156,7 +153,7 @@ fn rejects_call(result: Json<'_>) -> bool {
 }
 
 /// Reports a call that failed. One that changed files on its way is not understood.
-fn fail(call: &Pending, data: Json<'_>, sink: &mut dyn Sink) -> bool {
+fn fail(call: &OpenCall<Purpose>, data: Json<'_>, sink: &mut dyn Sink) -> bool {
     // The provider's answer to a sub-agent, which opens with its HTTP status.
     let message = data.get("error").get("message").text();
     let status = message.split(' ').next().and_then(|word| word.parse::<u16>().ok());
@@ -167,24 +164,15 @@ fn fail(call: &Pending, data: Json<'_>, sink: &mut dyn Sink) -> bool {
         _ if is_outage => Outcome::CutOff,
         _ => Outcome::Failed,
     };
-    call.purpose.report(outcome, sink);
+    call.report(outcome, sink);
     data.get("fileEdits").items().next().is_none()
 }
 
-impl Purpose {
-    fn report(&self, outcome: Outcome, sink: &mut dyn Sink) {
-        if let Self::Act(operation) | Self::Shell(operation) = self {
-            report(operation, outcome, &"", sink);
+impl open_calls::Purpose for Purpose {
+    fn operation(&self) -> Option<&Operation> {
+        match self {
+            Self::Act(operation) | Self::Shell(operation) => Some(operation),
+            _ => None,
         }
-    }
-}
-
-impl Pending {
-    fn report_unanswered(&self, sink: &mut dyn Sink) {
-        self.unread.report(sink);
-        if self.wait == Wait::Overdue && !matches!(self.purpose, Purpose::Bookkeeping) {
-            sink.emit(Event::unread_work("call-without-result"));
-        }
-        self.purpose.report(Outcome::CutOff, sink);
     }
 }

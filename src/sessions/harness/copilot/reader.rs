@@ -1,6 +1,6 @@
 //! Sorts a log's records, and translates those that are the session's own.
 
-use super::actions::{Actions, Wait};
+use super::actions::Actions;
 use super::copies::Copies;
 use super::record::{Record, is_notice};
 use super::usage::Usage;
@@ -34,11 +34,21 @@ impl Reader for LogReader {
             return Content::Noise;
         }
         let data = record.data;
+        if let Some(effort) = data.get("reasoningEffort").str().filter(|_| record.is_main_thread())
+        {
+            sink.emit(Event::Effort(&effort));
+        }
         match &*record.kind {
             "user.message" => self.set_turn(&record, Turn::Open, sink),
             "assistant.message" => self.reply(&record, sink),
             "tool.execution_start" => self.actions.call(&record, sink),
-            "tool.execution_complete" => self.actions.result(data, sink),
+            "tool.execution_complete" => {
+                // Older releases name the model nowhere else.
+                if record.is_main_thread() {
+                    request(data.get("model"), sink);
+                }
+                self.actions.result(data, sink);
+            }
             "system.notification" => self.notification(data.get("kind")),
             "session.error" => self.error(&record, sink),
             "abort" => self.stop(&record, Turn::Interrupted, sink),
@@ -53,6 +63,7 @@ impl Reader for LogReader {
 
     fn conclude(&self, sink: &mut dyn Sink) {
         self.actions.conclude(sink);
+        self.usage.conclude(sink);
         if let Some(copies) = &self.copies {
             copies.conclude(sink);
         }
@@ -65,7 +76,7 @@ impl LogReader {
             copies: None,
             records: Seen::default(),
             actions: Actions::new(source.tools),
-            usage: Usage::new(),
+            usage: Usage::default(),
             turn: None,
         }
     }
@@ -81,6 +92,9 @@ impl LogReader {
         }
         if let Some(time) = record.time {
             sink.emit(Event::Time(time));
+        }
+        if let Some(effort) = record.data.get("reasoningEffort").str() {
+            sink.emit(Event::Effort(&effort));
         }
         self.enter(record.data.get("context"), sink);
         request(record.data.get("selectedModel"), sink);
@@ -129,6 +143,7 @@ impl LogReader {
                 request(data.get("selectedModel"), sink);
             }
             "session.shutdown" => {
+                request(data.get("currentModel"), sink);
                 self.usage.shutdown(data.get("modelMetrics"), sink);
                 record.time.into_iter().for_each(|time| sink.emit(Event::Time(time)));
                 sink.emit(Event::Exited);
@@ -152,7 +167,8 @@ impl LogReader {
     fn reply(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
         let model = record.data.get("model").str().filter(|_| record.is_main_thread());
         sink.emit(Event::Reply { model: model.as_deref() });
-        self.actions.move_on(record.agent, Wait::Overdue);
+        self.usage.reply(record.data);
+        self.actions.move_on(record.agent, Outcome::Lost);
         let calls_tools = record.data.get("toolRequests").items().next().is_some();
         self.set_turn(record, if calls_tools { Turn::Open } else { Turn::Completed }, sink);
     }
@@ -176,7 +192,7 @@ impl LogReader {
 
     /// An error or a Ctrl-C that comes after the answer does not undo it.
     fn stop(&mut self, record: &Record<'_>, turn: Turn, sink: &mut dyn Sink) {
-        self.actions.move_on(record.agent, Wait::Cancelled);
+        self.actions.move_on(record.agent, Outcome::CutOff);
         if self.turn != Some(Turn::Completed) {
             self.set_turn(record, turn, sink);
         }

@@ -4,7 +4,7 @@ use super::places::is_own_note;
 use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Sink};
 use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::tools::Call;
+use crate::sessions::harness::tools::{Call, in_powershell};
 use crate::sessions::work::patch;
 
 pub enum Purpose {
@@ -36,7 +36,8 @@ pub fn purpose(call: Call<'_>, mappings: &ToolMap, sink: &mut dyn Sink) -> Purpo
 
 fn built_in(call: Call<'_>, sink: &mut dyn Sink) -> Option<Purpose> {
     Some(match call.tool {
-        "bash" | "powershell" => Purpose::Shell(call.command(Some("command"), sink)),
+        "bash" => Purpose::Shell(call.command(Some("command"), sink)),
+        "powershell" => Purpose::Shell(in_powershell(call.command(Some("command"), sink))),
         "read_bash" | "read_powershell" => Purpose::Poll(shell(call, sink)),
         "stop_bash" | "stop_powershell" => Purpose::Stop(shell(call, sink)),
         "write_bash" | "write_powershell" => {

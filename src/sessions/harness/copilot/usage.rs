@@ -3,33 +3,49 @@
 use crate::json::Json;
 use crate::sessions::event::{Event, Sink, Tokens};
 
+#[derive(Default)]
 pub struct Usage {
-    /// The running total so far, for as long as totals are the only account and are all our own.
-    total: Option<Tokens>,
+    /// The running total at the last shutdown.
+    total: Tokens,
+    /// What the replies since then say of their own output. It stands until a better account comes.
+    output_since: u64,
+    is_itemised: bool,
+    /// A fork's totals include its parent's.
+    is_fork: bool,
 }
 
 impl Usage {
-    pub fn new() -> Self {
-        Self { total: Some(Tokens::default()) }
-    }
-
-    /// A fork's totals include its parent's.
     pub fn ignore_totals(&mut self) {
-        self.total = None;
+        self.is_fork = true;
     }
 
     pub fn call(&mut self, usage: Json<'_>, sink: &mut dyn Sink) {
-        self.ignore_totals();
+        self.is_itemised = true;
         sink.emit(Event::Tokens(tokens(usage)));
     }
 
+    pub fn reply(&mut self, message: Json<'_>) {
+        self.output_since =
+            self.output_since.saturating_add(message.get("outputTokens").number().unwrap_or(0));
+    }
+
     pub fn shutdown(&mut self, by_model: Json<'_>, sink: &mut dyn Sink) {
-        let Some(counted) = &mut self.total else { return };
         let mut total = Tokens::default();
         by_model.entries().for_each(|(_, metrics)| total += tokens(metrics.get("usage")));
-        let growth = total.since(*counted);
-        *counted += growth;
-        sink.emit(Event::Tokens(growth));
+        if self.is_itemised || self.is_fork || total == Tokens::default() {
+            return;
+        }
+        // Some releases start again from zero after a resume.
+        let has_restarted = self.total.since(total) != Tokens::default()
+            || total.output < self.total.output.saturating_add(self.output_since);
+        sink.emit(Event::Tokens(if has_restarted { total } else { total.since(self.total) }));
+        (self.total, self.output_since) = (total, 0);
+    }
+
+    pub fn conclude(&self, sink: &mut dyn Sink) {
+        if !self.is_itemised {
+            sink.emit(Event::Tokens(Tokens { output: self.output_since, ..Tokens::default() }));
+        }
     }
 }
 

@@ -8,7 +8,8 @@ use super::{places, tools};
 use crate::json::Json;
 use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink, Turn};
 use crate::sessions::harness::LogContext;
-use crate::sessions::harness::calls::{Deferred, Seen, Waiting, report};
+use crate::sessions::harness::calls::{Deferred, Seen, report};
+use crate::sessions::harness::open_calls::{OpenCall, OpenCalls};
 use crate::sessions::harness::tools::Call;
 use crate::sessions::work::suspicion::hints_at_failure;
 
@@ -22,23 +23,9 @@ pub struct Actions {
     pub root: Option<String>,
     source: LogContext,
     background: Background,
-    waiting: Waiting<Pending>,
+    waiting: OpenCalls<Option<Operation>>,
     /// The ids of all calls, copied ones too.
     known: Seen,
-}
-
-struct Pending {
-    operation: Option<Operation>,
-    wait: Wait,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wait {
-    Running,
-    /// A new prompt or a new run showed the call to be cut off.
-    Abandoned,
-    /// The conversation went on, so there was a result, and the reader has not seen it.
-    Overdue,
 }
 
 impl Actions {
@@ -80,17 +67,10 @@ impl Actions {
                 if !is_new {
                     return None;
                 }
-                let operation = tools::operation(
-                    call,
-                    Json::MISSING,
-                    &self.source.tools,
-                    &mut Deferred::default(),
-                );
-                if let Some(displaced) =
-                    self.waiting.insert(&id, Pending { operation, wait: Wait::Running })
-                {
-                    displaced.report(sink);
-                }
+                let read = |unread: &mut Deferred| {
+                    tools::operation(call, Json::MISSING, &self.source.tools, unread)
+                };
+                self.waiting.open(&id, OpenCall::new(&tool, read), sink);
             }
             _ => sink.emit(Event::unread_work(&format!("status:{status}"))),
         }
@@ -130,6 +110,9 @@ impl Actions {
             Some(operation @ Operation::Command { .. }) => {
                 self.command(call, operation, outcome, entry, sink)
             }
+            Some(operation @ Operation::GitHub { .. }) => {
+                report(&operation, outcome, &result_text(entry), sink)
+            }
             Some(operation) => report(&operation, outcome, &"", sink),
             None => {}
         }
@@ -157,7 +140,7 @@ impl Actions {
             }
             // The shell's own failures have a trailer, so this command never ran.
             None if logged == Outcome::Failed && call.tool == tools::SHELL => {
-                report(&operation, Outcome::Refused, &"", sink);
+                report(&operation, Outcome::Invalid, &"", sink);
             }
             None if logged == Outcome::SUCCESS => {
                 if call.tool == tools::SHELL || result.is_empty() {
@@ -192,13 +175,14 @@ impl Actions {
         let id = response.get("id").text();
         let error = response.get("response").get("error").text();
         if error.starts_with("Unauthorized tool call") {
-            let operation = self.waiting.take(&id).and_then(|call| call.operation);
-            return operation
+            return self
+                .waiting
+                .take(&id)
                 .iter()
-                .for_each(|operation| report(operation, Outcome::Refused, &"", sink));
+                .for_each(|call| call.report(Outcome::Invalid, sink));
         }
         match self.waiting.get_mut(&id) {
-            Some(call) if call.wait == Wait::Running => call.wait = Wait::Overdue,
+            Some(call) => _ = call.unanswered.get_or_insert(Outcome::Lost),
             None if !self.known.contains(&id) => {
                 sink.emit(Event::unread_work("result-without-call"))
             }
@@ -207,26 +191,15 @@ impl Actions {
     }
 
     /// The conversation went on without the results that it was waiting for. They may yet come.
-    pub fn move_on(&mut self, wait: Wait) {
-        for call in self.waiting.values_mut().filter(|call| call.wait == Wait::Running) {
-            call.wait = wait;
-        }
+    pub fn move_on(&mut self, outcome: Outcome) {
+        self.waiting.move_on(|_| true, outcome);
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
         self.background.conclude(sink);
-        self.waiting.iter().for_each(|(_, call)| call.report(sink));
-    }
-}
-
-impl Pending {
-    fn report(&self, sink: &mut dyn Sink) {
-        if self.wait == Wait::Overdue {
-            sink.emit(Event::unread_work("call-without-result"));
-        }
-        if let Some(operation) = &self.operation {
-            report(operation, Outcome::CutOff, &"", sink);
-        }
+        self.waiting.conclude(sink);
+        let lost = self.waiting.iter().filter(|call| call.unanswered == Some(Outcome::Lost));
+        lost.filter(|call| call.tool == tools::DELEGATE).for_each(|_| sink.emit(Event::Delegated));
     }
 }
 

@@ -16,7 +16,7 @@ use super::Harness;
 
 pub const HARNESS: Harness = Harness {
     name: "gemini",
-    revision: 1,
+    revision: 2,
     roots: places::roots,
     is_side_file: places::is_side_file,
     neighbours: places::neighbours,

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::actions::{Actions, Wait};
+use super::actions::Actions;
 use super::copies::Copies;
 use super::{context, places};
 use crate::json::Json;
-use crate::sessions::event::{Event, Identity, Mode, Sink, Tokens, Turn};
+use crate::sessions::event::{Event, Identity, Mode, Outcome, Sink, Tokens, Turn};
 use crate::sessions::harness::calls::Seen;
 use crate::sessions::harness::tools::unknown_record;
 use crate::sessions::harness::{Content, LogContext, Reader, SideFiles};
@@ -53,7 +53,7 @@ impl Reader for JournalReader {
         if changed.is_object() {
             if changed.get("sessionId").exists() {
                 self.copies.end();
-                self.actions.move_on(Wait::Abandoned);
+                self.actions.move_on(Outcome::CutOff);
             }
             return self.listed_messages(changed, sink);
         }
@@ -165,7 +165,7 @@ impl JournalReader {
             self.start_in(context::workspace(&text), sink);
             context::report_lessons(&text, sink);
             if !is_result && context::is_prompt(&text) {
-                self.actions.move_on(Wait::Abandoned);
+                self.actions.move_on(Outcome::CutOff);
                 self.set_turn(Turn::Open, sink);
                 content = Content::Conversation;
             }
@@ -183,7 +183,7 @@ impl JournalReader {
             self.set_turn(if is_answer(message) { Turn::Completed } else { Turn::Open }, sink);
         }
         if is_new && !is_restated {
-            self.actions.move_on(Wait::Overdue);
+            self.actions.move_on(Outcome::Lost);
             sink.emit(Event::Reply { model: model.str().as_deref() });
             content = Content::Conversation;
         }

@@ -34,8 +34,7 @@ pub fn parse<'a>(result: &'a str, shown: &str) -> Option<Ran<'a>> {
         let (outcome, output) = split_trailer(body, shown)?;
         (outcome, output, from_text.strip_prefix("Output: ")?)
     } else if text.starts_with(TIMED_OUT) || text.starts_with(CANCELLED) {
-        let outcome = if text.starts_with(TIMED_OUT) { Outcome::Failed } else { Outcome::CutOff };
-        (outcome, below_first_line(text), below_first_line(from_text))
+        (Outcome::CutOff, below_first_line(text), below_first_line(from_text))
     } else {
         return background(text);
     };

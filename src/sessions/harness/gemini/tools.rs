@@ -4,7 +4,8 @@ use super::places::is_own_note;
 use crate::json::Json;
 use crate::sessions::event::{Operation, Sink};
 use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::tools::Call;
+use crate::sessions::harness::tools::{Call, in_powershell};
+use crate::sessions::work::paths::has_drive;
 
 pub const SHELL: &str = "run_shell_command";
 pub const POLL: &str = "read_background_output";
@@ -47,6 +48,9 @@ pub fn operation(
 ) -> Option<Operation> {
     match call.tool {
         tool if mappings.contains(tool) => mappings.read(call, sink),
+        SHELL if call.dir.is_some_and(has_drive) => {
+            Some(in_powershell(call.command(Some("command"), sink)))
+        }
         SHELL => Some(call.command(Some("command"), sink)),
         "write_file" | "replace" => write(call, display, sink),
         tool if WITHOUT_WORK.contains(&tool) => Some(call.other()),

@@ -13,6 +13,7 @@ use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::calls::report;
 use crate::sessions::harness::jobs::Jobs;
 use crate::sessions::harness::{LogContext, SideFiles, ToolMap};
+use crate::text::starts;
 
 #[derive(Clone)]
 struct Pending {
@@ -52,13 +53,6 @@ impl Pending {
 
 fn has_known_results(tool: Tool) -> bool {
     matches!(tool, Tool::Shell | Tool::Edit | Tool::PatchMany | Tool::Python | Tool::Tmux)
-}
-
-/// Why calls are given up on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Closure {
-    WentOn,
-    Stopped,
 }
 
 #[derive(Clone)]
@@ -138,16 +132,16 @@ impl Dispatch {
     /// Ctrl-C stops the call in progress, and those after it never start.
     pub fn interrupt(&mut self, already_reported: bool, sink: &mut dyn Sink) {
         self.pending.truncate(usize::from(!already_reported));
-        self.close(self.pending.len(), Closure::Stopped, sink);
+        self.close(self.pending.len(), Outcome::CutOff, sink);
     }
 
     /// The conversation goes on, so no more results will come.
     pub fn end_step(&mut self, sink: &mut dyn Sink) {
-        self.close(self.pending.len(), Closure::WentOn, sink);
+        self.close(self.pending.len(), Outcome::Lost, sink);
     }
 
     pub fn conclude(mut self, sink: &mut dyn Sink) {
-        self.close(self.pending.len(), Closure::Stopped, sink);
+        self.close(self.pending.len(), Outcome::CutOff, sink);
         self.jobs.conclude(sink);
         self.panes.conclude(sink);
     }
@@ -172,25 +166,22 @@ impl Dispatch {
             let has_choice = self.pending.len() > 1;
             let echoed = self.pending.iter().position(|call| has_choice && is_echoed(call));
             let at = echoed.or_else(|| self.pending.iter().position(owner))?;
-            self.close(at, Closure::WentOn, sink);
+            self.close(at, Outcome::Lost, sink);
         }
         self.pending.pop_front()
     }
 
     /// Gives up on the first `count` calls.
-    fn close(&mut self, count: usize, closure: Closure, sink: &mut dyn Sink) {
+    fn close(&mut self, count: usize, outcome: Outcome, sink: &mut dyn Sink) {
         let closed: Vec<Pending> = self.pending.drain(..count).collect();
         for Pending { request, instructions, may_be_answered } in closed {
-            let mut lost = may_be_answered;
             if request.dispatched && instructions.is_none() {
                 sink.emit(Event::Call { tool: &request.name });
                 if let Some(operation) = self.operation(&request, "", sink) {
-                    lost |=
-                        closure == Closure::WentOn && !matches!(operation, Operation::Other { .. });
-                    report(&operation, Outcome::CutOff, &"", sink);
+                    report(&operation, outcome, &"", sink);
                 }
             }
-            if lost {
+            if may_be_answered {
                 sink.emit(Event::unread_work(&format!("result:{}", request.name)));
             }
         }
@@ -222,6 +213,9 @@ impl Dispatch {
         let printed = |body| Printed::new(body, &*self.side_files);
         let mut tell = |outcome, output: &dyn Output| report(&operation, outcome, output, sink);
         match (kind, Ran::parse(text)) {
+            (MessageKind::Refused, _) if starts(text, &["Tool '", "Shellcheck"]) => {
+                tell(Outcome::Invalid, &"")
+            }
             (MessageKind::Refused, _) => tell(Outcome::Refused, &""),
             (MessageKind::Failed, _) => tell(failure(text), &text),
             (MessageKind::Ran, Some(Ran { outcome: Some(outcome), body, .. })) => {
@@ -276,5 +270,8 @@ fn echoes(text: &str, request: &Request) -> bool {
 }
 
 fn failure(text: &str) -> Outcome {
+    if text.starts_with("Execution timed out") {
+        return Outcome::CutOff;
+    }
     number_after(text, "Error (exit ").map_or(Outcome::Failed, Outcome::Exited)
 }

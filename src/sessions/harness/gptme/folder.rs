@@ -1,8 +1,10 @@
 //! Where gptme keeps its sessions, and what a session's folder holds.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::sessions::harness::{Environment, Nearby, name};
+use crate::sessions::event::Output;
+use crate::sessions::harness::{Environment, Nearby, SideFiles, is_named_like_log, name};
 
 /// The log that `/compact` shortens.
 const CONVERSATION: &str = "conversation.jsonl";
@@ -10,9 +12,17 @@ const CONVERSATION: &str = "conversation.jsonl";
 pub const LOSSLESS: &str = "lossless.jsonl";
 const LOGS: [&str; 2] = [CONVERSATION, LOSSLESS];
 
+const BRANCHES: &str = "branches";
+
 const SIDE_FILES: &[&str] = &[
     "attachments",
-    "branches",
+    BRANCHES,
+    "control.jsonl",
+    "conv-checkpoints.jsonl",
+    "injection-attempts.jsonl",
+    "lesson-items.jsonl",
+    "progress.jsonl",
+    "skill-events.jsonl",
     "compaction.jsonl",
     "context-savings.jsonl",
     "events.jsonl",
@@ -44,24 +54,62 @@ pub fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
     roots
 }
 
-/// The names are common ones, so they count only inside a session's folder.
+/// The names are common ones, so they count only inside a session's folder. In gptme's own place
+/// any name does, since releases and plugins keep adding files.
 pub fn is_side_file(path: &Path) -> bool {
-    path.ancestors().take(SIDE_FILE_DEPTH).any(|entry| {
-        SIDE_FILES.contains(&name(entry))
-            && entry.parent().is_some_and(|folder| logs_in(folder).next().is_some())
-    })
+    if name(path) == BRANCHES
+        || undo_number(path).is_some()
+        || LOGS.contains(&name(path)) && !path.ancestors().nth(2).is_some_and(has_logs)
+    {
+        return false;
+    }
+    let is_in_own_place = path.ancestors().nth(2).is_some_and(|root| root.ends_with("gptme/logs"));
+    (is_in_own_place && is_named_like_log(path) && path.parent().is_some_and(has_logs))
+        || path
+            .ancestors()
+            .take(SIDE_FILE_DEPTH)
+            .any(|entry| SIDE_FILES.contains(&name(entry)) && entry.parent().is_some_and(has_logs))
 }
 
 /// Forks and sub-agents get folders beside their parent's, and a fork does not say whose it is.
 pub fn neighbours(log: &Path) -> Vec<Nearby> {
-    Vec::from_iter(session_folder(log).and_then(Path::parent).map(|root| Nearby::new(root, 2)))
+    Vec::from_iter(session_folder(log).and_then(Path::parent).map(|root| Nearby::new(root, 3)))
 }
 
 /// The folder that names the session, unless the log was saved under a name of its own.
 pub fn session_folder(log: &Path) -> Option<&Path> {
-    log.parent().filter(|folder| LOGS.contains(&name(log)) && folder.file_name().is_some())
+    let folder = if undo_number(log).is_some() {
+        log.parent()?.parent()
+    } else {
+        log.parent().filter(|_| LOGS.contains(&name(log)))
+    };
+    folder.filter(|folder| folder.file_name().is_some())
 }
 
-fn logs_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    LOGS.map(|log| folder.join(log)).into_iter().filter(|log| log.is_file())
+/// `/undo` first copies the log to `branches/main-undo-N.jsonl`. What it takes back still happened.
+pub fn undo_number(log: &Path) -> Option<u32> {
+    let number = name(log).strip_prefix("main-undo-")?.strip_suffix(".jsonl")?.parse().ok()?;
+    let session = log.parent().filter(|folder| name(folder) == BRANCHES)?.parent()?;
+    (!name(session).starts_with("subagent-")).then_some(number)
+}
+
+fn has_logs(folder: &Path) -> bool {
+    LOGS.iter().any(|log| folder.join(log).is_file())
+}
+
+/// The side files of a log that lies one folder below them.
+pub struct FolderAbove(pub Arc<dyn SideFiles>);
+
+impl SideFiles for FolderAbove {
+    fn exists(&self, relative: &Path) -> bool {
+        self.0.exists(&Path::new("..").join(relative))
+    }
+
+    fn read(&self, relative: &Path) -> Option<String> {
+        self.0.read(&Path::new("..").join(relative))
+    }
+
+    fn output(&self, relative: &Path) -> Option<Box<dyn Output>> {
+        self.0.output(&Path::new("..").join(relative))
+    }
 }

@@ -33,6 +33,9 @@ impl Metadata {
         let thread = session_folder.map_or(source.path.file_stem(), Path::file_name);
         let identity = Identity {
             fallback: harness::name(&source.path) != folder::LOSSLESS,
+            segment: folder::undo_number(&source.path)
+                .map(|number| format!("undo-{number:010}"))
+                .unwrap_or_default(),
             ..Identity::main(thread.unwrap_or_default().to_string_lossy())
         };
         let side_files = session_folder.map(|_| Arc::clone(&source.side_files));
@@ -56,7 +59,9 @@ impl Metadata {
             self.read_sub_agent(meta);
         }
         sink.emit(Event::Identified(&self.identity));
-        if self.identity.parent.is_none() {
+        if !self.identity.segment.is_empty() {
+            sink.emit(Event::Backup);
+        } else if self.identity.parent.is_none() {
             if meta.is_some() {
                 sink.emit(Event::unread_work("unlinked-sub-agent"));
             }

@@ -22,7 +22,7 @@ use crate::json::Json;
 
 pub const HARNESS: Harness = Harness {
     name: "gptme",
-    revision: 1,
+    revision: 2,
     roots: folder::roots,
     is_side_file: folder::is_side_file,
     neighbours: folder::neighbours,

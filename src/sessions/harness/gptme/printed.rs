@@ -6,6 +6,7 @@ use super::markdown;
 use crate::hash;
 use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::SideFiles;
+use crate::text::starts;
 
 /// Notes that gptme appends to a command's result.
 const POSTSCRIPTS: [&str; 2] = ["\n\n\n📂 Workspace detected: ", "\n\n\nNote: the shell exited ("];
@@ -30,7 +31,9 @@ impl<'a> Ran<'a> {
         let before = |body: &'a str, note| body.split_once(note).map_or(body, |(before, _)| before);
         let body = POSTSCRIPTS.into_iter().fold(body, before).trim();
         let outcome = match header {
-            "Command interrupted" => Some(Outcome::CutOff),
+            _ if starts(header, &["Command interrupted", "Command timed out"]) => {
+                Some(Outcome::CutOff)
+            }
             _ if header.starts_with("Command") => Some(Outcome::Failed),
             _ => status(body.lines().next_back().unwrap_or_default()),
         };
@@ -112,7 +115,7 @@ impl Output for Printed<'_> {
 }
 
 fn marks_a_cut(line: &str) -> bool {
-    (crate::text::starts(line, &CUT_MARKS) && line.contains("truncated"))
+    (starts(line, &CUT_MARKS) && line.contains("truncated"))
         || (line.starts_with("Pruned to ") && line.contains(" lines for the current query"))
 }
 

@@ -3,6 +3,9 @@
 use super::dispatch::Dispatch;
 use super::message::MessageKind;
 use super::metadata::Metadata;
+use std::sync::Arc;
+
+use super::folder::{self, FolderAbove};
 use super::python;
 use super::request::{Reply, Request, Tool};
 use crate::hash;
@@ -85,7 +88,10 @@ impl Reader for Conversation {
 }
 
 impl Conversation {
-    pub fn new(source: LogContext) -> Self {
+    pub fn new(mut source: LogContext) -> Self {
+        if folder::undo_number(&source.path).is_some() {
+            source.side_files = Arc::new(FolderAbove(source.side_files));
+        }
         let session = Metadata::new(&source);
         Self {
             session,

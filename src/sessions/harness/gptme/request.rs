@@ -7,6 +7,7 @@ use serde_json::json;
 use super::{markdown, xml};
 use crate::json::{Index, Json};
 use crate::sessions::harness::ToolMap;
+use crate::sessions::harness::open_calls::with_json;
 
 /// The most calls read from one reply. The results of any more are reported as unread.
 pub const LIMIT: usize = 1024;
@@ -69,7 +70,7 @@ pub struct Request {
 
 impl Request {
     pub fn with_arguments<T>(&self, read: impl FnOnce(Json<'_>) -> T) -> T {
-        read(Index::default().parse(&self.arguments).unwrap_or(Json::MISSING))
+        with_json(&self.arguments, read)
     }
 
     /// Whether the name is this call's tool, perhaps before it was made safe for a provider.

@@ -8,10 +8,13 @@ use brush_parser::ast::{
 };
 
 use super::flow::{Op, When};
+use super::here_tags::restored;
 use super::lower::Lowering;
-use super::{Role, Stdout, Step, Write, programs, words};
+use super::{Role, Stdout, Step, Write, powershell, programs, words};
+use crate::sessions::work::answers::{self, No};
 use crate::sessions::work::args::Args;
 use crate::sessions::work::paths::{self, UNKNOWN};
+use crate::sessions::work::scratch::FolderFact;
 use crate::sessions::work::{git, writers};
 
 impl Lowering {
@@ -48,9 +51,10 @@ impl Lowering {
 
     /// Expands a word, and lowers the commands substituted into it.
     pub fn fields(&mut self, word: &ast::Word) -> Vec<String> {
-        let alternatives = words::alternatives(&word.value);
+        let word = restored(&word.value).into_owned();
+        let alternatives = words::alternatives(&word);
         let mut fields = Vec::new();
-        for word in alternatives.as_deref().unwrap_or(std::slice::from_ref(&word.value)) {
+        for word in alternatives.as_deref().unwrap_or(std::slice::from_ref(&word)) {
             if !self.afford(word.len()) {
                 break;
             }
@@ -80,7 +84,7 @@ impl Lowering {
         let (fd, target) = match redirect {
             IoRedirect::HereDocument(_, here) => {
                 self.afford(here.doc.value.len());
-                self.context.stdin = Some(here.doc.value.as_str().into());
+                self.context.stdin = Some(restored(&here.doc.value).into());
                 return None;
             }
             IoRedirect::HereString(_, word) => {
@@ -109,11 +113,7 @@ impl Lowering {
         }
         self.context.stderr_lost |= matches!(fd, None | Some(2));
         let path = self.fields(target).join(" ");
-        self.write(path)
-    }
-
-    fn write(&self, spelling: String) -> Option<Write> {
-        paths::file(&self.shell.dir, &spelling).map(|file| Write { file, spelling })
+        Write::new(&self.shell.dir, path)
     }
 
     /// Lowers `body`, which runs only if the files that it is redirected to can be opened.
@@ -139,7 +139,7 @@ impl Lowering {
         let Some((program, arguments)) = argv.split_first() else {
             return self.with_open(redirects, |this| this.emit(Op::Set(true)));
         };
-        let program = paths::name(program);
+        let program = paths::program(program);
         let run = |this: &mut Self| match program {
             "true" | ":" | "false" | "export" | "local" | "declare" | "readonly" | "unset"
             | "set" | "exit" | "return" | "break" | "continue" | "eval" => {
@@ -148,7 +148,12 @@ impl Lowering {
             _ if programs::is_shell(program) => {
                 this.with_open(redirects, |this| this.subshell(|this| this.child_shell(arguments)));
             }
-            _ => this.program(program, arguments, redirects),
+            _ => match powershell::script(program, arguments) {
+                Some(script) => {
+                    this.with_open(redirects, |this| this.subshell(|this| this.source(&script)))
+                }
+                None => this.program(program, arguments, redirects),
+            },
         };
         match dir {
             Some(dir) => self.subshell(|this| {
@@ -182,7 +187,12 @@ impl Lowering {
         };
         let Some(script): Option<Rc<str>> = script.filter(|_| !options.has("-n")) else {
             let role = git::through("sh", operands);
-            return self.run(Step { program: "sh".into(), role, ..Step::default() });
+            return self.run(Step {
+                program: "sh".into(),
+                role,
+                no: answers::of("sh", operands),
+                ..Step::default()
+            });
         };
         self.set_parameters(operands.get(1..).unwrap_or_default());
         (self.shell.errexit, self.shell.pipefail, self.context.tested) = (false, false, false);
@@ -191,12 +201,16 @@ impl Lowering {
     }
 
     fn builtin(&mut self, name: &str, arguments: &[String]) {
-        self.script.ends_in_question = false;
         match name {
             "eval" => return self.source(&arguments.join(" ")),
             "exit" | "return" => match arguments.first().map(|code| code.parse::<u8>()) {
                 Some(Ok(code)) => self.emit(Op::Set(code == 0)),
-                Some(Err(_)) => self.run(Step::default()),
+                // It passes on a status that was saved earlier.
+                Some(Err(_)) => {
+                    let no =
+                        self.script.steps.iter().map(|step| step.no).rfind(|&no| no != No::Never);
+                    self.run(Step { no: no.unwrap_or_default(), ..Step::default() });
+                }
                 None => {}
             },
             _ => self.emit(Op::Set(name != "false")),
@@ -252,22 +266,31 @@ impl Lowering {
         let input = stdin.as_deref().unwrap_or_default();
         self.afford(input.len());
         let is_folder = |path: &str| self.folders.contains(&paths::resolve(&self.shell.dir, path));
-        let (role, edits) = match program {
-            "git" => git::read(arguments, input),
-            _ => (
-                programs::role(program, arguments, input),
-                writers::written(program, arguments, input, &is_folder),
-            ),
+        let here = &self.shell.dir;
+        let git::Command { role, files, dir, folders } = match program {
+            "git" => git::read(arguments, input, here),
+            _ => git::Command {
+                role: programs::role(program, arguments, input),
+                files: writers::written(program, arguments, input, &is_folder),
+                dir: here.to_string(),
+                folders: folder_facts(program, arguments, here),
+            },
         };
-        let edits = edits.into_iter().filter_map(|path| self.write(path)).collect();
+        let edits = files.into_iter().filter_map(|path| Write::new(&dir, path)).collect();
+        let no = answers::of(program, arguments);
+        // Such a one does fail without a word.
+        let role = if matches!(role, Role::Plain) && no != No::Never { Role::Other } else { role };
         match (program, &role) {
             (_, Role::Echo(text)) => self.printed = Some(text.as_str().into()),
             ("cat", _) if arguments.is_empty() => self.printed = stdin,
             ("read", _) => self.forget(arguments),
-            ("cd" | "pushd" | "popd" | "mkdir", _) => self.follow_folders(program, arguments),
+            ("cd" | "Set-Location" | "pushd" | "popd" | "mkdir", _) => {
+                self.follow_folders(program, arguments)
+            }
             _ => {}
         }
-        self.run(Step { program: program.to_owned(), role, edits, redirects, ..Step::default() });
+        let (program, dir) = (program.to_owned(), dir.into());
+        self.run(Step { program, role, no, dir, folders, edits, redirects, ..Step::default() });
     }
 
     fn follow_folders(&mut self, program: &str, arguments: &[String]) {
@@ -289,5 +312,21 @@ impl Lowering {
         if let Some(target) = target {
             shell.enter(target);
         }
+    }
+}
+
+fn folder_facts(program: &str, arguments: &[String], dir: &str) -> Vec<FolderFact> {
+    match (program, &Args::parse(arguments, "").operands[..]) {
+        ("rm", paths) => {
+            Vec::from_iter(paths.iter().map(|it| FolderFact::Removed(paths::resolve(dir, it))))
+        }
+        ("gh" | "glab", ["repo", "clone", from, to @ ..]) => {
+            vec![git::cloned(from, to.first().copied(), dir)]
+        }
+        ("gh", ["repo", "create", ..]) => vec![FolderFact::Published(dir.to_owned())],
+        ("jj", ["git", "init", path @ ..]) => {
+            vec![FolderFact::Created(paths::resolve(dir, path.first().unwrap_or(&".")))]
+        }
+        _ => Vec::new(),
     }
 }

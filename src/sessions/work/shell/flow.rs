@@ -70,7 +70,10 @@ type State = (usize, bool);
 
 pub fn results(flow: &[Op], outcome: Outcome, known: &[Known]) -> Option<Vec<StepResult>> {
     // A timeout or a signal can end a script at any step.
-    let stopped = matches!(outcome, Outcome::CutOff | Outcome::Exited(124 | 130 | 137 | 143 | ..0));
+    let stopped = matches!(
+        outcome,
+        Outcome::CutOff | Outcome::Lost | Outcome::Exited(124 | 130 | 137 | 143 | ..0)
+    );
     let end = flow.len();
     let edges = edges(flow, known);
     let slot = |(at, succeeded): State| at * 2 + usize::from(succeeded);

@@ -2,6 +2,14 @@
 
 use std::borrow::Cow;
 
+/// A private character, so that it can be taken out again.
+const ADDED_TAG: &str = "\u{e000} ";
+
+/// Text that was only quoted, as it was before [`without_empty_tags`].
+pub fn restored(text: &str) -> Cow<'_, str> {
+    if text.contains(ADDED_TAG) { text.replace(ADDED_TAG, "").into() } else { text.into() }
+}
+
 /// Bash lets `EOF)` end both a here-document and the substitution around it. The parser does not.
 pub fn with_tags_alone(text: &str) -> Cow<'_, str> {
     let tag = text.split_once("$(cat <<").and_then(|(_, rest)| rest.split_whitespace().next());
@@ -13,7 +21,7 @@ pub fn with_tags_alone(text: &str) -> Cow<'_, str> {
 
 /// The tokenizer can loop for ever, filling memory, on a here-document whose tag is empty, or
 /// holds a substitution. So every `<<` is given a plain tag. Where it is only text, as in C++ being
-/// written to a file, no harm is done.
+/// written to a file, it is [`restored`] afterwards.
 pub fn without_empty_tags(text: &str) -> String {
     let mut safe = String::with_capacity(text.len() + 1);
     let mut rest = text;
@@ -31,7 +39,7 @@ pub fn without_empty_tags(text: &str) -> String {
         safe.extend((rest.len() < spaced.len()).then_some(' '));
         let tag = rest.trim_start_matches(['\'', '"', '\\']);
         if !tag.starts_with(is_tag_char) || rest.len() > after_dollars && !starts_plain_tag(rest) {
-            safe.push_str("_ ");
+            safe.push_str(ADDED_TAG);
         }
     }
     safe + rest

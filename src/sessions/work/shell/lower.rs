@@ -8,6 +8,7 @@ use brush_parser::ast::{self, AndOr, Command, CompoundCommand, CompoundList, Sep
 use super::flow::{Op, When};
 use super::words::Variables;
 use super::{Role, Script, Stdout, Step, parse};
+use crate::sessions::work::answers::No;
 use crate::sessions::work::args::among;
 use crate::sessions::work::paths::{self, UNKNOWN};
 
@@ -86,6 +87,7 @@ impl Lowering {
     pub fn new(dir: &str) -> Self {
         let mut lowering = Self::default();
         lowering.shell.set("HOME", "~");
+        lowering.shell.set("TMPDIR", "/tmp");
         lowering.shell.change_dir(dir);
         lowering
     }
@@ -125,7 +127,7 @@ impl Lowering {
     /// Adds a step that takes its streams from the current context.
     pub fn run(&mut self, step: Step) {
         let Context { stdout, stderr_lost, filters, repeats, .. } = self.context;
-        self.script.ends_in_question = matches!(step.role, Role::Question);
+
         self.script.steps.push(Step { stdout, stderr_lost, filters, repeats, ..step });
         self.emit(Op::Run);
     }
@@ -234,7 +236,7 @@ impl Lowering {
         match command {
             Command::Simple(simple) => self.nested(|this| this.simple(simple)),
             Command::Compound(compound, redirects) => self.redirected(compound, redirects.as_ref()),
-            Command::ExtendedTest(..) => self.run(Step { role: Role::Question, ..Step::default() }),
+            Command::ExtendedTest(..) => self.run(Step { no: No::ONE, ..Step::default() }),
             Command::Function(function) => {
                 let body = Rc::new(function.body.clone());
                 Rc::make_mut(&mut self.shell.functions).insert(function.fname.value.clone(), body);

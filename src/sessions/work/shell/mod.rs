@@ -6,25 +6,30 @@ mod here_tags;
 mod lower;
 mod panics;
 mod parse;
+mod powershell;
 mod programs;
 mod typed;
 mod words;
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
+use super::answers::No;
+use super::commits::Reset;
+use super::retries::Attempt;
+use super::scratch::FolderFact;
 use super::{gh, git};
 use crate::json::Json;
 use crate::sessions::event::Outcome;
 pub use flow::{Known, StepResult};
 use lower::Lowering;
+pub use powershell::in_powershell;
 pub use programs::{is_plain, is_shell};
 pub use typed::read_typed;
 
 #[derive(Debug, Default)]
 pub struct Script {
     pub steps: Vec<Step>,
-    /// The last command is one for which status 1 is an answer.
-    pub ends_in_question: bool,
     flow: Vec<flow::Op>,
     /// The lines that a terminal will echo.
     typed: Vec<String>,
@@ -35,6 +40,9 @@ pub struct Script {
 pub struct Step {
     pub program: String,
     pub role: Role,
+    pub no: No,
+    pub dir: Rc<str>,
+    pub folders: Vec<FolderFact>,
     /// Files that the program writes.
     pub edits: Vec<Write>,
     /// Files that the shell opens for it.
@@ -57,8 +65,6 @@ pub enum Role {
     Plain,
     /// Prints this text.
     Echo(String),
-    /// Answers "no" with status 1, like `grep`.
-    Question,
     Patch,
     /// `apply_patch` with a text that the script does not show, or a patch for an unknown program.
     UnseenPatch,
@@ -68,6 +74,7 @@ pub enum Role {
         quiet: bool,
     },
     Push,
+    Reset(Reset),
     /// `git status` in its long form.
     Status,
     Log,
@@ -94,11 +101,18 @@ pub enum Stdout {
 
 /// `None` if the script cannot be parsed. One that cannot matter is given no steps.
 pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<Script> {
-    if outcome != Outcome::Exited(1) && !programs::may_deliver(text) {
+    let may_show_checkout = text.contains("git ") && (dir != start_dir || text.contains("tmp"));
+    if Attempt::from(outcome) != Attempt::Failed
+        && !may_show_checkout
+        && !programs::may_deliver(text)
+    {
         return Some(Script::default());
     }
     let mut lowering = Lowering::new(dir);
     lowering.shell.set(words::START_DIR, start_dir);
+    if text.contains("mktemp") {
+        lowering.shell.set(words::TEMP_DIR, &format!("/tmp/tmp.{:x}", crate::hash::of(text)));
+    }
     lowering.source(text);
     lowering.finish()
 }
@@ -116,13 +130,20 @@ pub fn script_of(command: Json<'_>) -> Option<String> {
 pub fn unwrapped(text: &str) -> Cow<'_, str> {
     let text = text.trim();
     let first = text.split(' ').next().unwrap_or_default();
-    let inner = is_shell(super::paths::name(first)).then(|| parse::sole_command(text)).flatten();
-    match inner.as_deref() {
-        Some([_, flags @ .., script])
-            if !flags.is_empty()
+    let is_wrapper = is_shell(super::paths::name(first))
+        || text
+            .get(..text.floor_char_boundary(80))
+            .is_some_and(|head| head.contains("pwsh") || head.contains("powershell"));
+    match is_wrapper.then(|| parse::sole_command(text)).flatten().as_deref() {
+        Some([shell, flags @ .., script])
+            if is_shell(super::paths::program(shell))
+                && !flags.is_empty()
                 && flags.iter().all(|f| super::args::among(f, "-c -l -lc --login")) =>
         {
             script.trim().to_owned().into()
+        }
+        Some([shell, words @ ..]) => {
+            powershell::script(super::paths::program(shell), words).map_or(text.into(), Into::into)
         }
         _ => text.into(),
     }
@@ -146,6 +167,12 @@ impl Script {
             .iter()
             .filter_map(|typed| line.strip_suffix(typed.as_str()))
             .any(|prompt| prompt.is_empty() || prompt.trim_end().ends_with(['$', '#', '%', '>']))
+    }
+}
+
+impl Write {
+    fn new(dir: &str, spelling: String) -> Option<Self> {
+        super::paths::file(dir, &spelling).map(|file| Self { file, spelling })
     }
 }
 
@@ -177,7 +204,7 @@ impl Step {
     /// Whether it can print lines that pass for git's or gh's.
     pub fn may_print_anything(&self) -> bool {
         let prints = match self.role {
-            Role::Other | Role::Proxy { .. } | Role::Question | Role::Log => {
+            Role::Other | Role::Proxy { .. } | Role::Log => {
                 !super::args::among(&self.program, "sleep true false test [ ")
             }
             _ => super::args::among(&self.program, "cat printf sed echo") && self.echo().is_none(),

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use brush_parser::ast::{Command, CommandPrefixOrSuffixItem, Program};
 use brush_parser::{ParseError, ParserOptions, Token, parse_tokens, uncached_tokenize_str};
 
-use super::here_tags::{with_tags_alone, without_empty_tags};
+use super::here_tags::{restored, with_tags_alone, without_empty_tags};
 use super::panics::silenced;
 use super::words::{self, Variables};
 use crate::sessions::work::args::among;
@@ -154,7 +154,7 @@ pub fn sole_command(text: &str) -> Option<Vec<String>> {
     std::iter::once(command.word_or_name.as_ref())
         .chain(arguments)
         .map(|word| {
-            Some(words::expand(&word?.value, &Variables::new()).text())
+            Some(words::expand(&restored(&word?.value), &Variables::new()).text())
                 .filter(|w| paths::is_known(w))
         })
         .collect()

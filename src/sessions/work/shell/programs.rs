@@ -29,6 +29,10 @@ pub fn may_deliver(script: &str) -> bool {
     redirects
         || script.split(|c| !is_name_char(c)).any(|name| match name {
             "merge" | "pull" | "cherry" | "revert" | "apply" | "am" | "gh" => true,
+            "init" | "clone" | "worktree" | "reset" | "remote" | "rm" | "jj" | "gt" | "glab" => {
+                true
+            }
+            "Content" | "File" | "Item" | "Tee" => true,
             "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "perl" | "ruby" => true,
             "write_text" | "write_bytes" | "open" | "Patch" => true,
             _ => name.ends_with("patch") || name.ends_with("commit"),
@@ -45,7 +49,8 @@ pub fn without_wrappers(mut words: &[String]) -> (&[String], Option<&str>) {
         let arguments = match arguments.split_first() {
             Some((verb, rest)) if runs && verb == "run" => rest,
             _ if runs => break,
-            Some((verb, rest)) if program == "rtk" && verb == "proxy" => rest,
+            Some((verb, _)) if program == "rtk" && among(verb, "test lint") => break,
+            Some((verb, rest)) if program == "rtk" && among(verb, "proxy err summary") => rest,
             _ => arguments,
         };
         let (valued, operands) = match program {
@@ -88,8 +93,14 @@ pub fn role(program: &str, words: &[String], stdin: &str) -> Role {
         "echo" if !words.is_empty() && words.iter().all(|word| paths::is_known(word)) => {
             Role::Echo(words.join(" ").trim().to_owned())
         }
+        "glab" => gh::read_glab(words).map_or(Role::Other, Role::Gh),
+        "jj" => git::jj(words).map_or(Role::Other, Role::Commit),
+        "gt" => (git::graphite(words).map(Role::Commit))
+            .or_else(|| gh::read_graphite(words).map(Role::Gh))
+            .unwrap_or_default(),
+        // What it searches for may read like a command.
         _ if among(program, "grep egrep fgrep rg ag find diff cmp test [ which command pgrep") => {
-            Role::Question
+            Role::Other
         }
         _ if is_plain(program) => Role::Plain,
         // It may keep git's answer to itself.

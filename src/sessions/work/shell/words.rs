@@ -10,6 +10,8 @@ pub type Variables = BTreeMap<String, String>;
 /// can spell this name.
 pub const START_DIR: &str = "}start";
 
+/// Holds a folder that stands for those which this script makes with `mktemp -d`.
+pub const TEMP_DIR: &str = "}temp";
 /// Longer values are not substituted, so that `a=$a$a` cannot grow without end.
 const MAX_VALUE: usize = 4096;
 const MAX_WORD: usize = 4 << 20;
@@ -41,7 +43,8 @@ impl<'a> Expansion<'a> {
             self.substitute(script, variables);
             return rest;
         } else if let Some(inner) = rest.strip_prefix('{') {
-            inner.split_once('}').unwrap_or((inner, ""))
+            let (name, rest) = inner.split_once('}').unwrap_or((inner, ""));
+            (name.split_once(":-").map_or(name, |(name, _)| name), rest)
         } else if rest.starts_with(|c: char| c.is_ascii_digit() || "@*#?$!-".contains(c)) {
             rest.split_at(1)
         } else {
@@ -67,6 +70,15 @@ impl<'a> Expansion<'a> {
         let here = variables.get("PWD").map(String::as_str);
         let value = match script.trim() {
             "pwd" => here,
+            // Any name in the temporary folder will do, unless it is told where.
+            script
+                if script.starts_with("mktemp")
+                    && !script.contains(" -p")
+                    && !script.contains(" ./") =>
+            {
+                let folder = variables.get(TEMP_DIR).filter(|_| script.contains(" -d"));
+                Some(folder.map_or("/tmp/tmp", String::as_str))
+            }
             "git rev-parse --show-toplevel" => {
                 let is_above =
                     |start: &&str| here.is_some_and(|here| relative(here, start) != here);

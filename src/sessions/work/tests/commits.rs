@@ -110,3 +110,81 @@ fn a_commit_whose_answer_may_have_been_filtered_away_holds_the_session() {
         );
     }
 }
+
+#[test]
+fn a_commit_that_is_empty_or_replaced_earns_nothing() {
+    let made = |branch: &str, hash: &str| format!("[{branch} {hash}] x\n 1 file changed");
+    let (first, second, third) =
+        (made("main", "1111111"), made("main", "2222222"), made("main", "3333333"));
+    let (commit, elsewhere) = ("git commit -m x", made("topic", "3333333"));
+    for (reset, last, expected) in [
+        ("git reset --soft HEAD~1", &third, "1111111 3333333"),
+        ("git reset HEAD^^", &third, "3333333"),
+        ("git reset --soft 1111111", &third, "1111111 3333333"),
+        ("git reset --soft origin/main", &third, "3333333"),
+        ("git reset HEAD a", &third, "1111111 2222222 3333333"),
+        ("git reset --soft HEAD~1", &elsewhere, "1111111 2222222 3333333"),
+    ] {
+        let work =
+            [(commit, OK, &*first), (commit, OK, &second), (reset, OK, ""), (commit, OK, last)];
+        assert_eq!(hashes(&signals(&work)), expected, "{reset}");
+    }
+    for (script, output, expected) in [
+        ("git commit --allow-empty -m x", "[main 1111111] x", ""),
+        ("git commit --allow-empty -m x", &first, "1111111"),
+        ("git commit --allow-empty -qm x", "", ""),
+        ("touch a; git commit --allow-empty -qm x", "", "?"),
+    ] {
+        assert_eq!(hashes(&signals(&[(script, OK, output)])), expected, "{script}");
+    }
+}
+
+/// The output is that of jj 0.40, Graphite and rtk.
+#[test]
+fn other_tools_commit_too() {
+    let jj = |own: &str, parent: &str| {
+        format!("Working copy  (@) now at: {own}\nParent commit (@-)      : {parent}")
+    };
+    let (blank, one) = ("uzrvmykv 95772b85 (empty) (no description set)", "kzwstpmq ee5ff1e2 one");
+    for (commands, expected) in [
+        (vec![("jj commit -m one", jj(blank, one))], "ee5ff1e2"),
+        (vec![("jj commit -m one", jj(blank, "kzwstpmq ee5ff1e2 (empty) one"))], ""),
+        (
+            vec![
+                ("jj describe -m one", jj(one, blank)),
+                ("jj new", jj(blank, "kzwstpmq 36f31ec7 main | one")),
+            ],
+            "ee5ff1e2",
+        ),
+        (vec![("jj new main", jj(blank, one)), ("jj squash", jj(blank, one))], ""),
+        (vec![("gt create -am x", "1 file changed, 1 insertion(+)".into())], "?"),
+        (
+            vec![(
+                "gt create b -m x",
+                "No staged changes; creating a branch with no commit.".into(),
+            )],
+            "",
+        ),
+        (vec![("gt modify -a", MADE.into())], ""),
+        (vec![("gt modify -cam x", MADE.into())], "1a2b3c4"),
+        (vec![("rtk git commit -m x", "ok ✓ 1a2b3c4".into())], "1a2b3c4"),
+        (vec![("git commit -m x", "ok (nothing to commit)".into())], ""),
+        (
+            vec![
+                ("git cherry-pick --skip", String::new()),
+                ("git cherry-pick --ff a", String::new()),
+            ],
+            "",
+        ),
+        (
+            vec![("git merge -q a && git log --oneline -1", "1a2b3c4 Merge branch 'a'".into())],
+            "1a2b3c4",
+        ),
+        (vec![("git merge -q a && git log --oneline -1", "1a2b3c4 more".into())], ""),
+    ] {
+        let ran =
+            Vec::from_iter(commands.iter().map(|(script, output)| (*script, OK, output.as_str())));
+        assert_eq!(hashes(&signals(&ran)), expected, "{commands:?}");
+    }
+    assert_eq!(judge(&command("git merge -q a"), OK, &"").1, Some("commit-without-verdict"));
+}

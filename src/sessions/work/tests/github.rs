@@ -57,6 +57,31 @@ fn gh_commands_count_when_they_took_effect() {
             "! Issue o/r#2 (x) is already closed",
             [0, 0, 2, 0],
         ),
+        ("gh pr merge 1 && git pull", FAILED, "fatal: Not possible to fast-forward", [0, 1, 0, 0]),
+        ("gh pr merge 1 -s", OK, "! The merge strategy for main is set by the merge queue", [0; 4]),
+        (
+            "gh pr merge 1 2>&1 | tail -2",
+            OK,
+            "  -s, --squash   Squash\n      --subject text",
+            [0; 4],
+        ),
+        ("gh pr merge 1 -d", FAILED, "failed to run git: fatal: not a git repository", [0; 4]),
+        ("rtk gh pr create -f | tail -1", OK, &format!("ok created #42 {PR}"), [1, 0, 0, 0]),
+        ("glab mr create -fy", OK, "https://gitlab.com/g/s/r/-/merge_requests/3", [1, 0, 0, 0]),
+        ("glab mr merge 3 -y", OK, "✓ Pipeline succeeded.\n✓ Squashed and merged!", [0, 1, 0, 0]),
+        ("glab mr merge 3 -y", OK, "✓ Will auto-merge", [0; 4]),
+        (
+            "glab issue note 3 -m x && glab issue close 3",
+            OK,
+            "https://gitlab.com/g/r/-/issues/3#note_9",
+            [0, 0, 1, 1],
+        ),
+        (
+            "gt submit -s",
+            OK,
+            "a: https://app.graphite.com/github/pr/o/r/1 (updated)\nb: https://app.graphite.com/github/pr/o/r/2 (created)",
+            [1, 0, 0, 0],
+        ),
         ("gh issue close 9", FAILED, "GraphQL: Could not resolve", [0; 4]),
         (
             "gh pr review 1 -a && gh pr comment 1 -b --help && gh issue create -t x",
@@ -123,4 +148,74 @@ fn ci_is_fixed_across_parts_by_when_the_log_was_read_and_the_commit_made() {
             assert_eq!(first.signals(None).ci_fixed, read_at < committed_at);
         }
     }
+}
+
+#[test]
+fn githubs_tools_count_like_gh() {
+    let opened = format!(r#"{{"url":"{PR}"}}"#);
+    // Opened, merged, closed, comments, commits, files, failures.
+    for (tool, arguments, output, expected) in [
+        ("mcp__github__create_pull_request", "{}", &*opened, [1, 0, 0, 0, 0, 0, 0]),
+        (
+            "github.create_pull_request",
+            "{}",
+            "failed to create pull request: 422",
+            [0, 0, 0, 0, 0, 0, 1],
+        ),
+        (
+            "mcp__codex_apps__github_merge_pull_request",
+            "{}",
+            r#"{"merged": true}"#,
+            [0, 1, 0, 0, 0, 0, 0],
+        ),
+        (
+            "mcp__codex_apps__github___merge_pull_request",
+            "{}",
+            r#"{"merged": false}"#,
+            [0, 0, 0, 0, 0, 0, 1],
+        ),
+        (
+            "mcp__gh__issue_write",
+            r#"{"owner":"o","repo":"r","method":"update","state":"closed"}"#,
+            "",
+            [0, 0, 1, 0, 0, 0, 0],
+        ),
+        ("mcp__github__issue_write", r#"{"method":"create"}"#, "", [0, 0, 0, 1, 0, 0, 0]),
+        ("github-mcp-server-add_issue_comment", "{}", "", [0, 0, 0, 1, 0, 0, 0]),
+        ("mcp__github__pull_request_review_write", r#"{"method":"create"}"#, "", [0; 7]),
+        ("mcp__github__delete_file", r#"{"path":"a","message":"x"}"#, "", [0, 0, 0, 0, 1, 1, 0]),
+        (
+            "mcp__github__push_files",
+            r#"{"files":[{"path":"a"},{"path":"b"}]}"#,
+            "",
+            [0, 0, 0, 0, 1, 2, 0],
+        ),
+        ("mcp__codex_apps__github___fetch_pr_patch", "{}", &opened, [0; 7]),
+    ] {
+        let (it, unseen) = judge(
+            &Operation::GitHub { tool: tool.into(), arguments: arguments.into() },
+            OK,
+            &output,
+        );
+        let (commits, files) = (it.commits.len() as u64, it.file_writes.len() as u64);
+        let counts = [
+            it.prs_opened,
+            it.prs_merged,
+            it.issues_closed,
+            it.comments,
+            commits,
+            files,
+            it.failed_actions,
+        ];
+        assert_eq!((counts, unseen), (expected, None), "{tool} {arguments}");
+    }
+}
+
+#[test]
+fn only_the_address_of_an_opened_pull_request_is_kept() {
+    let other = "https://github.com/o/r/pull/7";
+    assert_eq!(
+        session(&[("gh pr create -f", OK, PR), ("gh pr edit 7", OK, other)]).pull_requests(),
+        [PR]
+    );
 }

@@ -1,10 +1,13 @@
 #![allow(clippy::unwrap_used)]
 
+mod answers;
 mod commits;
 mod github;
 mod hostile;
 mod real_git;
+mod scratch;
 mod tally;
+mod windows;
 mod writes;
 
 use super::{Signals, Work};

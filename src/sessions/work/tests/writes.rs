@@ -32,6 +32,13 @@ fn successful_scripts_write_what_they_name() {
         ("cd d && apply_patch <<'E'\n*** Update File: a\n*** Move to: b\nE", "d/b"),
         ("bash script.sh >log; bash -n -c 'touch a'", "log"),
         ("python3 gen.py && touch a; ls", ""),
+        (
+            r#"bash -lc 'cat >a <<'"'"'E'"'"'
+name: ${{ x }} "^a$" $(
+E'"#,
+            "a",
+        ),
+        ("cd d && bash -c 'cat >a <<'\\''E'\\''\n\"a$\" ${{ x }}\nE'", "d/a"),
     ] {
         assert_eq!(signals(&[(script, OK, "")]).file_writes.join(" "), files, "{script}");
     }

@@ -2,9 +2,10 @@
 
 use super::{Delivery, Evidence, Run, Verdict};
 use crate::sessions::event::Outcome;
+use crate::sessions::work::commits::Made;
 use crate::sessions::work::git::{self, Committer, Kind};
+use crate::sessions::work::paths;
 use crate::sessions::work::shell::{Known, Role, Stdout, Step, StepResult};
-use crate::sessions::work::{Commit, paths};
 
 const UNSEEN: &str = "commit-without-verdict";
 
@@ -25,6 +26,21 @@ impl Run<'_> {
         self.facts.nothing_to_commit.saturating_sub(statuses.count())
     }
 
+    fn delivery(&self, step: &Step, git: &Committer, made: Made) -> Delivery {
+        let facts = &self.facts;
+        let has_changes = facts.full_summaries.iter().any(|full| full.hash == made.hash);
+        let was_announced =
+            facts.summaries.iter().any(|it| it.hash == made.hash && it.subject.is_some());
+        let may_be_empty = git.allows_empty && !has_changes;
+        let is_empty = may_be_empty && was_announced && step.stdout != Stdout::Filtered;
+        let made = Made {
+            dir: (*step.dir).into(),
+            is_uncounted: git.kind == Kind::Amend || is_empty,
+            ..made
+        };
+        if may_be_empty { Delivery::PossiblyEmptyCommit(made) } else { Delivery::Commit(made) }
+    }
+
     /// Whether the output has words of failure that are likely to be about a commit.
     fn commit_trouble(&self) -> bool {
         let facts = &self.facts;
@@ -37,13 +53,14 @@ pub fn find(run: &Run<'_>, evidence: &mut [Evidence]) {
     let facts = &run.facts;
     let (other_output, refusals) = (run.has_other_output(), run.refusals());
     let single = run.committers().count() == 1;
-    let mut summaries: Vec<&Commit> = facts.summaries.iter().collect();
+    let mut summaries: Vec<&Made> = facts.summaries.iter().collect();
     let mut applied = facts.applied.iter().cloned();
     let mut merges = facts.merges;
 
     for (at, step, git) in run.committers() {
         let result = run.by_status[at];
-        let many = step.repeats || matches!(git.kind, Kind::Replay | Kind::Mailbox);
+        let many =
+            step.repeats || matches!(git.kind, Kind::Replay | Kind::PartialReplay | Kind::Mailbox);
         let limit = if many { usize::MAX } else { 1 };
         if !(result.may_succeed || many && result.may_fail) {
             continue;
@@ -51,19 +68,27 @@ pub fn find(run: &Run<'_>, evidence: &mut [Evidence]) {
         if single && !many && !facts.full_summaries.is_empty() {
             summaries = facts.full_summaries.iter().collect();
         }
-        let fits = |commit: &mut &Commit| match (&git.subject, &commit.subject) {
+        let fits = |commit: &mut &Made| match (&git.subject, &commit.subject) {
             (Some(given), Some(printed)) => {
                 git::subject_fits(given, printed) || single && !other_output
             }
             _ => true,
         };
-        let mut made: Vec<Commit> = match git.kind {
-            Kind::Merge | Kind::ForcedMerge => {
+        let made: Vec<Made> = match git.kind {
+            Kind::Merge | Kind::Pull | Kind::ForcedMerge => {
                 let count = merges.min(limit);
                 merges -= count;
                 vec![unhashed(git); count]
             }
             Kind::Mailbox => applied.by_ref().collect(),
+            Kind::Describe | Kind::Finish => {
+                let shown = if git.kind == Kind::Finish {
+                    &facts.jj_parents
+                } else {
+                    &facts.jj_working_copies
+                };
+                shown.iter().filter(|commit| fits(&mut &**commit)).cloned().collect()
+            }
             _ if git.quiet
                 || single && !many && other_output && refusals > 0 && result.may_fail =>
             {
@@ -72,9 +97,9 @@ pub fn find(run: &Run<'_>, evidence: &mut [Evidence]) {
             _ => summaries.extract_if(.., fits).take(limit).cloned().collect(),
         };
         if !made.is_empty() {
-            made.retain(|_| git.kind != Kind::Amend);
-            evidence[at] = Evidence::Proof(made.into_iter().map(Delivery::Commit).collect());
-        } else if facts.no_merge && matches!(git.kind, Kind::Merge | Kind::ForcedMerge) {
+            evidence[at] =
+                Evidence::Proof(made.into_iter().map(|it| run.delivery(step, git, it)).collect());
+        } else if facts.no_merge && git.kind.merges() {
             evidence[at] = Evidence::Denial;
         }
     }
@@ -83,9 +108,14 @@ pub fn find(run: &Run<'_>, evidence: &mut [Evidence]) {
 
 /// It is the later commits that find nothing left.
 fn assign_refusals(run: &Run<'_>, mut refusals: usize, evidence: &mut [Evidence]) {
+    let mut by_wrapper = run.facts.wrapper_refusals;
     for (at, _, git) in run.committers().rev() {
-        let open = matches!(evidence[at], Evidence::None) && git.kind != Kind::Merge;
-        if refusals > 0 && open && run.by_status[at].may_fail {
+        let open =
+            matches!(evidence[at], Evidence::None) && !matches!(git.kind, Kind::Merge | Kind::Pull);
+        if by_wrapper > 0 && open {
+            evidence[at] = Evidence::Denial;
+            by_wrapper -= 1;
+        } else if refusals > 0 && open && run.by_status[at].may_fail {
             evidence[at] = Evidence::Refusal;
             refusals -= 1;
         }
@@ -95,13 +125,21 @@ fn assign_refusals(run: &Run<'_>, mut refusals: usize, evidence: &mut [Evidence]
 /// In `git commit -q || git commit -qn` neither is sure to have succeeded, and yet one did.
 pub fn infer_one_of_several(run: &Run<'_>, verdict: &mut Verdict) {
     let plain = || run.committers().filter(|(.., git)| git.kind == Kind::Single);
-    if plain().count() < 2 || verdict.deliveries.iter().any(|d| matches!(d, Delivery::Commit(_))) {
+    if plain().count() < 2
+        || run.facts.wrapper_refusals > 0
+        || verdict
+            .deliveries
+            .iter()
+            .any(|d| matches!(d, Delivery::Commit(_) | Delivery::PossiblyEmptyCommit(_)))
+    {
         return;
     }
     let mut none = vec![Known::Nothing; run.script.steps.len()];
     plain().for_each(|(at, ..)| none[at] = Known::DidNotSucceed);
     if run.outcome == Outcome::SUCCESS && run.script.results(run.outcome, &none).is_none() {
-        verdict.deliveries.push(Delivery::Commit(Commit { hash: None, subject: None }));
+        verdict
+            .deliveries
+            .extend(plain().next().map(|(_, step, git)| run.delivery(step, git, Made::default())));
         verdict.unseen.take_if(|label| *label == UNSEEN);
     }
 }
@@ -110,16 +148,19 @@ pub fn infer_one_of_several(run: &Run<'_>, verdict: &mut Verdict) {
 pub fn find_by_proxy(run: &Run<'_>, verdict: &mut Verdict) {
     let steps = run.script.steps.iter().zip(&run.by_status);
     let mut proxies = steps.filter_map(|(step, result)| match step.role {
-        Role::Proxy { quiet } if result.may_succeed || result.may_fail => Some((quiet, result)),
+        Role::Proxy { quiet } if result.may_succeed || result.may_fail => {
+            Some((quiet, step, result))
+        }
         _ => None,
     });
     let announced = &run.facts.full_summaries;
     if announced.is_empty() {
-        if proxies.any(|(quiet, result)| quiet && result.succeeded()) {
+        if proxies.any(|(quiet, _, result)| quiet && result.succeeded()) {
             verdict.unseen = Some(UNSEEN);
         }
-    } else if proxies.next().is_some() && run.committers().next().is_none() {
-        verdict.deliveries.extend(announced.iter().cloned().map(Delivery::Commit));
+    } else if let (Some((_, step, _)), None) = (proxies.next(), run.committers().next()) {
+        let placed = |made: &Made| Made { dir: (*step.dir).into(), ..made.clone() };
+        verdict.deliveries.extend(announced.iter().map(placed).map(Delivery::Commit));
     }
 }
 
@@ -133,10 +174,26 @@ pub fn infer(
 ) {
     let facts = &run.facts;
     let silenced = git.quiet || step.stdout != Stdout::Shown;
-    let logged = git.subject.as_deref().and_then(|subject| facts.logged_as(subject));
+    let is_merge =
+        |entry: &&Made| entry.subject.as_ref().is_some_and(|it| it.starts_with("Merge "));
+    let logged = match &git.subject {
+        Some(subject) => facts.logged_as(subject),
+        None => facts.logged.first().filter(|entry| {
+            git.kind == Kind::Merge && silenced && step.precedes_log && is_merge(entry)
+        }),
+    };
     let made = match git.kind {
-        Kind::Amend => return,
-        Kind::Merge if logged.is_none() => return,
+        Kind::Amend | Kind::PartialReplay => return,
+        Kind::Replay | Kind::Describe | Kind::Finish if !silenced && !facts.clipped => return,
+        // A bare `jj new` mostly follows the command that made the commit.
+        Kind::Finish if git.subject.is_none() => return,
+        // It may have made a commit, or only have moved the branch.
+        Kind::Merge
+            if logged.is_none() && git.quiet && result.succeeded() && facts.logged.is_empty() =>
+        {
+            false
+        }
+        Kind::Merge | Kind::Pull if logged.is_none() => return,
         _ if result.succeeded() => silenced || run.refusals() == 0,
         _ if !silenced && !facts.clipped => return,
         _ if logged.is_some() => true,
@@ -164,15 +221,16 @@ pub fn infer(
         _ => result.ran() && !step.stderr_lost && step.stdout != Stdout::Lost,
     };
     if made {
-        verdict.deliveries.push(Delivery::Commit(logged.cloned().unwrap_or_else(|| unhashed(git))));
+        verdict.deliveries.push(run.delivery(
+            step,
+            git,
+            logged.cloned().unwrap_or_else(|| unhashed(git)),
+        ));
     } else {
         verdict.unseen = Some(UNSEEN);
     }
 }
 
-fn unhashed(git: &Committer) -> Commit {
-    Commit {
-        hash: None,
-        subject: git.subject.as_deref().filter(|subject| paths::is_known(subject)).map(Into::into),
-    }
+fn unhashed(git: &Committer) -> Made {
+    Made::new(None, git.subject.as_deref().filter(|subject| paths::is_known(subject)))
 }

@@ -1,6 +1,6 @@
 //! Matches `gh` commands with what gh answered.
 
-use super::{Delivery, Evidence, Run, Verdict};
+use super::{Delivery, Evidence, Run, UNSEEN_GH, Verdict};
 use crate::sessions::work::gh::{Act, Item, Request};
 use crate::sessions::work::lines::is_gh_clean_up;
 use crate::sessions::work::shell::{Role, Stdout, Step, StepResult};
@@ -21,18 +21,18 @@ pub fn find(run: &Run<'_>, evidence: &mut [Evidence]) {
             .extract_if(.., |line| {
                 credible && announces(line, *act) && (about(line) || is_gh_clean_up(line))
             })
-            .take(if step.repeats { usize::MAX } else { 1 })
+            .take(if step.repeats || *act == Act::OpenPrs { usize::MAX } else { 1 })
             .map(|line| Delivery::Gh(*act, Item::at(line).or_else(|| item.clone())))
             .collect();
         let done_before = |word| facts.gh_already.iter().any(|l| l.contains(word) && about(l));
         if !proof.is_empty() {
             *evidence = Evidence::Proof(proof);
         } else if match act {
-            Act::MergePr => done_before("merged"),
+            Act::MergePr => done_before("merged") || facts.merge_deferred,
             Act::CloseIssue => done_before("closed"),
             Act::ReadLog => !facts.failed_ci_step,
             Act::ReadFailedLog => !facts.any_output && step.stdout == Stdout::Shown,
-            Act::AutoMergePr => true,
+            Act::AutoMergePr | Act::OpenPrs => true,
             _ => false,
         } {
             *evidence = Evidence::Denial;
@@ -40,15 +40,23 @@ pub fn find(run: &Run<'_>, evidence: &mut [Evidence]) {
     }
 }
 
+pub fn note_addresses(run: &Run<'_>, verdict: &mut Verdict) {
+    let was_opened = |url: &&String| {
+        let opens = |it: &Delivery| matches!(it, Delivery::Gh(Act::OpenPr | Act::OpenPrs, item) if *item == Item::at(url));
+        announces(url, Act::OpenPr) && verdict.deliveries.iter().any(opens)
+    };
+    verdict.pull_requests = run.facts.urls.iter().filter(was_opened).cloned().collect();
+}
+
 fn announces(line: &str, act: Act) -> bool {
+    let has = |marks: &[&str]| marks.iter().any(|mark| line.contains(mark));
+    let is_address = |marks| line.starts_with("http") && has(marks) && !line.contains('#');
     match act {
-        Act::OpenPr => line.starts_with("http") && line.contains("/pull/") && !line.contains('#'),
-        Act::OpenIssue => {
-            line.starts_with("http") && line.contains("/issues/") && !line.contains('#')
-        }
-        Act::Comment => line.contains("#issuecomment-") || line.contains("#discussion_r"),
+        Act::OpenPr | Act::OpenPrs => is_address(&["/pull/", "/merge_requests/", "/github/pr/"]),
+        Act::OpenIssue => is_address(&["/issues/", "/work_items/"]),
+        Act::Comment => has(&["#issuecomment-", "#discussion_r", "#note_"]),
         Act::MergePr | Act::AutoMergePr => {
-            line.to_lowercase().contains("merged pull request") || is_gh_clean_up(line)
+            line.starts_with('✓') && has(&["Merged", "and merged"]) || is_gh_clean_up(line)
         }
         Act::CloseIssue => line.contains("Closed issue"),
         Act::Review | Act::ReadFailedLog | Act::ReadLog => false,
@@ -66,7 +74,12 @@ pub fn infer(
     let facts = &run.facts;
     let reads = matches!(request.act, Act::ReadFailedLog | Act::ReadLog);
     let announced = request.prints_address && matches!(step.stdout, Stdout::Shown | Stdout::Tailed);
-    let unopposed = run.ran_through() && facts.gh_errors.is_empty() && !facts.error_names("gh");
+    // gh explains its own failures, so another's message accounts for a script that failed.
+    let is_explained = facts.trouble || !facts.complaints.is_empty();
+    let is_last = run.script.steps.last().is_some_and(|last| std::ptr::eq(last, step));
+    let unopposed = (run.ran_through() || is_explained && !is_last && !facts.clipped)
+        && facts.gh_errors.is_empty()
+        && !facts.error_names("gh");
     if result.succeeded() || result.ran() && unopposed && (reads || !announced && !step.stderr_lost)
     {
         verdict.deliveries.push(Delivery::Gh(request.act, request.item.clone()));
@@ -74,6 +87,6 @@ pub fn infer(
         && facts.gh_errors.is_empty()
         && (facts.clipped || unopposed && !announced && result.ran())
     {
-        verdict.unseen = Some("gh-without-verdict");
+        verdict.unseen = Some(UNSEEN_GH);
     }
 }

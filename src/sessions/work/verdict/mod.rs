@@ -1,15 +1,26 @@
 //! Decides what a script delivered, from its structure, its exit status and its output.
 
 mod commits;
+mod failure;
 mod github;
 
+use std::sync::Arc;
+
+use super::commits::{Made, Reset};
 use super::facts::OutputFacts;
+use super::retries::Attempt;
+use super::scratch::FolderFact;
 use super::shell::{Known, Role, Script, Step, StepResult};
-use super::{Commit, gh, python};
+use super::{gh, python};
 use crate::sessions::event::{Outcome, Output};
 
-#[derive(Default)]
+pub const UNSEEN_GH: &str = "gh-without-verdict";
+
 pub struct Verdict {
+    pub attempt: Attempt,
+    pub folders: Vec<FolderFact>,
+    /// The addresses of those that it opened.
+    pub pull_requests: Vec<String>,
     pub files: Vec<String>,
     /// In the script's order.
     pub deliveries: Vec<Delivery>,
@@ -18,7 +29,10 @@ pub struct Verdict {
 }
 
 pub enum Delivery {
-    Commit(Commit),
+    Commit(Made),
+    /// A commit that was allowed to be empty, and did not show whether it was.
+    PossiblyEmptyCommit(Made),
+    Reset(Arc<str>, Reset),
     Gh(gh::Act, Option<gh::Item>),
 }
 
@@ -42,10 +56,26 @@ enum Evidence {
     Refusal,
 }
 
+impl Verdict {
+    pub fn new(attempt: Attempt) -> Self {
+        let (folders, pull_requests, files, deliveries) = Default::default();
+        Self { attempt, folders, pull_requests, files, deliveries, unseen: None }
+    }
+
+    /// Takes what a step does that its output need not prove.
+    fn follow(&mut self, step: &Step, result: StepResult) {
+        if result.may_succeed {
+            self.folders.extend(step.folders.iter().cloned());
+        }
+        if let (Role::Reset(reset), true) = (&step.role, result.ran() && result.may_succeed) {
+            self.deliveries.push(Delivery::Reset((*step.dir).into(), reset.clone()));
+        }
+    }
+}
+
 pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
-    let mut verdict = Verdict::default();
-    let matters = |step: &Step| step.can_deliver() || step.files().next().is_some();
-    if outcome == Outcome::Refused || !script.steps.iter().any(matters) {
+    let mut verdict = Verdict::new(outcome.into());
+    if outcome.never_ran() || script.steps.is_empty() {
         return verdict;
     }
     // A status that no path through the script gives, as when it is killed, tells nothing.
@@ -54,13 +84,17 @@ pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
     else {
         return verdict;
     };
-    let steps = || script.steps.iter().zip(&by_status);
-    if steps().all(|(step, result)| !step.can_deliver() && (result.succeeded() || !matters(step))) {
+    let has_failed = verdict.attempt == Attempt::Failed;
+    let is_plain = |(step, result): (&Step, &StepResult)| {
+        !step.can_deliver() && (result.succeeded() || step.files().next().is_none())
+    };
+    if !has_failed && script.steps.iter().zip(&by_status).all(is_plain) {
         verdict.files = script.steps.iter().flat_map(Step::files).cloned().collect();
+        script.steps.iter().zip(by_status).for_each(|(step, result)| verdict.follow(step, result));
         return verdict;
     }
-
-    Run { script, outcome, by_status, facts: OutputFacts::gather(script, output) }.decide()
+    Run { script, outcome, by_status, facts: OutputFacts::gather(script, has_failed, output) }
+        .decide()
 }
 
 /// A script that cannot be read hides work if it names a way to deliver and shows signs of success.
@@ -69,11 +103,13 @@ pub fn of_unparsed(text: &str, outcome: Outcome, output: &dyn Output) -> Option<
         |name: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|w| w == name);
     let commits = has("git") && has("commit");
     let hides = match outcome {
-        Outcome::SUCCESS => {
+        Outcome::SUCCESS | Outcome::Lost => {
             commits || ["gh", "apply_patch", "tee"].into_iter().any(has) || text.contains("cat >")
         }
-        Outcome::Refused => false,
-        _ => commits && !OutputFacts::gather(&Script::default(), output).summaries.is_empty(),
+        _ if outcome.never_ran() => false,
+        _ => {
+            commits && !OutputFacts::gather(&Script::default(), false, output).summaries.is_empty()
+        }
     };
     hides.then_some("unparsed-script")
 }
@@ -88,11 +124,12 @@ impl Run<'_> {
             steps.iter().zip(&evidence).map(|(step, found)| self.known(step, found)).collect();
         let refined = self.script.results(self.outcome, &known);
 
-        let mut verdict = Verdict::default();
+        let mut verdict = Verdict::new(failure::attempt(self));
         for ((step, &result), evidence) in
             steps.iter().zip(refined.as_ref().unwrap_or(&self.by_status)).zip(evidence)
         {
             verdict.files.extend(self.written(step, result).cloned());
+            verdict.follow(step, result);
             match (evidence, &step.role) {
                 (Evidence::Proof(deliveries), _) => verdict.deliveries.extend(deliveries),
                 (Evidence::None, _) if !result.may_succeed => {}
@@ -110,6 +147,7 @@ impl Run<'_> {
         }
         commits::find_by_proxy(self, &mut verdict);
         commits::infer_one_of_several(self, &mut verdict);
+        github::note_addresses(self, &mut verdict);
         verdict
     }
 
@@ -140,7 +178,7 @@ impl Run<'_> {
                 Known::Ran
             }
             (_, Role::Plain) if facts.error_names(&step.program) && alone() => Known::DidNotSucceed,
-            (_, Role::Plain | Role::Echo(_) | Role::Status | Role::Log)
+            (_, Role::Plain | Role::Reset(_) | Role::Echo(_) | Role::Status | Role::Log)
                 if !step.stderr_lost && !self.complains_of(step) =>
             {
                 step.echo().map_or(Known::DidNotFail, |text| self.known_of_echo(text))

@@ -5,9 +5,12 @@ CREATE TABLE sources (
     stamp INTEGER NOT NULL,
     position BLOB NOT NULL,
     -- No reader recognises the file's present content.
-    unrecognised INTEGER NOT NULL
+    unrecognised INTEGER NOT NULL,
+    -- For such a file: the harness in whose folder it lies, and when it was written.
+    harness TEXT,
+    modified INTEGER
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX sources_unrecognised ON sources (unrecognised) WHERE unrecognised;
+CREATE INDEX sources_unrecognised ON sources (harness, modified) WHERE unrecognised;
 
 -- What each stream of a file says. Rows outlive their files, since harnesses delete old logs.
 CREATE TABLE parts (
@@ -31,7 +34,7 @@ CREATE INDEX parts_by_parent ON parts (parent, harness) WHERE parent IS NOT NULL
 CREATE INDEX parts_by_family ON parts (family) WHERE family IS NOT NULL;
 CREATE INDEX parts_pending ON parts (pending) WHERE pending;
 
-INSERT INTO sources SELECT path, stamp, x'', unrecognised FROM logs;
+INSERT INTO sources SELECT path, stamp, x'', unrecognised, NULL, NULL FROM logs;
 INSERT INTO parts
 SELECT path, '', modified, pending, harness, thread, parent, segment, fallback, lineage, summary, steps
 FROM logs WHERE thread IS NOT NULL;

@@ -47,7 +47,17 @@ impl<'a> Constants<'a> {
         let depth = Some(depth + 1).filter(|&depth| depth <= MAX_DEPTH)?;
         match tokens.split_off_first()? {
             Text(text) => Some(text.as_str().into()),
-            Word(word) => self.word(word, depth),
+            Word(word) => match *tokens {
+                [Mark("."), Word(key), rest @ ..]
+                | [Mark("["), Word(key), Mark("]"), rest @ ..] => {
+                    let owner = self.values.get(word)?;
+                    let field = key.parse::<usize>().map_or(owner.get(key), |at| owner.get(at))?;
+                    *tokens = rest;
+                    self.copied += field.as_str()?.len();
+                    (self.copied < BYTES_COPIED).then(|| field.clone())
+                }
+                _ => self.word(word, depth),
+            },
             Mark("(") => self.expression(tokens, depth).filter(|_| eat(tokens, ")")),
             Mark("{") => self.object(tokens, depth),
             Mark("[") => self.array(tokens, depth),
@@ -106,7 +116,7 @@ impl<'a> Constants<'a> {
     }
 }
 
-fn member_length(tokens: Tokens<'_, '_>) -> usize {
+pub fn member_length(tokens: Tokens<'_, '_>) -> usize {
     let mut depth = 0_usize;
     let ends = |token: &Token<'_>| {
         match token {

@@ -1,6 +1,7 @@
 //! Finds the tool calls in a code-mode script, without running it.
 
 mod literal;
+mod loops;
 mod tokens;
 
 use serde_json::Value;
@@ -8,6 +9,9 @@ use serde_json::Value;
 use super::nested::{COMMAND, INPUT, PATCH};
 use literal::Constants;
 use tokens::Token::{self, Mark, Word};
+
+const MAX_LOOP_DEPTH: usize = 2;
+const MAX_UNROLLED_SITES: usize = 512;
 
 #[derive(Default)]
 pub struct Outline {
@@ -30,40 +34,74 @@ pub struct Site {
 }
 
 pub fn outline(source: &str) -> Outline {
-    let tokens = tokens::tokens(source);
-    let (mut outline, mut flow, mut constants) = <(Outline, Flow, Constants)>::default();
-    for (at, token) in tokens.iter().enumerate() {
-        let (before, rest) = tokens.split_at(at);
-        let is_property = matches!(before, [.., Mark("." | "?.")])
-            && !matches!(before, [.., Word("globalThis"), _]);
-        match rest {
-            [Word("catch" | "allSettled"), ..] => outline.catches = true,
-            // A tool that delivers, reached some other way than through `tools`.
-            [Word(tool @ (COMMAND | PATCH | INPUT)), Mark("("), ..]
-                if !matches!(before, [.., Word("tools"), _]) =>
+    let mut scan = Scan::default();
+    scan.follow(&tokens::tokens(source), 0);
+    scan.outline
+}
+
+#[derive(Default)]
+struct Scan<'a> {
+    outline: Outline,
+    flow: Flow,
+    constants: Constants<'a>,
+}
+
+impl<'a> Scan<'a> {
+    fn follow(&mut self, tokens: &[Token<'a>], depth: usize) {
+        let mut resume_at = 0;
+        for (at, token) in tokens.iter().enumerate() {
+            if at < resume_at {
+                continue;
+            }
+            let (before, rest) = tokens.split_at(at);
+            let has_room = depth < MAX_LOOP_DEPTH && self.outline.sites.len() < MAX_UNROLLED_SITES;
+            if let Some(found) =
+                has_room.then(|| loops::spelled_out(rest, &mut self.constants)).flatten()
             {
-                let (tool, argument) = ((*tool).to_owned(), Value::Null);
-                outline.sites.push(Site { tool, argument, conditional: true, concurrent: true });
+                for item in &found.items {
+                    found.bind(item, &mut self.constants);
+                    self.follow(found.body, depth + 1);
+                }
+                found.bind(&Value::Null, &mut self.constants);
+                resume_at = at + found.length;
+                continue;
             }
-            _ if is_property => continue,
-            [Word("const" | "let" | "var"), Word(name), Mark("="), value @ ..] => {
-                let is_fixed = !is_changed(name, value);
-                let value = if is_fixed { constants.evaluate(value) } else { Value::Null };
-                constants.define(name, value);
+            let Self { outline, flow, constants } = self;
+            let is_property = matches!(before, [.., Mark("." | "?.")])
+                && !matches!(before, [.., Word("globalThis"), _]);
+            match rest {
+                [Word("catch" | "allSettled"), ..] => outline.catches = true,
+                // A tool that delivers, reached some other way than through `tools`.
+                [Word(tool @ (COMMAND | PATCH | INPUT)), Mark("("), ..]
+                    if !matches!(before, [.., Word("tools"), _]) =>
+                {
+                    let (tool, argument) = ((*tool).to_owned(), Value::Null);
+                    outline.sites.push(Site {
+                        tool,
+                        argument,
+                        conditional: true,
+                        concurrent: true,
+                    });
+                }
+                _ if is_property => continue,
+                [Word("const" | "let" | "var"), Word(name), Mark("="), value @ ..] => {
+                    let is_fixed = !is_changed(name, value);
+                    let value = if is_fixed { constants.evaluate(value) } else { Value::Null };
+                    constants.define(name, value);
+                }
+                [Word("tools"), call @ ..] => {
+                    outline.sites.extend(callee(call).map(|(tool, argument)| Site {
+                        tool: tool.to_owned(),
+                        argument: constants.evaluate(argument),
+                        conditional: flow.is_conditional(),
+                        concurrent: !matches!(before, [.., Word("await")]),
+                    }));
+                }
+                _ => {}
             }
-            [Word("tools"), call @ ..] => {
-                outline.sites.extend(callee(call).map(|(tool, argument)| Site {
-                    tool: tool.to_owned(),
-                    argument: constants.evaluate(argument),
-                    conditional: flow.is_conditional(),
-                    concurrent: !matches!(before, [.., Word("await")]),
-                }));
-            }
-            _ => {}
+            flow.pass(token);
         }
-        flow.pass(token);
     }
-    outline
 }
 
 /// The tool and the argument in what follows `tools`. `None` if that is only a key in an object.
@@ -83,7 +121,14 @@ fn is_changed(name: &str, later: &[Token<'_>]) -> bool {
     later.iter().enumerate().filter(|(_, token)| **token == Word(name)).any(|(at, _)| {
         matches!(
             later[at + 1..],
-            [Mark("="), ..] | [Mark("+"), Mark("="), ..] | [Mark("."), Word(_), Mark("="), ..]
+            [Mark("="), ..]
+                | [Mark("+"), Mark("="), ..]
+                | [Mark("."), Word(_), Mark("="), ..]
+                | [
+                    Mark("."),
+                    Word("push" | "pop" | "shift" | "unshift" | "splice" | "sort" | "reverse"),
+                    ..
+                ]
         )
     })
 }

@@ -1,0 +1,182 @@
+//! GitHub's MCP server and Codex's GitHub app, whose tools count as `gh` does.
+
+use super::commits::Made;
+use super::gh::{Act, Item};
+use super::retries::Attempt;
+use super::suspicion::field;
+use super::verdict::{Delivery, UNSEEN_GH, Verdict};
+use crate::json::{Index, Json};
+use crate::sessions::event::{Outcome, Output};
+use crate::text::starts;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Act(Act),
+    /// Commits files straight to a branch on GitHub.
+    Commit,
+    /// Reads, or changes what earns nothing, such as a label.
+    Nothing,
+}
+
+const READING: &[&str] = &["fetch", "get_", "list_", "search", "check_", "compare_", "download_"];
+/// How the names open of tools that change things and deliver nothing.
+const UPKEEP: &[&str] = &[
+    "update_",
+    "label_",
+    "assign_",
+    "request_",
+    "mark_",
+    "resolve_",
+    "unresolve_",
+    "dismiss_",
+    "remove_",
+    "convert_",
+    "enable_auto_merge",
+    "rerun_",
+    "actions_",
+    "lock_",
+    "unlock_",
+    "fork_",
+    "star_",
+    "sub_issue_",
+    "add_sub_issue",
+    "add_issue_labels",
+    "add_issue_assignees",
+    "add_reaction",
+    "add_comment_to_pending_review",
+    "add_pull_request_review_comment",
+    "delete_pending_",
+    "create_pending_",
+    "create_branch",
+    "create_blob",
+    "create_tree",
+    "issue_write",
+    "pull_request_review_write",
+];
+/// How a result opens that is an error, where the harness does not say so.
+const ERRORS: &[&str] =
+    &["failed to ", "Error", "error", "GitHub API error", "missing required", "{\"error"];
+const MAX_RESULT: usize = 64 << 10;
+
+pub fn is_known(tool: &str, arguments: Json<'_>) -> bool {
+    purpose(tool, arguments).is_some()
+}
+
+fn purpose(tool: &str, arguments: Json<'_>) -> Option<Purpose> {
+    let tool = tool.to_ascii_lowercase();
+    let is_addressed = arguments.get("owner").exists() && arguments.get("repo").exists();
+    let (server, own) =
+        tool.rsplit_once("__").or_else(|| tool.rsplit_once('.')).unwrap_or(("", &tool));
+    let name = match own.split_once("github") {
+        Some((_, name)) => name.trim_start_matches("-mcp-server"),
+        None if server.contains("github") || is_addressed && !server.is_empty() => own,
+        None => return None,
+    };
+    let name = name.trim_start_matches(['_', '-', '.']);
+    let (method, closes) = (arguments.get("method").text(), arguments.get("state").is("closed"));
+    Some(Purpose::Act(match (name, &*method) {
+        ("create_pull_request", _) => Act::OpenPr,
+        ("merge_pull_request", _) => Act::MergePr,
+        ("create_issue", _) | ("issue_write", "create") => Act::OpenIssue,
+        ("update_issue" | "update_issue_state" | "issue_write", _) if closes => Act::CloseIssue,
+        (
+            "add_issue_comment"
+            | "add_comment_to_issue"
+            | "add_reply_to_pull_request_comment"
+            | "reply_to_review_comment",
+            _,
+        )
+        | ("discussion_comment_write", "add" | "reply") => Act::Comment,
+        (
+            "add_review_to_pr"
+            | "submit_pending_pull_request_review"
+            | "create_and_submit_pull_request_review",
+            _,
+        )
+        | ("pull_request_review_write", "submit_pending") => Act::Review,
+        // Without an event, the review stays pending.
+        ("create_pull_request_review" | "pull_request_review_write", _)
+            if arguments.get("event").exists() =>
+        {
+            Act::Review
+        }
+        ("create_pull_request_review", _) => return Some(Purpose::Nothing),
+        ("get_job_logs", _) if arguments.get("failed_only").is_true() => Act::ReadFailedLog,
+        ("get_job_logs" | "fetch_workflow_job_logs", _) => Act::ReadLog,
+        (
+            "create_or_update_file"
+            | "create_file"
+            | "update_file"
+            | "delete_file"
+            | "push_files"
+            | "create_commit",
+            _,
+        ) => {
+            return Some(Purpose::Commit);
+        }
+        _ => {
+            let is_idle = starts(name, READING)
+                || name.ends_with("_read")
+                || starts(name, UPKEEP)
+                || name.ends_with("_reaction");
+            return is_idle.then_some(Purpose::Nothing);
+        }
+    }))
+}
+
+pub fn verdict(
+    tool: &str,
+    arguments: &str,
+    outcome: Outcome,
+    output: &dyn Output,
+    dir: &str,
+) -> Verdict {
+    let (mut index, mut text) = (Index::default(), String::new());
+    let arguments = index.parse(arguments).unwrap_or(Json::MISSING);
+    output.each_line(&mut |line| {
+        text.extend([
+            &line[..line.floor_char_boundary(MAX_RESULT.saturating_sub(text.len()))],
+            "\n",
+        ]);
+    });
+    let purpose = purpose(tool, arguments).unwrap_or(Purpose::Nothing);
+    let was_not_merged = purpose == Purpose::Act(Act::MergePr)
+        && text.replace([' ', '\\'], "").contains(r#""merged":false"#);
+    let has_failed = outcome == Outcome::SUCCESS && (starts(&text, ERRORS) || was_not_merged);
+    let mut verdict = Verdict::new(if has_failed { Attempt::Failed } else { outcome.into() });
+    match (purpose, verdict.attempt) {
+        (Purpose::Act(Act::ReadLog), _) if !text.contains("##[error]") => {}
+        (Purpose::Act(act), Attempt::Succeeded) => {
+            let url = text
+                .split(['"', '\\', ' ', '\n'])
+                .find(|word| word.contains("/pull/") && Item::at(word).is_some());
+            let url = url.filter(|_| act == Act::OpenPr);
+            verdict.pull_requests.extend(url.map(str::to_owned));
+            verdict
+                .deliveries
+                .push(Delivery::Gh(act, url.and_then(Item::at).or_else(|| item(arguments))));
+        }
+        (Purpose::Commit, Attempt::Succeeded) => {
+            let listed = arguments.get("files").items().chain([arguments]);
+            let paths = listed.filter_map(|file| super::paths::file(dir, &file.get("path").str()?));
+            verdict.files.extend(paths);
+            let message = arguments.get("message").text();
+            verdict.deliveries.push(Delivery::Commit(Made::new(None, message.lines().next())));
+        }
+        (Purpose::Nothing | Purpose::Act(Act::ReadLog | Act::ReadFailedLog), _) => {}
+        _ if matches!(outcome, Outcome::Unknown | Outcome::Lost) => {
+            verdict.unseen = Some(UNSEEN_GH)
+        }
+        _ => {}
+    }
+    verdict
+}
+
+fn item(arguments: Json<'_>) -> Option<Item> {
+    let (_, number) = field(arguments, &["prnumber", "pullnumber", "issuenumber"])?;
+    let repo = match field(arguments, &["repositoryfullname", "repofullname"]) {
+        Some((_, name)) => name.text().into_owned(),
+        None => format!("{}/{}", arguments.get("owner").text(), arguments.get("repo").text()),
+    };
+    Item::new(&repo, number.raw().trim_matches('"'))
+}
