@@ -25,7 +25,7 @@ mod sessions {
 use std::collections::VecDeque;
 use std::process::ExitCode;
 
-use policy::{Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot};
+use policy::{Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot, Valued};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -33,6 +33,7 @@ use rand_distr::Beta;
 use rayon::prelude::*;
 
 const RUNS: u64 = 60;
+const FLOOR: f64 = 0.25;
 /// Grades and their chances, for a session that delivers and for one that does not.
 const PRODUCTIVE: [(f64, f64); 6] =
     [(0.40, 0.10), (0.55, 0.15), (0.60, 0.35), (0.70, 0.20), (0.78, 0.12), (0.86, 0.08)];
@@ -54,6 +55,10 @@ struct World {
     rewards: [&'static [(f64, f64)]; 2],
     delay: usize,
     steps: usize,
+    /// For each arm, the share of its work that is kept at the start and at the end, and the share of
+    /// its outcomes that are ever known. Empty in a world without outcomes.
+    keeps: Vec<[f64; 3]>,
+    outcome_delay: usize,
 }
 
 fn worlds() -> Vec<World> {
@@ -67,13 +72,29 @@ fn worlds() -> Vec<World> {
         rewards: [&IDLE, &PRODUCTIVE],
         delay: 0,
         steps: 2000,
+        keeps: Vec::new(),
+        outcome_delay: 600,
     };
     let six = [0.90, 0.80, 0.75, 0.70, 0.60, 0.45];
     let low = six.map(|chance| chance - 0.15);
     let many: Vec<f64> = (0..40).map(|arm| 0.9 - 0.015 * f64::from(arm)).collect();
     let needle: Vec<f64> = (0..25).map(|arm| if arm == 17 { 0.9 } else { 0.5 }).collect();
     let binary = |name, chances: &[f64]| World { rewards: BINARY, ..steady(name, 1.25, chances) };
+    let late = |name, goal, kept: [f64; 6], known: [f64; 6]| World {
+        keeps: kept.iter().zip(known).map(|(&kept, known)| [kept, kept, known]).collect(),
+        steps: 4000,
+        ..steady(name, goal, &six)
+    };
     vec![
+        late("outcomes: busy", 0.33, [0.35, 0.55, 0.85, 0.70, 0.60, 0.60], [0.7; 6]),
+        late("outcomes: even", 0.8, [0.65; 6], [0.7; 6]),
+        late("outcomes: unseen", 0.9, [0.65; 6], [0.7, 0.1, 0.7, 0.0, 0.7, 0.7]),
+        World {
+            keeps: vec![[0.85, 0.3, 0.5], [0.6, 0.6, 0.9], [0.5, 0.5, 0.3], [0.75, 0.75, 0.5]],
+            steps: 6000,
+            outcome_delay: 300,
+            ..steady("held out: the best arm's work stops being kept", 1.0, &[0.85, 0.9, 0.6, 0.8])
+        },
         steady("steady", 0.5, &six),
         World { last: six.into_iter().rev().collect(), ..steady("shift", 0.5, &six) },
         World { last: [&low[..5], &[0.95]].concat(), ..steady("sleeper", 0.8, &low) },
@@ -116,6 +137,7 @@ trait Player {
     fn pick(&mut self, random: &mut Random) -> usize;
     fn learn(&mut self, arm: usize, reward: f64);
     fn fix_first_arm(&mut self) {}
+    fn hear_outcome(&mut self, _step: usize, _arm: usize, _reward: f64, _kept: f64) {}
 }
 
 /// Fractional Beta updates, with all evidence decayed at each one.
@@ -149,6 +171,15 @@ struct Ours {
 }
 
 impl Ours {
+    fn observation(&self, arm: usize, reward: f64) -> Observation {
+        let slot = Slot {
+            bandit: Bandit::Harness,
+            arm: self.candidates[arm].arm.to_string(),
+            context: String::new(),
+        };
+        Observation { slot, reward, outcome: None }
+    }
+
     fn new(arms: usize) -> Self {
         let candidate = |arm| Candidate {
             arm: Names::default().arm(&Bandit::Harness, &format!("{arm}:m")),
@@ -171,14 +202,18 @@ impl Player for Ours {
 
     fn learn(&mut self, arm: usize, reward: f64) {
         self.steps += 1;
-        let slot = Slot {
-            bandit: Bandit::Harness,
-            arm: self.candidates[arm].arm.to_string(),
-            context: String::new(),
-        };
         let change =
-            Change { step: self.steps, old: None, new: Some(Observation { slot, reward }) };
+            Change { step: self.steps, old: None, new: Some(self.observation(arm, reward)) };
         self.all.apply(&change, &Names::default());
+    }
+
+    fn hear_outcome(&mut self, step: usize, arm: usize, reward: f64, kept: f64) {
+        let (old, value) = (self.observation(arm, reward), FLOOR + kept * (reward - FLOOR));
+        let new = Observation { outcome: Some(Valued { kept: Some(kept), value }), ..old.clone() };
+        self.all.apply(
+            &Change { step: step as u64 + 1, old: Some(old), new: Some(new) },
+            &Names::default(),
+        );
     }
 
     fn fix_first_arm(&mut self) {
@@ -193,6 +228,7 @@ impl World {
             .rewards
             .map(|table| table.iter().map(|(grade, chance)| grade * chance).sum::<f64>());
         let (mut regret, mut on_the_way) = (0.0, VecDeque::new());
+        let mut outcomes = VecDeque::new();
         for step in 0..self.steps {
             let halfway = self.steps / 2;
             let moved = if self.drifts {
@@ -206,7 +242,8 @@ impl World {
                 regret = 0.0;
             }
             let arm = player.pick(&mut random);
-            let table = self.rewards[usize::from(random.random_bool(chance(arm)))];
+            let is_productive = random.random_bool(chance(arm));
+            let table = self.rewards[usize::from(is_productive)];
             let reward = table.choose_weighted(&mut random, |row| row.1).map_or(0.0, |row| row.0);
             let is_misgraded = self.blind && step < halfway && arm == 0 && random.random_bool(0.97);
             on_the_way.push_back((arm, if is_misgraded { reward.min(0.25) } else { reward }));
@@ -215,8 +252,23 @@ impl World {
             {
                 player.learn(arm, reward);
             }
-            let best = (0..self.first.len()).map(chance).fold(0.0, f64::max);
-            regret += (best - chance(arm)) * (productive - idle);
+            let keep = |arm: usize| {
+                self.keeps.get(arm).map_or(1.0, |[first, last, _]| first + moved * (last - first))
+            };
+            if is_productive
+                && self.keeps.get(arm).is_some_and(|&[.., known]| random.random_bool(known))
+            {
+                let kept =
+                    Beta::new(keep(arm), 1.0 - keep(arm)).map_or(0.0, |beta| random.sample(beta));
+                outcomes.push_back((step, arm, reward, kept));
+            }
+            while let Some((step, arm, reward, kept)) =
+                outcomes.pop_front_if(|first| first.0 + self.outcome_delay <= step)
+            {
+                player.hear_outcome(step, arm, reward, kept);
+            }
+            let gain = |arm: usize| chance(arm) * (FLOOR + keep(arm) * (productive - FLOOR) - idle);
+            regret += (0..self.first.len()).map(gain).fold(0.0, f64::max) - gain(arm);
         }
         regret
     }

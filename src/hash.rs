@@ -15,3 +15,4 @@ pub fn chain(earlier: u64, text: &str) -> u64 {
 
 /// A set that is quick to ask about every line or record.
 pub type Set<T> = std::collections::HashSet<T, foldhash::fast::RandomState>;
+pub type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;

@@ -19,6 +19,8 @@ mod json;
 mod judge;
 mod ledger;
 mod lessons;
+mod lines;
+mod outcome;
 mod platform;
 mod policy;
 mod pool;
@@ -29,5 +31,6 @@ mod rpc;
 mod sessions;
 mod store;
 mod text;
+mod tracking;
 
 pub use cli::main;

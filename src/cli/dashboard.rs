@@ -7,8 +7,10 @@ use jiff::Timestamp;
 
 use super::{audit, lessons};
 use crate::config::{Config, Places};
+use crate::daemon::Queries;
 use crate::files::{self, Backup};
-use crate::policy::{Bandit, Evidence};
+use crate::ledger::audit::lessons::Yardstick;
+use crate::policy::Bandit;
 use crate::report::dashboard::{self, Facts};
 use crate::store::{self, Filter, Store, Transaction};
 
@@ -33,11 +35,16 @@ fn facts(store: &Transaction<'_>, config: &Config) -> store::Result<Facts> {
     Ok(Facts {
         names: names.clone(),
         entries: store.entries(Filter::default())?,
-        posteriors: Evidence::new(store.snapshot(names)?, names).posteriors(),
+        posteriors: Queries { store, config, now: Timestamp::now() }.bandits()?,
         picks: store.picks(&Bandit::Harness, names)?,
         milestones: store.milestones()?,
         scores: store.all_scores()?,
         audit: audit::audit(store, Filter::default())?,
-        lessons: lessons::effects(store, names, config.lesson_catalog().as_ref())?,
+        lessons: lessons::effects(
+            store,
+            names,
+            config.lesson_catalog().as_ref(),
+            Yardstick::Grade,
+        )?,
     })
 }

@@ -3,12 +3,18 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context;
+use jiff::Timestamp;
+
 use super::output::{Output, complain};
 use crate::config::{Config, Places};
 use crate::ledger::Entry;
+use crate::report::kept;
 use crate::report::sessions::{self, SessionRow};
+use crate::repository::Repository;
 use crate::rpc::SessionRecord;
 use crate::sessions::{Search, Session, SessionReader};
+use crate::tracking::{Run, Tracker};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,10 +27,18 @@ pub struct Arguments {
     /// Grade as work of this kind; review categories are graded more gently
     #[arg(long)]
     category: Option<String>,
+    /// Also find how much of each session's work was kept, and end with a table by arm
+    #[arg(long)]
+    outcomes: bool,
+    /// As --outcomes, in this repository, for logs that came from another machine
+    #[arg(long, value_name = "DIR")]
+    repository: Option<PathBuf>,
 }
 
 pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::Result<ExitCode> {
-    let config = Config::load(places)?;
+    let mut config = Config::load(places)?;
+    let mut tracker = arguments.tracker(&config)?;
+    config.sessions.skips_lines = tracker.is_none();
     crate::pool::start(|| ())?;
     let paths = Vec::from_iter(arguments.paths.iter().map(|path| crate::files::absolute(path)));
     let Search { sessions, problems } =
@@ -33,19 +47,26 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
         complain("found no sessions");
     }
     let (names, category) = (config.names(), &arguments.category);
-    let entries =
-        sessions.into_iter().map(|session| entry(&session, &config, category.clone(), true));
+    let entries = sessions
+        .into_iter()
+        .map(|session| entry(&session, &config, category.clone(), true, tracker.as_mut()));
     if out.wants_json {
         entries.into_iter().try_for_each(|entry| out.json(&SessionRecord::of(entry, names)))?;
-    } else if arguments.explain {
-        for entry in entries {
-            out.show(|screen| sessions::itemise(&entry, names, screen))?;
-            out.line("")?;
-        }
     } else if entries.len() > 0 {
-        let entries = Vec::from_iter(entries);
+        let entries = super::progress::during("grading", || Vec::from_iter(entries));
+        let rows = || entries.iter().map(|entry| SessionRow::of(entry, names));
         out.show(|screen| {
-            sessions::table(entries.iter().map(|it| SessionRow::of(it, names)), screen)
+            match arguments.explain {
+                true => entries.iter().for_each(|entry| {
+                    sessions::itemise(entry, names, screen);
+                    screen.line("");
+                }),
+                false => sessions::table(rows(), screen),
+            }
+            if tracker.is_some() {
+                screen.line("");
+                kept::by_arm(rows(), screen);
+            }
         })?;
     }
     out.flush()?;
@@ -53,13 +74,34 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+impl Arguments {
+    fn tracker(&self, config: &Config) -> anyhow::Result<Option<Tracker>> {
+        let check = |path: &PathBuf| {
+            let path = crate::files::absolute(path);
+            let top = Some(&*path)
+                .filter(|path| Repository::open(path).is_ok())
+                .or(Repository::top_above(&path).filter(|_| path.exists()))
+                .unwrap_or(&path);
+            Repository::open(top)
+                .with_context(|| format!("cannot use --repository {}", path.display()))?;
+            anyhow::Ok(top.to_string_lossy().into_owned())
+        };
+        let named = self.repository.as_ref().map(check).transpose()?;
+        Ok((self.outcomes || named.is_some())
+            .then(|| Tracker::new(config.ledger.outcome, Timestamp::now(), named)))
+    }
+}
+
 pub fn entry(
     session: &Session,
     config: &Config,
     category: Option<String>,
     is_finished: bool,
+    tracker: Option<&mut Tracker>,
 ) -> Entry {
     let assessment = session.assess();
     let verdict = assessment.verdict(&config.sessions, category.as_deref(), is_finished);
-    Entry::unstored(assessment.record, verdict, category)
+    let run = Run { started: assessment.record.started, ended: assessment.record.ended };
+    let outcome = tracker.map(|tracker| tracker.follow(assessment.changes, run));
+    Entry { outcome, ..Entry::unstored(assessment.record, verdict, category) }
 }

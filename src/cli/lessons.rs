@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::Context;
+use jiff::Timestamp;
 
 use super::output::Output;
 use crate::config::{Config, Places};
-use crate::ledger::audit::lessons::{Case, LessonEffects};
+use crate::ledger::audit::lessons::{Case, LessonEffects, Yardstick};
 use crate::lessons::Catalog;
 use crate::lessons::check::Check;
 use crate::policy::{Bandit, Evidence, Names};
@@ -17,6 +18,9 @@ use crate::store::{self, Filter, Store, Transaction};
 pub struct Arguments {
     #[command(subcommand)]
     action: Option<Action>,
+    /// Compare sessions by the value of the work that was kept, not by their grades
+    #[arg(long)]
+    outcomes: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -30,9 +34,14 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     let (names, catalog) = (config.names(), config.lesson_catalog());
     match arguments.action {
         None => {
+            let ended_by = Timestamp::now()
+                .checked_sub(config.ledger.outcome.after.0)
+                .unwrap_or(Timestamp::MIN);
+            let yardstick =
+                if arguments.outcomes { Yardstick::Value { ended_by } } else { Yardstick::Grade };
             let store = Store::open_to_read(&places.store)?;
             out.present(
-                &store.read(|store| effects(store, names, catalog.as_ref()))?,
+                &store.read(|store| effects(store, names, catalog.as_ref(), yardstick))?,
                 report::lessons::effects,
             )
         }
@@ -49,9 +58,11 @@ pub fn effects(
     store: &Transaction<'_>,
     names: &Names,
     catalog: Option<&Catalog>,
+    yardstick: Yardstick,
 ) -> store::Result<LessonEffects> {
     let entries = store.entries(Filter::default())?;
-    let cases: Vec<_> = entries.iter().filter_map(|entry| Case::of(entry, names)).collect();
+    let cases: Vec<_> =
+        entries.iter().filter_map(|entry| Case::of(entry, names, yardstick)).collect();
     let is_missing = |name: &str| catalog.is_some_and(|catalog| !catalog.files.contains_key(name));
     Ok(LessonEffects::of(&cases, &arms(store, names)?, is_missing))
 }

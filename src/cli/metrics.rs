@@ -8,8 +8,9 @@ use anyhow::Context;
 
 use super::output::Output;
 use crate::config::{Config, Places};
+use crate::daemon::Queries;
 use crate::files::{self, Backup};
-use crate::policy::{Evidence, Names};
+
 use crate::report::metrics::{self, Stored};
 use crate::store::{self, Store, Transaction};
 
@@ -24,8 +25,7 @@ pub fn run(arguments: &Arguments, mut places: Places, out: &mut Output) -> anyho
     let config = Config::load(&places)?;
     let backlog = super::discover::status(&mut places).ok().flatten().map(|status| status.backlog);
     let store = Store::open_if_present(&places.store)?;
-    let stored =
-        store.map(|store| store.read(|store| stored(store, config.names()))).transpose()?;
+    let stored = store.map(|store| store.read(|store| stored(store, &config))).transpose()?;
     let text = metrics::text(backlog, stored.as_ref());
     match &arguments.output {
         Some(path) => {
@@ -35,14 +35,15 @@ pub fn run(arguments: &Arguments, mut places: Places, out: &mut Output) -> anyho
     }
 }
 
-fn stored(store: &Transaction<'_>, names: &Names) -> store::Result<Stored> {
+fn stored(store: &Transaction<'_>, config: &Config) -> store::Result<Stored> {
     Ok(Stored {
         counts: store.counts()?,
         coverage: store.coverage()?,
         epochs: store.epochs()?,
         alarms: store.open_alarms()?,
         unrecognised: store.unrecognised_logs()?.len(),
-        posteriors: Evidence::new(store.snapshot(names)?, names).posteriors(),
+        posteriors: Queries { store, config, now: jiff::Timestamp::now() }.bandits()?,
+        stale_repositories: store.stale_repositories()?.len(),
     })
 }
 

@@ -55,7 +55,7 @@ struct Cli {
 enum Command {
     /// Grade logs, with no daemon and no store
     #[command(
-        after_help = "Examples:\n  banditd grade ~/.codex/sessions\n  banditd grade --explain run.jsonl"
+        after_help = "Examples:\n  banditd grade --outcomes ~/.claude/projects ~/.codex/sessions\n  banditd grade --explain run.jsonl"
     )]
     Grade(grade::Arguments),
     /// Run the daemon in the foreground
@@ -71,6 +71,17 @@ enum Command {
     /// Give an arm one observation of your own
     #[command(after_help = "Examples:\n  banditd reward --bandit prompts terse 0.8 --key run-17")]
     Reward(methods::Reward),
+    /// Say how much of a run's work was kept; this replaces what banditd found
+    #[command(
+        after_help = "Examples:\n  banditd outcome 01a2ac71 --kept 0\n  banditd outcome --bandit prompts --key run-17 --kept 1"
+    )]
+    Outcome {
+        /// Its log, its id, or the beginning of its id
+        #[arg(value_name = "LOG_OR_SESSION", conflicts_with_all = ["log", "session", "key"], required_unless_present_any = ["log", "session", "key"])]
+        target: Option<remote::Target>,
+        #[command(flatten)]
+        request: methods::Outcome,
+    },
     /// Show a bandit's posteriors
     Arms(methods::Arms),
     /// Keep an arm from being picked
@@ -85,7 +96,7 @@ enum Command {
     /// Follow grading events
     #[command(visible_alias = "subscribe")]
     Tail,
-    /// Wait until everything on disk that is due has been graded
+    /// Wait until everything on disk that is due has been graded, and its outcome looked for
     Sync(methods::Sync),
     /// Say that a harness's grader was fixed, and open a new epoch for it
     Fix(methods::Fix),
@@ -187,6 +198,7 @@ impl Command {
                 | Self::Export(_)
                 | Self::Judge(_)
                 | Self::Lessons(_)
+                | Self::Outcome { .. }
                 | Self::Override { .. }
                 | Self::Regrade(_)
                 | Self::Show { .. }
@@ -220,6 +232,15 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Select(arguments) => arguments.run(places, out),
         Command::Finish(arguments) => remote::call(&arguments.into_request(), places, out),
         Command::Reward(request) => remote::call(&request, places, out),
+        Command::Outcome { target, request } => {
+            let given = remote::Target {
+                log: request.log.as_deref().map(crate::files::absolute),
+                session: request.session.clone(),
+            };
+            let remote::Target { log, session } =
+                target.map_or(given, |target| show::completed(target, places));
+            remote::call(&methods::Outcome { log, session, ..request }, places, out)
+        }
         Command::Arms(request) => query::run(&request, places, out),
         Command::Disable(arm) => remote::call(&methods::Disable(arm), places, out),
         Command::Enable(arm) => remote::call(&methods::Enable(arm), places, out),

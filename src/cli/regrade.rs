@@ -48,6 +48,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
                 &config,
                 stored.labels.category.clone(),
                 stored.finish.is_some(),
+                None,
             )
         });
         Comparison::of(stored, current)

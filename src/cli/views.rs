@@ -7,7 +7,7 @@ use crate::report::arms::{self, ArmSummary};
 use crate::report::status::{self, Overview};
 use crate::report::{Screen, sessions};
 use crate::rpc::ListedSession;
-use crate::rpc::methods::{Dismissed, Finished, Fixed, Pong, Selection, Switched, Synced};
+use crate::rpc::methods::{Dismissed, Finished, Fixed, Pong, Selection, Switched, Synced, Told};
 use crate::text::count;
 
 pub trait View {
@@ -52,6 +52,15 @@ impl View for Finished {
     fn show(&self, screen: &mut Screen) {
         self.mismatch.iter().for_each(|mismatch| complain(&mismatch.to_string()));
         sessions::table([self.session.row()], screen);
+    }
+}
+
+impl View for Told {
+    fn show(&self, screen: &mut Screen) {
+        match self {
+            Self::Session(session) => session.show(screen),
+            Self::Reward(arm) => arm.show(screen),
+        }
     }
 }
 

@@ -39,6 +39,7 @@ pub struct File {
     pub aliases: Aliases,
     pub lessons: lessons::Settings,
     pub grade: Weights,
+    pub outcome: crate::outcome::Settings,
     pub tools: BTreeMap<HarnessName, ToolMap>,
     pub judge: Option<judge::Settings>,
 }

@@ -79,6 +79,7 @@ impl From<file::File> for Config {
                 tools: file.tools,
                 weights: file.grade,
                 filter: file.filter,
+                skips_lines: false,
             },
             policy: policy::Settings {
                 policy: file.policy,
@@ -95,6 +96,7 @@ impl From<file::File> for Config {
                 selection_expiry: file
                     .selection_expiry
                     .map_or(usual.selection_expiry, |span| span.0),
+                outcome: file.outcome,
                 judged_share: file.judge.as_ref().map(|judge| judge.sample),
             },
             lessons: file.lessons,

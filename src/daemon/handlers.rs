@@ -1,6 +1,6 @@
 //! The socket's methods.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -23,7 +23,10 @@ use crate::store::Durability::{Derived, Synced};
 type Reply<M> = Result<<M as Method>::Reply, Error>;
 type Raw = Result<Box<RawValue>, Error>;
 
-pub struct Methods(pub Arc<State>);
+pub struct Methods {
+    pub state: Arc<State>,
+    pub outcome_syncs: mpsc::Sender<Answer<()>>,
+}
 
 impl Handler for Methods {
     async fn call(&self, method: &str, params: Value) -> Raw {
@@ -31,7 +34,7 @@ impl Handler for Methods {
             Ping::NAME => self.at_once(params, ping),
             Select::NAME => match parse_params(params)? {
                 request if is_slow(&request) => self.off_thread(request, select).await,
-                request => raw(select(&self.0, request)),
+                request => raw(select(&self.state, request)),
             },
             Arms::NAME => self.blocking(params, arms).await,
             Reward::NAME => self.blocking(params, reward).await,
@@ -47,17 +50,25 @@ impl Handler for Methods {
             Dismiss::NAME => self.blocking(params, dismiss).await,
             Judge::NAME => self.through_ingest(params, Message::Judge).await,
             Override::NAME => self.through_ingest(params, Message::Override).await,
+            Outcome::NAME if params.get("key").is_some_and(|key| !key.is_null()) => {
+                self.blocking(params, outcome_of_reward).await
+            }
+            Outcome::NAME => self.through_ingest(params, Message::Outcome).await,
             Ended::NAME => self.at_once(params, ended),
             Finish::NAME => self.through_ingest(params, Message::Finish).await,
             Sync::NAME => {
-                self.through_ingest(params, |Sync {}, answer| Message::Sync(answer)).await
+                let synced =
+                    self.through_ingest(params, |Sync {}, answer| Message::Sync(answer)).await?;
+                let (answer, reply) = oneshot::channel();
+                self.outcome_syncs.send(answer).map_err(Error::internal)?;
+                reply.await.map_err(Error::internal)?.map(|()| synced)
             }
             unknown => Err(Error::method(unknown)),
         }
     }
 
     fn subscribe(&self) -> broadcast::Receiver<Arc<Stamped>> {
-        self.0.notices.subscribe()
+        self.state.notices.subscribe()
     }
 }
 
@@ -68,7 +79,7 @@ fn raw(reply: Result<impl serde::Serialize, Error>) -> Raw {
 /// The three places where a method can run.
 impl Methods {
     fn at_once<M: Method>(&self, params: Value, method: fn(&State, M) -> Reply<M>) -> Raw {
-        raw(method(&self.0, parse_params(params)?))
+        raw(method(&self.state, parse_params(params)?))
     }
 
     async fn blocking<M: Method + Send + 'static>(
@@ -84,7 +95,7 @@ impl Methods {
         request: M,
         method: fn(&State, M) -> Reply<M>,
     ) -> Raw {
-        let state = self.0.clone();
+        let state = self.state.clone();
         tokio::task::spawn_blocking(move || raw(method(&state, request)))
             .await
             .map_err(Error::internal)?
@@ -96,7 +107,7 @@ impl Methods {
         message: fn(M, Answer<M::Reply>) -> Message,
     ) -> Raw {
         let (answer, reply) = oneshot::channel();
-        self.0.tell(message(parse_params(params)?, answer));
+        self.state.tell(message(parse_params(params)?, answer));
         raw(reply.await.map_err(|_| Error::internal("the daemon is stopping"))?)
     }
 }
@@ -119,6 +130,7 @@ fn reward(state: &State, Reward { bandit, arm, reward, context, key }: Reward) -
     let new = Observation {
         slot: Slot { bandit: bandit.clone(), arm: arm.0, context },
         reward: reward.0,
+        outcome: None,
     };
     state.write(Synced, |commit| {
         let in_force = commit.store.in_force_for_key(&bandit, key.as_deref())?;
@@ -126,6 +138,28 @@ fn reward(state: &State, Reward { bandit, arm, reward, context, key }: Reward) -
     })?;
     let totals = state.evidence.lock().get(&bandit).totals(&canonical, None);
     Ok(Posterior::new(&canonical, totals))
+}
+
+fn outcome_of_reward(state: &State, request: Outcome) -> Reply<Outcome> {
+    let Outcome { log: None, session: None, key: Some(key), kept, bandit } = request else {
+        return Err(Error::parameter("key", "give exactly one of `log`, `session` and `key`"));
+    };
+    let arm = state.write(Synced, |commit| {
+        let in_force = commit.store.in_force_for_key(&bandit, Some(&key))?;
+        let unknown = || {
+            Error::parameter(
+                "key",
+                format!("no reward in the bandit {bandit} has the key {:?}", key.0),
+            )
+        };
+        let (_, rewarded) = in_force.observations.first().ok_or_else(unknown)?;
+        commit.apply(
+            observations::outcome(&in_force, kept.0, key.0.clone(), commit.rules)
+                .ok_or_else(unknown)?,
+        )?;
+        Ok::<_, Error>(commit.rules.policy.names.arm(&bandit, &rewarded.slot.arm))
+    })?;
+    Ok(Told::Reward(Posterior::new(&arm, state.evidence.lock().get(&bandit).totals(&arm, None))))
 }
 
 fn arms(state: &State, request: Arms) -> Reply<Arms> {

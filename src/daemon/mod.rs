@@ -1,5 +1,5 @@
 //! Wiring and lifecycle. One thread serves the socket, one keeps the ledger in step with the
-//! logs, one asks the judge, one does upkeep, and one waits for signals.
+//! logs, one finds outcomes, one asks the judge, one does upkeep, and one waits for signals.
 
 mod commit;
 mod handlers;
@@ -9,6 +9,7 @@ mod log;
 mod messages;
 mod on_alarm;
 mod options;
+mod outcomes;
 mod queries;
 mod select;
 mod selections;
@@ -73,6 +74,8 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     let (judged_store, checked_store) = (places.store.clone(), places.store.clone());
     spawn("signals", &state, |state| forward(signals, state))?;
     spawn("judge", &state, move |state| judging::run(state, &judged_store))?;
+    let (outcome_syncs, syncs) = mpsc::channel();
+    spawn("outcomes", &state, move |state| outcomes::run(state, &syncs))?;
     spawn("upkeep", &state, upkeep::run)?;
     if !is_checked && !Store::is_checked_at_start(&places.store) {
         spawn("check", &state, move |state| check(&checked_store, state))?;
@@ -91,7 +94,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
         let listener = tokio::net::UnixListener::from_std(listener)?;
         tokio::select! {
             _ = ended => std::io::Result::Ok(()),
-            never = crate::rpc::serve(listener, Arc::new(Methods(state.clone()))) => never,
+            never = crate::rpc::serve(listener, Arc::new(Methods { state: state.clone(), outcome_syncs })) => never,
         }
     })?;
     systemd::notify_stopping();

@@ -8,12 +8,18 @@ use jiff::Timestamp;
 use crate::config::Config;
 use crate::ledger::selections::PickCounts;
 use crate::policy::availability::Availability;
-use crate::policy::{Arm, BanditEvidence, Posterior, chances_of_being_best};
+use crate::policy::{
+    Arm, Bandit, BanditEvidence, Evidence, LearnFrom, Policy, Posterior, Prospect,
+    chances_of_being_best,
+};
 use crate::report::arms::ArmSummary;
 use crate::report::status::Overview;
 use crate::rpc::methods::{Arms, Sessions};
 use crate::rpc::{Error, ListedSession};
 use crate::store::{self, Filter, Transaction};
+
+const SWITCH_TO_OUTCOMES: &str = "Picks follow grades alone, as they did before this store was upgraded. To learn \
+    from the work that was kept, set `learn_from = \"outcome\"` under [policy].";
 
 pub struct Queries<'a> {
     pub store: &'a Transaction<'a>,
@@ -40,17 +46,43 @@ impl Queries<'_> {
         let mut arms = availability.disabled_in(bandit);
         arms.extend(evidence.seen().chain(picked.keys()).cloned());
         arms.extend(self.config.policy.arms_of(bandit).iter().map(|arm| canonical(arm)));
-        let posterior = |arm| (Posterior::new(&arm, evidence.totals(&arm, context)), arm);
-        let mut posteriors: Vec<(Posterior, Arm)> = arms.into_iter().map(posterior).collect();
-        posteriors.sort_by(|a, b| b.0.mean.total_cmp(&a.0.mean));
-        let chances = chances_of_being_best(&Vec::from_iter(posteriors.iter().map(|(it, _)| it)));
-        let summary = |((posterior, arm), best)| ArmSummary {
-            counts: picked.get(&arm).copied().unwrap_or_default(),
-            standing: availability.standing(bandit, &arm, self.now),
-            posterior,
-            best,
+        let arms = Vec::from_iter(&arms);
+        let posteriors = Vec::from_iter(
+            arms.iter().map(|arm| Posterior::new(arm, evidence.totals(arm, context))),
+        );
+        let prospects = self.policy()?.prospects(evidence, &arms, context);
+        let mut rows = Vec::from_iter(posteriors.into_iter().zip(prospects).zip(arms));
+        let rank = |(posterior, prospect): &(Posterior, Prospect)| {
+            prospect.best.map_or(posterior.mean, |_| prospect.value)
         };
-        Ok(posteriors.into_iter().zip(chances).map(summary).collect())
+        rows.sort_by(|a, b| rank(&b.0).total_cmp(&rank(&a.0)));
+        let chances = chances_of_being_best(&Vec::from_iter(rows.iter().map(|((it, _), _)| it)));
+        let summary =
+            |(((posterior, prospect), arm), best): (((_, Prospect), &Arm), _)| ArmSummary {
+                counts: picked.get(arm).copied().unwrap_or_default(),
+                standing: availability.standing(bandit, arm, self.now),
+                posterior,
+                value: (prospect.value * 1e6).round() / 1e6,
+                best: prospect.best.unwrap_or(best),
+            };
+        Ok(rows.into_iter().zip(chances).map(summary).collect())
+    }
+
+    /// Every bandit that has been observed.
+    pub fn bandits(&self) -> store::Result<BTreeMap<String, Vec<ArmSummary>>> {
+        let evidence =
+            Evidence::new(self.store.snapshot(self.config.names())?, self.config.names());
+        let arms = |bandit: &Bandit| {
+            let mut arms =
+                self.arms(&Arms { bandit: bandit.clone(), context: None }, evidence.get(bandit))?;
+            arms.retain(|arm| arm.posterior.observations > 0);
+            Ok((bandit.to_string(), arms))
+        };
+        evidence.observed().map(arms).collect()
+    }
+
+    fn policy(&self) -> store::Result<Policy> {
+        Ok(self.config.policy.policy.or_learning_from(self.store.usual_learn_from()?))
     }
 
     pub fn sessions(&self, request: &Sessions) -> Result<Vec<ListedSession>, Error> {
@@ -83,6 +115,11 @@ impl Queries<'_> {
                 .collect(),
             unrecognised: store.unrecognised_logs()?,
             unreadable: BTreeMap::new(),
+            learn_from: self.policy()?.learn_from,
+            advice: (self.config.policy.policy.learn_from.is_none()
+                && store.usual_learn_from()? == LearnFrom::Grade)
+                .then(|| SWITCH_TO_OUTCOMES.to_owned()),
+            stale_repositories: store.stale_repositories()?,
             judge: self.config.judge.as_ref().map(|_| store.judge_status(self.now)).transpose()?,
         })
     }

@@ -28,7 +28,12 @@ pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
             (request.bandit.clone(), request.context.as_deref().map(str::to_owned));
         (
             spellings,
-            evidence.sampler(Query { policy: config.policy.policy, bandit, candidates, context }),
+            evidence.sampler(Query {
+                policy: config.policy.policy.or_learning_from(state.usual_learn_from),
+                bandit,
+                candidates,
+                context,
+            }),
         )
     };
     let mut random = request.seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);

@@ -101,7 +101,7 @@ fn parse_line(text: &str) -> anyhow::Result<PastSession> {
         reason: line.llm_judge_reason,
     });
     let labels = Labels::of_category(line.category);
-    Ok((Entry { record, state, epoch: IMPORTED_EPOCH, labels, finish: None }, score))
+    Ok((Entry { record, state, epoch: IMPORTED_EPOCH, labels, finish: None, outcome: None }, score))
 }
 
 impl Line {

@@ -47,16 +47,19 @@ pub enum AlarmKind {
     Judge,
     /// Repositories gain commits that no session accounts for.
     Reflog,
+    /// Its edits are no longer seen. This holds its outcomes, and not its grades.
+    Outcome,
 }
 
 impl AlarmKind {
-    pub const ALL: [Self; 3] = [Self::Held, Self::Judge, Self::Reflog];
+    pub const ALL: [Self; 4] = [Self::Held, Self::Judge, Self::Reflog, Self::Outcome];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Held => "held",
             Self::Judge => "judge",
             Self::Reflog => "reflog",
+            Self::Outcome => "outcome",
         }
     }
 }
@@ -109,12 +112,11 @@ impl Alarms {
 /// Closes an alarm as false. `None` if it is not open.
 pub fn dismiss(alarms: &Alarms, id: u32) -> Option<Decision> {
     let alarm = alarms.open.iter().find(|alarm| alarm.id == id)?;
-    let is_last = !alarms.open.iter().any(|other| other.harness == alarm.harness && other.id != id);
-    let release = is_last.then(|| FollowUp::Release(alarm.harness.clone()));
+
     Some(Decision {
         writes: vec![Write::CloseAlarm { id, is_dismissed: true }],
         events: vec![Event::Dismissed(alarm.clone())],
-        follow_ups: release.into_iter().chain([FollowUp::Revisit]).collect(),
+        follow_ups: vec![FollowUp::Release(alarm.harness.clone()), FollowUp::Revisit],
     })
 }
 

@@ -8,7 +8,7 @@ use super::imports::Import;
 use super::observations::Revision;
 use super::{Alarm, Entry, Score};
 use crate::policy::availability::{Disabled, Outage};
-use crate::sessions::SessionKey;
+use crate::sessions::{Changes, SessionKey};
 
 #[derive(Debug, Default)]
 #[must_use]
@@ -53,6 +53,8 @@ pub enum Write {
     QueueForJudge(SessionKey),
     UnqueueForJudge(SessionKey),
     QueueForReflog(SessionKey),
+    /// What is to be followed into its repositories, in place of anything earlier.
+    Claim(SessionKey, Option<Box<Changes>>),
     ReflogFinding(SessionKey, ReflogFinding),
     OpenAlarm(Alarm),
     CloseAlarm {
@@ -64,6 +66,8 @@ pub enum Write {
         epoch: u32,
         grader: Value,
         note: Option<String>,
+        /// Its arms are to be measured afresh.
+        is_fix: bool,
     },
     /// A changed reader must look again at what is not yet graded, or was not recognised.
     ReadAgain {
@@ -107,6 +111,8 @@ pub enum Event {
         grade: f64,
         score: Score,
     },
+    /// It is now known how much of a session was kept, or that this cannot be told.
+    Outcome(Box<Entry>),
     Alarm(Alarm),
     Dismissed(Alarm),
     /// An epoch was opened.
@@ -123,7 +129,7 @@ pub enum FollowUp {
     CheckHolds(String),
     /// Ask [`alarms::check_judge`](super::alarms::check_judge) about this score's judge.
     CheckJudge(Score),
-    /// Tell each session that an alarm holds in this harness's present epoch that it is released.
+    /// Tell each session of this harness whose grade or outcome is held that an alarm was dismissed.
     Release(String),
     /// Decide again on the sessions that were left unsettled.
     Revisit,

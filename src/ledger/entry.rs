@@ -6,7 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::overrides::Override;
-use crate::policy::{Arm, Bandit, Names, Observation, Slot, Trial, names};
+use crate::outcome::Outcome;
+use crate::policy::{Arm, Bandit, Names, Observation, Slot, Trial, Valued, names};
 use crate::sessions::grade::Grade;
 use crate::sessions::{Record, Verdict};
 
@@ -18,6 +19,8 @@ pub struct Entry {
     pub labels: Labels,
     /// What the caller said through `finish`, if it called.
     pub finish: Option<Finish>,
+    /// `None` if none was looked for.
+    pub outcome: Option<Outcome>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,7 +75,7 @@ impl Entry {
     /// The entry of a session that is graded without a store.
     pub fn unstored(record: Record, verdict: Verdict, category: Option<String>) -> Self {
         let labels = Labels::of_category(category);
-        Self { record, state: verdict.into(), epoch: 0, labels, finish: None }
+        Self { record, state: verdict.into(), epoch: 0, labels, finish: None, outcome: None }
     }
 
     pub fn status(&self) -> Status {
@@ -109,6 +112,16 @@ impl Entry {
         self.itemised_grade().map(|grade| grade.value)
     }
 
+    pub fn value(&self) -> Option<f64> {
+        self.outcome.as_ref()?.value(self.grade())
+    }
+
+    /// Its outcome, if that is known and can be believed.
+    pub fn valued(&self) -> Option<Valued> {
+        let outcome = self.outcome.as_ref().filter(|outcome| !outcome.is_held)?;
+        Some(Valued { kept: outcome.kept, value: self.value()? })
+    }
+
     /// Why it is held or excluded.
     pub fn reason(&self) -> Option<String> {
         match &self.state {
@@ -131,7 +144,11 @@ impl Entry {
         };
         let observation = |(bandit, arm)| {
             let context = self.labels.context.clone().unwrap_or_default();
-            Observation { slot: Slot { bandit, arm, context }, reward: grade.value }
+            Observation {
+                slot: Slot { bandit, arm, context },
+                reward: grade.value,
+                outcome: self.valued(),
+            }
         };
         // One spelling stands for all of a lesson's, so that it gets the grade once.
         let lessons: BTreeMap<String, &String> =

@@ -31,7 +31,7 @@ pub fn fix(
     let open = alarms.open.iter().filter(|alarm| alarm.harness == harness);
     let mut decision =
         Decision::of(open.map(|alarm| Write::CloseAlarm { id: alarm.id, is_dismissed: false }));
-    decision.add(open_next(harness, present, note, rules));
+    decision.add(open_next(harness, present, note, true, rules));
     decision
 }
 
@@ -53,9 +53,12 @@ pub fn adopt(epochs: &BTreeMap<String, Epoch>, alarms: &Alarms, rules: Rules<'_>
             continue;
         }
         let note = Some(format!("changed: {}", changed.join(", ")));
-        decision.add(match reading(&current) == reading(&epoch.grader) {
-            true => open_next(harness, epoch.number, note, rules),
-            false => fix(harness, epoch.number, alarms, note, rules),
+        let is_alarmed = alarms.open.iter().any(|alarm| alarm.harness == *harness);
+        decision.add(if is_alarmed && reading(&current) != reading(&epoch.grader) {
+            fix(harness, epoch.number, alarms, note, rules)
+        } else {
+            // An upgrade that mends nothing known to be broken leaves the picks as they were.
+            open_next(harness, epoch.number, note, is_alarmed || changed != [REVISIONS], rules)
         });
         decision.writes.push(read_again(harness));
     }
@@ -65,10 +68,22 @@ pub fn adopt(epochs: &BTreeMap<String, Epoch>, alarms: &Alarms, rules: Rules<'_>
 /// For a harness that the store has not met.
 pub(super) fn first(harness: &str, rules: Rules<'_>) -> Write {
     let grader = grader(harness, rules);
-    Write::OpenEpoch { harness: harness.to_owned(), epoch: FIRST, grader, note: None }
+    Write::OpenEpoch {
+        harness: harness.to_owned(),
+        epoch: FIRST,
+        grader,
+        note: None,
+        is_fix: false,
+    }
 }
 
-fn open_next(harness: &str, present: u32, note: Option<String>, rules: Rules<'_>) -> Decision {
+fn open_next(
+    harness: &str,
+    present: u32,
+    note: Option<String>,
+    is_fix: bool,
+    rules: Rules<'_>,
+) -> Decision {
     let (grader, harness, epoch) = (grader(harness, rules), harness.to_owned(), present + 1);
     Decision {
         writes: vec![Write::OpenEpoch {
@@ -76,6 +91,7 @@ fn open_next(harness: &str, present: u32, note: Option<String>, rules: Rules<'_>
             epoch,
             grader,
             note: note.clone(),
+            is_fix,
         }],
         events: vec![Event::Fix { harness, epoch, note }],
         follow_ups: Vec::new(),

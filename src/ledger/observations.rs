@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{Decision, Entry, FollowUp, Rules, Write};
-use crate::policy::{Bandit, Change, Observation, Slot};
+use crate::policy::{Bandit, Change, Observation, Slot, Valued};
 use crate::sessions::SessionKey;
 
 /// Where an observation comes from.
@@ -43,7 +43,22 @@ pub fn reward(
     key: Option<String>,
     rules: Rules<'_>,
 ) -> Decision {
-    revise(in_force, vec![new], &Kind::Reward { key }, rules.now, rules)
+    let kept = in_force.observations.iter().find_map(|(_, old)| old.kept());
+    revise(in_force, vec![with_kept(new, kept)], &Kind::Reward { key }, rules.now, rules)
+}
+
+/// The caller says how much was kept of the work behind a key's reward. `None` if it has none.
+pub fn outcome(in_force: &InForce, kept: f64, key: String, rules: Rules<'_>) -> Option<Decision> {
+    let new = with_kept(in_force.observations.first()?.1.clone(), Some(kept));
+    Some(revise(in_force, vec![new], &Kind::Reward { key: Some(key) }, rules.now, rules))
+}
+
+fn with_kept(it: Observation, kept: Option<f64>) -> Observation {
+    let valued = |kept| Valued {
+        kept: Some(kept),
+        value: crate::outcome::value(it.slot.bandit.floor(), kept, it.reward),
+    };
+    Observation { outcome: kept.map(valued), ..it }
 }
 
 /// Makes the ledger hold exactly the observations that an entry gives.
@@ -65,7 +80,7 @@ fn revise(
     let lessons = all.filter(|it| it.slot.bandit == Bandit::Lessons).map(|it| &it.slot.arm);
     let has_twins = rules.policy.names.joins(&Vec::from_iter(lessons));
     let changes = changes(in_force, wanted);
-    let must_reload = changes.iter().any(|change| has_twins || change.new.is_none());
+    let must_reload = changes.iter().any(|change| has_twins || change.withdraws());
     let append = |change| Write::Observation(Revision { kind: kind.clone(), at, change });
     let mut decision = Decision::of(changes.into_iter().map(append));
     decision.follow_ups.extend(must_reload.then_some(FollowUp::ReloadEvidence));

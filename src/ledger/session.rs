@@ -1,5 +1,7 @@
 //! The one decision about a session.
 
+mod outcomes;
+
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
@@ -12,6 +14,7 @@ use super::{
     Decision, Entry, Event, Finish, FollowUp, Labels, Rules, Score, State, Status, Write,
     availability, epochs,
 };
+use crate::outcome::Outcome;
 use crate::sessions::{Assessment, SessionKey};
 
 /// What the store holds about a session, and about its harness.
@@ -25,8 +28,10 @@ pub struct Stored {
     pub imported: Vec<SessionKey>,
     /// The harness's present epoch, if the store has met it.
     pub epoch: Option<u32>,
-    /// The oldest open alarm on the harness.
+    /// The oldest open alarm that holds the harness's grades.
     pub alarm: Option<u32>,
+    /// The outcomes of its sessions that ended before this do not count: an alarm is open, or was right.
+    pub distrusted_until: Option<Timestamp>,
     /// Sessions that ended before this are history.
     pub counts_from: Option<Timestamp>,
 }
@@ -43,7 +48,11 @@ pub enum Happening {
     Vanished,
     Scored(Score),
     Overridden(Override),
-    /// The last alarm on its harness was dismissed.
+    /// Its lines were looked for in its repositories.
+    Measured(Outcome),
+    /// A caller says what share of its work was kept.
+    Told(f64),
+    /// An alarm on its harness was dismissed.
     Released,
     /// gptme-sessions graded it, and perhaps had it judged.
     Imported(Box<Entry>, Option<Score>),
@@ -64,6 +73,8 @@ pub fn decide(stored: &Stored, happening: Happening, rules: Rules<'_>) -> Decisi
         Happening::Vanished => deciding.forget_if_provisional(),
         Happening::Scored(score) => deciding.score(score),
         Happening::Overridden(word) => deciding.overrule(word),
+        Happening::Measured(outcome) => deciding.measured(outcome),
+        Happening::Told(kept) => deciding.told(kept),
         Happening::Released => deciding.release(),
         Happening::Imported(entry, score) => deciding.import(*entry, score),
     }
@@ -101,11 +112,12 @@ impl<'a> Deciding<'a> {
         self.decision.writes.extend(availability::outage(&assessment, finish, self.rules));
         if self.earlier().is_none_or(Entry::is_live) {
             let (record, labels, epoch) = (assessment.record, Labels::default(), self.epoch());
-            self.save(&Entry { record, state: State::Live, epoch, labels, finish: None });
+            let outcome = self.earlier().and_then(|entry| entry.outcome.clone());
+            self.save(&Entry { record, state: State::Live, epoch, labels, finish: None, outcome });
         }
     }
 
-    fn settle(&mut self, assessment: Assessment, finish: Option<Finish>) {
+    fn settle(&mut self, mut assessment: Assessment, finish: Option<Finish>) {
         let earlier = self.earlier();
         let said_before = earlier.and_then(|entry| entry.finish.clone());
         let finish = finish.into_iter().chain(said_before).reduce(Finish::after);
@@ -113,6 +125,7 @@ impl<'a> Deciding<'a> {
         let recovery = availability::recovery(&assessment, earlier, self.rules.now);
         self.decision.writes.extend(outage.into_iter().chain(recovery));
         if !self.is_frozen() {
+            let changes = std::mem::take(&mut assessment.changes);
             let mut entry = self.entry(assessment, finish);
             let alarm = self.stored.alarm.filter(|_| entry.labels.overrides.is_empty());
             if let (State::Counted(grade), Some(alarm)) = (&entry.state, alarm) {
@@ -123,8 +136,10 @@ impl<'a> Deciding<'a> {
                 }
                 entry.state = State::UnderAlarm { alarm, grade: grade.clone() };
             }
-            if earlier != Some(&entry) {
+            let claim = self.claim(&mut entry, changes);
+            if earlier != Some(&entry) || claim.is_some() {
                 self.save(&entry);
+                self.decision.writes.extend(claim);
                 self.queue_for_checks(&entry);
                 self.announce(entry);
             }
@@ -150,6 +165,7 @@ impl<'a> Deciding<'a> {
             epoch: self.epoch(),
             labels,
             finish,
+            outcome: None,
         })
     }
 
@@ -250,12 +266,20 @@ impl<'a> Deciding<'a> {
     }
 
     fn release(&mut self) {
-        if let Some(held @ Entry { state: State::UnderAlarm { grade, .. }, .. }) = self.earlier()
-            && !self.is_frozen()
+        let Some(held) = self.earlier() else { return };
+        let outcome = held
+            .outcome
+            .clone()
+            .map(|it| Outcome { is_held: it.is_held && self.distrusts(held), ..it });
+        let mut entry = Entry { outcome, ..held.clone() };
+        if let (State::UnderAlarm { grade, .. }, None, false) =
+            (&held.state, self.stored.alarm, self.is_frozen())
         {
-            let entry = Entry { state: State::Counted(grade.clone()), ..held.clone() };
+            entry.state = State::Counted(grade.clone());
+            self.decision.events.push(Event::Verdict(Box::new(entry.clone())));
+        }
+        if entry != *held {
             self.save(&entry);
-            self.decision.events.push(Event::Verdict(Box::new(entry)));
         }
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{policy, sessions};
+use crate::{outcome, policy, sessions};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -15,6 +15,7 @@ pub struct Settings {
     pub backfill: bool,
     pub reflog: bool,
     pub selection_expiry: Duration,
+    pub outcome: outcome::Settings,
     /// The share of sessions that go to the judge, if there is one.
     pub judged_share: Option<f64>,
 }
@@ -27,6 +28,7 @@ impl Default for Settings {
             backfill: false,
             reflog: true,
             selection_expiry: Duration::from_hours(24),
+            outcome: outcome::Settings::default(),
             judged_share: None,
         }
     }

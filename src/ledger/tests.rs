@@ -63,6 +63,7 @@ fn nothing() -> Stored {
         imported: Vec::new(),
         epoch: Some(1),
         alarm: None,
+        distrusted_until: None,
         counts_from: None,
     }
 }
@@ -86,7 +87,11 @@ impl Stored {
     }
 
     fn alarmed(self) -> Self {
-        Self { alarm: Some(7), ..self }
+        Self { alarm: Some(7), distrusted_until: Some(Timestamp::MAX), ..self }
+    }
+
+    fn dismissed(self) -> Self {
+        Self { alarm: None, distrusted_until: None, ..self }
     }
 
     fn fixed(self) -> Self {
@@ -106,7 +111,10 @@ fn told(decision: &Decision) -> String {
     let writes = decision.writes.iter().map(|write| match write {
         Write::Entry(entry) => format!("{}@{}", name(&entry.state), entry.epoch),
         Write::Observation(revision) => match (&revision.change.old, &revision.change.new) {
-            (_, Some(new)) => format!("{}#{}={}", new.slot.arm, revision.change.step, new.reward),
+            (_, Some(new)) => {
+                let kept = new.kept().map(|kept| format!("×{kept}")).unwrap_or_default();
+                format!("{}#{}={}{kept}", new.slot.arm, revision.change.step, new.reward)
+            }
             (old, None) => format!("-{}", old.as_ref().unwrap().slot.arm),
         },
         other => name(other),
@@ -166,9 +174,10 @@ fn what_cannot_be_seen_teaches_nothing() {
         ("an alarm holds a new grade", nothing().alarmed(), Due(run(1)),
             "recovery underalarm@1 queueforreflog settled !verdict"),
         ("and leaves a revision unsettled", counted().alarmed(), Due(run(2)), "recovery counted@1 unsettled"),
-        ("a dismissal counts what was held", held(), Released, "counted@1 codex:m#1=0.6 !verdict"),
+        ("a dismissal counts what was held", held().dismissed(), Released, "counted@1 codex:m#1=0.6 !verdict"),
+        ("unless another alarm is open", held(), Released, ""),
         ("but not what was unread", nothing().after(Due(unread())), Released, ""),
-        ("nor what a fix has left behind", held().fixed(), Released, ""),
+        ("nor what a fix has left behind", held().dismissed().fixed(), Released, ""),
     ]);
 }
 
@@ -240,4 +249,27 @@ fn five_holds_in_ten_open_one_alarm_until_it_is_dismissed() {
     alarms.open.clear();
     alarms.dismissed.insert(("codex".into(), AlarmKind::Held), NOW);
     assert_eq!(told(&check(10, &alarms)), "");
+}
+
+#[test]
+#[rustfmt::skip]
+fn an_outcome_is_a_further_observation() {
+    use crate::outcome::{Outcome, State};
+    let edited = |commits| Assessment { changes: sessions::Changes { is_incomplete: true, ..<_>::default() }, ..run(commits) };
+    let half = || Measured(Outcome { state: State::Known, kept: Some(0.5), lines: 9, ..Outcome::default() });
+    let pending = || nothing().after(Due(edited(1)));
+    check(&Configured::default(), [
+        ("changes are followed", nothing(), Due(edited(1)), "recovery counted@1 codex:m#1=0.6 claim queueforreflog settled !verdict"),
+        ("it joins the grade at its step", pending(), half(), "counted@1 codex:m#1=0.6×0.5 !outcome"),
+        ("whatever the epoch", pending().fixed(), half(), "counted@1 codex:m#1=0.6×0.5 !outcome"),
+        ("unknown is not zero", pending(), Measured(Outcome::unknown("gone")), "counted@1"),
+        ("reading the log again changes nothing", pending().after(half()), Due(edited(1)), "settled"),
+        ("a session that grows starts anew", pending().after(half()), Due(edited(2)),
+            "recovery counted@1 codex:m#1=0.7 claim queueforreflog settled !revised >reloadevidence"),
+        ("the caller replaces ours", pending().after(half()), Told(1.0), "counted@1 codex:m#1=0.6×1 !outcome"),
+        ("and has the last word", pending().after(Told(1.0)), half(), "counted@1 codex:m#1=0.6×1"),
+        ("an alarm holds it", pending().alarmed(), half(), "counted@1 !outcome"),
+        ("until it is dismissed", pending().alarmed().after(half()).dismissed(), Released, "counted@1 codex:m#1=0.6×0.5"),
+        ("a held session teaches none", nothing().after(Due(unread())), half(), "unread@1 !outcome"),
+    ]);
 }

@@ -24,6 +24,11 @@ impl Bandit {
         built_in.unwrap_or_else(|| Self::Own(name.to_owned()))
     }
 
+    /// The value of a run whose work was all thrown away.
+    pub fn floor(&self) -> f64 {
+        if matches!(self, Self::Own(_)) { 0.0 } else { 0.25 }
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Harness => "harness",

@@ -84,6 +84,23 @@ impl Belief {
         }
     }
 
+    /// The belief about a figure that `combine` makes of two independent ones.
+    pub fn joint(a: Self, b: Self, combine: impl Fn(Normal, Normal) -> Normal) -> Self {
+        let [(a_stable, a_changed, a), (b_stable, b_changed, b)] =
+            [a, b].map(|belief| match belief {
+                Self::Beta { .. } => (belief.summary(), belief.summary(), 0.0),
+                Self::Mixture { stable, changed, change } => (stable, changed, change),
+            });
+        let change = a + b - a * b;
+        let b_any = Self::Mixture { stable: b_stable, changed: b_changed, change: b }.summary();
+        let changed = Self::Mixture {
+            stable: combine(a_stable, b_changed),
+            changed: combine(a_changed, b_any),
+            change: a / change.max(f64::MIN_POSITIVE),
+        };
+        Self::Mixture { stable: combine(a_stable, b_stable), changed: changed.summary(), change }
+    }
+
     pub fn sample(self, random: &mut impl Rng) -> f64 {
         match self {
             Self::Beta { alpha, beta } => {

@@ -15,6 +15,8 @@ const LEAST_DISPERSION: f64 = 0.02;
 const USUAL_SPREAD: (f64, f64) = (0.12, 7.0);
 /// An untried arm is expected to be this much better than the average.
 const OPTIMISM: f64 = 0.05;
+/// The share of work that is usually kept, and how far arms usually lie apart in that.
+const USUAL_KEPT: (f64, f64) = (0.67, 0.07);
 /// How far an arm's mean in one context usually lies from its mean in the others.
 const CONTEXT_SPREAD: f64 = 0.10;
 
@@ -28,27 +30,59 @@ const SHARPNESS: f64 = 0.65;
 
 pub struct Estimate {
     pub belief: Belief,
-    /// Its older rewards count for little.
-    pub has_changed: bool,
+    /// The step before which its evidence counts for little.
+    pub changed_at: Option<u64>,
+}
+
+/// What is estimated of each arm.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Measure {
+    Reward,
+    Kept,
+}
+
+impl Measure {
+    fn series(self, evidence: &ArmEvidence) -> &Series {
+        if self == Self::Kept { &evidence.kept } else { &evidence.latest }
+    }
+
+    fn totals(self, evidence: &ArmEvidence, context: Option<&str>) -> Totals {
+        if self == Self::Kept {
+            evidence.totals(context).of_kept()
+        } else {
+            evidence.totals(context)
+        }
+    }
+
+    /// The step of the latest observation.
+    pub fn now(self, bandit: &BanditEvidence) -> u64 {
+        bandit
+            .arms
+            .values()
+            .filter_map(|evidence| Some(self.series(evidence).rewards.last()?.step))
+            .max()
+            .unwrap_or(0)
+    }
 }
 
 /// Also returns the bandit's [`sensitivity`].
 pub fn estimate(
     bandit: &BanditEvidence,
+    measure: Measure,
     arms: &[&Arm],
     context: Option<&str>,
 ) -> (Vec<Estimate>, f64) {
-    let assumed = assumptions(bandit, arms.len());
+    let assumed = assumptions(bandit, measure, arms.len());
     let unseen = ArmEvidence::default();
     let find = |arm: &Arm, suspected: Option<Suspected>| {
         let fix = bandit.fixed_at(arm).map(|step| Suspected { step, odds: SUSPECTED_ODDS });
-        find(bandit.arms.get(arm).unwrap_or(&unseen), context, assumed, [suspected, fix])
+        find(bandit.arms.get(arm).unwrap_or(&unseen), measure, context, assumed, [suspected, fix])
     };
     let alone: Vec<Finding> = arms.iter().map(|arm| find(arm, None)).collect();
 
     // When one arm changes, the work itself may have, and then so have the others.
     let unexplained = |(at, finding): (usize, &Finding)| {
-        Some((finding.evident.filter(|&step| !follows_fix(bandit, arms[at], step))?, at))
+        Some((finding.evident.filter(|&step| !follows_fix(bandit, measure, arms[at], step))?, at))
     };
     let latest = alone.iter().enumerate().filter_map(unexplained).max();
     let estimate = |(at, own): (usize, Finding)| {
@@ -59,10 +93,7 @@ pub fn estimate(
             _ => own,
         };
         let sharpness = if bandit.arms.contains_key(arms[at]) { SHARPNESS } else { 1.0 };
-        Estimate {
-            belief: belief(finding, sharpness),
-            has_changed: finding.change > 0.5 || own.evident.is_some(),
-        }
+        Estimate { belief: belief(finding, sharpness), changed_at: own.evident }
     };
     (alone.into_iter().enumerate().map(estimate).collect(), sensitivity(assumed.dispersion))
 }
@@ -81,6 +112,7 @@ fn belief(Finding { stable, changed, change, .. }: Finding, sharpness: f64) -> B
 /// A context starts from what the arm's other contexts show, and its own rewards take over.
 fn find(
     evidence: &ArmEvidence,
+    measure: Measure,
     context: Option<&str>,
     assumed: Assumptions,
     suspected_changes: [Option<Suspected>; 2],
@@ -88,19 +120,25 @@ fn find(
     let run = |series: &Series, totals, assumed| {
         Run::new(series, totals, assumed).find(suspected_changes.into_iter().flatten())
     };
-    let own_totals = evidence.totals(context);
-    let Some(context) = context.filter(|_| own_totals.weight() < evidence.overall.weight()) else {
-        return run(&evidence.latest, evidence.overall, assumed);
+    let (series, [overall, own_totals]) = (
+        measure.series(evidence),
+        [None, context].map(|context| measure.totals(evidence, context)),
+    );
+    let Some(context) = context.filter(|_| own_totals.weight() < overall.weight()) else {
+        return run(series, overall, assumed);
     };
-    let (own, others) = evidence.latest.split(context);
-    let borrowed = belief(run(&others, evidence.overall - own_totals, assumed), 1.0).summary();
+    let (own, others) = series.split(context);
+    let borrowed = belief(run(&others, overall - own_totals, assumed), 1.0).summary();
     let prior = Normal::new(borrowed.mean, borrowed.variance() + CONTEXT_SPREAD.powi(2));
     run(&own, own_totals, Assumptions { prior, ..assumed })
 }
 
-fn follows_fix(bandit: &BanditEvidence, arm: &Arm, step: u64) -> bool {
+fn follows_fix(bandit: &BanditEvidence, measure: Measure, arm: &Arm, step: u64) -> bool {
     let since_fix = |(fix, evidence): (u64, &ArmEvidence)| {
-        evidence.latest.count_until(step).saturating_sub(evidence.latest.count_until(fix))
+        measure
+            .series(evidence)
+            .count_until(step)
+            .saturating_sub(measure.series(evidence).count_until(fix))
     };
     bandit
         .fixed_at(arm)
@@ -109,9 +147,17 @@ fn follows_fix(bandit: &BanditEvidence, arm: &Arm, step: u64) -> bool {
 }
 
 /// Learnt from all of the bandit's arms together.
-fn assumptions(bandit: &BanditEvidence, candidates: usize) -> Assumptions {
+fn assumptions(bandit: &BanditEvidence, measure: Measure, candidates: usize) -> Assumptions {
+    let (usual_mean, usual_spread, optimism) = match measure {
+        Measure::Reward => (0.5, USUAL_SPREAD.0, OPTIMISM),
+        Measure::Kept => (USUAL_KEPT.0, USUAL_KEPT.1, 0.0),
+    };
     let totals = || {
-        bandit.arms.values().map(|evidence| evidence.overall).filter(|totals| totals.weight() > 0.0)
+        bandit
+            .arms
+            .values()
+            .map(|evidence| measure.totals(evidence, None))
+            .filter(|totals| totals.weight() > 0.0)
     };
     let (scatter, of_coins) =
         totals().map(Totals::scatter).fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
@@ -120,25 +166,26 @@ fn assumptions(bandit: &BanditEvidence, candidates: usize) -> Assumptions {
 
     // An arm's mean counts as far as it is known.
     let means = || {
-        let thin = dispersion / 4.0 / USUAL_SPREAD.0.powi(2);
+        let thin = dispersion / 4.0 / usual_spread.powi(2);
         totals().map(move |totals| {
             (totals.weight() / (totals.weight() + thin), totals.sum / totals.weight())
         })
     };
     let known: f64 = means().map(|(weight, _)| weight).sum();
-    let average = (0.5 + means().map(|(weight, mean)| weight * mean).sum::<f64>()) / (1.0 + known);
+    let average =
+        (usual_mean + means().map(|(weight, mean)| weight * mean).sum::<f64>()) / (1.0 + known);
     let apart: f64 = means().map(|(weight, mean)| weight * (mean - average).powi(2)).sum();
-    let spread = (apart + USUAL_SPREAD.1 * USUAL_SPREAD.0.powi(2)) / (known + USUAL_SPREAD.1);
+    let spread = (apart + USUAL_SPREAD.1 * usual_spread.powi(2)) / (known + USUAL_SPREAD.1);
 
     // Each arm is rechecked at a rate that goes with the root of its hazard, so this keeps the
     // cost of rechecking the same however many arms there are, and however noisy.
     let hazard = HAZARD * (6.0 / candidates.max(4) as f64).powi(2) * sensitivity(dispersion);
-    let typical = average + OPTIMISM;
+    let typical = average + optimism;
     Assumptions {
         prior: Normal::new(typical, spread),
         typical,
         dispersion,
         hazard,
-        now: bandit.now(),
+        now: measure.now(bandit),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::sampler::Sampler;
-use super::{Arm, Bandit, Names, Posterior, Query, Totals};
+use super::{Arm, Bandit, Names, OutcomeSums, Query, Totals, Valued};
 use crate::hash;
 
 /// How many of an arm's latest rewards the policy looks at one by one.
@@ -23,6 +23,14 @@ pub struct Slot {
 pub struct Observation {
     pub slot: Slot,
     pub reward: f64,
+    /// `None` for as long as it is not known.
+    pub outcome: Option<Valued>,
+}
+
+impl Observation {
+    pub fn kept(&self) -> Option<f64> {
+        self.outcome?.kept
+    }
 }
 
 /// An observation was added, revised or withdrawn.
@@ -37,8 +45,23 @@ pub struct Change {
 impl Change {
     /// What to add to each slot's totals.
     pub fn deltas(&self) -> impl Iterator<Item = (&Slot, Totals)> {
-        let removed = self.old.iter().map(|old| (&old.slot, Totals::of(old.reward, -1)));
-        removed.chain(self.new.iter().map(|new| (&new.slot, Totals::of(new.reward, 1))))
+        let removed = self.old.iter().map(|old| (&old.slot, Totals::of(old, -1)));
+        removed.chain(self.new.iter().map(|new| (&new.slot, Totals::of(new, 1))))
+    }
+
+    /// Whether a reward or an outcome goes without another taking its place.
+    pub fn withdraws(&self) -> bool {
+        self.new.as_ref().is_none_or(|new| {
+            new.kept().is_none() && self.old.as_ref().is_some_and(|old| old.kept().is_some())
+        })
+    }
+
+    /// Whether the reward stays as it was.
+    pub fn is_outcome(&self) -> bool {
+        self.old
+            .as_ref()
+            .zip(self.new.as_ref())
+            .is_some_and(|(old, new)| (&old.slot, old.reward) == (&new.slot, new.reward))
     }
 }
 
@@ -46,7 +69,7 @@ impl Change {
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub totals: Vec<(Slot, Totals)>,
-    /// The last [`WINDOW`] rewards of each raw arm.
+    /// The last [`WINDOW`] rewards of each raw arm, and as many outcomes.
     pub latest: Vec<Latest>,
     /// The step of the harness bandit at which each harness was last fixed.
     pub fixes: BTreeMap<String, u64>,
@@ -57,6 +80,7 @@ pub struct Latest {
     pub bandit: Bandit,
     pub arm: String,
     pub rewards: Vec<Reward>,
+    pub kept: Vec<Reward>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -120,6 +144,8 @@ pub(super) struct ArmEvidence {
     pub overall: Totals,
     by_context: BTreeMap<String, Totals>,
     pub latest: Series,
+    /// The latest shares kept, each at the step of its reward.
+    pub kept: Series,
 }
 
 impl ArmEvidence {
@@ -138,9 +164,13 @@ impl ArmEvidence {
 pub struct BanditEvidence {
     pub(super) arms: BTreeMap<Arm, ArmEvidence>,
     fixes: BTreeMap<String, u64>,
+    pub(super) floor: f64,
 }
 
 impl BanditEvidence {
+    pub fn outcomes(&self) -> OutcomeSums {
+        self.arms.values().map(|evidence| evidence.overall).sum::<Totals>().outcomes
+    }
     /// The arms that have been observed, in order.
     pub fn seen(&self) -> impl Iterator<Item = &Arm> {
         self.arms.keys()
@@ -148,12 +178,6 @@ impl BanditEvidence {
 
     pub fn totals(&self, arm: &Arm, context: Option<&str>) -> Totals {
         self.arms.get(arm).map(|evidence| evidence.totals(context)).unwrap_or_default()
-    }
-
-    /// The step of the latest observation.
-    pub(super) fn now(&self) -> u64 {
-        let last = self.arms.values().filter_map(|evidence| evidence.latest.rewards.last());
-        last.map(|reward| reward.step).max().unwrap_or(0)
     }
 
     /// The step at which the arm's harness was last fixed.
@@ -177,8 +201,10 @@ impl Evidence {
         for (slot, totals) in snapshot.totals {
             all.evidence(&slot.bandit, &slot.arm, names).add(&slot.context, totals);
         }
-        for Latest { bandit, arm, rewards } in snapshot.latest {
-            all.evidence(&bandit, &arm, names).latest.merge(&rewards);
+        for Latest { bandit, arm, rewards, kept } in snapshot.latest {
+            let evidence = all.evidence(&bandit, &arm, names);
+            evidence.latest.merge(&rewards);
+            evidence.kept.merge(&kept);
         }
         all.set_fixes(snapshot.fixes);
         all
@@ -188,16 +214,11 @@ impl Evidence {
         self.by_name.get(bandit).unwrap_or(&self.unknown)
     }
 
-    /// Every observed arm's posterior, by bandit, the best first.
-    pub fn posteriors(&self) -> BTreeMap<String, Vec<Posterior>> {
-        let observed = self.by_name.iter().filter(|(_, evidence)| !evidence.arms.is_empty());
-        let posteriors = |(bandit, evidence): (&Bandit, &BanditEvidence)| {
-            let posterior = |arm: &Arm| Posterior::new(arm, evidence.totals(arm, None));
-            let mut arms: Vec<Posterior> = evidence.seen().map(posterior).collect();
-            arms.sort_by(|a, b| b.mean.total_cmp(&a.mean));
-            (bandit.to_string(), arms)
-        };
-        observed.map(posteriors).collect()
+    pub fn observed(&self) -> impl Iterator<Item = &Bandit> {
+        self.by_name
+            .iter()
+            .filter(|(_, evidence)| !evidence.arms.is_empty())
+            .map(|(bandit, _)| bandit)
     }
 
     pub fn sampler(&mut self, query: Query) -> Arc<Sampler> {
@@ -220,17 +241,21 @@ impl Evidence {
 
     /// Not for a withdrawal, which moves an older reward up into the window: only the store has that.
     pub fn apply(&mut self, change: &Change, names: &Names) {
-        let Some(Observation { slot, reward }) = &change.new else { return };
+        let Some(new @ Observation { slot, reward, .. }) = &change.new else { return };
         let evidence = self.evidence(&slot.bandit, &slot.arm, names);
         for (slot, delta) in change.deltas() {
             evidence.add(&slot.context, delta);
         }
         evidence.latest.merge(&[Reward::new(change.step, *reward, &slot.context)]);
+        if let Some(kept) = new.kept() {
+            evidence.kept.merge(&[Reward::new(change.step, kept, &slot.context)]);
+        }
     }
 
     fn evidence(&mut self, bandit: &Bandit, raw_arm: &str, names: &Names) -> &mut ArmEvidence {
         self.last_sampler = None;
-        let arms = &mut self.by_name.entry(bandit.clone()).or_default().arms;
-        arms.entry(names.arm(bandit, raw_arm)).or_default()
+        let evidence = self.by_name.entry(bandit.clone()).or_default();
+        evidence.floor = bandit.floor();
+        evidence.arms.entry(names.arm(bandit, raw_arm)).or_default()
     }
 }

@@ -7,11 +7,13 @@ mod change;
 mod estimate;
 mod evidence;
 pub mod names;
+mod outcomes;
 mod posterior;
 mod sampler;
 mod selection;
 mod settings;
 mod totals;
+mod value;
 mod withholding;
 
 pub use arm::{Arm, Bandit};
@@ -19,9 +21,10 @@ pub use evidence::{
     BanditEvidence, Change, Evidence, Latest, Observation, Reward, Slot, Snapshot, WINDOW,
 };
 pub use names::Names;
-pub use posterior::{Posterior, chances_of_being_best};
+pub use outcomes::{LearnFrom, OutcomeSums, Valued};
+pub use posterior::{Posterior, chances_of_being_best, interval};
 pub use sampler::{Explained, Pick};
-pub use selection::{Candidate, Policy, Query};
+pub use selection::{Candidate, Policy, Prospect, Query};
 pub use settings::Settings;
 pub use totals::Totals;
 pub use withholding::{Trial, withhold};

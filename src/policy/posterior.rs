@@ -18,6 +18,10 @@ pub struct Posterior {
     pub high: f64,
     pub observations: i64,
     pub rewarded: i64,
+    /// How many outcomes are known, and the mean of their shares kept.
+    #[serde(default)]
+    pub outcomes: i64,
+    pub kept: Option<f64>,
 }
 
 impl Posterior {
@@ -26,19 +30,34 @@ impl Posterior {
         let (low, high) = interval(alpha, beta);
         let arm = arm.to_string();
         let Totals { observations, rewarded, .. } = totals;
-        Self { arm, alpha, beta, mean: alpha / (alpha + beta), low, high, observations, rewarded }
+        Self {
+            arm,
+            alpha,
+            beta,
+            mean: alpha / (alpha + beta),
+            low,
+            high,
+            observations,
+            rewarded,
+            outcomes: totals.outcomes.known,
+            kept: totals.outcomes.mean_kept(),
+        }
     }
 }
 
 /// Estimated from seeded draws, so the same posteriors always give the same chances.
 pub fn chances_of_being_best(arms: &[&Posterior]) -> Vec<f64> {
+    chances_among(&Vec::from_iter(
+        arms.iter().map(|arm| Belief::Beta { alpha: arm.alpha, beta: arm.beta }),
+    ))
+}
+
+pub(super) fn chances_among(arms: &[Belief]) -> Vec<f64> {
     const DRAWS: u32 = 4000;
     let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
     let mut wins = vec![0_u32; arms.len()];
     for _ in 0..DRAWS {
-        let draws = arms
-            .iter()
-            .map(|arm| Belief::Beta { alpha: arm.alpha, beta: arm.beta }.sample(&mut random));
+        let draws = arms.iter().map(|arm| arm.sample(&mut random));
         if let Some((best, _)) = draws.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)) {
             wins[best] += 1;
         }
@@ -46,7 +65,8 @@ pub fn chances_of_being_best(arms: &[&Posterior]) -> Vec<f64> {
     wins.into_iter().map(|wins| f64::from(wins) / f64::from(DRAWS)).collect()
 }
 
-fn interval(alpha: f64, beta: f64) -> (f64, f64) {
+/// The central 95% of a Beta distribution.
+pub fn interval(alpha: f64, beta: f64) -> (f64, f64) {
     let quantile = |share: f64| {
         let (mut low, mut high) = (0.0_f64, 1.0_f64);
         for _ in 0..32 {

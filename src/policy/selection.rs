@@ -3,10 +3,11 @@
 use serde::Deserialize;
 
 use super::belief::Belief;
-use super::estimate::{Estimate, FRESH_OBSERVATIONS, estimate};
+use super::estimate::{Estimate, FRESH_OBSERVATIONS, Measure, estimate};
 use super::evidence::{ArmEvidence, BanditEvidence};
+use super::posterior::chances_among;
 use super::sampler::{Contender, Reserve, Sampler};
-use super::{Arm, Bandit};
+use super::{Arm, Bandit, LearnFrom, value};
 use crate::bounded::{Fraction, NonNegative};
 
 /// The share of picks set aside for the arms of freshly fixed harnesses, all together.
@@ -16,6 +17,9 @@ const RECHECK_SHARE: f64 = 0.005;
 /// That share is cut so that it is expected to cost no more than this per selection.
 const RECHECK_BUDGET: f64 = 0.001;
 
+/// How many of an arm's rewards a change is reported for.
+const NEWS_FOR: usize = 100;
+
 /// The `[policy]` table of the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,6 +27,7 @@ pub struct Policy {
     pub kind: Kind,
     pub decay: Fraction,
     pub cost_weight: NonNegative,
+    pub learn_from: Option<LearnFrom>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -34,7 +39,12 @@ pub enum Kind {
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { kind: Kind::Adaptive, decay: Fraction(1.0), cost_weight: NonNegative(0.05) }
+        Self {
+            kind: Kind::Adaptive,
+            decay: Fraction(1.0),
+            cost_weight: NonNegative(0.05),
+            learn_from: None,
+        }
     }
 }
 
@@ -55,7 +65,20 @@ pub struct Candidate {
     pub cost: f64,
 }
 
+/// What `select` expects of an arm.
+#[derive(Clone, Copy, Debug)]
+pub struct Prospect {
+    pub value: f64,
+    /// The chance that no other arm's is higher. `None` if outcomes play no part.
+    pub best: Option<f64>,
+}
+
 impl Policy {
+    /// `usual` is the store's choice, for a configuration that makes none.
+    pub fn or_learning_from(self, usual: LearnFrom) -> Self {
+        Self { learn_from: self.learn_from.or(Some(usual)), ..self }
+    }
+
     pub fn sampler(
         &self,
         bandit: &BanditEvidence,
@@ -63,31 +86,69 @@ impl Policy {
         context: Option<&str>,
     ) -> Sampler {
         let arms: Vec<&Arm> = candidates.iter().map(|candidate| &candidate.arm).collect();
-        let (beliefs, reserves): (Vec<Estimate>, _) = match self.kind {
+        let (estimates, reserves) = self.estimates(bandit, &arms, context);
+        let contender = |(candidate, Estimate { belief, changed_at }): (Candidate, _)| Contender {
+            observations: bandit.totals(&candidate.arm, context).observations,
+            penalty: candidate.cost * self.cost_weight.0,
+            has_changed: changed_at.is_some_and(|step| is_news(bandit, &candidate.arm, step)),
+            arm: candidate.spelling,
+            belief,
+            chance_alone: Default::default(),
+        };
+        Sampler {
+            contenders: candidates.into_iter().zip(estimates).map(contender).collect(),
+            reserves,
+        }
+    }
+
+    pub fn prospects(
+        &self,
+        bandit: &BanditEvidence,
+        arms: &[&Arm],
+        context: Option<&str>,
+    ) -> Vec<Prospect> {
+        let beliefs =
+            Vec::from_iter(self.estimates(bandit, arms, context).0.iter().map(|it| it.belief));
+        let chances =
+            (self.uses_outcomes() && bandit.outcomes().known > 0).then(|| chances_among(&beliefs));
+        let prospect = |(at, belief): (usize, &Belief)| Prospect {
+            value: belief.summary().mean,
+            best: chances.as_ref().map(|all| all[at]),
+        };
+        beliefs.iter().enumerate().map(prospect).collect()
+    }
+
+    fn uses_outcomes(&self) -> bool {
+        self.learn_from != Some(LearnFrom::Grade)
+    }
+
+    fn estimates(
+        &self,
+        bandit: &BanditEvidence,
+        arms: &[&Arm],
+        context: Option<&str>,
+    ) -> (Vec<Estimate>, Vec<Reserve>) {
+        let valued = |rewards| {
+            if self.uses_outcomes() {
+                value::of_rewards(bandit, arms, context, rewards)
+            } else {
+                rewards
+            }
+        };
+        match self.kind {
             Kind::Adaptive => {
-                let (estimates, sensitivity) = estimate(bandit, &arms, context);
-                let recheck = recheck(bandit, &arms, &estimates, sensitivity);
-                (estimates, probation(bandit, &arms).into_iter().chain(recheck).collect())
+                let (rewards, sensitivity) = estimate(bandit, Measure::Reward, arms, context);
+                let estimates = valued(rewards);
+                let recheck = recheck(bandit, arms, &estimates, sensitivity);
+                (estimates, probation(bandit, arms).into_iter().chain(recheck).collect())
             }
             Kind::Plain => {
                 let plain = |arm: &&Arm| Estimate {
                     belief: self.plain(bandit, arm, context),
-                    has_changed: false,
+                    changed_at: None,
                 };
-                (arms.iter().map(plain).collect(), Vec::new())
+                (valued(arms.iter().map(plain).collect()), Vec::new())
             }
-        };
-        let contender = |(candidate, Estimate { belief, has_changed }): (Candidate, _)| Contender {
-            observations: bandit.totals(&candidate.arm, context).observations,
-            penalty: candidate.cost * self.cost_weight.0,
-            arm: candidate.spelling,
-            belief,
-            has_changed,
-            chance_alone: Default::default(),
-        };
-        Sampler {
-            contenders: candidates.into_iter().zip(beliefs).map(contender).collect(),
-            reserves,
         }
     }
 
@@ -98,7 +159,8 @@ impl Policy {
         match bandit.arms.get(arm).filter(|_| self.decay.0 < 1.0) {
             None => Belief::Beta { alpha: totals.alpha(), beta: totals.beta() },
             Some(evidence) => {
-                let (weight, sum) = decayed(evidence, context, self.decay.0, bandit.now());
+                let (weight, sum) =
+                    decayed(evidence, context, self.decay.0, Measure::Reward.now(bandit));
                 Belief::Beta { alpha: 1.0 + sum, beta: 1.0 + (weight - sum).max(0.0) }
             }
         }
@@ -128,6 +190,12 @@ fn decayed(evidence: &ArmEvidence, context: Option<&str>, decay: f64, now: u64) 
             fade(steps) * mean_fade * (totals.sum - series.sum_of(series.rewards.len())).max(0.0);
     }
     (weight, sum)
+}
+
+/// A change stops being news once the arm has been measured well since.
+fn is_news(bandit: &BanditEvidence, arm: &Arm, step: u64) -> bool {
+    let latest = bandit.arms.get(arm).map(|evidence| &evidence.latest);
+    latest.is_some_and(|latest| latest.rewards.len() - latest.count_until(step) < NEWS_FOR)
 }
 
 fn probation(bandit: &BanditEvidence, arms: &[&Arm]) -> Vec<Reserve> {

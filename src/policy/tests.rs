@@ -18,7 +18,11 @@ fn history(random: &mut Xoshiro256PlusPlus) -> Evidence {
             arm: arm.into(),
             context: ["x", "y"][step as usize % 2].into(),
         };
-        let new = Observation { slot, reward: mean + random.random_range(-0.2..0.2) };
+        let new = Observation {
+            slot,
+            reward: mean + random.random_range(-0.2..0.2),
+            outcome: (step % 3 == 0).then_some(super::Valued { kept: Some(0.5), value: 0.4 }),
+        };
         all.apply(&Change { step, old: None, new: Some(new) }, &Names::default());
     }
     all.set_fixes([("d".to_owned(), 690)].into());

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::{Observation, OutcomeSums};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Totals {
     pub observations: i64,
@@ -10,6 +12,7 @@ pub struct Totals {
     pub sum: f64,
     /// Imported evidence has none.
     pub squares: f64,
+    pub outcomes: OutcomeSums,
     /// The part of `observations` and `sum` that was imported.
     imported: Imported,
 }
@@ -24,17 +27,26 @@ struct Imported {
 
 impl Totals {
     pub fn observed(observations: i64, rewarded: i64, sum: f64, squares: f64) -> Self {
-        Self { observations, rewarded, sum, squares, imported: Imported::default() }
+        Self { observations, rewarded, sum, squares, ..Self::default() }
     }
 
     pub fn imported(observations: i64, rewarded: i64, sum: f64, weight: f64) -> Self {
         let imported = Imported { observations, sum, weight };
-        Self { observations, rewarded, sum, squares: 0.0, imported }
+        Self { observations, rewarded, sum, imported, ..Self::default() }
     }
 
-    pub(super) fn of(reward: f64, times: i64) -> Self {
+    pub(super) fn of(&Observation { reward, outcome, .. }: &Observation, times: i64) -> Self {
         let sum = times as f64 * reward;
-        Self::observed(times, times * i64::from(reward > 0.5), sum, sum * reward)
+        let outcomes = OutcomeSums::default().plus(OutcomeSums::of(reward, outcome), times);
+        Self {
+            outcomes,
+            ..Self::observed(times, times * i64::from(reward > 0.5), sum, sum * reward)
+        }
+    }
+
+    /// The same sums over the shares that were kept.
+    pub fn of_kept(self) -> Self {
+        Self::observed(self.outcomes.known, 0, self.outcomes.kept, self.outcomes.kept_squares)
     }
 
     /// How many rewards the sum is over.
@@ -66,6 +78,12 @@ impl Totals {
             && close(self.sum, other.sum)
             && close(self.squares, other.squares)
             && close(self.weight(), other.weight())
+            && self
+                .outcomes
+                .figures()
+                .into_iter()
+                .zip(other.outcomes.figures())
+                .all(|(a, b)| close(a, b))
     }
 }
 
@@ -75,6 +93,7 @@ impl std::ops::AddAssign for Totals {
         self.rewarded += other.rewarded;
         self.sum += other.sum;
         self.squares += other.squares;
+        self.outcomes = self.outcomes.plus(other.outcomes, 1);
         self.imported.observations += other.imported.observations;
         self.imported.sum += other.imported.sum;
         self.imported.weight += other.imported.weight;
@@ -98,6 +117,7 @@ impl std::ops::Sub for Totals {
             rewarded: self.rewarded - other.rewarded,
             sum: self.sum - other.sum,
             squares: self.squares - other.squares,
+            outcomes: self.outcomes.plus(other.outcomes, -1),
             imported: Imported {
                 observations: self.imported.observations - other.imported.observations,
                 sum: self.imported.sum - other.imported.sum,
@@ -109,6 +129,10 @@ impl std::ops::Sub for Totals {
 
 impl fmt::Display for Totals {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} observations that sum to {:.6}", self.observations, self.sum)
+        write!(formatter, "{} observations that sum to {:.6}", self.observations, self.sum)?;
+        match self.outcomes.known {
+            0 => Ok(()),
+            known => write!(formatter, ", with {known} outcomes worth {:.6}", self.outcomes.value),
+        }
     }
 }

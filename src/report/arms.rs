@@ -16,7 +16,10 @@ const BAR_HEADING: &str = "0   95% INTERVAL   1";
 pub struct ArmSummary {
     #[serde(flatten)]
     pub posterior: Posterior,
-    /// The chance that this arm has the highest mean.
+    /// The estimate that `select` maximises, before costs.
+    #[serde(default)]
+    pub value: f64,
+    /// The chance that this arm has the highest value, or without outcomes the highest mean.
     pub best: f64,
     #[serde(flatten)]
     pub counts: PickCounts,
@@ -38,15 +41,20 @@ pub fn table(arms: &[ArmSummary], screen: &mut Screen) {
         "ARM",
         ">MEAN",
         BAR_HEADING,
+        "~>KEPT",
+        "~>VALUE",
         ">BEST",
         ">SEEN",
-        ">PICKS",
+        "?>OUTCOMES",
+        "?>PICKS",
         "?>EXPIRED",
         "?>ALPHA",
         "?>BETA",
         "+STATE",
     ]);
-    for ArmSummary { posterior, best, counts, standing } in arms {
+    let has_outcomes = arms.iter().any(|arm| arm.posterior.outcomes > 0);
+    let if_outcomes = |cell: String| if has_outcomes { cell } else { String::new() };
+    for ArmSummary { posterior, value, best, counts, standing } in arms {
         let state = match standing.cooldown_until {
             Some(until) if !standing.disabled => {
                 format!("cooling down, free {}", relative(until, screen.now))
@@ -55,8 +63,11 @@ pub fn table(arms: &[ArmSummary], screen: &mut Screen) {
             _ => standing.to_string(),
         };
         table.row(posterior_cells(posterior).into_iter().chain([
+            if_outcomes(posterior.kept.map_or("-".into(), percent)),
+            if_outcomes(format!("{value:.2}")),
             percent(*best),
             posterior.observations.to_string(),
+            if_outcomes(posterior.outcomes.to_string()),
             counts.picks.to_string(),
             counts.expired.to_string(),
             format!("{:.1}", posterior.alpha),

@@ -45,6 +45,7 @@ pub fn show(audit: &Audit, screen: &mut Screen) {
         ]);
     }
     table.show(screen);
+    show_outcomes(audit, screen);
     audit.versions.iter().for_each(|version| show_unread(version, screen));
 
     if audit.disagreements.is_empty() {
@@ -62,6 +63,28 @@ pub fn show(audit: &Audit, screen: &mut Screen) {
             case.unaccounted_commits.to_string(),
         ]);
     }
+    table.show(screen);
+}
+
+fn show_outcomes(audit: &Audit, screen: &mut Screen) {
+    if audit.outcomes.is_empty() {
+        return;
+    }
+    let mut table = Table::new(&[
+        "OUTCOMES",
+        ">KNOWN",
+        ">UNKNOWN",
+        ">PENDING",
+        ">SHARE KNOWN",
+        ">COMMITS EXPLAINED",
+    ]);
+    for (harness, it) in &audit.outcomes {
+        let counts = [it.known, it.unknown, it.pending].map(|count| count.to_string());
+        let shares =
+            [it.known_share, it.explained_share].map(|share| share.map_or("-".into(), percent));
+        table.row([harness.clone()].into_iter().chain(counts).chain(shares));
+    }
+    screen.line("");
     table.show(screen);
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::arms::ArmSummary;
 use crate::ledger::epochs::Epoch;
 use crate::ledger::overview::Counts;
 use crate::ledger::{Alarm, AlarmKind, Status};
-use crate::policy::Posterior;
+
 use crate::text::printable;
 
 /// Each by harness, or by bandit.
@@ -15,7 +16,8 @@ pub struct Stored {
     pub epochs: BTreeMap<String, Epoch>,
     pub alarms: Vec<Alarm>,
     pub unrecognised: usize,
-    pub posteriors: BTreeMap<String, Vec<Posterior>>,
+    pub posteriors: BTreeMap<String, Vec<ArmSummary>>,
+    pub stale_repositories: usize,
 }
 
 /// `backlog` is `None` if no daemon answers, and `stored` where there is no store.
@@ -74,22 +76,43 @@ impl Gauges {
         self.add("alarm_open", "Whether an alarm is open.", ["harness", "kind"], open);
         let unrecognised = [([], stored.unrecognised)];
         self.add("unrecognised_logs", "Watched logs that no reader recognises.", [], unrecognised);
+        self.add(
+            "stale_repositories",
+            "Repositories that outcomes wait for a fetch of.",
+            [],
+            [([], stored.stale_repositories)],
+        );
         let epochs = epochs.iter().map(|(harness, epoch)| ([harness.as_str()], epoch.number));
         self.add("epoch", "The present epoch, which rises with each fix.", ["harness"], epochs);
     }
 
     fn posteriors(&mut self, stored: &Stored) {
         let bandits = &stored.posteriors;
-        let mut add = |name, help, figure: fn(&Posterior) -> f64| {
+        let mut add = |name, help, figure: fn(&ArmSummary) -> Option<f64>| {
             let samples = bandits.iter().flat_map(|(bandit, arms)| {
-                arms.iter().map(move |arm| ([bandit.as_str(), arm.arm.as_str()], figure(arm)))
+                arms.iter().filter_map(move |arm| {
+                    Some(([bandit.as_str(), arm.posterior.arm.as_str()], figure(arm)?))
+                })
             });
             self.add(name, help, ["bandit", "arm"], samples);
         };
-        add("posterior_mean", "An arm's expected reward.", |arm| arm.mean);
-        add("posterior_low", "The lower end of the mean's 95% interval.", |arm| arm.low);
-        add("posterior_high", "The upper end of the mean's 95% interval.", |arm| arm.high);
-        add("observations", "The rewards that an arm has had.", |arm| arm.observations as f64);
+        add("posterior_mean", "An arm's expected reward.", |arm| Some(arm.posterior.mean));
+        add("posterior_low", "The lower end of the mean's 95% interval.", |arm| {
+            Some(arm.posterior.low)
+        });
+        add("posterior_high", "The upper end of the mean's 95% interval.", |arm| {
+            Some(arm.posterior.high)
+        });
+        add("observations", "The rewards that an arm has had.", |arm| {
+            Some(arm.posterior.observations as f64)
+        });
+        add("outcomes", "The known outcomes that an arm has had.", |arm| {
+            Some(arm.posterior.outcomes as f64)
+        });
+        add("kept_ratio", "The mean share of an arm's work that was kept.", |arm| {
+            arm.posterior.kept
+        });
+        add("value", "The estimate that select maximises.", |arm| Some(arm.value));
     }
 
     fn add<'a, const N: usize>(

@@ -7,9 +7,10 @@ use super::table::Table;
 use crate::ledger::audit::commits::ReflogFinding;
 use crate::ledger::overrides::Action;
 use crate::ledger::{Entry, Score, State, Status};
+use crate::outcome::{self, Outcome};
 use crate::policy::Names;
 use crate::sessions::work::Signals;
-use crate::text::{clock, count, relative};
+use crate::text::{clock, count, percent, relative};
 
 /// What is shown of a session among others.
 pub struct SessionRow<'a> {
@@ -19,6 +20,8 @@ pub struct SessionRow<'a> {
     pub status: Status,
     pub is_history: bool,
     pub grade: Option<f64>,
+    pub outcome: Option<&'a Outcome>,
+    pub value: Option<f64>,
     pub reason: Option<String>,
     pub ended: Timestamp,
     pub signals: &'a Signals,
@@ -33,6 +36,8 @@ impl<'a> SessionRow<'a> {
             status: entry.status(),
             is_history: matches!(entry.state, State::History(_)),
             grade: entry.grade(),
+            outcome: entry.outcome.as_ref(),
+            value: entry.value(),
             reason: entry.reason(),
             ended: entry.record.ended,
             signals: &entry.record.signals,
@@ -50,18 +55,44 @@ impl<'a> SessionRow<'a> {
         words.join(" ")
     }
 
+    pub fn outcome_line(&self) -> String {
+        let mut words = vec![format!("{:<8} {} {}", "outcome", self.harness, self.session)];
+        words.extend(self.arm.iter().map(|arm| format!("arm={arm}")));
+        let figures = [
+            ("grade", self.grade),
+            ("kept", self.outcome.and_then(|it| it.kept)),
+            ("value", self.value),
+        ];
+        words.extend(
+            figures.iter().filter_map(|(name, figure)| Some(format!("{name}={:.2}", (*figure)?))),
+        );
+        words.extend(self.outcome.map(|outcome| format!("[{}]", fate(outcome))));
+        words.join(" ")
+    }
+
+    /// The share, or else the state.
+    pub(super) fn kept(&self) -> String {
+        self.outcome
+            .map(|it| it.kept.map_or(it.state.name().to_owned(), percent))
+            .unwrap_or_default()
+    }
+
     pub(super) fn arm_or_harness(&self) -> &str {
         self.arm.as_deref().unwrap_or(self.harness)
     }
 }
 
 pub fn table<'a>(rows: impl IntoIterator<Item = SessionRow<'a>>, screen: &mut Screen) {
-    let mut table = Table::new(&["SESSION", "STATUS", ">GRADE", ">ENDED", "+ARM", "+WORK"]);
+    let mut table = Table::new(&[
+        "SESSION", "STATUS", ">GRADE", "~>KEPT", "~>VALUE", "?>ENDED", "+ARM", "+WORK",
+    ]);
     for row in rows {
         table.row([
             row.session.to_owned(),
             if row.is_history { "history".to_owned() } else { row.status.to_string() },
             grade(row.grade),
+            row.kept(),
+            row.value.map(|value| format!("{value:.2}")).unwrap_or_default(),
             relative(row.ended, screen.now),
             row.arm_or_harness().to_owned(),
             row.reason.unwrap_or_else(|| headline(row.signals)),
@@ -96,6 +127,28 @@ pub fn itemise(entry: &Entry, names: &Names, screen: &mut Screen) {
         screen.line(format!("  {:>+6.2}   {}", item.points, item.why));
     }
     screen.line(format!("  = {:>4}   grade", grade(row.grade)));
+    list("outcome", row.outcome.map(fate), screen);
+    let files = row.outcome.iter().flat_map(|outcome| &outcome.files).map(|file| {
+        let since = file.at.map(|at| format!(", since {}", clock(at))).unwrap_or_default();
+        format!("{}: {} of {}{since}", file.path, file.kept, count(file.lines, "line"))
+    });
+    list("kept", files, screen);
+    list("value", row.value.map(|value| format!("{value:.2}")), screen);
+}
+
+fn fate(outcome: &Outcome) -> String {
+    let mut text = match (outcome.kept, outcome.state) {
+        (Some(kept), _) if outcome.is_callers => format!("{} kept, says the caller", percent(kept)),
+        (Some(kept), _) => format!("{} of {} kept", percent(kept), count(outcome.lines, "line")),
+        (None, outcome::State::None) => "nothing to keep".to_owned(),
+        (None, state) => {
+            format!("{}: {}", state.name(), outcome.why.as_deref().unwrap_or_default())
+        }
+    };
+    if outcome.is_held {
+        text += ", held by an alarm";
+    }
+    text
 }
 
 /// What the store knows of a session besides its grade.

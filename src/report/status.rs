@@ -11,6 +11,7 @@ use super::Screen;
 use super::table::Table;
 use crate::ledger::Alarm;
 use crate::ledger::overview::{Counts, JudgeStatus};
+use crate::policy::LearnFrom;
 use crate::policy::availability::{Cooldown, Disabled};
 use crate::text::{count, relative};
 
@@ -37,6 +38,11 @@ pub struct Overview {
     pub unrecognised: Vec<String>,
     /// Paths that cannot be read, with the cause.
     pub unreadable: BTreeMap<String, String>,
+    pub learn_from: Option<LearnFrom>,
+    pub advice: Option<String>,
+    /// Those that must be fetched, with the number of outcomes that wait for each.
+    #[serde(default)]
+    pub stale_repositories: BTreeMap<String, u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -111,7 +117,16 @@ fn notes(overview: &Overview, now: Timestamp) -> Vec<String> {
         (overview.unrecognised.len() + overview.unreadable.len()).saturating_sub(PATHS_SHOWN);
     let paths = unrecognised.chain(unreadable).take(PATHS_SHOWN);
     let more = (more > 0).then(|| format!("and {more} more, which --json lists"));
-    cooling.chain(disabled).chain(paths).chain(more).collect()
+    let stale = overview.stale_repositories.iter().map(|(repository, &waiting)| {
+        format!("{repository} needs a `git fetch`, for {}", count(waiting, "pending outcome"))
+    });
+    cooling
+        .chain(disabled)
+        .chain(paths)
+        .chain(more)
+        .chain(stale)
+        .chain(overview.advice.clone())
+        .collect()
 }
 
 fn counts(overview: &Overview) -> Table {

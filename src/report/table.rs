@@ -28,6 +28,8 @@ struct Column {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum WhenTight {
     Stay,
+    /// It stays, unless it is empty.
+    StayIfUsed,
     /// It moves to a line of its own below its row.
     Spill,
     Hide,
@@ -35,21 +37,25 @@ enum WhenTight {
 
 impl Table {
     /// A heading may begin with `>` to align its column right. Where the table would be too wide,
-    /// columns marked `?` are left out, and those marked `+` move below their row.
+    /// columns marked `?` are left out, and those marked `+` move below their row. Those, and any
+    /// marked `~`, are left out if they are empty.
     pub fn new(headings: &[&str]) -> Self {
         let column = |(at, heading): (usize, &&str)| Column {
             at,
             width: 0,
-            right_aligned: heading.trim_start_matches(['?', '+']).starts_with('>'),
+            right_aligned: heading.trim_start_matches(['?', '+', '~']).starts_with('>'),
             when_tight: match heading.chars().next() {
                 Some('?') => WhenTight::Hide,
                 Some('+') => WhenTight::Spill,
+                Some('~') => WhenTight::StayIfUsed,
                 _ => WhenTight::Stay,
             },
         };
         let mut table =
             Self { columns: headings.iter().enumerate().map(column).collect(), rows: Vec::new() };
-        table.row(headings.iter().map(|text| text.trim_start_matches(['?', '+', '>']).to_owned()));
+        table.row(
+            headings.iter().map(|text| text.trim_start_matches(['?', '+', '~', '>']).to_owned()),
+        );
         table
     }
 

@@ -52,6 +52,7 @@ methods! {
     "finish": Finish => Finished,
     "ended": Ended => Noted,
     "reward": Reward => Posterior,
+    "outcome": Outcome => Told,
     "arms": Arms => Vec<ArmSummary>,
     "disable": Disable => Switched,
     "enable": Enable => Switched,
@@ -255,6 +256,35 @@ pub struct Reward {
     /// A later reward with the same key replaces this one
     #[arg(long)]
     pub key: Option<Name>,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[group(skip)]
+#[serde(deny_unknown_fields)]
+pub struct Outcome {
+    /// The run's log
+    #[arg(long)]
+    pub log: Option<PathBuf>,
+    /// The run's session id
+    #[arg(long)]
+    pub session: Option<Name>,
+    /// The key that a reward was given with
+    #[arg(long)]
+    pub key: Option<Name>,
+    /// The share of its work that was kept, from 0 to 1
+    #[arg(long, allow_negative_numbers = true)]
+    pub kept: Fraction,
+    /// The bandit of that reward
+    #[arg(long, default_value_t)]
+    #[serde(default)]
+    pub bandit: Bandit,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Told {
+    Session(Box<ListedSession>),
+    Reward(Posterior),
 }
 
 #[derive(Args, Serialize, Deserialize)]

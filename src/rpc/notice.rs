@@ -15,6 +15,8 @@ pub enum Notice {
     Graded(ListedSession),
     Held(ListedSession),
     Excluded(ListedSession),
+    /// It is known how much of a session was kept, or that this cannot be told.
+    Outcome(ListedSession),
     /// A session that had a grade has another one.
     Revised {
         previous_grade: Option<f64>,
@@ -64,6 +66,7 @@ impl Notice {
                 score: score.score,
                 judge: score.judge,
             },
+            Event::Outcome(entry) => Self::Outcome(ListedSession::of(*entry, names)),
             Event::Alarm(alarm) => Self::Alarm(alarm),
             Event::Dismissed(alarm) => Self::Dismissed(alarm),
             Event::Fix { harness, epoch, note } => Self::Fix { harness, epoch, note },
@@ -93,6 +96,7 @@ impl fmt::Display for Notice {
                     "gap"
                 )
             }
+            Self::Outcome(session) => formatter.write_str(&session.row().outcome_line()),
             Self::Alarm(alarm) => alarm.fmt(formatter),
             Self::Dismissed(alarm) => {
                 write!(formatter, "dismissed alarm {} on {}", alarm.id, alarm.harness)

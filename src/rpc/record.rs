@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ledger::overrides::Override;
 use crate::ledger::{Entry, Finish, Status};
+use crate::outcome::Outcome;
 use crate::policy::{Names, Trial};
 use crate::report::sessions::SessionRow;
 use crate::sessions::event::{Mode, Tokens};
@@ -26,6 +27,11 @@ pub struct SessionRecord {
     pub status: Status,
     pub reason: Option<String>,
     pub grade: Option<f64>,
+    /// Both are left out by `grade`, unless it is asked for outcomes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub value: Option<Option<f64>>,
     pub ending: Ending,
     pub lessons: Vec<String>,
     pub unread: BTreeMap<String, u64>,
@@ -61,6 +67,11 @@ pub struct SessionRecord {
     pub reader: String,
 }
 
+/// Tells a null from a field that is left out.
+fn present<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Option<f64>>, D::Error> {
+    Option::deserialize(from).map(Some)
+}
+
 /// A record with its standing in the ledger.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListedSession {
@@ -81,7 +92,8 @@ impl SessionRecord {
         let explanation =
             entry.itemised_grade().map(|grade| grade.items.clone()).unwrap_or_default();
         let arm = entry.arm(names).map(String::from);
-        let Entry { record, labels, .. } = entry;
+        let value = entry.outcome.as_ref().map(|_| entry.value());
+        let Entry { record, labels, outcome, .. } = entry;
         Self {
             model: record.raw_model.as_deref().map(|raw| names.model(raw)),
             lessons: names.lessons(&record.raw_lessons),
@@ -94,6 +106,8 @@ impl SessionRecord {
             status,
             reason,
             grade,
+            outcome,
+            value,
             ending: record.ending,
             unread: record.unread,
             signals: record.signals,
@@ -122,6 +136,11 @@ impl ListedSession {
     pub fn of(mut entry: Entry, names: &Names) -> Self {
         let (counted, epoch, report) = (entry.is_counted(), entry.epoch, entry.finish.take());
         let overrides = entry.labels.overrides.clone();
+        let absent = match entry.is_live() {
+            true => Outcome::before_deadline(),
+            false => Outcome::unknown("it was imported, or graded by a release without outcomes"),
+        };
+        entry.outcome.get_or_insert(absent);
         Self { record: SessionRecord::of(entry, names), counted, epoch, report, overrides }
     }
 
@@ -134,6 +153,8 @@ impl ListedSession {
             status: record.status,
             is_history: record.status == Status::Graded && !self.counted,
             grade: record.grade,
+            outcome: record.outcome.as_ref(),
+            value: record.value.flatten(),
             reason: record.reason.clone(),
             ended: record.ended,
             signals: &record.signals,

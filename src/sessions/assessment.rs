@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::Changes;
 use super::event::{Remedy, Tokens, ToolMapping, Turn};
 use super::grade::{Grade, grade};
 use super::summary::UnreadKind;
-use super::work::Work;
+use super::work::{Work, paths};
 use super::{
     Ending, JUDGE_FOLDER, Part, Record, Session, Settings, UnreadExample, model, reader_revision,
 };
@@ -23,6 +24,7 @@ pub struct Assessment {
     /// How many of its turns ended in a provider error.
     pub provider_errors: u64,
     pub has_reply: bool,
+    pub changes: Changes,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +58,10 @@ type Examples<'a> = BTreeMap<&'a str, (&'a Part, &'a UnreadKind)>;
 impl Session {
     pub fn assess(&self) -> Assessment {
         let (unread, examples) = self.unread();
-        let record = self.record(unread, &examples);
+        let work = self.work();
+        let record = self.record(&work, unread, &examples);
+        let (edits, commits) = work.into_edits_and_commits(record.cwd.as_deref());
+        let dir = record.cwd.as_deref().map(|dir| paths::resolve("", dir));
         let is_own_run = !self.is_orphan() && !self.first().summary.is_helper;
         let has_reply = is_own_run && self.parts().any(|part| part.summary.replied);
         Assessment {
@@ -67,20 +72,34 @@ impl Session {
                 .map(|part| part.summary.provider_errors)
                 .sum(),
             has_reply,
+            changes: Changes {
+                dir,
+                edits,
+                commits,
+                places: Vec::new(),
+                is_incomplete: record.unread_examples.iter().any(|it| it.work),
+            },
             record,
         }
     }
 
-    fn record(&self, unread: BTreeMap<String, u64>, examples: &Examples<'_>) -> Record {
-        let first = &self.first().summary;
-        let (mut work, mut tokens) = (Work::default(), Tokens::default());
+    fn work(&self) -> Work {
+        let mut work = Work::new(self.parts().any(|part| part.summary.work.keeps_lines()));
         let mut by_time: Vec<&Part> = self.parts().collect();
         by_time.sort_by_key(|part| part.summary.started);
-        for part in by_time {
-            work.merge(&part.summary.work);
-            tokens += part.summary.tokens;
-        }
-        self.helpers.iter().for_each(|part| tokens += part.summary.tokens);
+        by_time.iter().for_each(|part| work.merge(&part.summary.work));
+        work
+    }
+
+    fn record(
+        &self,
+        work: &Work,
+        unread: BTreeMap<String, u64>,
+        examples: &Examples<'_>,
+    ) -> Record {
+        let first = &self.first().summary;
+        let mut tokens = Tokens::default();
+        self.parts().chain(&self.helpers).for_each(|part| tokens += part.summary.tokens);
         let raw_model = self.main_model();
         let named_effort = || Some(model::effort(raw_model.as_ref()?)?.to_owned());
         let (ending, quota_reset) = match self.last_turn() {

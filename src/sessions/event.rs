@@ -1,7 +1,12 @@
 //! The common language of all harnesses: what a reader says happened, without judging it.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::json::{Index, Json};
 
 /// Receives a reader's events, in log order.
 pub trait Sink {
@@ -165,13 +170,90 @@ pub enum Operation {
     /// what was typed into the same process before, oldest first, since a `cd` there still holds.
     Typed { into: String, earlier: Vec<String>, text: String, dir: Option<String> },
     /// Creating or changing files through an editing tool.
-    Write { paths: Vec<String>, dir: Option<String> },
+    Write { paths: Vec<String>, edits: Vec<Edit>, dir: Option<String> },
     /// A patch in the `*** Begin Patch` format.
     Patch { text: String, dir: Option<String> },
     /// A call to one of GitHub's MCP tools. `arguments` is JSON.
     GitHub { tool: String, arguments: String },
     /// Any other tool call. Calls with equal fingerprints repeat each other.
     Other { fingerprint: u64 },
+}
+
+impl Operation {
+    /// An edit whose text the log does not show.
+    pub fn write(path: String, dir: Option<String>) -> Self {
+        Self::Write { paths: vec![path], edits: Vec::new(), dir }
+    }
+
+    /// The same, with what it did to its one file, if that is known.
+    pub fn changing(mut self, changes: impl IntoIterator<Item = Change>) -> Self {
+        let mut changes = changes.into_iter().peekable();
+        if let (Self::Write { paths, edits, .. }, Some(_)) = (&mut self, changes.peek())
+            && let [path] = &paths[..]
+        {
+            *edits = changes.map(|change| Edit { path: path.clone(), change }).collect();
+        }
+        self
+    }
+}
+
+/// What was done to one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub path: String,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// It holds this now, whatever it held before.
+    Whole(Text),
+    Append(Text),
+    /// Both may begin and end in the middle of a line.
+    Replace {
+        old: Text,
+        new: Text,
+    },
+    /// Hunks, whose lines begin with `+`, `-` or a space.
+    Diff(Text),
+    /// The file, or a folder, is gone.
+    Delete,
+    /// It is as it was last committed.
+    Restore,
+    MoveTo(String),
+}
+
+/// Text that is decoded only if lines are wanted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Text {
+    Plain(Arc<str>),
+    /// A JSON string, or any JSON whose strings are lines.
+    Json(Arc<str>),
+}
+
+impl Text {
+    /// `None` if the value is missing.
+    pub fn of(value: Json<'_>) -> Option<Self> {
+        value.exists().then(|| Self::Json(value.raw().into()))
+    }
+
+    pub fn decode(&self) -> Cow<'_, str> {
+        match self {
+            Self::Plain(text) => (**text).into(),
+            Self::Json(raw) => {
+                let mut index = Index::default();
+                let strings =
+                    index.parse(raw).into_iter().flat_map(Json::descendants).filter_map(Json::str);
+                Vec::from_iter(strings).join("\n").into()
+            }
+        }
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self::Plain(text.into())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@
 
 mod assembly;
 mod assessment;
+mod changes;
 mod commit_traces;
 pub mod event;
 mod filter;
@@ -32,6 +33,7 @@ pub mod work;
 
 pub use assembly::{MAX_NESTING, Session};
 pub use assessment::{Assessment, Verdict};
+pub use changes::{Changes, Place};
 pub use commit_traces::{Sought, commits_shown};
 pub use filter::Filter;
 pub use reader::{End, Format, SessionReader, Update};

@@ -31,12 +31,19 @@ pub struct Readers {
     path: PathBuf,
     side_files: Arc<LogFolder>,
     tools: ToolMap,
+    keeps_lines: bool,
 }
 
 impl Readers {
     pub fn new(harness: &'static Harness, path: &Path, settings: &Settings) -> Self {
         let (side_files, tools) = (Arc::new(LogFolder::of(path)), settings.tools_of(harness.name));
-        Self { harness, path: path.to_owned(), side_files, tools }
+        Self {
+            harness,
+            path: path.to_owned(),
+            side_files,
+            tools,
+            keeps_lines: !settings.skips_lines,
+        }
     }
 
     pub fn make(&self) -> Box<dyn Reader> {
@@ -137,7 +144,7 @@ impl Records for Streams {
         self.current = is_wanted.then(|| Stream {
             name: name.to_owned(),
             reader: self.readers.make(),
-            tally: Tally::new(self.scope.inheritance.clone()),
+            tally: Tally::new(self.scope.inheritance.clone(), self.readers.keeps_lines),
             losses: Losses::default(),
             unfinished: None,
         });

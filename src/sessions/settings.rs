@@ -19,6 +19,8 @@ pub struct Settings {
     pub tools: BTreeMap<HarnessName, ToolMap>,
     pub weights: Weights,
     pub filter: Filter,
+    /// Leaves out the lines of edits, which only outcomes need.
+    pub skips_lines: bool,
 }
 
 impl Settings {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::event::{Event, Identity, Outcome, Sink, Turn, Unread};
 use super::summary::{COPIED_HISTORY, Inheritance, Summary, UnreadKind};
-use super::work::LOST;
+use super::work::{LOST, Work};
 use super::{JUDGE_MARKER, Part, SessionKey};
 use crate::hash;
 
@@ -35,11 +35,11 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(inheritance: Option<Inheritance>) -> Self {
+    pub fn new(inheritance: Option<Inheritance>, keeps_lines: bool) -> Self {
         Self {
             harness: None,
             identity: None,
-            summary: Summary::default(),
+            summary: Summary { work: Work::new(keeps_lines), ..Summary::default() },
             steps: Vec::new(),
             inheritance,
             in_copy: false,
@@ -133,10 +133,17 @@ impl Tally {
     }
 
     fn forget_copy(&mut self) {
-        let Summary { records, version, start_dir, mode, whole_span, .. } =
+        let Summary { records, version, start_dir, mode, whole_span, work, .. } =
             std::mem::take(&mut self.summary);
-        self.summary =
-            Summary { records, version, start_dir, mode, whole_span, ..Summary::default() };
+        self.summary = Summary {
+            records,
+            version,
+            start_dir,
+            mode,
+            whole_span,
+            work: Work::new(work.keeps_lines()),
+            ..Summary::default()
+        };
         self.links.clear();
     }
 

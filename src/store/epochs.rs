@@ -28,10 +28,11 @@ impl Transaction<'_> {
         epoch: u32,
         grader: &Value,
         note: Option<&str>,
+        is_fix: bool,
         now: Timestamp,
     ) -> Result<()> {
         self.execute(
-            "INSERT INTO epochs VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO epochs VALUES (?, ?, ?, ?, ?, ?, ?)",
             (
                 harness,
                 epoch,
@@ -39,13 +40,14 @@ impl Transaction<'_> {
                 AsJson(grader),
                 note,
                 self.last_step(&Bandit::Harness)?,
+                is_fix,
             ),
         )
     }
 
     /// The harness bandit's step at each harness's latest fix.
     pub fn fixes(&self) -> Result<BTreeMap<String, u64>> {
-        let sql = "SELECT harness, max(after_step) FROM epochs WHERE epoch > 1 GROUP BY harness";
+        let sql = "SELECT harness, max(after_step) FROM epochs WHERE is_fix GROUP BY harness";
         self.all(sql, [], |row| row.try_into())
     }
 

@@ -10,6 +10,7 @@ mod judge_queue;
 mod monitoring;
 mod observations;
 mod open;
+mod outcomes;
 mod reflog;
 mod scores;
 mod selections;
@@ -22,6 +23,7 @@ mod writes;
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use judge_queue::Job;
+pub use outcomes::{Following, Hashes};
 pub use sessions::Filter;
 
 pub type Result<T> = rusqlite::Result<T>;

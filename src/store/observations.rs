@@ -8,13 +8,21 @@ use super::sql::AsJson;
 use super::{Result, Transaction};
 use crate::ledger::observations::{InForce, Kind, Revision};
 use crate::policy::{
-    Bandit, Change, Latest, Names, Observation, Reward, Slot, Snapshot, Totals, WINDOW,
+    Bandit, Change, Latest, Names, Observation, OutcomeSums, Reward, Slot, Snapshot, Totals,
+    Valued, WINDOW,
 };
+
+/// The columns of `totals` from `observations` on, as sums over the ledger.
+pub(super) const SUMS: &str = "count(*), sum(reward > 0.5), total(reward), total(reward * reward),
+    count(kept), total(kept), total(kept * kept), total(value) FILTER (WHERE kept IS NOT NULL),
+    total(reward) FILTER (WHERE kept IS NOT NULL), count(value) - count(kept),
+    total(value) FILTER (WHERE kept IS NULL)";
 
 impl Transaction<'_> {
     /// What a caller's key teaches. No key teaches nothing.
     pub fn in_force_for_key(&self, bandit: &Bandit, key: Option<&str>) -> Result<InForce> {
-        let sql = "SELECT bandit, arm, context, reward, step FROM observations_in_force
+        let sql =
+            "SELECT bandit, arm, context, reward, step, kept, value FROM observations_in_force
                    WHERE key = ? AND +bandit = ?";
         Ok(InForce {
             observations: self.all(sql, (key, bandit), numbered)?,
@@ -31,7 +39,7 @@ impl Transaction<'_> {
     }
 
     pub(super) fn observations_of(&self, session: Option<i64>) -> Result<Vec<(u64, Observation)>> {
-        let sql = "SELECT bandit, arm, context, reward, step FROM observations_in_force WHERE session = ?";
+        let sql = "SELECT bandit, arm, context, reward, step, kept, value FROM observations_in_force WHERE session = ?";
         self.all(sql, [session], numbered)
     }
 
@@ -52,11 +60,16 @@ impl Transaction<'_> {
             Kind::Override(session) => ("override", self.session_id(session)?, None),
             Kind::Reward { key } => ("reward", None, key.as_deref()),
         };
-        let reward = change.new.as_ref().map(|new| new.reward);
+        let kind = if change.is_outcome() { "outcome" } else { kind };
+        let (reward, outcome) = change.new.as_ref().map(|new| (new.reward, new.outcome)).unzip();
         self.execute(
             "INSERT INTO observations VALUES (?1, ?2, ?3,
                  (SELECT count(*) FROM observations WHERE (bandit, arm, step) = (?1, ?2, ?3)),
-                 ?4, ?5, ?6, ?7, ?8, ?9)",
+                 ?4, ?5, ?6,
+                 -- An outcome keeps the time of its reward.
+                 coalesce((SELECT max(at) FROM observations
+                           WHERE ?4 = 'outcome' AND (bandit, arm, step) = (?1, ?2, ?3)), ?7),
+                 ?8, ?9, ?10, ?11)",
             (
                 &slot.bandit,
                 &slot.arm,
@@ -67,6 +80,8 @@ impl Transaction<'_> {
                 at.as_microsecond(),
                 session,
                 key,
+                outcome.flatten().and_then(|it| it.kept),
+                outcome.flatten().map(|it| it.value),
             ),
         )?;
         self.execute(
@@ -78,10 +93,15 @@ impl Transaction<'_> {
 
     fn update_totals(&self, change: &Change) -> Result<()> {
         for (Slot { bandit, arm, context }, delta) in change.deltas() {
+            let OutcomeSums { known, kept, kept_squares, value, reward, none, none_reward } =
+                delta.outcomes;
             let left: i64 = self.one(
-                "INSERT INTO totals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                "INSERT INTO totals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
                  ON CONFLICT DO UPDATE SET observations = observations + ?4,
-                     rewarded = rewarded + ?5, sum = sum + ?6, squares = squares + ?7
+                     rewarded = rewarded + ?5, sum = sum + ?6, squares = squares + ?7,
+                     known = known + ?8, kept = kept + ?9, kept_squares = kept_squares + ?10,
+                     known_value = known_value + ?11, known_reward = known_reward + ?12,
+                     none = none + ?13, none_reward = none_reward + ?14
                  RETURNING observations",
                 (
                     bandit,
@@ -90,7 +110,7 @@ impl Transaction<'_> {
                     delta.observations,
                     delta.rewarded,
                     delta.sum,
-                    delta.squares,
+                    delta.squares, known, kept, kept_squares, value, reward, none, none_reward,
                 ),
                 |row| row.get(0),
             )?;
@@ -106,11 +126,17 @@ impl Transaction<'_> {
         let sql =
             "SELECT step, reward, context FROM observations_in_force WHERE bandit = ? AND arm = ?
                    ORDER BY step DESC LIMIT ?";
+        let kept = "SELECT step, kept, context FROM observations AS it INDEXED BY observations_with_outcome
+                    WHERE bandit = ? AND arm = ? AND kept IS NOT NULL AND NOT EXISTS (
+                        SELECT 1 FROM observations
+                        WHERE (bandit, arm, step) = (it.bandit, it.arm, it.step) AND revision > it.revision)
+                    ORDER BY step DESC LIMIT ?";
         let reward =
             |row: &Row<'_>| Ok(Reward::new(row.get(0)?, row.get(1)?, row.get_ref(2)?.as_str()?));
         let latest = self.all("SELECT DISTINCT bandit, arm FROM totals", [], |row| {
             let (bandit, arm): (Bandit, String) = row.try_into()?;
-            Ok(Latest { rewards: self.all(sql, (&bandit, &arm, WINDOW), reward)?, bandit, arm })
+            let latest = |sql| self.all(sql, (&bandit, &arm, WINDOW), reward);
+            Ok(Latest { rewards: latest(sql)?, kept: latest(kept)?, bandit, arm })
         })?;
         let totals = [self.net_totals(names)?, self.imported_totals()?].concat();
         Ok(Snapshot { totals, latest, fixes: self.fixes()? })
@@ -135,15 +161,15 @@ impl Transaction<'_> {
         }
         let mut surplus = Vec::new();
         for arms in spellings.values().filter(|arms| names.joins(arms)) {
-            surplus.append(&mut self.all(
-                "SELECT bandit, arm, context, 1 - count(*), (1 - count(*)) * (reward > 0.5),
-                        (1 - count(*)) * reward, (1 - count(*)) * reward * reward
-                 FROM observations_in_force
-                 WHERE bandit = ? AND arm IN (SELECT value FROM json_each(?))
-                 GROUP BY step HAVING count(*) > 1",
-                (Bandit::Lessons, AsJson(arms)),
-                slot_totals,
-            )?);
+            let sql = format!(
+                "SELECT bandit, arm, context, {SUMS} FROM (
+                     SELECT *, row_number() OVER (PARTITION BY step) AS copy FROM observations_in_force
+                     WHERE bandit = ? AND arm IN (SELECT value FROM json_each(?)))
+                 WHERE copy > 1 GROUP BY arm, context");
+            let copies: Vec<_> = self.all(&sql, (Bandit::Lessons, AsJson(arms)), slot_totals)?;
+            surplus.extend(
+                copies.into_iter().map(|(slot, totals)| (slot, Totals::default() - totals)),
+            );
         }
         Ok(surplus)
     }
@@ -158,10 +184,21 @@ fn slot(row: &Row<'_>) -> Result<Slot> {
 }
 
 fn numbered(row: &Row<'_>) -> Result<(u64, Observation)> {
-    Ok((row.get(4)?, Observation { slot: slot(row)?, reward: row.get(3)? }))
+    let (kept, value): (_, Option<f64>) = (row.get(5)?, row.get(6)?);
+    let outcome = value.map(|value| Valued { kept, value });
+    Ok((row.get(4)?, Observation { slot: slot(row)?, reward: row.get(3)?, outcome }))
 }
 
 pub(super) fn slot_totals(row: &Row<'_>) -> Result<(Slot, Totals)> {
-    let totals = Totals::observed(row.get(3)?, row.get(4)?, row.get(5)?, row.get(6)?);
+    let mut totals = Totals::observed(row.get(3)?, row.get(4)?, row.get(5)?, row.get(6)?);
+    totals.outcomes = OutcomeSums {
+        known: row.get(7)?,
+        kept: row.get(8)?,
+        kept_squares: row.get(9)?,
+        value: row.get(10)?,
+        reward: row.get(11)?,
+        none: row.get(12)?,
+        none_reward: row.get(13)?,
+    };
     Ok((slot(row)?, totals))
 }

@@ -28,6 +28,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/2/sessions.sql"),
         include_str!("migrations/2/observations.sql"),
         include_str!("migrations/2/sources.sql"),
+        include_str!("migrations/2/outcomes.sql"),
     ),
 ];
 /// "BNDT", so that another program's database is never mistaken for ours.
@@ -188,7 +189,7 @@ fn migrate(connection: &mut Connection, format: usize, now: Timestamp) -> rusqli
     }
     if format == 0 {
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.execute("INSERT INTO store VALUES (?, 0)", [now.as_microsecond()])?;
+        transaction.execute("INSERT INTO store VALUES (?, FALSE, TRUE)", [now.as_microsecond()])?;
     }
     transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
     transaction.commit()

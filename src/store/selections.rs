@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rusqlite::{Params, Row};
 
-use super::sql::{AsJson, json, time};
+use super::sql::{AsJson, before, json, time};
 use super::{Result, Transaction};
 use crate::ledger::selections::{PickCounts, Selected};
 use crate::policy::Bandit;
@@ -110,10 +110,6 @@ impl Transaction<'_> {
         }
         Ok(())
     }
-}
-
-fn before(now: Timestamp, span: Duration) -> i64 {
-    now.checked_sub(span).unwrap_or(Timestamp::MIN).as_microsecond()
 }
 
 fn selected(row: &Row<'_>) -> Result<Selected> {

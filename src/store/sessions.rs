@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use rusqlite::Row;
 
-use super::sql::{AsJson, json, key};
+use super::sql::{AsJson, json, key, optional_time};
 use super::{Result, Transaction};
 use crate::ledger::alarms::{HOLDS_WINDOW, Latest};
 use crate::ledger::overview::Counts;
@@ -13,7 +13,7 @@ use crate::ledger::{Entry, Status, Stored};
 use crate::sessions::SessionKey;
 
 /// The columns that [`entry`] reads.
-pub(super) const ENTRY: &str = "record, state, epoch, labels, finish";
+pub(super) const ENTRY: &str = "record, state, epoch, labels, finish, outcome";
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Filter<'a> {
@@ -26,7 +26,10 @@ pub struct Filter<'a> {
 impl Transaction<'_> {
     /// All that a decision about a session goes by. `log` is its main log, if it was just read.
     pub fn stored(&self, key: &SessionKey, log: Option<&str>) -> Result<Stored> {
-        let alarm = "SELECT min(id) FROM alarms WHERE harness = ? AND closed IS NULL";
+        let alarm =
+            "SELECT min(id) FROM alarms WHERE harness = ? AND closed IS NULL AND kind != 'outcome'";
+        let distrusted =
+            "SELECT max(coalesce(closed, ?)) FROM alarms WHERE harness = ? AND NOT dismissed";
         Ok(Stored {
             key: key.clone(),
             entry: self.entry(key)?,
@@ -35,6 +38,11 @@ impl Transaction<'_> {
             imported: log.map_or(Ok(Vec::new()), |log| self.imported_sessions_at(log))?,
             epoch: self.epoch(&key.harness)?,
             alarm: self.one(alarm, [&key.harness], |row| row.get(0))?,
+            distrusted_until: self.one(
+                distrusted,
+                (Timestamp::MAX.as_second() * 1_000_000, &key.harness),
+                |row| optional_time(row, 0),
+            )?,
             counts_from: self.counts_from()?,
         })
     }
@@ -83,17 +91,19 @@ impl Transaction<'_> {
 
     fn latest_verdicts(&self, harness: &str, limit: u32) -> Result<Vec<Entry>> {
         let sql = format!(
-            "SELECT {ENTRY} FROM sessions INDEXED BY sessions_by_end
+            "SELECT {ENTRY} FROM sessions INDEXED BY sessions_by_harness
              WHERE harness = ? AND epoch = ? AND status IN ('graded', 'held')
              ORDER BY ended DESC, id DESC LIMIT ?"
         );
         self.all(&sql, (harness, self.epoch(harness)?, limit), entry)
     }
 
-    /// Those of a harness's present epoch, oldest first.
+    /// Those of a harness's present epoch, oldest first, and any whose outcome is held.
     pub fn sessions_under_alarm(&self, harness: &str) -> Result<Vec<SessionKey>> {
-        let sql = "SELECT harness, session FROM sessions
-                   WHERE harness = ? AND epoch = ? AND status = 'held' AND grade IS NOT NULL
+        let sql = "SELECT harness, session, ended, id FROM sessions
+                   WHERE harness = ?1 AND epoch = ?2 AND status = 'held' AND grade IS NOT NULL
+                   UNION SELECT harness, session, ended, id FROM sessions
+                   WHERE harness = ?1 AND outcome ->> 'held'
                    ORDER BY ended, id";
         self.all(sql, (harness, self.epoch(harness)?), key)
     }
@@ -101,10 +111,10 @@ impl Transaction<'_> {
     pub(super) fn save_entry(&self, entry: &Entry) -> Result<()> {
         let record = &entry.record;
         self.execute(
-            "INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+            "INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
              ON CONFLICT DO UPDATE SET
-                 (epoch, status, counted, grade, ended, model, version, state, labels, finish, record)
-                     = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
+                 (epoch, status, counted, grade, ended, model, version, state, labels, finish, record, outcome)
+                     = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
             (
                 &record.harness,
                 &record.session,
@@ -118,7 +128,7 @@ impl Transaction<'_> {
                 AsJson(&entry.state),
                 AsJson(&entry.labels),
                 entry.finish.as_ref().map(AsJson),
-                AsJson(record),
+                AsJson(record), entry.outcome.as_ref().map(AsJson),
             ),
         )
     }
@@ -151,5 +161,6 @@ pub(super) fn entry(row: &Row<'_>) -> Result<Entry> {
         epoch: row.get(2)?,
         labels: json(row, 3)?,
         finish: row.get::<_, Option<AsJson<_>>>(4)?.map(|finish| finish.0),
+        outcome: row.get::<_, Option<AsJson<_>>>(5)?.map(|outcome| outcome.0),
     })
 }

@@ -88,3 +88,8 @@ pub(super) fn time(row: &Row<'_>, column: usize) -> Result<Timestamp> {
 pub(super) fn optional_time(row: &Row<'_>, column: usize) -> Result<Option<Timestamp>> {
     row.get::<_, Option<i64>>(column)?.map(|_| time(row, column)).transpose()
 }
+
+/// The time that lies `span` before `now`, as it is stored.
+pub(super) fn before(now: Timestamp, span: std::time::Duration) -> i64 {
+    now.checked_sub(span).unwrap_or(Timestamp::MIN).as_microsecond()
+}

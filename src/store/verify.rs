@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::observations::slot_totals;
+use super::observations::{SUMS, slot_totals};
 use super::sessions::{ENTRY, entry};
 use super::{Result, Transaction};
 use crate::policy::{Slot, Totals};
@@ -23,8 +23,9 @@ impl Transaction<'_> {
 
         let stored: BTreeMap<Slot, Totals> = self.totals()?.into_iter().collect();
         let rebuilt: BTreeMap<Slot, Totals> = self.all(
-            "SELECT bandit, arm, context, count(*), sum(reward > 0.5), total(reward), total(reward * reward)
-             FROM observations_in_force GROUP BY bandit, arm, context",
+            &format!(
+                "SELECT bandit, arm, context, {SUMS} FROM observations_in_force GROUP BY 1, 2, 3"
+            ),
             [],
             slot_totals,
         )?;

@@ -19,11 +19,12 @@ impl Transaction<'_> {
             Write::QueueForJudge(key) => self.queue_for_judge(key),
             Write::UnqueueForJudge(key) => self.unqueue_for_judge(key),
             Write::QueueForReflog(key) => self.queue_for_reflog(key),
+            Write::Claim(key, changes) => self.replace_claim(key, changes.as_deref()),
             Write::ReflogFinding(key, finding) => self.save_reflog_finding(key, finding),
             Write::OpenAlarm(alarm) => self.open_alarm(alarm),
             Write::CloseAlarm { id, is_dismissed } => self.close_alarm(*id, *is_dismissed, now),
-            Write::OpenEpoch { harness, epoch, grader, note } => {
-                self.open_epoch(harness, *epoch, grader, note.as_deref(), now)
+            Write::OpenEpoch { harness, epoch, grader, note, is_fix } => {
+                self.open_epoch(harness, *epoch, grader, note.as_deref(), *is_fix, now)
             }
             Write::ReadAgain { harness } => self.expire_cursors(harness),
             Write::Backfill(backfill) => self.set_backfill(*backfill),

@@ -32,7 +32,8 @@ fn the_demo_tells_its_story_in_80_columns_and_leaves_nothing_behind() {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{output:?}");
     let text = String::from_utf8(output.stdout).unwrap();
-    for part in ["generated", "alarm 1 on codex", "tools.codex.\"terminal\"", "still leads"] {
+    for part in ["generated", "alarm 1 on codex", "tools.codex.\"terminal\"", "still leads", "KEPT"]
+    {
         assert!(text.contains(part), "{part} is not in {text}");
     }
     assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");

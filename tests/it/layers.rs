@@ -13,11 +13,11 @@ const LAYERS: &[&[&str]] = &[
     &["daemon"],
     &["rpc", "config"],
     &["report"],
-    &["store", "judge", "exchange", "lessons"],
+    &["store", "judge", "exchange", "lessons", "tracking"],
     &["ledger"],
-    &["policy"],
+    &["policy", "outcome"],
     &["repository", "sessions"],
-    &["files", "json", "pool", "program"],
+    &["files", "json", "lines", "pool", "program"],
     &["bounded", "hash", "platform", "text"],
 ];
 
@@ -25,11 +25,13 @@ const LAYERS: &[&[&str]] = &[
 const CONFINED: &[(&str, &[&str])] = &[
     (r"rustix::|sd_notify|listenfd|/proc/sys", &["platform"]),
     (r#""(SELECT|INSERT|UPDATE|DELETE|REPLACE) "#, &["store"]),
+    (r"git2::", &["repository", "cli/demo/project"]),
     (r"\bstore::|\bStore\b", &["store", "daemon", "cli"]),
 ];
 
 /// These decide, and so touch neither the world nor the clock.
-const PURE: &[&str] = &["ledger", "policy", "report", "sessions/work", "sessions/assembly"];
+const PURE: &[&str] =
+    &["ledger", "policy", "outcome", "report", "sessions/work", "sessions/assembly"];
 const IMPURE: &str =
     r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)";
 

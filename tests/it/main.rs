@@ -27,6 +27,7 @@ mod lifecycle;
 mod metrics;
 mod model;
 mod moving;
+mod outcomes;
 mod overrides;
 mod policy;
 mod protocol;

@@ -1,6 +1,6 @@
 //! The reflog as a second opinion, against real git.
 
-mod project;
+pub mod project;
 
 use std::fs;
 use std::ops::Range;

@@ -115,6 +115,8 @@ fn write_the_sample() {
             "reward",
             json!({ "bandit": "prompts", "arm": "terse", "reward": 0.25, "key": "k" }),
         );
+        daemon.call("outcome", json!({ "log": log, "kept": 0.5 }));
+        daemon.sync();
     }
     let again = calls.into_iter().map(|(method, params, then)| {
         let mut now = daemon.call(&method, params.clone());
@@ -133,4 +135,22 @@ fn write_the_sample() {
     daemon.stop(Signal::TERM);
     let packed = zstd::encode_all(File::open(daemon.store()).unwrap(), 19).unwrap();
     fs::write(sample(format, "db.zst"), packed).unwrap();
+}
+
+#[test]
+fn an_upgraded_store_picks_by_grades_until_its_owner_switches() {
+    let (mut daemon, _) = with_sample(1);
+    daemon.launch();
+    let chances = || {
+        let selection = daemon.call("select", json!({ "arms": ["a:m", "b:m"], "seed": 1 }));
+        selection["picks"].clone()
+    };
+    daemon.call("reward", json!({ "arm": "a:m", "reward": 0.9, "key": "late" }));
+    let before = chances();
+    daemon.call("outcome", json!({ "key": "late", "kept": 0 }));
+    assert_eq!(chances(), before);
+    assert!(daemon.home.stdout(&["status"]).contains("learn_from"));
+    daemon.reload("policy.learn_from = \"outcome\"");
+    assert_ne!(chances(), before);
+    assert!(!daemon.home.stdout(&["status"]).contains("learn_from"));
 }

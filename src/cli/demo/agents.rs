@@ -38,7 +38,13 @@ impl Agents {
         let (&(_, skill), (harness, model)) =
             agent.with_context(|| format!("the demo has no agent {arm}"))?;
         let id = format!("{:08x}-0000-4000-8000-000000000000", self.random.random::<u32>());
-        let run = Run { id, model, steps: (0..TASKS).map(|task| self.step(task, skill)).collect() };
+        let run = Run {
+            id,
+            model,
+            steps: (0..TASKS).map(|task| self.step(task, skill)).collect(),
+            time: jiff::Timestamp::now(),
+            folder: "/demo/project",
+        };
         Ok(match harness {
             BEST_HARNESS => logs::codex(&run, self.command_tool),
             _ => logs::claude_code(&run),

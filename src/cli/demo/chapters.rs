@@ -34,7 +34,8 @@ pub fn play<'a>(daemon: Sandbox<'a>, narrator: Narrator<'a>) -> anyhow::Result<(
     let held = demo.go_blind()?;
     demo.raise_alarm(&learnt)?;
     demo.mend(&held)?;
-    demo.recover(&learnt)
+    demo.recover(&learnt)?;
+    super::reverted::play(&mut demo.daemon, &mut demo.narrator)
 }
 
 impl Demo<'_> {

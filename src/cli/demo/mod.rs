@@ -1,10 +1,13 @@
-//! `banditd demo`: a grader goes blind and is mended, on generated logs and a daemon of its own.
+//! `banditd demo`: a grader goes blind and is mended, and a busy arm is found out. It runs on
+//! generated logs and a daemon of its own.
 
 mod agents;
 mod chapters;
 mod interrupt;
 mod logs;
 mod narrator;
+mod project;
+mod reverted;
 mod sandbox;
 
 use anyhow::{Context, ensure};

@@ -11,15 +11,17 @@ use serde_json::{Value, json};
 use super::interrupt::Interrupt;
 use crate::platform::process::{self, Signal};
 use crate::rpc::Client;
-use crate::rpc::methods::{Method, Status};
+use crate::rpc::methods::{Arms, Method, Status, Sync};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const CONFIG_FILE: &str = ".config/banditd/config.toml";
-/// The generated sessions name a repository that is not there.
-const CONFIG: &str = "reflog = false\n";
+/// Most of the sessions name a repository that is not there, and some are dated days ago.
+const CONFIG: &str = "reflog = false\nbackfill = true\n";
+/// Keeps outcomes pending until the story is ready for them.
+const LATE_DEADLINE: &str = "outcome.after = \"30d\"\n";
 
 pub struct Sandbox<'a> {
-    home: &'a Path,
+    pub home: &'a Path,
     interrupt: &'a Interrupt,
     client: Client,
     daemon: Daemon,
@@ -27,7 +29,7 @@ pub struct Sandbox<'a> {
 
 impl<'a> Sandbox<'a> {
     pub fn start(home: &'a Path, interrupt: &'a Interrupt) -> anyhow::Result<Self> {
-        write(&home.join(CONFIG_FILE), CONFIG)?;
+        write(&home.join(CONFIG_FILE), &[CONFIG, LATE_DEADLINE].concat())?;
         let (socket, log) = (home.join("socket"), home.join("daemon.log"));
         let mut daemon = Daemon::spawn(home, &socket, &log)?;
         let client = interrupt.wait_for(TIMEOUT, || match daemon.0.try_wait()? {
@@ -52,12 +54,29 @@ impl<'a> Sandbox<'a> {
     /// Adds a line to the configuration, reloads, and returns the epoch that opens for `harness`.
     pub fn mend(&mut self, harness: &str, line: &str) -> anyhow::Result<u32> {
         let before = self.epoch(harness)?;
-        self.write(CONFIG_FILE, &format!("{line}\n{CONFIG}"))?;
+        self.write(CONFIG_FILE, &format!("{line}\n{CONFIG}{LATE_DEADLINE}"))?;
         self.daemon.signal(Signal::HUP)?;
         let interrupt = self.interrupt;
         interrupt
             .wait_for(TIMEOUT, || Ok(self.epoch(harness)?.filter(|&now| Some(now) != before)))?
             .context("the reload opened no epoch")
+    }
+
+    /// Goes back to the usual deadline, and waits until an outcome is known.
+    pub fn reach_deadlines(&mut self) -> anyhow::Result<()> {
+        let config = fs::read_to_string(self.home.join(CONFIG_FILE))?;
+        self.write(CONFIG_FILE, &config.replace(LATE_DEADLINE, ""))?;
+        self.daemon.signal(Signal::HUP)?;
+        let interrupt = self.interrupt;
+        let known = || {
+            self.call::<Sync>(json!({}))?;
+            Ok(self
+                .call::<Arms>(json!({}))?
+                .iter()
+                .any(|arm| arm.posterior.outcomes > 0)
+                .then_some(()))
+        };
+        interrupt.wait_for(TIMEOUT, known)?.context("no outcome became known")
     }
 
     fn epoch(&mut self, harness: &str) -> anyhow::Result<Option<u32>> {

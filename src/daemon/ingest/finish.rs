@@ -8,7 +8,7 @@ use crate::daemon::state::State;
 use crate::ledger::overrides::{self, Action};
 use crate::ledger::selections::{self, Selected};
 use crate::ledger::{Happening, Score};
-use crate::rpc::methods::{Finish, Finished, Judge, Override, SelectionId};
+use crate::rpc::methods::{Finish, Finished, Judge, Outcome, Override, SelectionId, Told};
 use crate::rpc::{Error, ListedSession};
 use crate::sessions::SessionKey;
 use crate::store::Durability;
@@ -89,6 +89,15 @@ pub fn overrule(
             commit.store.entry(&key)?.unwrap_or(entry),
             &commit.rules.policy.names,
         ))
+    })
+}
+
+pub fn outcome(state: &State, grading: &mut Grading, request: Outcome) -> Result<Told, Error> {
+    let key = listed(state, grading, request.log.as_deref(), request.session.as_deref())?;
+    state.write(Durability::Synced, |commit| {
+        commit.session(&key, Happening::Told(request.kept.0))?;
+        let entry = commit.store.entry(&key)?.ok_or_else(not_listed)?;
+        Ok(Told::Session(Box::new(ListedSession::of(entry, &commit.rules.policy.names))))
     })
 }
 

@@ -13,6 +13,7 @@ use crate::daemon::state::State;
 use crate::ledger::{Finish, Happening, Rules, due};
 use crate::sessions::{Session, SessionKey};
 use crate::store::{self, Durability};
+use crate::tracking;
 
 pub struct Grading {
     state: Arc<State>,
@@ -62,14 +63,17 @@ impl Grading {
             Occasion::Finished(_) => Durability::Synced,
             Occasion::Changed | Occasion::Due => Durability::Derived,
         };
-        let waits: Vec<Duration> = self.state.write(durability, |commit| {
+        let config = self.state.config();
+        let happening = |(_, session): &(_, Option<Session>)| {
+            self.happening(session.as_ref(), occasion, config.rules(Timestamp::now()))
+        };
+        let (happenings, waits): (Vec<_>, Vec<_>) = sessions.iter().map(happening).unzip();
+        self.state.write(durability, |commit| {
             assembly.reread.iter().try_for_each(|part| commit.store.save_part(part).map(drop))?;
-            let mut decide = |(key, session): &(&SessionKey, Option<Session>)| {
+            keys.iter().zip(happenings).try_for_each(|(key, happening)| {
                 std::thread::yield_now();
-                let (happening, wait) = self.happening(session.as_ref(), occasion, commit.rules);
-                commit.session(key, happening).map(|()| wait)
-            };
-            sessions.iter().map(&mut decide).collect::<store::Result<_>>()
+                commit.session(key, happening)
+            })
         })?;
         // A fork that was read again has lost or gained work, and its verdict must follow.
         self.intake
@@ -103,9 +107,15 @@ impl Grading {
             Occasion::Changed => due::time_left(session, self.endings.heard(&session.key), rules),
             Occasion::Due | Occasion::Finished(_) => Duration::ZERO,
         };
+        // A worktree may be gone a moment after its run is over.
+        let located = || {
+            let mut assessment = session.assess();
+            tracking::locate(&mut assessment.changes);
+            assessment
+        };
         let happening = match occasion {
-            Occasion::Finished(said) => Happening::Finished(session.assess(), said.clone()),
-            _ if wait.is_zero() => Happening::Due(session.assess()),
+            Occasion::Finished(said) => Happening::Finished(located(), said.clone()),
+            _ if wait.is_zero() => Happening::Due(located()),
             _ => Happening::Changed(session.assess()),
         };
         (happening, wait)

@@ -132,6 +132,9 @@ impl Ingest {
             Message::Override(request, answer) => {
                 return drop(answer.send(finish::overrule(state, grading, request)));
             }
+            Message::Outcome(request, answer) => {
+                return drop(answer.send(finish::outcome(state, grading, request)));
+            }
             Message::Ended(request) => grading.endings.note(request),
             Message::Revisit => self.revisiting = true,
             Message::Reload => self.reloading = true,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::outcomes::OutcomeCounts;
 use crate::ledger::{Alarm, Entry};
 use crate::sessions::UnreadExample;
 use crate::sessions::grade::FLOOR;
@@ -23,6 +24,8 @@ pub struct Case<'a> {
 pub struct Audit {
     pub alarms: Vec<Alarm>,
     pub versions: Vec<Version>,
+    /// By harness.
+    pub outcomes: BTreeMap<String, OutcomeCounts>,
     /// The sessions that disagree most with a second opinion, worst first.
     pub disagreements: Vec<Disagreement>,
     /// Logs in watched folders that no reader recognises.
@@ -89,7 +92,13 @@ impl Audit {
         let mut disagreements: Vec<_> = cases.iter().filter_map(Disagreement::of).collect();
         disagreements.sort_by(|a, b| b.size().total_cmp(&a.size()));
         disagreements.truncate(WORST_SHOWN);
-        Self { alarms, versions: versions.collect(), disagreements, unrecognised }
+        let mut outcomes = BTreeMap::<String, OutcomeCounts>::new();
+        for Case { entry, .. } in cases {
+            if let Some(outcome) = &entry.outcome {
+                outcomes.entry(entry.record.harness.clone()).or_default().add(outcome);
+            }
+        }
+        Self { alarms, outcomes, versions: versions.collect(), disagreements, unrecognised }
     }
 }
 

@@ -28,6 +28,7 @@ pub struct Stratum {
 /// A counted session, under canonical names.
 pub struct Case {
     pub stratum: Stratum,
+    /// Or its value.
     pub grade: f64,
     pub lessons: Vec<String>,
     /// What the coin said of each lesson that was picked, whatever the log shows.
@@ -36,14 +37,31 @@ pub struct Case {
     pub share: f64,
 }
 
+/// What sessions are compared by.
+#[derive(Clone, Copy)]
+pub enum Yardstick {
+    Grade,
+    /// Later sessions are left out, since only those with nothing to keep have a value yet.
+    Value {
+        ended_by: jiff::Timestamp,
+    },
+}
+
 impl Case {
-    /// `None` if the session does not count.
-    pub fn of(entry: &Entry, names: &Names) -> Option<Self> {
+    /// `None` if the session does not count, or cannot be measured so.
+    pub fn of(entry: &Entry, names: &Names, yardstick: Yardstick) -> Option<Self> {
         let (trial, category) = (&entry.labels.trial, entry.labels.context.clone());
         let withheld = trial.withheld.iter().map(|raw| (names.lesson(raw), Coin::Withheld));
         let given = trial.given.iter().map(|raw| (names.lesson(raw), Coin::Given));
         Some(Self {
-            grade: entry.grade().filter(|_| entry.is_counted())?,
+            grade: match yardstick {
+                Yardstick::Grade => entry.grade(),
+                Yardstick::Value { ended_by } => entry
+                    .valued()
+                    .filter(|it| it.kept.is_some() || entry.record.ended <= ended_by)
+                    .map(|it| it.value),
+            }
+            .filter(|_| entry.is_counted())?,
             stratum: Stratum { arm: entry.arm(names)?.into(), category, epoch: entry.epoch },
             lessons: names.lessons(&entry.record.raw_lessons),
             coins: withheld.chain(given).collect(),

@@ -4,3 +4,4 @@ pub mod commits;
 pub mod coverage;
 pub mod gaps;
 pub mod lessons;
+pub mod outcomes;

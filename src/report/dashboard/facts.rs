@@ -8,7 +8,8 @@ use crate::ledger::audit::coverage::Audit;
 use crate::ledger::audit::lessons::LessonEffects;
 use crate::ledger::overview::Milestone;
 use crate::ledger::{Entry, Score};
-use crate::policy::{Names, Posterior};
+use crate::policy::Names;
+use crate::report::arms::ArmSummary;
 use crate::sessions::SessionKey;
 
 pub struct Facts {
@@ -16,7 +17,7 @@ pub struct Facts {
     /// Newest first.
     pub entries: Vec<Entry>,
     /// By bandit, the best arm first.
-    pub posteriors: BTreeMap<String, Vec<Posterior>>,
+    pub posteriors: BTreeMap<String, Vec<ArmSummary>>,
     /// The harness bandit's picks that are still kept.
     pub picks: Vec<(Timestamp, String)>,
     pub milestones: Vec<Milestone>,

@@ -9,7 +9,7 @@ mod timeline;
 use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::ledger::{Alarm, Status};
+use crate::ledger::{Alarm, AlarmKind, Status};
 use crate::policy::Bandit;
 use crate::text::percent;
 pub use facts::Facts;
@@ -71,7 +71,7 @@ fn panels(facts: &Facts, now: Timestamp) -> Markup {
 fn alarm(alarm: &Alarm) -> Markup {
     html! {
         p.wide.banner {
-            b { "Not learning from " (text(&alarm.harness)) " since " (minute(alarm.opened)) "." }
+            b { "Not learning from " @if alarm.kind == AlarmKind::Outcome { "the outcomes of " } (text(&alarm.harness)) " since " (minute(alarm.opened)) "." }
             " " (text(&alarm.to_string())) ". Run " code { "banditd audit" } "."
         }
     }

@@ -6,27 +6,33 @@ use super::Facts;
 use super::parts::{Palette, Width, colour, interval, minute, panel, table, text};
 use crate::ledger::audit::coverage::Version;
 use crate::ledger::audit::lessons::{Finding, LessonEffects, Verdict};
-use crate::policy::Posterior;
+use crate::report::arms::ArmSummary;
 use crate::report::sessions::SessionRow;
 use crate::text::percent;
 
 const ROWS: usize = 20;
 
-pub fn posteriors(bandit: &str, arms: &[Posterior], palette: &Palette) -> Markup {
-    let rows = arms.iter().map(|arm| {
+pub fn posteriors(bandit: &str, arms: &[ArmSummary], palette: &Palette) -> Markup {
+    let rows = arms.iter().map(|ArmSummary { posterior: arm, value, .. }| {
         html! {
             td { (text(&arm.arm)) }
             (interval(colour(palette.series(&arm.arm)), [arm.low, arm.mean, arm.high]))
             td.n { (format!("{:.2}", arm.mean)) }
             td.n { (format!("{:.2} to {:.2}", arm.low, arm.high)) }
             td.n { (arm.observations) }
+            td.n { (arm.kept.map_or("–".into(), percent)) small { (arm.outcomes) " known" } }
+            td.n { (format!("{value:.2}")) }
         }
     });
     panel(
         Width::Full,
         &format!("What the {bandit} bandit believes"),
-        "Each arm's mean reward, over everything that it has learned from.",
-        table(&["Arm", "From 0 to 1", ">Mean", ">95% interval", ">Observed"], ROWS, rows),
+        "Each arm's mean reward, over everything that it has learned from. Picks follow the value.",
+        table(
+            &["Arm", "From 0 to 1", ">Mean", ">95% interval", ">Observed", ">Kept", ">Value"],
+            ROWS,
+            rows,
+        ),
     )
 }
 
@@ -101,6 +107,8 @@ pub fn sessions(facts: &Facts) -> Markup {
             td { (text(row.arm_or_harness())) small { (text(row.session)) } }
             td.tight.(row.status) { (row.status) @if row.is_history { small { "not counted" } } }
             td.n { (row.grade.map_or("–".into(), |grade| format!("{grade:.2}"))) }
+            td.n { (row.kept()) }
+            td.n { (row.value.map_or("–".into(), |value| format!("{value:.2}"))) }
             td { (text(&why)) }
         }
     });
@@ -108,6 +116,10 @@ pub fn sessions(facts: &Facts) -> Markup {
         Width::Full,
         "Recent sessions",
         "“banditd show SESSION” explains one in full.",
-        table(&["Ended", "Arm and session", "Status", ">Grade", "Why"], ROWS, rows),
+        table(
+            &["Ended", "Arm and session", "Status", ">Grade", ">Kept", ">Value", "Why"],
+            ROWS,
+            rows,
+        ),
     )
 }

@@ -136,7 +136,8 @@ impl<'a> Fields<'a> {
                     dir,
                 }
             }
-            "write" => Operation::Write { paths: vec![self.text("path")?], dir },
+            "write" => Operation::write(self.text("path")?, dir)
+                .changing(super::tools::changes(self.record)),
             "patch" => Operation::Patch { text: self.text("patch")?, dir },
             _ => call.other(),
         };

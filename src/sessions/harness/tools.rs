@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::json::Json;
-use crate::sessions::event::{Event, Operation, Remedy, Sink, ToolMapping, Unread};
+use crate::sessions::event::{Change, Event, Operation, Remedy, Sink, Text, ToolMapping, Unread};
 use crate::sessions::work::suspicion::{field, is_call_like, suspicion};
 use crate::sessions::work::{github_tools, paths, script_of};
 
@@ -74,7 +74,8 @@ impl Call<'_> {
         if paths.is_empty() {
             return self.missing(argument, sink);
         }
-        Operation::Write { paths, dir: self.dir() }
+        Operation::Write { paths, edits: Vec::new(), dir: self.dir() }
+            .changing(changes(self.arguments))
     }
 
     pub fn patch(self, argument: Option<&str>, sink: &mut dyn Sink) -> Operation {
@@ -124,6 +125,23 @@ impl Call<'_> {
         let remedy = mapping.map(|mapping| Remedy { tool: self.tool.to_owned(), mapping });
         sink.emit(Event::Unread(Unread { kind, work: remedy.is_some(), remedy: remedy.as_ref() }));
     }
+}
+
+/// What an editing tool's arguments say that it does, under the names that harnesses give them.
+pub fn changes(arguments: Json<'_>) -> Vec<Change> {
+    let text = |object, keys: &[&str]| {
+        keys.iter()
+            .find_map(|key| Text::of(Some(Json::get(object, key)).filter(|it| it.is_string())?))
+    };
+    let replacement = |edit| {
+        let old = text(edit, &["old_string", "old_str", "oldString", "oldText", "old_text"])?;
+        Some(Change::Replace {
+            old,
+            new: text(edit, &["new_string", "new_str", "newString", "newText", "new_text"])?,
+        })
+    };
+    let whole = text(arguments, &["content", "file_text", "contents"]).map(Change::Whole);
+    arguments.get("edits").items().chain([arguments]).filter_map(replacement).chain(whole).collect()
 }
 
 /// The same command, for a tool whose shell is PowerShell.

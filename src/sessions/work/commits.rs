@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Commit, paths};
 
 /// A commit, with what is known of where it was made.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Made {
     pub hash: Option<Arc<str>>,

@@ -6,7 +6,7 @@ use super::retries::Attempt;
 use super::suspicion::field;
 use super::verdict::{Delivery, UNSEEN_GH, Verdict};
 use crate::json::{Index, Json};
-use crate::sessions::event::{Outcome, Output};
+use crate::sessions::event::{Change, Edit, Outcome, Output, Text};
 use crate::text::starts;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -157,9 +157,14 @@ pub fn verdict(
                 .push(Delivery::Gh(act, url.and_then(Item::at).or_else(|| item(arguments))));
         }
         (Purpose::Commit, Attempt::Succeeded) => {
-            let listed = arguments.get("files").items().chain([arguments]);
-            let paths = listed.filter_map(|file| super::paths::file(dir, &file.get("path").str()?));
-            verdict.files.extend(paths);
+            for file in arguments.get("files").items().chain([arguments]) {
+                let Some(path) = super::paths::file(dir, &file.get("path").text()) else {
+                    continue;
+                };
+                let change = Text::of(file.get("content")).map_or(Change::Delete, Change::Whole);
+                verdict.edits.push(Edit { path: path.clone(), change });
+                verdict.files.push(path);
+            }
             let message = arguments.get("message").text();
             verdict.deliveries.push(Delivery::Commit(Made::new(None, message.lines().next())));
         }

@@ -6,6 +6,7 @@
 mod answers;
 mod args;
 mod commits;
+pub mod edits;
 mod facts;
 mod gh;
 mod git;
@@ -30,8 +31,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::hash;
-use crate::sessions::event::{Action, Operation, Outcome};
-use commits::{Commits, Made};
+use crate::sessions::event::{Action, Edit, Operation, Outcome};
+use commits::Commits;
+pub use commits::Made;
+pub use edits::Edits;
 use retries::{Attempt, Failures};
 use scratch::{FolderFact, Folders};
 use shell::{Script, Step};
@@ -57,6 +60,8 @@ pub struct Work {
     retries: u64,
     /// Absolute wherever the directory was known.
     files: BTreeSet<String>,
+    /// `None` unless outcomes are wanted.
+    edits: Option<Edits>,
     commits: Commits,
     #[serde(skip_serializing_if = "Folders::is_empty")]
     folders: Folders,
@@ -80,6 +85,14 @@ pub struct Work {
 }
 
 impl Work {
+    pub fn new(keeps_lines: bool) -> Self {
+        Self { edits: keeps_lines.then(Edits::default), ..Self::default() }
+    }
+
+    pub fn keeps_lines(&self) -> bool {
+        self.edits.is_some()
+    }
+
     /// Counts a call of `tool`.
     pub fn call(&mut self, tool: &str) {
         self.count_calls(tool, 1);
@@ -116,13 +129,23 @@ impl Work {
                 let read = shell::read_typed(into, earlier, text, &base(dir));
                 self.add_script(text.trim(), read, action, start)
             }
-            Operation::Write { paths, dir } => {
-                self.add_edit(paths.iter().map(String::as_str), &base(dir), outcome, start)
-            }
+            Operation::Write { paths, edits, dir } => self.add_edit(
+                paths.iter().map(String::as_str),
+                || edits.clone(),
+                &base(dir),
+                outcome,
+                start,
+            ),
             Operation::Patch { text, dir } => {
                 let unseen = outcome == Outcome::SUCCESS && !patch::names_a_file(text);
-                self.add_edit(patch::written(text), &base(dir), outcome, start)
-                    .or(unseen.then_some("patch-without-path"))
+                self.add_edit(
+                    patch::written(text),
+                    || patch::edits(text),
+                    &base(dir),
+                    outcome,
+                    start,
+                )
+                .or(unseen.then_some("patch-without-path"))
             }
             Operation::GitHub { tool, arguments } => {
                 let verdict = github_tools::verdict(tool, arguments, outcome, output, start);
@@ -154,6 +177,14 @@ impl Work {
         self.retries += other.retries;
         self.files.extend(other.files.iter().cloned());
         self.folders.merge(&other.folders);
+        match (&mut self.edits, &other.edits) {
+            (Some(ours), Some(theirs)) => ours.merge(theirs),
+            // An earlier release read it, and kept no lines.
+            (Some(ours), None) => {
+                ours.add(&Vec::from_iter(other.files.iter().cloned()), &[], Timestamp::UNIX_EPOCH)
+            }
+            (None, _) => {}
+        }
         self.pull_requests.extend(other.pull_requests.iter().cloned());
         for commit in other.commits.all() {
             self.commits.add(commit.clone());
@@ -211,6 +242,18 @@ impl Work {
             .collect()
     }
 
+    /// Without what a repository would not hold.
+    pub fn into_edits_and_commits(mut self, start_dir: Option<&str>) -> (Edits, Vec<Made>) {
+        let start = paths::resolve("", start_dir.unwrap_or_default());
+        let mut edits = self.edits.take().unwrap_or_default();
+        edits.files.retain(|path, _| {
+            !self.folders.is_scratch(path, &start) && !paths::is_journal(path, &start)
+        });
+        let commits =
+            self.commits.all().iter().filter(|made| !self.folders.is_throwaway(&made.dir, &start));
+        (edits, commits.cloned().collect())
+    }
+
     pub fn pull_requests(&self) -> Vec<String> {
         self.pull_requests.iter().cloned().collect()
     }
@@ -231,6 +274,7 @@ impl Work {
     fn add_edit<'a>(
         &mut self,
         named: impl Iterator<Item = &'a str>,
+        edits: impl FnOnce() -> Vec<Edit>,
         dir: &str,
         outcome: Outcome,
         start: &str,
@@ -240,7 +284,8 @@ impl Work {
         let is_lost =
             outcome == Outcome::Lost && files.iter().any(|file| self.would_add(file, start));
         if matches!(outcome, Outcome::SUCCESS | Outcome::Unknown) {
-            self.add_files(files);
+            let edits = if self.keeps_lines() { edits::resolved(edits(), dir) } else { Vec::new() };
+            self.add_files(files, &edits);
         }
         is_lost.then_some(LOST)
     }
@@ -275,13 +320,14 @@ impl Work {
         !self.files.contains(file) && !self.folders.is_scratch(file, start)
     }
 
-    fn add_files(&mut self, files: Vec<String>) {
+    fn add_files(&mut self, files: Vec<String>, edits: &[Edit]) {
+        self.edits.iter_mut().for_each(|all| all.add(&files, edits, self.now));
         self.has_uncommitted_writes |= !files.is_empty();
         self.files.extend(files);
     }
 
     fn add_verdict(&mut self, verdict: Verdict) -> Option<&'static str> {
-        self.add_files(verdict.files);
+        self.add_files(verdict.files, &verdict.edits);
         verdict.folders.iter().for_each(|fact| self.folders.note(fact));
         self.pull_requests.extend(verdict.pull_requests);
         verdict.deliveries.into_iter().for_each(|delivery| self.deliver(delivery));

@@ -1,4 +1,6 @@
-//! The files that a patch writes.
+//! The files that a patch writes, and what it does to them.
+
+use crate::sessions::event::{Change, Edit};
 
 const ADD: &str = "*** Add File:";
 const UPDATE: &str = "*** Update File:";
@@ -21,6 +23,57 @@ pub fn written(patch: &str) -> impl Iterator<Item = &str> {
         }
     }
     paths.into_iter()
+}
+
+pub fn edits(patch: &str) -> Vec<Edit> {
+    let (mut edits, mut lines) = (Vec::new(), patch.lines().peekable());
+    while let Some(header) = lines.next() {
+        let named = |label| Some(header.trim_start().strip_prefix(label)?.trim().to_owned());
+        let Some(path) = [ADD, UPDATE, DELETE].into_iter().find_map(named) else { continue };
+        let moved = lines
+            .next_if(|line| line.starts_with(MOVE))
+            .map(|line| line[MOVE.len()..].trim().to_owned());
+        let body = std::iter::from_fn(|| {
+            lines.next_if(|line| !line.starts_with("*** ") || *line == "*** End of File")
+        });
+        let change = match (named(ADD), named(UPDATE)) {
+            (Some(_), _) => Change::Whole(
+                Vec::from_iter(body.filter_map(|line| line.strip_prefix('+')))
+                    .join("\n")
+                    .as_str()
+                    .into(),
+            ),
+            (_, Some(_)) => Change::Diff(Vec::from_iter(body).join("\n").as_str().into()),
+            _ => Change::Delete,
+        };
+        edits.extend(
+            [change]
+                .into_iter()
+                .chain(moved.map(Change::MoveTo))
+                .map(|change| Edit { path: path.clone(), change }),
+        );
+    }
+    edits
+}
+
+/// The same for a unified diff that is known to write `files`.
+pub fn edits_of_diff(diff: &str, files: &[String]) -> Vec<Edit> {
+    let sections = diff.split("\n+++ ").skip(1).filter(|section| !section.starts_with("/dev/null"));
+    let edit = |section: &str| {
+        let (header, hunks) = section.split_once('\n')?;
+        let named = header.split('\t').next()?.trim().trim_matches('"');
+        let fits = |file: &&String| {
+            files.len() == 1
+                || named.ends_with(file.as_str())
+                || file.ends_with(named.split_once('/').map_or(named, |it| it.1))
+        };
+        let hunks = hunks
+            .rsplit_once("\n--- ")
+            .filter(|(_, rest)| !rest.contains('\n'))
+            .map_or(hunks, |it| it.0);
+        Some(Edit { path: files.iter().find(fits)?.clone(), change: Change::Diff(hunks.into()) })
+    };
+    sections.filter_map(edit).collect()
 }
 
 pub fn holds_patch(text: &str) -> bool {

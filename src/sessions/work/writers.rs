@@ -2,6 +2,7 @@
 
 use super::args::{Args, among};
 use super::{patch, paths, python};
+use crate::sessions::event::{Change, Edit};
 
 /// The paths as the command spells them. `is_folder` knows the folders that the script made.
 pub fn written(
@@ -91,5 +92,47 @@ fn patched(words: &[String], diff: &str) -> Vec<String> {
     match args.value("-o --output").or(args.operands.first().copied()) {
         Some(file) => vec![paths::resolve(dir, file)],
         None => patch::written_by_diff(diff, strip).map(|file| paths::resolve(dir, file)).collect(),
+    }
+}
+
+/// What a command does to the text of files. `files` are those that it writes.
+pub fn edits(program: &str, words: &[String], stdin: Option<&str>, files: &[String]) -> Vec<Edit> {
+    let args = Args::parse(words, "-C -c -s --source");
+    let each = |paths: &[&str], change: Change| {
+        Vec::from_iter(
+            paths.iter().map(|&path| Edit { path: path.to_owned(), change: change.clone() }),
+        )
+    };
+    let moves =
+        |sources: &[&str]| {
+            Vec::from_iter(sources.iter().zip(files).map(|(&path, to)| Edit {
+                path: path.to_owned(),
+                change: Change::MoveTo(to.clone()),
+            }))
+        };
+    match (program, &args.operands[..], stdin) {
+        ("apply_patch" | "applypatch", ..) => {
+            patch::edits(words.first().map_or(stdin.unwrap_or_default(), String::as_str))
+        }
+        ("patch", _, Some(diff)) | ("git", ["apply", ..], Some(diff))
+            if !args.has("-R --reverse") =>
+        {
+            patch::edits_of_diff(diff, files)
+        }
+        ("tee", paths, Some(text)) if args.has("-a --append") => {
+            each(paths, Change::Append(text.into()))
+        }
+        ("tee", paths, Some(text)) => each(paths, Change::Whole(text.into())),
+        ("rm", paths, _) | ("git", ["rm", paths @ ..], _) if !args.has("--cached -n --dry-run") => {
+            each(paths, Change::Delete)
+        }
+        ("mv", paths, _) | ("git", ["mv", paths @ ..], _) => moves(paths),
+        ("git", ["restore", paths @ ..], _) if !args.has("-S --staged -s --source") => {
+            each(paths, Change::Restore)
+        }
+        ("git", ["checkout", paths @ ..], _) if words.get(1).is_some_and(|word| word == "--") => {
+            each(paths, Change::Restore)
+        }
+        _ => Vec::new(),
     }
 }

@@ -124,7 +124,7 @@ impl Actions {
                 if !result.is_error() {
                     self.delegation.follow(&call.tool, record, &mut self.background, sink);
                 }
-                result.report(&operation, &self.side_folder, sink);
+                result.report(&operation.changing(result.change()), &self.side_folder, sink);
             }
             Purpose::Poll { job, view } if !result.is_error() => {
                 self.background.poll(&job, view, result.text(), sink);

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use super::places::SideFolder;
 use super::record::{Record, joined};
 use crate::json::Json;
-use crate::sessions::event::{Clipped, Event, Operation, Outcome, Output, Sink};
+use crate::sessions::event::{Change, Clipped, Event, Operation, Outcome, Output, Sink, Text};
 use crate::sessions::harness::calls::report;
 use crate::text::starts;
 
@@ -49,6 +49,12 @@ impl<'a> ToolResult<'a> {
 
     pub fn text(&self) -> &str {
         self.text.get_or_init(|| joined(self.block.get("content")))
+    }
+
+    /// The harness's own account of an edit, which has whole lines.
+    pub fn change(&self) -> Option<Change> {
+        let hunks = self.details.get("structuredPatch");
+        hunks.items().next().and(Text::of(hunks)).map(Change::Diff)
     }
 
     pub fn has_known_shape(&self) -> bool {
@@ -165,7 +171,7 @@ impl<'a> ToolResult<'a> {
         let has = |key: &&str| self.details.get(key).exists();
         let operation =
             match self.details.get("filePath").string().filter(|_| has(&"structuredPatch")) {
-                Some(path) => Operation::Write { paths: vec![path], dir: None },
+                Some(path) => Operation::write(path, None).changing(self.change()),
                 None => Operation::Other { fingerprint: self.block.fingerprint() },
             };
         let did_nothing = self.was_not_run() || self.text().starts_with(TOOL_ERROR);

@@ -3,7 +3,7 @@
 use super::response::captured;
 use super::{id_of, with_json};
 use crate::json::Json;
-use crate::sessions::event::{Operation, Outcome};
+use crate::sessions::event::{Change, Edit, Operation, Outcome, Text};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::captured::Captured;
 use crate::sessions::harness::tools::{Call, in_powershell};
@@ -29,6 +29,7 @@ pub enum Subject {
     Patch {
         touched: Vec<String>,
         written: Vec<String>,
+        edits: Vec<Edit>,
     },
     /// `arguments` is JSON.
     Mcp {
@@ -74,7 +75,7 @@ impl Completion {
             _ => return None,
         };
         let changes = Some(event.get("changes")).filter(|changes| changes.is_object())?;
-        let (mut touched, mut written) = (Vec::new(), Vec::new());
+        let (mut touched, mut written, mut edits) = (Vec::new(), Vec::new(), Vec::new());
         for (path, change) in changes.entries() {
             match &*change.get("type").text() {
                 "add" | "update" => {
@@ -83,9 +84,19 @@ impl Completion {
                 "delete" => {}
                 _ => return None,
             }
+            let is_added = change.get("type").is("add");
+            let done = [
+                Text::of(change.get("content")).filter(|_| is_added).map(Change::Whole),
+                Text::of(change.get("unified_diff")).map(Change::Diff),
+                change.get("type").is("delete").then_some(Change::Delete),
+                change.get("move_path").string().map(Change::MoveTo),
+            ];
+            edits.extend(
+                done.into_iter().flatten().map(|change| Edit { path: path.to_string(), change }),
+            );
             touched.push(path.into_owned());
         }
-        let subject = Subject::Patch { touched, written };
+        let subject = Subject::Patch { touched, written, edits };
         Some(Self { subject, outcome, output: Captured::default() })
     }
 
@@ -116,7 +127,9 @@ impl Subject {
                 let operation = Operation::Command { script, dir };
                 Some(if is_powershell { in_powershell(operation) } else { operation })
             }
-            Self::Patch { written, .. } => Some(Operation::Write { paths: written, dir: None }),
+            Self::Patch { written, edits, .. } => {
+                Some(Operation::Write { paths: written, edits, dir: None })
+            }
             Self::Mcp { server, tool, arguments } => with_json(&arguments, |arguments| {
                 let tool = &format!("mcp__{server}__{tool}");
                 Call { tool, arguments, dir: None }.on_github().filter(|_| !tools.contains(tool))

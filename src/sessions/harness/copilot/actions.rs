@@ -4,7 +4,7 @@ use super::record::Record;
 use super::shells::{Printed, State};
 use super::tools::{self, Purpose};
 use crate::json::Json;
-use crate::sessions::event::{Event, Operation, Outcome, Sink};
+use crate::sessions::event::{Change, Event, Operation, Outcome, Sink, Text};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::report;
 use crate::sessions::harness::jobs::Jobs;
@@ -95,6 +95,17 @@ impl Actions {
             }
             Purpose::Stop(shell) => {
                 self.background.end(&shell, Outcome::CutOff);
+                true
+            }
+            Purpose::Act(operation @ Operation::Write { .. }) => {
+                let diff = Some(data.get("result").get("detailedContent"))
+                    .filter(|text| text.raw().contains("diff --git"));
+                report(
+                    &operation.changing(diff.and_then(Text::of).map(Change::Diff)),
+                    Outcome::SUCCESS,
+                    &"",
+                    sink,
+                );
                 true
             }
             other => {

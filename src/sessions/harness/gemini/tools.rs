@@ -2,9 +2,9 @@
 
 use super::places::is_own_note;
 use crate::json::Json;
-use crate::sessions::event::{Operation, Sink};
+use crate::sessions::event::{Change, Operation, Sink, Text};
 use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::tools::{Call, in_powershell};
+use crate::sessions::harness::tools::{Call, changes, in_powershell};
 use crate::sessions::work::paths::has_drive;
 
 pub const SHELL: &str = "run_shell_command";
@@ -62,7 +62,9 @@ pub fn operation(
 /// The CLI may correct the path that the model gave, so the one that it shows comes first.
 fn write(call: Call<'_>, display: Json<'_>, sink: &mut dyn Sink) -> Option<Operation> {
     let operation = match display.get("filePath").string() {
-        Some(path) => Operation::Write { paths: vec![path], dir: None },
+        Some(path) => Operation::write(path, None)
+            .changing(changes(call.arguments))
+            .changing(Text::of(display.get("fileDiff")).map(Change::Diff)),
         None => call.write(Some("file_path"), sink),
     };
     match &operation {

@@ -4,6 +4,7 @@
 //! tells what a system message says, and [`dispatch`] pairs the two.
 
 mod dispatch;
+mod edits;
 mod folder;
 mod jobs;
 mod markdown;

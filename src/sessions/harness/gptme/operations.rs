@@ -2,7 +2,7 @@
 
 use super::message::MessageKind;
 use super::request::{Request, Tool};
-use super::{jobs, python};
+use super::{edits, jobs, python};
 use crate::json::{Index, Json};
 use crate::sessions::event::{Event, Operation, Sink};
 use crate::sessions::harness::ToolMap;
@@ -23,7 +23,7 @@ pub fn read(
         match request.tool {
             Tool::Shell => Some(shell(call, sink)),
             Tool::Tmux => Some(call.command(Some("command"), sink)),
-            Tool::Edit | Tool::PatchMany => Some(edit(call, result, sink)),
+            Tool::Edit | Tool::PatchMany => Some(edit(request, call, result, sink)),
             Tool::Python => python::operation(call, sink),
             Tool::Gh => Some(gh(call, result, sink)),
             Tool::Plain if call.tool == "convert" && result.starts_with("Converted ") => {
@@ -53,7 +53,7 @@ fn shell(call: Call<'_>, sink: &mut dyn Sink) -> Operation {
     }
 }
 
-fn edit(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Operation {
+fn edit(request: &Request, call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Operation {
     let mut paths: Vec<String> = call.arguments.get("path").string().into_iter().collect();
     paths.extend(patched_paths(call.arguments.get("patches")));
     paths.retain(|path| !path.is_empty());
@@ -68,14 +68,16 @@ fn edit(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Operation {
         }
         return call.other();
     }
-    Operation::Write { paths, dir: call.dir.map(str::to_owned) }
+    Operation::Write {
+        edits: edits::of(request, call.arguments, &paths),
+        paths,
+        dir: call.dir.map(str::to_owned),
+    }
 }
 
 fn converted(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Operation {
     match result.lines().next().and_then(|line| line.rsplit_once(" → ")) {
-        Some((_, path)) => {
-            Operation::Write { paths: vec![path.to_owned()], dir: call.dir.map(str::to_owned) }
-        }
+        Some((_, path)) => Operation::write(path.to_owned(), call.dir.map(str::to_owned)),
         None => call.write(Some("output_path"), sink),
     }
 }

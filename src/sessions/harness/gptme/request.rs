@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{markdown, xml};
 use crate::json::{Index, Json};
+use crate::sessions::event::Text;
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::open_calls::with_json;
 
@@ -64,6 +65,8 @@ pub struct Request {
     pub id: Option<String>,
     /// JSON text, with the keys of the `tool` format.
     pub arguments: String,
+    /// The text of an edit that was written as a block.
+    pub body: Option<Text>,
     /// Whether the reply says that this tool ran. If not, only a result can show that it did.
     pub dispatched: bool,
 }
@@ -123,6 +126,7 @@ impl Reply<'_> {
             return None;
         }
         request.arguments = arguments(name, header, body.trim());
+        request.body = matches!(request.tool, Tool::Edit | Tool::PatchMany).then(|| body.into());
         Some(request)
     }
 
@@ -150,6 +154,7 @@ impl Reply<'_> {
             tool,
             id: None,
             arguments: String::new(),
+            body: None,
             dispatched: false,
         };
         request.dispatched = self.dispatched.iter().any(|name| request.is_to(name));

@@ -11,11 +11,12 @@ use super::flow::{Op, When};
 use super::here_tags::restored;
 use super::lower::Lowering;
 use super::{Role, Stdout, Step, Write, powershell, programs, words};
+use crate::sessions::event::{Change, Edit, Text};
 use crate::sessions::work::answers::{self, No};
 use crate::sessions::work::args::Args;
 use crate::sessions::work::paths::{self, UNKNOWN};
 use crate::sessions::work::scratch::FolderFact;
-use crate::sessions::work::{git, writers};
+use crate::sessions::work::{edits, git, writers};
 
 impl Lowering {
     pub fn simple(&mut self, command: &ast::SimpleCommand) {
@@ -113,7 +114,14 @@ impl Lowering {
         }
         self.context.stderr_lost |= matches!(fd, None | Some(2));
         let path = self.fields(target).join(" ");
-        Write::new(&self.shell.dir, path)
+        let appends = matches!(
+            redirect,
+            IoRedirect::File(_, Kind::Append, _) | IoRedirect::OutputAndError(_, true)
+        );
+        Some(Write {
+            appends: matches!(fd, None | Some(1)).then_some(appends),
+            ..Write::new(&self.shell.dir, path)?
+        })
     }
 
     /// Lowers `body`, which runs only if the files that it is redirected to can be opened.
@@ -276,6 +284,8 @@ impl Lowering {
                 folders: folder_facts(program, arguments, here),
             },
         };
+        let mut changes =
+            edits::resolved(writers::edits(program, arguments, stdin.as_deref(), &files), &dir);
         let edits = files.into_iter().filter_map(|path| Write::new(&dir, path)).collect();
         let no = answers::of(program, arguments);
         // Such a one does fail without a word.
@@ -283,14 +293,33 @@ impl Lowering {
         match (program, &role) {
             (_, Role::Echo(text)) => self.printed = Some(text.as_str().into()),
             ("cat", _) if arguments.is_empty() => self.printed = stdin,
+            ("printf", _) => self.printed = programs::printed_by_printf(arguments).map(Into::into),
             ("read", _) => self.forget(arguments),
             ("cd" | "Set-Location" | "pushd" | "popd" | "mkdir", _) => {
                 self.follow_folders(program, arguments)
             }
             _ => {}
         }
+        for (write, text) in
+            redirects.iter().filter_map(|write| Some((write, Text::from(self.printed.as_deref()?))))
+        {
+            let change = write
+                .appends
+                .map(|appends| if appends { Change::Append(text) } else { Change::Whole(text) });
+            changes.extend(change.map(|change| Edit { path: write.file.clone(), change }));
+        }
         let (program, dir) = (program.to_owned(), dir.into());
-        self.run(Step { program, role, no, dir, folders, edits, redirects, ..Step::default() });
+        self.run(Step {
+            program,
+            role,
+            no,
+            dir,
+            folders,
+            edits,
+            changes,
+            redirects,
+            ..Step::default()
+        });
     }
 
     fn follow_folders(&mut self, program: &str, arguments: &[String]) {

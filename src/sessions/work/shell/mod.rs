@@ -20,7 +20,7 @@ use super::retries::Attempt;
 use super::scratch::FolderFact;
 use super::{gh, git};
 use crate::json::Json;
-use crate::sessions::event::Outcome;
+use crate::sessions::event::{Edit, Outcome};
 pub use flow::{Known, StepResult};
 use lower::Lowering;
 pub use powershell::in_powershell;
@@ -45,6 +45,8 @@ pub struct Step {
     pub folders: Vec<FolderFact>,
     /// Files that the program writes.
     pub edits: Vec<Write>,
+    /// What it does to the text of those, and of files that it removes.
+    pub changes: Vec<Edit>,
     /// Files that the shell opens for it.
     pub redirects: Vec<Write>,
     pub stdout: Stdout,
@@ -86,6 +88,8 @@ pub struct Write {
     pub file: String,
     /// The path as an error message would give it.
     pub spelling: String,
+    /// For a file that takes standard output: whether that is added to it.
+    appends: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -172,7 +176,7 @@ impl Script {
 
 impl Write {
     fn new(dir: &str, spelling: String) -> Option<Self> {
-        super::paths::file(dir, &spelling).map(|file| Self { file, spelling })
+        super::paths::file(dir, &spelling).map(|file| Self { file, spelling, appends: None })
     }
 }
 

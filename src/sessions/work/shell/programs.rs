@@ -29,9 +29,8 @@ pub fn may_deliver(script: &str) -> bool {
     redirects
         || script.split(|c| !is_name_char(c)).any(|name| match name {
             "merge" | "pull" | "cherry" | "revert" | "apply" | "am" | "gh" => true,
-            "init" | "clone" | "worktree" | "reset" | "remote" | "rm" | "jj" | "gt" | "glab" => {
-                true
-            }
+            "restore" | "checkout" | "init" | "clone" | "worktree" | "reset" | "remote" | "rm"
+            | "jj" | "gt" | "glab" => true,
             "Content" | "File" | "Item" | "Tee" => true,
             "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "perl" | "ruby" => true,
             "write_text" | "write_bytes" | "open" | "Patch" => true,
@@ -78,6 +77,16 @@ pub fn without_wrappers(mut words: &[String]) -> (&[String], Option<&str>) {
 /// Splits `name=value`.
 pub fn assignment(word: &str) -> Option<(&str, &str)> {
     word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_name_char))
+}
+
+/// What `printf` prints, for the two forms in which it writes whole lines.
+pub fn printed_by_printf(words: &[String]) -> Option<String> {
+    let text = match words {
+        [form, lines @ ..] if among(form, r"%s %s\n") => lines.join("\n"),
+        [text] if !text.contains('%') => text.replace(r"\n", "\n").replace(r"\t", "\t"),
+        _ => return None,
+    };
+    paths::is_known(&text).then_some(text)
 }
 
 /// The role of any program but git.

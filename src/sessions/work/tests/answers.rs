@@ -71,7 +71,7 @@ fn a_denial_that_is_followed_by_escalation_never_ran() {
 
 #[test]
 fn a_lost_result_holds_only_if_it_may_hide_work() {
-    let write = |path: &str| Operation::Write { paths: vec![path.into()], dir: None };
+    let write = |path: &str| Operation::write(path.into(), None);
     for (operation, holds) in [
         (command("grep -n x a"), false),
         (command("pytest >/tmp/out"), false),

@@ -18,7 +18,7 @@ fn a_retry_needs_a_failure_and_a_success_clears_it() {
 fn every_way_of_editing_a_file_retries_the_others() {
     let patch = "*** Begin Patch\n*** Update File: a\n*** End Patch";
     let edits = [
-        Operation::Write { paths: vec!["/p/a".into()], dir: None },
+        Operation::write("/p/a".into(), None),
         Operation::Patch { text: patch.into(), dir: Some(START.into()) },
         command(&format!("apply_patch <<'E'\n{patch}\nE")),
     ];

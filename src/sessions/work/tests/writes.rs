@@ -90,7 +90,8 @@ fn keystrokes_count_only_in_a_shell() {
 #[test]
 fn a_journal_above_the_starting_directory_is_none() {
     let paths = ["a", "journal/b", "d/journal/e/c", "d/journal", "/journal/q", "/x/journal/y"];
-    let operation = Operation::Write { paths: paths.map(String::from).into(), dir: None };
+    let operation =
+        Operation::Write { paths: paths.map(String::from).into(), edits: Vec::new(), dir: None };
     let mut work = Work::default();
     work.add(Action { operation: &operation, outcome: OK, output: &"" }, Some("/journal/p"));
     let signals = work.signals(Some("/journal/p/"));

@@ -12,13 +12,14 @@ use super::retries::Attempt;
 use super::scratch::FolderFact;
 use super::shell::{Known, Role, Script, Step, StepResult};
 use super::{gh, python};
-use crate::sessions::event::{Outcome, Output};
+use crate::sessions::event::{Edit, Outcome, Output};
 
 pub const UNSEEN_GH: &str = "gh-without-verdict";
 
 pub struct Verdict {
     pub attempt: Attempt,
     pub folders: Vec<FolderFact>,
+    pub edits: Vec<Edit>,
     /// The addresses of those that it opened.
     pub pull_requests: Vec<String>,
     pub files: Vec<String>,
@@ -58,12 +59,22 @@ enum Evidence {
 
 impl Verdict {
     pub fn new(attempt: Attempt) -> Self {
-        let (folders, pull_requests, files, deliveries) = Default::default();
-        Self { attempt, folders, pull_requests, files, deliveries, unseen: None }
+        let (folders, edits, pull_requests, files, deliveries) = Default::default();
+        Self { attempt, folders, edits, pull_requests, files, deliveries, unseen: None }
     }
 
     /// Takes what a step does that its output need not prove.
     fn follow(&mut self, step: &Step, result: StepResult) {
+        let was_written = |file| {
+            self.files.iter().rev().take(step.files().count()).any(|written| written == file)
+        };
+        if !step.changes.is_empty()
+            && result.ran()
+            && result.may_succeed
+            && step.files().all(was_written)
+        {
+            self.edits.extend(step.changes.iter().cloned());
+        }
         if result.may_succeed {
             self.folders.extend(step.folders.iter().cloned());
         }
@@ -89,8 +100,10 @@ pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
         !step.can_deliver() && (result.succeeded() || step.files().next().is_none())
     };
     if !has_failed && script.steps.iter().zip(&by_status).all(is_plain) {
-        verdict.files = script.steps.iter().flat_map(Step::files).cloned().collect();
-        script.steps.iter().zip(by_status).for_each(|(step, result)| verdict.follow(step, result));
+        for (step, result) in script.steps.iter().zip(by_status) {
+            verdict.files.extend(step.files().cloned());
+            verdict.follow(step, result);
+        }
         return verdict;
     }
     Run { script, outcome, by_status, facts: OutputFacts::gather(script, has_failed, output) }

@@ -15,16 +15,21 @@ CREATE TABLE observations (
     at INTEGER NOT NULL,
     session INTEGER REFERENCES sessions ON DELETE SET NULL,
     key TEXT,
+    -- Both are null until there is an outcome. A run with nothing to keep has only a value.
+    kept REAL CHECK (kept BETWEEN 0 AND 1),
+    value REAL,
     -- An arm's latest rewards lie side by side, which keeps starting quick.
     PRIMARY KEY (bandit, arm, step, revision)
 ) STRICT, WITHOUT ROWID;
 
 INSERT INTO observations
-SELECT bandit, arm, step, 0, iif(session IS NULL, 'reward', 'grade'), context, reward, at, session, key
+SELECT bandit, arm, step, 0, iif(session IS NULL, 'reward', 'grade'), context, reward, at, session, key,
+    NULL, NULL
 FROM old_observations;
 DROP TABLE old_observations;
 
 CREATE INDEX observations_by_session ON observations (session) WHERE session IS NOT NULL;
+CREATE INDEX observations_with_outcome ON observations (bandit, arm, step) WHERE kept IS NOT NULL;
 CREATE INDEX observations_by_key ON observations (key) WHERE key IS NOT NULL;
 
 CREATE VIEW observations_in_force AS

@@ -1,0 +1,69 @@
+//! The part of the decision that concerns whether a session's work was kept.
+
+use super::Deciding;
+use crate::ledger::{Entry, Event, Write};
+use crate::outcome::{Outcome, State};
+use crate::sessions::Changes;
+
+impl Deciding<'_> {
+    /// Gives an entry that was just read its outcome so far. A session that has grown starts anew.
+    pub(super) fn claim(&self, entry: &mut Entry, changes: Changes) -> Option<Write> {
+        let earlier = self.earlier().and_then(|earlier| Some((earlier, earlier.outcome.clone()?)));
+        if let Some((earlier, outcome)) = &earlier
+            && !earlier.is_live()
+            && (earlier.record.ended, &earlier.record.signals, earlier.is_unread())
+                == (entry.record.ended, &entry.record.signals, entry.is_unread())
+        {
+            entry.outcome = Some(outcome.clone());
+            return None;
+        }
+        let changes = (!changes.is_empty()).then(|| Box::new(changes));
+        let replaces = earlier.as_ref().is_some_and(|(_, outcome)| outcome.state != State::None);
+        let callers = earlier.map(|(_, outcome)| outcome).filter(|outcome| outcome.is_callers);
+        let own = || if changes.is_some() { Outcome::not_looked_at() } else { Outcome::nothing() };
+        entry.outcome = Some(callers.unwrap_or_else(own));
+        (changes.is_some() || replaces).then(|| Write::Claim(self.stored.key.clone(), changes))
+    }
+
+    pub(super) fn measured(&mut self, outcome: Outcome) {
+        let Some(entry) = &self.stored.entry else { return };
+        let callers = entry.outcome.as_ref().filter(|it| it.is_callers).and_then(|it| it.kept);
+        self.set_outcome(
+            entry,
+            match callers {
+                Some(kept) => outcome.told(kept),
+                None => Outcome {
+                    is_held: outcome.state == State::Known && self.distrusts(entry),
+                    ..outcome
+                },
+            },
+        );
+    }
+
+    pub(super) fn told(&mut self, kept: f64) {
+        if let Some(entry) = &self.stored.entry {
+            self.set_outcome(entry, entry.outcome.clone().unwrap_or_default().told(kept));
+        }
+    }
+
+    pub(super) fn distrusts(&self, entry: &Entry) -> bool {
+        self.stored.distrusted_until.is_some_and(|until| entry.record.ended <= until)
+    }
+
+    fn set_outcome(&mut self, earlier: &Entry, outcome: Outcome) {
+        if earlier.outcome.as_ref() == Some(&outcome) {
+            return;
+        }
+        let was_awaited =
+            self.rules.ledger.outcome.deadline(earlier.record.ended) <= self.rules.now;
+        let is_news = earlier
+            .outcome
+            .as_ref()
+            .is_none_or(|old| (old.state, old.kept) != (outcome.state, outcome.kept))
+            && (outcome.state == State::Known || outcome.state == State::Unknown && was_awaited)
+            && !self.ended_before_the_store(earlier.record.ended);
+        let entry = Entry { outcome: Some(outcome), ..earlier.clone() };
+        self.save(&entry);
+        self.decision.events.extend(is_news.then(|| Event::Outcome(Box::new(entry))));
+    }
+}
