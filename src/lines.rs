@@ -40,9 +40,12 @@ impl LineCounts {
     pub fn between(old: &[u8], new: &[u8]) -> Self {
         let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
         let start = memchr::memrchr(b'\n', &old[..same_start]).map_or(0, |at| at + 1);
+        let (old, new) = (&old[start..], &new[start..]);
+        let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+        let end = memchr::memchr(b'\n', &old[old.len() - same_end..]).map_or(0, |at| same_end - at);
         let mut counts = Self::default();
-        counts.add_text(&old[start..], -1);
-        counts.add_text(&new[start..], 1);
+        counts.add_text(&old[..old.len() - end], -1);
+        counts.add_text(&new[..new.len() - end], 1);
         counts
     }
 

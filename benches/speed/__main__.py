@@ -2,19 +2,23 @@
 
     cargo build --release && python3 benches/speed [MEASURE...]
 
-It needs about 4 GB in the temporary folder. Set AGENTSVIEW to that program's path to compare with it.
+It needs about 4 GB in the temporary folder. Set AGENTSVIEW to that program's path to compare with it,
+and EARLIER to that of another build of banditd.
 """
 
 import argparse
+import json
 import os
 import random
 import shutil
 import sqlite3
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import logs
@@ -71,10 +75,26 @@ def reading(scratch: Path, given: Path | None = None) -> Rows:
         theirs = agentsview_sync(program, home, scratch / "theirs")
         yield "cold ingest against `agentsview sync`", f"{theirs / seconds:.0f}× faster"
     yield "peak memory of `grade`, and of the daemon", f"{ours.peak_mb:.0f} MB, {peak:.0f} MB"
+    if earlier := os.environ.get("EARLIER"):
+        theirs = best([earlier, "grade", "--json", str(home)], home).cpu
+        yield "CPU time of `grade` against an earlier build's", f"{ours.cpu / theirs:.2f}×"
     if not given:
         tenth = logs.fill(scratch / "tenth", 60, MB // 2)
         ratios = ours.cpu / grade(tenth).cpu, seconds / min(cold_ingest(tenth)[0] for _ in range(3))
         yield "ten times the logs: `grade`, and ingest", "{:.1f}×, {:.1f}× the time".format(*ratios)
+
+
+def outcomes(scratch: Path, repository: Path, published: Path) -> Rows:
+    """Real sessions, and the repository that they worked in."""
+    plain = [rig.BANDITD, "grade", "--json", str(published)]
+    listed = subprocess.check_output(plain, env=rig.environment(scratch), text=True)
+    records = [json.loads(line) for line in listed.splitlines()]
+    last = datetime.fromisoformat(max(record["ended"] for record in records)) + timedelta(days=3)
+    period = [f"--since={min(record['started'] for record in records)}", f"--until={last}"]
+    git = best(["git", "--git-dir", str(repository), "log", "-p", *period], scratch)
+    ours = best([*plain, "--repository", str(repository)], scratch)
+    yield "grades and outcomes against `git log -p`", f"{ours.cpu / git.cpu:.1f}× the CPU time"
+    yield "their peak memory", f"{ours.peak_mb:.0f} MB"
 
 
 def huge(scratch: Path) -> Rows:
@@ -117,7 +137,7 @@ def with_observations(home: Path, count: int) -> Path:
     store.executescript(
         f"""INSERT INTO bandits VALUES ('harness', {count});
         INSERT INTO totals SELECT bandit, arm, context, count(*), sum(reward > 0.5), sum(reward),
-            sum(reward * reward) FROM observations GROUP BY arm"""
+            sum(reward * reward), 0, 0, 0, 0, 0, 0, 0 FROM observations GROUP BY arm"""
     )
     store.close()
     rig.run([rig.BANDITD, "verify"], rig.environment(home))
@@ -185,8 +205,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="speed", description=__doc__)
     parser.add_argument("measure", nargs="*", help=", ".join(MEASURES))
     parser.add_argument("--logs", type=Path, help="measure reading on this scratch home instead")
+    parser.add_argument("--repository", type=Path, help="measure their outcomes in this git folder")
     arguments = parser.parse_args()
     given = arguments.logs and [lambda scratch: reading(scratch, arguments.logs.resolve())]
+    if given and arguments.repository:
+        folders = arguments.repository.resolve(), arguments.logs.resolve()
+        given = [lambda scratch: outcomes(scratch, *folders)]
     random.seed(1)
     print("| measure | result |\n|---|---|")
     for measure in given or [MEASURES[name] for name in arguments.measure or MEASURES]:

@@ -11,12 +11,8 @@ pub const FRESH_OBSERVATIONS: usize = 30;
 /// The rewards' dispersion until they show their own, and how much scatter that guess is worth.
 const USUAL_DISPERSION: (f64, f64) = (0.35, 0.75);
 const LEAST_DISPERSION: f64 = 0.02;
-/// How far arms usually lie apart, and how many arms that guess is worth.
-const USUAL_SPREAD: (f64, f64) = (0.12, 7.0);
-/// An untried arm is expected to be this much better than the average.
-const OPTIMISM: f64 = 0.05;
-/// The share of work that is usually kept, and how far arms usually lie apart in that.
-const USUAL_KEPT: (f64, f64) = (0.67, 0.07);
+const USUAL_REWARD: Usual = Usual { mean: (0.5, 1.0), spread: (0.12, 7.0), optimism: 0.05 };
+const USUAL_KEPT: Usual = Usual { mean: (0.67, 3.0), spread: (0.07, 1.0), optimism: 0.0 };
 /// How far an arm's mean in one context usually lies from its mean in the others.
 const CONTEXT_SPREAD: f64 = 0.10;
 
@@ -27,6 +23,15 @@ const GRADE_DISPERSION: f64 = 0.18;
 const SUSPECTED_ODDS: f64 = 3.0;
 /// Draws are narrowed by this factor: exact Thompson sampling explores more than pays.
 const SHARPNESS: f64 = 0.65;
+
+/// What is guessed of arms until they show otherwise, each with how many arms the guess is worth.
+struct Usual {
+    mean: (f64, f64),
+    /// How far they lie apart.
+    spread: (f64, f64),
+    /// An untried arm is expected to be this much better than the average.
+    optimism: f64,
+}
 
 pub struct Estimate {
     pub belief: Belief,
@@ -148,10 +153,8 @@ fn follows_fix(bandit: &BanditEvidence, measure: Measure, arm: &Arm, step: u64) 
 
 /// Learnt from all of the bandit's arms together.
 fn assumptions(bandit: &BanditEvidence, measure: Measure, candidates: usize) -> Assumptions {
-    let (usual_mean, usual_spread, optimism) = match measure {
-        Measure::Reward => (0.5, USUAL_SPREAD.0, OPTIMISM),
-        Measure::Kept => (USUAL_KEPT.0, USUAL_KEPT.1, 0.0),
-    };
+    let Usual { mean: usual_mean, spread: usual_spread, optimism } =
+        if measure == Measure::Kept { USUAL_KEPT } else { USUAL_REWARD };
     let totals = || {
         bandit
             .arms
@@ -166,16 +169,17 @@ fn assumptions(bandit: &BanditEvidence, measure: Measure, candidates: usize) -> 
 
     // An arm's mean counts as far as it is known.
     let means = || {
-        let thin = dispersion / 4.0 / usual_spread.powi(2);
+        let thin = dispersion / 4.0 / usual_spread.0.powi(2);
         totals().map(move |totals| {
             (totals.weight() / (totals.weight() + thin), totals.sum / totals.weight())
         })
     };
     let known: f64 = means().map(|(weight, _)| weight).sum();
-    let average =
-        (usual_mean + means().map(|(weight, mean)| weight * mean).sum::<f64>()) / (1.0 + known);
+    let average = (usual_mean.0 * usual_mean.1
+        + means().map(|(weight, mean)| weight * mean).sum::<f64>())
+        / (usual_mean.1 + known);
     let apart: f64 = means().map(|(weight, mean)| weight * (mean - average).powi(2)).sum();
-    let spread = (apart + USUAL_SPREAD.1 * usual_spread.powi(2)) / (known + USUAL_SPREAD.1);
+    let spread = (apart + usual_spread.1 * usual_spread.0.powi(2)) / (known + usual_spread.1);
 
     // Each arm is rechecked at a rate that goes with the root of its hazard, so this keeps the
     // cost of rechecking the same however many arms there are, and however noisy.
