@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """An operator loop on banditd's socket: ask what to run, run it, and say that it is over.
 
-AGENT is your own script. It is called as `AGENT HARNESS MODEL LESSON...`, runs one session, and
-prints the path of its log or its session id. pretend-agent.sh is one that costs nothing.
+It is for a loop that must start its agents itself; `banditd launch` does all this in one command.
+AGENT is your own script. It is called as `AGENT MODEL HARNESS LESSON...`, runs one session, and
+prints {"log": PATH} or {"session": ID}. pretend-agent.sh is one that costs nothing.
 """
 
 import argparse
@@ -79,15 +80,13 @@ def run_once(options: argparse.Namespace) -> None:
         selections.append(selection)
 
     # A run that failed is still graded, by what its log shows.
-    command = [options.agent, *arm.split(":", 1), *lessons]
+    command = [options.agent, *reversed(arm.split(":", 1)), *lessons]
     ran = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    if not (name := ran.stdout.strip()):
-        print(f"{arm} left no log, so its selection will expire", file=sys.stderr)
+    if not ran.stdout.strip():
+        call(options.socket, "finish", selection=selections, failure="no log")
+        print(f"{arm} left no log, and cools down", file=sys.stderr)
         return
-
-    # The daemon's working directory is not ours.
-    target = {"log": os.path.abspath(name)} if os.path.exists(name) else {"session": name}
-    record = call(options.socket, "finish", selection=selections, **target)
+    record = call(options.socket, "finish", selection=selections, **json.loads(ran.stdout))
     print(arm, record["status"], record["reason"] or f"{record['grade']:.2f}", flush=True)
 
 

@@ -1,11 +1,11 @@
 #!/bin/sh
 # Stands in for a coding agent: writes a generated Codex log to a temporary folder and prints its
-# path. In it gpt-5.5 commits, and any other model only looks around.
+# path as JSON. In it gpt-5.5 commits, and any other model only looks around.
 #
-#   pretend-agent.sh codex MODEL
+#   pretend-agent.sh MODEL
 set -eu
 
-model=${2:?usage: pretend-agent.sh codex MODEL}
+model=${1:?usage: pretend-agent.sh MODEL}
 folder=$(mktemp -d)
 id=pretend-${folder##*.}
 case $model in
@@ -21,6 +21,7 @@ record() {
     record turn_context '{"model":"'"$model"'","cwd":"/project"}'
     record response_item '{"type":"function_call","name":"exec_command","call_id":"1","arguments":"{\"cmd\":\"'"$command"'\"}"}'
     record response_item '{"type":"function_call_output","call_id":"1","output":"Wall time: 0.1 seconds\nProcess exited with code 0\nOutput:\n'"$output"'"}'
+    record event_msg '{"type":"token_count","info":{"total_token_usage":{"input_tokens":40000,"output_tokens":2000}}}'
     record event_msg '{"type":"task_complete","last_agent_message":"Done."}'
 } >"$folder/rollout-$id.jsonl"
-echo "$folder/rollout-$id.jsonl"
+printf '{"log":"%s"}\n' "$folder/rollout-$id.jsonl"

@@ -58,7 +58,8 @@ fn read(path: &Path, bytes_per_turn: u64) -> Option<Part> {
 /// A sub-agent's log is graded as if it stood alone.
 fn assess(mut part: Part) -> Assessment {
     part.identity.parent = None;
-    SessionReader::new(&Settings::default()).assemble(vec![part]).sessions[0].assess()
+    SessionReader::new(&Settings::default()).assemble(vec![part]).sessions[0]
+        .assess(&Default::default())
 }
 
 /// The input is a byte that picks the outcome, then a script, a NUL and the script's output.

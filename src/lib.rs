@@ -17,6 +17,7 @@ mod fuzzing;
 mod hash;
 mod json;
 mod judge;
+mod launch;
 mod ledger;
 mod lessons;
 mod lines;

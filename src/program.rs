@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
-use crate::platform::process::{self, Signal};
+use crate::platform::process::{Group, Signal};
 use crate::platform::systemd;
 
 /// Output beyond this is read and dropped.
@@ -58,8 +58,7 @@ impl Program {
                 Err(io::Error::other(format!("{status}: {last_line}")))
             }
             _ => {
-                // The group is gone already if the command ended just now.
-                let _ = process::signal_group(&child, Signal::KILL);
+                Group::led_by(&child).signal(Signal::KILL);
                 child.wait()?;
                 Err(io::Error::new(
                     io::ErrorKind::TimedOut,

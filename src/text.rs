@@ -65,3 +65,7 @@ pub fn quoted(text: &str) -> String {
 pub fn starts(text: &str, openings: &[&str]) -> bool {
     openings.iter().any(|opening| text.starts_with(opening))
 }
+
+pub fn dollars(amount: f64) -> String {
+    if amount > 0.0 && amount < 0.1 { format!("${amount:.3}") } else { format!("${amount:.2}") }
+}

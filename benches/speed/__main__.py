@@ -167,6 +167,20 @@ def selecting(scratch: Path) -> Rows:
     yield "`select` and start-up with 1,000,000 observations against 1,000", ratios
 
 
+def launching(scratch: Path) -> Rows:
+    """The time that `launch` adds to a pretend agent that ends at once."""
+    agent = [str(Path(__file__).resolve().parents[2] / "examples/pretend-agent.sh"), "gpt-5.5"]
+    variables = rig.environment(scratch) | {"TMPDIR": str(scratch)}
+    with rig.Daemon(scratch, f"launch.commands.codex = {json.dumps(agent)}"):
+        launch = [rig.BANDITD, "launch", "--arms", "codex:gpt-5.5", "Work."]
+        ours, alone = (
+            statistics.median(rig.run(command, variables).wall for _ in range(40))
+            for command in (launch, agent)
+        )
+    added = f"{ours / alone:.1f}×, or {(ours - alone) * 1000:.0f} ms more"
+    yield "`launch` against its pretend agent alone", added
+
+
 def backlog(scratch: Path) -> Rows:
     waiting = logs.fill(scratch / "waiting", 1200, MB // 2)
     with rig.Daemon(with_observations(scratch / "home", 1000)) as daemon:
@@ -197,7 +211,8 @@ def many_logs(scratch: Path) -> Rows:
 
 
 MEASURES: dict[str, Callable[[Path], Rows]] = {
-    measure.__name__: measure for measure in (reading, huge, append, selecting, backlog, many_logs)
+    measure.__name__: measure
+    for measure in (reading, huge, append, selecting, launching, backlog, many_logs)
 }
 
 

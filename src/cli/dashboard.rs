@@ -21,13 +21,18 @@ pub struct Arguments {
     output: PathBuf,
 }
 
-pub fn run(Arguments { output }: &Arguments, places: &Places) -> anyhow::Result<()> {
+pub fn run(
+    Arguments { output }: &Arguments,
+    places: &Places,
+    out: &mut super::output::Output,
+) -> anyhow::Result<()> {
     let config = Config::load(places)?;
     let store = Store::open_if_present(&places.store)?;
     let facts = store.map(|store| store.read(|store| facts(store, &config))).transpose()?;
     let page = dashboard::page(facts.as_ref(), Timestamp::now());
     let write = || files::replace(output, files::content(output)?.as_deref(), &page, Backup::Skip);
-    write().map(drop).with_context(|| format!("cannot write {}", output.display()))
+    write().with_context(|| format!("cannot write {}", output.display()))?;
+    out.present(&serde_json::json!({ "output": output.to_string_lossy() }), |_, _| ())
 }
 
 fn facts(store: &Transaction<'_>, config: &Config) -> store::Result<Facts> {
@@ -39,6 +44,12 @@ fn facts(store: &Transaction<'_>, config: &Config) -> store::Result<Facts> {
         picks: store.picks(&Bandit::Harness, names)?,
         milestones: store.milestones()?,
         scores: store.all_scores()?,
+        report: super::report::gather(
+            store,
+            config,
+            Timestamp::now() - jiff::SignedDuration::from_hours(7 * 24),
+            Timestamp::now(),
+        )?,
         audit: audit::audit(store, Filter::default())?,
         lessons: lessons::effects(
             store,

@@ -99,7 +99,7 @@ pub fn entry(
     is_finished: bool,
     tracker: Option<&mut Tracker>,
 ) -> Entry {
-    let assessment = session.assess();
+    let assessment = session.assess(&config.sessions.prices);
     let verdict = assessment.verdict(&config.sessions, category.as_deref(), is_finished);
     let run = Run { started: assessment.record.started, ended: assessment.record.ended };
     let outcome = tracker.map(|tracker| tracker.follow(assessment.changes, run));

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::output::Output;
+use super::output::{Output, complain};
 use crate::config::{Config, Places};
 use crate::daemon::Commit;
 use crate::exchange::Contents;
@@ -17,6 +17,11 @@ pub fn run(mut request: Import, places: &Places, out: &mut Output) -> anyhow::Re
         Ok(mut daemon) => daemon.call(&request)?,
         Err(_) => without_daemon(&request, places)?,
     };
+    if let Imported::History { skipped_lines, .. } = &imported {
+        skipped_lines.iter().for_each(|line| {
+            complain(&format!("line {line} is no whole record, and was passed over"))
+        });
+    }
     if out.wants_json { out.json(&imported) } else { out.line(describe(&imported)) }
 }
 
@@ -30,7 +35,7 @@ fn without_daemon(request: &Import, places: &Places) -> anyhow::Result<Imported>
 
 fn describe(imported: &Imported) -> String {
     match imported {
-        Imported::History { sessions, added, scores } => format!(
+        Imported::History { sessions, added, scores, .. } => format!(
             "{} with {} kept as history, {added} of them new",
             count(*sessions as u64, "session"),
             count(*scores as u64, "judge score")

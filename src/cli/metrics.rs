@@ -26,7 +26,8 @@ pub fn run(arguments: &Arguments, mut places: Places, out: &mut Output) -> anyho
     let backlog = super::discover::status(&mut places).ok().flatten().map(|status| status.backlog);
     let store = Store::open_if_present(&places.store)?;
     let stored = store.map(|store| store.read(|store| stored(store, &config))).transpose()?;
-    let text = metrics::text(backlog, stored.as_ref());
+    let gauges = metrics::gauges(backlog, stored.as_ref());
+    let text = if out.wants_json { serde_json::to_string(&gauges.samples)? } else { gauges.text() };
     match &arguments.output {
         Some(path) => {
             publish(path, &text).with_context(|| format!("cannot write {}", path.display()))

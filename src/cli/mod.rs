@@ -11,6 +11,7 @@ mod grade;
 mod hook;
 mod import;
 mod judge;
+mod launch;
 mod lessons;
 mod manual;
 mod metrics;
@@ -19,6 +20,7 @@ mod progress;
 mod query;
 mod regrade;
 mod remote;
+mod report;
 mod service;
 mod show;
 mod timeout;
@@ -60,6 +62,11 @@ enum Command {
     Grade(grade::Arguments),
     /// Run the daemon in the foreground
     Run(daemon::Options),
+    /// Pick an arm and lessons, run the harness headless, and grade the run
+    #[command(
+        after_help = "Examples:\n  while banditd launch \"$(next-task)\"; do :; done\n  banditd launch --dry-run 'Fix the build'"
+    )]
+    Launch(launch::Arguments),
     /// Pick what to run next, and print only the arm
     #[command(
         after_help = "Examples:\n  arm=$(banditd select --arms codex:gpt-5.5,gptme:gpt-5.5 --id-file run.id)\n  banditd select --bandit lessons -k 5"
@@ -119,15 +126,17 @@ enum Command {
     Dismiss(methods::Dismiss),
     /// Check the grades against coverage, judges and reflogs; exits 3 while an alarm is open
     Audit(audit::Scope),
+    /// Show runs, cost and work kept, by arm and context, against the period before
+    Report(report::Arguments),
     /// Show which lessons help
     Lessons(lessons::Arguments),
     /// Write one self-contained HTML page of posteriors, grades, alarms and lessons
     Dashboard(dashboard::Arguments),
     /// Print metrics in Prometheus's text format
     Metrics(metrics::Arguments),
-    /// Explain one session
+    /// Explain one session, or one selection
     Show {
-        /// Its log, its id, or the beginning of its id
+        /// Its log, its id, the beginning of its id, or a selection's id
         #[arg(value_name = "LOG_OR_SESSION")]
         target: remote::Target,
     },
@@ -201,6 +210,7 @@ impl Command {
                 | Self::Outcome { .. }
                 | Self::Override { .. }
                 | Self::Regrade(_)
+                | Self::Report(_)
                 | Self::Show { .. }
                 | Self::Verify
         )
@@ -229,6 +239,8 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
             options.log_format = options.log_format.or(out.wants_json.then_some(LogFormat::Json));
             daemon::run(places, options)
         }
+        Command::Launch(arguments) => return launch::run(arguments, places, out),
+        Command::Report(arguments) => report::run(&arguments, places, out),
         Command::Select(arguments) => arguments.run(places, out),
         Command::Finish(arguments) => remote::call(&arguments.into_request(), places, out),
         Command::Reward(request) => remote::call(&request, places, out),
@@ -260,7 +272,7 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Dismiss(request) => remote::call(&request, places, out),
         Command::Audit(scope) => return audit::run(&scope, places, out),
         Command::Lessons(arguments) => lessons::run(&arguments, places, out),
-        Command::Dashboard(arguments) => dashboard::run(&arguments, places),
+        Command::Dashboard(arguments) => dashboard::run(&arguments, places, out),
         Command::Metrics(arguments) => metrics::run(&arguments, places.clone(), out),
         Command::Show { target } => show::run(&target, places, out),
         Command::Regrade(arguments) => regrade::run(&arguments, places, out),

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::output::{Output, complain};
 use super::views::View;
 use crate::bounded::Name;
-use crate::config::Places;
+use crate::config::{Config, Places};
 use crate::files::absolute;
 use crate::rpc::methods::{Finish, Method, Ping, Select};
 use crate::rpc::{Client, Stamped};
@@ -54,6 +54,7 @@ impl SelectArguments {
         if !self.candidates.is_empty() {
             self.request.arms.get_or_insert_default().append(&mut self.candidates);
         }
+        use_named_arms(&mut self.request, places)?;
         let selection = connect(places)?.call(&self.request)?;
         if let Some(file) = &self.id_file {
             std::fs::write(file, format!("{}\n", selection.id))
@@ -61,6 +62,15 @@ impl SelectArguments {
         }
         out.present(&selection, View::show)
     }
+}
+
+/// A configuration that the command line names may not be the daemon's, so its arms are sent along.
+pub fn use_named_arms(request: &mut Select, places: &Places) -> anyhow::Result<()> {
+    if places.named.config.is_some() && request.arms.is_none() {
+        request.arms = Some(Config::load(places)?.policy.arms_of(&request.bandit).to_vec())
+            .filter(|arms| !arms.is_empty());
+    }
+    Ok(())
 }
 
 /// One word that names a session: by its log if it looks like a path, else by its id.
@@ -87,7 +97,7 @@ impl std::str::FromStr for Target {
 pub struct FinishArguments {
     /// The run's log, or its session id
     #[arg(value_name = "LOG_OR_SESSION")]
-    #[arg(conflicts_with_all = ["log", "session"], required_unless_present_any = ["log", "session"])]
+    #[arg(conflicts_with_all = ["log", "session", "failure"], required_unless_present_any = ["log", "session", "failure"])]
     target: Option<Target>,
     #[command(flatten)]
     request: Finish,

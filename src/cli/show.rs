@@ -7,12 +7,19 @@ use super::output::Output;
 use super::remote::Target;
 use crate::config::{Config, Places};
 use crate::ledger::Entry;
+use crate::ledger::selections::Selected;
 use crate::report::sessions;
 use crate::rpc::ListedSession;
 use crate::store::{Store, Transaction};
 
 pub fn run(target: &Target, places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    let (entry, scores, reflog) = Store::open_to_read(&places.store)?.read(|store| {
+    let store = Store::open_to_read(&places.store)?;
+    if let Some(id) = target.session.as_ref().and_then(|word| word.parse().ok())
+        && let Some(selected) = find_selection(id, &store, places)?
+    {
+        return show_selection(selected, &store, places, out);
+    }
+    let (entry, scores, reflog) = store.read(|store| {
         let entry = find(store, target)?;
         let key = entry.record.key();
         anyhow::Ok((entry, store.scores_of(&key)?, store.reflog_findings()?.remove(&key)))
@@ -27,6 +34,47 @@ pub fn run(target: &Target, places: &Places, out: &mut Output) -> anyhow::Result
     out.show(|screen| {
         sessions::itemise(&entry, config.names(), screen);
         sessions::standing(&entry, &scores, reflog.as_ref(), screen);
+    })
+}
+
+fn find_selection(id: u64, store: &Store, places: &Places) -> anyhow::Result<Option<Selected>> {
+    // The daemon stores its newest selections before it answers this. Without one, none is waiting.
+    let _ = super::remote::connect(places)
+        .and_then(|mut daemon| daemon.call_by_name("arms", json!({})));
+    Ok(store.read(|store| store.selection(id))?)
+}
+
+fn show_selection(
+    selected: Selected,
+    store: &Store,
+    places: &Places,
+    out: &mut Output,
+) -> anyhow::Result<()> {
+    let (config, entry) = (
+        Config::load(places)?,
+        selected
+            .session
+            .as_ref()
+            .map(|key| store.read(|store| store.entry(key)))
+            .transpose()?
+            .flatten(),
+    );
+    let picks = Vec::from_iter(
+        selected
+            .picks
+            .iter()
+            .map(|(arm, probability)| json!({ "arm": arm, "probability": probability })),
+    );
+    let shown = json!({
+        "selection": selected.id, "at": selected.at, "bandit": selected.bandit,
+        "context": selected.context, "candidates": selected.candidates, "picks": picks,
+        "withheld": selected.trial.withheld, "expired": selected.is_expired,
+        "failure": selected.failure,
+        "session": entry.clone().map(|entry| ListedSession::of(entry, config.names())),
+    });
+    out.present(&shown, |_, screen| {
+        sessions::selection(&selected, screen);
+        entry.iter().for_each(|entry| sessions::itemise(entry, config.names(), screen));
     })
 }
 

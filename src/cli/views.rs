@@ -23,13 +23,18 @@ impl View for Pong {
 /// Only the arms, for `$(banditd select)`.
 impl View for Selection {
     fn show(&self, screen: &mut Screen) {
-        self.warnings.iter().for_each(|warning| complain(warning));
-        if !self.explanation.is_empty() {
-            // With standard error gone there is nobody left to tell.
-            let _ =
-                Output::standard_error().show(|aside| arms::explanation(&self.explanation, aside));
-        }
+        aside(self);
         self.picks.iter().for_each(|pick| screen.line(&pick.arm));
+    }
+}
+
+/// What goes to standard error.
+pub fn aside(selection: &Selection) {
+    selection.warnings.iter().for_each(|warning| complain(warning));
+    if !selection.explanation.is_empty() {
+        // With standard error gone there is nobody left to tell.
+        let _ =
+            Output::standard_error().show(|aside| arms::explanation(&selection.explanation, aside));
     }
 }
 
@@ -50,8 +55,13 @@ impl View for ListedSession {
 
 impl View for Finished {
     fn show(&self, screen: &mut Screen) {
-        self.mismatch.iter().for_each(|mismatch| complain(&mismatch.to_string()));
-        sessions::table([self.session.row()], screen);
+        match self {
+            Self::Graded { session, mismatch } => {
+                mismatch.iter().for_each(|mismatch| complain(&mismatch.to_string()));
+                session.show(screen);
+            }
+            Self::Failed { arms, .. } => arms.iter().for_each(|arm| arm.show(screen)),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::bounded::UserPath;
 use crate::program::Program;
-use crate::{exchange, judge, ledger, lessons, policy, sessions};
+use crate::{exchange, judge, launch, ledger, lessons, policy, sessions};
 pub use places::{Overrides, Places, config_home, xdg};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,6 +19,7 @@ pub struct Config {
     pub ledger: ledger::Settings,
     pub lessons: lessons::Settings,
     pub judge: Option<judge::Settings>,
+    pub launch: launch::Settings,
     pub exports: exchange::Exports,
     pub on_alarm: Option<Program>,
     pub log: Log,
@@ -50,7 +51,14 @@ impl Config {
             }
             text => {
                 let text = text.with_context(|| format!("cannot read {}", path.display()))?;
-                Ok(file::parse(&text, path)?.into())
+                let mut file = file::parse(&text, path)?;
+                let prices = file.prices.take().map(|UserPath(path)| {
+                    let read = || sessions::Prices::from_litellm(&crate::files::read(&path)?);
+                    read().with_context(|| format!("cannot read the prices in {}", path.display()))
+                });
+                let mut config = Self::from(file);
+                config.sessions.prices = prices.transpose()?.unwrap_or_default();
+                Ok(config)
             }
         }
     }
@@ -79,13 +87,14 @@ impl From<file::File> for Config {
                 tools: file.tools,
                 weights: file.grade,
                 filter: file.filter,
-                skips_lines: false,
+                ..Default::default()
             },
             policy: policy::Settings {
                 policy: file.policy,
                 arms: file.arms,
                 costs: file.costs,
                 cooldown: file.cooldown,
+                accounts: file.accounts,
                 names: policy::Names { aliases: file.aliases, lessons: names },
             },
             ledger: ledger::Settings {
@@ -101,6 +110,7 @@ impl From<file::File> for Config {
             },
             lessons: file.lessons,
             judge: file.judge,
+            launch: file.launch,
             exports: file.export,
             on_alarm: file.on_alarm,
             log: file.log,

@@ -27,6 +27,8 @@ pub(super) struct Effects {
     pub reloads_evidence: bool,
     pub reloads_availability: bool,
     pub revisits: bool,
+    /// The selections whose runs are over.
+    pub ended_selections: Vec<u64>,
 }
 
 impl<'a> Commit<'a> {
@@ -52,6 +54,14 @@ impl<'a> Commit<'a> {
             self.store.apply(&write, self.rules.now)?;
             match write {
                 Write::Observation(revision) => self.effects.changes.push(revision.change),
+                Write::LinkSelection(id, _) | Write::FailSelection(id, _) => {
+                    self.effects.ended_selections.push(id)
+                }
+                Write::Entry(entry) if entry.record.cost.is_some() => {
+                    let policy = self.rules.policy;
+                    self.effects.reloads_availability |=
+                        policy.policy.measured_costs || !policy.accounts.is_empty();
+                }
                 Write::Outage { .. }
                 | Write::Recovery { .. }
                 | Write::Disable(_)
@@ -102,6 +112,16 @@ impl<'a> Commit<'a> {
         self.apply(epochs::adopt(&self.store.epochs()?, &self.store.alarms()?, self.rules))
     }
 
+    pub fn expire_selections(&mut self) -> Result<()> {
+        let Rules { ledger, now, .. } = self.rules;
+        match &self.store.tidy_selections(ledger.selection_expiry, now)?[..] {
+            [] => Ok(()),
+            expired => {
+                self.apply(availability::expire(expired, &self.store.decided_selections()?, now))
+            }
+        }
+    }
+
     pub fn follow_clock(&mut self, jump: SignedDuration, to: Timestamp) -> Result<()> {
         self.effects.reloads_availability = true;
         let latest = self.store.availability_changed_at()?;
@@ -120,13 +140,13 @@ impl<'a> Commit<'a> {
                 self.apply(decision)?;
                 Ok(Imported::Evidence { bandit, outcome, arms, observations })
             }
-            Contents::History(all) => {
+            Contents::History(all, skipped_lines) => {
                 let scores = all.iter().filter(|(_, score)| score.is_some()).count();
                 let (sessions, mut added) = (all.len(), 0);
                 for (entry, score) in all {
                     added += usize::from(self.import_session(entry, score)?);
                 }
-                Ok(Imported::History { sessions, added, scores })
+                Ok(Imported::History { sessions, added, scores, skipped_lines })
             }
         }
     }

@@ -9,12 +9,13 @@ use tokio::sync::{broadcast, oneshot};
 
 use super::messages::{Answer, Message};
 use super::queries::Queries;
-use super::select::{is_slow, select};
+use super::select::{is_slow, look_up, select};
 use super::state::{Progress, State};
+use crate::bounded::Name;
 use crate::exchange::Contents;
 use crate::ledger::{self, Decision, Event, Write, availability, epochs, observations};
 use crate::policy::availability::Disabled;
-use crate::policy::{Observation, Posterior, Slot};
+use crate::policy::{Bandit, Observation, Posterior, Slot};
 use crate::report::status::Overview;
 use crate::rpc::methods::*;
 use crate::rpc::{Error, Handler, Stamped, parse_params};
@@ -55,6 +56,9 @@ impl Handler for Methods {
             }
             Outcome::NAME => self.through_ingest(params, Message::Outcome).await,
             Ended::NAME => self.at_once(params, ended),
+            Finish::NAME if params.get("failure").is_some_and(|failure| !failure.is_null()) => {
+                self.blocking(params, fail).await
+            }
             Finish::NAME => self.through_ingest(params, Message::Finish).await,
             Sync::NAME => {
                 let synced =
@@ -162,13 +166,37 @@ fn outcome_of_reward(state: &State, request: Outcome) -> Reply<Outcome> {
     Ok(Told::Reward(Posterior::new(&arm, state.evidence.lock().get(&bandit).totals(&arm, None))))
 }
 
+fn fail(state: &State, request: Finish) -> Reply<Finish> {
+    let Finish { log: None, session: None, failure: Some(failure), selection, .. } = request else {
+        return Err(Error::parameter(
+            "failure",
+            "it is for a run that left no log, so give no `log` or `session`",
+        ));
+    };
+    let selected = look_up(state, &selection)?;
+    if selected.is_empty() {
+        return Err(Error::parameter("selection", "name the selection whose run failed"));
+    }
+    state.write(Synced, |commit| {
+        commit.apply(availability::fail(&selected, &failure, commit.rules.now))
+    })?;
+    let picks = selected.iter().filter(|it| it.bandit == Bandit::Harness).flat_map(|it| &it.picks);
+    let arms = Vec::from_iter(picks.map(|(arm, _)| {
+        switched(state, &Switch { bandit: Bandit::Harness, arm: Name(arm.clone()) })
+    }));
+    arms.iter().for_each(|it| {
+        tracing::warn!("a run of {} failed ({}), and it is {}", it.arm, failure.0, it.standing)
+    });
+    Ok(Finished::Failed { failure: failure.0, arms })
+}
+
 fn arms(state: &State, request: Arms) -> Reply<Arms> {
     let (expiry, now) = (state.config().ledger.selection_expiry, Timestamp::now());
     if !state.selections.is_empty()
         || state.read(|store| store.has_overdue_selection(expiry, now))?
     {
         // On a full disk, counts of picks that lag are better than no answer.
-        let _ = state.write(Derived, |commit| commit.store.tidy_selections(expiry, now));
+        let _ = state.write(Derived, |commit| commit.expire_selections());
     }
     // A copy, so that `select` does not wait for the intervals.
     let evidence = state.evidence.lock().get(&request.bandit).clone();
@@ -181,6 +209,9 @@ fn sessions(state: &State, request: Sessions) -> Reply<Sessions> {
 
 fn status(state: &State, Status {}: Status) -> Reply<Status> {
     let Progress { watchers, backlog, unreadable } = state.progress.lock().clone();
+    if !state.config().policy.accounts.is_empty() {
+        state.try_flush_selections();
+    }
     let stored = query(state, |queries| queries.status())?;
     Ok(Overview { started: Some(state.started), watchers, backlog, unreadable, ..stored })
 }

@@ -7,13 +7,14 @@ use jiff::Timestamp;
 
 use crate::config::Config;
 use crate::ledger::selections::PickCounts;
+use crate::policy::accounts::{Account, Running};
 use crate::policy::availability::Availability;
 use crate::policy::{
     Arm, Bandit, BanditEvidence, Evidence, LearnFrom, Policy, Posterior, Prospect,
     chances_of_being_best,
 };
 use crate::report::arms::ArmSummary;
-use crate::report::status::Overview;
+use crate::report::status::{AccountStatus, Overview};
 use crate::rpc::methods::{Arms, Sessions};
 use crate::rpc::{Error, ListedSession};
 use crate::store::{self, Filter, Transaction};
@@ -31,14 +32,19 @@ impl Queries<'_> {
     /// Best first. `evidence` is that of the bandit asked about.
     pub fn arms(
         &self,
-        Arms { bandit, context }: &Arms,
+        Arms { bandit, context, since }: &Arms,
         evidence: &BanditEvidence,
     ) -> store::Result<Vec<ArmSummary>> {
         let (canonical, context) =
             (|arm: &str| self.config.names().arm(bandit, arm), context.as_deref());
-        let availability = self.availability()?;
+        let (availability, since) = (self.availability()?, since.map(|since| since.0));
+        let recent = since
+            .map(|since| self.store.snapshot_since(bandit, since, self.config.names()))
+            .transpose()?;
+        let recent = recent.map(|snapshot| Evidence::new(snapshot, self.config.names()));
+        let evidence = recent.as_ref().map_or(evidence, |recent| recent.get(bandit));
         let mut picked = BTreeMap::<Arm, PickCounts>::new();
-        for (arm, counts) in self.store.pick_counts(bandit, context)? {
+        for (arm, counts) in self.store.pick_counts(bandit, context, since)? {
             let sum = picked.entry(canonical(&arm)).or_default();
             sum.picks += counts.picks;
             sum.expired += counts.expired;
@@ -73,12 +79,53 @@ impl Queries<'_> {
         let evidence =
             Evidence::new(self.store.snapshot(self.config.names())?, self.config.names());
         let arms = |bandit: &Bandit| {
-            let mut arms =
-                self.arms(&Arms { bandit: bandit.clone(), context: None }, evidence.get(bandit))?;
+            let mut arms = self.arms(
+                &Arms { bandit: bandit.clone(), context: None, since: None },
+                evidence.get(bandit),
+            )?;
             arms.retain(|arm| arm.posterior.observations > 0);
             Ok((bandit.to_string(), arms))
         };
         evidence.observed().map(arms).collect()
+    }
+
+    /// A warning for each configured arm that has never run.
+    pub fn never_run(&self) -> store::Result<Vec<String>> {
+        let (policy, bandit) = (&self.config.policy, Bandit::Harness);
+        let candidates =
+            policy.candidates(&bandit, &Vec::from_iter(policy.arms.iter().map(|arm| &**arm)));
+        let evidence = Evidence::new(self.store.snapshot(&policy.names)?, &policy.names);
+        Ok(super::select::never_run(&candidates, evidence.get(&bandit), &self.availability()?))
+    }
+
+    fn accounts(
+        &self,
+        availability: &Availability,
+    ) -> store::Result<BTreeMap<String, AccountStatus>> {
+        let (accounts, names, mut running) =
+            (&self.config.policy.accounts, self.config.names(), Running::default());
+        if !accounts.is_empty() {
+            self.store
+                .open_selections()?
+                .iter()
+                .for_each(|open| running.start(open.id, open.at, open.arms(names)));
+            running.expire(self.config.ledger.selection_expiry, self.now);
+        }
+        let status = |(name, account): (&String, &Account)| {
+            let cooldown = availability.account_cooldown(name, self.now);
+            (
+                name.clone(),
+                AccountStatus {
+                    running: running.count(account, names),
+                    max_running: account.max_running,
+                    spent: availability.spent(account, self.now),
+                    budget: account.budget.map(|it| it.0),
+                    cooldown_until: cooldown.map(|it| it.until),
+                    cooldown_reason: cooldown.and_then(|it| it.why.clone()),
+                },
+            )
+        };
+        Ok(accounts.iter().map(status).collect())
     }
 
     fn policy(&self) -> store::Result<Policy> {
@@ -86,10 +133,17 @@ impl Queries<'_> {
     }
 
     pub fn sessions(&self, request: &Sessions) -> Result<Vec<ListedSession>, Error> {
-        let Sessions { harness, status, since, limit } = request;
+        let Sessions { harness, arm, status, since, limit } = request;
+        let arm = arm.as_ref().map(|arm| self.config.names().arm(&Bandit::Harness, arm));
         harness.as_deref().map(|harness| self.require_harness(harness)).transpose()?;
         let since = since.map(|since| since.0);
-        let filter = Filter { harness: harness.as_deref(), status: *status, since, limit: *limit };
+        let filter = Filter {
+            harness: harness.as_deref(),
+            arm: arm.as_ref().map(|arm| (arm, self.config.names())),
+            status: *status,
+            since,
+            limit: *limit,
+        };
         let entries = self.store.entries(filter)?.into_iter();
         Ok(entries.map(|entry| ListedSession::of(entry, self.config.names())).collect())
     }
@@ -115,6 +169,8 @@ impl Queries<'_> {
                 .collect(),
             unrecognised: store.unrecognised_logs()?,
             unreadable: BTreeMap::new(),
+            accounts: self.accounts(&availability)?,
+            quotas: store.quotas()?,
             learn_from: self.policy()?.learn_from,
             advice: (self.config.policy.policy.learn_from.is_none()
                 && store.usual_learn_from()? == LearnFrom::Grade)
@@ -135,6 +191,9 @@ impl Queries<'_> {
     }
 
     fn availability(&self) -> store::Result<Availability> {
-        Ok(Availability::new(self.store.availability()?, &self.config.policy))
+        Ok(Availability::new(
+            self.store.availability(&self.config.policy, self.now)?,
+            &self.config.policy,
+        ))
     }
 }

@@ -8,9 +8,13 @@ use super::state::State;
 use crate::config::Config;
 use crate::ledger::selections::Selected;
 use crate::lessons::Catalog;
+use crate::policy::accounts::Running;
+use crate::policy::availability::Availability;
 use crate::policy::{self, Arm, Bandit, BanditEvidence, Candidate, Query};
 use crate::rpc::Error;
-use crate::rpc::methods::{Select, Selection};
+use crate::rpc::methods::{Select, Selection, SelectionId};
+use crate::sessions::Prices;
+use crate::store::Durability;
 
 const MAX_CANDIDATES: usize = 2000;
 
@@ -18,27 +22,47 @@ pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
     let (config, now) = (state.config(), Timestamp::now());
     let share = withheld_share(&request, &config)?;
     let catalog = needs_catalog(&request).then(|| config.lesson_catalog()).flatten();
-    let (spellings, sampler) = {
+    let has_accounts = request.bandit == Bandit::Harness && !config.policy.accounts.is_empty();
+    let mut running = has_accounts.then(|| state.running.lock());
+    running.iter_mut().for_each(|running| running.expire(config.ledger.selection_expiry, now));
+    let (spellings, sampler, never_run) = {
         let mut evidence = state.evidence.lock();
         let all = candidates(&request, evidence.get(&request.bandit), catalog.as_ref(), &config)?;
-        let free = state.availability.lock().free(&request.bandit, all, now);
-        let candidates = free.map_err(|none| Error::unavailable(&none, now))?;
+        let availability = state.availability.lock();
+        let never_run = match request.bandit {
+            Bandit::Harness => never_run(&all, evidence.get(&request.bandit), &availability),
+            _ => Vec::new(),
+        };
+        let mut candidates = availability
+            .free(&request.bandit, all, now)
+            .map_err(|none| Error::unavailable(&none, now))?;
+        if request.bandit == Bandit::Harness && config.policy.policy.measured_costs {
+            availability.measure_costs(&mut candidates);
+        }
+        drop(availability);
+        running
+            .iter()
+            .try_for_each(|running| keep_those_with_room(&mut candidates, running, &config))?;
         let spellings = candidates.iter().map(|candidate| candidate.spelling.clone()).collect();
         let (bandit, context) =
             (request.bandit.clone(), request.context.as_deref().map(str::to_owned));
-        (
-            spellings,
-            evidence.sampler(Query {
-                policy: config.policy.policy.or_learning_from(state.usual_learn_from),
-                bandit,
-                candidates,
-                context,
-            }),
-        )
+        let policy = config.policy.policy.or_learning_from(state.usual_learn_from);
+        (spellings, evidence.sampler(Query { policy, bandit, candidates, context }), never_run)
     };
     let mut random = request.seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);
     let draw = sampler.draw(request.k.map_or(1, usize::from), &mut random);
-    let (picks, trial) = policy::withhold(draw.picks(), share, &mut random);
+    let (mut picks, trial) = policy::withhold(draw.picks(), share, &mut random);
+    let mut started = Vec::new();
+    if let Some(running) = &running {
+        picks.retain(|pick| {
+            let arm = config.names().arm(&Bandit::Harness, &pick.arm);
+            running
+                .full_account(&arm, &started, &config.policy)
+                .is_none()
+                .then(|| started.push(arm))
+                .is_some()
+        });
+    }
     let mut selection = Selection {
         id: state.selections.next_id(now),
         picks,
@@ -46,7 +70,13 @@ pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
         warnings: state.alarms.lock().iter().map(ToString::to_string).collect(),
         explanation: if request.explain { draw.explanation() } else { Vec::new() },
     };
-    selection.warnings.extend(catalog.iter().flat_map(Catalog::collisions));
+    selection.warnings.extend(catalog.iter().flat_map(Catalog::collisions).chain(never_run));
+    if request.dry_run {
+        return Ok(selection);
+    }
+    if let Some(running) = &mut running {
+        running.start(selection.id, now, started);
+    }
     let selected = Selected {
         id: selection.id,
         at: now,
@@ -56,11 +86,44 @@ pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
         picks: selection.picks.iter().map(|pick| (pick.arm.clone(), pick.probability)).collect(),
         trial,
         session: None,
+        failure: None,
+        is_expired: false,
     };
     if !state.selections.record(selected) {
         selection.warnings.push("the store is behind, so this selection is not recorded".into());
     }
     Ok(selection)
+}
+
+/// One warning for each.
+pub fn never_run(
+    candidates: &[Candidate],
+    evidence: &BanditEvidence,
+    availability: &Availability,
+) -> Vec<String> {
+    let unobserved = candidates
+        .iter()
+        .map(|it| &it.arm)
+        .filter(|arm| evidence.totals(arm, None).observations == 0);
+    let mut unobserved = unobserved.peekable();
+    if unobserved.peek().is_none() {
+        return Vec::new();
+    }
+    let have_run = evidence.seen().chain(availability.known_to_run()).collect();
+    policy::spelling::never_run(unobserved, &have_run, &Vec::from_iter(Prices::built_in_models()))
+}
+
+fn keep_those_with_room(
+    candidates: &mut Vec<Candidate>,
+    running: &Running,
+    config: &Config,
+) -> Result<(), Error> {
+    let full = |candidate: &Candidate| running.full_account(&candidate.arm, &[], &config.policy);
+    let first_full = candidates.iter().find_map(full);
+    candidates.retain(|candidate| full(candidate).is_none());
+    first_full
+        .filter(|_| candidates.is_empty())
+        .map_or(Ok(()), |account| Err(Error::account_full(account)))
 }
 
 /// Whether answering could hold up other clients.
@@ -91,9 +154,7 @@ fn candidates(
     let spellings: Vec<&str> =
         match (&request.arms, catalog, config.policy.arms_of(&request.bandit)) {
             (Some(arms), ..) => arms.iter().map(|arm| &**arm).collect(),
-            (None, Some(catalog), _) => {
-                catalog.files.values().flatten().filter_map(|path| path.to_str()).collect()
-            }
+            (None, Some(catalog), _) => catalog.in_use().filter_map(|path| path.to_str()).collect(),
             (None, None, []) => evidence.seen().map(Arm::as_str).collect(),
             (None, None, configured) => configured.iter().map(|arm| &**arm).collect(),
         };
@@ -109,4 +170,19 @@ fn candidates(
         _ => format!("there may be at most {MAX_CANDIDATES} candidates"),
     };
     Err(Error::parameter("arms", cause))
+}
+
+/// The recorded selections with these ids.
+pub fn look_up(state: &State, ids: &[SelectionId]) -> Result<Vec<Selected>, Error> {
+    if !ids.is_empty() {
+        state.flush_selections(Durability::Derived)?;
+    }
+    state.read(|store| {
+        let find = |&SelectionId(id): &SelectionId| {
+            store
+                .selection(id)?
+                .ok_or_else(|| Error::parameter("selection", format!("{id} is not on record")))
+        };
+        ids.iter().map(find).collect()
+    })
 }

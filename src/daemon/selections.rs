@@ -5,9 +5,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use crate::ledger::Rules;
+use super::commit::Commit;
+
 use crate::ledger::selections::Selected;
-use crate::store::{self, Transaction};
+
+use crate::store;
 
 /// Roughly how much may wait for a store that is failing.
 const BUFFER_BYTES: usize = 32 << 20;
@@ -49,11 +51,11 @@ impl Recorder {
     }
 
     /// Writes what waits, and returns the number to `forget` once the transaction has committed.
-    pub fn save(&self, store: &Transaction<'_>, rules: Rules<'_>) -> store::Result<usize> {
+    pub fn save(&self, commit: &mut Commit<'_>) -> store::Result<usize> {
         let waiting = self.0.lock().waiting.clone();
         if !waiting.is_empty() {
-            waiting.iter().try_for_each(|selected| store.save_selection(selected))?;
-            store.tidy_selections(rules.ledger.selection_expiry, rules.now)?;
+            waiting.iter().try_for_each(|selected| commit.store.save_selection(selected))?;
+            commit.expire_selections()?;
         }
         Ok(waiting.len())
     }

@@ -16,6 +16,7 @@ use super::selections::Recorder;
 use crate::config::Config;
 use crate::ledger::{Alarm, Event};
 use crate::platform::systemd::Watchdog;
+use crate::policy::accounts::Running;
 use crate::policy::availability::Availability;
 use crate::policy::{Evidence, LearnFrom, Snapshot};
 use crate::report::status::Watched;
@@ -35,6 +36,8 @@ pub struct State {
     pub alarms: Mutex<Vec<Alarm>>,
     /// Cooldowns and disabled arms, likewise.
     pub availability: Mutex<Availability>,
+    /// Locked for the whole of a selection, so that no two take the last place in an account.
+    pub running: Mutex<Running>,
     config: RwLock<Arc<Config>>,
     pub progress: Mutex<Progress>,
     pub log: Log,
@@ -86,6 +89,7 @@ impl State {
             alarms: Mutex::default(),
             availability: Mutex::default(),
             progress: Mutex::default(),
+            running: Mutex::default(),
             log,
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
             mailbox,
@@ -117,6 +121,12 @@ impl State {
             commit.effects.reloads_evidence = config.names() != self.config().names();
             commit.adopt()
         })?;
+        if !config.policy.accounts.is_empty() {
+            let mut running = self.running.lock();
+            for open in store.read(|store| store.open_selections())? {
+                running.start(open.id, open.at, open.arms(config.names()));
+            }
+        }
         *self.config.write() = Arc::new(config);
         self.exports_stale.store(true, Ordering::SeqCst);
         Ok(())
@@ -146,6 +156,13 @@ impl State {
         if self.selections.is_empty() { Ok(()) } else { self.write(durability, |_| Ok(())) }
     }
 
+    /// For an answer that is better with them, but must not wait. Upkeep reports a failure.
+    pub fn try_flush_selections(&self) {
+        if !self.store.is_locked() {
+            let _ = self.flush_selections(Durability::Derived);
+        }
+    }
+
     fn commit<T, E: From<rusqlite::Error>>(
         &self,
         store: &mut Store,
@@ -156,7 +173,7 @@ impl State {
         let now = Timestamp::now();
         let (value, saved, reloaded, effects) = store.write(durability, |store| {
             let mut commit = Commit::new(store, config, now);
-            let saved = self.selections.save(store, commit.rules)?;
+            let saved = self.selections.save(&mut commit)?;
             let value = work(&mut commit)?;
             Ok::<_, E>((value, saved, Reloaded::of(&commit)?, commit.effects))
         })?;
@@ -183,6 +200,7 @@ impl State {
         if let Some(availability) = reloaded.availability {
             *self.availability.lock() = availability;
         }
+        effects.ended_selections.iter().for_each(|&id| self.running.lock().end(id));
         if effects.revisits {
             self.tell(Message::Revisit);
         }
@@ -201,7 +219,10 @@ impl State {
 
 impl Reloaded {
     fn of(Commit { store, rules, effects }: &Commit<'_>) -> store::Result<Self> {
-        let history = effects.reloads_availability.then(|| store.availability()).transpose()?;
+        let history = effects
+            .reloads_availability
+            .then(|| store.availability(rules.policy, rules.now))
+            .transpose()?;
         Ok(Self {
             evidence: effects
                 .reloads_evidence

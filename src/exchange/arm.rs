@@ -101,6 +101,17 @@ impl Arm {
         Ok(Self { fields, evidence })
     }
 
+    pub fn extras(&self) -> serde_json::Map<String, Value> {
+        self.fields.other_than(&[&ID_KEYS[..], &EVIDENCE_KEYS].concat())
+    }
+
+    /// Where twins differ, they are merged as `consolidate` would.
+    pub fn add_extras(&mut self, extras: &serde_json::Map<String, Value>) {
+        extras
+            .iter()
+            .for_each(|(key, value)| _ = self.absorb_extra(key, &Field::New(value.clone())));
+    }
+
     pub fn to_field(&self) -> Field {
         Field::Nested(self.fields.clone())
     }

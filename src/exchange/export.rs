@@ -17,6 +17,7 @@ struct Gathered<'a> {
     overall: Totals,
     by_context: BTreeMap<&'a str, Totals>,
     updated: Option<Timestamp>,
+    extras: Vec<(Option<&'a str>, &'a serde_json::Map<String, serde_json::Value>)>,
 }
 
 impl State {
@@ -27,10 +28,15 @@ impl State {
         files: &BTreeMap<String, Vec<PathBuf>>,
     ) -> Self {
         let mut arms: BTreeMap<String, Gathered<'_>> = BTreeMap::new();
+        let spelling = |raw: &str| {
+            let name = String::from(names.arm(&stored.bandit, raw).pooled());
+            files.get(&name).and_then(|paths| paths.first()?.to_str()).map_or(name, str::to_owned)
+        };
+        for (raw, context, fields) in stored.extras.iter().flat_map(|extras| &extras.arms) {
+            arms.entry(spelling(raw)).or_default().extras.push((context.as_deref(), fields));
+        }
         for (slot, totals, updated) in &stored.totals {
-            let name = String::from(names.arm(&slot.bandit, &slot.arm));
-            let path = files.get(&name).and_then(|paths| paths.first()?.to_str());
-            let arm = arms.entry(path.map_or(name, str::to_owned)).or_default();
+            let arm = arms.entry(spelling(&slot.arm)).or_default();
             arm.overall += *totals;
             arm.updated = arm.updated.max(*updated);
             if !slot.context.is_empty() {
@@ -43,12 +49,21 @@ impl State {
         state.fields.put("total_sessions", stored.sessions);
         state.fields.put("created", format_time(stored.created));
         state.fields.put("last_updated", updated.map(format_time).unwrap_or_default());
-        for (name, Gathered { overall, by_context, updated }) in arms {
-            let arm = |totals| Arm::new(&name, totals, updated);
-            state.arms.0.push((name.clone(), arm(overall)));
+        stored
+            .extras
+            .iter()
+            .flat_map(|extras| &extras.fields)
+            .for_each(|(key, value)| state.fields.put(key, value.clone()));
+        for (name, Gathered { overall, by_context, updated, extras }) in arms {
+            let arm = |context, totals| {
+                let mut arm = Arm::new(&name, totals, updated);
+                extras.iter().filter(|it| it.0 == context).for_each(|it| arm.add_extras(it.1));
+                arm
+            };
+            state.arms.0.push((name.clone(), arm(None, overall)));
             let contexts: Vec<_> = by_context
                 .into_iter()
-                .map(|(context, totals)| (format_context(context), arm(totals)))
+                .map(|(context, totals)| (format_context(context), arm(Some(context), totals)))
                 .collect();
             if !contexts.is_empty() {
                 state.contextual.0.push((name, Object(contexts)));

@@ -40,6 +40,7 @@ impl State {
             updated: updates.chain(self.time("last_updated")).max(),
             sessions: count(&self.fields, "total_sessions").unwrap_or_default(),
             totals,
+            extras: self.extras(),
         }
     }
 }

@@ -26,18 +26,21 @@ use crate::policy::{Bandit, Names};
 /// A file that was read and checked in full.
 pub enum Contents {
     Evidence(Import),
-    History(Vec<(Entry, Option<Score>)>),
+    /// With the numbers of the lines that are no whole record.
+    History(Vec<(Entry, Option<Score>)>, Vec<usize>),
 }
 
 impl Contents {
     /// The format is told by content. Only `harness:model` arms may go without a bandit's name.
     pub fn read(path: &Path, bandit: Option<Bandit>, names: &Names) -> anyhow::Result<Self> {
         let read = || {
-            let text = files::read(path)?;
+            let bytes = files::content(path)?.context("there is no such file")?;
+            let text = String::from_utf8_lossy(&bytes);
             if records::are_in(&text) {
-                return records::parse(&text).map(Self::History);
+                return records::parse(&text)
+                    .map(|(sessions, skipped)| Self::History(sessions, skipped));
             }
-            let state = State::parse(&text)?;
+            let state = State::parse(str::from_utf8(&bytes)?)?;
             let is_of_harnesses = state.arms.iter().all(|(name, _)| name.contains(':'));
             let bandit = bandit.or(is_of_harnesses.then_some(Bandit::Harness));
             let bandit = bandit.context("name the bandit, as with `--bandit lessons`")?;

@@ -83,6 +83,13 @@ impl Object {
         Self::parse(text)?.0.into_iter().map(entry).collect::<anyhow::Result<_>>().map(Object)
     }
 
+    pub fn other_than(&self, keys: &[&str]) -> serde_json::Map<String, Value> {
+        self.iter()
+            .filter(|(key, _)| !keys.contains(&&**key))
+            .filter_map(|(key, field)| Some((key.clone(), field.read()?)))
+            .collect()
+    }
+
     pub fn put(&mut self, key: &str, value: impl Into<Value>) {
         self.set(key, Field::New(value.into()));
     }

@@ -12,6 +12,7 @@ use crate::bounded::{Fraction, Name};
 use crate::ledger::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
 use crate::ledger::{Entry, Labels, Score, State};
 use crate::policy::names;
+use crate::sessions::event::Tokens;
 use crate::sessions::grade::{Grade, Item};
 use crate::sessions::{Ending, Record};
 
@@ -35,6 +36,10 @@ struct Line {
     grades: Option<Grades>,
     llm_judge_score: Option<Fraction>,
     llm_judge_reason: Option<String>,
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    cache_read_tokens: Option<u64>,
+    cache_creation_tokens: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -49,18 +54,28 @@ pub(super) fn are_in(text: &str) -> bool {
         has("session_id") && (has("outcome") || has("harness"))
     };
     // A damaged first line should be reported as that, not as a damaged state file.
-    text.lines().take(8).filter_map(|line| serde_json::from_str(line).ok()).any(is_record)
+    text.trim_start_matches('\u{feff}')
+        .lines()
+        .take(8)
+        .filter_map(|line| serde_json::from_str(line).ok())
+        .any(is_record)
 }
 
-/// Of several records of one session, the last stands.
-pub(super) fn parse(text: &str) -> anyhow::Result<Vec<PastSession>> {
-    let mut sessions = BTreeMap::new();
+/// Of several records of one session, the last stands. Also returns the lines that are not JSON,
+/// such as one that a crash tore, which gptme-sessions passes over too.
+pub(super) fn parse(text: &str) -> anyhow::Result<(Vec<PastSession>, Vec<usize>)> {
+    let (mut sessions, mut skipped) = (BTreeMap::new(), Vec::new());
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+        let line = line.trim_start_matches('\u{feff}');
+        if serde_json::from_str::<serde::de::IgnoredAny>(line).is_err() {
+            skipped.push(number);
+            continue;
+        }
         let session = parse_line(line).with_context(|| format!("line {number}"))?;
 
         sessions.insert(session.0.record.key(), session);
     }
-    Ok(sessions.into_values().collect())
+    Ok((sessions.into_values().collect(), skipped))
 }
 
 fn parse_line(text: &str) -> anyhow::Result<PastSession> {
@@ -90,6 +105,12 @@ fn parse_line(text: &str) -> anyhow::Result<PastSession> {
         ending: if has_failed { Ending::Interrupted } else { Ending::Completed },
         started: time(&line.start_time).unwrap_or(ended),
         ended,
+        tokens: Tokens {
+            input: line.input_tokens.unwrap_or(0),
+            output: line.output_tokens.unwrap_or(0),
+            cache_read: line.cache_read_tokens.unwrap_or(0),
+            cache_write: line.cache_creation_tokens.unwrap_or(0),
+        },
         version: Some(PACKAGE.to_owned()),
         reader: PACKAGE.to_owned(),
         ..Record::default()

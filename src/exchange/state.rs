@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::arm::{Arm, count};
 use super::object::Object;
+use crate::ledger::imports::Extras;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -40,6 +41,24 @@ impl State {
         serde_json::to_string_pretty(&fields).map(|text| text + "\n")
     }
 
+    /// The fields that banditd does not use.
+    pub(super) fn extras(&self) -> Extras {
+        const USED: [&str; 5] =
+            ["arms", "contextual_arms", "total_sessions", "created", "last_updated"];
+        let plain = self.arms.iter().map(|(name, arm)| (name, None, arm));
+        let contextual = self.contextual.iter().flat_map(|(name, arms)| {
+            arms.iter()
+                .map(move |(key, arm)| (name, Some(parse_context(key).unwrap_or_default()), arm))
+        });
+        let arms = plain
+            .chain(contextual)
+            .map(|(name, context, arm)| (name.clone(), context, arm.extras()));
+        Extras {
+            fields: self.fields.other_than(&USED),
+            arms: arms.filter(|(.., fields)| !fields.is_empty()).collect(),
+        }
+    }
+
     pub(super) fn time(&self, key: &str) -> Option<Timestamp> {
         parse_time(&self.fields.read::<String>(key)?)
     }
@@ -55,6 +74,11 @@ fn check_syntax(text: &str) -> anyhow::Result<()> {
 
 /// To the microsecond, as Python and the store keep times. A time without an offset is UTC.
 pub(super) fn parse_time(text: &str) -> Option<Timestamp> {
+    if let Some((day, rest)) = text.split_once("T24:") {
+        return parse_time(&format!("{day}T00:{rest}"))?
+            .checked_add(jiff::SignedDuration::from_hours(24))
+            .ok();
+    }
     let time: Timestamp = text.parse().or_else(|_| format!("{text}Z").parse()).ok()?;
     Timestamp::from_microsecond(time.as_microsecond()).ok()
 }

@@ -50,6 +50,8 @@ pub enum Write {
     Observation(Revision),
     Score(SessionKey, Score),
     LinkSelection(u64, SessionKey),
+    /// Its run left no session, for this reason.
+    FailSelection(u64, String),
     QueueForJudge(SessionKey),
     UnqueueForJudge(SessionKey),
     QueueForReflog(SessionKey),

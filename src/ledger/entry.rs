@@ -63,6 +63,9 @@ pub struct Labels {
     /// Oldest first. The last one is in force.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overrides: Vec<Override>,
+    /// Its log was complete before the store was made, so it says nothing of the grader today.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_backfilled: bool,
 }
 
 impl Labels {
@@ -139,7 +142,8 @@ impl Entry {
 
     /// What the session teaches.
     pub fn observations(&self) -> Vec<Observation> {
-        let (State::Counted(grade), Some(arm)) = (&self.state, self.record.raw_arm()) else {
+        let (State::Counted(grade), Some(arm)) = (&self.state, self.record.raw_arm_with_effort())
+        else {
             return Vec::new();
         };
         let observation = |(bandit, arm)| {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{Decision, FollowUp, Write};
 use crate::policy::{Arm, Bandit, Names, Slot, Totals};
@@ -23,6 +24,16 @@ pub struct Import {
     pub sessions: i64,
     /// Under the file's own names. An arm's slots add up to its plain arm.
     pub totals: BTreeMap<Slot, Totals>,
+    pub extras: Extras,
+}
+
+/// The fields of a state file that banditd does not use, and that an export gives back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Extras {
+    pub fields: Map<String, Value>,
+    /// Each with its arm, and its context if it is a contextual one.
+    pub arms: Vec<(String, Option<String>, Map<String, Value>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +51,8 @@ pub enum ImportResult {
 
 /// All that the store holds of one bandit.
 pub struct BanditTotals {
+    pub bandit: Bandit,
+    pub extras: Vec<Extras>,
     /// When the store was created. It is an export's `created`, by which we know our own.
     pub created: Timestamp,
     pub sessions: i64,
@@ -54,12 +67,18 @@ pub fn import(
     stored: &BanditTotals,
     names: &Names,
 ) -> (ImportResult, Decision) {
-    let version = earlier.iter().find_map(|(id, old)| Some((*id, import.after(old, names)?)));
+    let version = earlier.iter().find_map(|(id, old)| Some((*id, old, import.after(old, names)?)));
     // One bandit's export may still seed another that is empty.
     let is_own_export = import.created == Some(stored.created) && !stored.totals.is_empty();
     let (result, replaces) = match version {
-        Some((id, ImportResult::Replaced)) => (ImportResult::Replaced, Some(id)),
-        Some((_, result)) => return (result, Decision::default()),
+        Some((id, _, ImportResult::Replaced)) => (ImportResult::Replaced, Some(id)),
+        // The evidence stays the same, and the other fields follow the file.
+        Some((id, old, ImportResult::Unchanged))
+            if old.extras != import.extras && import.updated >= old.updated =>
+        {
+            (ImportResult::Unchanged, Some(id))
+        }
+        Some((.., result)) => return (result, Decision::default()),
         None if is_own_export => return (ImportResult::OwnExport, Decision::default()),
         None => (ImportResult::Added, None),
     };
@@ -91,7 +110,13 @@ impl Import {
             Some((ours, theirs)) => ours == theirs,
             None => is_equal || self.file == earlier.file,
         };
-        let is_older = self.updated.is_some() && self.updated < earlier.updated;
+        // Counts only grow, so they tell where the times are missing or equal.
+        let is_older =
+            match self.updated.zip(earlier.updated).filter(|(ours, theirs)| ours != theirs) {
+                Some((ours, theirs)) => ours < theirs,
+                None => self.sum().observations < earlier.sum().observations,
+            };
+
         (is_same_state && (overlaps || is_equal)).then_some(match (is_equal, is_older) {
             (true, _) => ImportResult::Unchanged,
             (false, true) => ImportResult::Outdated,

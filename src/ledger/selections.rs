@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Finish};
-use crate::policy::{Bandit, Names, Trial};
-use crate::sessions::SessionKey;
+use crate::policy::{Arm, Bandit, Names, Trial};
+use crate::sessions::{Record, SessionKey};
 
 #[derive(Clone, Debug)]
 pub struct Selected {
@@ -19,6 +19,15 @@ pub struct Selected {
     pub trial: Trial,
     /// The session that it is linked to.
     pub session: Option<SessionKey>,
+    /// Why its run left no session.
+    pub failure: Option<String>,
+    pub is_expired: bool,
+}
+
+impl Selected {
+    pub fn arms(&self, names: &Names) -> Vec<Arm> {
+        self.picks.iter().map(|(arm, _)| names.arm(&self.bandit, arm)).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -63,6 +72,14 @@ pub fn claim(mut selections: Vec<Selected>, key: &SessionKey) -> Result<Finish, 
     Ok(finish)
 }
 
+/// The effort that was picked for a run, if the run's model is the pick's.
+pub(super) fn picked_effort(record: &Record, selected: &[String], names: &Names) -> Option<String> {
+    let [pick] = selected else { return None };
+    let (pick, ran) =
+        (names.arm(&Bandit::Harness, pick), names.arm(&Bandit::Harness, &record.raw_arm()?));
+    Some(pick.effort().filter(|_| pick.pooled() == ran)?.to_owned())
+}
+
 /// The run did not use the arm that was picked for it.
 #[derive(Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("mismatch: {selected} was selected, but {ran} ran and gets the credit")]
@@ -74,8 +91,11 @@ pub struct Mismatch {
 /// `None` if the arm that ran was picked, or if either is unknown.
 pub fn mismatch(entry: &Entry, names: &Names) -> Option<Mismatch> {
     let canonical = |arm: &str| names.arm(&Bandit::Harness, arm);
-    let ran = entry.arm(names)?;
+    let ran = canonical(&entry.record.raw_arm_with_effort()?);
     let picks = &entry.finish.as_ref()?.selected;
     let selected = picks.first()?.clone();
-    picks.iter().all(|pick| canonical(pick) != ran).then(|| Mismatch { selected, ran: ran.into() })
+    let ran =
+        if canonical(&selected).effort().is_some() || picks.len() > 1 { ran } else { ran.pooled() };
+    let is_picked = ran.and_pooled().any(|arm| picks.iter().any(|pick| canonical(pick) == arm));
+    (!is_picked).then(|| Mismatch { selected, ran: ran.into() })
 }

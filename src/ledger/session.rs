@@ -12,7 +12,7 @@ use super::observations::{self, InForce};
 use super::overrides::Override;
 use super::{
     Decision, Entry, Event, Finish, FollowUp, Labels, Rules, Score, State, Status, Write,
-    availability, epochs,
+    availability, epochs, selections,
 };
 use crate::outcome::Outcome;
 use crate::sessions::{Assessment, SessionKey};
@@ -32,6 +32,8 @@ pub struct Stored {
     pub alarm: Option<u32>,
     /// The outcomes of its sessions that ended before this do not count: an alarm is open, or was right.
     pub distrusted_until: Option<Timestamp>,
+    /// When the store was made.
+    pub created: Timestamp,
     /// Sessions that ended before this are history.
     pub counts_from: Option<Timestamp>,
 }
@@ -152,13 +154,23 @@ impl<'a> Deciding<'a> {
         let verdict =
             assessment.verdict(self.rules.sessions, said.category.as_deref(), finish.is_some());
         let mut record = assessment.record;
+        record.effort = record.effort.clone().or_else(|| {
+            selections::picked_effort(&record, &said.selected, &self.rules.policy.names)
+        });
+        let is_backfilled = record.ended.max(assessment.modified) < self.stored.created;
         let lessons: BTreeSet<String> =
             record.raw_lessons.into_iter().chain(said.lessons).collect();
         record.raw_lessons = lessons.into_iter().collect();
         let context = said.category.clone().or(said.context);
         let overrides =
             self.earlier().map(|entry| entry.labels.overrides.clone()).unwrap_or_default();
-        let labels = Labels { category: said.category, context, trial: said.trial, overrides };
+        let labels = Labels {
+            category: said.category,
+            context,
+            trial: said.trial,
+            overrides,
+            is_backfilled,
+        };
         self.with_standing(Entry {
             record,
             state: verdict.into(),
@@ -210,7 +222,7 @@ impl<'a> Deciding<'a> {
         let same_run =
             self.earlier().filter(|old| !old.is_live() && old.record.ended == record.ended);
         let is_old = self.ended_before_the_store(record.ended);
-        if !is_old && same_run.is_none() {
+        if !is_old && !entry.labels.is_backfilled && same_run.is_none() {
             self.write(Write::QueueForReflog(key.clone()));
         }
         let Some(share) = self.rules.ledger.judged_share else { return };

@@ -65,6 +65,7 @@ fn nothing() -> Stored {
         alarm: None,
         distrusted_until: None,
         counts_from: None,
+        created: Timestamp::MIN,
     }
 }
 

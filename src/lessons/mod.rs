@@ -1,6 +1,7 @@
 //! Lesson files: the operator's settings for them, and which ones exist.
 
 pub mod check;
+pub mod text;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -74,6 +75,11 @@ impl Catalog {
             }
         }
         (!settings.folders.is_empty()).then_some(Self { files })
+    }
+
+    /// The files whose front matter does not retire them.
+    pub fn in_use(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.values().flatten().filter(|path| !text::is_retired(path))
     }
 
     /// One line for each name that different files share.

@@ -25,7 +25,17 @@ pub fn signal(child: &Child, signal: Signal) -> io::Result<()> {
     Ok(rustix::process::kill_process(Pid::from_child(child), signal)?)
 }
 
-/// For a child that leads a process group.
-pub fn signal_group(child: &Child, signal: Signal) -> io::Result<()> {
-    Ok(rustix::process::kill_process_group(Pid::from_child(child), signal)?)
+/// The process group that a child leads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Group(Pid);
+
+impl Group {
+    pub fn led_by(child: &Child) -> Self {
+        Self(Pid::from_child(child))
+    }
+
+    pub fn signal(self, signal: Signal) {
+        // It fails only if the group is gone already.
+        let _ = rustix::process::kill_process_group(self.0, signal);
+    }
 }

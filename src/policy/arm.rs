@@ -71,15 +71,34 @@ pub struct Arm {
     name: String,
     /// The length of the harness's name, in an arm of the harness bandit.
     harness: Option<usize>,
+    /// The name ends in `+` and this.
+    effort: Option<&'static str>,
 }
 
 impl Arm {
-    pub(super) fn of_model(harness: &str, model: &str) -> Self {
-        Self { name: [harness, ":", model].concat(), harness: Some(harness.len()) }
+    pub(super) fn of_model(harness: &str, model: &str, effort: Option<&'static str>) -> Self {
+        let name =
+            [harness, ":", model, effort.map_or("", |_| "+"), effort.unwrap_or_default()].concat();
+        Self { name, harness: Some(harness.len()), effort }
     }
 
     pub(super) fn plain(name: String) -> Self {
-        Self { name, harness: None }
+        Self { name, harness: None, effort: None }
+    }
+
+    pub fn effort(&self) -> Option<&'static str> {
+        self.effort
+    }
+
+    /// The arm that pools all efforts.
+    pub fn pooled(&self) -> Self {
+        let end = self.name.len() - self.effort.map_or(0, |effort| effort.len() + 1);
+        Self { name: self.name[..end].to_owned(), harness: self.harness, effort: None }
+    }
+
+    /// Itself, and the pooled arm if that is another.
+    pub fn and_pooled(&self) -> impl Iterator<Item = Self> + use<> {
+        [self.clone()].into_iter().chain(self.effort.map(|_| self.pooled()))
     }
 
     pub fn as_str(&self) -> &str {

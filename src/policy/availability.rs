@@ -7,9 +7,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::accounts::{Account, BUDGET_SPAN, Expense, exhausted_until};
 use super::{Arm, Bandit, Candidate, Settings};
 use crate::bounded::Span;
-use crate::text::clock;
+use crate::text::{clock, dollars};
+
+const MEASURED_SESSIONS: usize = 50;
 
 /// The `[cooldown]` table of the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -31,13 +34,20 @@ impl BackOff {
     }
 }
 
-/// One provider error.
+/// One provider error, or a run that left no session.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outage {
     pub arm: String,
+    /// When the arm was last tried. It is over if the arm has run well after that.
+    pub since: Timestamp,
     pub at: Timestamp,
     /// When the log says that the quota is back.
     pub reset: Option<Timestamp>,
+    pub why: Option<String>,
+    /// It concerns every arm of the same account.
+    pub is_shared: bool,
+    /// Waiting will not mend it, so the arm is tried only seldom.
+    pub is_lasting: bool,
 }
 
 /// What the store holds, with names as they came.
@@ -48,6 +58,8 @@ pub struct History {
     /// When each arm last ran well, or was enabled.
     pub recoveries: Vec<(String, Timestamp)>,
     pub disabled: Vec<Disabled>,
+    /// Newest first.
+    pub expenses: Vec<Expense>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,19 +72,21 @@ pub struct Disabled {
 pub struct Cooldown {
     pub arm: String,
     pub until: Timestamp,
-    /// Provider errors since the arm last ran well.
+    /// Provider errors and failed runs since the arm last ran well.
     pub errors: u32,
+    pub why: Option<String>,
 }
 
 /// Whether one arm can be picked.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Standing {
     pub disabled: bool,
     pub cooldown_until: Option<Timestamp>,
+    pub cooldown_reason: Option<String>,
 }
 
 impl Standing {
-    pub fn is_free(self) -> bool {
+    pub fn is_free(&self) -> bool {
         !self.disabled && self.cooldown_until.is_none()
     }
 }
@@ -93,6 +107,7 @@ pub struct NoneFree {
     /// When the first candidate is free, and its spelling. `None` if all are disabled.
     pub first: Option<(Timestamp, String)>,
     any_disabled: bool,
+    why: Option<String>,
 }
 
 impl fmt::Display for NoneFree {
@@ -105,50 +120,158 @@ impl fmt::Display for NoneFree {
         write!(
             formatter,
             "all candidates are cooling down{or_disabled}; the first to be free is {arm}, at {until}"
-        )
+        )?;
+        self.why.iter().try_for_each(|why| write!(formatter, " ({why})"))
     }
 }
 
 #[derive(Default)]
 pub struct Availability {
+    settings: Settings,
     cooldowns: BTreeMap<Arm, Cooldown>,
+    /// By account. A spent budget is one too.
+    account_cooldowns: BTreeMap<String, Cooldown>,
     disabled: BTreeMap<Bandit, BTreeSet<Arm>>,
+    recovered: BTreeMap<Arm, Timestamp>,
+    /// Newest first.
+    expenses: Vec<(Arm, Timestamp, f64)>,
+}
+
+impl Cooldown {
+    fn new(name: impl ToString) -> Self {
+        Self { arm: name.to_string(), until: Timestamp::MIN, errors: 0, why: None }
+    }
+
+    fn add(&mut self, Outage { at, reset, why, is_lasting, .. }: &Outage, back_off: BackOff) {
+        let wait = if *is_lasting { back_off.longest.0 } else { back_off.after(self.errors) };
+        let backed_off = at.checked_add(wait).unwrap_or(Timestamp::MAX);
+        self.until = reset.filter(|reset| reset > at).unwrap_or(backed_off.max(self.until));
+        (self.errors, self.why) = (self.errors + 1, why.clone());
+    }
 }
 
 impl Availability {
-    pub fn new(history: History, Settings { names, cooldown: back_off, .. }: &Settings) -> Self {
-        let mut recovered = BTreeMap::new();
+    pub fn new(history: History, settings: &Settings) -> Self {
+        let canonical = |arm: &str| settings.names.arm(&Bandit::Harness, arm);
+        let mut all = Self { settings: settings.clone(), ..Self::default() };
         for (arm, at) in history.recoveries {
-            let latest = recovered.entry(names.arm(&Bandit::Harness, &arm)).or_insert(at);
-            *latest = at.max(*latest);
-        }
-        let mut availability = Self::default();
-        for Outage { arm, at, reset } in history.outages {
-            let arm = names.arm(&Bandit::Harness, &arm);
-            if recovered.get(&arm).is_some_and(|&recovered| recovered > at) {
-                continue;
+            for arm in canonical(&arm).and_pooled() {
+                all.recovered
+                    .entry(arm)
+                    .and_modify(|latest| *latest = at.max(*latest))
+                    .or_insert(at);
             }
-            let fresh = Cooldown { arm: arm.to_string(), until: at, errors: 0 };
-            let cooldown = availability.cooldowns.entry(arm).or_insert(fresh);
-            let backed_off =
-                at.checked_add(back_off.after(cooldown.errors)).unwrap_or(Timestamp::MAX);
-            cooldown.until =
-                reset.filter(|&reset| reset > at).unwrap_or(backed_off.max(cooldown.until));
-            cooldown.errors += 1;
         }
+        history.outages.iter().for_each(|outage| all.add_outage(canonical(&outage.arm), outage));
         for Disabled { bandit, arm } in history.disabled {
-            let arm = names.arm(&bandit, &arm);
-            availability.disabled.entry(bandit).or_default().insert(arm);
+            let arm = settings.names.arm(&bandit, &arm);
+            all.disabled.entry(bandit).or_default().insert(arm);
         }
-        availability
+        all.expenses =
+            history.expenses.iter().map(|it| (canonical(&it.arm), it.at, it.dollars)).collect();
+        for (name, account) in &settings.accounts {
+            let Some(budget) = account.budget else { continue };
+            let Some(until) = exhausted_until(budget.0, &all.expenses_of(account)) else {
+                continue;
+            };
+            let cooldown = all.account_cooldowns.entry(name.clone()).or_insert(Cooldown::new(name));
+            if until > cooldown.until {
+                (cooldown.until, cooldown.why) =
+                    (until, Some(format!("its budget of {} is spent", dollars(budget.0))));
+            }
+        }
+        all
+    }
+
+    fn add_outage(&mut self, arm: Arm, outage: &Outage) {
+        let Settings { names, cooldown: back_off, .. } = &self.settings;
+        for (name, account) in self.settings.accounts_of(&arm).filter(|_| outage.is_shared) {
+            if !self
+                .recovered
+                .iter()
+                .any(|(other, &at)| at > outage.since && account.has(other, names))
+            {
+                self.account_cooldowns
+                    .entry(name.clone())
+                    .or_insert(Cooldown::new(name))
+                    .add(outage, *back_off);
+            }
+        }
+        if self.recovered.get(&arm).is_none_or(|&recovered| recovered <= outage.since) {
+            self.cooldowns
+                .entry(arm)
+                .or_insert_with_key(|arm| Cooldown::new(arm))
+                .add(outage, *back_off);
+        }
+    }
+
+    fn expenses_of(&self, account: &Account) -> Vec<(Timestamp, f64)> {
+        let own = self.expenses.iter().filter(|(arm, ..)| account.has(arm, &self.settings.names));
+        own.map(|&(_, at, dollars)| (at, dollars)).collect()
+    }
+
+    /// Over the span of a budget.
+    pub fn spent(&self, account: &Account, now: Timestamp) -> f64 {
+        let is_recent = |at: Timestamp| at.checked_add(BUDGET_SPAN).is_ok_and(|end| end > now);
+        self.expenses_of(account)
+            .into_iter()
+            .filter(|&(at, _)| is_recent(at))
+            .fold(0.0, |sum, (_, dollars)| sum + dollars)
+    }
+
+    pub fn account_cooldown(&self, name: &str, now: Timestamp) -> Option<&Cooldown> {
+        self.account_cooldowns.get(name).filter(|cooldown| cooldown.until > now)
+    }
+
+    /// Gives each candidate the mean cost of its latest sessions. One that has had none, and has no
+    /// configured cost, gets the mean of all, so that it does not look free.
+    pub fn measure_costs(&self, candidates: &mut [Candidate]) {
+        let mean = |fits: &dyn Fn(&Arm) -> bool| {
+            let latest = Vec::from_iter(
+                self.expenses.iter().filter(|(arm, ..)| fits(arm)).take(MEASURED_SESSIONS),
+            );
+            (!latest.is_empty()).then(|| {
+                latest.iter().map(|(.., dollars)| dollars).sum::<f64>() / latest.len() as f64
+            })
+        };
+        for Candidate { arm, cost, .. } in candidates {
+            let own = mean(&|other| {
+                other == arm
+                    || arm.effort().is_none() && other.effort().is_some() && other.pooled() == *arm
+            });
+            *cost =
+                own.or((*cost > 0.0).then_some(*cost)).or_else(|| mean(&|_| true)).unwrap_or(0.0);
+        }
+    }
+
+    /// The arms of the harness bandit that have ever run well, counted or not.
+    pub fn known_to_run(&self) -> impl Iterator<Item = &Arm> {
+        self.recovered.keys()
     }
 
     pub fn standing(&self, bandit: &Bandit, arm: &Arm, now: Timestamp) -> Standing {
-        let cooldown = self.cooldowns.get(arm).filter(|_| *bandit == Bandit::Harness);
-        Standing {
-            disabled: self.disabled.get(bandit).is_some_and(|arms| arms.contains(arm)),
-            cooldown_until: cooldown.map(|cooldown| cooldown.until).filter(|&until| until > now),
-        }
+        let own = arm
+            .and_pooled()
+            .filter_map(|arm| self.cooldowns.get(&arm))
+            .map(|it| (it.until, it.why.clone()));
+        let shared =
+            self.settings.accounts_of(arm).filter_map(|(name, _)| self.account_cooldown(name, now));
+        let shared = shared.map(|it| {
+            (
+                it.until,
+                Some(format!("account {}: {}", it.arm, it.why.as_deref().unwrap_or_default())),
+            )
+        });
+        let (cooldown_until, why) = shared
+            .chain(own)
+            .max_by_key(|it| it.0)
+            .filter(|it| it.0 > now && *bandit == Bandit::Harness)
+            .unzip();
+        let disabled = self
+            .disabled
+            .get(bandit)
+            .is_some_and(|arms| arm.and_pooled().any(|arm| arms.contains(&arm)));
+        Standing { disabled, cooldown_until, cooldown_reason: why.flatten() }
     }
 
     /// The candidates that are neither cooling down nor disabled.
@@ -164,10 +287,16 @@ impl Availability {
             return Ok(candidates);
         }
         let cooling = out.iter().filter(|arm| !standing(arm).disabled);
-        let ends =
-            cooling.filter_map(|arm| Some((standing(arm).cooldown_until?, arm.spelling.clone())));
+        let ends = cooling.filter_map(|arm| {
+            Some((
+                (standing(arm).cooldown_until?, arm.spelling.clone()),
+                standing(arm).cooldown_reason,
+            ))
+        });
+        let (first, why) = ends.min().unzip();
         Err(NoneFree {
-            first: ends.min(),
+            first,
+            why: why.flatten(),
             any_disabled: out.iter().any(|arm| standing(arm).disabled),
         })
     }
@@ -200,8 +329,12 @@ mod tests {
     fn free_at(errors: &[(i64, Option<i64>)], recovered: i64) -> Option<i64> {
         let outage = |&(at, reset): &(i64, Option<i64>)| Outage {
             arm: "codex:Model".into(),
+            since: minute(at),
             at: minute(at),
             reset: reset.map(minute),
+            why: None,
+            is_shared: false,
+            is_lasting: false,
         };
         let history = History {
             outages: errors.iter().map(outage).collect(),

@@ -157,8 +157,7 @@ fn assumptions(bandit: &BanditEvidence, measure: Measure, candidates: usize) -> 
         if measure == Measure::Kept { USUAL_KEPT } else { USUAL_REWARD };
     let totals = || {
         bandit
-            .arms
-            .values()
+            .pooled()
             .map(|evidence| measure.totals(evidence, None))
             .filter(|totals| totals.weight() > 0.0)
     };

@@ -169,11 +169,16 @@ pub struct BanditEvidence {
 
 impl BanditEvidence {
     pub fn outcomes(&self) -> OutcomeSums {
-        self.arms.values().map(|evidence| evidence.overall).sum::<Totals>().outcomes
+        self.pooled().map(|evidence| evidence.overall).sum::<Totals>().outcomes
     }
-    /// The arms that have been observed, in order.
+    /// The arms that have been observed, in order, but for those that name an effort.
     pub fn seen(&self) -> impl Iterator<Item = &Arm> {
-        self.arms.keys()
+        self.arms.keys().filter(|arm| arm.effort().is_none())
+    }
+
+    /// Each observation once.
+    pub(super) fn pooled(&self) -> impl Iterator<Item = &ArmEvidence> {
+        self.arms.iter().filter(|(arm, _)| arm.effort().is_none()).map(|(_, evidence)| evidence)
     }
 
     pub fn totals(&self, arm: &Arm, context: Option<&str>) -> Totals {
@@ -199,12 +204,15 @@ impl Evidence {
     pub fn new(snapshot: Snapshot, names: &Names) -> Self {
         let mut all = Self::default();
         for (slot, totals) in snapshot.totals {
-            all.evidence(&slot.bandit, &slot.arm, names).add(&slot.context, totals);
+            all.update(&slot.bandit, &slot.arm, names, |evidence| {
+                evidence.add(&slot.context, totals)
+            });
         }
         for Latest { bandit, arm, rewards, kept } in snapshot.latest {
-            let evidence = all.evidence(&bandit, &arm, names);
-            evidence.latest.merge(&rewards);
-            evidence.kept.merge(&kept);
+            all.update(&bandit, &arm, names, |evidence| {
+                evidence.latest.merge(&rewards);
+                evidence.kept.merge(&kept);
+            });
         }
         all.set_fixes(snapshot.fixes);
         all
@@ -242,20 +250,30 @@ impl Evidence {
     /// Not for a withdrawal, which moves an older reward up into the window: only the store has that.
     pub fn apply(&mut self, change: &Change, names: &Names) {
         let Some(new @ Observation { slot, reward, .. }) = &change.new else { return };
-        let evidence = self.evidence(&slot.bandit, &slot.arm, names);
-        for (slot, delta) in change.deltas() {
-            evidence.add(&slot.context, delta);
-        }
-        evidence.latest.merge(&[Reward::new(change.step, *reward, &slot.context)]);
-        if let Some(kept) = new.kept() {
-            evidence.kept.merge(&[Reward::new(change.step, kept, &slot.context)]);
-        }
+        self.update(&slot.bandit, &slot.arm, names, |evidence| {
+            for (slot, delta) in change.deltas() {
+                evidence.add(&slot.context, delta);
+            }
+            evidence.latest.merge(&[Reward::new(change.step, *reward, &slot.context)]);
+            if let Some(kept) = new.kept() {
+                evidence.kept.merge(&[Reward::new(change.step, kept, &slot.context)]);
+            }
+        });
     }
 
-    fn evidence(&mut self, bandit: &Bandit, raw_arm: &str, names: &Names) -> &mut ArmEvidence {
+    fn update(
+        &mut self,
+        bandit: &Bandit,
+        raw_arm: &str,
+        names: &Names,
+        change: impl Fn(&mut ArmEvidence),
+    ) {
         self.last_sampler = None;
         let evidence = self.by_name.entry(bandit.clone()).or_default();
         evidence.floor = bandit.floor();
-        evidence.arms.entry(names.arm(bandit, raw_arm)).or_default()
+        names
+            .arm(bandit, raw_arm)
+            .and_pooled()
+            .for_each(|arm| change(evidence.arms.entry(arm).or_default()));
     }
 }

@@ -1,5 +1,6 @@
 //! Arms, the evidence on them, and picks. Pure: the clock and the random source are passed in.
 
+pub mod accounts;
 mod arm;
 pub mod availability;
 mod belief;
@@ -12,6 +13,7 @@ mod posterior;
 mod sampler;
 mod selection;
 mod settings;
+pub mod spelling;
 mod totals;
 mod value;
 mod withholding;

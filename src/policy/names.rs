@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Arm, Bandit};
 use crate::bounded::Name;
-use crate::sessions::model::canonical as model;
+use crate::sessions::model::{canonical as model, split_named_effort};
 
 /// The operator's part in naming.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,7 +16,10 @@ pub struct Names {
 impl Names {
     pub fn arm(&self, bandit: &Bandit, raw: &str) -> Arm {
         match (bandit, raw.split_once(':')) {
-            (Bandit::Harness, Some((name, raw))) => Arm::of_model(&harness(name), &self.model(raw)),
+            (Bandit::Harness, Some((name, raw))) => {
+                let (raw, effort) = split_named_effort(raw);
+                Arm::of_model(&harness(name), &self.model(raw), effort)
+            }
             (Bandit::Lessons, _) => Arm::plain(self.lesson(raw)),
             _ => Arm::plain(raw.to_owned()),
         }

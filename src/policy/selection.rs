@@ -28,6 +28,8 @@ pub struct Policy {
     pub decay: Fraction,
     pub cost_weight: NonNegative,
     pub learn_from: Option<LearnFrom>,
+    /// An arm costs what its latest sessions did, in dollars.
+    pub measured_costs: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -44,6 +46,7 @@ impl Default for Policy {
             decay: Fraction(1.0),
             cost_weight: NonNegative(0.05),
             learn_from: None,
+            measured_costs: false,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::accounts::Account;
 use super::availability::BackOff;
 use super::{Arm, Bandit, Candidate, Names, Policy};
 use crate::bounded::{Name, NonNegative};
@@ -14,10 +15,15 @@ pub struct Settings {
     /// What a run on each arm costs, in any unit.
     pub costs: BTreeMap<String, NonNegative>,
     pub cooldown: BackOff,
+    pub accounts: BTreeMap<String, Account>,
     pub names: Names,
 }
 
 impl Settings {
+    pub fn accounts_of<'a>(&'a self, arm: &Arm) -> impl Iterator<Item = (&'a String, &'a Account)> {
+        self.accounts.iter().filter(|(_, account)| account.has(arm, &self.names))
+    }
+
     pub fn arms_of(&self, bandit: &Bandit) -> &[Name] {
         if *bandit == Bandit::Harness { &self.arms } else { &[] }
     }
@@ -31,7 +37,7 @@ impl Settings {
         let by_arm: BTreeMap<Arm, &str> =
             spellings.iter().rev().map(|&spelling| (canonical(spelling), spelling)).collect();
         let candidate = |(arm, spelling): (Arm, &str)| Candidate {
-            cost: costs.get(&arm).copied().unwrap_or(0.0),
+            cost: arm.and_pooled().find_map(|arm| costs.get(&arm)).copied().unwrap_or(0.0),
             spelling: spelling.to_owned(),
             arm,
         };

@@ -24,6 +24,8 @@ enum State {
     Ok,
     /// There is nothing to check, which is no fault.
     Absent,
+    /// It may be a mistake.
+    Warning,
     Problem,
 }
 
@@ -34,6 +36,10 @@ impl Finding {
 
     pub fn absent(check: &'static str, message: impl ToString) -> Self {
         Self { state: State::Absent, ..Self::ok(check, message) }
+    }
+
+    pub fn warning(check: &'static str, message: impl ToString) -> Self {
+        Self { state: State::Warning, ..Self::ok(check, message) }
     }
 
     pub fn problem(check: &'static str, message: impl ToString, remedy: impl ToString) -> Self {
@@ -48,6 +54,7 @@ impl Finding {
         let state = match self.state {
             State::Ok => "ok",
             State::Absent => "-",
+            State::Warning => "warning",
             State::Problem => "PROBLEM",
         };
         let remedy = self.remedy.iter().map(|remedy| format!("To mend: {remedy}"));

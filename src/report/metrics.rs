@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
 use super::arms::ArmSummary;
 use crate::ledger::epochs::Epoch;
 use crate::ledger::overview::Counts;
@@ -21,7 +24,7 @@ pub struct Stored {
 }
 
 /// `backlog` is `None` if no daemon answers, and `stored` where there is no store.
-pub fn text(backlog: Option<usize>, stored: Option<&Stored>) -> String {
+pub fn gauges(backlog: Option<usize>, stored: Option<&Stored>) -> Gauges {
     let mut gauges = Gauges::default();
     gauges.daemon(backlog);
     if let Some(stored) = stored {
@@ -29,15 +32,21 @@ pub fn text(backlog: Option<usize>, stored: Option<&Stored>) -> String {
         gauges.trust(stored);
         gauges.posteriors(stored);
     }
-    gauges.lines.join("\n") + "\n"
+    gauges
 }
 
 #[derive(Default)]
-struct Gauges {
+pub struct Gauges {
     lines: Vec<String>,
+    /// The same, as `{name, labels, value}`.
+    pub samples: Vec<Value>,
 }
 
 impl Gauges {
+    pub fn text(&self) -> String {
+        self.lines.join("\n") + "\n"
+    }
+
     fn daemon(&mut self, backlog: Option<usize>) {
         self.add("up", "Whether the daemon answers.", [], [([], u8::from(backlog.is_some()))]);
         let backlog = backlog.map(|backlog| ([], backlog));
@@ -120,11 +129,17 @@ impl Gauges {
         name: &str,
         help: &str,
         labels: [&str; N],
-        samples: impl IntoIterator<Item = ([&'a str; N], impl std::fmt::Display)>,
+        samples: impl IntoIterator<Item = ([&'a str; N], impl std::fmt::Display + Serialize)>,
     ) {
         self.lines.push(format!("# HELP banditd_{name} {help}"));
         self.lines.push(format!("# TYPE banditd_{name} gauge"));
         for (values, figure) in samples {
+            let named = Map::from_iter(
+                labels.iter().zip(values).map(|(label, value)| ((*label).to_owned(), value.into())),
+            );
+            self.samples.push(
+                json!({ "name": format!("banditd_{name}"), "labels": named, "value": figure }),
+            );
             let pairs = labels.iter().zip(values).map(|(label, value)| pair(label, value));
             self.lines.push(match N {
                 0 => format!("banditd_{name} {figure}"),

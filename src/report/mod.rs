@@ -8,6 +8,7 @@ pub mod exchange;
 pub mod kept;
 pub mod lessons;
 pub mod metrics;
+pub mod period;
 pub mod regrade;
 mod screen;
 pub mod sessions;

@@ -6,11 +6,12 @@ use super::Screen;
 use super::table::Table;
 use crate::ledger::audit::commits::ReflogFinding;
 use crate::ledger::overrides::Action;
+use crate::ledger::selections::Selected;
 use crate::ledger::{Entry, Score, State, Status};
 use crate::outcome::{self, Outcome};
 use crate::policy::Names;
 use crate::sessions::work::Signals;
-use crate::text::{clock, count, percent, relative};
+use crate::text::{clock, count, dollars, percent, relative};
 
 /// What is shown of a session among others.
 pub struct SessionRow<'a> {
@@ -168,6 +169,8 @@ pub fn standing(
     list("ran", [format!("{} to {}", clock(record.started), clock(record.ended))], screen);
     list("version", &record.version, screen);
     list("in", &record.cwd, screen);
+    list("effort", &record.effort, screen);
+    list("cost", record.cost.map(dollars), screen);
     for word in &entry.labels.overrides {
         let action = match word.action {
             Action::Accept => "accepted".to_owned(),
@@ -182,6 +185,28 @@ pub fn standing(
             [&commit.hash, &commit.subject].map(|it| it.as_deref().unwrap_or_default());
         list("reflog", [format!("in no session's log: {hash:.7} {subject}")], screen);
     }
+}
+
+pub fn selection(selected: &Selected, screen: &mut Screen) {
+    screen.line(format!("selection {}  {}  {}", selected.id, selected.bandit, clock(selected.at)));
+    list("context", &selected.context, screen);
+    list("among", [selected.candidates.join(", ")], screen);
+    list(
+        "picked",
+        selected
+            .picks
+            .iter()
+            .map(|(arm, chance)| format!("{arm}, with a chance of {}", percent(*chance))),
+        screen,
+    );
+    list("withheld", &selected.trial.withheld, screen);
+    list("failed", &selected.failure, screen);
+    let is_unclaimed = selected.session.is_none() && selected.failure.is_none();
+    list(
+        "state",
+        is_unclaimed.then_some(if selected.is_expired { "expired" } else { "not finished yet" }),
+        screen,
+    );
 }
 
 pub fn score(Score { judge, score, reason, .. }: &Score) -> String {

@@ -13,7 +13,8 @@ use crate::ledger::Alarm;
 use crate::ledger::overview::{Counts, JudgeStatus};
 use crate::policy::LearnFrom;
 use crate::policy::availability::{Cooldown, Disabled};
-use crate::text::{count, relative};
+use crate::sessions::event::QuotaWindow;
+use crate::text::{count, dollars, relative};
 
 /// More paths than this are only counted; `--json` has them all.
 const PATHS_SHOWN: usize = 10;
@@ -38,11 +39,27 @@ pub struct Overview {
     pub unrecognised: Vec<String>,
     /// Paths that cannot be read, with the cause.
     pub unreadable: BTreeMap<String, String>,
+    #[serde(default)]
+    pub accounts: BTreeMap<String, AccountStatus>,
+    /// By harness, as its latest log has them.
+    #[serde(default)]
+    pub quotas: BTreeMap<String, Vec<QuotaWindow>>,
     pub learn_from: Option<LearnFrom>,
     pub advice: Option<String>,
     /// Those that must be fetched, with the number of outcomes that wait for each.
     #[serde(default)]
     pub stale_repositories: BTreeMap<String, u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct AccountStatus {
+    pub running: usize,
+    pub max_running: Option<usize>,
+    /// Dollars in the last 24 hours.
+    pub spent: f64,
+    pub budget: Option<f64>,
+    pub cooldown_until: Option<Timestamp>,
+    pub cooldown_reason: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,6 +94,7 @@ pub fn overview(overview: &Overview, home: Option<&Path>, screen: &mut Screen) {
     }
     screen.line("");
     counts(overview).show(screen);
+    accounts(overview, screen);
     if !overview.watchers.is_empty() {
         screen.line("");
         folders(overview, home).show(screen);
@@ -103,7 +121,8 @@ pub fn alarms(alarms: &[Alarm], screen: &mut Screen) {
 
 fn notes(overview: &Overview, now: Timestamp) -> Vec<String> {
     let cooling = overview.cooldowns.iter().map(|cooldown| {
-        format!("{} is cooling down, and free {}", cooldown.arm, relative(cooldown.until, now))
+        let why = cooldown.why.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+        format!("{} is cooling down, and free {}{why}", cooldown.arm, relative(cooldown.until, now))
     });
     let disabled = overview
         .disabled
@@ -138,6 +157,48 @@ fn counts(overview: &Overview) -> Table {
         table.row(std::iter::once(harness.clone()).chain(numbers.map(|number| number.to_string())));
     }
     table
+}
+
+fn accounts(overview: &Overview, screen: &mut Screen) {
+    let of = |limit: Option<String>| limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
+    let mut table = Table::new(&["ACCOUNT", ">RUNNING", ">SPENT IN 24H", "+STATE"]);
+    for (name, it) in &overview.accounts {
+        let state = it.cooldown_until.map(|until| {
+            format!(
+                "free {}: {}",
+                relative(until, screen.now),
+                it.cooldown_reason.as_deref().unwrap_or_default()
+            )
+        });
+        table.row([
+            name.clone(),
+            it.running.to_string() + &of(it.max_running.map(|most| most.to_string())),
+            dollars(it.spent) + &of(it.budget.map(dollars)),
+            state.unwrap_or_default(),
+        ]);
+    }
+    if !overview.accounts.is_empty() {
+        screen.line("");
+        table.show(screen);
+    }
+    for (harness, windows) in &overview.quotas {
+        for QuotaWindow { minutes, used_percent, resets } in windows {
+            let span = minutes
+                .map(|minutes| format!("{}-hour ", minutes as f64 / 60.0))
+                .unwrap_or_default();
+            let resets = resets.map(|at| {
+                format!(
+                    "; it {} {}",
+                    if at > screen.now { "resets" } else { "was reset" },
+                    relative(at, screen.now)
+                )
+            });
+            screen.line(format!(
+                "{harness} has used {used_percent:.0}% of its {span}quota{}",
+                resets.unwrap_or_default()
+            ));
+        }
+    }
 }
 
 fn folders(overview: &Overview, home: Option<&Path>) -> Table {

@@ -43,8 +43,6 @@ impl Repository {
         if [path, &path.join(".git")].iter().any(|folder| folder.join("reftable").is_dir()) {
             return Err(Error::Reftable);
         }
-        // Hashing each object again is slow, and zlib has a checksum of its own.
-        git2::opts::strict_hash_verification(false);
         Ok(Self { git: git2::Repository::open(path)? })
     }
 

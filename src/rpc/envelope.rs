@@ -20,6 +20,7 @@ pub struct Error {
 impl Error {
     /// Every candidate is cooling down or disabled.
     pub const UNAVAILABLE: i32 = -32001;
+    pub const PARAMETER: i32 = -32602;
 
     fn new(code: i32, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
@@ -38,7 +39,7 @@ impl Error {
     }
 
     pub fn parameter(name: &str, cause: impl std::fmt::Display) -> Self {
-        Self::new(-32602, format!("parameter `{name}`: {cause}"))
+        Self::new(Self::PARAMETER, format!("parameter `{name}`: {cause}"))
     }
 
     pub fn unavailable(none: &NoneFree, now: Timestamp) -> Self {
@@ -46,6 +47,18 @@ impl Error {
         let retry_after = until.map(|until| until.duration_since(now).as_secs_f64().ceil() as u64);
         let data = json!({ "arm": arm, "until": until, "retry_after": retry_after });
         Self { code: Self::UNAVAILABLE, message: none.to_string(), data: Some(Box::new(data)) }
+    }
+
+    /// When a run will end is not known.
+    pub fn account_full(account: &str) -> Self {
+        let data = json!({ "arm": null, "until": null, "retry_after": null, "account": account });
+        Self {
+            code: Self::UNAVAILABLE,
+            message: format!(
+                "no candidate is free: the account {account} has reached its `max_running`"
+            ),
+            data: Some(Box::new(data)),
+        }
     }
 
     pub fn internal(cause: impl std::fmt::Display) -> Self {

@@ -89,16 +89,14 @@ pub struct Import {
 #[serde(untagged)]
 pub enum Imported {
     /// The numbers are the file's, under canonical names.
-    Evidence {
-        bandit: Bandit,
-        outcome: ImportResult,
-        arms: usize,
-        observations: i64,
-    },
+    Evidence { bandit: Bandit, outcome: ImportResult, arms: usize, observations: i64 },
     History {
         sessions: usize,
         added: usize,
         scores: usize,
+        /// Those that are no whole record.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        skipped_lines: Vec<usize>,
     },
 }
 
@@ -108,7 +106,7 @@ pub struct Pong {
     pub store: String,
 }
 
-#[derive(Args, Serialize, Deserialize)]
+#[derive(Args, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Select {
     /// The bandit to ask
@@ -134,6 +132,10 @@ pub struct Select {
     #[arg(long)]
     #[serde(default)]
     pub explain: bool,
+    /// Only say what would be picked, and record nothing
+    #[arg(long)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -150,7 +152,7 @@ pub struct Selection {
     pub explanation: Vec<Explained>,
 }
 
-#[derive(Args, Serialize, Deserialize)]
+#[derive(Args, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Finish {
     /// The run's log
@@ -173,6 +175,9 @@ pub struct Finish {
     /// Your own score for the run, from 0 to 1, as a second opinion
     #[arg(long, value_name = "SCORE")]
     pub judge: Option<Fraction>,
+    /// The run left no log, for this reason, such as timeout. Its arm cools down, unless it is interrupted
+    #[arg(long, requires = "selection", value_name = "REASON")]
+    pub failure: Option<Name>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -297,6 +302,9 @@ pub struct Arms {
     /// Only the evidence from this kind of work
     #[arg(long)]
     pub context: Option<Name>,
+    /// Only the evidence since a time, a date, or a while ago such as 2h or 7d
+    #[arg(long)]
+    pub since: Option<Since>,
 }
 
 #[derive(Args, Serialize, Deserialize)]
@@ -305,6 +313,9 @@ pub struct Sessions {
     /// Only this harness's sessions
     #[arg(long)]
     pub harness: Option<Name>,
+    /// Only this arm's sessions
+    #[arg(long)]
+    pub arm: Option<Name>,
     /// Only sessions with this status
     #[arg(long)]
     pub status: Option<ledger::Status>,

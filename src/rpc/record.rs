@@ -10,7 +10,7 @@ use crate::ledger::{Entry, Finish, Status};
 use crate::outcome::Outcome;
 use crate::policy::{Names, Trial};
 use crate::report::sessions::SessionRow;
-use crate::sessions::event::{Mode, Tokens};
+use crate::sessions::event::{Cause, Mode, Tokens};
 use crate::sessions::grade::Item;
 use crate::sessions::work::Signals;
 use crate::sessions::{Ending, UnreadExample};
@@ -45,6 +45,9 @@ pub struct SessionRecord {
     pub cwd: Option<String>,
     pub mode: Option<Mode>,
     pub tokens: Tokens,
+    /// In dollars.
+    pub cost: Option<f64>,
+    pub provider_error: Option<Cause>,
     /// How many records the session's files hold.
     pub records: u64,
     pub category: Option<String>,
@@ -117,6 +120,8 @@ impl SessionRecord {
             cwd: record.cwd,
             mode: record.mode,
             tokens: record.tokens,
+            cost: record.cost,
+            provider_error: record.provider_error,
             records: record.records,
             category: labels.category,
             context: labels.context,

@@ -34,11 +34,18 @@ pub fn selection_ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Selection
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Finished {
-    #[serde(flatten)]
-    pub session: ListedSession,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub mismatch: Option<Mismatch>,
+#[serde(untagged)]
+pub enum Finished {
+    Graded {
+        #[serde(flatten)]
+        session: Box<ListedSession>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        mismatch: Option<Mismatch>,
+    },
+    Failed {
+        failure: String,
+        arms: Vec<Switched>,
+    },
 }
 
 #[derive(Args, Serialize, Deserialize)]

@@ -9,7 +9,8 @@ use super::grade::{Grade, grade};
 use super::summary::UnreadKind;
 use super::work::{Work, paths};
 use super::{
-    Ending, JUDGE_FOLDER, Part, Record, Session, Settings, UnreadExample, model, reader_revision,
+    Ending, JUDGE_FOLDER, Part, Prices, Record, Session, Settings, UnreadExample, model,
+    reader_revision,
 };
 use crate::text::quoted;
 
@@ -24,6 +25,8 @@ pub struct Assessment {
     /// How many of its turns ended in a provider error.
     pub provider_errors: u64,
     pub has_reply: bool,
+    /// When one of its files was last written.
+    pub modified: jiff::Timestamp,
     pub changes: Changes,
 }
 
@@ -56,10 +59,11 @@ impl Assessment {
 type Examples<'a> = BTreeMap<&'a str, (&'a Part, &'a UnreadKind)>;
 
 impl Session {
-    pub fn assess(&self) -> Assessment {
+    pub fn assess(&self, prices: &Prices) -> Assessment {
         let (unread, examples) = self.unread();
         let work = self.work();
-        let record = self.record(&work, unread, &examples);
+        let mut record = self.record(&work, unread, &examples);
+        record.cost = self.cost(prices, record.raw_model.as_deref().unwrap_or_default());
         let (edits, commits) = work.into_edits_and_commits(record.cwd.as_deref());
         let dir = record.cwd.as_deref().map(|dir| paths::resolve("", dir));
         let is_own_run = !self.is_orphan() && !self.first().summary.is_helper;
@@ -72,6 +76,7 @@ impl Session {
                 .map(|part| part.summary.provider_errors)
                 .sum(),
             has_reply,
+            modified: self.modified(),
             changes: Changes {
                 dir,
                 edits,
@@ -81,6 +86,19 @@ impl Session {
             },
             record,
         }
+    }
+
+    fn cost(&self, prices: &Prices, usual_model: &str) -> Option<f64> {
+        let first = &self.first().summary;
+        let is_all_its_own =
+            self.main_parts().count() == 1 && first.inherited.is_none() && !first.has_left_out_copy;
+        let spendings = self.parts().chain(&self.helpers).map(|part| &part.summary.spending);
+        let dollars = first
+            .spending
+            .total
+            .filter(|_| is_all_its_own)
+            .or_else(|| prices.cost(spendings, usual_model));
+        dollars.map(|dollars| (dollars * 1e8).round() / 1e8).filter(|dollars| dollars.is_finite())
     }
 
     fn work(&self) -> Work {
@@ -102,10 +120,10 @@ impl Session {
         self.parts().chain(&self.helpers).for_each(|part| tokens += part.summary.tokens);
         let raw_model = self.main_model();
         let named_effort = || Some(model::effort(raw_model.as_ref()?)?.to_owned());
-        let (ending, quota_reset) = match self.last_turn() {
-            Turn::Completed => (Ending::Completed, None),
-            Turn::Open | Turn::Interrupted => (Ending::Interrupted, None),
-            Turn::ProviderError { reset } => (Ending::ProviderError, reset),
+        let (ending, quota_reset, provider_error) = match self.last_turn() {
+            Turn::Completed => (Ending::Completed, None, None),
+            Turn::Open | Turn::Interrupted => (Ending::Interrupted, None, None),
+            Turn::ProviderError { reset, cause } => (Ending::ProviderError, reset, Some(cause)),
         };
         let lessons: BTreeSet<&String> =
             self.parts().flat_map(|part| &part.summary.lessons).collect();
@@ -129,6 +147,13 @@ impl Session {
             pull_requests: work.pull_requests(),
             ending,
             quota_reset,
+            provider_error,
+            cost: None,
+            quota: self
+                .main_parts()
+                .last()
+                .map(|part| part.summary.quota.clone())
+                .unwrap_or_default(),
             started: self.started(),
             ended: self.ended(),
             version: first.version.clone(),
@@ -155,8 +180,9 @@ impl Session {
             excluded("only a sub-agent's or a review's log was found, and its parent's is missing")
         } else if self.first().summary.is_helper {
             excluded("the harness ran this thread for its own ends, such as a review")
-        } else if record.ending == Ending::ProviderError {
-            excluded("the last turn ended in a provider error")
+        } else if let Some(cause) = record.provider_error {
+            let cause = cause.describe().map(|cause| format!(": {cause}")).unwrap_or_default();
+            excluded(&format!("the last turn ended in a provider error{cause}"))
         } else if let Some(reason) = self.unread_work(examples) {
             Some(Verdict::Unread(reason))
         } else if !has_reply && self.inheritance.is_some() {

@@ -44,8 +44,18 @@ pub enum Event<'a> {
     Effort(&'a str),
     /// One reply of a model, however many records hold it.
     Reply { model: Option<&'a str> },
-    /// Tokens used since the last such event.
+    /// Tokens used since the last such event, by the model that was last named.
     Tokens(Tokens),
+    /// The same, where the log gives their price in dollars. It is 0 where the harness knew none.
+    Paid(Tokens, f64),
+    /// The tokens that follow are this model's, although no reply of the session's own says so.
+    BilledTo(&'a str),
+    /// So many of the cache writes are kept for an hour.
+    LongCacheWrite(u64),
+    /// What the whole session has cost so far, with its sub-agents and all that it copied.
+    TotalCost(f64),
+    /// How much of the account's quota is used. The last one wins.
+    Quota(&'a [QuotaWindow]),
     /// A lesson was put into the model's context. The path is as the log spells it.
     Lesson(&'a str),
     /// The model called a tool. Sent once per call, for polls and bookkeeping too.
@@ -148,7 +158,42 @@ pub enum Turn {
     /// The provider refused or failed. `reset` is when the log says that the quota comes back.
     ProviderError {
         reset: Option<Timestamp>,
+        #[serde(default)]
+        cause: Cause,
     },
+}
+
+/// Why a provider refused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    #[default]
+    Other,
+    BadKey,
+    UnknownModel,
+    /// The account's.
+    RateLimit,
+    /// A rate limit that the log says is one model's.
+    ModelLimit,
+}
+
+impl Cause {
+    pub fn describe(self) -> Option<&'static str> {
+        match self {
+            Self::Other => None,
+            Self::BadKey => Some("the key or login was refused, which waiting will not mend"),
+            Self::UnknownModel => Some("the model is unknown, which waiting will not mend"),
+            Self::RateLimit => Some("a rate limit or quota was reached"),
+            Self::ModelLimit => Some("the model's own rate limit was reached"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QuotaWindow {
+    pub minutes: Option<u64>,
+    pub used_percent: f64,
+    pub resets: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy)]

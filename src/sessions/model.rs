@@ -1,6 +1,6 @@
 //! One name for a model, however a harness spells it.
 
-const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+pub const EFFORTS: [&str; 8] = ["off", "none", "minimal", "low", "medium", "high", "xhigh", "max"];
 /// Bedrock puts the maker, and perhaps a region, before the model: `us.anthropic.claude-…-v1:0`.
 const MAKERS: [&str; 11] = [
     "amazon.",
@@ -34,6 +34,14 @@ pub fn canonical(raw: &str) -> String {
 /// The reasoning effort that a name ends in, as in `gpt-5.5:high`.
 pub fn effort(raw: &str) -> Option<&'static str> {
     split_effort(&raw.trim().to_lowercase()).1
+}
+
+/// Splits the model of an arm such as `codex:gpt-5.5+high` from its effort.
+pub fn split_named_effort(model: &str) -> (&str, Option<&'static str>) {
+    let known = |(model, effort): (_, &str)| {
+        Some((model, Some(EFFORTS.into_iter().find(|it| it.eq_ignore_ascii_case(effort.trim()))?)))
+    };
+    model.rsplit_once('+').and_then(known).unwrap_or((model, None))
 }
 
 fn split_effort(name: &str) -> (&str, Option<&'static str>) {

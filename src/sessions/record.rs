@@ -7,7 +7,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::event::{Mode, Tokens};
+use super::event::{Cause, Mode, QuotaWindow, Tokens};
 use super::harness;
 use super::work::{self, Commit, Signals};
 
@@ -69,12 +69,19 @@ pub struct Record {
     pub ending: Ending,
     /// When the provider's quota comes back, if the session ended on an error that says.
     pub quota_reset: Option<Timestamp>,
+    #[serde(default)]
+    pub provider_error: Option<Cause>,
     pub started: Timestamp,
     pub ended: Timestamp,
     pub version: Option<String>,
     pub cwd: Option<String>,
     pub mode: Option<Mode>,
     pub tokens: Tokens,
+    /// In dollars.
+    #[serde(default)]
+    pub cost: Option<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quota: Vec<QuotaWindow>,
     /// How many records the session's files hold.
     pub records: u64,
     pub unread: BTreeMap<String, u64>,
@@ -92,6 +99,12 @@ impl Record {
     /// `<harness>:<model>`, as the log spells the model.
     pub fn raw_arm(&self) -> Option<String> {
         Some(format!("{}:{}", self.harness, self.raw_model.as_ref()?))
+    }
+
+    /// The same, followed by `+` and the effort if that is known.
+    pub fn raw_arm_with_effort(&self) -> Option<String> {
+        let effort = self.effort.as_deref().filter(|effort| super::model::EFFORTS.contains(effort));
+        Some(self.raw_arm()? + &effort.map(|effort| format!("+{effort}")).unwrap_or_default())
     }
 }
 

@@ -19,6 +19,7 @@ pub struct Settings {
     pub tools: BTreeMap<HarnessName, ToolMap>,
     pub weights: Weights,
     pub filter: Filter,
+    pub prices: super::Prices,
     /// Leaves out the lines of edits, which only outcomes need.
     pub skips_lines: bool,
 }

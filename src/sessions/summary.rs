@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::SessionKey;
-use super::event::{Identity, Mode, Remedy, Tokens, Turn};
+use super::event::{Identity, Mode, QuotaWindow, Remedy, Tokens, Turn};
+use super::prices::Spending;
 use super::work::Work;
 
 /// The kind of unread material for a fork whose own work cannot be told from what it copied.
@@ -79,6 +80,8 @@ pub struct Summary {
     pub forked: bool,
     /// The [`Inheritance::overlap`] that was left out, if it was read as a fork.
     pub inherited: Option<u64>,
+    /// It marked history as copied.
+    pub has_left_out_copy: bool,
     pub requested: Option<String>,
     pub replied: bool,
     /// Replies by model, as the log spells it.
@@ -86,6 +89,8 @@ pub struct Summary {
     /// Replies by reasoning effort.
     pub efforts: BTreeMap<String, u64>,
     pub tokens: Tokens,
+    pub spending: Spending,
+    pub quota: Vec<QuotaWindow>,
     pub lessons: BTreeSet<String>,
     pub work: Work,
     /// How many sub-agents were started, and the line on which the latest was.

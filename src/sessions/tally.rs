@@ -5,7 +5,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::event::{Event, Identity, Outcome, Sink, Turn, Unread};
+use super::event::{Event, Identity, Outcome, Sink, Tokens, Turn, Unread};
 use super::summary::{COPIED_HISTORY, Inheritance, Summary, UnreadKind};
 use super::work::{LOST, Work};
 use super::{JUDGE_MARKER, Part, SessionKey};
@@ -26,6 +26,8 @@ pub struct Tally {
     inheritance: Option<Inheritance>,
     in_copy: bool,
     effort: Option<String>,
+    /// The model that tokens go to.
+    model: String,
     pub links: Vec<String>,
     /// The tool and line of the latest call, which a reader may look into only at its result.
     latest_call: (u64, u64),
@@ -44,6 +46,7 @@ impl Tally {
             inheritance,
             in_copy: false,
             effort: None,
+            model: String::new(),
             links: Vec::new(),
             latest_call: (0, 0),
             line: 0,
@@ -145,6 +148,7 @@ impl Tally {
             ..Summary::default()
         };
         self.links.clear();
+        self.summary.has_left_out_copy = true;
     }
 
     fn unread(&mut self, unread: Unread<'_>, line: u64) {
@@ -181,7 +185,12 @@ impl Sink for Tally {
                     self.lost(COPIED_HISTORY, true, self.line);
                 }
             }
-            Event::Requested { model } => summary.requested = Some(model.to_owned()),
+            Event::Requested { model } => {
+                summary.requested = Some(model.to_owned());
+                model.clone_into(&mut self.model);
+            }
+            Event::BilledTo(model) => model.clone_into(&mut self.model),
+            Event::Quota(windows) => summary.quota = windows.to_vec(),
             Event::Turn(turn) => {
                 let is_error = |turn| matches!(turn, Turn::ProviderError { .. });
                 summary.provider_errors += u64::from(is_error(turn) && !is_error(summary.turn));
@@ -200,10 +209,24 @@ impl Sink for Tally {
                 summary.replied = true;
                 if let Some(model) = model {
                     add_one(&mut summary.replies, model);
+                    model.clone_into(&mut self.model);
                     self.effort.iter().for_each(|effort| add_one(&mut summary.efforts, effort));
                 }
             }
-            Event::Tokens(tokens) => summary.tokens += tokens,
+            Event::Paid(tokens, dollars) if dollars.is_normal() && dollars > 0.0 => {
+                summary.tokens += tokens;
+                *summary.spending.logged.get_or_insert_default() += dollars;
+            }
+            Event::Tokens(tokens) | Event::Paid(tokens, _) => {
+                summary.tokens += tokens;
+                summary.spending.add(&self.model, tokens, 0);
+            }
+            Event::LongCacheWrite(count) => {
+                summary.spending.add(&self.model, Tokens::default(), count)
+            }
+            Event::TotalCost(dollars) => {
+                summary.spending.total = Some(dollars).filter(|it| it.is_normal() && *it > 0.0)
+            }
             Event::Lesson(path) => _ = summary.lessons.insert(path.to_owned()),
             Event::Call { tool } => {
                 summary.work.call(tool);

@@ -1,34 +1,99 @@
 //! Provider errors, recoveries and disabled arms.
 
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Timestamp};
 
-use super::sql::{optional_time, time};
+use super::sql::{before, json, optional_time, time};
 use super::{Result, Transaction};
+use crate::policy::Settings;
+use crate::policy::accounts::{BUDGET_SPAN, Expense};
 use crate::policy::availability::{Disabled, History, Outage};
 use crate::sessions::SessionKey;
+use crate::sessions::event::QuotaWindow;
 
 const OUTAGES_KEPT: u32 = 2000;
+/// Costs are measured on this many sessions, of all arms together.
+const MEASURED_SESSIONS: u32 = 500;
 
 impl Transaction<'_> {
-    pub fn availability(&self) -> Result<History> {
+    pub fn availability(&self, settings: &Settings, now: Timestamp) -> Result<History> {
         let outages = self.all(
-            "SELECT arm, outages.at, reset FROM outages LEFT JOIN recoveries USING (arm)
+            "SELECT arm, outages.at, reset, why, is_shared, is_lasting, outages.at - delay
+             FROM outages LEFT JOIN recoveries USING (arm)
              WHERE recoveries.at IS NULL OR recoveries.at <= outages.at ORDER BY outages.at, seq",
             [],
-            |row| Ok(Outage { arm: row.get(0)?, at: time(row, 1)?, reset: optional_time(row, 2)? }),
+            |row| {
+                Ok(Outage {
+                    arm: row.get(0)?,
+                    at: time(row, 1)?,
+                    reset: optional_time(row, 2)?,
+                    why: row.get(3)?,
+                    is_shared: row.get(4)?,
+                    is_lasting: row.get(5)?,
+                    since: time(row, 6)?,
+                })
+            },
         )?;
         let recoveries =
             self.all("SELECT arm, at FROM recoveries", [], |row| Ok((row.get(0)?, time(row, 1)?)))?;
-        Ok(History { outages, recoveries, disabled: self.disabled()? })
+        Ok(History {
+            outages,
+            recoveries,
+            disabled: self.disabled()?,
+            expenses: self.expenses(settings, now)?,
+        })
+    }
+
+    /// As far back as budgets and measured costs need.
+    fn expenses(&self, settings: &Settings, now: Timestamp) -> Result<Vec<Expense>> {
+        let (since, limit) = match (settings.policy.measured_costs, settings.accounts.is_empty()) {
+            (false, true) => return Ok(Vec::new()),
+            (measures, _) => {
+                (before(now, BUDGET_SPAN), if measures { MEASURED_SESSIONS } else { 1 })
+            }
+        };
+        self.all(
+   "SELECT harness || ':' || model || coalesce('+' || (record ->> 'effort'), ''), ended, cost
+             FROM sessions INDEXED BY sessions_with_cost
+             WHERE cost IS NOT NULL AND model IS NOT NULL AND ended >= min(?, (
+                 SELECT coalesce(min(ended), 0) FROM (
+                     SELECT ended FROM sessions WHERE cost IS NOT NULL ORDER BY ended DESC LIMIT ?)))
+             ORDER BY ended DESC",
+   (since, limit), |row| Ok(Expense { arm: row.get(0)?, at: time(row, 1)?, dollars: row.get(2)? }))
+    }
+
+    /// What the latest sessions of each harness say of its quota.
+    pub fn quotas(&self) -> Result<BTreeMap<String, Vec<QuotaWindow>>> {
+        let sql = "SELECT quota FROM (
+                       SELECT ended, record -> 'quota' AS quota FROM sessions WHERE harness = ? ORDER BY ended DESC LIMIT 20)
+                   WHERE quota IS NOT NULL ORDER BY ended DESC";
+        let mut quotas = BTreeMap::new();
+        for harness in self.epochs()?.into_keys() {
+            quotas.extend(
+                self.optional(sql, [&harness], |row| json(row, 0))?.map(|quota| (harness, quota)),
+            );
+        }
+        Ok(quotas)
     }
 
     pub(super) fn save_outage(&self, key: &SessionKey, number: u64, outage: &Outage) -> Result<()> {
-        let Outage { arm, at, reset } = outage;
+        let Outage { arm, since, at, reset, why, is_shared, is_lasting } = outage;
         let (at, reset) = (at.as_microsecond(), reset.map(Timestamp::as_microsecond));
         self.execute(
-            "INSERT OR IGNORE INTO outages (harness, session, number, arm, at, reset)
-             VALUES (?, ?, ?, ?, ?, ?)",
-            (&key.harness, &key.session, number, arm, at, reset),
+            "INSERT OR IGNORE INTO outages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                &key.harness,
+                &key.session,
+                number,
+                arm,
+                at,
+                reset,
+                why,
+                is_shared,
+                is_lasting,
+                at - since.as_microsecond(),
+            ),
         )?;
         let prune = "DELETE FROM outages WHERE seq <= (SELECT max(seq) FROM outages) - ?";
         self.execute(prune, [OUTAGES_KEPT])

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::sql::{optional_time, time};
+use super::sql::{AsJson, json, optional_time, time};
 use super::{Result, Transaction};
 use crate::ledger::imports::{BanditTotals, Import};
 use crate::policy::{Bandit, Names, Slot, Totals};
@@ -15,7 +15,7 @@ impl Transaction<'_> {
         let [created, updated] =
             [import.created, import.updated].map(|time| time.map(|time| time.as_microsecond()));
         let id: i64 = self.one(
-            "INSERT INTO imports VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            "INSERT INTO imports VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
             (
                 &import.bandit,
                 &import.file,
@@ -25,6 +25,7 @@ impl Transaction<'_> {
                 all.observations,
                 all.sum,
                 all.weight(),
+                AsJson(&import.extras),
             ),
             |row| row.get(0),
         )?;
@@ -58,7 +59,8 @@ impl Transaction<'_> {
     }
 
     fn imports(&self) -> Result<Vec<(i64, Import)>> {
-        let sql = "SELECT id, bandit, file, created, updated, sessions FROM imports ORDER BY id";
+        let sql =
+            "SELECT id, bandit, file, created, updated, sessions, extras FROM imports ORDER BY id";
         self.all(sql, [], |row| {
             let (id, bandit): (i64, Bandit) = (row.get(0)?, row.get(1)?);
             let totals = self.all(
@@ -73,7 +75,10 @@ impl Transaction<'_> {
             )?;
             let (created, updated) = (optional_time(row, 3)?, optional_time(row, 4)?);
             let (file, sessions) = (row.get(2)?, row.get(5)?);
-            Ok((id, Import { bandit, file, created, updated, sessions, totals }))
+            Ok((
+                id,
+                Import { bandit, file, created, updated, sessions, totals, extras: json(row, 6)? },
+            ))
         })
     }
 
@@ -108,15 +113,23 @@ impl Transaction<'_> {
             let updated = self.optional(sql, (bandit, &slot.arm), |row| time(row, 0))?;
             totals.push((slot, own, updated));
         }
+        let mut extras = Vec::new();
         for (_, import) in self.imports_into(bandit)? {
+            extras.push(import.extras);
             sessions += import.sessions;
             totals
                 .extend(import.totals.into_iter().map(|(slot, sums)| (slot, sums, import.updated)));
         }
-        Ok(BanditTotals { created: self.created()?, sessions, totals })
+        Ok(BanditTotals {
+            bandit: bandit.clone(),
+            extras,
+            created: self.created()?,
+            sessions,
+            totals,
+        })
     }
 
-    fn created(&self) -> Result<Timestamp> {
+    pub(super) fn created(&self) -> Result<Timestamp> {
         self.one("SELECT created FROM store", [], |row| time(row, 0))
     }
 }

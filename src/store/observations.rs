@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use rusqlite::Row;
 
 use super::sql::AsJson;
@@ -142,10 +143,25 @@ impl Transaction<'_> {
         Ok(Snapshot { totals, latest, fixes: self.fixes()? })
     }
 
+    /// One bandit's evidence from `since` on. What was imported has no dates, and is left out.
+    pub fn snapshot_since(
+        &self,
+        bandit: &Bandit,
+        since: Timestamp,
+        names: &Names,
+    ) -> Result<Snapshot> {
+        let sql = format!(
+            "SELECT bandit, arm, context, {SUMS} FROM observations_in_force WHERE bandit = ? AND at >= ? GROUP BY arm, context"
+        );
+        let mut totals: Vec<_> = self.all(&sql, (bandit, since.as_microsecond()), slot_totals)?;
+        totals.extend(self.counted_twice(&totals, since.as_microsecond(), names)?);
+        Ok(Snapshot { totals, ..Snapshot::default() })
+    }
+
     /// The ledger's totals, with each session counted once for each canonical arm.
     pub(super) fn net_totals(&self, names: &Names) -> Result<Vec<(Slot, Totals)>> {
         let mut totals = self.totals()?;
-        totals.extend(self.counted_twice(&totals, names)?);
+        totals.extend(self.counted_twice(&totals, i64::MIN, names)?);
         Ok(totals)
     }
 
@@ -153,6 +169,7 @@ impl Transaction<'_> {
     fn counted_twice(
         &self,
         totals: &[(Slot, Totals)],
+        since: i64,
         names: &Names,
     ) -> Result<Vec<(Slot, Totals)>> {
         let mut spellings: BTreeMap<String, Vec<&String>> = BTreeMap::new();
@@ -164,9 +181,10 @@ impl Transaction<'_> {
             let sql = format!(
                 "SELECT bandit, arm, context, {SUMS} FROM (
                      SELECT *, row_number() OVER (PARTITION BY step) AS copy FROM observations_in_force
-                     WHERE bandit = ? AND arm IN (SELECT value FROM json_each(?)))
+                     WHERE bandit = ? AND at >= ? AND arm IN (SELECT value FROM json_each(?)))
                  WHERE copy > 1 GROUP BY arm, context");
-            let copies: Vec<_> = self.all(&sql, (Bandit::Lessons, AsJson(arms)), slot_totals)?;
+            let copies: Vec<_> =
+                self.all(&sql, (Bandit::Lessons, since, AsJson(arms)), slot_totals)?;
             surplus.extend(
                 copies.into_iter().map(|(slot, totals)| (slot, Totals::default() - totals)),
             );

@@ -29,6 +29,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/2/observations.sql"),
         include_str!("migrations/2/sources.sql"),
         include_str!("migrations/2/outcomes.sql"),
+        include_str!("migrations/2/operating.sql"),
     ),
 ];
 /// "BNDT", so that another program's database is never mistaken for ours.

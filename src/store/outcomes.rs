@@ -99,7 +99,7 @@ impl Transaction<'_> {
         };
         let sql = format!(
             "SELECT * FROM (
-                 SELECT ended, epoch, iif(status = 'graded', {passed}, NULL) AS passed
+                 SELECT ended, iif(labels ->> 'is_backfilled', 0, epoch), iif(status = 'graded', {passed}, NULL) AS passed
                  FROM sessions INDEXED BY sessions_by_harness
                  WHERE harness = ? AND ended <= ? ORDER BY ended DESC LIMIT ?)
              WHERE passed IS NOT NULL ORDER BY ended DESC"

@@ -63,7 +63,8 @@ impl Transaction<'_> {
                    FROM (SELECT * FROM scores WHERE harness = ? AND judge = ? AND prompt IS ?
                          ORDER BY id DESC LIMIT ?) AS latest
                    JOIN sessions ON sessions.id = latest.session
-                   WHERE epoch = ? AND grade IS NOT NULL ORDER BY latest.id";
+                   WHERE epoch = ? AND grade IS NOT NULL AND labels ->> 'is_backfilled' IS NULL
+                   ORDER BY latest.id";
         let judged = |row: &Row<'_>| {
             let (session, version, raw_model, grade, score) = row.try_into()?;
             let (onset, pair) = (Onset { session, version, raw_model }, Pair { grade, score });

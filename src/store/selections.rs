@@ -7,6 +7,7 @@ use rusqlite::{Params, Row};
 
 use super::sql::{AsJson, before, json, time};
 use super::{Result, Transaction};
+use crate::ledger::Entry;
 use crate::ledger::selections::{PickCounts, Selected};
 use crate::policy::Bandit;
 use crate::sessions::SessionKey;
@@ -43,41 +44,84 @@ impl Transaction<'_> {
         self.optional("SELECT * FROM selections WHERE id = ?", [id], selected)
     }
 
-    /// A selection that is claimed late is no longer expired.
     pub(super) fn link_selection(&self, id: u64, key: &SessionKey) -> Result<()> {
-        let revive = "UPDATE selections SET expired = 0 WHERE id = ? AND expired RETURNING *";
-        self.count_expired(revive, [id], -1)?;
+        self.revive(id)?;
         let link = "UPDATE selections SET harness = ?, session = ? WHERE id = ?";
         self.execute(link, (&key.harness, &key.session, id))
     }
 
+    pub(super) fn fail_selection(&self, id: u64, failure: &str) -> Result<()> {
+        self.revive(id)?;
+        self.execute("UPDATE selections SET failure = ? WHERE id = ?", (failure, id))
+    }
+
+    /// A selection that is claimed late is no longer expired.
+    fn revive(&self, id: u64) -> Result<()> {
+        self.count_expired(
+            "UPDATE selections SET expired = 0 WHERE id = ? AND expired RETURNING *",
+            [id],
+            -1,
+        )
+        .map(drop)
+    }
+
+    pub fn open_selections(&self) -> Result<Vec<Selected>> {
+        let sql = "SELECT * FROM selections INDEXED BY selections_open
+                   WHERE session IS NULL AND failure IS NULL AND NOT expired AND bandit = ?";
+        self.all(sql, [Bandit::Harness], selected)
+    }
+
+    /// The harness bandit's latest that are linked or expired, newest first.
+    pub fn decided_selections(&self) -> Result<Vec<Selected>> {
+        let sql = "SELECT * FROM selections NOT INDEXED WHERE bandit = ? AND (session IS NOT NULL OR expired)
+                       AND seq > (SELECT max(seq) - 5000 FROM selections)
+                   ORDER BY seq DESC LIMIT 1000";
+        self.all(sql, [Bandit::Harness], selected)
+    }
+
+    /// Visits the harness bandit's selections from `since` on, with their sessions' entries.
+    pub fn each_selection(
+        &self,
+        since: Timestamp,
+        mut visit: impl FnMut(Selected, Option<Entry>),
+    ) -> Result<()> {
+        let sql = "SELECT * FROM selections WHERE at >= ? AND bandit = ?";
+        self.all(sql, (since.as_microsecond(), Bandit::Harness), |row| {
+            let selected = selected(row)?;
+            let entry = selected.session.as_ref().map(|key| self.entry(key)).transpose()?;
+            visit(selected, entry.flatten());
+            Ok(())
+        })
+    }
+
     pub fn has_overdue_selection(&self, expiry: Duration, now: Timestamp) -> Result<bool> {
         self.one(
-            "SELECT EXISTS (SELECT 1 FROM selections WHERE session IS NULL AND NOT expired AND at <= ?)",
+            "SELECT EXISTS (SELECT 1 FROM selections WHERE session IS NULL AND failure IS NULL AND NOT expired AND at <= ?)",
             [before(now, expiry)],
             |row| row.get(0),
         )
     }
 
-    /// Expires what is overdue, and keeps the log bounded.
-    pub fn tidy_selections(&self, expiry: Duration, now: Timestamp) -> Result<()> {
+    /// Expires what is overdue, and returns that. It also keeps the log bounded.
+    pub fn tidy_selections(&self, expiry: Duration, now: Timestamp) -> Result<Vec<Selected>> {
         let surplus: i64 =
             self.one("SELECT coalesce(max(seq), 0) - ? FROM selections", [ROWS_KEPT], |row| {
                 row.get(0)
             })?;
-        self.count_expired(
+        let expired = self.count_expired(
             "UPDATE selections SET expired = 1
-             WHERE session IS NULL AND NOT expired AND at <= ? RETURNING *",
+             WHERE session IS NULL AND failure IS NULL AND NOT expired AND at <= ? RETURNING *",
             [before(now, expiry)],
             1,
         )?;
         self.count_expired(
-            "SELECT * FROM selections NOT INDEXED WHERE seq <= ? AND session IS NULL AND NOT expired",
+            "SELECT * FROM selections NOT INDEXED WHERE seq <= ? AND session IS NULL AND failure IS NULL AND NOT expired",
             [surplus],
             1,
         )?;
         self.execute("DELETE FROM selections WHERE seq <= ?", [surplus])?;
-        self.execute("DELETE FROM selections WHERE at <= ?", [before(now, expiry + GRACE)])
+        self.execute("DELETE FROM selections WHERE at <= ?", [before(now, expiry + GRACE)])?;
+        Ok(expired)
     }
 
     /// By raw name.
@@ -85,18 +129,28 @@ impl Transaction<'_> {
         &self,
         bandit: &Bandit,
         context: Option<&str>,
+        since: Option<Timestamp>,
     ) -> Result<Vec<(String, PickCounts)>> {
+        let counts = |row: &Row<'_>| {
+            Ok((row.get(0)?, PickCounts { picks: row.get(1)?, expired: row.get(2)? }))
+        };
+        if let Some(since) = since {
+            let sql = "SELECT pick.value ->> 0, count(*), sum(expired) FROM selections, json_each(picks) AS pick
+                       WHERE at >= ? AND bandit = ? AND context IS coalesce(?, context) GROUP BY 1";
+            return self.all(sql, (since.as_microsecond(), bandit, context), counts);
+        }
         self.all(
             "SELECT arm, sum(picks), sum(expired) FROM pick_counts
              WHERE bandit = ? AND context = coalesce(?, context) GROUP BY arm",
             (bandit, context),
-            |row| Ok((row.get(0)?, PickCounts { picks: row.get(1)?, expired: row.get(2)? })),
+            counts,
         )
     }
 
-    fn count_expired(&self, sql: &str, params: impl Params, step: i64) -> Result<()> {
+    fn count_expired(&self, sql: &str, params: impl Params, step: i64) -> Result<Vec<Selected>> {
         let selections: Vec<Selected> = self.all(sql, params, selected)?;
-        selections.iter().try_for_each(|selected| self.count_picks(selected, 0, step))
+        selections.iter().try_for_each(|selected| self.count_picks(selected, 0, step))?;
+        Ok(selections)
     }
 
     fn count_picks(&self, selected: &Selected, picks: i64, expired: i64) -> Result<()> {
@@ -121,6 +175,8 @@ fn selected(row: &Row<'_>) -> Result<Selected> {
         candidates: json(row, 5)?,
         picks: json(row, 6)?,
         trial: json(row, 7)?,
+        failure: row.get("failure")?,
+        is_expired: row.get("expired")?,
         session: Option::zip(row.get("harness")?, row.get("session")?)
             .map(|(harness, session)| SessionKey { harness, session }),
     })
@@ -143,6 +199,8 @@ mod tests {
                 transaction.save_selection(&Selected {
                     trial: Default::default(),
                     session: None,
+                    failure: None,
+                    is_expired: false,
                     id,
                     at,
                     bandit,
@@ -154,7 +212,7 @@ mod tests {
             transaction.execute("UPDATE selections SET seq = ? + 1 WHERE id = 3", [ROWS_KEPT])?;
             transaction.tidy_selections(day, now)?;
             let kept = [1, 2, 3].map(|id| transaction.selection(id).unwrap().is_some());
-            Result::Ok((kept, transaction.pick_counts(&Bandit::named("b"), None)?[0].1))
+            Result::Ok((kept, transaction.pick_counts(&Bandit::named("b"), None, None)?[0].1))
         };
         let (kept, counts) = store.write(Durability::Derived, work).unwrap();
         assert_eq!((kept, counts.picks, counts.expired), ([false, false, true], 3, 2));

@@ -10,6 +10,7 @@ use super::{Result, Transaction};
 use crate::ledger::alarms::{HOLDS_WINDOW, Latest};
 use crate::ledger::overview::Counts;
 use crate::ledger::{Entry, Status, Stored};
+use crate::policy::{Arm, Bandit, Names};
 use crate::sessions::SessionKey;
 
 /// The columns that [`entry`] reads.
@@ -18,6 +19,7 @@ pub(super) const ENTRY: &str = "record, state, epoch, labels, finish, outcome";
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Filter<'a> {
     pub harness: Option<&'a str>,
+    pub arm: Option<(&'a Arm, &'a Names)>,
     pub status: Option<Status>,
     pub since: Option<Timestamp>,
     pub limit: Option<u32>,
@@ -44,6 +46,7 @@ impl Transaction<'_> {
                 |row| optional_time(row, 0),
             )?,
             counts_from: self.counts_from()?,
+            created: self.created()?,
         })
     }
 
@@ -65,20 +68,41 @@ impl Transaction<'_> {
 
     /// Newest first.
     pub fn entries(&self, filter: Filter<'_>) -> Result<Vec<Entry>> {
-        self.all(
-            &format!(
-                "SELECT {ENTRY} FROM sessions
-                 WHERE harness = coalesce(?, harness) AND status = coalesce(?, status) AND ended >= ?
-                 ORDER BY ended DESC, id DESC LIMIT ?"
-            ),
-            (
-                filter.harness,
-                filter.status.map(Status::name),
-                filter.since.map_or(i64::MIN, |since| since.as_microsecond()),
-                filter.limit.map_or(-1, i64::from),
-            ),
-            entry,
-        )
+        let mut entries = Vec::new();
+        self.each_entry(filter, |entry| entries.push(entry)).map(|()| entries)
+    }
+
+    /// Newest first, and one at a time, so that memory does not grow with their number.
+    pub fn each_entry(&self, filter: Filter<'_>, mut visit: impl FnMut(Entry)) -> Result<()> {
+        let sql = format!(
+            "SELECT {ENTRY}, harness || ':' || model FROM sessions INDEXED BY sessions_by_end
+             WHERE harness = coalesce(?, harness) AND status = coalesce(?, status) AND ended >= ?
+             ORDER BY ended DESC, id DESC"
+        );
+        let mut statement = self.db.prepare_cached(&sql)?;
+        let since = filter.since.map_or(i64::MIN, |since| since.as_microsecond());
+        let (mut rows, mut left) = (
+            statement.query((filter.harness, filter.status.map(Status::name), since))?,
+            filter.limit,
+        );
+        while left != Some(0)
+            && let Some(row) = rows.next()?
+        {
+            let is = |raw: Option<String>, (arm, names): (&Arm, &Names)| {
+                raw.is_some_and(|raw| {
+                    names.arm(&Bandit::Harness, &raw).and_pooled().any(|it| it == *arm)
+                })
+            };
+            if filter.arm.is_some_and(|(arm, names)| !is(row.get(6).ok(), (&arm.pooled(), names))) {
+                continue;
+            }
+            let entry = entry(row)?;
+            if filter.arm.is_none_or(|wanted| is(entry.record.raw_arm_with_effort(), wanted)) {
+                left = left.map(|left| left - 1);
+                visit(entry);
+            }
+        }
+        Ok(())
     }
 
     pub fn latest(&self, harness: String) -> Result<Latest> {
@@ -95,7 +119,10 @@ impl Transaction<'_> {
              WHERE harness = ? AND epoch = ? AND status IN ('graded', 'held')
              ORDER BY ended DESC, id DESC LIMIT ?"
         );
-        self.all(&sql, (harness, self.epoch(harness)?, limit), entry)
+        let mut entries: Vec<Entry> =
+            self.all(&sql, (harness, self.epoch(harness)?, limit), entry)?;
+        entries.retain(|entry| !entry.labels.is_backfilled);
+        Ok(entries)
     }
 
     /// Those of a harness's present epoch, oldest first, and any whose outcome is held.
@@ -111,10 +138,10 @@ impl Transaction<'_> {
     pub(super) fn save_entry(&self, entry: &Entry) -> Result<()> {
         let record = &entry.record;
         self.execute(
-            "INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+            "INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
              ON CONFLICT DO UPDATE SET
-                 (epoch, status, counted, grade, ended, model, version, state, labels, finish, record, outcome)
-                     = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
+                 (epoch, status, counted, grade, ended, model, version, state, labels, finish, record, outcome, cost)
+                     = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
             (
                 &record.harness,
                 &record.session,
@@ -128,7 +155,7 @@ impl Transaction<'_> {
                 AsJson(&entry.state),
                 AsJson(&entry.labels),
                 entry.finish.as_ref().map(AsJson),
-                AsJson(record), entry.outcome.as_ref().map(AsJson),
+                AsJson(record), entry.outcome.as_ref().map(AsJson), record.cost,
             ),
         )
     }

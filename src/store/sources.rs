@@ -198,6 +198,7 @@ impl Transaction<'_> {
         self.all(
             "SELECT modified, path FROM sources WHERE unrecognised AND harness = ?1
                  AND modified >= (SELECT coalesce(max(opened), 0) FROM epochs WHERE harness = ?1 AND epoch > 1)
+                 AND modified >= (SELECT created FROM store)
              ORDER BY modified DESC LIMIT ?2",
             (harness, limit),
             |row| Ok((time(row, 0)?, path(row, 1)?.display().to_string())),

@@ -16,6 +16,7 @@ impl Transaction<'_> {
             Write::Observation(revision) => self.append_observation(revision),
             Write::Score(key, score) => self.save_score(key, score, now),
             Write::LinkSelection(id, key) => self.link_selection(*id, key),
+            Write::FailSelection(id, failure) => self.fail_selection(*id, failure),
             Write::QueueForJudge(key) => self.queue_for_judge(key),
             Write::UnqueueForJudge(key) => self.unqueue_for_judge(key),
             Write::QueueForReflog(key) => self.queue_for_reflog(key),

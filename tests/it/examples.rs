@@ -13,22 +13,21 @@ fn the_sample_logs_get_the_same_grade_in_three_harnesses() {
 }
 
 #[test]
-fn the_shell_operator_loop_selects_runs_and_finishes() {
+fn the_shell_operator_loop_launches_each_task_and_reports() {
     let daemon = Daemon::start();
     let mut script = daemon.home.program(project_file("examples/operator-loop.sh"));
-    script.env("TMPDIR", daemon.home.path());
-    let output = script.arg("4").arg(project_file("examples/pretend-agent.sh")).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    let sessions = daemon.sessions();
-    assert_eq!(sessions.len(), 4);
-    assert!(sessions.iter().all(|entry| entry["counted"] == true && entry["context"] == "code"));
-}
-
-#[test]
-fn the_shell_operator_loop_outlives_an_agent_that_does_not_start() {
-    let daemon = Daemon::start();
-    let mut script = daemon.home.program(project_file("examples/operator-loop.sh"));
-    let output = script.env("TMPDIR", daemon.home.path()).args(["2", "false"]).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    assert_eq!(String::from_utf8(output.stderr).unwrap().matches("left no log").count(), 2);
+    script.env("TMPDIR", daemon.home.path()).current_dir(project_file(""));
+    script.stdin(std::fs::File::open(daemon.home.write("tasks", "one\n--two\n\nthree\n")).unwrap());
+    let output =
+        script.args(["--config", "examples/pretend.toml", "--category", "code"]).output().unwrap();
+    assert!(
+        output.status.success() && String::from_utf8_lossy(&output.stdout).contains("3 runs from"),
+        "{output:?}"
+    );
+    assert!(
+        daemon
+            .sessions()
+            .iter()
+            .all(|entry| entry["counted"] == true && entry["context"] == "code")
+    );
 }

@@ -154,6 +154,8 @@ fn an_export_has_exactly_their_keys_and_moves_to_another_store() {
     let exported = export(&home);
     let mut expected = arm("tools/x.md", 6.5, 3.5, 11, 7);
     expected["last_updated"] = json!("2026-05-03T10:00:00.000000+00:00");
+    expected["helpful"] = json!(5);
+    expected["confounded"] = json!(true);
     assert_eq!(exported["arms"]["tools/x.md"], expected);
     assert_eq!(exported["contextual_arms"]["tools/x.md"][r#"["code"]"#]["total_selections"], 3);
     let keys = ["arms", "total_sessions", "created", "last_updated", "contextual_arms"];
@@ -270,4 +272,40 @@ fn backfill_is_read_at_the_first_start_even_after_an_import() {
     daemon.launch();
     daemon.sync();
     assert_eq!(daemon.sessions()[0]["counted"], true);
+}
+
+#[test]
+fn an_export_gives_back_unused_fields_and_an_older_file_replaces_nothing() {
+    let home = Home::new();
+    let import = |selections: u32| {
+        let arm = json!({ "arm_id": "a.md", "alpha": 1 + selections, "total_selections": selections, "confounded": true });
+        let file = home
+            .write("state.json", json!({ "arms": { "a.md": arm }, "note": "mine" }).to_string());
+        home.stdout(&["import", "--bandit", "lessons", file.to_str().unwrap()])
+    };
+    import(9);
+    assert!(import(4).contains("has a later version"));
+    let state: Value =
+        serde_json::from_str(&home.stdout(&["export", "--bandit", "lessons"])).unwrap();
+    let arm = &state["arms"]["a.md"];
+    assert_eq!(
+        (&state["note"], &arm["confounded"], &arm["total_selections"]),
+        (&json!("mine"), &json!(true), &json!(9))
+    );
+}
+
+#[test]
+fn records_keep_their_tokens_and_a_torn_line_is_passed_over() {
+    let home = Home::new();
+    let record = json!({ "session_id": "a", "harness": "codex", "timestamp": "2026-01-31T24:10:00+00:00", "output_tokens": 7 });
+    home.write(
+        "records.jsonl",
+        [b"{\"session_id\": \"caf\xc3\n", record.to_string().as_bytes()].concat(),
+    );
+    assert!(home.stdout(&["import", "--json", "records.jsonl"]).contains(r#""skipped_lines":[1]"#));
+    let sessions: Value = serde_json::from_str(&home.stdout(&["sessions", "--json"])).unwrap();
+    assert_eq!(
+        (&sessions[0]["ended"], &sessions[0]["tokens"]["output"]),
+        (&json!("2026-02-01T00:10:00Z"), &json!(7))
+    );
 }

@@ -13,7 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["daemon"],
     &["rpc", "config"],
     &["report"],
-    &["store", "judge", "exchange", "lessons", "tracking"],
+    &["store", "judge", "launch", "exchange", "lessons", "tracking"],
     &["ledger"],
     &["policy", "outcome"],
     &["repository", "sessions"],

@@ -3,6 +3,7 @@
 
 mod support;
 
+mod accounts;
 mod alarms;
 mod config;
 mod coverage;
@@ -19,6 +20,7 @@ mod forward_only;
 mod grade;
 mod hooks;
 mod judge;
+mod launch;
 mod layers;
 mod learning;
 mod lesson_effects;
@@ -35,6 +37,7 @@ mod readme;
 mod real_shapes;
 mod reflog;
 mod renames;
+mod report;
 mod revisions;
 mod selecting;
 mod service;

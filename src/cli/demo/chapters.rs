@@ -9,7 +9,7 @@ use super::sandbox::Sandbox;
 use crate::ledger::overview::Counts;
 use crate::policy::Posterior;
 use crate::rpc::SessionRecord;
-use crate::rpc::methods::{Alarms, Arms, Finish, Select, Status};
+use crate::rpc::methods::{Alarms, Arms, Finish, Finished, Select, Status};
 use crate::text::count;
 
 const RUNS_TO_LEARN: usize = 60;
@@ -117,7 +117,10 @@ impl Demo<'_> {
             let path = self.daemon.write(&log.path, &log.text)?;
             let path = path.to_str().context("the scratch folder's name is not UTF-8")?;
             let request = json!({ "log": path, "selection": selection.id });
-            Ok(self.daemon.call::<Finish>(request)?.session.record)
+            match self.daemon.call::<Finish>(request)? {
+                Finished::Graded { session, .. } => Ok(session.record),
+                Finished::Failed { failure, .. } => anyhow::bail!(failure),
+            }
         };
         (0..runs).map(run_once).collect()
     }

@@ -93,7 +93,7 @@ impl Survey {
 fn sessions(name: &'static str, logs: &[PathBuf], reader: &SessionReader) -> Option<Finding> {
     // A log that yields no session is no fault: its session may not have begun.
     let sessions = reader.search(logs, drop).sessions;
-    let records = sessions.iter().map(|session| session.assess().record);
+    let records = sessions.iter().map(|session| session.assess(&Default::default()).record);
     let blind: Vec<_> = records
         .filter_map(|record| record.unread_examples.into_iter().find(|unread| unread.work))
         .collect();

@@ -7,8 +7,10 @@ use std::process::ExitCode;
 
 use super::output::Output;
 use crate::config::{Config, Places};
+use crate::daemon::Queries;
 use crate::report::doctor::{Checkup, Finding};
 use crate::sessions::SessionReader;
+use crate::store::Store;
 
 pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     crate::pool::start(|| ())?;
@@ -23,6 +25,7 @@ pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     findings.push(system::watch_limits(folders));
     findings.extend(system::daemon(status, places, &roots));
     findings.extend(system::store(places));
+    findings.extend(arms(&config, places));
     findings.extend(system::judge(&config, places));
 
     let checkup = Checkup::of(findings);
@@ -42,6 +45,15 @@ fn configuration(places: &Places) -> (Config, Finding) {
             (Config::default(), Finding::problem("config", format!("{error:#}"), remedy))
         }
     }
+}
+
+fn arms(config: &Config, places: &Places) -> impl Iterator<Item = Finding> {
+    // A store that cannot be read has a finding of its own.
+    let store = Store::open_to_read(&places.store).ok();
+    let warnings = store.and_then(|store| {
+        store.read(|store| Queries { store, config, now: jiff::Timestamp::now() }.never_run()).ok()
+    });
+    warnings.into_iter().flatten().map(|warning| Finding::warning("arms", warning))
 }
 
 fn lesson_folders(config: &Config) -> impl Iterator<Item = Finding> {

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use super::grading::{Grading, Occasion};
 use super::{locate, reflog};
+use crate::daemon::select::look_up;
 use crate::daemon::state::State;
 use crate::ledger::overrides::{self, Action};
-use crate::ledger::selections::{self, Selected};
+use crate::ledger::selections;
 use crate::ledger::{Happening, Score};
-use crate::rpc::methods::{Finish, Finished, Judge, Outcome, Override, SelectionId, Told};
+use crate::rpc::methods::{Finish, Finished, Judge, Outcome, Override, Told};
 use crate::rpc::{Error, ListedSession};
 use crate::sessions::SessionKey;
 use crate::store::Durability;
@@ -43,7 +44,7 @@ pub fn finish(state: &State, grading: &mut Grading, request: Finish) -> Result<F
     if let Some(mismatch) = &mismatch {
         tracing::warn!("{key}: {mismatch}");
     }
-    Ok(Finished { session: ListedSession::of(entry, config.names()), mismatch })
+    Ok(Finished::Graded { session: Box::new(ListedSession::of(entry, config.names())), mismatch })
 }
 
 pub fn judge(state: &State, grading: &mut Grading, request: Judge) -> Result<Score, Error> {
@@ -113,20 +114,6 @@ fn listed(
         grading.review(std::slice::from_ref(&key), &Occasion::Changed)?;
     }
     Ok(key)
-}
-
-fn look_up(state: &State, ids: &[SelectionId]) -> Result<Vec<Selected>, Error> {
-    if !ids.is_empty() {
-        state.flush_selections(Durability::Derived)?;
-    }
-    state.read(|store| {
-        let find = |&SelectionId(id): &SelectionId| {
-            store
-                .selection(id)?
-                .ok_or_else(|| Error::parameter("selection", format!("{id} is not on record")))
-        };
-        ids.iter().map(find).collect()
-    })
 }
 
 fn not_listed() -> Error {

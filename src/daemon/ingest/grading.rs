@@ -109,14 +109,14 @@ impl Grading {
         };
         // A worktree may be gone a moment after its run is over.
         let located = || {
-            let mut assessment = session.assess();
+            let mut assessment = session.assess(&rules.sessions.prices);
             tracking::locate(&mut assessment.changes);
             assessment
         };
         let happening = match occasion {
             Occasion::Finished(said) => Happening::Finished(located(), said.clone()),
             _ if wait.is_zero() => Happening::Due(located()),
-            _ => Happening::Changed(session.assess()),
+            _ => Happening::Changed(session.assess(&rules.sessions.prices)),
         };
         (happening, wait)
     }

@@ -107,11 +107,13 @@ impl Intake {
         Ok(())
     }
 
-    /// Scans and reads in one go, for a request that cannot be answered otherwise.
-    pub fn scan_now(&mut self) -> store::Result<()> {
-        self.watcher.scan_soon();
+    /// Looks and reads in one go, for a request that cannot be answered otherwise.
+    pub fn catch_up(&mut self, scans: bool) -> store::Result<()> {
+        if scans {
+            self.watcher.scan_soon();
+        }
         self.look(std::iter::empty())?;
-        while self.scan_on() {
+        while scans && self.scan_on() {
             self.state.watchdog.feed();
         }
         while self.backlog() > 0 {

@@ -51,9 +51,12 @@ pub fn thread_at(state: &State, intake: &mut Intake, log: &Path) -> Result<Sessi
 
 fn thread_named(state: &State, intake: &mut Intake, id: &str) -> Result<SessionKey, Error> {
     let mut threads = state.read(|store| store.threads_named(id))?;
-    if threads.is_empty() {
-        intake.scan_now()?;
-        threads = state.read(|store| store.threads_named(id))?;
+    // File events usually lead to a new log, and cost far less than a scan.
+    for scans in [false, true] {
+        if threads.is_empty() {
+            intake.catch_up(scans)?;
+            threads = state.read(|store| store.threads_named(id))?;
+        }
     }
     if threads.is_empty() {
         // An imported session has no log of its own.

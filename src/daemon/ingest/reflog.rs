@@ -76,7 +76,9 @@ fn window(state: &State, earliest: Timestamp) -> store::Result<Window> {
     let mut running = SessionReader::new(&state.config().sessions).assemble(parts);
     for session in &mut window.sessions {
         let entry = &mut session.entry;
-        let now = running.take(&entry.record.key()).map(|running| running.assess().record);
+        let now = running
+            .take(&entry.record.key())
+            .map(|running| running.assess(&Default::default()).record);
         if let Some(record) = now.filter(|record| record.ended != entry.record.ended) {
             (entry.record, entry.state) = (record, Live);
         }

@@ -5,3 +5,5 @@ pub mod coverage;
 pub mod gaps;
 pub mod lessons;
 pub mod outcomes;
+pub mod period;
+pub mod what_if;

@@ -62,6 +62,7 @@ pub enum Sign {
 
 pub struct Trial {
     pub ended: Timestamp,
+    /// 0 if it was backfilled.
     pub epoch: u32,
     pub passed: bool,
 }

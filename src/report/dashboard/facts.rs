@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use crate::ledger::audit::coverage::Audit;
 use crate::ledger::audit::lessons::LessonEffects;
+use crate::ledger::audit::period::Report;
 use crate::ledger::overview::Milestone;
 use crate::ledger::{Entry, Score};
 use crate::policy::Names;
@@ -23,5 +24,7 @@ pub struct Facts {
     pub milestones: Vec<Milestone>,
     pub scores: HashMap<SessionKey, Vec<Score>>,
     pub audit: Audit,
+    /// The last seven days.
+    pub report: Report,
     pub lessons: LessonEffects,
 }

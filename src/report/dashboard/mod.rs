@@ -57,6 +57,7 @@ fn panels(facts: &Facts, now: Timestamp) -> Markup {
         @for open in &facts.audit.alarms { (alarm(open)) }
         (figures(facts))
         (tables::posteriors(main, facts.posteriors.get(main).map_or(&[], Vec::as_slice), &palette))
+        (tables::report(&facts.report))
         (timeline::charts(facts, &palette, now))
         (judges::plots(facts))
         (tables::coverage(&facts.audit.versions))

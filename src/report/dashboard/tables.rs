@@ -6,7 +6,9 @@ use super::Facts;
 use super::parts::{Palette, Width, colour, interval, minute, panel, table, text};
 use crate::ledger::audit::coverage::Version;
 use crate::ledger::audit::lessons::{Finding, LessonEffects, Verdict};
+use crate::ledger::audit::period::Report;
 use crate::report::arms::ArmSummary;
+use crate::report::period::{self, Section};
 use crate::report::sessions::SessionRow;
 use crate::text::percent;
 
@@ -122,4 +124,14 @@ pub fn sessions(facts: &Facts) -> Markup {
             rows,
         ),
     )
+}
+
+pub fn report(report: &Report) -> Markup {
+    let panels = period::sections(report).into_iter().enumerate().map(|(at, Section { title, headings, rows })| {
+        let names = Vec::from_iter(headings.iter().map(|it| if it.contains('>') { ">" } else { "" }.to_owned() + &period::heading(it)));
+        let cells = |row: &Vec<String>| html! { @for (cell, name) in row.iter().zip(&names) { td.n[name.starts_with('>')] { (text(cell)) } } };
+        let content = table(&Vec::from_iter(names.iter().map(String::as_str)), 2 * ROWS, rows.iter().map(cells));
+        panel(Width::Full, &format!("Last 7 days: {}", title.to_lowercase()), if at == 0 { period::NOTE } else { "" }, content)
+    });
+    html! { @for panel in panels { (panel) } }
 }

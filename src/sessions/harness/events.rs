@@ -2,6 +2,7 @@
 //! `docs/events.md` defines it. Since it is ours, whatever departs from it holds the session.
 
 use super::calls::report;
+use super::provider_errors::provider_error;
 use super::tools::Call;
 use super::{Content, Harness, Nearby, Reader};
 use crate::json::Json;
@@ -22,6 +23,7 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["command", "write", "patch", "tool", "delegate"],
     echoes: &[],
     reader: |_| Box::new(Events),
+    launch: &[],
 };
 
 /// Each record stands alone, so there is nothing to remember.
@@ -116,7 +118,8 @@ impl<'a> Fields<'a> {
         let count = |name| self.record.get("tokens").get(name).number().unwrap_or(0);
         let [input, output, cache_read, cache_write] =
             ["input", "output", "cache_read", "cache_write"].map(count);
-        sink.emit(Event::Tokens(Tokens { input, output, cache_read, cache_write }));
+        let cost = self.record.get("cost").number().unwrap_or(0.0);
+        sink.emit(Event::Paid(Tokens { input, output, cache_read, cache_write }, cost));
         Ok(())
     }
 
@@ -166,7 +169,11 @@ impl<'a> Fields<'a> {
         sink.emit(Event::Turn(match &*self.text("ending")? {
             "completed" => Turn::Completed,
             "interrupted" => Turn::Interrupted,
-            "provider_error" => Turn::ProviderError { reset: self.optional("reset", Json::time)? },
+            "provider_error" => provider_error(
+                self.record.get("status").number(),
+                &self.record.get("message").text(),
+                self.optional("reset", Json::time)?,
+            ),
             _ => return Err("ending"),
         }));
         sink.emit(Event::Exited);

@@ -8,6 +8,7 @@ mod jobs;
 mod lessons;
 mod open_calls;
 
+mod provider_errors;
 mod tools;
 
 mod claude_code;
@@ -80,6 +81,8 @@ pub struct Harness {
     /// The `type`s of records that only repeat others, so that losing one loses no work.
     pub echoes: &'static [&'static str],
     pub reader: fn(LogContext) -> Box<dyn Reader>,
+    /// How `launch` starts it headless, as `[launch] commands` would say. It grants no permission.
+    pub launch: &'static [&'static str],
 }
 
 impl Harness {

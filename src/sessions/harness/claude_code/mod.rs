@@ -27,4 +27,16 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["tool_use", "tool_result"],
     echoes: &["progress", "api-request-blob"],
     reader: |source| Box::new(reader::LogReader::new(source)),
+    launch: &[
+        "claude",
+        "--print",
+        "--model",
+        "{model}",
+        "--effort",
+        "{effort}",
+        "--session-id",
+        "{session}",
+        "--",
+        "{prompt}",
+    ],
 };

@@ -55,6 +55,11 @@ impl Reader for LogReader {
                 Content::Noise
             }
             (_, "cost-state") => {
+                let total = json
+                    .get("totalCostUSD")
+                    .number()
+                    .filter(|_| !json.get("hasUnknownModelCost").is_true());
+                sink.emit(Event::TotalCost(total.unwrap_or(0.0)));
                 sink.emit(Event::Exited);
                 Content::Noise
             }
@@ -250,6 +255,7 @@ impl LogReader {
 
     fn stream_result(&mut self, result: Json<'_>, sink: &mut dyn Sink) -> Content {
         self.replies.total(result.get("usage"), sink);
+        sink.emit(Event::TotalCost(result.get("total_cost_usd").number().unwrap_or(0.0)));
         self.actions.move_on(Outcome::CutOff);
         sink.emit(Event::Turn(turns::after_result(result, self.quota_reset)));
         sink.emit(Event::Exited);

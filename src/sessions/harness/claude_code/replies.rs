@@ -49,7 +49,18 @@ impl Replies {
             let growth = usage.since(*counted);
             *counted += growth;
             self.since_total += growth;
-            sink.emit(Event::Tokens(growth));
+            if growth != Tokens::default() {
+                sink.emit(Event::BilledTo(&message.get("model").text()));
+                sink.emit(Event::Tokens(growth));
+            }
+            if growth.cache_write > 0 {
+                let long = message
+                    .get("usage")
+                    .get("cache_creation")
+                    .get("ephemeral_1h_input_tokens")
+                    .number();
+                sink.emit(Event::LongCacheWrite(growth.cache_write.min(long.unwrap_or(0))));
+            }
         }
         first
     }

@@ -7,6 +7,7 @@ use jiff::{Timestamp, fmt::strtime};
 use super::record::{Record, joined};
 use crate::json::Json;
 use crate::sessions::event::Turn;
+use crate::sessions::harness::provider_errors;
 
 /// How text opens that the harness or a person's own `!` command put in the user's mouth.
 const NO_PROMPT: &[&str] = &[
@@ -53,7 +54,21 @@ pub fn provider_error(record: &Record<'_>) -> Option<Turn> {
     });
     let reset =
         || rejected_until(record.json.get("quotaLimits")).or_else(|| reset(&text(), record.time));
-    failed.then(|| Turn::ProviderError { reset: reset() })
+    let words = || {
+        format!(
+            "{} {} {}",
+            record.json.get("error").text(),
+            text(),
+            record.json.get("quotaLimits").get("rateLimitType").text()
+        )
+    };
+    failed.then(|| {
+        provider_errors::provider_error(
+            record.json.get("apiErrorStatus").number(),
+            &words(),
+            reset(),
+        )
+    })
 }
 
 /// When a limit that turned a request down is lifted.
@@ -90,9 +105,12 @@ pub fn after_result(result: Json<'_>, quota_reset: Option<Timestamp>) -> Turn {
     let ran_its_course = result.get("subtype").is("success");
     let failed = result.get("is_error").is_true();
     if result.get("api_error_status").exists() || (ran_its_course && failed) {
-        Turn::ProviderError {
-            reset: quota_reset.or_else(|| reset(&result.get("result").text(), None)),
-        }
+        let text = result.get("result").text();
+        provider_errors::provider_error(
+            result.get("api_error_status").number(),
+            &text,
+            quota_reset.or_else(|| reset(&text, None)),
+        )
     } else if ran_its_course {
         Turn::Completed
     } else {

@@ -29,6 +29,16 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["call_id", "_call", "CommandExecution", "FileChange"],
     echoes: &["compacted"],
     reader: |source| Box::new(reader::Rollout::new(source)),
+    launch: &[
+        "codex",
+        "exec",
+        "--json",
+        "--model",
+        "{model}",
+        "--config=model_reasoning_effort={effort}",
+        "--",
+        "{prompt}",
+    ],
 };
 
 const LOG_FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];

@@ -10,6 +10,7 @@ use super::origin::{self, Inherited, Logged};
 use super::usage::Usage;
 use crate::json::Json;
 use crate::sessions::event::{Event, Mode, Outcome, Sink, Turn};
+use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
 use crate::sessions::harness::{Content, LogContext, Reader, lessons};
 
@@ -92,6 +93,8 @@ pub struct Rollout {
     model: Option<String>,
     now: Option<Timestamp>,
     exchange: Exchange,
+    /// The latest `error` event.
+    error: String,
     /// Early versions mark neither end of a turn.
     marks_turns: bool,
     /// The events of a review come from its helper thread.
@@ -148,6 +151,7 @@ impl Reader for Rollout {
         let outcome =
             if self.exchange == Exchange::Answered { Outcome::Lost } else { Outcome::CutOff };
         self.activity.clone().conclude(outcome, sink);
+        sink.emit(Event::Quota(&self.usage.quota));
     }
 }
 
@@ -284,7 +288,7 @@ impl Rollout {
                 }
                 self.end_turn(Turn::Interrupted, sink);
             }
-            "error" => self.exchange = Exchange::Failed,
+            "error" => (self.exchange, self.error) = (Exchange::Failed, event.raw().to_owned()),
             "token_count" => {
                 let is_billed = self.usage.is_new_bill(event);
                 // A bill for a response that has no items: the model had nothing more to say.
@@ -349,7 +353,8 @@ impl Rollout {
         let unanswered = matches!(self.exchange, Exchange::Asked | Exchange::Failed)
             && !event.get("last_agent_message").exists();
         if unanswered || event.get("error").exists() {
-            self.end_turn(Turn::ProviderError { reset: self.usage.reset_after(self.now) }, sink);
+            let words = std::mem::take(&mut self.error) + event.get("error").raw();
+            self.end_turn(provider_error(None, &words, self.usage.reset_after(self.now)), sink);
         } else {
             self.end_turn(Turn::Completed, sink);
             self.activity.give_up(Outcome::Lost, sink);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::json::Json;
-use crate::sessions::event::Tokens;
+use crate::sessions::event::{QuotaWindow, Tokens};
 
 const MAX_BUCKETS: usize = 64;
 
@@ -16,6 +16,8 @@ pub struct Usage {
     itemised: bool,
     /// By bucket, for those that are used up.
     resets: BTreeMap<String, Timestamp>,
+    /// The account's own bucket.
+    pub quota: Vec<QuotaWindow>,
 }
 
 impl Usage {
@@ -31,7 +33,16 @@ impl Usage {
         let limits = payload.get("rate_limits");
         if limits.exists() {
             let bucket = limits.get("limit_id").text().into_owned();
-            match limits.entries().filter_map(|(_, window)| reset(window, now)).max() {
+            let windows = Vec::from_iter(limits.entries().filter_map(|(_, it)| window(it, now)));
+            let reset = windows
+                .iter()
+                .filter(|it| it.used_percent >= 100.0)
+                .filter_map(|it| it.resets)
+                .max();
+            if matches!(&*bucket, "" | "codex") && !windows.is_empty() {
+                self.quota = windows;
+            }
+            match reset {
                 Some(reset) if self.resets.len() < MAX_BUCKETS => self.resets.insert(bucket, reset),
                 _ => self.resets.remove(&bucket),
             };
@@ -64,15 +75,15 @@ fn tokens(usage: Json<'_>) -> Option<Tokens> {
     usage.is_object().then_some(Tokens { input, output, cache_read, cache_write })
 }
 
-/// When a rate-limit window opens again, if it is used up.
-fn reset(window: Json<'_>, now: Option<Timestamp>) -> Option<Timestamp> {
-    if window.get("used_percent").number::<f64>()? < 100.0 {
-        return None;
-    }
-    let at = window.get("resets_at");
-    at.time().or_else(|| Timestamp::from_second(at.number()?).ok()).or_else(|| {
+fn window(window: Json<'_>, now: Option<Timestamp>) -> Option<QuotaWindow> {
+    let (used_percent, at) = (
+        window.get("used_percent").number().filter(|it: &f64| it.is_finite())?,
+        window.get("resets_at"),
+    );
+    let resets = at.time().or_else(|| Timestamp::from_second(at.number()?).ok()).or_else(|| {
         now?.checked_add(SignedDuration::from_secs(window.get("resets_in_seconds").number()?)).ok()
-    })
+    });
+    Some(QuotaWindow { minutes: window.get("window_minutes").number(), used_percent, resets })
 }
 
 #[cfg(test)]

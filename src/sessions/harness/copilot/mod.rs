@@ -21,4 +21,14 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["tool.execution", "toolCallId"],
     echoes: &["model.messages_snapshot", "system.message", "hook.start", "hook.end"],
     reader: |source| Box::new(reader::LogReader::new(source)),
+    launch: &[
+        "copilot",
+        "--model",
+        "{model}",
+        "--reasoning-effort",
+        "{effort}",
+        "--session-id",
+        "{session}",
+        "--prompt={prompt}",
+    ],
 };

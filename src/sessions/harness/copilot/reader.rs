@@ -7,6 +7,7 @@ use super::usage::Usage;
 use crate::json::Json;
 use crate::sessions::event::{Event, Identity, Mode, Outcome, Sink, Turn};
 use crate::sessions::harness::calls::Seen;
+use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
 use crate::sessions::harness::{Content, LogContext, Reader};
 
@@ -184,7 +185,15 @@ impl LogReader {
     fn error(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
         let kind = record.data.get("errorType").text();
         if PROVIDER_ERRORS.contains(&&*kind) || record.data.get("statusCode").exists() {
-            self.stop(record, Turn::ProviderError { reset: None }, sink);
+            self.stop(
+                record,
+                provider_error(
+                    record.data.get("statusCode").number(),
+                    &format!("{kind} {}", record.data.get("message").text()),
+                    None,
+                ),
+                sink,
+            );
         } else {
             sink.emit(Event::harmless(&format!("error:{kind}")));
         }

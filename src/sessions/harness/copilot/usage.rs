@@ -21,6 +21,7 @@ impl Usage {
 
     pub fn call(&mut self, usage: Json<'_>, sink: &mut dyn Sink) {
         self.is_itemised = true;
+        usage.get("model").str().iter().for_each(|model| sink.emit(Event::BilledTo(model)));
         sink.emit(Event::Tokens(tokens(usage)));
     }
 

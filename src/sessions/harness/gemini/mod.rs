@@ -24,4 +24,5 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["toolCalls", "functionResponse"],
     echoes: &[],
     reader: |source| Box::new(reader::JournalReader::new(source)),
+    launch: &["gemini", "--model", "{model}", "--session-id", "{session}", "--prompt={prompt}"],
 };

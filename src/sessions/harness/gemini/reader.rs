@@ -10,6 +10,7 @@ use super::{context, places};
 use crate::json::Json;
 use crate::sessions::event::{Event, Identity, Mode, Outcome, Sink, Tokens, Turn};
 use crate::sessions::harness::calls::Seen;
+use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
 use crate::sessions::harness::{Content, LogContext, Reader, SideFiles};
 use crate::sessions::work::suspicion::is_call_like;
@@ -211,7 +212,7 @@ impl JournalReader {
     fn notice(&mut self, message: Json<'_>, sink: &mut dyn Sink) -> Content {
         let text = message.get("content").text();
         if text.starts_with("[API Error") {
-            self.set_turn(Turn::ProviderError { reset: None }, sink);
+            self.set_turn(provider_error(None, &text, None), sink);
         } else if text.starts_with("Request cancelled") {
             self.set_turn(Turn::Interrupted, sink);
         } else {

@@ -41,6 +41,17 @@ pub const HARNESS: Harness = Harness {
     ],
     echoes: &[],
     reader: |source| Box::new(reader::Conversation::new(source)),
+    launch: &[
+        "GPTME_THINKING_EFFORT={effort}",
+        "gptme",
+        "--non-interactive",
+        "--model",
+        "{model}",
+        "--name",
+        "{session}",
+        "--",
+        "{prompt}",
+    ],
 };
 
 fn recognises(record: Json<'_>) -> bool {

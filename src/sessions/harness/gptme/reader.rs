@@ -11,6 +11,7 @@ use super::request::{Reply, Request, Tool};
 use crate::hash;
 use crate::json::Json;
 use crate::sessions::event::{Event, Mode, Sink, Tokens, Turn};
+use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::{Content, LogContext, Reader, lessons, tools};
 use crate::sessions::work::suspicion::hints_at_failure;
 
@@ -121,7 +122,10 @@ impl Conversation {
         self.begin_step(record, text, sink);
         let metadata = record.get("metadata");
         sink.emit(Event::Reply { model: metadata.get("model").str().as_deref() });
-        sink.emit(Event::Tokens(tokens(metadata.get("usage").or(metadata))));
+        sink.emit(Event::Paid(
+            tokens(metadata.get("usage").or(metadata)),
+            metadata.get("cost").number().unwrap_or(0.0),
+        ));
 
         let timings = metadata.get("timings").get("tool_ms_by_name");
         let dispatched: Vec<String> =
@@ -174,10 +178,10 @@ impl Conversation {
         } else if text.starts_with(LESSONS) && id.is_none() {
             lessons::labelled(text, "*Path: ", sink);
         } else if is_fatal(record, text) {
-            self.set_turn(Turn::ProviderError { reset: None }, sink);
+            self.set_turn(provider_error(None, text, None), sink);
             self.exit(sink);
         } else if text.starts_with("LLM request failed:") {
-            self.set_turn(Turn::ProviderError { reset: None }, sink);
+            self.set_turn(provider_error(None, text, None), sink);
         } else if text.starts_with("Stopped: reached max steps limit") {
             self.set_turn(Turn::Interrupted, sink);
         } else if text.starts_with(SUMMARY) && self.session.identity.fallback {
