@@ -17,7 +17,7 @@ use crate::sessions::source::Cursor;
 use crate::sessions::work::{Signals, Work};
 use crate::sessions::{Assessment, Part, Record, SessionReader, Settings, Verdict};
 
-/// The input is a log of any harness.
+/// The input is a log, a document or a database of any harness.
 pub fn readers(input: &[u8]) {
     checked_record(input);
 }
@@ -47,10 +47,12 @@ fn checked_record(log: &[u8]) -> Option<Record> {
 fn read(path: &Path, bytes_per_turn: u64) -> Option<Part> {
     let mut reader = SessionReader::new(&Settings::default());
     reader.bytes_per_turn = bytes_per_turn;
+    let mut last = None;
     loop {
         let mut update = reader.read(path, Cursor::default()).ok()?;
+        last = update.parts.pop().or(last);
         if update.end.is_some() {
-            return update.parts.pop();
+            return last;
         }
     }
 }

@@ -181,6 +181,22 @@ def launching(scratch: Path) -> Rows:
     yield "`launch` against its pretend agent alone", added
 
 
+def database(scratch: Path) -> Rows:
+    """One new message among 10,000 of opencode's sessions, against reading them all."""
+    writer = logs.Opencode(scratch, 10_000)
+    with rig.Daemon(scratch) as daemon:
+        daemon.call("sync")
+        full, costs = daemon.cpu(), []
+        for session in range(5):
+            before = daemon.cpu()
+            writer.add_message(session)
+            # A database that has just changed is looked at once more, a second later.
+            time.sleep(3)
+            costs.append(daemon.cpu() - before)
+    share = f"{statistics.median(costs) / full:.2%} of the CPU time of reading them all"
+    yield "one new message in a database of 10,000 sessions", share
+
+
 def backlog(scratch: Path) -> Rows:
     waiting = logs.fill(scratch / "waiting", 1200, MB // 2)
     with rig.Daemon(with_observations(scratch / "home", 1000)) as daemon:
@@ -212,7 +228,7 @@ def many_logs(scratch: Path) -> Rows:
 
 MEASURES: dict[str, Callable[[Path], Rows]] = {
     measure.__name__: measure
-    for measure in (reading, huge, append, selecting, launching, backlog, many_logs)
+    for measure in (reading, huge, append, database, selecting, launching, backlog, many_logs)
 }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import sqlite3
 import uuid
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -154,6 +155,38 @@ class Gptme:
 
 Writer = ClaudeCode | Codex | Gptme
 WRITERS: list[Callable[[Path], Writer]] = [ClaudeCode, Codex, Gptme]
+
+
+class Opencode:
+    """A live database whose sessions repeat a recorded one."""
+
+    def __init__(self, home: Path, sessions: int) -> None:
+        fixtures = Path(__file__).resolve().parents[2] / "tests/fixtures/opencode"
+        self.messages = json.loads(next(fixtures.glob("edit-commit/**/*.json")).read_text())["messages"]
+        (home / ".local/share/opencode").mkdir(parents=True)
+        self.database = sqlite3.connect(home / ".local/share/opencode/opencode.db")
+        self.database.execute("PRAGMA journal_mode = wal")
+        self.database.executescript((fixtures / "schema.sql").read_text())
+        self.count = 0
+        for session in range(sessions):
+            row = "'p', NULL, '/home/dev/project', '1', NULL, 0, 0"
+            self.database.execute(f"INSERT INTO session VALUES (?, {row})", [f"ses_{session}"])
+            for message in self.messages:
+                self.insert(f"ses_{session}", message)
+        self.database.commit()
+
+    def insert(self, session: str, message: Record) -> None:
+        self.count += 1
+        row = (f"{self.count:09}", session, json.dumps(message["info"]))
+        self.database.execute("INSERT INTO message VALUES (?, ?, 0, 0, ?)", row)
+        for at, part in enumerate(message["parts"]):
+            values = (f"{row[0]}.{at}", row[0], session, json.dumps(part))
+            self.database.execute("INSERT INTO part VALUES (?, ?, ?, 0, ?)", values)
+        self.database.execute("REPLACE INTO event_sequence VALUES (?, ?)", (session, self.count))
+
+    def add_message(self, session: int) -> None:
+        self.insert(f"ses_{session}", self.messages[-1])
+        self.database.commit()
 
 
 def lines(records: list[Record]) -> str:

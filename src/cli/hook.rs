@@ -21,11 +21,11 @@ use crate::sessions::harness;
 const TIMEOUT: Duration = Duration::from_millis(300);
 const LONGEST_PAYLOAD: u64 = 16 << 20;
 const LOG_FIELDS: &[&str] = &["transcript_path", "transcriptPath"];
-const SESSION_FIELDS: &[&str] = &["session_id", "sessionId", "thread-id"];
+const SESSION_FIELDS: &[&str] = &["session_id", "sessionId", "sessionID", "thread-id"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// claude-code, codex, copilot, gemini or gptme
+    /// claude-code, codex, copilot, gemini, gptme, opencode or pi
     harness: String,
     /// The hook's JSON, as Codex's `notify` passes it [default: standard input]
     payload: Option<String>,

@@ -4,8 +4,10 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
-use rustix::fs::{Access, OFlags, access};
+use rustix::fs::{Access, FlockOperation, OFlags, access, fcntl_lock};
+use rustix::io::Errno;
 
 /// What `sun_path` holds.
 pub const LONGEST_SOCKET_PATH: usize = 107;
@@ -17,8 +19,24 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
 }
 
+/// Takes the kind of read lock that SQLite respects, until the file is closed.
+pub fn lock_shared(file: &File, timeout: Duration) -> io::Result<()> {
+    let deadline = Instant::now() + timeout;
+    loop {
+        match fcntl_lock(file, FlockOperation::NonBlockingLockShared) {
+            Err(Errno::AGAIN | Errno::ACCESS) if Instant::now() < deadline => {
+                std::thread::sleep(timeout / 200)
+            }
+            Err(Errno::AGAIN | Errno::ACCESS) => {
+                return Err(io::Error::other("another program has locked it"));
+            }
+            locked => return Ok(locked?),
+        }
+    }
+}
+
 pub fn is_link_loop(error: &io::Error) -> bool {
-    error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error())
+    error.raw_os_error() == Some(Errno::LOOP.raw_os_error())
 }
 
 pub fn is_writable(path: &Path) -> bool {

@@ -1,12 +1,17 @@
 //! Looks for the making of a commit in a log's raw bytes, which no reader can misread.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use jiff::Timestamp;
 use memchr::memmem;
 
-use super::source::LogFile;
+use super::Record;
+use super::reading::source_of;
+use super::source::{Damage, Head, Line, LogFile, Records};
+use crate::json::Json;
 
 const SHORT_HASH: usize = 7;
 /// A shorter subject turns up by chance.
@@ -22,29 +27,73 @@ pub struct Sought<'a> {
     pub subject: Option<&'a str>,
 }
 
-/// The hashes of those commits that one of the logs shows being made.
+/// The hashes of those commits that one of a session's logs shows being made.
 pub fn commits_shown<'a>(
-    logs: &[String],
+    session: &Record,
     commits: impl Iterator<Item = Sought<'a>>,
 ) -> BTreeSet<String> {
-    let mut sought: Vec<Sought<'_>> = commits.take(MAX_SOUGHT).collect();
-    let mut shown = BTreeSet::new();
-    for log in logs {
-        if sought.is_empty() {
-            break;
+    let mut traces = Traces {
+        session: &session.session,
+        sought: commits.take(MAX_SOUGHT).collect(),
+        shown: BTreeSet::new(),
+    };
+    for log in &session.logs {
+        if !traces.sought.is_empty() {
+            // What cannot be read shows nothing.
+            let _ = traces.search(Path::new(log));
         }
-        let Ok(file) = LogFile::open(Path::new(log)) else { continue };
-        // What cannot be read shows nothing.
-        let _ = file.each_line(0, |line| {
-            let found = sought.extract_if(.., |commit| shows(line.bytes, commit));
-            shown.extend(found.map(|commit| commit.hash.to_owned()));
-            match sought.is_empty() || line.end > MAX_BYTES_PER_LOG {
+    }
+    traces.shown
+}
+
+struct Traces<'a, 'b> {
+    session: &'a str,
+    sought: Vec<Sought<'b>>,
+    shown: BTreeSet<String>,
+}
+
+impl Traces<'_, '_> {
+    fn search(&mut self, path: &Path) -> io::Result<()> {
+        let head = Head::of(path)?;
+        if head.is_database() {
+            let source = source_of(path, &head)?.recognised();
+            return source
+                .into_iter()
+                .try_for_each(|(mut source, _)| source.advance(MAX_BYTES_PER_LOG, self).map(drop));
+        }
+        let visit = |line: Line<'_>| {
+            self.look_at(line.bytes);
+            match self.sought.is_empty() || line.end > MAX_BYTES_PER_LOG {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             }
-        });
+        };
+        LogFile::open(path)?.each_line(0, visit).map(drop)
     }
-    shown
+
+    fn look_at(&mut self, record: &[u8]) {
+        let found = self.sought.extract_if(.., |commit| shows(record, commit));
+        self.shown.extend(found.map(|commit| commit.hash.to_owned()));
+    }
+}
+
+/// A database has other sessions' commits too.
+impl Records for Traces<'_, '_> {
+    fn begin(&mut self, stream: &str) -> bool {
+        stream == self.session
+    }
+
+    fn record(&mut self, record: Json<'_>, _: u64) {
+        self.look_at(record.raw().as_bytes());
+    }
+
+    fn damage(&mut self, damage: Damage<'_>) {
+        self.look_at(damage.text.as_bytes());
+    }
+
+    fn unread(&mut self, _: &'static str, _: u64) {}
+
+    fn end(&mut self, _: Timestamp) {}
 }
 
 /// Git announces a commit as `[branch hash] subject`. A record with the hash in any other form

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 
 use super::assembly::{self, Assembly};
-use super::reading::{self, Reading, Scope};
-use super::source::{Cursor, Opening, Progress};
+use super::reading::{self, Readers, Reading, Scope};
+use super::source::{Cursor, Head, Opening, Progress, database_stamp};
 use super::summary::Inheritance;
 use super::{Part, Settings};
 use crate::files::Stamp;
@@ -21,6 +21,8 @@ pub struct SessionReader {
     pub(super) settings: Settings,
     /// How much of one file is read before other work gets a turn.
     pub bytes_per_turn: u64,
+    /// Has a search read only so many of the newest sessions in a database.
+    pub sessions_per_file: Option<usize>,
     /// Readings that stopped short of their file's end, and then those that may go on.
     paused: Mutex<Vec<Reading>>,
     kept_open: Option<Mutex<Vec<Reading>>>,
@@ -36,6 +38,8 @@ pub struct Update {
 pub struct End {
     pub cursor: Cursor,
     pub format: Format,
+    /// If so, the cursor's stamp is [`database_stamp`].
+    pub is_database: bool,
     /// Side files whose arrival would change what the file says.
     pub awaited: Vec<PathBuf>,
 }
@@ -55,6 +59,7 @@ impl SessionReader {
         Self {
             settings: settings.clone(),
             bytes_per_turn: BYTES_PER_TURN,
+            sessions_per_file: None,
             paused: Mutex::default(),
             kept_open: None,
         }
@@ -68,6 +73,11 @@ impl SessionReader {
     /// Reads what is new in a file since `cursor`. Call it again until there is an end.
     pub fn read(&self, path: &Path, cursor: Cursor) -> io::Result<Update> {
         self.turn(path, &Scope { position: cursor.position, ..Scope::default() })
+    }
+
+    /// Drops the readings that are under way, when what they gave so far could not be stored.
+    pub fn start_over(&self) {
+        self.paused.lock().clear();
     }
 
     /// Sorts parts into sessions, and reads forks again where what they copied has changed. The
@@ -106,11 +116,26 @@ impl SessionReader {
         loop {
             // Taken first, so that a write during the reading makes the file look changed again.
             let stamp = Stamp::of(&path.metadata()?);
+            let head = Head::of(path)?;
+            let is_database = head.is_database();
+            let fingerprint = if is_database { database_stamp(path)? } else { stamp.fingerprint() };
             let mut reading = match resumed.take() {
                 Some(reading) => reading,
-                None => match reading::open(path, &self.settings)? {
-                    Opening::Recognised(opened) => Reading::new(opened, scope.clone()),
-                    other => return Ok(Update::without_parts(stamp, Format::of(&other))),
+                None => match reading::source_of(path, &head)? {
+                    Opening::Recognised((source, harness)) => Reading::new(
+                        (source, Readers::new(harness, path, &self.settings)),
+                        scope.clone(),
+                    ),
+                    other => {
+                        let cursor = Cursor { stamp: fingerprint, position: Vec::new() };
+                        let end = End {
+                            cursor,
+                            format: Format::of(&other),
+                            is_database,
+                            awaited: Vec::new(),
+                        };
+                        return Ok(Update { parts: Vec::new(), end: Some(end) });
+                    }
                 },
             };
             match reading.advance(self.bytes_per_turn)? {
@@ -120,13 +145,14 @@ impl SessionReader {
                     return Ok(Update { parts, end: None });
                 }
                 (Progress::AtEnd, parts) => {
-                    let is_damaged = parts.is_empty() && reading.met_damage();
+                    let is_damaged = !is_database && parts.is_empty() && reading.met_damage();
                     let end = End {
                         cursor: reading.source.cursor(),
                         format: if is_damaged { Format::Damaged } else { Format::Known },
+                        is_database,
                         awaited: if parts.is_empty() { Vec::new() } else { reading.awaited() },
                     };
-                    if stamp.size >= KEEP_OPEN_FROM {
+                    if stamp.size >= KEEP_OPEN_FROM && !is_database {
                         self.keep_open(reading);
                     }
                     return Ok(Update { parts, end: Some(end) });
@@ -148,13 +174,6 @@ impl SessionReader {
                 readings.remove(0);
             }
         }
-    }
-}
-
-impl Update {
-    fn without_parts(stamp: Stamp, format: Format) -> Self {
-        let cursor = Cursor { stamp: stamp.fingerprint(), position: Vec::new() };
-        Self { parts: Vec::new(), end: Some(End { cursor, format, awaited: Vec::new() }) }
     }
 }
 

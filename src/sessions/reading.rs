@@ -9,20 +9,39 @@ use jiff::Timestamp;
 use super::harness::{self, Content, Harness, LogContext, Reader, ToolMap};
 use super::losses::{Fragment, Losses};
 use super::side_files::LogFolder;
-use super::source::{Damage, Log, Opening, Progress, Records, Source};
+use super::source::{Damage, Database, Document, Head, Log, Opening, Progress, Records, Source};
 use super::summary::Inheritance;
 use super::tally::Tally;
 use super::{Part, Settings};
 use crate::json::Json;
 
-/// Tells a file's format by its content.
 pub fn open(path: &Path, settings: &Settings) -> io::Result<Opening<(Box<dyn Source>, Readers)>> {
-    let writer_of =
-        |record: Json<'_>| harness::ALL.iter().copied().find(|known| (known.recognises)(record));
-    Ok(Log::opening(path, writer_of)?.map(|harness| {
-        let source: Box<dyn Source> = Box::new(Log::new(path, harness.recognises));
-        (source, Readers::new(harness, path, settings))
-    }))
+    let opening = source_of(path, &Head::of(path)?)?;
+    Ok(opening.map(|(source, harness)| (source, Readers::new(harness, path, settings))))
+}
+
+/// Tells a file's format by its content.
+pub fn source_of(
+    path: &Path,
+    head: &Head,
+) -> io::Result<Opening<(Box<dyn Source>, &'static Harness)>> {
+    let all = || harness::ALL.iter().copied();
+    if head.is_database() {
+        let schemas =
+            Vec::from_iter(all().filter_map(|known| Some((known, known.storage.database?))));
+        let opening = Database::opening(path, &schemas)?;
+        return Ok(
+            opening.map(|(harness, schema)| (Box::new(Database::new(path, schema)) as _, harness))
+        );
+    }
+    let is_marked = |known: &&Harness| {
+        known.storage.document_mark.is_some_and(|mark| head.is_document_with(mark))
+    };
+    if let Some(harness) = all().find(is_marked) {
+        return Ok(Opening::Recognised((Box::new(Document::new(path)), harness)));
+    }
+    let opening = Log::opening(path, |record| all().find(|known| (known.recognises)(record)))?;
+    Ok(opening.map(|harness| (Box::new(Log::new(path, harness.recognises)) as _, harness)))
 }
 
 /// Makes a reader for each stream of one file.
@@ -63,6 +82,8 @@ pub struct Scope {
     pub inheritance: Option<Inheritance>,
     /// Where an earlier cursor stood.
     pub position: Vec<u8>,
+    /// Only so many of the newest streams.
+    pub latest: Option<usize>,
 }
 
 pub struct Reading {
@@ -89,6 +110,7 @@ struct Stream {
 impl Reading {
     pub fn new((mut source, readers): (Box<dyn Source>, Readers), scope: Scope) -> Self {
         source.skip_to(&scope.position);
+        source.skip_all_but_latest(scope.latest.unwrap_or(usize::MAX));
         Self { source, streams: Streams { readers, scope, current: None, ended: Vec::new() } }
     }
 
@@ -173,68 +195,14 @@ impl Records for Streams {
         }
     }
 
+    fn unread(&mut self, kind: &'static str, line: u64) {
+        self.current.iter_mut().for_each(|stream| stream.tally.lost(kind, true, line));
+    }
+
     fn end(&mut self, modified: Timestamp) {
         if let Some((part, stream)) = self.part(modified).zip(self.current.as_ref()) {
             self.ended.extend(stream.tally.links.iter().map(|thread| part.link(thread.clone())));
             self.ended.push(part);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::json::Index;
-    use crate::sessions::source::Cursor;
-
-    /// Many sessions in one file. Its position is how many of them were handed over.
-    struct Database {
-        sessions: Vec<&'static str>,
-        read: usize,
-    }
-
-    impl Source for Database {
-        fn advance(&mut self, _: u64, records: &mut dyn Records) -> io::Result<Progress> {
-            for id in &self.sessions[self.read..] {
-                let row = json!({ "type": "session", "banditd": 1, "harness": "h", "session": id });
-                if records.begin(id) {
-                    records.record(Index::default().parse(&row.to_string()).unwrap(), 1);
-                    records.end(Timestamp::UNIX_EPOCH);
-                }
-            }
-            self.read = self.sessions.len();
-            Ok(Progress::AtEnd)
-        }
-
-        fn cursor(&self) -> Cursor {
-            Cursor { stamp: 0, position: vec![0; self.read] }
-        }
-
-        fn skip_to(&mut self, position: &[u8]) {
-            self.read = position.len();
-        }
-    }
-
-    fn read(sessions: &[&'static str], scope: Scope) -> (Vec<String>, Cursor) {
-        let readers =
-            Readers::new(harness::reader_of("events"), Path::new("/db"), &Settings::default());
-        let database = Box::new(Database { sessions: sessions.to_vec(), read: 0 });
-        let mut reading = Reading::new((database, readers), scope);
-        let (_, parts) = reading.advance(u64::MAX).unwrap();
-        assert!(parts.iter().all(|part| part.stream == part.identity.thread));
-        (parts.into_iter().map(|part| part.stream).collect(), reading.source.cursor())
-    }
-
-    #[test]
-    fn one_source_gives_many_sessions_and_goes_on_from_its_cursor() {
-        let (first, Cursor { position, .. }) = read(&["a", "b"], Scope::default());
-        assert_eq!(first, ["a", "b"]);
-        assert_eq!(read(&["a", "b", "c"], Scope { position, ..Scope::default() }).0, ["c"]);
-        assert_eq!(
-            read(&["a", "b"], Scope { stream: Some("b".into()), ..Scope::default() }).0,
-            ["b"]
-        );
     }
 }

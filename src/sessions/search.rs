@@ -1,14 +1,13 @@
 //! Reads every session under some paths in one go, with no store.
 
 use std::collections::{BTreeSet, HashSet};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::harness::{self, Environment, Nearby, is_named_like_log};
 use super::reading::Scope;
-use super::source::LogFile;
+use super::source::Head;
 use super::{Format, Part, Session, SessionReader};
 use crate::files::{Found, walk};
 
@@ -58,14 +57,26 @@ impl SessionReader {
     }
 
     fn read_candidate(&self, path: &Path, is_named: bool) -> Result<Vec<Part>, String> {
-        if !is_named && !is_named_like_log(path) && !may_hold_records(path) {
+        // A quick look, so that a folder's other files cost little.
+        let may_hold_records = || Head::of(path).is_ok_and(|head| head.may_hold_records());
+        if !is_named && !is_named_like_log(path) && !may_hold_records() {
             return Ok(Vec::new());
         }
-        let (parts, end) =
-            self.read_whole(path, &Scope::default()).map_err(|error| error.to_string())?;
+        let scope = Scope { latest: self.sessions_per_file, ..Scope::default() };
+        let (parts, end) = match self.read_whole(path, &scope) {
+            // Any program's database may lie in a folder, and be locked or damaged.
+            Err(_)
+                if !is_named
+                    && !is_in_its_place(path)
+                    && Head::of(path).is_ok_and(|head| head.is_database()) =>
+            {
+                return Ok(Vec::new());
+            }
+            read => read.map_err(|error| error.to_string())?,
+        };
         let is_unreadable = match end.format {
             Format::Damaged => true,
-            Format::Unknown => is_named_like_log(path) && lies_among_logs(path),
+            Format::Unknown => is_in_its_place(path),
             Format::Known | Format::Empty => false,
         };
         if is_named && parts.is_empty() {
@@ -104,21 +115,10 @@ fn is_near_the_edge(part: &Part, paths: &BTreeSet<&Path>) -> bool {
     !(harness::reader_of(&part.harness).neighbours)(&part.path).iter().all(searched)
 }
 
-/// Whether the path leads through a folder like `.codex/sessions`, in any home.
-fn lies_among_logs(path: &Path) -> bool {
+/// Whether it is named like a harness's log, in a folder like `.codex/sessions`, in any home.
+fn is_in_its_place(path: &Path) -> bool {
     let anywhere = Environment { home: Path::new(""), variable: &|_| None };
-    let mut roots = harness::ALL.iter().flat_map(|known| (known.roots)(&anywhere));
+    let writers = harness::ALL.iter().filter(|known| (known.storage.is_log)(path));
+    let mut roots = writers.flat_map(|known| (known.roots)(&anywhere));
     roots.any(|root| path.ancestors().any(|folder| folder.ends_with(&root)))
-}
-
-/// A quick look, so that a folder's other files cost little.
-fn may_hold_records(path: &Path) -> bool {
-    LogFile::open(path).is_ok_and(|log| {
-        let mut head = Vec::new();
-        let opens_record =
-            |line: &[u8]| line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).starts_with(b"{");
-        log.compressed
-            || (log.file.take(4096).read_to_end(&mut head).is_ok()
-                && head.split(|&byte| byte == b'\n').any(opens_record))
-    })
 }

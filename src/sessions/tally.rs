@@ -77,7 +77,7 @@ impl Tally {
         self.unread(Unread { kind, work, remedy: None }, line);
     }
 
-    /// A conversation that does not say whose it is goes by its path, and is held.
+    /// A conversation that does not say whose it is goes by its stream or its path, and is held.
     pub fn into_part(
         mut self,
         reader: &str,
@@ -85,7 +85,14 @@ impl Tally {
         stream: &str,
         modified: Timestamp,
     ) -> Option<Part> {
-        if self.identity.is_none() && (self.summary.replied || self.summary.work.has_actions()) {
+        if self.identity.is_none()
+            && !stream.is_empty()
+            && self.summary.unread.values().any(|it| it.work)
+        {
+            self.identity = Some(Identity::main(stream));
+        } else if self.identity.is_none()
+            && (self.summary.replied || self.summary.work.has_actions())
+        {
             self.identity = Some(Identity::main(SessionKey::unnamed(path)));
             self.lost("field:session-id", true, 1);
         }

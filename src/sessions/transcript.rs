@@ -96,6 +96,8 @@ impl Records for Transcriber<'_> {
         (self.visit)(damage.text, Priority::Suspect);
     }
 
+    fn unread(&mut self, _: &'static str, _: u64) {}
+
     fn end(&mut self, _: Timestamp) {}
 }
 

@@ -96,7 +96,10 @@ impl Transaction<'_> {
     }
 
     pub fn threads_named(&self, thread: &str) -> Result<Vec<SessionKey>> {
-        self.all("SELECT DISTINCT harness, thread FROM parts WHERE thread = ?", [thread], key)
+        // A reader adds `@` and a hash to an id that is unique only in its folder.
+        let sql = "SELECT DISTINCT harness, thread FROM parts
+             WHERE thread = ?1 OR (thread > ?1 || '@' AND thread < ?1 || 'A')";
+        self.all(sql, [thread], key)
     }
 
     /// Threads with parts that changed after their session was last settled.

@@ -19,6 +19,10 @@ fn the_example_holds_the_defaults_and_its_commented_settings_load() {
     let everything: Vec<String> = example.lines().map(uncommented).collect();
     let home = Home::new();
     home.configure(&everything.join("\n"));
+    home.write(
+        ".config/banditd/model_prices_and_context_window.json",
+        r#"{"m": {"input_cost_per_token": 1e-6, "output_cost_per_token": 1e-6}}"#,
+    );
     assert_eq!(home.grade(fixture("codex/edit-commit"))[0]["grade"], 0.6);
 }
 

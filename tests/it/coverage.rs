@@ -30,7 +30,9 @@ fn daemon_on_renamed(case: &str, tool: &str) -> Daemon {
     };
     let mut daemon = Daemon::prepare(AT_ONCE);
     copy_tree(&fixture(case), daemon.home.path());
-    for log in files(daemon.home.path()).filter(|path| path.extension() == Some("jsonl".as_ref())) {
+    for log in files(daemon.home.path())
+        .filter(|path| path.extension().is_some_and(|it| it == "jsonl" || it == "json"))
+    {
         let text = fs::read_to_string(&log).unwrap();
         fs::write(log, spellings.iter().fold(text, rename)).unwrap();
     }
@@ -169,6 +171,10 @@ fn a_renamed_tool_is_held_until_the_line_in_the_reason_is_pasted() {
         ("copilot/patches", "apply_patch"),
         ("gemini/edit-commit", "run_shell_command"),
         ("gemini/edit-commit", "replace"),
+        ("opencode/edit-commit", "bash"),
+        ("opencode/patches", "apply_patch"),
+        ("pi/edit-commit", "bash"),
+        ("pi/edit-commit", "edit"),
         ("gptme/edit-commit", "shell"),
         ("gptme/edit-commit", "patch"),
         ("gptme/tool-format", "shell"),

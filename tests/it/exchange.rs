@@ -158,8 +158,8 @@ fn an_export_has_exactly_their_keys_and_moves_to_another_store() {
     expected["confounded"] = json!(true);
     assert_eq!(exported["arms"]["tools/x.md"], expected);
     assert_eq!(exported["contextual_arms"]["tools/x.md"][r#"["code"]"#]["total_selections"], 3);
-    let keys = ["arms", "total_sessions", "created", "last_updated", "contextual_arms"];
-    assert!(exported.as_object().unwrap().keys().eq(keys));
+    let keys = ["arms", "total_sessions", "created", "last_updated", "note", "contextual_arms"];
+    assert_eq!(Vec::from_iter(exported.as_object().unwrap().keys()), keys);
 
     import(&other, "a.json", &exported);
     let mut moved = export(&other);

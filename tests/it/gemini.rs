@@ -149,3 +149,27 @@ fn a_call_to_a_tool_that_the_agent_lacks_fails() {
     let refusal = echoed(json!({ "error": "Unauthorized tool call: not available" }));
     assert_eq!(session(&[call, refusal, message("end", "gemini", "Done.")])["grade"], 0.15);
 }
+
+#[test]
+fn an_older_releases_document_is_followed_as_it_is_rewritten() {
+    let older = |code| {
+        format!(
+            "Command: git commit -am work\nDirectory: (root)\nOutput: {}\nError: (none)\nExit Code: {code}\n\
+         Signal: 0\nBackground PIDs: (none)\nProcess Group PGID: 7",
+            if code == 0 { COMMITTED } else { "fatal: no" }
+        )
+    };
+    let daemon = Daemon::with("idle = \"0s\"");
+    for (code, failures) in [(128, 1), (0, 0)] {
+        let messages =
+            [message("prompt", "user", "Go."), shell("git commit -am work", &older(code), "")];
+        let document = json!({ "sessionId": "s", "projectHash": "h", "messages": messages });
+        let log = daemon.home.write(".gemini/tmp/h/chats/session-s.json", format!("{document:#}"));
+        daemon.sync();
+        assert_eq!(daemon.session("s")["status"], "graded");
+        assert_eq!(daemon.home.grade(&log)[0]["signals"]["failed_actions"], failures);
+    }
+    assert_eq!(daemon.session("s")["grade"], 0.6);
+    daemon.home.write("cut.json", "{\n  \"projectHash\": \"h\",\n  \"messages\": [");
+    assert!(daemon.home.stderr(&["grade", "cut.json"]).contains("cut.json"));
+}

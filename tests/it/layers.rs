@@ -24,7 +24,10 @@ const LAYERS: &[&[&str]] = &[
 /// Words that only the modules below these paths may have in their code.
 const CONFINED: &[(&str, &[&str])] = &[
     (r"rustix::|sd_notify|listenfd|/proc/sys", &["platform"]),
-    (r#""(SELECT|INSERT|UPDATE|DELETE|REPLACE) "#, &["store"]),
+    (
+        r#""(SELECT|INSERT|UPDATE|DELETE|REPLACE) "#,
+        &["store", "sessions/source/database", "sessions/harness/opencode/schema"],
+    ),
     (r"git2::", &["repository", "cli/demo/project"]),
     (r"\bstore::|\bStore\b", &["store", "daemon", "cli"]),
 ];

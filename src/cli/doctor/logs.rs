@@ -23,14 +23,15 @@ struct Survey {
 }
 
 /// Also returns how many folders there are to watch.
-pub fn check(roots: &[(&Harness, PathBuf)], reader: &SessionReader) -> (Vec<Finding>, usize) {
+pub fn check(roots: &[(&Harness, PathBuf)], mut reader: SessionReader) -> (Vec<Finding>, usize) {
+    reader.sessions_per_file = Some(RECENT);
     let (mut findings, mut folders) = (Vec::new(), 0);
     for harness in harness::ALL {
         let own = roots.iter().filter(|(owner, _)| owner.name == harness.name);
         let own: Vec<&Path> = own.map(|(_, root)| root.as_path()).collect();
         let survey = Survey::of(harness, &own);
         folders += survey.folders;
-        findings.extend(survey.findings(harness.name, &own, reader));
+        findings.extend(survey.findings(harness.name, &own, &reader));
     }
     (findings, folders)
 }

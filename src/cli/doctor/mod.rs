@@ -18,7 +18,7 @@ pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     let places = &places;
     let (config, loaded) = configuration(places);
     let roots = config.sessions.roots()?;
-    let (logs, folders) = logs::check(&roots, &SessionReader::new(&config.sessions));
+    let (logs, folders) = logs::check(&roots, SessionReader::new(&config.sessions));
     let mut findings = vec![loaded];
     findings.extend(logs);
     findings.extend(lesson_folders(&config));

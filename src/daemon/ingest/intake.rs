@@ -14,6 +14,7 @@ use crate::daemon::commit::Commit;
 use crate::daemon::state::State;
 use crate::files::{Found, Stamp};
 use crate::ledger::FollowUp;
+use crate::sessions::source::database_stamp;
 use crate::sessions::{End, Format, Part, SessionKey, SessionReader, Update};
 use crate::store::{self, Durability, Transaction};
 
@@ -40,6 +41,8 @@ pub struct KnownFiles {
     stamps: HashMap<u64, u64>,
     /// Side files whose arrival would change what a log says.
     awaited: HashMap<PathBuf, Vec<PathBuf>>,
+    /// Their news may be in a file beside them, so they are looked at in every pass.
+    databases: BTreeSet<PathBuf>,
     /// The logs in `awaited` whose sessions are settled, oldest first.
     settled: VecDeque<PathBuf>,
     pub unreadable: BTreeMap<PathBuf, String>,
@@ -82,6 +85,7 @@ impl Intake {
         let Self { watcher, known, changed, .. } = self;
         let gone = watcher.look(&mut |found| changed.extend(known.consider(found)));
         changed.extend(live.filter(|file| known.has_changed(file)).cloned());
+        changed.extend(known.databases.iter().filter(|file| known.has_changed(file)).cloned());
         known.unreadable.retain(|path, _| path.exists());
         for file in gone {
             let threads = self.state.read(|store| store.threads_at(&file))?;
@@ -154,8 +158,8 @@ impl Intake {
                 }
             }
             store::Result::Ok(touched)
-        })?;
-        self.touched.extend(touched);
+        });
+        self.touched.extend(touched.inspect_err(|_| self.reader.start_over())?);
         let mut unfinished = Vec::new();
         for (file, update) in files.into_iter().zip(updates) {
             match update.map(|update| update.end) {
@@ -204,7 +208,11 @@ fn forget_moved(store: &Transaction<'_>, part: &Part) -> store::Result<()> {
 
 impl KnownFiles {
     pub fn is_current(&self, path: &Path, stamp: Stamp) -> bool {
-        self.stamps.get(&path_hash(path)) == Some(&stamp.fingerprint())
+        let now = match self.databases.contains(path) {
+            true => database_stamp(path).unwrap_or(0),
+            false => stamp.fingerprint(),
+        };
+        now != 0 && self.stamps.get(&path_hash(path)) == Some(&now)
     }
 
     /// Notes that these logs' session is settled. Only the latest go on waiting for side files.
@@ -240,7 +248,11 @@ impl KnownFiles {
             || self.awaited.get(path).is_some_and(|files| files.iter().any(|file| file.exists()))
     }
 
-    fn note_read(&mut self, path: PathBuf, End { cursor, awaited, .. }: End) {
+    fn note_read(&mut self, path: PathBuf, End { cursor, awaited, is_database, .. }: End) {
+        match is_database {
+            true => self.databases.insert(path.clone()),
+            false => self.databases.remove(&path),
+        };
         self.stamps.insert(path_hash(&path), cursor.stamp);
         self.unreadable.remove(&path);
         if awaited.is_empty() {

@@ -40,7 +40,7 @@ pub fn thread_at(state: &State, intake: &mut Intake, log: &Path) -> Result<Sessi
     }
     match (threads.pop_first(), threads.is_empty()) {
         (Some(thread), true) => Ok(thread),
-        (Some(_), false) => Err(refuse("it holds more than one session")),
+        (Some(_), false) => Err(refuse("it holds more than one session; give `session`")),
         (None, _) => Err(match (log.metadata(), intake.known.unreadable.get(log)) {
             (Err(error), _) => refuse(&error.to_string()),
             (_, Some(cause)) => refuse(cause),
@@ -66,7 +66,7 @@ fn thread_named(state: &State, intake: &mut Intake, id: &str) -> Result<SessionK
     match (threads.pop(), threads.is_empty()) {
         (Some(thread), true) => Ok(thread),
         (Some(_), false) => {
-            Err(Error::parameter("session", "two harnesses use this id; give `log`"))
+            Err(Error::parameter("session", "more than one session has this id; give `log`"))
         }
         (None, _) => Err(Error::parameter("session", format!("no log of {id:?} was found"))),
     }

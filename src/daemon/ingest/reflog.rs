@@ -61,7 +61,7 @@ fn read_reflog(record: &Record) -> Option<(Checkout, Vec<ReflogCommit>, BTreeSet
     let unseen = commits.iter().filter(|commit| span.contains(&commit.second) && !is_seen(commit));
     let sought =
         unseen.map(|commit| Sought { hash: &commit.hash, subject: commit.subject.as_deref() });
-    let shown = commits_shown(&record.logs, sought);
+    let shown = commits_shown(record, sought);
     Some((checkout, commits, shown))
 }
 

@@ -125,7 +125,7 @@ impl Watcher {
     pub fn look(&mut self, visit: &mut impl FnMut(Found)) -> Vec<PathBuf> {
         let Hints { paths, overflowed } = std::mem::take(&mut *self.hints.lock());
         for root in &mut self.roots {
-            if overflowed || paths.contains(&root.path) || root.inode != folder_inode(&root.path) {
+            if overflowed || paths.contains(&root.path) || root.inode != inode(&root.path) {
                 root.watched.clear();
                 self.next_scan = Instant::now();
             }
@@ -141,6 +141,10 @@ impl Watcher {
                 walk(path, wanted, |found| self.meet(root, found, Via::Event, visit));
             }
         }
+        // A root that is one file has no folder of its own to watch.
+        for root in self.roots.iter().filter(|root| root.path.is_file()) {
+            walk(&root.path, |_, _| false, &mut *visit);
+        }
         if self.next_scan <= Instant::now() {
             self.begin_scan();
         }
@@ -149,7 +153,7 @@ impl Watcher {
 
     fn begin_scan(&mut self) {
         for root in &mut self.roots {
-            root.inode = folder_inode(&root.path);
+            root.inode = inode(&root.path);
             root.state = match (root.inode, root.state) {
                 (None, _) => WatchState::Missing,
                 (Some(_), WatchState::Missing) => {
@@ -258,6 +262,6 @@ impl Hints {
     }
 }
 
-fn folder_inode(path: &Path) -> Option<u64> {
-    path.metadata().ok().filter(|metadata| metadata.is_dir()).map(|metadata| metadata.ino())
+fn inode(path: &Path) -> Option<u64> {
+    path.metadata().ok().map(|metadata| metadata.ino())
 }

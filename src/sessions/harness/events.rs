@@ -13,10 +13,8 @@ use crate::sessions::event::{
 pub const HARNESS: Harness = Harness {
     name: "events",
     revision: 2,
-    roots: |environment| {
-        let data = environment.folder("XDG_DATA_HOME");
-        vec![data.unwrap_or_else(|| environment.home.join(".local/share")).join("banditd/events")]
-    },
+    roots: |environment| vec![environment.data_home().join("banditd/events")],
+    storage: super::Storage::LINES,
     is_side_file: |_| false,
     neighbours: |log| Vec::from_iter(log.parent().map(|folder| Nearby::new(folder, 1))),
     recognises: |record| record.get("banditd").exists() && record.get("type").is("session"),
@@ -89,6 +87,8 @@ impl<'a> Fields<'a> {
         );
         sink.emit(Event::Identified(&Identity {
             parent: self.record.get("parent").string(),
+            // The harness's own account of the same session comes first.
+            fallback: super::named(&self.record.get("harness").text()).is_some(),
             ..identity
         }));
         let harness = self.text("harness")?;
@@ -181,9 +181,12 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// A wrapper may not speak for a harness that has a reader: its runs would count twice.
+/// A wrapper for one of these would count its runs twice. Harnesses that got a reader after the
+/// format was released are not added, so that their wrappers keep working.
+const RESERVED: [&str; 6] = ["claude-code", "codex", "copilot", "gemini", "gptme", "events"];
+
 fn is_free_name(name: &str) -> bool {
     let is_plain =
         |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_.".contains(&byte);
-    name.len() <= 64 && name.bytes().all(is_plain) && super::named(name).is_none()
+    name.len() <= 64 && name.bytes().all(is_plain) && !RESERVED.contains(&name)
 }

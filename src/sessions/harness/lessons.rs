@@ -12,6 +12,13 @@ pub fn from_hook(text: &str, sink: &mut dyn Sink) {
     }
 }
 
+/// Reports a file that was put into the model's context, if it is a lesson.
+pub fn from_file(path: &str, sink: &mut dyn Sink) {
+    if path.ends_with(".md") && path.split('/').any(|folder| folder == "lessons") {
+        sink.emit(Event::Lesson(path));
+    }
+}
+
 /// Reports each path on a line of its own between `label` and a closing `*`.
 pub fn labelled(block: &str, label: &str, sink: &mut dyn Sink) {
     for line in block.lines() {

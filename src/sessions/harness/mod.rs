@@ -17,6 +17,8 @@ mod copilot;
 mod events;
 mod gemini;
 mod gptme;
+mod opencode;
+mod pi;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -26,6 +28,7 @@ pub use tools::ToolMap;
 
 use crate::json::Json;
 use crate::sessions::event::{Output, Sink};
+use crate::sessions::source::Schema;
 
 pub const ALL: &[&Harness] = &[
     &claude_code::HARNESS,
@@ -33,6 +36,8 @@ pub const ALL: &[&Harness] = &[
     &copilot::HARNESS,
     &gemini::HARNESS,
     &gptme::HARNESS,
+    &opencode::HARNESS,
+    &pi::HARNESS,
     &events::HARNESS,
 ];
 
@@ -65,8 +70,9 @@ pub struct Harness {
     pub name: &'static str,
     /// Raise this whenever the reader's output changes for any log. That opens a new epoch.
     pub revision: u32,
-    /// The folders that the harness writes logs to, whether or not they exist.
+    /// The folders or files that the harness writes logs to, whether or not they exist.
     pub roots: fn(&Environment<'_>) -> Vec<PathBuf>,
+    pub storage: Storage,
     /// Whether a file or folder is one that the harness keeps beside its logs, and holds no
     /// session. It must not be true of another harness's logs.
     pub is_side_file: fn(&Path) -> bool,
@@ -88,8 +94,22 @@ pub struct Harness {
 impl Harness {
     /// Whether a search for this harness's logs must look at this file, or into this folder.
     pub fn wants(&self, path: &Path, is_folder: bool) -> bool {
-        (is_folder || is_named_like_log(path)) && !(self.is_side_file)(path)
+        (is_folder || (self.storage.is_log)(path)) && !(self.is_side_file)(path)
     }
+}
+
+/// The kinds of file that a harness keeps its sessions in.
+pub struct Storage {
+    /// Whether a file in its folders is one of them, going by the path.
+    pub is_log: fn(&Path) -> bool,
+    /// If it also writes a session as one JSON document: text that stands near the top.
+    pub document_mark: Option<&'static str>,
+    pub database: Option<&'static Schema>,
+}
+
+impl Storage {
+    /// Logs of one JSON record a line, and nothing else.
+    const LINES: Self = Self { is_log: is_named_like_log, document_mark: None, database: None };
 }
 
 /// A folder to search, and how many levels below it logs may lie.
@@ -115,6 +135,10 @@ impl Environment<'_> {
     /// The folder that a variable names, unless it is unset or empty.
     pub fn folder(&self, name: &str) -> Option<PathBuf> {
         (self.variable)(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+
+    fn data_home(&self) -> PathBuf {
+        self.folder("XDG_DATA_HOME").unwrap_or_else(|| self.home.join(".local/share"))
     }
 }
 

@@ -15,7 +15,7 @@ const LOOK_AHEAD_AT: usize = 1 << 20;
 /// How much of a skipped line is kept, to tell what it was.
 const KEPT_HEAD: usize = 4096;
 const CHUNK: usize = 128 << 10;
-const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 pub struct Line<'a> {
     /// Without the newline; only the head if the line is too long.

@@ -4,6 +4,9 @@
 //! has one for each of its sessions.
 
 mod damage;
+mod database;
+mod document;
+mod head;
 mod lines;
 mod log;
 
@@ -13,7 +16,10 @@ use jiff::Timestamp;
 
 use crate::json::Json;
 pub use damage::top_level_type;
-pub use lines::LogFile;
+pub use database::{Database, Query, Schema, database_stamp};
+pub use document::Document;
+pub use head::Head;
+pub use lines::{Line, LogFile};
 pub use log::{Log, Opening};
 
 pub trait Source: Send {
@@ -24,6 +30,8 @@ pub trait Source: Send {
 
     /// Passes over the streams that have not changed since an earlier cursor's position.
     fn skip_to(&mut self, _position: &[u8]) {}
+
+    fn skip_all_but_latest(&mut self, _streams: usize) {}
 }
 
 /// Receives a source's records, one stream after another.
@@ -34,6 +42,9 @@ pub trait Records {
     fn record(&mut self, record: Json<'_>, line: u64);
 
     fn damage(&mut self, damage: Damage<'_>);
+
+    /// Some of the stream could not be got at, and may hold work.
+    fn unread(&mut self, kind: &'static str, line: u64);
 
     /// The stream has no more for now. Unless another begins, it may go on later.
     fn end(&mut self, modified: Timestamp);

@@ -23,6 +23,7 @@ pub const HARNESS: Harness = Harness {
     name: "codex",
     revision: 2,
     roots,
+    storage: super::Storage::LINES,
     is_side_file,
     neighbours,
     recognises,

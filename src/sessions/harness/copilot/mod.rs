@@ -15,6 +15,7 @@ pub const HARNESS: Harness = Harness {
     name: "copilot",
     revision: 2,
     roots: places::roots,
+    storage: super::Storage::LINES,
     is_side_file: places::is_side_file,
     neighbours: places::neighbours,
     recognises: record::recognises,

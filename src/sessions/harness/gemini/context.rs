@@ -1,7 +1,7 @@
 //! Reads the text that the CLI puts into `user` messages.
 
 use crate::json::Json;
-use crate::sessions::event::{Event, Sink};
+use crate::sessions::event::Sink;
 use crate::sessions::harness::lessons;
 
 const SESSION_CONTEXT: &str = "<session_context>";
@@ -17,9 +17,7 @@ pub fn report_lessons(text: &str, sink: &mut dyn Sink) {
     if text.starts_with(SESSION_CONTEXT) {
         let imports = text.split("<!-- Imported from: ").skip(1);
         for (path, _) in imports.filter_map(|import| import.split_once(" -->")) {
-            if path.ends_with(".md") && path.split('/').any(|folder| folder == "lessons") {
-                sink.emit(Event::Lesson(path));
-            }
+            lessons::from_file(path, sink);
         }
     }
     if let Some((_, added)) = text.split_once(HOOK_CONTEXT) {

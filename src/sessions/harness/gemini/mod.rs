@@ -12,12 +12,17 @@ mod reader;
 mod shell;
 mod tools;
 
-use super::Harness;
+use super::{Harness, Storage};
 
 pub const HARNESS: Harness = Harness {
     name: "gemini",
     revision: 2,
     roots: places::roots,
+    storage: Storage {
+        is_log: places::is_log,
+        document_mark: Some("\"projectHash\""),
+        database: None,
+    },
     is_side_file: places::is_side_file,
     neighbours: places::neighbours,
     recognises: reader::recognises,

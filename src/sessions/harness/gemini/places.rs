@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::{Environment, Nearby, SideFiles};
+use crate::sessions::harness::{Environment, Nearby, SideFiles, is_named_like_log};
 
 const CHATS: &str = "chats";
 const SPILLS: &str = "tool-outputs";
@@ -11,6 +11,12 @@ const SPILLS: &str = "tool-outputs";
 pub fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
     let home = environment.folder("GEMINI_CLI_HOME");
     vec![home.as_deref().unwrap_or(environment.home).join(".gemini/tmp")]
+}
+
+/// Older releases wrote one `.json` document for each session.
+pub fn is_log(path: &Path) -> bool {
+    let name = name_above(path, 0);
+    is_named_like_log(path) || name.starts_with("session-") && name.ends_with(".json")
 }
 
 /// All that a project's folder holds besides its chats, and chats that the CLI set aside.

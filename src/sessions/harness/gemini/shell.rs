@@ -33,6 +33,9 @@ pub fn parse<'a>(result: &'a str, shown: &str) -> Option<Ran<'a>> {
     let (outcome, output, from_output) = if let Some(body) = text.strip_prefix("Output: ") {
         let (outcome, output) = split_trailer(body, shown)?;
         (outcome, output, from_text.strip_prefix("Output: ")?)
+    } else if text.starts_with("Command: ") {
+        let (outcome, output) = split_older(text)?;
+        (outcome, output, output)
     } else if text.starts_with(TIMED_OUT) || text.starts_with(CANCELLED) {
         (Outcome::CutOff, below_first_line(text), below_first_line(from_text))
     } else {
@@ -77,6 +80,17 @@ fn split_trailer<'a>(body: &'a str, shown: &str) -> Option<(Outcome, &'a str)> {
     // A line that the command did not print may be a failure in new words.
     let extra = output.strip_prefix(shown).filter(|_| !shown.is_empty()).unwrap_or_default();
     (outcome != Outcome::SUCCESS || extra.trim().is_empty()).then_some((outcome, output))
+}
+
+/// Older releases echo the command, and write every line of the trailer, with `(none)` for nothing.
+fn split_older(text: &str) -> Option<(Outcome, &str)> {
+    let (above, trailer) = text.rsplit_once("\nExit Code: ")?;
+    let outcome = match trailer.lines().next()? {
+        "(none)" => Outcome::Failed,
+        code => Outcome::Exited(code.parse().ok()?),
+    };
+    let (_, below) = above.rsplit_once("\nError: ")?.0.split_once("\nDirectory: ")?;
+    Some((outcome, below_first_line(below).strip_prefix("Output: ")?))
 }
 
 fn background(text: &str) -> Option<Ran<'_>> {

@@ -25,6 +25,7 @@ pub const HARNESS: Harness = Harness {
     name: "gptme",
     revision: 2,
     roots: folder::roots,
+    storage: super::Storage::LINES,
     is_side_file: folder::is_side_file,
     neighbours: folder::neighbours,
     recognises,

@@ -1,0 +1,28 @@
+//! opencode: the database that holds all its sessions, and what `opencode export` prints.
+//!
+//! Both give the same records: `{info}` for the session, then `{info, parts}` for each message.
+
+mod places;
+mod reader;
+mod schema;
+mod tools;
+
+use super::{Harness, Storage};
+
+pub const HARNESS: Harness = Harness {
+    name: "opencode",
+    revision: 1,
+    roots: places::roots,
+    storage: Storage {
+        is_log: places::is_log,
+        document_mark: Some("\"ses_"),
+        database: Some(&schema::SCHEMA),
+    },
+    is_side_file: places::is_side_file,
+    neighbours: places::neighbours,
+    recognises: reader::is_session,
+    work_marks: &["callID", "\"tool\""],
+    echoes: &[],
+    reader: |context| Box::new(reader::MessageReader::new(context)),
+    launch: &["opencode", "run", "--format", "json", "--model", "{model}", "--variant", "{effort}"],
+};

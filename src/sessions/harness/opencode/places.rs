@@ -1,0 +1,62 @@
+//! Where opencode keeps its database, and what lies beside it.
+
+use std::path::{Path, PathBuf};
+
+use crate::sessions::event::Output;
+use crate::sessions::harness::{Environment, Nearby, SideFiles, name};
+
+const FOLDER: &str = "opencode";
+const SPILLS: &str = "tool-output";
+/// The last three hold secrets.
+const SIDE_FILES: &[&str] = &[
+    "bin",
+    "log",
+    "plans",
+    "repos",
+    "snapshot",
+    "storage",
+    SPILLS,
+    "worktree",
+    "account.json",
+    "auth.json",
+    "mcp-auth.json",
+];
+
+pub fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
+    let folder = environment.data_home().join(FOLDER);
+    let named = environment.folder("OPENCODE_DB").filter(|file| file != Path::new(":memory:"));
+    let elsewhere = named
+        .map(|file| folder.join(file))
+        .filter(|file| !is_database(file) || !file.starts_with(&folder));
+    [folder].into_iter().chain(elsewhere).collect()
+}
+
+pub fn is_log(path: &Path) -> bool {
+    is_database(path) || is_export(path)
+}
+
+/// Each sub-agent is exported by itself.
+pub fn neighbours(log: &Path) -> Vec<Nearby> {
+    Vec::from_iter(log.parent().filter(|_| is_export(log)).map(|folder| Nearby::new(folder, 1)))
+}
+
+fn is_export(path: &Path) -> bool {
+    name(path).starts_with("ses_") && name(path).ends_with(".json")
+}
+
+fn is_database(path: &Path) -> bool {
+    name(path).ends_with(".db")
+}
+
+pub fn is_side_file(path: &Path) -> bool {
+    SIDE_FILES.contains(&name(path)) && path.parent().is_some_and(|folder| folder.ends_with(FOLDER))
+}
+
+/// Only the last name is trusted: the database may have moved, and may name any path.
+pub fn spill(path: &str, files: &dyn SideFiles) -> Option<Box<dyn Output>> {
+    files.output(&Path::new(SPILLS).join(path.rsplit(['/', '\\']).next()?))
+}
+
+pub fn is_own_plan(path: &str) -> bool {
+    path.contains(".opencode/plans/") || path.contains("share/opencode/plans/")
+}

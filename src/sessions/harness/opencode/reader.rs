@@ -1,0 +1,235 @@
+//! Translates a session and its messages.
+
+use jiff::{SignedDuration, Timestamp};
+use percent_encoding::percent_decode_str;
+
+use super::tools::Tools;
+use crate::json::Json;
+use crate::sessions::event::{Event, Identity, Mode, Sink, Tokens, Turn};
+use crate::sessions::harness::provider_errors::provider_error;
+use crate::sessions::harness::tools::unknown_record;
+use crate::sessions::harness::{Content, LogContext, Reader, lessons};
+
+/// Parts that tell of no call. A `patch` lists what changed, whoever changed it.
+const QUIET_PARTS: &[&str] = &[
+    "agent",
+    "compaction",
+    "file",
+    "patch",
+    "reasoning",
+    "retry",
+    "snapshot",
+    "step-finish",
+    "step-start",
+    "subtask",
+    "text",
+];
+
+pub fn is_session(record: Json<'_>) -> bool {
+    record.get("info").get("id").text().starts_with("ses_")
+}
+
+pub struct MessageReader {
+    tools: Tools,
+    created: Option<Timestamp>,
+    is_sub_agent: bool,
+    is_headless: bool,
+    /// The latest prompt was written by opencode, as it is for a command that the user types.
+    is_prompt_synthetic: bool,
+    turn: Turn,
+}
+
+impl Reader for MessageReader {
+    fn record(&mut self, record: Json<'_>, sink: &mut dyn Sink) -> Content {
+        if is_session(record) {
+            self.session(record.get("info"), sink);
+            self.details(record.get("info"), sink);
+            // An export on one line is one record.
+            if record.entries().any(|(key, value)| key != "messages" && value.is_array()) {
+                sink.emit(Event::unread_work("field:messages"));
+            }
+            let read = record.get("messages").items().map(|message| self.message(message, sink));
+            return read
+                .fold(Content::Noise, |all, one| if one == Content::Noise { all } else { one });
+        }
+        if let Some(table) = record.get("table").str() {
+            sink.emit(Event::unread_work(&format!("table:{table}")));
+        } else if record.get("details").exists() {
+            self.details(record.get("details"), sink);
+        } else {
+            return self.message(record, sink);
+        }
+        Content::Noise
+    }
+
+    /// A call and its result are one part, so nothing waits.
+    fn conclude(&self, _: &mut dyn Sink) {}
+}
+
+impl MessageReader {
+    pub fn new(context: LogContext) -> Self {
+        Self {
+            tools: Tools::new(context),
+            created: None,
+            is_sub_agent: false,
+            is_headless: false,
+            is_prompt_synthetic: false,
+            turn: Turn::Open,
+        }
+    }
+
+    fn session(&mut self, info: Json<'_>, sink: &mut dyn Sink) {
+        let parent = info.get("parentID").string();
+        self.is_sub_agent = parent.is_some();
+        sink.emit(Event::Identified(&Identity { parent, ..Identity::main(info.get("id").text()) }));
+        if !self.is_sub_agent && info.get("title").text().ends_with(" subagent)") {
+            sink.emit(Event::unread_work("field:parentID"));
+        }
+        info.get("directory").str().iter().for_each(|dir| sink.emit(Event::StartDir(dir)));
+        self.created = time(info, "created");
+        self.created.into_iter().for_each(|time| sink.emit(Event::Time(time)));
+    }
+
+    fn details(&mut self, info: Json<'_>, sink: &mut dyn Sink) {
+        info.get("version").str().iter().for_each(|version| sink.emit(Event::Version(version)));
+        // `opencode run` forbids the tools that would wait for a person.
+        let forbids_questions =
+            |rule: Json<'_>| rule.get("permission").is("question") && rule.get("action").is("deny");
+        if !self.is_sub_agent && info.get("permission").items().any(forbids_questions) {
+            self.is_headless = true;
+            sink.emit(Event::Mode(Mode::Headless));
+        }
+    }
+
+    fn message(&mut self, message: Json<'_>, sink: &mut dyn Sink) -> Content {
+        let (info, parts) = (message.get("info"), message.get("parts"));
+        match time(info, "created").zip(self.created) {
+            // Nothing else marks the history that a fork has copied.
+            Some((written, created)) if written < created => return Content::Noise,
+            Some((written, _)) => sink.emit(Event::Time(written)),
+            None => sink.emit(Event::unread_work("field:time.created")),
+        }
+        time(info, "completed").into_iter().for_each(|time| sink.emit(Event::Time(time)));
+        if !parts.is_array() {
+            sink.emit(Event::unread_work("field:parts"));
+        }
+        match &*info.get("role").text() {
+            "user" => self.prompt(parts, sink),
+            "assistant" => return self.reply(info, parts, sink),
+            role => sink.emit(Event::unread_work(&format!("message:{role}"))),
+        }
+        Content::Conversation
+    }
+
+    fn prompt(&mut self, parts: Json<'_>, sink: &mut dyn Sink) {
+        for part in parts.items() {
+            if let Some(path) = part.get("url").text().strip_prefix("file://") {
+                lessons::from_file(&percent_decode_str(path).decode_utf8_lossy(), sink);
+            }
+            lessons::from_hook(&part.get("text").text(), sink);
+            check_quiet(part, sink);
+        }
+        let is_opencodes =
+            |part: Json<'_>| part.get("synthetic").is_true() || part.get("type").is("compaction");
+        self.is_prompt_synthetic =
+            parts.items().next().is_some() && parts.items().all(is_opencodes);
+        if !self.is_prompt_synthetic {
+            self.set_turn(Turn::Open, sink);
+        }
+    }
+
+    fn reply(&mut self, info: Json<'_>, parts: Json<'_>, sink: &mut dyn Sink) -> Content {
+        let has_step = parts.items().any(|part| part.get("type").is("step-start"));
+        let (finish, error) = (info.get("finish"), info.get("error"));
+        if self.is_prompt_synthetic
+            && !has_step
+            && !finish.exists()
+            && !error.exists()
+            && parts.items().all(|part| part.get("tool").is("bash"))
+        {
+            return Content::Noise;
+        }
+        let (model, is_summary) = (info.get("modelID").str(), info.get("summary").is_true());
+        info.get("variant")
+            .str()
+            .iter()
+            .filter(|it| *it != "default")
+            .for_each(|it| sink.emit(Event::Effort(it)));
+        let has_spoken =
+            finish.exists() || parts.items().any(|part| !part.get("type").is("step-start"));
+        match model.as_deref() {
+            Some(model) if is_summary => sink.emit(Event::BilledTo(model)),
+            model if has_spoken => sink.emit(Event::Reply { model }),
+            model => model.into_iter().for_each(|model| sink.emit(Event::Requested { model })),
+        }
+        sink.emit(Event::Paid(
+            tokens(info.get("tokens")),
+            info.get("cost").number().unwrap_or(0.0),
+        ));
+        for part in parts.items() {
+            match part.get("type").is("tool") {
+                true => self.tools.read(part, sink),
+                false => check_quiet(part, sink),
+            }
+        }
+        // A summary answers no prompt, but its failure ends a turn that was waiting for it.
+        if !is_summary || (error.exists() && self.turn == Turn::Open) {
+            self.set_turn(turn_after(info), sink);
+        }
+        if is_summary { Content::Noise } else { Content::Conversation }
+    }
+
+    fn set_turn(&mut self, turn: Turn, sink: &mut dyn Sink) {
+        self.turn = turn;
+        sink.emit(Event::Turn(turn));
+        if self.is_headless && turn != Turn::Open {
+            sink.emit(Event::Exited);
+        }
+    }
+}
+
+fn check_quiet(part: Json<'_>, sink: &mut dyn Sink) {
+    let kind = part.get("type").text();
+    if part.get("callID").exists() || part.get("state").exists() {
+        sink.emit(Event::unread_work(&format!("part:{kind}")));
+    } else if !QUIET_PARTS.contains(&&*kind) {
+        unknown_record(&format!("part:{kind}"), part, sink);
+    }
+}
+
+fn turn_after(reply: Json<'_>) -> Turn {
+    let (error, completed) = (reply.get("error"), time(reply, "completed"));
+    if error.get("name").is("MessageAbortedError") {
+        return Turn::Interrupted;
+    }
+    if error.exists() {
+        let data = error.get("data");
+        let wait = data.get("responseHeaders").get("retry-after").text().parse().ok();
+        let reset = completed
+            .zip(wait)
+            .and_then(|(at, wait)| at.checked_add(SignedDuration::from_secs(wait)).ok());
+        // Not the headers, which speak of rate limits in every answer.
+        let words =
+            [error.get("name"), data.get("message"), data.get("responseBody")].map(Json::text);
+        return provider_error(data.get("statusCode").number(), &words.join(" "), reset);
+    }
+    match &*reply.get("finish").text() {
+        "stop" if completed.is_some() => Turn::Completed,
+        _ => Turn::Open,
+    }
+}
+
+fn time(info: Json<'_>, which: &str) -> Option<Timestamp> {
+    Timestamp::from_millisecond(info.get("time").get(which).number()?).ok()
+}
+
+/// `output` leaves out the reasoning.
+fn tokens(usage: Json<'_>) -> Tokens {
+    let count = |value: Json<'_>| value.number::<u64>().unwrap_or(0);
+    Tokens {
+        input: count(usage.get("input")),
+        output: count(usage.get("output")).saturating_add(count(usage.get("reasoning"))),
+        cache_read: count(usage.get("cache").get("read")),
+        cache_write: count(usage.get("cache").get("write")),
+    }
+}

@@ -1,0 +1,220 @@
+//! Pairs calls with their results, in a session and in the sub-agents and scripts inside it.
+
+use super::tools::{self, DELEGATE, Purpose, SCRIPT};
+use crate::json::Json;
+use crate::sessions::MAX_NESTING;
+use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink, Tokens};
+use crate::sessions::harness::ToolMap;
+use crate::sessions::harness::calls::{Seen, report};
+use crate::sessions::harness::open_calls::{EarlyResults, OpenCall, OpenCalls, with_json};
+use crate::sessions::harness::tools::{Call, unknown_record};
+use crate::sessions::work::suspicion::hints_at_failure;
+
+pub struct Actions {
+    mappings: ToolMap,
+    /// A sub-agent's own directory.
+    dir: Option<String>,
+    depth: usize,
+    waiting: OpenCalls<Purpose>,
+    early: EarlyResults,
+    /// Calls that a fork copied, and replies that broke off, whose results are of no account.
+    void: Seen,
+}
+
+impl Actions {
+    pub fn new(mappings: ToolMap) -> Self {
+        let (dir, depth, waiting, early, void) = Default::default();
+        Self { mappings, dir, depth, waiting, early, void }
+    }
+
+    pub fn inherit(&mut self, message: Json<'_>) {
+        message
+            .get("content")
+            .items()
+            .filter_map(|block| block.get("id").str())
+            .for_each(|id| _ = self.void.insert(&id));
+    }
+
+    pub fn move_on(&mut self, outcome: Outcome) {
+        self.waiting.move_on(|_| true, outcome);
+    }
+
+    pub fn calls(&mut self, reply: Json<'_>, sink: &mut dyn Sink) {
+        self.move_on(Outcome::Lost);
+        // pi runs no call of a reply that broke off.
+        if matches!(&*reply.get("stopReason").text(), "error" | "aborted") {
+            return self.inherit(reply);
+        }
+        if !reply.get("content").is_array() {
+            sink.emit(Event::unread_work("field:content"));
+        }
+        for block in reply.get("content").items() {
+            match (&*block.get("type").text(), block.get("id").str(), block.get("name").str()) {
+                ("text" | "thinking", ..) => {}
+                ("toolCall", Some(id), Some(tool)) => {
+                    sink.emit(Event::Call { tool: &tool });
+                    self.waiting.open(&id, self.read_call(&tool, block.get("arguments")), sink);
+                    self.early
+                        .take(&id)
+                        .iter()
+                        .for_each(|text| with_json(text, |it| self.result(it, sink)));
+                }
+                ("toolCall", ..) => sink.emit(Event::unread_work("field:toolCall")),
+                (kind, ..) => unknown_record(&format!("block:{kind}"), block, sink),
+            }
+        }
+    }
+
+    fn read_call(&self, tool: &str, arguments: Json<'_>) -> OpenCall<Purpose> {
+        let call = Call { tool, arguments, dir: self.dir.as_deref() };
+        OpenCall::new(tool, |unread| tools::purpose(call, &self.mappings, unread))
+    }
+
+    pub fn result(&mut self, result: Json<'_>, sink: &mut dyn Sink) {
+        let id = result.get("toolCallId").text();
+        let Some(call) = self.waiting.take(&id) else {
+            if !self.void.contains(&id) && !self.early.keep(&id, result) {
+                sink.emit(Event::unread_work("result-without-call"));
+            }
+            return;
+        };
+        pay(result.get("usage"), sink);
+        let (text, details) = (text_of(result), result.get("details"));
+        let is_error =
+            result.get("isError").bool().filter(|&is_error| is_error || !hints_at_failure(result));
+        let Some(is_error) = is_error.filter(|_| result.get("content").is_array()) else {
+            return sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
+        };
+        let (outcome, printed) = tools::outcome(is_error, &text);
+        if !outcome.never_ran() {
+            call.unread.report(sink);
+        }
+        let any_inner_failed = self.nested_calls(result, &call.tool, sink);
+        // Extensions add tools of any name, and may keep a sub-agent's work anywhere in their details.
+        if matches!(call.purpose, Purpose::Action(Operation::Other { .. }))
+            && !result.get("nestedCalls").exists()
+        {
+            if details.get("results").items().any(|run| run.get("messages").exists()) {
+                self.sub_agents(result, &[], sink);
+            } else if details.descendants().any(|value| value.is("toolCall")) {
+                sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
+            }
+        }
+        match call.purpose {
+            Purpose::Script if any_inner_failed || !is_error => {}
+            Purpose::Script => report(&tools::FAILED_SCRIPT, outcome, &"", sink),
+            Purpose::Delegation(operation, dirs) => {
+                if !outcome.never_ran() {
+                    self.sub_agents(result, &dirs, sink);
+                }
+                report(&operation, outcome, &"", sink);
+            }
+            Purpose::Action(operation) if details.get("truncation").exists() => {
+                report(&operation, outcome, &Clipped(&printed), sink)
+            }
+            Purpose::Action(operation) => {
+                report(&tools::with_diff(operation, details), outcome, &printed, sink)
+            }
+            Purpose::Bookkeeping => {}
+        }
+    }
+
+    /// The calls that a tool made itself, which are logged without their output. Returns whether
+    /// any failed.
+    fn nested_calls(&self, result: Json<'_>, tool: &str, sink: &mut dyn Sink) -> bool {
+        let nested = result.get("nestedCalls");
+        let is_expected =
+            tool == SCRIPT && result.get("details").get("calls").items().next().is_some();
+        let is_whole = nested.get("complete").is_true() && nested.get("calls").is_array();
+        if (nested.exists() || is_expected) && !is_whole {
+            sink.emit(Event::unread_work(&format!("result:{tool}")));
+        }
+        let mut any_failed = false;
+        for inner in nested.get("calls").items() {
+            let call = self.read_call(&inner.get("name").text(), inner.get("arguments"));
+            sink.emit(Event::Call { tool: &call.tool });
+            let outcome = match &*inner.get("status").text() {
+                "ok" => Some(Outcome::SUCCESS),
+                "error" => Some(tools::outcome(true, &inner.get("error").text()).0),
+                "unfinished" => Some(Outcome::CutOff),
+                _ => None,
+            };
+            any_failed |= outcome != Some(Outcome::SUCCESS);
+            if !outcome.is_some_and(Outcome::never_ran) {
+                call.unread.report(sink);
+            }
+            match (&call.purpose, outcome) {
+                (Purpose::Action(operation), Some(outcome)) if !call.tool.is_empty() => {
+                    report(operation, outcome, &Clipped(&""), sink)
+                }
+                (Purpose::Bookkeeping, _) => {}
+                _ => sink.emit(Event::unread_work(&format!("result:{tool}"))),
+            }
+        }
+        any_failed
+    }
+
+    /// A sub-agent writes no log: its messages are in the result of the call that started it.
+    fn sub_agents(&self, result: Json<'_>, dirs: &[Option<String>], sink: &mut dyn Sink) {
+        let runs = result.get("details").get("results");
+        if self.depth == MAX_NESTING
+            || !runs.is_array()
+            || runs.items().any(|run| !run.get("messages").is_array())
+        {
+            return sink.emit(Event::unread_work(&format!("result:{DELEGATE}")));
+        }
+        for (at, run) in runs.items().enumerate() {
+            let dir = dirs.get(at).cloned().flatten().or_else(|| self.dir.clone());
+            let mut inner = Self { dir, depth: self.depth + 1, ..Self::new(self.mappings.clone()) };
+            for message in run.get("messages").items() {
+                match &*message.get("role").text() {
+                    "assistant" => {
+                        if !result.get("usage").exists() {
+                            pay(message.get("usage"), sink);
+                        }
+                        inner.calls(message, sink);
+                    }
+                    "toolResult" => inner.result(message, sink),
+                    "user" | "system" => {}
+                    role => sink.emit(Event::unread_work(&format!("message:{role}"))),
+                }
+            }
+            inner.conclude(sink);
+        }
+    }
+
+    pub fn conclude(&self, sink: &mut dyn Sink) {
+        self.waiting.conclude(sink);
+        // What these did is told only by their results.
+        for call in self
+            .waiting
+            .iter()
+            .filter(|call| matches!(call.purpose, Purpose::Script | Purpose::Delegation(..)))
+        {
+            sink.emit(Event::unread_work(&format!("missing:{}-result", call.tool)));
+        }
+        self.early.iter().for_each(|_| sink.emit(Event::unread_work("result-without-call")));
+    }
+}
+
+/// A message's content is a list of blocks, or a bare string.
+pub fn text_of(message: Json<'_>) -> String {
+    let content = message.get("content");
+    Vec::from_iter(
+        content
+            .str()
+            .into_iter()
+            .chain(content.items().filter_map(|block| block.get("text").str())),
+    )
+    .join("\n")
+}
+
+pub fn pay(usage: Json<'_>, sink: &mut dyn Sink) {
+    if usage.is_object() {
+        let [input, output, cache_read, cache_write] =
+            ["input", "output", "cacheRead", "cacheWrite"]
+                .map(|key| usage.get(key).number().unwrap_or(0));
+        let dollars = usage.get("cost").get("total").number().unwrap_or(0.0);
+        sink.emit(Event::Paid(Tokens { input, output, cache_read, cache_write }, dollars));
+    }
+}

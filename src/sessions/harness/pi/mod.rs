@@ -1,0 +1,44 @@
+//! pi: one log for each session. It is a tree, and is read in the order of writing, since the work
+//! on an abandoned branch still happened.
+
+mod actions;
+mod reader;
+mod tools;
+
+use std::path::PathBuf;
+
+use super::{Environment, Harness, Storage};
+
+pub const HARNESS: Harness = Harness {
+    name: "pi",
+    revision: 1,
+    roots,
+    storage: Storage::LINES,
+    is_side_file: |_| false,
+    // A sub-agent is inside its parent's log, and a fork tells its copy by itself.
+    neighbours: |_| Vec::new(),
+    recognises: reader::recognises,
+    work_marks: &["toolCall", "toolResult"],
+    echoes: &[],
+    reader: |context| Box::new(reader::EntryReader::new(context)),
+    launch: &[
+        "pi",
+        "--print",
+        "--model",
+        "{model}",
+        "--thinking",
+        "{effort}",
+        "--session-id",
+        "{session}",
+    ],
+};
+
+fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
+    let folder = |name| {
+        let folder = environment.folder(name)?;
+        Some(folder.strip_prefix("~").map_or(folder.clone(), |below| environment.home.join(below)))
+    };
+    let agent =
+        || folder("PI_CODING_AGENT_DIR").unwrap_or_else(|| environment.home.join(".pi/agent"));
+    vec![folder("PI_CODING_AGENT_SESSION_DIR").unwrap_or_else(|| agent().join("sessions"))]
+}

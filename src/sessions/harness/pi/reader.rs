@@ -1,0 +1,181 @@
+//! Sorts a log's entries, and follows the session's own conversation.
+
+use jiff::Timestamp;
+
+use super::actions::{Actions, pay, text_of};
+use crate::json::Json;
+use crate::sessions::event::{Event, Identity, Outcome, Sink, Turn};
+use crate::sessions::harness::calls::Seen;
+use crate::sessions::harness::provider_errors::provider_error;
+use crate::sessions::harness::tools::unknown_record;
+use crate::sessions::harness::{Content, LogContext, Reader, lessons};
+
+const NEWEST_FORMAT: u32 = 3;
+/// What stands before the path of a file that was put into the model's context.
+const FILE_TAGS: &[&str] = &["<file name=\"", "<project_instructions path=\""];
+
+pub fn recognises(record: Json<'_>) -> bool {
+    let message = record.get("message");
+    let is_pis = message.get("role").is("toolResult") || message.get("stopReason").is_string();
+    is_header(record) || record.get("type").is("message") && is_pis
+}
+
+fn is_header(record: Json<'_>) -> bool {
+    record.get("type").is("session")
+        && record.get("id").is_string()
+        && !record.get("banditd").exists()
+}
+
+pub struct EntryReader {
+    actions: Actions,
+    entries: Seen,
+    /// When the log began, until its first own entry. A fork's copied entries are older.
+    began: Option<Timestamp>,
+    is_fork: bool,
+}
+
+impl Reader for EntryReader {
+    fn record(&mut self, entry: Json<'_>, sink: &mut dyn Sink) -> Content {
+        if is_header(entry) {
+            self.header(entry, sink);
+            return Content::Noise;
+        }
+        if entry.get("id").str().is_some_and(|id| !self.entries.insert(&id)) {
+            return Content::Noise;
+        }
+        let (kind, message) = (entry.get("type").text(), entry.get("message"));
+        // These hold in a fork too.
+        entry.get("thinkingLevel").str().iter().for_each(|level| sink.emit(Event::Effort(level)));
+        message.get("sections").entries().for_each(|(_, text)| report_lessons(&text.text(), sink));
+        if self.is_copy(entry, sink) {
+            self.actions.inherit(message);
+            return Content::Noise;
+        }
+        entry.get("timestamp").time().into_iter().for_each(|time| sink.emit(Event::Time(time)));
+        match &*kind {
+            "message" => return self.message(message, sink),
+            "model_change" => entry
+                .get("modelId")
+                .str()
+                .iter()
+                .for_each(|model| sink.emit(Event::Requested { model })),
+            "compaction" | "branch_summary" | "usage" => pay(entry.get("usage"), sink),
+            "custom_message" => report_lessons(&text_of(entry), sink),
+            "thinking_level_change" | "context_edit" | "custom" | "label" | "session_info" => {}
+            _ => {
+                let kind = format!("record:{kind}");
+                match message.get("role").exists() {
+                    true => sink.emit(Event::unread_work(&kind)),
+                    false => unknown_record(&kind, entry, sink),
+                }
+                return Content::Conversation;
+            }
+        }
+        Content::Noise
+    }
+
+    fn conclude(&self, sink: &mut dyn Sink) {
+        self.actions.conclude(sink);
+    }
+}
+
+impl EntryReader {
+    pub fn new(context: LogContext) -> Self {
+        Self {
+            actions: Actions::new(context.tools),
+            entries: Seen::default(),
+            began: None,
+            is_fork: false,
+        }
+    }
+
+    fn header(&mut self, header: Json<'_>, sink: &mut dyn Sink) {
+        sink.emit(Event::Identified(&Identity::main(session_id(header))));
+        header.get("cwd").str().iter().for_each(|dir| sink.emit(Event::StartDir(dir)));
+        (self.began, self.is_fork) =
+            (header.get("timestamp").time(), header.get("parentSession").exists());
+        match self.began {
+            Some(time) => sink.emit(Event::Time(time)),
+            None if self.is_fork => sink.emit(Event::unread_work("field:timestamp")),
+            None => {}
+        }
+        if header.get("version").number().is_some_and(|format: u32| format > NEWEST_FORMAT) {
+            sink.emit(Event::harmless("format-version"));
+        }
+    }
+
+    fn is_copy(&mut self, entry: Json<'_>, sink: &mut dyn Sink) -> bool {
+        let Some(began) = self.began else { return false };
+        match (entry.get("timestamp").time().map(|time| time < began), self.is_fork) {
+            (Some(true), true) => return true,
+            // It may be a copy or an import, and only one of those is this session's own work.
+            (Some(true), false) | (None, true) => sink.emit(Event::unread_work("copied-history")),
+            (Some(false), _) | (None, false) => {}
+        }
+        self.began = None;
+        false
+    }
+
+    fn message(&mut self, message: Json<'_>, sink: &mut dyn Sink) -> Content {
+        match &*message.get("role").text() {
+            "user" => {
+                report_lessons(&text_of(message), sink);
+                self.actions.move_on(Outcome::CutOff);
+                sink.emit(Event::Turn(Turn::Open));
+            }
+            "assistant" => self.reply(message, sink),
+            "toolResult" => self.actions.result(message, sink),
+            // The last is a command that the user typed.
+            "system" | "custom" | "branchSummary" | "compactionSummary" | "bashExecution" => {
+                return Content::Noise;
+            }
+            role if message.get("stopReason").exists()
+                || message.get("toolCallId").exists()
+                || role.is_empty() =>
+            {
+                sink.emit(Event::unread_work(&format!("message:{role}")));
+            }
+            role => unknown_record(&format!("message:{role}"), message, sink),
+        }
+        Content::Conversation
+    }
+
+    fn reply(&mut self, message: Json<'_>, sink: &mut dyn Sink) {
+        let (model, error) = (message.get("model").str(), message.get("errorMessage").text());
+        message.get("thinkingLevel").str().iter().for_each(|level| sink.emit(Event::Effort(level)));
+        match model.as_deref() {
+            Some(model) if !error.is_empty() => sink.emit(Event::Requested { model }),
+            model => sink.emit(Event::Reply { model }),
+        }
+        pay(message.get("usage"), sink);
+        self.actions.calls(message, sink);
+        let turn = match &*message.get("stopReason").text() {
+            "stop" => Turn::Completed,
+            "aborted" => Turn::Interrupted,
+            "error" => provider_error(
+                error.split([' ', ':']).next().and_then(|it| it.parse().ok()),
+                &error,
+                None,
+            ),
+            _ => Turn::Open,
+        };
+        sink.emit(Event::Turn(turn));
+    }
+}
+
+/// An id that the caller chose is unique only within its directory, so a hash of that is added.
+fn session_id(header: Json<'_>) -> String {
+    let id = header.get("id").text();
+    match uuid::Uuid::try_parse(&id) {
+        Ok(_) => id.into_owned(),
+        Err(_) => format!("{id}@{:08x}", crate::hash::of(&header.get("cwd").text()) >> 32),
+    }
+}
+
+fn report_lessons(text: &str, sink: &mut dyn Sink) {
+    let tagged = FILE_TAGS.iter().flat_map(|tag| text.split(tag).skip(1));
+    tagged
+        .filter_map(|rest| rest.split_once('"'))
+        .for_each(|(path, _)| lessons::from_file(path, sink));
+    lessons::from_hook(text, sink);
+}

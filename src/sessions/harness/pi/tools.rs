@@ -1,0 +1,78 @@
+//! What each of pi's tools is for, and how its result says that it failed.
+
+use crate::json::Json;
+use crate::sessions::event::{Change, Operation, Outcome, Sink, Text};
+use crate::sessions::harness::tools::{Call, changes, in_powershell};
+use crate::sessions::harness::{ToolMap, open_calls};
+
+/// From the example extension that pi ships.
+pub const DELEGATE: &str = "subagent";
+pub const SCRIPT: &str = "codemode";
+/// A script is an action only if it failed by itself.
+pub const FAILED_SCRIPT: Operation = Operation::Other { fingerprint: 0 };
+
+pub enum Purpose {
+    Action(Operation),
+    /// With the directory that each sub-agent was given.
+    Delegation(Operation, Vec<Option<String>>),
+    Script,
+    Bookkeeping,
+}
+
+impl open_calls::Purpose for Purpose {
+    fn operation(&self) -> Option<&Operation> {
+        match self {
+            Self::Action(operation) | Self::Delegation(operation, _) => Some(operation),
+            Self::Script | Self::Bookkeeping => None,
+        }
+    }
+}
+
+pub fn purpose(call: Call<'_>, mappings: &ToolMap, sink: &mut dyn Sink) -> Purpose {
+    let operation = match call.tool {
+        tool if mappings.contains(tool) => mappings.read(call, sink),
+        SCRIPT => return Purpose::Script,
+        DELEGATE => return Purpose::Delegation(call.other(), directories(call.arguments)),
+        "bash" => Some(call.command(Some("command"), sink)),
+        "powershell" => Some(in_powershell(call.command(Some("command"), sink))),
+        "write" | "edit" => Some(match call.arguments.get("path").text().strip_prefix('@') {
+            Some(path) => Operation::write(path.to_owned(), call.dir.map(str::to_owned))
+                .changing(changes(call.arguments)),
+            None => call.write(Some("path"), sink),
+        }),
+        "read" | "grep" | "find" | "ls" => Some(call.other()),
+        _ => mappings.read(call, sink),
+    };
+    operation.map_or(Purpose::Bookkeeping, Purpose::Action)
+}
+
+fn directories(arguments: Json<'_>) -> Vec<Option<String>> {
+    let tasks = arguments.get("chain").items().chain(arguments.get("tasks").items());
+    tasks.chain([arguments]).map(|task| task.get("cwd").string()).collect()
+}
+
+pub fn with_diff(operation: Operation, details: Json<'_>) -> Operation {
+    operation.changing(Text::of(details.get("patch")).map(Change::Diff))
+}
+
+/// Also returns what was printed. There is no field for an exit status: it is an error's last line.
+pub fn outcome(is_error: bool, text: &str) -> (Outcome, &str) {
+    let text = text.trim_end();
+    let (above, last) = text.rsplit_once('\n').unwrap_or(("", text));
+    let status = last.strip_prefix("Command exited with code ").and_then(|code| code.parse().ok());
+    let is_invalid = text.starts_with("Validation failed for tool")
+        || text.starts_with("Tool ") && text.contains(" not found");
+    let (outcome, printed) = match status {
+        _ if !is_error => (Outcome::SUCCESS, text),
+        Some(code) => (Outcome::Exited(code), above),
+        None if ["Command timed out", "Command aborted", "Operation aborted"]
+            .iter()
+            .any(|it| last.starts_with(it)) =>
+        {
+            (Outcome::CutOff, above)
+        }
+        None if is_invalid => (Outcome::Invalid, ""),
+        None => (Outcome::Failed, text),
+    };
+    (outcome, if printed.trim() == "(no output)" { "" } else { printed })
+}

@@ -1,0 +1,206 @@
+//! A harness's live SQLite database, with one stream for each session.
+
+mod snapshot;
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rusqlite::{CachedStatement, Connection};
+
+use super::{Cursor, Damage, Opening, Progress, Records, Source};
+use crate::hash;
+use crate::json::Index;
+
+pub use snapshot::stamp as database_stamp;
+
+/// So that no transaction stays open for long.
+const SESSIONS_PER_TURN: usize = 256;
+/// The kind of unread material for rows that no query fits.
+const UNKNOWN_SCHEMA: &str = "schema";
+
+/// How to ask a harness's database for its sessions. Nothing else is ever selected.
+pub struct Schema {
+    /// Gives each session's id, oldest first, and a number that changes whenever the session does.
+    pub sessions: Query,
+    /// Each takes a session's id, and gives records as JSON with when they were written, in Unix
+    /// milliseconds.
+    pub records: &'static [Query],
+}
+
+pub struct Query {
+    /// The first that fits the database's tables is used.
+    pub forms: &'static [&'static str],
+    /// Whether nothing is missed if none fits.
+    pub is_optional: bool,
+}
+
+impl Query {
+    /// `None` if no form fits.
+    fn prepare<'a>(
+        &self,
+        database: &'a Connection,
+    ) -> rusqlite::Result<Option<CachedStatement<'a>>> {
+        let mut prepared = self.forms.iter().map(|form| database.prepare_cached(form));
+        prepared.find(|it| !it.as_ref().is_err_and(is_misfit)).transpose()
+    }
+}
+
+/// As opposed to a lock, or to damage.
+fn is_misfit(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code().is_none_or(|code| code == rusqlite::ErrorCode::Unknown)
+}
+
+pub struct Database {
+    path: PathBuf,
+    schema: &'static Schema,
+    /// A hash of each session's id and version, as they were when it was last read.
+    known: HashSet<u64>,
+    latest_only: usize,
+    pass: Option<Pass>,
+}
+
+/// One reading of all that has changed.
+struct Pass {
+    cursor: Cursor,
+    /// Newest first.
+    changed: Vec<String>,
+}
+
+impl Database {
+    pub fn new(path: &Path, schema: &'static Schema) -> Self {
+        Self {
+            path: path.to_owned(),
+            schema,
+            known: HashSet::new(),
+            latest_only: usize::MAX,
+            pass: None,
+        }
+    }
+
+    /// The first of `candidates` whose schema fits.
+    pub fn opening<T: Copy>(
+        path: &Path,
+        candidates: &[(T, &'static Schema)],
+    ) -> io::Result<Opening<(T, &'static Schema)>> {
+        let recognise = |database: &Connection| {
+            for &(harness, schema) in candidates {
+                if schema.sessions.prepare(database)?.is_some() {
+                    return Ok(Opening::Recognised((harness, schema)));
+                }
+            }
+            let has_tables = database.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
+            Ok(if has_tables { Opening::Unrecognised } else { Opening::Empty })
+        };
+        loop {
+            if let Some(opening) = snapshot::read(path, recognise)? {
+                return Ok(opening);
+            }
+        }
+    }
+
+    fn begin_pass(&self, database: &Connection, stamp: u64) -> rusqlite::Result<Pass> {
+        let mut pass = Pass { cursor: Cursor { stamp, position: Vec::new() }, changed: Vec::new() };
+        let mut statement =
+            self.schema.sessions.prepare(database)?.ok_or(rusqlite::Error::InvalidQuery)?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            let id = String::from_utf8_lossy(row.get_ref(0)?.as_bytes()?);
+            let version =
+                hash::chain(row.get::<_, i64>(1).unwrap_or_default().cast_unsigned(), &id);
+            pass.cursor.position.extend(version.to_le_bytes());
+            if !self.known.contains(&version) {
+                pass.changed.push(id.into_owned());
+            }
+        }
+        pass.changed.reverse();
+        pass.changed.truncate(self.latest_only);
+        Ok(pass)
+    }
+
+    /// Returns how many bytes it had.
+    fn session(
+        &self,
+        database: &Connection,
+        id: &str,
+        records: &mut dyn Records,
+    ) -> rusqlite::Result<u64> {
+        let (mut index, mut line, mut bytes, mut modified) = (Index::default(), 0, 0, 0);
+        for query in self.schema.records {
+            let Some(mut statement) = query.prepare(database)? else {
+                if !query.is_optional {
+                    records.unread(UNKNOWN_SCHEMA, line + 1);
+                }
+                continue;
+            };
+            let mut rows = statement.query([id])?;
+            loop {
+                let row = match rows.next() {
+                    Ok(Some(row)) => row,
+                    Ok(None) => break,
+                    // One session's malformed row must not keep the others from being read.
+                    Err(error) if is_misfit(&error) => {
+                        break records.unread("damaged-row", line + 1);
+                    }
+                    Err(error) => return Err(error),
+                };
+                let text = String::from_utf8_lossy(row.get_ref(0)?.as_bytes().unwrap_or_default());
+                (line, bytes) = (line + 1, bytes + text.len() as u64);
+                modified = modified.max(row.get(1).unwrap_or(0));
+                match index.parse(&text) {
+                    Some(record) => records.record(record, line),
+                    None => records.damage(Damage {
+                        kind: "damaged-row",
+                        text: &text,
+                        line,
+                        is_provisional: false,
+                    }),
+                }
+            }
+        }
+        records.end(Timestamp::from_millisecond(modified).unwrap_or_default());
+        Ok(bytes)
+    }
+}
+
+impl Source for Database {
+    fn advance(&mut self, budget: u64, records: &mut dyn Records) -> io::Result<Progress> {
+        let under_way = match self.pass.take() {
+            Some(pass) if pass.changed.is_empty() => return Ok(Progress::Rewritten),
+            under_way => under_way,
+        };
+        let stamp = database_stamp(&self.path)?;
+        self.pass = snapshot::read(&self.path, |database| {
+            let mut pass = under_way.map_or_else(|| self.begin_pass(database, stamp), Ok)?;
+            let (mut sessions, mut bytes) = (0, 0);
+            while sessions < SESSIONS_PER_TURN
+                && bytes < budget
+                && let Some(id) = pass.changed.pop()
+            {
+                if records.begin(&id) {
+                    (sessions, bytes) =
+                        (sessions + 1, bytes + self.session(database, &id, records)?);
+                }
+            }
+            Ok(pass)
+        })?;
+        Ok(match &self.pass {
+            None => Progress::Rewritten,
+            Some(pass) if pass.changed.is_empty() => Progress::AtEnd,
+            Some(_) => Progress::Paused,
+        })
+    }
+
+    fn cursor(&self) -> Cursor {
+        self.pass.as_ref().map(|pass| pass.cursor.clone()).unwrap_or_default()
+    }
+
+    fn skip_to(&mut self, position: &[u8]) {
+        self.known = position.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+    }
+
+    fn skip_all_but_latest(&mut self, streams: usize) {
+        self.latest_only = streams;
+    }
+}
