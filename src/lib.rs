@@ -10,9 +10,9 @@ mod config;
 mod daemon;
 mod exchange;
 mod files;
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 pub mod fuzzing;
-#[cfg(all(test, not(fuzzing)))]
+#[cfg(all(test, not(feature = "fuzzing")))]
 mod fuzzing;
 mod hash;
 mod json;

@@ -8,6 +8,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 
 use crate::platform::process::{Group, Signal};
@@ -15,6 +16,10 @@ use crate::platform::systemd;
 
 /// Output beyond this is read and dropped.
 const MAX_OUTPUT: u64 = 1 << 20;
+const GRACE: Duration = Duration::from_secs(1);
+
+/// Each has a process group of its own, which no signal to us reaches. `None` once we are stopping.
+static RUNNING: Mutex<Option<Vec<Group>>> = Mutex::new(Some(Vec::new()));
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(untagged, expecting = "must be a shell command, or a list of a program and its arguments")]
@@ -41,8 +46,9 @@ impl Program {
         if let Some(dir) = dir {
             command.current_dir(dir);
         }
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let (mut child, _running) = Running::start(
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()),
+        )?;
 
         let (stdin, input) = (child.stdin.take(), input.to_owned());
         // A command is free not to read its input.
@@ -79,6 +85,41 @@ impl Program {
         command.args(arguments);
         Ok(command)
     }
+}
+
+/// Lists a command in [`RUNNING`] until it is dropped.
+struct Running(Group);
+
+impl Running {
+    fn start(command: &mut Command) -> io::Result<(Child, Self)> {
+        let mut running = RUNNING.lock();
+        let groups = running.as_mut().ok_or(io::Error::other("banditd is stopping"))?;
+        let child = command.spawn()?;
+        let group = Group::led_by(&child);
+        groups.push(group);
+        Ok((child, Self(group)))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        RUNNING.lock().iter_mut().for_each(|groups| groups.retain(|group| *group != self.0));
+    }
+}
+
+/// Ends every command that is running, with all that it started, and lets no more start.
+pub fn stop_all() {
+    let groups = RUNNING.lock().take().unwrap_or_default();
+    groups.iter().for_each(|group| group.signal(Signal::TERM));
+    let deadline = Instant::now() + GRACE;
+    while groups.iter().any(|group| group.exists()) && Instant::now() < deadline {
+        std::thread::sleep(GRACE / 100);
+    }
+    groups.iter().for_each(|group| group.signal(Signal::KILL));
+}
+
+pub fn is_stopping() -> bool {
+    RUNNING.lock().is_none()
 }
 
 fn collect(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<String> {

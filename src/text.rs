@@ -7,12 +7,29 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Escapes whatever could move a terminal's cursor, forge a log line or reorder the text.
+/// Whether it could move a terminal's cursor, forge a log line or reorder the text.
+fn is_active(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The same JSON, with the active characters escaped that JSON lets stand.
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    if json.is_ascii() && !json.contains('\u{7f}') {
+        return json.into();
+    }
+    let mut safe = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character > '~' && is_active(character) {
+            true => safe += &format!("\\u{:04x}", u32::from(character)),
+            false => safe.push(character),
+        }
+    }
+    safe.into()
+}
+
+/// Escapes the active characters.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_active = |character: char| {
-        character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     if !text.contains(is_active) {
         return text.into();
     }

@@ -2,7 +2,7 @@
 
     cargo build --release && python3 benches/speed [MEASURE...]
 
-It needs about 4 GB in the temporary folder. Set AGENTSVIEW to that program's path to compare with it,
+It needs about 12 GB in the temporary folder. Set AGENTSVIEW to that program's path to compare with it,
 and EARLIER to that of another build of banditd.
 """
 
@@ -23,6 +23,7 @@ from pathlib import Path
 
 import logs
 import rig
+from history import history
 
 Rows = Iterator[tuple[str, str]]
 MB = 1_000_000
@@ -228,7 +229,7 @@ def many_logs(scratch: Path) -> Rows:
 
 MEASURES: dict[str, Callable[[Path], Rows]] = {
     measure.__name__: measure
-    for measure in (reading, huge, append, database, selecting, launching, backlog, many_logs)
+    for measure in (reading, huge, append, database, selecting, launching, backlog, many_logs, history)
 }
 
 

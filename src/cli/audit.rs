@@ -5,8 +5,7 @@ use std::process::ExitCode;
 use super::output::Output;
 use crate::bounded::Name;
 use crate::config::Places;
-use crate::ledger::audit::coverage::{Audit, Case};
-use crate::ledger::imports::IMPORTED_EPOCH;
+use crate::ledger::audit::coverage::{Audit, Auditor};
 use crate::report;
 use crate::rpc::methods::Since;
 use crate::store::{self, Filter, Store, Transaction};
@@ -40,20 +39,10 @@ pub fn run(scope: &Scope, places: &Places, out: &mut Output) -> anyhow::Result<E
     Ok(if audit.alarms.is_empty() { ExitCode::SUCCESS } else { ALARMED.into() })
 }
 
-pub fn audit(store: &Transaction<'_>, filter: Filter<'_>) -> store::Result<Audit> {
-    let (entries, scores, reflog) =
-        (store.entries(filter)?, store.all_scores()?, store.reflog_findings()?);
-    // Imported records were never read, so they say nothing about the readers.
-    let cases = entries.iter().filter(|entry| entry.epoch != IMPORTED_EPOCH).map(|entry| {
-        let key = entry.record.key();
-        let scores = scores.get(&key).into_iter().flatten();
-        Case {
-            entry,
-            scores: scores.map(|score| (score.judge.as_str(), score.score)).collect(),
-            unaccounted: reflog.get(&key).map(|finding| finding.unaccounted.len()),
-        }
-    });
+fn audit(store: &Transaction<'_>, filter: Filter<'_>) -> store::Result<Audit> {
+    let mut auditor = Auditor::default();
+    store.each_case(filter, |case| auditor.add(&case))?;
     let mut alarms = store.open_alarms()?;
     alarms.retain(|alarm| filter.harness.is_none_or(|harness| harness == alarm.harness));
-    Ok(Audit::of(&cases.collect::<Vec<_>>(), alarms, store.unrecognised_logs()?))
+    Ok(auditor.audit(alarms, store.unrecognised_logs()?))
 }

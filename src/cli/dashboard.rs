@@ -3,16 +3,19 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{audit, lessons};
 use crate::config::{Config, Places};
 use crate::daemon::Queries;
 use crate::files::{self, Backup};
-use crate::ledger::audit::lessons::Yardstick;
+use crate::ledger::audit::coverage::Auditor;
+use crate::ledger::audit::lessons::{Case, Study, Yardstick};
 use crate::policy::Bandit;
-use crate::report::dashboard::{self, Facts};
+use crate::report::dashboard::{self, Facts, History};
 use crate::store::{self, Filter, Store, Transaction};
+
+const CHARTED: SignedDuration = SignedDuration::from_hours(365 * 24);
+const REPORTED: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,26 +39,26 @@ pub fn run(
 }
 
 fn facts(store: &Transaction<'_>, config: &Config) -> store::Result<Facts> {
-    let names = config.names();
+    let (names, now) = (config.names(), Timestamp::now());
+    let latest = store.active_span([Timestamp::UNIX_EPOCH, now])?.map_or(now, |[_, last]| last);
+    let mut history = History::new(store.active_span([latest - CHARTED, latest])?);
+    let (mut auditor, mut study) = (Auditor::default(), Study::default());
+    store.each_pick(&Bandit::Harness, |at, arm| {
+        history.add_pick(at, names.arm(&Bandit::Harness, arm).into())
+    })?;
+    store.each_case(Filter::default(), |case| {
+        auditor.add(&case);
+        Case::of(&case.entry, names, Yardstick::Grade).into_iter().for_each(|case| study.add(case));
+        history.add_session(case, names);
+    })?;
     Ok(Facts {
         names: names.clone(),
-        entries: store.entries(Filter::default())?,
-        posteriors: Queries { store, config, now: Timestamp::now() }.bandits()?,
-        picks: store.picks(&Bandit::Harness, names)?,
+        counts: store.counts()?.into_values().sum(),
+        history,
+        posteriors: Queries { store, config, now }.bandits()?,
         milestones: store.milestones()?,
-        scores: store.all_scores()?,
-        report: super::report::gather(
-            store,
-            config,
-            Timestamp::now() - jiff::SignedDuration::from_hours(7 * 24),
-            Timestamp::now(),
-        )?,
-        audit: audit::audit(store, Filter::default())?,
-        lessons: lessons::effects(
-            store,
-            names,
-            config.lesson_catalog().as_ref(),
-            Yardstick::Grade,
-        )?,
+        report: super::report::gather(store, config, now - REPORTED, now)?,
+        audit: auditor.audit(store.open_alarms()?, store.unrecognised_logs()?),
+        lessons: super::lessons::effects(study, store, names, config.lesson_catalog().as_ref())?,
     })
 }

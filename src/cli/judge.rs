@@ -4,6 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
 use super::output::Output;
 use super::remote::{self, Target};
 use crate::bounded::{Fraction, Name};
@@ -58,6 +61,13 @@ fn ask(target: Target, places: &Places) -> anyhow::Result<methods::Judge> {
     })?;
     // A request costs money, so first see that its answer has somewhere to go.
     super::remote::connect(places)?;
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    std::thread::spawn(move || {
+        for signal in signals.forever() {
+            crate::program::stop_all();
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
     let question = question(&target, &config, places)?;
     let score = Judge::new(settings, &places.store)
         .and_then(|judge| judge.ask(&question))

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::output::Output;
 use crate::config::{Config, Places};
-use crate::ledger::audit::lessons::{Case, LessonEffects, Yardstick};
+use crate::ledger::audit::lessons::{Case, LessonEffects, Study, Yardstick};
 use crate::lessons::Catalog;
 use crate::lessons::check::Check;
 use crate::policy::{Bandit, Evidence, Names};
@@ -40,10 +40,14 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
             let yardstick =
                 if arguments.outcomes { Yardstick::Value { ended_by } } else { Yardstick::Grade };
             let store = Store::open_to_read(&places.store)?;
-            out.present(
-                &store.read(|store| effects(store, names, catalog.as_ref(), yardstick))?,
-                report::lessons::effects,
-            )
+            let found = store.read(|store| {
+                let mut study = Study::default();
+                store.each_entry(Filter::default(), |entry| {
+                    Case::of(&entry, names, yardstick).into_iter().for_each(|case| study.add(case))
+                })?;
+                effects(study, store, names, catalog.as_ref())
+            })?;
+            out.present(&found, report::lessons::effects)
         }
         Some(Action::Check) => {
             let catalog = catalog.context("no lesson folder is configured: set lessons.folders")?;
@@ -55,16 +59,13 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
 
 /// Without a catalog, no lesson is missing.
 pub fn effects(
+    study: Study,
     store: &Transaction<'_>,
     names: &Names,
     catalog: Option<&Catalog>,
-    yardstick: Yardstick,
 ) -> store::Result<LessonEffects> {
-    let entries = store.entries(Filter::default())?;
-    let cases: Vec<_> =
-        entries.iter().filter_map(|entry| Case::of(entry, names, yardstick)).collect();
     let is_missing = |name: &str| catalog.is_some_and(|catalog| !catalog.files.contains_key(name));
-    Ok(LessonEffects::of(&cases, &arms(store, names)?, is_missing))
+    Ok(study.effects(arms(store, names)?, is_missing))
 }
 
 fn arms(store: &Transaction<'_>, names: &Names) -> store::Result<BTreeSet<String>> {

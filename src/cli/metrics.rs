@@ -5,12 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use bstr::ByteSlice;
 
 use super::output::Output;
 use crate::config::{Config, Places};
 use crate::daemon::Queries;
 use crate::files::{self, Backup};
 
+use crate::report::health::Part;
 use crate::report::metrics::{self, Stored};
 use crate::store::{self, Store, Transaction};
 
@@ -21,19 +23,26 @@ pub struct Arguments {
     output: Option<PathBuf>,
 }
 
+/// A failure is published before it is reported, since a collector would go on showing the old file.
 pub fn run(arguments: &Arguments, mut places: Places, out: &mut Output) -> anyhow::Result<()> {
-    let config = Config::load(&places)?;
-    let backlog = super::discover::status(&mut places).ok().flatten().map(|status| status.backlog);
-    let store = Store::open_if_present(&places.store)?;
-    let stored = store.map(|store| store.read(|store| stored(store, &config))).transpose()?;
-    let gauges = metrics::gauges(backlog, stored.as_ref());
+    let status = super::discover::status(&mut places).ok().flatten();
+    let (backlog, of_daemon) = status.map(|status| (status.backlog, status.health)).unzip();
+    let read = || {
+        let (config, store) = (Config::load(&places)?, Store::open_if_present(&places.store)?);
+        anyhow::Ok(store.map(|store| store.read(|store| stored(store, &config))).transpose()?)
+    };
+    let (stored, health) = (read(), super::health::assess(of_daemon, &places));
+    let unreadable = stored.as_ref().err().filter(|_| !health.problems.contains_key(&Part::Config));
+    let health = health.with(Part::Store, unreadable.map(ToString::to_string));
+    let gauges = metrics::gauges(backlog, &health, stored.as_ref().ok().and_then(Option::as_ref));
     let text = if out.wants_json { serde_json::to_string(&gauges.samples)? } else { gauges.text() };
     match &arguments.output {
         Some(path) => {
-            publish(path, &text).with_context(|| format!("cannot write {}", path.display()))
+            publish(path, &text).with_context(|| format!("cannot write {}", path.display()))?
         }
-        None => out.json_text(&text),
+        None => out.json_text(&text)?,
     }
+    stored.map(drop)
 }
 
 fn stored(store: &Transaction<'_>, config: &Config) -> store::Result<Stored> {
@@ -51,7 +60,13 @@ fn stored(store: &Transaction<'_>, config: &Config) -> store::Result<Stored> {
 /// A collector runs as another user, so anyone may read a new file. An old one keeps its mode.
 fn publish(path: &Path, text: &str) -> anyhow::Result<()> {
     let old = files::content(path)?;
-    files::replace(path, old.as_deref(), text, Backup::Skip)?;
+    if let Err(error) = files::replace(path, old.as_deref(), text, Backup::Skip) {
+        // On a full disk, no metrics are better than those of a healthy past.
+        if old.is_some_and(|old| old.contains_str("banditd_up")) {
+            let _ = fs::remove_file(path);
+        }
+        return Err(error);
+    }
     if old.is_none() {
         fs::set_permissions(path, Permissions::from_mode(0o644))?;
     }

@@ -8,6 +8,7 @@ mod discover;
 mod doctor;
 mod export;
 mod grade;
+mod health;
 mod hook;
 mod import;
 mod judge;
@@ -158,7 +159,11 @@ enum Command {
     /// Watch a bandit learn, go blind and recover, on generated logs in a scratch folder
     Demo(demo::Arguments),
     /// Check that the daemon answers
-    Ping(methods::Ping),
+    Ping {
+        /// Also fail if it is unhealthy
+        #[arg(long)]
+        health: bool,
+    },
     /// Check the installation, and say how to mend each problem
     Doctor,
     /// Install or remove the systemd user service
@@ -211,6 +216,7 @@ impl Command {
                 | Self::Override { .. }
                 | Self::Regrade(_)
                 | Self::Report(_)
+                | Self::Sessions(_)
                 | Self::Show { .. }
                 | Self::Verify
         )
@@ -257,12 +263,12 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Disable(arm) => remote::call(&methods::Disable(arm), places, out),
         Command::Enable(arm) => remote::call(&methods::Enable(arm), places, out),
         Command::Sessions(request) => query::sessions(request, places, out),
-        Command::Status(request) => query::run(&request, places, out),
+        Command::Status(_) => query::status(places, out),
         Command::Sync(request) => {
             progress::during("waiting for the daemon", || remote::call(&request, places, out))
         }
         Command::Fix(request) => remote::call(&request, places, out),
-        Command::Ping(request) => remote::call(&request, places, out),
+        Command::Ping { health } => return health::ping(health, places, out),
         Command::Judge(arguments) => judge::run(arguments, places, out),
         Command::Override { target, request } => {
             let remote::Target { log, session } = show::completed(target, places);

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::report::Screen;
-use crate::text::printable;
+use crate::text::{printable, printable_json};
 
 pub struct Output {
     pub wants_json: bool,
@@ -68,9 +68,14 @@ impl Output {
         self.json_text(&serde_json::to_string(value)?)
     }
 
+    /// One item of an array, after its bracket or comma.
+    pub fn json_item(&mut self, before: &str, value: &impl Serialize) -> anyhow::Result<()> {
+        checked(write!(self.stream, "{before}{}", printable_json(&serde_json::to_string(value)?)))
+    }
+
     /// For JSON that is already laid out.
     pub fn json_text(&mut self, text: &str) -> anyhow::Result<()> {
-        checked(writeln!(self.stream, "{}", text.trim_end()))
+        checked(writeln!(self.stream, "{}", printable_json(text.trim_end())))
     }
 
     pub fn flush(&mut self) -> anyhow::Result<()> {

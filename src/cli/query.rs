@@ -7,12 +7,15 @@ use super::remote::connect;
 use super::views::View;
 use crate::config::{Config, Places};
 use crate::daemon::Queries;
+use crate::ledger::overview::Counts;
 use crate::policy::Evidence;
 use crate::rpc::methods::{Alarms, Arms, Method, Sessions, Status};
 use crate::store::Store;
 
 /// How many sessions a person is shown, unless they ask for more.
 const SESSIONS_SHOWN: u32 = 20;
+
+const MOST_THROUGH_THE_SOCKET: u64 = 2000;
 
 pub trait Query: Method<Reply: View> {
     fn answer(&self, queries: &Queries<'_>) -> anyhow::Result<Self::Reply>;
@@ -48,7 +51,39 @@ pub fn run(query: &impl Query, places: &Places, out: &mut Output) -> anyhow::Res
     out.present(&ask(query, places)?, View::show)
 }
 
+pub fn status(places: &Places, out: &mut Output) -> anyhow::Result<()> {
+    let mut status = ask(&Status {}, places)?;
+    status.health = super::health::assess(status.started.map(|_| status.health.clone()), places);
+    out.present(&status, View::show)
+}
+
+/// Straight from the store and one at a time, since there may be a year of them.
+fn print_all(
+    query: &Sessions,
+    config: &Config,
+    store: &Store,
+    out: &mut Output,
+) -> anyhow::Result<()> {
+    let (mut before, mut printed) = ("[", Ok(()));
+    store.read(|store| {
+        Queries { store, config, now: Timestamp::now() }.each_session(query, |session| {
+            if printed.is_ok() {
+                printed = out.json_item(std::mem::replace(&mut before, ","), &session);
+            }
+        })
+    })?;
+    printed.and_then(|()| out.json_text(if before == "[" { "[]" } else { "]" }))
+}
+
 pub fn sessions(mut query: Sessions, places: &Places, out: &mut Output) -> anyhow::Result<()> {
+    if out.wants_json
+        && query.limit.is_none()
+        && let (Ok(config), Ok(store)) = (Config::load(places), Store::open_to_read(&places.store))
+        && store.read(|store| store.counts())?.values().map(Counts::all).sum::<u64>()
+            > MOST_THROUGH_THE_SOCKET
+    {
+        return print_all(&query, &config, &store, out);
+    }
     let is_capped = !out.wants_json && query.limit.is_none() && query.since.is_none();
     query.limit = query.limit.or(is_capped.then_some(SESSIONS_SHOWN));
     let entries = ask(&query, places)?;

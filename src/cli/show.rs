@@ -22,7 +22,7 @@ pub fn run(target: &Target, places: &Places, out: &mut Output) -> anyhow::Result
     let (entry, scores, reflog) = store.read(|store| {
         let entry = find(store, target)?;
         let key = entry.record.key();
-        anyhow::Ok((entry, store.scores_of(&key)?, store.reflog_findings()?.remove(&key)))
+        anyhow::Ok((entry, store.scores_of(&key)?, store.reflog_finding(&key)?))
     })?;
     let config = Config::load(places)?;
     if out.wants_json {

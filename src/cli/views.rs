@@ -17,6 +17,7 @@ pub trait View {
 impl View for Pong {
     fn show(&self, screen: &mut Screen) {
         screen.line(format!("banditd {}", self.version));
+        self.health.show(screen);
     }
 }
 

@@ -45,7 +45,7 @@ impl<'a> Commit<'a> {
             }
             _ => None,
         };
-        let stored = self.store.stored(key, log)?;
+        let stored = self.store.stored(key, log, self.rules.now)?;
         self.apply(ledger::decide(&stored, happening, self.rules))
     }
 
@@ -83,7 +83,7 @@ impl<'a> Commit<'a> {
                 self.apply(alarms::check_holds(
                     &latest,
                     &store.alarms()?,
-                    store.counts_from()?,
+                    store.counts_from(rules.now)?,
                     rules,
                 ))?;
             }
@@ -124,6 +124,7 @@ impl<'a> Commit<'a> {
 
     pub fn follow_clock(&mut self, jump: SignedDuration, to: Timestamp) -> Result<()> {
         self.effects.reloads_availability = true;
+        self.store.rewind_selections(self.rules.ledger.selection_expiry, self.rules.now)?;
         let latest = self.store.availability_changed_at()?;
         self.apply(availability::follow_clock(latest, jump, to, self.rules.now))
     }

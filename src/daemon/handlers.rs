@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use tokio::sync::{broadcast, oneshot};
+use tokio::sync::{Semaphore, broadcast, oneshot};
 
 use super::messages::{Answer, Message};
 use super::queries::Queries;
@@ -19,7 +19,7 @@ use crate::policy::{Bandit, Observation, Posterior, Slot};
 use crate::report::status::Overview;
 use crate::rpc::methods::*;
 use crate::rpc::{Error, Handler, Stamped, parse_params};
-use crate::store::Durability::{Derived, Synced};
+use crate::store::Durability::Synced;
 
 type Reply<M> = Result<<M as Method>::Reply, Error>;
 type Raw = Result<Box<RawValue>, Error>;
@@ -27,6 +27,8 @@ type Raw = Result<Box<RawValue>, Error>;
 pub struct Methods {
     pub state: Arc<State>,
     pub outcome_syncs: mpsc::Sender<Answer<()>>,
+    /// Writers take turns here, or those that wait for a locked store would hold every thread.
+    pub writers: Semaphore,
 }
 
 impl Handler for Methods {
@@ -38,26 +40,26 @@ impl Handler for Methods {
                 request => raw(select(&self.state, request)),
             },
             Arms::NAME => self.blocking(params, arms).await,
-            Reward::NAME => self.blocking(params, reward).await,
+            Reward::NAME => self.writing(params, reward).await,
             Sessions::NAME => self.blocking(params, sessions).await,
-            Disable::NAME => self.blocking(params, disable).await,
-            Enable::NAME => self.blocking(params, enable).await,
-            Import::NAME => self.blocking(params, import).await,
-            Fix::NAME => self.blocking(params, fix).await,
+            Disable::NAME => self.writing(params, disable).await,
+            Enable::NAME => self.writing(params, enable).await,
+            Import::NAME => self.writing(params, import).await,
+            Fix::NAME => self.writing(params, fix).await,
             Status::NAME => self.blocking(params, status).await,
             Alarms::NAME => {
                 self.at_once(params, |state, Alarms {}| Ok(state.alarms.lock().clone()))
             }
-            Dismiss::NAME => self.blocking(params, dismiss).await,
+            Dismiss::NAME => self.writing(params, dismiss).await,
             Judge::NAME => self.through_ingest(params, Message::Judge).await,
             Override::NAME => self.through_ingest(params, Message::Override).await,
             Outcome::NAME if params.get("key").is_some_and(|key| !key.is_null()) => {
-                self.blocking(params, outcome_of_reward).await
+                self.writing(params, outcome_of_reward).await
             }
             Outcome::NAME => self.through_ingest(params, Message::Outcome).await,
             Ended::NAME => self.at_once(params, ended),
             Finish::NAME if params.get("failure").is_some_and(|failure| !failure.is_null()) => {
-                self.blocking(params, fail).await
+                self.writing(params, fail).await
             }
             Finish::NAME => self.through_ingest(params, Message::Finish).await,
             Sync::NAME => {
@@ -80,7 +82,7 @@ fn raw(reply: Result<impl serde::Serialize, Error>) -> Raw {
     to_raw_value(&reply?).map_err(Error::internal)
 }
 
-/// The three places where a method can run.
+/// The places where a method can run.
 impl Methods {
     fn at_once<M: Method>(&self, params: Value, method: fn(&State, M) -> Reply<M>) -> Raw {
         raw(method(&self.state, parse_params(params)?))
@@ -92,6 +94,16 @@ impl Methods {
         method: fn(&State, M) -> Reply<M>,
     ) -> Raw {
         self.off_thread(parse_params(params)?, method).await
+    }
+
+    async fn writing<M: Method + Send + 'static>(
+        &self,
+        params: Value,
+        method: fn(&State, M) -> Reply<M>,
+    ) -> Raw {
+        let request = parse_params(params)?;
+        let _turn = self.writers.acquire().await.map_err(Error::internal)?;
+        self.off_thread(request, method).await
     }
 
     async fn off_thread<M: Method + Send + 'static>(
@@ -125,7 +137,11 @@ fn query<T, E: From<rusqlite::Error>>(
 }
 
 fn ping(state: &State, Ping {}: Ping) -> Reply<Ping> {
-    Ok(Pong { version: env!("CARGO_PKG_VERSION").to_owned(), store: state.store_path.clone() })
+    Ok(Pong {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        store: state.store_path.clone(),
+        health: state.health(),
+    })
 }
 
 fn reward(state: &State, Reward { bandit, arm, reward, context, key }: Reward) -> Reply<Reward> {
@@ -195,8 +211,7 @@ fn arms(state: &State, request: Arms) -> Reply<Arms> {
     if !state.selections.is_empty()
         || state.read(|store| store.has_overdue_selection(expiry, now))?
     {
-        // On a full disk, counts of picks that lag are better than no answer.
-        let _ = state.write(Derived, |commit| commit.expire_selections());
+        state.try_write(|commit| commit.expire_selections());
     }
     // A copy, so that `select` does not wait for the intervals.
     let evidence = state.evidence.lock().get(&request.bandit).clone();
@@ -208,12 +223,19 @@ fn sessions(state: &State, request: Sessions) -> Reply<Sessions> {
 }
 
 fn status(state: &State, Status {}: Status) -> Reply<Status> {
-    let Progress { watchers, backlog, unreadable } = state.progress.lock().clone();
-    if !state.config().policy.accounts.is_empty() {
-        state.try_flush_selections();
+    let Progress { watchers, backlog, unreadable, .. } = state.progress.lock().clone();
+    if !state.config().policy.accounts.is_empty() && !state.selections.is_empty() {
+        state.try_write(|_| Ok(()));
     }
     let stored = query(state, |queries| queries.status())?;
-    Ok(Overview { started: Some(state.started), watchers, backlog, unreadable, ..stored })
+    Ok(Overview {
+        started: Some(state.started),
+        health: state.health(),
+        watchers,
+        backlog,
+        unreadable,
+        ..stored
+    })
 }
 
 fn disable(state: &State, Disable(switch): Disable) -> Reply<Disable> {

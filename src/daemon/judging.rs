@@ -61,6 +61,9 @@ impl Worker<'_> {
             }
             Err(failure) => Err(failure),
         };
+        if crate::program::is_stopping() {
+            return Ok(TICK);
+        }
         self.state.write(Durability::Synced, |commit| match answer {
             Ok(score) => succeed(commit, &job, score),
             Err(failure) => self.fail(commit, &job, &failure),

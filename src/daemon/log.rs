@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use jiff::Timestamp;
@@ -13,9 +14,12 @@ use tracing_subscriber::layer::{self, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::config::{self, LogFormat};
+use crate::platform::files::write_within;
 use crate::platform::systemd;
 use crate::rpc::Stamped;
-use crate::text::{clock, printable};
+use crate::text::{clock, printable, printable_json};
+
+const STDERR_TIMEOUT: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub struct Log(Arc<Mutex<Target>>);
@@ -25,6 +29,8 @@ struct Target {
     file: Option<File>,
     /// journald adds the time itself, and reads a priority prefix.
     stderr_is_journald: bool,
+    /// Lines that standard error has not taken, since it last took one.
+    dropped: u64,
 }
 
 impl Log {
@@ -43,7 +49,7 @@ impl Log {
 
     pub fn notice(&self, stamped: &Stamped) {
         let level = if stamped.notice.is_warning() { Level::WARN } else { Level::INFO };
-        self.0.lock().write(stamped.time, level, &stamped.notice.to_string(), || json!(stamped));
+        self.0.lock().write(stamped.time, level, &stamped.notice.to_string(), &|| json!(stamped));
     }
 }
 
@@ -57,16 +63,15 @@ impl Target {
             open().with_context(|| format!("cannot open the log file {}", path.0.display()))
         });
         let stderr_is_journald = systemd::stderr_is_journal();
-        Ok(Self { format: settings.format, file: file.transpose()?, stderr_is_journald })
+        Ok(Self {
+            format: settings.format,
+            file: file.transpose()?,
+            stderr_is_journald,
+            dropped: 0,
+        })
     }
 
-    fn write(
-        &mut self,
-        time: Timestamp,
-        level: Level,
-        message: &str,
-        fields: impl FnOnce() -> Value,
-    ) {
+    fn write(&mut self, time: Timestamp, level: Level, message: &str, fields: &dyn Fn() -> Value) {
         let (name, label, priority) = match level {
             Level::ERROR => ("error", "error    ", 3),
             Level::WARN => ("warning", "warning  ", 4),
@@ -82,7 +87,8 @@ impl Target {
                 let mut object = fields();
                 object["level"] = name.into();
                 object["message"] = message.into();
-                (object.to_string(), format!("{object}\n"))
+                let bare = printable_json(&object.to_string()).into_owned();
+                (bare.clone(), bare + "\n")
             }
         };
         // A log that cannot be written must not stop the grading.
@@ -90,7 +96,13 @@ impl Target {
             let _ = file.write_all(timed.as_bytes());
         }
         let line = if self.stderr_is_journald { format!("<{priority}>{bare}\n") } else { timed };
-        let _ = std::io::stderr().write_all(line.as_bytes());
+        let timeout = if self.dropped == 0 { STDERR_TIMEOUT } else { Duration::ZERO };
+        if write_within(std::io::stderr(), line.as_bytes(), timeout).is_err() {
+            self.dropped += 1;
+        } else if let dropped @ 1.. = std::mem::take(&mut self.dropped) {
+            let message = format!("nothing read standard error, which lacks {dropped} lines");
+            self.write(time, Level::WARN, &message, &|| json!({ "time": time }));
+        }
     }
 }
 
@@ -105,6 +117,6 @@ impl<S: tracing::Subscriber> layer::Layer<S> for Log {
             message += &format!("{value:?}");
         });
         let time = Timestamp::now();
-        self.0.lock().write(time, *event.metadata().level(), &message, || json!({ "time": time }));
+        self.0.lock().write(time, *event.metadata().level(), &message, &|| json!({ "time": time }));
     }
 }

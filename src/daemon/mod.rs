@@ -1,6 +1,7 @@
 //! Wiring and lifecycle. One thread serves the socket, one keeps the ledger in step with the
 //! logs, one finds outcomes, one asks the judge, one does upkeep, and one waits for signals.
 
+mod clock;
 mod commit;
 mod handlers;
 mod ingest;
@@ -25,6 +26,8 @@ use anyhow::anyhow;
 use jiff::Timestamp;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
+
+use tokio::sync::Semaphore;
 
 use crate::config::Places;
 use crate::platform::{process, systemd};
@@ -51,11 +54,11 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     let config = options.load_config(places)?;
     let log = Log::install(&config.log)?;
     let is_checked = Store::is_checked_at_start(&places.store);
-    let store = Store::open(&places.store, Timestamp::now())?;
+    let mut store = Store::open(&places.store, Timestamp::now())?;
     let reader = Store::open_to_read(&places.store)?;
-    let (socket, listener) = Socket::open(&places.socket)?;
+    let (mut socket, listener) = Socket::open(&places.socket)?;
     if let Some(address) = listener.local_addr()?.as_pathname()
-        && let Err(error) = store.leave_address(&std::path::absolute(address)?)
+        && let Err(error) = store.leave_address(std::path::absolute(address)?)
     {
         tracing::warn!("cannot note the socket's path beside the store: {error}");
     }
@@ -90,13 +93,18 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
         .max_blocking_threads(BLOCKING_THREADS)
         .enable_all()
         .build()?;
+    let methods = Methods {
+        state: state.clone(),
+        outcome_syncs,
+        writers: Semaphore::new(BLOCKING_THREADS / 2),
+    };
     runtime.block_on(async {
-        let listener = tokio::net::UnixListener::from_std(listener)?;
         tokio::select! {
-            _ = ended => std::io::Result::Ok(()),
-            never = crate::rpc::serve(listener, Arc::new(Methods { state: state.clone(), outcome_syncs })) => never,
+            _ = ended => Ok(()),
+            failed = socket.serve(listener, Arc::new(methods)) => failed,
         }
     })?;
+    crate::program::stop_all();
     systemd::notify_stopping();
     tracing::info!("stopping");
     ingest.join().map_err(|_| anyhow!("the ingest thread failed"))??;

@@ -1,10 +1,11 @@
 //! The thread that looks for sessions' lines in their repositories. It holds no lock while it reads.
 
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
+use super::clock::SteadyClock;
 use super::commit::Commit;
 use super::messages::Answer;
 use super::state::State;
@@ -23,10 +24,12 @@ const BATCH: usize = 16;
 /// Runs for as long as the process does. Each of `syncs` is answered once all that is due was tried.
 pub fn run(state: &State, syncs: &mpsc::Receiver<Answer<()>>) {
     crate::platform::process::lower_thread_priority();
-    let mut was_failing = false;
+    // An outcome is final, so a wrong clock must not bring its deadline forward.
+    let (mut was_failing, mut clock) = (false, SteadyClock::new(Instant::now(), Timestamp::now()));
     loop {
         let waiting = Vec::from_iter(syncs.recv_timeout(TICK).into_iter().chain(syncs.try_iter()));
-        let result = pass(state, if waiting.is_empty() { RETRY } else { Duration::ZERO });
+        let now = clock.read(Instant::now(), Timestamp::now());
+        let result = pass(state, now, if waiting.is_empty() { RETRY } else { Duration::ZERO });
         if let (Err(error), false) = (&result, was_failing) {
             tracing::error!("the store failed, and outcomes wait for it: {error}");
         }
@@ -36,8 +39,8 @@ pub fn run(state: &State, syncs: &mpsc::Receiver<Answer<()>>) {
     }
 }
 
-fn pass(state: &State, retry: Duration) -> store::Result<()> {
-    let (settings, now) = (state.config().ledger.outcome, Timestamp::now());
+fn pass(state: &State, now: Timestamp, retry: Duration) -> store::Result<()> {
+    let settings = state.config().ledger.outcome;
     let (mut tracker, tried_before) =
         (Tracker::new(settings, now, None), now.checked_sub(retry).unwrap_or(now));
     loop {
@@ -92,6 +95,6 @@ fn check_signs(commit: &mut Commit<'_>) -> store::Result<()> {
     let (store, rules) = (commit.store, commit.rules);
     [Sign::Explained, Sign::Known].into_iter().try_for_each(|sign| {
         let trials = store.outcome_trials(sign, rules.ledger.outcome, rules.now)?;
-        commit.apply(check(sign, &trials, &store.alarms()?, store.counts_from()?, rules))
+        commit.apply(check(sign, &trials, &store.alarms()?, store.counts_from(rules.now)?, rules))
     })
 }

@@ -133,6 +133,15 @@ impl Queries<'_> {
     }
 
     pub fn sessions(&self, request: &Sessions) -> Result<Vec<ListedSession>, Error> {
+        let mut sessions = Vec::new();
+        self.each_session(request, |session| sessions.push(session)).map(|()| sessions)
+    }
+
+    pub fn each_session(
+        &self,
+        request: &Sessions,
+        mut visit: impl FnMut(ListedSession),
+    ) -> Result<(), Error> {
         let Sessions { harness, arm, status, since, limit } = request;
         let arm = arm.as_ref().map(|arm| self.config.names().arm(&Bandit::Harness, arm));
         harness.as_deref().map(|harness| self.require_harness(harness)).transpose()?;
@@ -144,8 +153,9 @@ impl Queries<'_> {
             since,
             limit: *limit,
         };
-        let entries = self.store.entries(filter)?.into_iter();
-        Ok(entries.map(|entry| ListedSession::of(entry, self.config.names())).collect())
+        Ok(self
+            .store
+            .each_entry(filter, |entry| visit(ListedSession::of(entry, self.config.names())))?)
     }
 
     /// Without what only a running daemon knows.
@@ -155,6 +165,7 @@ impl Queries<'_> {
         Ok(Overview {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             started: None,
+            health: Default::default(),
             watchers: Vec::new(),
             backlog: 0,
             counts: counts_by_harness.values().copied().sum(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard, RwLock};
@@ -19,12 +20,18 @@ use crate::platform::systemd::Watchdog;
 use crate::policy::accounts::Running;
 use crate::policy::availability::Availability;
 use crate::policy::{Evidence, LearnFrom, Snapshot};
+use crate::report::health::{Health, Part};
 use crate::report::status::Watched;
 use crate::rpc::{Notice, Stamped};
 use crate::store::{self, Durability, Store, Transaction};
+use crate::text::count;
 
 /// A subscriber that falls further behind than this is told how many events it missed.
 const NOTICE_BACKLOG: usize = 1024;
+/// Longer than any thread waits to try again, so that a small write does not hide a failing large one.
+const RETRY_AFTER: Duration = Duration::from_secs(2);
+
+const SHORT_WAIT: Duration = Duration::from_millis(100);
 
 pub struct State {
     store: Mutex<Store>,
@@ -40,6 +47,8 @@ pub struct State {
     pub running: Mutex<Running>,
     config: RwLock<Arc<Config>>,
     pub progress: Mutex<Progress>,
+    /// Why the latest write failed, and when. It is a copy, so that `ping` never waits for the store.
+    store_failure: Mutex<Option<(String, Instant)>>,
     pub log: Log,
     pub notices: broadcast::Sender<Arc<Stamped>>,
     pub mailbox: mpsc::Sender<Message>,
@@ -59,6 +68,10 @@ pub struct Progress {
     pub watchers: Vec<Watched>,
     pub backlog: usize,
     pub unreadable: BTreeMap<String, String>,
+    /// Why its latest pass failed.
+    pub failure: Option<String>,
+    /// Why the configuration was last refused.
+    pub bad_config: Option<String>,
 }
 
 /// What memory needs of a transaction. It is read before the commit, so that nothing can fail in between.
@@ -89,6 +102,7 @@ impl State {
             alarms: Mutex::default(),
             availability: Mutex::default(),
             progress: Mutex::default(),
+            store_failure: Mutex::default(),
             running: Mutex::default(),
             log,
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
@@ -108,7 +122,37 @@ impl State {
 
     pub fn close(&self) -> store::Result<()> {
         self.flush_selections(Durability::Synced)?;
-        self.store.lock().checkpoint()
+        self.check_store()?;
+        self.store.lock().checkpoint().map(drop)
+    }
+
+    /// Sees that the store is in its place and, a while after a failure, whether it works again.
+    pub fn check_store(&self) -> store::Result<()> {
+        let failed = self.store_failure.lock().as_ref().map(|(_, at)| at.elapsed());
+        if failed.is_some_and(|since| since > RETRY_AFTER) {
+            return self.write(Durability::Derived, |commit| commit.store.try_writing());
+        }
+        let mut store = self.store.lock();
+        let placed = store.keep_in_place(|| self.reader.lock());
+        *self.store_failure.lock() = store.failure();
+        placed
+    }
+
+    pub fn health(&self) -> Health {
+        let progress = self.progress.lock();
+        let failure =
+            self.store_failure.lock().clone().map(|(cause, _)| cause).or(progress.failure.clone());
+        let unreadable = progress.unreadable.first_key_value().map(|(path, cause)| {
+            format!(
+                "cannot read {}, such as {path}: {cause}",
+                count(progress.unreadable.len() as u64, "path")
+            )
+        });
+        Health::default()
+            .with(Part::Config, progress.bad_config.clone())
+            .with(Part::Store, failure.map(|cause| format!("the store takes no writes: {cause}")))
+            .with_disk(&self.store_path, Store::lacks_room(self.store_path.as_ref()))
+            .with(Part::Logs, unreadable)
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -156,10 +200,11 @@ impl State {
         if self.selections.is_empty() { Ok(()) } else { self.write(durability, |_| Ok(())) }
     }
 
-    /// For an answer that is better with them, but must not wait. Upkeep reports a failure.
-    pub fn try_flush_selections(&self) {
-        if !self.store.is_locked() {
-            let _ = self.flush_selections(Durability::Derived);
+    /// For an answer that is better after `work`, but must not wait for another program or fail with it.
+    pub fn try_write(&self, work: impl FnOnce(&mut Commit<'_>) -> store::Result<()>) {
+        if let Some(mut store) = self.store.try_lock_for(SHORT_WAIT).filter(|store| store.is_free())
+        {
+            let _ = self.commit(&mut store, &self.config(), Durability::Derived, work);
         }
     }
 
@@ -171,12 +216,17 @@ impl State {
         work: impl FnOnce(&mut Commit<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         let now = Timestamp::now();
-        let (value, saved, reloaded, effects) = store.write(durability, |store| {
-            let mut commit = Commit::new(store, config, now);
-            let saved = self.selections.save(&mut commit)?;
-            let value = work(&mut commit)?;
-            Ok::<_, E>((value, saved, Reloaded::of(&commit)?, commit.effects))
-        })?;
+        let placed = store.keep_in_place(|| self.reader.lock()).map_err(E::from);
+        let written = placed.and_then(|()| {
+            store.write(durability, |store| {
+                let mut commit = Commit::new(store, config, now);
+                let saved = self.selections.save(&mut commit)?;
+                let value = work(&mut commit)?;
+                Ok::<_, E>((value, saved, Reloaded::of(&commit)?, commit.effects))
+            })
+        });
+        *self.store_failure.lock() = store.failure();
+        let (value, saved, reloaded, effects) = written?;
         self.selections.forget(saved);
         self.update_memory(reloaded, &effects, config);
         effects.events.into_iter().for_each(|event| self.announce(event, config, now));

@@ -1,4 +1,4 @@
-//! The thread that stores waiting selections, and notices when the clock is set back.
+//! The thread that stores waiting selections, keeps the store in its place, and notices when the clock is set back.
 
 use std::time::{Duration, Instant};
 
@@ -21,14 +21,14 @@ pub fn run(state: &State) {
         let jump = elapsed - now.1.duration_since(before.1);
         let outcome = if jump < SMALLEST_JUMP {
             before = now;
-            state.flush_selections(Durability::Derived)
+            state.check_store().and_then(|()| state.flush_selections(Durability::Derived))
         } else {
             let to = before.1.saturating_sub(jump).unwrap_or(now.1);
             let followed = state.write(Durability::Derived, |commit| commit.follow_clock(jump, to));
             followed.inspect(|()| before = now)
         };
         if let (Err(error), false) = (&outcome, was_failing) {
-            tracing::error!("the store failed, and selections wait for it: {error}");
+            tracing::error!("the store failed, and writes wait for it: {error}");
         }
         was_failing = outcome.is_err();
     }

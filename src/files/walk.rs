@@ -62,19 +62,22 @@ pub fn walk(root: &Path, wanted: impl Fn(&Path, bool) -> bool, visit: impl FnMut
     std::iter::from_fn(|| walk.next(&wanted)).for_each(visit);
 }
 
-/// A [`walk`] that can be put down and taken up again. It keeps one folder open, and spends one
-/// `stat` on a wanted entry and none on any other.
+/// A [`walk`] that can be put down and taken up again. It spends one `stat` on a wanted entry and
+/// none on any other, and goes depth first, so that a folder of many folders needs no list of them.
 pub struct Walk {
     root: Option<PathBuf>,
-    listing: Option<(PathBuf, ReadDir)>,
+    listings: Vec<(PathBuf, ReadDir)>,
+    /// The folder that was just reported, and any that were too deep to open then.
     unlisted: Vec<PathBuf>,
-    entered: HashSet<(u64, u64)>,
+    entered: HashSet<u64>,
 }
+
+const MOST_OPEN_FOLDERS: usize = 16;
 
 impl Walk {
     pub fn new(root: &Path) -> Self {
         let root = Some(root.to_owned());
-        Self { root, listing: None, unlisted: Vec::new(), entered: HashSet::new() }
+        Self { root, listings: Vec::new(), unlisted: Vec::new(), entered: HashSet::new() }
     }
 
     pub fn next(&mut self, wanted: impl Fn(&Path, bool) -> bool) -> Option<Found> {
@@ -82,16 +85,13 @@ impl Walk {
             return self.meet(root.metadata(), root);
         }
         loop {
-            let found = match self.listing.take() {
-                Some((folder, mut entries)) => match entries.next() {
-                    Some(Ok(entry)) => {
-                        self.listing = Some((folder, entries));
-                        self.examine(&entry, &wanted)
-                    }
-                    Some(Err(error)) => failure(folder, error),
-                    None => None,
+            let has_room = self.listings.len() < MOST_OPEN_FOLDERS;
+            let found = match self.unlisted.pop_if(|_| has_room) {
+                Some(folder) => self.list(folder),
+                None => match self.listings.last_mut()?.1.next() {
+                    Some(Ok(entry)) => self.examine(&entry, &wanted),
+                    end => self.listings.pop().and_then(|(folder, _)| failure(folder, end?.err()?)),
                 },
-                None => self.unlisted.pop().map(|folder| self.list(folder))?,
             };
             if found.is_some() {
                 return found;
@@ -101,7 +101,7 @@ impl Walk {
 
     fn list(&mut self, folder: PathBuf) -> Option<Found> {
         match fs::read_dir(&folder) {
-            Ok(entries) => self.listing = Some((folder, entries)),
+            Ok(entries) => self.listings.push((folder, entries)),
             Err(error) => return failure(folder, error),
         }
         None
@@ -123,7 +123,10 @@ impl Walk {
         match metadata {
             Err(error) => failure(path, error),
             Ok(file) if file.is_file() => Some(Found::File(path, Stamp::of(&file))),
-            Ok(folder) if folder.is_dir() && self.entered.insert((folder.dev(), folder.ino())) => {
+            Ok(folder)
+                if folder.is_dir()
+                    && self.entered.insert(folder.dev().reverse_bits() ^ folder.ino()) =>
+            {
                 self.unlisted.push(path.clone());
                 Some(Found::Folder(path, Stamp::of(&folder)))
             }

@@ -1,16 +1,17 @@
 //! The two HTTP back ends: OpenAI's chat completions, and Anthropic's messages.
 
-use std::net::IpAddr;
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use ureq::http::{StatusCode, Uri};
-use ureq::tls::TlsConfig;
 
 use super::{Failure, Question, Retry};
+use crate::text::starts;
 
+const MAX_TOKENS: &str = "max_tokens";
+const MAX_COMPLETION_TOKENS: &str = "max_completion_tokens";
 const LONGEST_REPLY: u64 = 1 << 20;
 const LONGEST_WAIT: Duration = Duration::from_hours(24);
 
@@ -20,6 +21,7 @@ pub struct Api {
     pub endpoint: Uri,
     pub model: String,
     pub max_tokens: u32,
+    pub ca_file: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,9 +54,10 @@ impl Dialect {
         };
         let refused = choice["message"]["refusal"].as_str().is_some_and(|why| !why.is_empty());
         match (if refused { Some("refusal") } else { stop.as_str() }, content) {
-            (Some("length" | "max_tokens"), _) => {
+            (Some("length" | "model_length" | "max_tokens"), _) => {
                 Err(Failure::permanent("the reply was cut off; raise `max_tokens`"))
             }
+            (Some("error"), _) => Err(Failure::passing("the reply ended in an error")),
             (Some(stop), _) if !matches!(stop, "stop" | "eos" | "end_turn" | "stop_sequence") => {
                 Err(Failure::permanent(format!("the reply ended in {stop}")))
             }
@@ -62,7 +65,6 @@ impl Dialect {
             (_, Value::Array(blocks)) => {
                 Ok(blocks.iter().filter_map(|block| block["text"].as_str()).collect())
             }
-            // Gateways report an upstream failure with status 200.
             _ => Err(Failure::passing(format!("the reply holds no message: {reply}"))),
         }
     }
@@ -71,11 +73,15 @@ impl Dialect {
 impl Api {
     /// No temperature is set, since reasoning models reject one.
     pub fn body(&self, question: &Question) -> Value {
+        self.body_with(question, self.limit_field())
+    }
+
+    fn body_with(&self, question: &Question, limit_field: &str) -> Value {
         let user = json!({ "role": "user", "content": question.transcript });
         match self.dialect {
             Dialect::OpenAi => json!({
                 "model": self.model,
-                "max_completion_tokens": self.max_tokens,
+                limit_field: self.max_tokens,
                 "messages": [{ "role": "system", "content": question.instructions }, user],
             }),
             Dialect::Anthropic => json!({
@@ -93,7 +99,26 @@ impl Api {
         key: Option<&str>,
         timeout: Duration,
     ) -> Result<String, Failure> {
-        let mut request = self.agent(timeout).post(&self.endpoint).content_type("application/json");
+        let usual = self.limit_field();
+        let other = if usual == MAX_TOKENS { MAX_COMPLETION_TOKENS } else { MAX_TOKENS };
+        // A gateway's address does not tell which name the model behind it takes.
+        let is_misnamed = |cause: &str| {
+            self.dialect == Dialect::OpenAi
+                && starts(cause, &["HTTP 400", "HTTP 422"])
+                && cause.contains(usual)
+        };
+        match self.send(&self.body_with(question, usual), key, timeout) {
+            Err(failure) if is_misnamed(&failure.cause) => {
+                self.send(&self.body_with(question, other), key, timeout)
+            }
+            answer => answer,
+        }
+    }
+
+    fn send(&self, body: &Value, key: Option<&str>, timeout: Duration) -> Result<String, Failure> {
+        let mut request = super::connection::agent(self, timeout)?
+            .post(&self.endpoint)
+            .content_type("application/json");
         if self.dialect == Dialect::Anthropic {
             request = request.header("anthropic-version", "2023-06-01");
         }
@@ -104,8 +129,7 @@ impl Api {
             (Dialect::Anthropic, Some(key)) => request.header("x-api-key", key),
             (_, None) => request,
         };
-        let (head, body) =
-            request.send(self.body(question).to_string()).map_err(Failure::passing)?.into_parts();
+        let (head, body) = request.send(body.to_string()).map_err(Failure::passing)?.into_parts();
         let body = body.into_with_config().limit(LONGEST_REPLY).lossy_utf8(true).read_to_string();
         if !head.status.is_success() {
             let wait = head.headers.get("retry-after").and_then(|wait| wait.to_str().ok());
@@ -115,37 +139,37 @@ impl Api {
         let body = body.map_err(Failure::passing)?;
         let reply = serde_json::from_str(&body)
             .map_err(|_| Failure::passing(format!("the reply is not JSON: {body}")))?;
-        self.dialect.text(&reply)
+        error_within(&reply).map_or_else(|| self.dialect.text(&reply), Err)
     }
 
-    fn agent(&self, timeout: Duration) -> ureq::Agent {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
-        let crypto = Arc::new(rustls::crypto::ring::default_provider());
-        let config = ureq::Agent::config_builder()
-            .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())
-            .user_agent(concat!("banditd/", env!("CARGO_PKG_VERSION")))
-            .timeout_global(Some(timeout))
-            .http_status_as_error(false)
-            // A redirect would take the key and the transcript to a place nobody configured.
-            .max_redirects(0);
-        if self.is_local() { config.proxy(None) } else { config }.build().into()
-    }
-
-    fn is_local(&self) -> bool {
-        let host = self.endpoint.host().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    /// OpenAI's newer models take only the one name, Mistral only the other, and Ollama ignores the first.
+    fn limit_field(&self) -> &'static str {
+        let host = self.endpoint.host().unwrap_or_default();
+        let is_openais = [".openai.com", ".azure.com"].iter().any(|domain| host.ends_with(domain));
+        if is_openais { MAX_COMPLETION_TOKENS } else { MAX_TOKENS }
     }
 }
 
+/// OpenRouter answers 200 once a model has begun, and puts a later error in the body.
+fn error_within(reply: &Value) -> Option<Failure> {
+    let error =
+        [&reply["error"], &reply["choices"][0]["error"]].into_iter().find(|it| it.is_object())?;
+    let status =
+        error["code"].as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
+    Some(rejection(status.unwrap_or(StatusCode::BAD_GATEWAY), None, &error.to_string()))
+}
+
 fn rejection(status: StatusCode, wait: Option<Duration>, body: &str) -> Failure {
-    // Both providers answer 429 when the money has run out, which waiting does not mend.
+    // OpenAI and Anthropic answer 429 when the money has run out, which waiting does not mend.
     let unpaid = ["insufficient_quota", "credit_balance_exhausted", "spend_limit_reached"];
+    let is_unpaid = status == 402 || unpaid.iter().any(|code| body.contains(code));
     let retry = match status.as_u16() {
-        429 if unpaid.iter().any(|code| body.contains(code)) => Retry::Never,
+        _ if is_unpaid => Retry::Never,
         408 | 409 | 429 | 500.. => wait.map_or(Retry::Later, Retry::After),
         _ => Retry::Never,
     };
-    Failure { cause: format!("HTTP {}: {body}", status.as_u16()), retry }
+    let hint = if is_unpaid { " (the credit is spent)" } else { "" };
+    Failure { cause: format!("HTTP {}{hint}: {body}", status.as_u16()), retry }
 }
 
 /// The header holds seconds or a date.

@@ -2,6 +2,7 @@
 
 mod api;
 mod backend;
+mod connection;
 mod digest;
 mod prompt;
 mod redact;
@@ -11,6 +12,7 @@ mod settings;
 use std::time::Duration;
 
 pub use backend::Judge;
+pub use connection::network_variables;
 pub use prompt::Question;
 pub use settings::Settings;
 

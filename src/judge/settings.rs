@@ -90,6 +90,7 @@ struct Table {
     command: Option<Program>,
     key_env: Option<Name>,
     key_file: Option<UserPath>,
+    ca_file: Option<UserPath>,
     max_tokens: Option<NonZeroU32>,
     digest_bytes: Option<usize>,
     timeout: Option<Span>,
@@ -146,6 +147,7 @@ impl Table {
             endpoint: endpoint(url, dialect.path())?,
             model: model.0.clone(),
             max_tokens: self.max_tokens.map_or(2048, u32::from),
+            ca_file: self.ca_file.clone().map(|file| file.0),
         }))
     }
 }

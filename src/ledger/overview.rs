@@ -13,6 +13,12 @@ pub struct Counts {
     pub counted: u64,
 }
 
+impl Counts {
+    pub fn all(&self) -> u64 {
+        self.live + self.graded + self.held + self.excluded
+    }
+}
+
 impl std::iter::Sum for Counts {
     fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
         counts.fold(Self::default(), |a, b| Self {

@@ -14,12 +14,16 @@ use crate::text::count;
 
 /// Evidence is drawn from this many of the newest sessions.
 pub const WINDOW: usize = 300;
+/// A session is not compared if more than this many others ended while it ran.
+pub const LONGEST_WINDOW: usize = 1200;
 /// The seconds before a session whose commits show how often people commit.
 pub const LOOK_BACK: i64 = 6 * 3600;
 
 /// The commits since some second, and every session that can have made one of them.
 pub struct Window {
     pub from: i64,
+    /// Only the newest sessions are evidence for an alarm.
+    pub has_newest: bool,
     /// Oldest first.
     pub sessions: Vec<Session>,
     pub commits: Vec<ReflogCommit>,
@@ -56,7 +60,7 @@ pub fn check(
     let mut decision = Decision::of(window.compared().map(|(at, session)| {
         Write::ReflogFinding(session.entry.record.key(), accounts.each[at].finding.clone())
     }));
-    let findings = epochs.iter().filter_map(|(harness, epoch)| {
+    let findings = epochs.iter().filter(|_| window.has_newest).filter_map(|(harness, epoch)| {
         let dismissed = alarms.dismissed_at(harness, AlarmKind::Reflog);
         Some((
             harness.as_str(),

@@ -4,7 +4,7 @@ mod outcomes;
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::audit::gaps::WIDE_GAP;
 use super::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
@@ -105,7 +105,10 @@ impl<'a> Deciding<'a> {
     }
 
     fn ended_before_the_store(&self, ended: Timestamp) -> bool {
-        self.stored.counts_from.is_some_and(|start| ended < start)
+        // While the clock stands before the store's creation, true history lies in its future.
+        let is_ahead = ended < self.stored.created
+            && ended.duration_since(self.rules.now) > SignedDuration::from_mins(1);
+        self.stored.counts_from.is_some_and(|start| ended < start || is_ahead)
     }
 
     fn list_as_live(&mut self, assessment: Assessment) {
@@ -157,7 +160,9 @@ impl<'a> Deciding<'a> {
         record.effort = record.effort.clone().or_else(|| {
             selections::picked_effort(&record, &said.selected, &self.rules.policy.names)
         });
-        let is_backfilled = record.ended.max(assessment.modified) < self.stored.created;
+        let is_clock_behind = self.rules.now < self.stored.created;
+        let is_backfilled =
+            record.ended.max(assessment.modified) < self.stored.created && !is_clock_behind;
         let lessons: BTreeSet<String> =
             record.raw_lessons.into_iter().chain(said.lessons).collect();
         record.raw_lessons = lessons.into_iter().collect();

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{Access, FlockOperation, OFlags, access, fcntl_lock};
 use rustix::io::Errno;
 
@@ -39,6 +41,12 @@ pub fn is_link_loop(error: &io::Error) -> bool {
     error.raw_os_error() == Some(Errno::LOOP.raw_os_error())
 }
 
+/// A folder must let its entries be looked at too.
+pub fn is_readable(path: &Path) -> bool {
+    access(path, if path.is_dir() { Access::READ_OK | Access::EXEC_OK } else { Access::READ_OK })
+        .is_ok()
+}
+
 pub fn is_writable(path: &Path) -> bool {
     access(path, Access::WRITE_OK).is_ok()
 }
@@ -50,4 +58,30 @@ pub fn is_executable(path: &Path) -> bool {
 /// How many folders all of this user's programs may watch.
 pub fn watch_limit() -> Option<usize> {
     fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").ok()?.trim().parse().ok()
+}
+
+/// How much this user may still write on the file system of `path`.
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    let disk = rustix::fs::statvfs(path).ok().filter(|disk| disk.f_blocks > 0)?;
+    let blocks = if super::process::user_id() == 0 { disk.f_bfree } else { disk.f_bavail };
+    Some(blocks.saturating_mul(disk.f_frsize))
+}
+
+/// Writes to a pipe, a socket or a terminal, but gives up if it takes nothing for `timeout`.
+pub fn write_within(stream: impl AsFd, bytes: &[u8], timeout: Duration) -> io::Result<()> {
+    let timeout = timeout.try_into().map_err(io::Error::other)?;
+    let mut rest = bytes;
+    while !rest.is_empty() {
+        if poll(&mut [PollFd::new(&stream, PollFlags::OUT)], Some(&timeout))? == 0 {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+        // A pipe that is ready has room for this much.
+        rest = &rest[rustix::io::write(&stream, &rest[..rest.len().min(4096)])?..];
+    }
+    Ok(())
+}
+
+/// A path to a file that has no name.
+pub fn path_to(file: &File) -> std::path::PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }

@@ -34,6 +34,10 @@ impl Group {
         Self(Pid::from_child(child))
     }
 
+    pub fn exists(self) -> bool {
+        rustix::process::test_kill_process_group(self.0).is_ok()
+    }
+
     pub fn signal(self, signal: Signal) {
         // It fails only if the group is gone already.
         let _ = rustix::process::kill_process_group(self.0, signal);

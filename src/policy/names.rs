@@ -54,6 +54,13 @@ impl Names {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Aliases(BTreeMap<String, String>);
 
+impl Aliases {
+    /// Those that rename none of `models`.
+    pub fn unused(&self, models: &BTreeSet<String>) -> impl Iterator<Item = &String> {
+        self.0.keys().filter(|from| !models.contains(*from))
+    }
+}
+
 impl TryFrom<BTreeMap<String, Name>> for Aliases {
     type Error = String;
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::arms::ArmSummary;
+use super::health::{Health, Part};
 use crate::ledger::epochs::Epoch;
 use crate::ledger::overview::Counts;
 use crate::ledger::{Alarm, AlarmKind, Status};
@@ -24,9 +25,9 @@ pub struct Stored {
 }
 
 /// `backlog` is `None` if no daemon answers, and `stored` where there is no store.
-pub fn gauges(backlog: Option<usize>, stored: Option<&Stored>) -> Gauges {
+pub fn gauges(backlog: Option<usize>, health: &Health, stored: Option<&Stored>) -> Gauges {
     let mut gauges = Gauges::default();
-    gauges.daemon(backlog);
+    gauges.daemon(backlog, health);
     if let Some(stored) = stored {
         gauges.sessions(stored);
         gauges.trust(stored);
@@ -47,7 +48,16 @@ impl Gauges {
         self.lines.join("\n") + "\n"
     }
 
-    fn daemon(&mut self, backlog: Option<usize>) {
+    fn daemon(&mut self, backlog: Option<usize>, health: &Health) {
+        self.add(
+            "healthy",
+            "Whether it is keeping what it sees and is told.",
+            [],
+            [([], u8::from(health.ok))],
+        );
+        let failing =
+            Part::ALL.map(|part| ([part.name()], u8::from(health.problems.contains_key(&part))));
+        self.add("failing", "Whether this part makes it unhealthy.", ["part"], failing);
         self.add("up", "Whether the daemon answers.", [], [([], u8::from(backlog.is_some()))]);
         let backlog = backlog.map(|backlog| ([], backlog));
         self.add("backlog", "Files and sessions that wait to be read or graded.", [], backlog);

@@ -40,20 +40,16 @@ impl Comparison {
         let changed = current.as_ref().is_some_and(differs);
         Self { harness: key.harness, session: key.session, changed, stored, current }
     }
-}
 
-pub fn show(comparisons: &[Comparison], screen: &mut Screen) {
-    show_changes(comparisons, screen);
-    show_summary(comparisons, screen);
-}
-
-fn show_changes(comparisons: &[Comparison], screen: &mut Screen) {
-    for comparison in comparisons.iter().filter(|comparison| comparison.changed) {
-        let (stored, Some(current)) = (&comparison.stored, &comparison.current) else { continue };
+    /// Nothing, unless it has changed.
+    pub fn show(&self, screen: &mut Screen) {
+        let (stored, Some(current), true) = (&self.stored, &self.current, self.changed) else {
+            return;
+        };
         let [before, after] = [stored, current].map(|reading| {
             reading.grade.map_or(reading.status.to_string(), |grade| format!("{grade:.2}"))
         });
-        screen.line(format!("{} {}: {before} -> {after}", comparison.harness, comparison.session));
+        screen.line(format!("{} {}: {before} -> {after}", self.harness, self.session));
         let [before, after] = [stored, current].map(|reading| json!(reading.signals));
         for (signal, was) in
             before.as_object().into_iter().flatten().filter(|&(key, was)| *was != after[key])
@@ -64,35 +60,52 @@ fn show_changes(comparisons: &[Comparison], screen: &mut Screen) {
     }
 }
 
-fn show_summary(comparisons: &[Comparison], screen: &mut Screen) {
-    let mut by_harness: BTreeMap<&str, Vec<(&Comparison, &Reading)>> = BTreeMap::new();
-    for comparison in comparisons {
-        by_harness
-            .entry(&comparison.harness)
-            .or_default()
-            .extend(comparison.current.iter().map(|now| (comparison, now)));
-    }
-    let mean = |grades: Vec<f64>| match grades.len() {
-        0 => "-".to_owned(),
-        graded => format!("{:.2}", grades.iter().sum::<f64>() / graded as f64),
-    };
-    let mut table =
-        Table::new(&["HARNESS", ">SESSIONS", ">CHANGED", ">MEAN BEFORE", ">MEAN AFTER"]);
-    for (harness, pairs) in by_harness {
-        table.row([
-            harness.to_owned(),
-            pairs.len().to_string(),
-            pairs.iter().filter(|(comparison, _)| comparison.changed).count().to_string(),
-            mean(pairs.iter().filter_map(|(comparison, _)| comparison.stored.grade).collect()),
-            mean(pairs.iter().filter_map(|(_, now)| now.grade).collect()),
-        ]);
-    }
-    table.show(screen);
-    match comparisons.iter().filter(|comparison| comparison.current.is_none()).count() {
-        0 => {}
-        gone => {
-            screen.line(format!("{} left out, for want of a log", count(gone as u64, "session")));
+#[derive(Default)]
+pub struct Summary {
+    by_harness: BTreeMap<String, Sums>,
+    gone: u64,
+}
+
+#[derive(Default)]
+struct Sums {
+    sessions: u64,
+    changed: u64,
+    /// The number and the sum of the grades, before and after.
+    grades: [(f64, f64); 2],
+}
+
+impl Summary {
+    pub fn add(&mut self, comparison: &Comparison) {
+        let sums = self.by_harness.entry(comparison.harness.clone()).or_default();
+        let Some(current) = &comparison.current else { return self.gone += 1 };
+        sums.sessions += 1;
+        sums.changed += u64::from(comparison.changed);
+        for ((count, sum), grade) in
+            sums.grades.iter_mut().zip([comparison.stored.grade, current.grade])
+        {
+            grade.into_iter().for_each(|grade| (*count, *sum) = (*count + 1.0, *sum + grade));
         }
     }
-    screen.line("No stored grade or posterior was changed.");
+
+    pub fn show(&self, screen: &mut Screen) {
+        let mut table =
+            Table::new(&["HARNESS", ">SESSIONS", ">CHANGED", ">MEAN BEFORE", ">MEAN AFTER"]);
+        for (harness, sums) in &self.by_harness {
+            let [before, after] = sums.grades.map(|(count, sum)| {
+                if count == 0.0 { "-".to_owned() } else { format!("{:.2}", sum / count) }
+            });
+            table.row([
+                harness.clone(),
+                sums.sessions.to_string(),
+                sums.changed.to_string(),
+                before,
+                after,
+            ]);
+        }
+        table.show(screen);
+        if self.gone > 0 {
+            screen.line(format!("{} left out, for want of a log", count(self.gone, "session")));
+        }
+        screen.line("No stored grade or posterior was changed.");
+    }
 }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Screen;
+use super::health::Health;
 use super::table::Table;
 use crate::ledger::Alarm;
 use crate::ledger::overview::{Counts, JudgeStatus};
@@ -24,6 +25,8 @@ pub struct Overview {
     pub version: String,
     /// Null when a command read the store because no daemon is running.
     pub started: Option<Timestamp>,
+    #[serde(default)]
+    pub health: Health,
     pub watchers: Vec<Watched>,
     /// Files and sessions that wait to be read or graded.
     pub backlog: usize,
@@ -88,6 +91,7 @@ pub fn overview(overview: &Overview, home: Option<&Path>, screen: &mut Screen) {
         }
         None => "The daemon is not running.".to_owned(),
     });
+    overview.health.show(screen);
     alarms(&overview.alarms, screen);
     for note in notes(overview, screen.now) {
         screen.paragraph(0, &note, AnsiColor::Yellow.on_default());

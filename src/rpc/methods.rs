@@ -30,14 +30,14 @@ macro_rules! methods {
             type Reply = $reply;
         })*
 
-        #[cfg(any(test, fuzzing))]
+        #[cfg(any(test, feature = "fuzzing"))]
         pub const PARAMETER_CHECKS: &[fn(&serde_json::Value)] =
             &[$(check_parameters::<$params>),*];
     };
 }
 
 /// Parameters that are accepted mean the same when a client sends them on.
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, feature = "fuzzing"))]
 fn check_parameters<M: Method>(params: &serde_json::Value) {
     let resend = |params| super::parse_params::<M>(params).map(|read| serde_json::json!(read));
     match resend(params.clone()) {
@@ -104,6 +104,8 @@ pub enum Imported {
 pub struct Pong {
     pub version: String,
     pub store: String,
+    #[serde(default)]
+    pub health: crate::report::health::Health,
 }
 
 #[derive(Args, Clone, Serialize, Deserialize)]

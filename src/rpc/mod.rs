@@ -10,7 +10,7 @@ mod selecting;
 mod server;
 
 pub use client::Client;
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, feature = "fuzzing"))]
 pub use envelope::Request;
 pub use envelope::{Error, parse_params};
 pub use notice::{Notice, Stamped};

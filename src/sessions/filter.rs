@@ -12,8 +12,8 @@ use crate::sessions::event::Mode;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Filter {
-    only_dirs: Vec<UserPath>,
-    skip_dirs: Vec<UserPath>,
+    pub only_dirs: Vec<UserPath>,
+    pub skip_dirs: Vec<UserPath>,
     mode: Option<Mode>,
     finished_only: bool,
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::assembly::{self, Assembly};
 use super::reading::{self, Readers, Reading, Scope};
@@ -86,6 +87,15 @@ impl SessionReader {
         // Among equal copies the first is kept, and it should be one that still exists.
         parts.sort_by_cached_key(|part| (!part.path.exists(), part.path.clone()));
         assembly::assemble(parts, |part, inheritance| self.read_again(part, inheritance))
+    }
+
+    /// The same streams as they read now, without those that are gone.
+    pub fn read_anew(&self, parts: &[Part]) -> Vec<Part> {
+        let read = |part: &Part| {
+            let scope = Scope { stream: Some(part.stream.clone()), ..Scope::default() };
+            self.read_whole(&part.path, &scope).map(|(parts, _)| parts).unwrap_or_default()
+        };
+        parts.par_iter().filter(|part| !part.is_link()).flat_map_iter(read).collect()
     }
 
     /// Whether a file is of a harness that banditd reads, going by its first lines.

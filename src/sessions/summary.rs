@@ -34,6 +34,14 @@ impl Part {
         self.identity.parent.is_none()
     }
 
+    /// Whether one session's parts include its main thread and every sub-agent that it started.
+    pub fn are_whole(parts: &[Self]) -> bool {
+        let threads: HashSet<_> =
+            parts.iter().filter(|part| !part.is_link()).map(|part| &part.identity.thread).collect();
+        let started: u64 = parts.iter().map(|part| part.summary.delegated.count).sum();
+        parts.iter().any(Self::is_main) && started < threads.len() as u64
+    }
+
     pub fn is_link(&self) -> bool {
         self.identity.segment == Identity::LINK
     }

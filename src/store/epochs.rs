@@ -52,7 +52,19 @@ impl Transaction<'_> {
     }
 
     pub(super) fn count_from_no_later_than(&self, time: Timestamp) -> Result<()> {
-        self.execute("UPDATE store SET created = ?1 WHERE created > ?1", [time.as_microsecond()])
+        let sql = "UPDATE store SET clock_set_back = iif(?1 < created, min(?1, coalesce(clock_set_back, ?1)), NULL)";
+        self.execute(sql, [time.as_microsecond()])
+    }
+
+    /// When the store was created, by the clock as it goes `now`.
+    pub(super) fn history_line(&self, now: Timestamp) -> Result<Timestamp> {
+        let sql =
+            "SELECT iif(?1 < created, min(?1, coalesce(clock_set_back, ?1)), created) FROM store";
+        self.one(sql, [now.as_microsecond()], |row| time(row, 0))
+    }
+
+    pub fn try_writing(&self) -> Result<()> {
+        self.execute("UPDATE store SET trial_writes = trial_writes + 1", [])
     }
 
     pub(super) fn set_backfill(&self, backfill: bool) -> Result<()> {
@@ -60,7 +72,8 @@ impl Transaction<'_> {
     }
 
     /// Sessions that ended before this are history. `None` if the store was told to backfill.
-    pub fn counts_from(&self) -> Result<Option<Timestamp>> {
-        self.optional("SELECT created FROM store WHERE NOT backfill", [], |row| time(row, 0))
+    pub fn counts_from(&self, now: Timestamp) -> Result<Option<Timestamp>> {
+        let backfills: bool = self.one("SELECT backfill FROM store", [], |row| row.get(0))?;
+        (!backfills).then(|| self.history_line(now)).transpose()
     }
 }

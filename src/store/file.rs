@@ -11,6 +11,8 @@ use super::{Result, Store};
 /// A larger store would delay the start, so it is checked once the daemon is running.
 const CHECKED_AT_START: u64 = 16 << 20;
 
+const LEAST_ROOM: u64 = 256 << 10;
+
 impl Store {
     /// Whether opening the store for writing checks every page of it.
     pub fn is_checked_at_start(path: &Path) -> bool {
@@ -32,6 +34,24 @@ impl Store {
         Self::open_as_it_is(path)?.0.back_up(target)
     }
 
+    /// Under the store's name with `ending`, and a number if that is taken.
+    pub(super) fn back_up_beside(&self, path: &Path, ending: &str) -> anyhow::Result<PathBuf> {
+        let numbered = (1..).map(|number: u32| format!("{ending}.{number}"));
+        let mut names =
+            [ending.to_owned()].into_iter().chain(numbered).map(|it| path.with_added_extension(it));
+        let free = names
+            .find(|name| name.symlink_metadata().is_err())
+            .context("no name is free for a backup")?;
+        self.back_up(&free).map(|()| free)
+    }
+
+    /// Whether the disk under the store at `path` is too full for a few more sessions.
+    pub fn lacks_room(path: &Path) -> bool {
+        path.ancestors()
+            .find_map(crate::platform::files::free_bytes)
+            .is_some_and(|free| free < LEAST_ROOM)
+    }
+
     /// Writes a consistent copy, whole or not at all, and never over another file.
     pub(super) fn back_up(&self, target: &Path) -> anyhow::Result<()> {
         let copy = || {
@@ -51,8 +71,11 @@ impl Store {
     }
 
     /// Moves the write-ahead log into the main file, so that the file alone is the whole store.
-    pub fn checkpoint(&self) -> Result<()> {
-        self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))
+    /// Returns false if a reader was in the way, or the file is no longer ours.
+    pub fn checkpoint(&self) -> Result<bool> {
+        let is_done = |row: &rusqlite::Row<'_>| Ok(!row.get::<_, bool>(0)?);
+        Ok(self.refusal.is_none()
+            && self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], is_done)?)
     }
 }
 

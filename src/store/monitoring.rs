@@ -1,13 +1,15 @@
-//! What only the dashboard and the metrics ask for.
+//! What only the audit, the dashboard, `doctor` and the metrics ask for.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::sql::time;
-use super::{Result, Transaction};
+use super::sessions::{ENTRY, entry};
+use super::sql::{json, time};
+use super::{Filter, Result, Transaction};
+use crate::ledger::audit::coverage::Case;
 use crate::ledger::overview::{Milestone, MilestoneKind};
-use crate::policy::{Bandit, Names};
+use crate::policy::Bandit;
 
 impl Transaction<'_> {
     /// Oldest first.
@@ -23,24 +25,60 @@ impl Transaction<'_> {
         )
     }
 
-    /// The picks of the selections that are still kept, under canonical names.
-    pub fn picks(&self, bandit: &Bandit, names: &Names) -> Result<Vec<(Timestamp, String)>> {
-        self.all(
-            "SELECT at, pick.value ->> 0 FROM selections, json_each(picks) AS pick WHERE bandit = ?",
-            [bandit],
-            |row| Ok((time(row, 0)?, names.arm(bandit, row.get_ref(1)?.as_str()?).into())),
-        )
+    /// Visits the picks of the selections that are still kept, as they were spelled.
+    pub fn each_pick(&self, bandit: &Bandit, mut visit: impl FnMut(Timestamp, &str)) -> Result<()> {
+        let sql = "SELECT at, pick.value ->> 0 FROM selections, json_each(picks) AS pick WHERE bandit = ?";
+        self.all(sql, [bandit], |row| {
+            visit(time(row, 0)?, row.get_ref(1)?.as_str()?);
+            Ok(())
+        })
+    }
+
+    /// The first and the last time within `range` of a session's end, a pick, an alarm or a fix.
+    pub fn active_span(&self, range: [Timestamp; 2]) -> Result<Option<[Timestamp; 2]>> {
+        let sql = "SELECT min(at), max(at) FROM (
+                SELECT ended AS at FROM sessions UNION ALL SELECT at FROM selections WHERE bandit = ?3
+                UNION ALL SELECT opened FROM alarms UNION ALL SELECT opened FROM epochs WHERE epoch > 1)
+            WHERE at BETWEEN ?1 AND ?2 HAVING count(*) > 0";
+        let [from, to] = range.map(Timestamp::as_microsecond);
+        self.optional(sql, (from, to, Bandit::Harness), |row| Ok([time(row, 0)?, time(row, 1)?]))
+    }
+
+    /// Every arm of the harness bandit that has run or was picked, as it was spelled.
+    pub fn raw_arms(&self) -> Result<Vec<String>> {
+        let sql = "SELECT harness || ':' || model FROM sessions WHERE model IS NOT NULL
+            UNION SELECT arm FROM totals WHERE bandit = ?1 UNION SELECT arm FROM pick_counts WHERE bandit = ?1
+            UNION SELECT arm FROM imported_totals JOIN imports ON id = import WHERE bandit = ?1";
+        self.all(sql, [Bandit::Harness], |row| row.get(0))
     }
 
     /// The share of each harness's ended sessions, in its present epoch, with no unread work.
     pub fn coverage(&self) -> Result<BTreeMap<String, f64>> {
         self.all(
-            "SELECT harness, avg(status != 'held' OR grade IS NOT NULL) FROM sessions
-             WHERE status != 'live' AND epoch =
-                 (SELECT coalesce(max(epoch), 1) FROM epochs WHERE harness = sessions.harness)
+            "SELECT harness, total(sessions * (status != 'held' OR has_grade)) / sum(sessions)
+             FROM session_counts AS counts WHERE sessions > 0 AND status != 'live'
+                 AND epoch = (SELECT coalesce(max(epoch), 1) FROM epochs WHERE harness = counts.harness)
              GROUP BY harness",
             [],
             |row| row.try_into(),
+        )
+    }
+
+    /// Visits sessions with their second opinions, newest first.
+    pub fn each_case(&self, filter: Filter<'_>, mut visit: impl FnMut(Case)) -> Result<()> {
+        let sql = format!(
+            "SELECT {ENTRY}, json_array_length(finding, '$.unaccounted'),
+                 (SELECT json_group_object(judge, score) FROM scores WHERE scores.session = sessions.id)
+             FROM sessions INDEXED BY sessions_by_end LEFT JOIN reflog_sessions AS reflog ON reflog.session = id
+             WHERE harness = coalesce(?, harness) AND ended >= ? ORDER BY ended DESC, id DESC"
+        );
+        self.all(
+            &sql,
+            (filter.harness, filter.since.map_or(i64::MIN, Timestamp::as_microsecond)),
+            |row| {
+                visit(Case { entry: entry(row)?, unaccounted: row.get(6)?, scores: json(row, 7)? });
+                Ok(())
+            },
         )
     }
 }

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
+use super::placement::Placement;
 use super::{Durability, Store};
 
 /// Entry `n` takes a store from format `n` to `n + 1`. Released entries never change.
@@ -30,13 +31,14 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/2/sources.sql"),
         include_str!("migrations/2/outcomes.sql"),
         include_str!("migrations/2/operating.sql"),
+        include_str!("migrations/2/upkeep.sql"),
     ),
 ];
 /// "BNDT", so that another program's database is never mistaken for ours.
 const APPLICATION_ID: i32 = 0x424e_4454;
 
 /// How long to wait for another program's lock.
-const BUSY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
+pub(super) const BUSY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
 
 impl Store {
     /// Opens the store for writing, as its only writer, and creates or migrates it if need be.
@@ -59,11 +61,13 @@ impl Store {
             ensure!(mode == "wal", "its file system cannot hold a write-ahead log");
             connection
                 .execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608")?;
-            let mut store = Self { connection, durability: Durability::Synced, lock: Some(lock) };
+            let mut store = Self { lock: Some(lock), ..Self::over(connection, Durability::Synced) };
             if format < MIGRATIONS.len() {
                 store.migrate(path, format, now)?;
             }
             store.connection.pragma_update(None, "foreign_keys", true)?;
+            store.read(|store| store.created())?;
+            store.placement = Some(Placement::of(path, &store.connection)?);
             anyhow::Ok(store)
         };
         open().with_context(|| format!("cannot open the store {}", path.display()))
@@ -91,7 +95,7 @@ impl Store {
             let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
             let format = format(&connection)?;
             ensure!(format > 0, "it is empty; `banditd run` sets it up");
-            Ok((Self { connection, durability: Durability::Derived, lock: None }, format))
+            Ok((Self::over(connection, Durability::Derived), format))
         };
         open().with_context(|| format!("cannot open the store {}", path.display()))
     }
@@ -99,13 +103,7 @@ impl Store {
     /// An older release can still open the backup that is left beside the store.
     fn migrate(&mut self, path: &Path, format: usize, now: Timestamp) -> anyhow::Result<()> {
         if format > 0 {
-            let name = |number: u32| match number {
-                0 => path.with_added_extension(format!("format-{format}.bak")),
-                _ => path.with_added_extension(format!("format-{format}.bak.{number}")),
-            };
-            let backup = (0..).map(name).find(|name| name.symlink_metadata().is_err());
-            let backup = backup.context("no name is free for its backup")?;
-            self.back_up(&backup)?;
+            let backup = self.back_up_beside(path, &format!("format-{format}.bak"))?;
             tracing::info!("upgrading the store; the old one is kept as {}", backup.display());
         }
         migrate(&mut self.connection, format, now)
@@ -116,7 +114,8 @@ impl Store {
     }
 
     /// Notes in the lock file where this writer can be reached.
-    pub fn leave_address(&self, address: &Path) -> io::Result<()> {
+    pub fn leave_address(&mut self, address: PathBuf) -> io::Result<()> {
+        let address = self.address.insert(address);
         let Some(mut lock) = self.lock.as_ref() else { return Ok(()) };
         lock.set_len(0)?;
         lock.write_all(address.as_os_str().as_bytes())
@@ -129,6 +128,12 @@ impl Store {
     }
 }
 
+pub(super) fn make_folder_for(store: &Path) -> io::Result<()> {
+    store
+        .parent()
+        .map_or(Ok(()), |folder| DirBuilder::new().recursive(true).mode(0o700).create(folder))
+}
+
 fn lock_file(store: &Path) -> io::Result<PathBuf> {
     Ok(store.canonicalize()?.with_added_extension("lock"))
 }
@@ -136,9 +141,7 @@ fn lock_file(store: &Path) -> io::Result<PathBuf> {
 /// The lock is a file of its own, since closing any handle on the database would drop SQLite's.
 fn lock(path: &Path) -> anyhow::Result<File> {
     let private = |path: &Path| File::options().append(true).create(true).mode(0o600).open(path);
-    if let Some(folder) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    }
+    make_folder_for(path)?;
     private(path)?;
     let lock = private(&lock_file(path)?)?;
     match lock.try_lock() {
@@ -190,7 +193,10 @@ fn migrate(connection: &mut Connection, format: usize, now: Timestamp) -> rusqli
     }
     if format == 0 {
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.execute("INSERT INTO store VALUES (?, FALSE, TRUE)", [now.as_microsecond()])?;
+        transaction.execute(
+            "INSERT INTO store (created, backfill, learns_from_outcomes) VALUES (?, FALSE, TRUE)",
+            [now.as_microsecond()],
+        )?;
     }
     transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
     transaction.commit()

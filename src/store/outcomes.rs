@@ -81,8 +81,9 @@ impl Transaction<'_> {
     /// The repositories that must be fetched, each with the number of sessions that wait for it.
     pub fn stale_repositories(&self) -> Result<BTreeMap<String, u64>> {
         self.all(
-            "SELECT outcome ->> 'stale' AS stale, count(*) FROM claims CROSS JOIN sessions ON id = claims.session
-             WHERE stale IS NOT NULL GROUP BY stale",
+            "SELECT outcome ->> 'stale' AS stale, count(*) 
+             FROM sessions INDEXED BY sessions_with_stale_repository CROSS JOIN claims ON claims.session = id
+             WHERE outcome ->> 'stale' IS NOT NULL GROUP BY stale",
             [], |row| row.try_into())
     }
 

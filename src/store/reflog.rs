@@ -1,14 +1,14 @@
 //! What the reflogs said, and which sessions were compared with them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
 use super::sessions::{ENTRY, entry};
-use super::sql::{AsJson, json, key, optional_time, time};
+use super::sql::{AsJson, json, optional_time};
 use super::{Result, Transaction};
 use crate::ledger::audit::commits::ReflogFinding;
-use crate::ledger::reflog::{Session, WINDOW, Window};
+use crate::ledger::reflog::{LONGEST_WINDOW, Session, WINDOW, Window};
 use crate::repository::{Checkout, ReflogCommit};
 use crate::sessions::{Record, SessionKey};
 
@@ -56,19 +56,26 @@ impl Transaction<'_> {
         )
     }
 
-    /// The newest sessions, and any others back to `earliest`.
-    pub fn reflog_window(&self, earliest: Timestamp) -> Result<Window> {
-        let sql =
-            "SELECT ended FROM sessions WHERE epoch > 0 ORDER BY ended DESC LIMIT 1 OFFSET ? - 1";
-        let oldest_of_newest = self.optional(sql, [WINDOW], |row| time(row, 0))?;
-        let from = oldest_of_newest.map_or(0, |end| end.min(earliest).as_second());
-        let sessions = self.all(
+    /// The sessions around those that ran from `earliest` to `latest`, up to a limit.
+    pub fn reflog_window(&self, earliest: Timestamp, latest: Timestamp) -> Result<Window> {
+        let nth_end = |bound: &str, from: i64, place: usize| -> Result<Option<i64>> {
+            let sql = format!(
+                "SELECT ended FROM sessions INDEXED BY sessions_by_end WHERE epoch > 0 AND {bound} LIMIT 1 OFFSET ? - 1"
+            );
+            self.optional(&sql, (from, place), |row| row.get(0))
+        };
+        let until = nth_end("ended > ? ORDER BY ended", latest.as_microsecond(), WINDOW)?;
+        let back =
+            |place| nth_end("ended <= ? ORDER BY ended DESC", until.unwrap_or(i64::MAX), place);
+        let wanted = back(WINDOW)?.map_or(0, |end| end.min(earliest.as_microsecond()));
+        let from = wanted.max(back(LONGEST_WINDOW)?.unwrap_or(0)).div_euclid(1_000_000);
+        let mut sessions: Vec<_> = self.all(
             &format!(
                 "SELECT {ENTRY}, compared, checkout, shown
                  FROM sessions LEFT JOIN reflog_sessions AS reflog ON reflog.session = id
-                 WHERE ended >= ? AND epoch > 0 ORDER BY ended, id"
+                 WHERE ended BETWEEN ? AND ? AND epoch > 0 ORDER BY ended DESC, id DESC LIMIT ?"
             ),
-            [from.saturating_mul(1_000_000)],
+            (from.saturating_mul(1_000_000), until.unwrap_or(i64::MAX), LONGEST_WINDOW),
             |row| {
                 let checkout: Option<AsJson<_>> = row.get("checkout")?;
                 let shown: Option<AsJson<_>> = row.get("shown")?;
@@ -80,16 +87,22 @@ impl Transaction<'_> {
                 })
             },
         )?;
+        sessions.reverse();
         let commits = self.all(
             "SELECT repository, worktree, hash, second, committer, subject FROM reflog_commits
-             WHERE second >= ? ORDER BY second, rowid",
-            [from],
+             WHERE second BETWEEN ? AND ? ORDER BY second, rowid",
+            (from, until.unwrap_or(i64::MAX) / 1_000_000),
             |row| {
                 let (repository, worktree, hash, second, committer, subject) = row.try_into()?;
                 Ok(ReflogCommit { repository, worktree, hash, second, committer, subject })
             },
         )?;
-        Ok(Window { from, sessions, commits })
+        Ok(Window { from, has_newest: until.is_none(), sessions, commits })
+    }
+
+    pub fn reflog_finding(&self, key: &SessionKey) -> Result<Option<ReflogFinding>> {
+        let sql = "SELECT finding FROM reflog_sessions WHERE session = ? AND finding IS NOT NULL";
+        self.optional(sql, [self.session_id(key)?], |row| json(row, 0))
     }
 
     pub(super) fn save_reflog_finding(
@@ -100,16 +113,5 @@ impl Transaction<'_> {
         let sql =
             "UPDATE reflog_sessions SET finding = ?2 WHERE session = ?1 AND finding IS NOT ?2";
         self.execute(sql, (self.session_id(key)?, AsJson(finding)))
-    }
-
-    /// For each session that was compared with a reflog.
-    pub fn reflog_findings(&self) -> Result<HashMap<SessionKey, ReflogFinding>> {
-        self.all(
-            "SELECT harness, sessions.session, finding
-             FROM reflog_sessions AS reflog JOIN sessions ON id = reflog.session
-             WHERE finding IS NOT NULL",
-            [],
-            |row| Ok((key(row)?, json(row, 2)?)),
-        )
     }
 }

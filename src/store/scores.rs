@@ -1,6 +1,6 @@
 //! Second opinions.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use rusqlite::Row;
@@ -40,20 +40,6 @@ impl Transaction<'_> {
             (&key.session, &key.harness),
             score,
         )
-    }
-
-    pub fn all_scores(&self) -> Result<HashMap<SessionKey, Vec<Score>>> {
-        let rows: Vec<_> = self.all(
-            "SELECT judge, prompt, score, reason, sessions.harness, sessions.session
-             FROM scores JOIN sessions ON sessions.id = scores.session ORDER BY scores.id",
-            [],
-            |row| Ok((SessionKey { harness: row.get(4)?, session: row.get(5)? }, score(row)?)),
-        )?;
-        let mut scores: HashMap<_, Vec<_>> = HashMap::new();
-        for (key, score) in rows {
-            scores.entry(key).or_default().push(score);
-        }
-        Ok(scores)
     }
 
     /// The latest sessions of each harness's present epoch that were scored by the same judge and

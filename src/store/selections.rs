@@ -12,8 +12,7 @@ use crate::ledger::selections::{PickCounts, Selected};
 use crate::policy::Bandit;
 use crate::sessions::SessionKey;
 
-/// A selection is forgotten this long after it would expire, or when `ROWS_KEPT` are newer.
-const GRACE: Duration = Duration::from_hours(30 * 24);
+/// Selections are forgotten by number and not by age, which a wrong clock could make up.
 const ROWS_KEPT: u32 = 100_000;
 
 impl Transaction<'_> {
@@ -120,8 +119,14 @@ impl Transaction<'_> {
             1,
         )?;
         self.execute("DELETE FROM selections WHERE seq <= ?", [surplus])?;
-        self.execute("DELETE FROM selections WHERE at <= ?", [before(now, expiry + GRACE)])?;
         Ok(expired)
+    }
+
+    /// Undoes what a clock that ran ahead did: early expiry, and selections dated in the future.
+    pub fn rewind_selections(&self, expiry: Duration, now: Timestamp) -> Result<()> {
+        let sql = "UPDATE selections SET expired = 0 WHERE expired AND at > ? RETURNING *";
+        self.count_expired(sql, [before(now, expiry)], -1)?;
+        self.execute("UPDATE selections SET at = ?1 WHERE at > ?1", [now.as_microsecond()])
     }
 
     /// By raw name.
@@ -188,7 +193,7 @@ mod tests {
     use crate::store::{Durability, Store};
 
     #[test]
-    fn old_and_surplus_rows_go_and_their_counts_stay() {
+    fn only_surplus_rows_go_and_a_clock_that_comes_back_undoes_its_expiries() {
         let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::now());
         let mut store = Store::open(&folder.path().join("store"), now).unwrap();
         let day = Duration::from_hours(24);
@@ -210,11 +215,12 @@ mod tests {
                 })?;
             }
             transaction.execute("UPDATE selections SET seq = ? + 1 WHERE id = 3", [ROWS_KEPT])?;
-            transaction.tidy_selections(day, now)?;
+            transaction.tidy_selections(day, now + 400 * day)?;
+            transaction.rewind_selections(day, now)?;
             let kept = [1, 2, 3].map(|id| transaction.selection(id).unwrap().is_some());
             Result::Ok((kept, transaction.pick_counts(&Bandit::named("b"), None, None)?[0].1))
         };
         let (kept, counts) = store.write(Durability::Derived, work).unwrap();
-        assert_eq!((kept, counts.picks, counts.expired), ([false, false, true], 3, 2));
+        assert_eq!((kept, counts.picks, counts.expired), ([false, true, true], 3, 2));
     }
 }

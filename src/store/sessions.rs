@@ -27,7 +27,7 @@ pub struct Filter<'a> {
 
 impl Transaction<'_> {
     /// All that a decision about a session goes by. `log` is its main log, if it was just read.
-    pub fn stored(&self, key: &SessionKey, log: Option<&str>) -> Result<Stored> {
+    pub fn stored(&self, key: &SessionKey, log: Option<&str>, now: Timestamp) -> Result<Stored> {
         let alarm =
             "SELECT min(id) FROM alarms WHERE harness = ? AND closed IS NULL AND kind != 'outcome'";
         let distrusted =
@@ -45,7 +45,7 @@ impl Transaction<'_> {
                 (Timestamp::MAX.as_second() * 1_000_000, &key.harness),
                 |row| optional_time(row, 0),
             )?,
-            counts_from: self.counts_from()?,
+            counts_from: self.counts_from(now)?,
             created: self.created()?,
         })
     }
@@ -62,14 +62,8 @@ impl Transaction<'_> {
 
     /// At most two, which is enough to tell whether the prefix is ambiguous.
     pub fn sessions_beginning(&self, prefix: &str) -> Result<Vec<SessionKey>> {
-        let sql = "SELECT harness, session FROM sessions WHERE substr(session, 1, length(?1)) = ?1 LIMIT 2";
+        let sql = "SELECT harness, session FROM sessions WHERE session >= ?1 AND session < ?1 || char(0x10ffff) LIMIT 2";
         self.all(sql, [prefix], key)
-    }
-
-    /// Newest first.
-    pub fn entries(&self, filter: Filter<'_>) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        self.each_entry(filter, |entry| entries.push(entry)).map(|()| entries)
     }
 
     /// Newest first, and one at a time, so that memory does not grow with their number.
@@ -115,7 +109,7 @@ impl Transaction<'_> {
 
     fn latest_verdicts(&self, harness: &str, limit: u32) -> Result<Vec<Entry>> {
         let sql = format!(
-            "SELECT {ENTRY} FROM sessions INDEXED BY sessions_by_harness
+            "SELECT {ENTRY} FROM sessions INDEXED BY sessions_by_epoch
              WHERE harness = ? AND epoch = ? AND status IN ('graded', 'held')
              ORDER BY ended DESC, id DESC LIMIT ?"
         );
@@ -137,6 +131,7 @@ impl Transaction<'_> {
 
     pub(super) fn save_entry(&self, entry: &Entry) -> Result<()> {
         let record = &entry.record;
+        self.count_session(&record.key(), -1)?;
         self.execute(
             "INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
              ON CONFLICT DO UPDATE SET
@@ -157,10 +152,21 @@ impl Transaction<'_> {
                 entry.finish.as_ref().map(AsJson),
                 AsJson(record), entry.outcome.as_ref().map(AsJson), record.cost,
             ),
+        )?;
+        self.count_session(&record.key(), 1)
+    }
+
+    fn count_session(&self, key: &SessionKey, step: i64) -> Result<()> {
+        self.execute(
+            "INSERT INTO session_counts SELECT harness, epoch, status, counted, grade IS NOT NULL, ?3
+             FROM sessions WHERE session = ?1 AND harness = ?2
+             ON CONFLICT DO UPDATE SET sessions = sessions + ?3",
+            (&key.session, &key.harness, step),
         )
     }
 
     pub(super) fn forget_session(&self, key: &SessionKey) -> Result<()> {
+        self.count_session(key, -1)?;
         let id = self.session_id(key)?;
         self.execute("DELETE FROM reflog_queue WHERE session = ?", [id])?;
         self.execute("DELETE FROM reflog_sessions WHERE session = ?", [id])?;
@@ -169,9 +175,9 @@ impl Transaction<'_> {
 
     pub fn counts(&self) -> Result<BTreeMap<String, Counts>> {
         self.all(
-            "SELECT harness, sum(status = 'live'), sum(status = 'graded'), sum(status = 'held'),
-                    sum(status = 'excluded'), sum(counted)
-             FROM sessions GROUP BY harness",
+            "SELECT harness, sum(sessions * (status = 'live')), sum(sessions * (status = 'graded')),
+                    sum(sessions * (status = 'held')), sum(sessions * (status = 'excluded')), sum(sessions * counted)
+             FROM session_counts WHERE sessions > 0 GROUP BY harness",
             [],
             |row| {
                 let (harness, live, graded, held, excluded, counted) = row.try_into()?;

@@ -14,12 +14,20 @@ use crate::sessions::event::Identity;
 use crate::sessions::source::Cursor;
 use crate::sessions::{MAX_NESTING, Part, SessionKey};
 
+/// How far the pending threads have been gone through.
+#[derive(Default)]
+pub struct Place(String, i64);
+
 impl Transaction<'_> {
-    /// Maps every known file's path and stamp.
-    pub fn stamps<T, C: FromIterator<T>>(&self, map: impl Fn(&Path, u64) -> T) -> Result<C> {
-        self.all("SELECT path, stamp FROM sources", [], |row| {
-            Ok(map(&path(row, 0)?, row.get::<_, i64>(1)?.cast_unsigned()))
-        })
+    /// A hash of each known file's path and stamp.
+    pub fn stamps(&self, hash: impl Fn(&Path, u64) -> u64) -> Result<HashSet<u64>> {
+        let mut stamps =
+            HashSet::with_capacity(self.one("SELECT count(*) FROM sources", [], |row| row.get(0))?);
+        let add = |row: &Row<'_>| {
+            stamps.insert(hash(&path(row, 0)?, row.get::<_, i64>(1)?.cast_unsigned()));
+            Ok(())
+        };
+        self.all("SELECT path, stamp FROM sources", [], add).map(|()| stamps)
     }
 
     /// The default, for a file that was never read.
@@ -102,10 +110,26 @@ impl Transaction<'_> {
         self.all(sql, [thread], key)
     }
 
-    /// Threads with parts that changed after their session was last settled.
-    pub fn pending_threads(&self) -> Result<Vec<(SessionKey, Timestamp)>> {
-        let sql = "SELECT harness, thread, modified FROM parts WHERE pending";
-        self.all(sql, [], |row| Ok((key(row)?, time(row, 2)?)))
+    /// The next threads with parts that changed after their session was last settled, oldest first.
+    /// Each has when it was last active, and its place.
+    pub fn pending_threads(
+        &self,
+        after: &Place,
+        limit: usize,
+    ) -> Result<Vec<(SessionKey, Timestamp, Place)>> {
+        let sql = "SELECT harness, thread, modified, coalesce(summary ->> 'ended', '') AS ended, rowid
+            FROM parts INDEXED BY parts_pending WHERE pending AND ended >= ?1 AND (ended > ?1 OR rowid > ?2)
+            ORDER BY ended, rowid LIMIT ?3";
+        self.all(sql, (&after.0, after.1, limit), |row| {
+            let place = Place(row.get(3)?, row.get(4)?);
+            Ok((key(row)?, place.0.parse().or(time(row, 2))?, place))
+        })
+    }
+
+    pub fn latest_pending(&self, limit: usize) -> Result<Vec<SessionKey>> {
+        let sql = "SELECT harness, thread FROM parts INDEXED BY parts_pending WHERE pending
+            ORDER BY coalesce(summary ->> 'ended', '') DESC LIMIT ?";
+        self.all(sql, [limit], key)
     }
 
     /// The session that a thread belongs to, through any number of sub-agents.

@@ -41,6 +41,11 @@ impl Transaction<'_> {
         }
         problems.append(&mut self.sessions_at_odds()?);
         problems.append(&mut self.imports_at_odds()?);
+        let miscounted = "SELECT DISTINCT harness || ': its sessions are miscounted' FROM (
+                SELECT harness, epoch, status, counted, grade IS NOT NULL AS has_grade, 1 AS sessions FROM sessions
+                UNION ALL SELECT harness, epoch, status, counted, has_grade, -sessions FROM session_counts)
+            GROUP BY harness, epoch, status, counted, has_grade HAVING sum(sessions) != 0";
+        problems.append(&mut self.all(miscounted, [], |row| row.get(0))?);
         let imported = self.imported_totals()?.into_iter().map(|(_, totals)| totals);
         let observations = rebuilt.into_values().chain(imported).sum::<Totals>().observations;
         Ok(Verification { ok: problems.is_empty(), observations, problems })

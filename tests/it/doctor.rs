@@ -61,3 +61,17 @@ fn a_missing_lesson_folder_is_a_problem() {
     assert!(!output.status.success());
     assert!(String::from_utf8(output.stdout).unwrap().contains("lessons.folders"));
 }
+
+#[test]
+fn settings_that_can_have_no_effect_are_problems() {
+    for (config, key) in [
+        ("watch.codex = ['~/nowhere']", "watch"),
+        ("filter.only_dirs = ['~/nowhere']", "filter.only_dirs"),
+        ("on_alarm = ['no-such-program']", "on_alarm"),
+        ("aliases.gtp-5 = 'gpt-5.5'", "aliases"),
+        ("arms = ['codex:gpt-5.5']\ncosts.'codex:gtp-5' = 1", "costs"),
+    ] {
+        let found = problems(&Daemon::with(config).home);
+        assert!(found.len() == 1 && found[0].contains(&format!("`{key}`")), "{config}: {found:?}");
+    }
+}

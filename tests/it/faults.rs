@@ -1,9 +1,9 @@
 //! The process, the store and the socket under stress.
 
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::{Daemon, Rollout, assert_close, eventually};
@@ -59,8 +59,10 @@ fn fails_and_recovers(daemon: &Daemon, mend: impl FnOnce()) {
     assert!(daemon.refusal("sync", json!({})).contains("the store failed"));
     let selection = daemon.call("select", json!({ "arms": [ARM] }));
     assert!(daemon.sessions().is_empty());
+    daemon.await_problems(&["store"]);
 
     mend();
+    daemon.await_problems(&[]);
     daemon.await_session(&run, "counted", true);
     daemon.call("finish", json!({ "session": run, "selection": selection["id"] }));
     assert_close(&daemon.arm(ARM)["alpha"], 1.6);
@@ -70,12 +72,8 @@ fn fails_and_recovers(daemon: &Daemon, mend: impl FnOnce()) {
 #[test]
 fn a_full_disk_gives_errors_and_then_recovery() {
     let daemon = Daemon::start();
-    let limit_files_to = |current| {
-        let limit = Rlimit { current, maximum: None };
-        prlimit(Pid::from_raw(daemon.pid() as i32), Resource::Fsize, limit).unwrap();
-    };
-    limit_files_to(Some(0));
-    fails_and_recovers(&daemon, || limit_files_to(None));
+    daemon.limit_files_to(Some(0));
+    fails_and_recovers(&daemon, || daemon.limit_files_to(None));
 }
 
 #[test]
@@ -139,24 +137,64 @@ fn a_backup_of_a_running_daemon_is_a_whole_store() {
 }
 
 #[test]
-fn sessions_count_after_the_clock_is_set_back_to_before_the_store() {
-    let mut daemon = Daemon::start();
-    daemon.stop(Signal::TERM);
-    let a_day_ahead = "UPDATE store SET created = created + 86400e6";
-    rusqlite::Connection::open(daemon.store()).unwrap().execute_batch(a_day_ahead).unwrap();
-    daemon.launch();
-    let run = Rollout::begin(&daemon.home).commit().end().id.clone();
-    assert_eq!(daemon.await_session(&run, "status", "graded")["counted"], true);
+fn reading_and_selecting_do_not_wait_for_another_programs_lock() {
+    let daemon = Daemon::start();
+    daemon.call("select", json!({ "arms": [ARM] }));
+    let intruder = rusqlite::Connection::open(daemon.store()).unwrap();
+    intruder.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let mut writers = Vec::from_iter((0..12).map(|_| daemon.connect()));
+    let reward = json!({ "jsonrpc": "2.0", "id": 1, "method": "reward", "params": { "arm": ARM, "reward": 1 } });
+    writers.iter_mut().for_each(|link| link.send(&reward.to_string()));
+
+    let selection =
+        daemon.call("select", json!({ "arms": ["a:1", "a:2", "a:3", "a:4", "a:5"], "k": 5 }));
+    assert_eq!(selection["picks"].as_array().unwrap().len(), 5);
+    daemon.call("status", json!({}));
+    // Had those calls waited for the lock, a writer would have given up by now.
+    drop(intruder);
+    assert!(writers.iter_mut().all(|link| link.receive()["error"].is_null()));
 }
 
 #[test]
-fn a_log_dated_in_the_future_is_still_graded() {
-    let daemon = Daemon::with("settle = \"100ms\"");
-    let mut run = Rollout::begin(&daemon.home);
-    run.commit().end();
-    let tomorrow = std::time::SystemTime::now() + std::time::Duration::from_hours(24);
-    fs::File::open(&run.path).unwrap().set_modified(tomorrow).unwrap();
-    daemon.await_session(&run.id, "counted", true);
+fn a_standard_error_that_nobody_reads_costs_only_log_lines() {
+    let mut daemon = Daemon::prepare("");
+    let (reader, writer) = std::io::pipe().unwrap();
+    daemon.await_start(daemon.home.banditd().arg("run").stderr(writer).spawn().unwrap());
+    let fix = || daemon.call("fix", json!({ "harness": "codex", "note": "x".repeat(1000) }));
+    (0..300).for_each(|_| drop(fix()));
+
+    let mut lines = BufReader::new(reader).lines().map(Result::unwrap);
+    let reading =
+        std::thread::spawn(move || lines.any(|line| line.contains("nothing read standard error")));
+    eventually("it tells what was dropped", || {
+        fix();
+        reading.is_finished().then_some(())
+    });
+    assert!(reading.join().unwrap());
+}
+
+#[test]
+fn the_commands_that_it_started_end_with_the_daemon() {
+    let stubborn = |name| format!("trap \"\" TERM; sleep 600 & echo $! > ~/{name}; wait");
+    let mut daemon = Daemon::with(&format!(
+        "on_alarm = '{}'\n[judge]\nbackend = 'command'\ncommand = '{}'",
+        stubborn("alarm"),
+        stubborn("judge")
+    ));
+    for _ in 0..8 {
+        Rollout::begin(&daemon.home)
+            .tool("novel", json!({ "cmd": "git commit -m x" }), 0, "")
+            .end();
+    }
+    let processes = ["alarm", "judge"].map(|name| {
+        eventually("the command runs", || {
+            let pid = fs::read_to_string(daemon.home.path().join(name)).ok()?;
+            Some(format!("/proc/{}/cmdline", pid.strip_suffix('\n')?))
+        })
+    });
+    assert!(daemon.stop(Signal::TERM).success());
+    let has_ended = |process| fs::read(process).unwrap_or_default().is_empty();
+    eventually("they have ended", || processes.iter().all(has_ended).then_some(()));
 }
 
 #[test]

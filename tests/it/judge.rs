@@ -1,77 +1,14 @@
 //! The judge, against servers and commands that the tests set up.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::{Read, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::support::provider::{KEY, Provider, Request};
 use crate::support::*;
-
-const KEY: &str = "a-key-of-no-known-shape";
-
-/// A provider on loopback. The test answers each request when it chooses.
-struct Provider(TcpListener);
-
-struct Request {
-    head: String,
-    body: Value,
-    stream: TcpStream,
-}
-
-impl Provider {
-    fn new() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        Self(listener)
-    }
-
-    fn url(&self) -> String {
-        format!("http://{}", self.0.local_addr().unwrap())
-    }
-
-    fn daemon(&self, backend: &str, more: &str) -> Daemon {
-        let daemon = Daemon::with(&self.config(backend, more));
-        daemon.home.write("key", format!("{KEY}\n"));
-        daemon
-    }
-
-    fn config(&self, backend: &str, more: &str) -> String {
-        let url = self.url();
-        format!(
-            "[judge]\nbackend = '{backend}'\nurl = '{url}'\nmodel = 'm'\nkey_file = '~/key'\n\
-             retry = '1ms'\n{more}"
-        )
-    }
-
-    fn request(&self) -> Request {
-        let (stream, _) = eventually("the judge is asked", || self.0.accept().ok());
-        let (mut reader, mut head) = (BufReader::new(stream), String::new());
-        while reader.read_line(&mut head).unwrap() > 2 {}
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
-        let mut body = vec![0; length.unwrap().parse().unwrap()];
-        reader.read_exact(&mut body).unwrap();
-        Request { head, body: serde_json::from_slice(&body).unwrap(), stream: reader.into_inner() }
-    }
-
-    fn is_unasked(&self) -> bool {
-        self.0.accept().is_err()
-    }
-}
-
-impl Request {
-    /// Headers may follow the status.
-    fn answer(mut self, status: &str, body: &str) {
-        let length = body.len();
-        write!(self.stream, "HTTP/1.1 {status}\r\ncontent-length: {length}\r\n\r\n{body}").unwrap();
-    }
-
-    fn say(self, text: &str, finish: &str) {
-        let choice = json!({ "message": { "content": text }, "finish_reason": finish });
-        self.answer("200 OK", &json!({ "choices": [choice] }).to_string());
-    }
-}
 
 fn work(daemon: &Daemon) -> Rollout {
     let mut run = Rollout::begin(&daemon.home);
@@ -144,11 +81,13 @@ fn bad_replies_give_no_score_and_no_second_try() {
     let (provider, elsewhere) = (Provider::new(), Provider::new());
     let daemon = provider.daemon("openai", "");
     let redirect = format!("302 Found\r\nlocation: {}", elsewhere.url());
-    let replies: [&dyn Fn(Request); 6] = [
+    let replies: [&dyn Fn(Request); 8] = [
         &|request| request.say(r#"{"score": 7}"#, "stop"),
         &|request| request.say("0.5", "length"),
         &|request| request.say("0.5", "content_filter"),
         &|request| request.answer(&redirect, ""),
+        &|request| request.answer("402 Payment Required", "{}"),
+        &|request| request.answer("200 OK", r#"{"error": {"code": 403, "message": "flagged"}}"#),
         &|request| request.answer("429 No", r#"{"error": {"code": "insufficient_quota"}}"#),
         &|request| request.answer("401 No", &format!("bad key {KEY} {}", "and so on ".repeat(999))),
     ];
@@ -161,6 +100,92 @@ fn bad_replies_give_no_score_and_no_second_try() {
     let error = status(&daemon)["last_error"].as_str().unwrap().to_owned();
     assert!(error.starts_with("HTTP 401: bad key [redacted]") && error.len() <= 400, "{error}");
     assert!(daemon.log().contains(&error) && !daemon.log().contains(KEY));
+}
+
+#[test]
+fn the_limit_takes_the_name_that_the_model_accepts_and_a_late_error_is_retried() {
+    let provider = Provider::new();
+    let daemon = provider.daemon("openai", "");
+    work(&daemon);
+    let limits = |request: &Request| {
+        ["max_tokens", "max_completion_tokens"].map(|name| request.body[name] == 2048)
+    };
+    provider.request().answer("200 OK", r#"{"error": {"code": 502, "message": "upstream"}}"#);
+    let request = provider.request();
+    assert_eq!(limits(&request), [true, false]);
+    request.answer("400 No", "Unsupported parameter: 'max_tokens'");
+    let request = provider.request();
+    assert_eq!(limits(&request), [false, true]);
+    request.say("0.4", "stop");
+    assert_eq!(scores(&daemon), [("openai:m".into(), 0.4)]);
+}
+
+#[test]
+fn a_socks_proxy_is_used_and_an_unusable_one_stops_the_request() {
+    let proxy = Provider::new();
+    let mut daemon = Daemon::prepare(
+        "[judge]\nbackend = 'openai'\nurl = 'http://judge.invalid'\nmodel = 'm'\nretry = '1ms'",
+    );
+    daemon.variables.push(("ALL_PROXY", proxy.url().replace("http", "socks5h").into()));
+    daemon.launch();
+    work(&daemon);
+    let mut stream = proxy.accept();
+    let mut exchange = |expected: &[u8], answer: &[u8]| {
+        let mut received = expected.to_vec();
+        stream.read_exact(&mut received).unwrap();
+        assert_eq!(received, expected);
+        stream.write_all(answer).unwrap();
+    };
+    exchange(&[5, 1, 0], &[5, 0]);
+    exchange(b"\x05\x01\0\x03\x0djudge.invalid\0\x50", &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]);
+    Request::read(stream).say("0.6", "stop");
+    assert_eq!(scores(&daemon).len(), 1);
+
+    daemon.variables.push(("ALL_PROXY", "gopher://127.0.0.1:1".into()));
+    daemon.restart();
+    work(&daemon);
+    eventually("it is refused", || daemon.log().contains("nothing was sent").then_some(()));
+}
+
+#[test]
+fn https_needs_an_authority_that_the_system_or_the_configuration_trusts() {
+    let mut parameters = rcgen::CertificateParams::default();
+    parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    parameters.distinguished_name.push(rcgen::DnType::CommonName, "Company");
+    let [own_key, key] = [(); 2].map(|()| rcgen::KeyPair::generate().unwrap());
+    let authority = rcgen::CertifiedIssuer::self_signed(parameters, own_key).unwrap();
+    let certificate =
+        rcgen::CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority);
+    #[allow(deprecated, reason = "the one that the daemon uses")]
+    let crypto = rustls::crypto::ring::default_provider();
+    let tls = rustls::ServerConfig::builder_with_provider(crypto.into())
+        .with_safe_default_protocol_versions();
+    let tls = tls
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate.unwrap().into()], key.into());
+    let tls = Arc::new(tls.unwrap());
+
+    for trust in ["none", "ca_file", "system"] {
+        let provider = Provider::new();
+        let more = if trust == "ca_file" { "ca_file = '~/ca.pem'" } else { "" };
+        let mut daemon =
+            Daemon::prepare(&provider.config("openai", more).replace("http:", "https:"));
+        daemon.home.write("key", KEY);
+        let file = daemon.home.write("ca.pem", authority.pem());
+        daemon.variables.extend((trust == "system").then(|| ("SSL_CERT_FILE", file.into())));
+        daemon.launch();
+        work(&daemon);
+        let connection = rustls::ServerConnection::new(tls.clone()).unwrap();
+        let mut stream = rustls::StreamOwned::new(connection, provider.accept());
+        if trust == "none" {
+            assert!(stream.read(&mut [0]).is_err());
+            eventually("it says why", || daemon.log().contains("certificate").then_some(()));
+        } else {
+            Request::read(stream).say("0.6", "stop");
+            assert_eq!(scores(&daemon).len(), 1, "{trust}");
+        }
+    }
 }
 
 #[test]

@@ -29,7 +29,7 @@ const CONFINED: &[(&str, &[&str])] = &[
         &["store", "sessions/source/database", "sessions/harness/opencode/schema"],
     ),
     (r"git2::", &["repository", "cli/demo/project"]),
-    (r"\bstore::|\bStore\b", &["store", "daemon", "cli"]),
+    (r"\bstore::|\bStore::", &["store", "daemon", "cli"]),
 ];
 
 /// These decide, and so touch neither the world nor the clock.

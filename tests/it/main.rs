@@ -5,7 +5,11 @@ mod support;
 
 mod accounts;
 mod alarms;
+mod claude_code;
+mod clock;
+mod codex;
 mod config;
+mod copilot;
 mod coverage;
 mod damage;
 mod dashboard;
@@ -17,7 +21,10 @@ mod examples;
 mod exchange;
 mod faults;
 mod forward_only;
+mod gemini;
+mod gptme;
 mod grade;
+mod health;
 mod hooks;
 mod judge;
 mod launch;
@@ -45,12 +52,3 @@ mod selecting;
 mod service;
 mod stores;
 mod terminal;
-
-mod claude_code;
-
-mod codex;
-
-mod copilot;
-mod gemini;
-
-mod gptme;

@@ -39,7 +39,8 @@ fn without_a_store_a_collector_can_read_that_the_daemon_is_down() {
     let home = Home::new();
     assert_eq!(home.stdout(&["metrics", "-o", "banditd.prom"]), "");
     let file = home.path().join("banditd.prom");
-    assert_eq!(parse(&fs::read_to_string(&file).unwrap()), [("banditd_up".into(), 0.0)].into());
+    let series = parse(&fs::read_to_string(&file).unwrap());
+    assert_eq!((series["banditd_up"], series["banditd_healthy"]), (0.0, 0.0));
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o644);
     assert_eq!(fs::read_dir(home.path()).unwrap().count(), 1);
 }

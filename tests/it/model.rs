@@ -1,17 +1,19 @@
 //! Whatever happens to the logs and to the daemon, the store ends up as if the final files had
 //! been graded from scratch. Logs are written, forked, resumed, moved and compressed, and the
-//! daemon is restarted and killed, all in a seeded order.
+//! daemon is restarted and killed, all in a seeded order. The soak tests add faults and a year.
+//! `SOAK_SEEDS` and `SOAK_STEPS` make them longer.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use rand::prelude::*;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, Home, Rollout, fixture};
+use crate::support::{Daemon, Home, Rollout, eventually, fixture};
 
 const SEEDS: u64 = 8;
 const STEPS: usize = 100;
@@ -123,10 +125,31 @@ struct World {
     /// Members of one family of forks that are written, but have yet to reach a watched folder.
     late: Vec<Log>,
     clock: i64,
+    /// How many the daemon has acknowledged.
+    rewards: u64,
     random: StdRng,
 }
 
 impl World {
+    fn new(seed: u64, has_fake_clock: bool) -> Self {
+        let mut random = StdRng::seed_from_u64(seed);
+        let mut daemon = Daemon::prepare("idle = \"0s\"\nbackfill = true");
+        if has_fake_clock {
+            daemon.fake_clock();
+        }
+        daemon.launch();
+        Self {
+            daemon,
+            attic: Home::new(),
+            logs: Vec::new(),
+            late: Vec::new(),
+            clock: 1_700_000_000,
+            recordings: recordings(&mut random),
+            rewards: 0,
+            random,
+        }
+    }
+
     fn fresh_path(&mut self, like: &Path, roots: &[&str]) -> PathBuf {
         let folder =
             format!("{}/{}", roots.choose(&mut self.random).unwrap(), self.random.random::<u8>());
@@ -247,6 +270,43 @@ impl World {
         self.logs.push(log);
     }
 
+    /// An operator's turn, during which something breaks and is mended.
+    fn fault(&mut self, today: i64) {
+        let daemon = &self.daemon;
+        let mut link = daemon.connect();
+        let mut operate = || {
+            link.call("select", json!({ "bandit": "soak", "arms": ["a", "b"] }));
+            let reply =
+                link.request("reward", json!({ "bandit": "soak", "arm": "a", "reward": 1 }));
+            self.rewards += u64::from(reply["error"].is_null());
+        };
+        match self.random.random_range(0..6) {
+            0 => fs::remove_file(daemon.store()).unwrap(),
+            1 => fs::remove_file(daemon.store().with_extension("db-wal")).unwrap(),
+            2 => {
+                fs::remove_file(daemon.socket()).unwrap();
+                eventually("it listens again", || UnixStream::connect(daemon.socket()).ok());
+            }
+            3 => {
+                daemon.limit_files_to(Some(self.random.random_range(0..200_000)));
+                operate();
+                daemon.limit_files_to(None);
+            }
+            4 => {
+                let intruder = rusqlite::Connection::open(daemon.store()).unwrap();
+                intruder.execute_batch("BEGIN IMMEDIATE").unwrap();
+                daemon.call("select", json!({ "bandit": "soak", "arms": ["a", "b"], "k": 2 }));
+            }
+            _ => {
+                daemon.set_clock(self.random.random_range(-4000..4000));
+                operate();
+                daemon.set_clock(today);
+            }
+        }
+        operate();
+        daemon.await_problems(&[]);
+    }
+
     fn check(&self, seed: u64) {
         self.daemon.sync();
         let mut graded = self.daemon.home.grade(self.daemon.home.path());
@@ -286,16 +346,7 @@ fn recordings(random: &mut StdRng) -> Vec<(PathBuf, &'static [&'static str])> {
 #[test]
 fn the_store_equals_grading_the_final_files() {
     for seed in 0..SEEDS {
-        let mut random = StdRng::seed_from_u64(seed);
-        let mut world = World {
-            daemon: Daemon::with("idle = \"0s\"\nbackfill = true"),
-            attic: Home::new(),
-            logs: Vec::new(),
-            late: Vec::new(),
-            clock: 1_700_000_000,
-            recordings: recordings(&mut random),
-            random,
-        };
+        let mut world = World::new(seed, false);
         for step in 1..=STEPS {
             world.step();
             if step % 20 == 0 {
@@ -304,4 +355,39 @@ fn the_store_equals_grading_the_final_files() {
         }
         world.daemon.home.stdout(&["verify"]);
     }
+}
+
+fn soak(has_fake_clock: bool) {
+    let setting = |name, usual| std::env::var(name).map_or(usual, |it| it.parse().unwrap());
+    let steps: u64 = setting("SOAK_STEPS", 120);
+    for seed in 0..setting("SOAK_SEEDS", 2) {
+        let mut world = World::new(seed, has_fake_clock);
+        for step in 1..=steps {
+            let today = (step * 365 / steps) as i64;
+            world.daemon.set_clock(today);
+            world.clock += (365 * 86_400 / steps) as i64;
+            world.step();
+            if world.random.random_ratio(1, 4) {
+                world.fault(today);
+            }
+        }
+        world.daemon.stop(Signal::KILL);
+        world.daemon.launch();
+        world.check(seed);
+        let arms = world.daemon.arms("soak");
+        let stored: u64 = arms.iter().map(|arm| arm["observations"].as_u64().unwrap()).sum();
+        assert_eq!(stored, world.rewards, "seed {seed}");
+        world.daemon.home.stdout(&["verify"]);
+    }
+}
+
+#[test]
+fn soak_among_faults_nothing_acknowledged_is_lost() {
+    soak(false);
+}
+
+#[test]
+#[ignore = "needs libfaketime"]
+fn soak_while_the_daemons_clock_runs_through_a_year() {
+    soak(true);
 }

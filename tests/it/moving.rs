@@ -251,10 +251,11 @@ mod inotify {
         }
         daemon.launch();
         daemon.sync();
-        assert_eq!(watches(&daemon), 2048);
+        // One more watch is on a file of the daemon's own.
+        assert_eq!(watches(&daemon), 2049);
         assert_notices_a_log_in(&daemon, &format!("{ROOT}/new/day"));
         assert_notices_a_log_in(&daemon, &format!("{ROOT}/new/day"));
-        assert_eq!(watches(&daemon), 2050);
+        assert_eq!(watches(&daemon), 2051);
     }
 
     #[test]

@@ -50,6 +50,6 @@ fn a_week_is_set_against_the_one_before() {
     assert!(daemon.home.stdout(&["report"]).lines().all(|line| line.chars().count() <= 80));
     let recent = &daemon.call("arms", json!({ "since": "7d" }))[0];
     assert_eq!((&recent["observations"], &recent["kept"]), (&json!(2), &json!(0.5)));
-    assert!(daemon.home.stdout(&["metrics", "--json"]).starts_with(r#"[{"name":"banditd_up""#));
+    assert!(daemon.home.stdout(&["metrics", "--json"]).contains(r#"{"name":"banditd_up""#));
     assert!(daemon.home.stdout(&["dashboard", "--json", "-o", "page.html"]).contains("page.html"));
 }

@@ -101,7 +101,7 @@ fn select_answers_while_the_store_refuses_and_no_selection_is_lost() {
                   BEGIN SELECT raise(ABORT, 'full'); END";
     store.execute_batch(refuse).unwrap();
     select(&daemon, ARM);
-    eventually("a flush fails", || daemon.log().contains("selections wait").then_some(()));
+    eventually("a flush fails", || daemon.log().contains("writes wait").then_some(()));
     select(&daemon, ARM);
     store.execute_batch("DROP TRIGGER refuse").unwrap();
     let rows = || store.query_row("SELECT count(*) FROM selections", [], |row| row.get(0));

@@ -1,6 +1,7 @@
 //! `banditd service`, `completions` and `man`.
 
 use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use crate::support::Home;
 
@@ -50,14 +51,47 @@ fn one_file_in_the_way_stops_everything() {
 
 #[test]
 fn the_drop_in_lifts_only_what_is_needed() {
-    let lifts_filter = |config: &str| {
+    let lifts = |config: &str| {
         let home = Home::new();
         home.configure(config);
         home.stdout(INSTALL);
-        unit(&home, DROP_IN).unwrap().contains("\nSystemCallFilter=\n")
+        let text = unit(&home, DROP_IN).unwrap();
+        ["\nSystemCallFilter=\n", "\nMemoryDenyWriteExecute=no\n"].map(|line| text.contains(line))
     };
-    assert!(!lifts_filter("on_alarm = 'true'"));
-    assert!(lifts_filter("[judge]\nbackend = 'command'\ncommand = 'true'"));
+    assert_eq!(
+        lifts("[judge]\nbackend = 'openai'\nurl = 'http://127.0.0.1:1'\nmodel = 'm'"),
+        [false; 2]
+    );
+    assert_eq!(lifts("on_alarm = 'true'"), [true; 2]);
+    assert_eq!(lifts("[judge]\nbackend = 'command'\ncommand = 'true'"), [true; 2]);
+}
+
+#[test]
+fn the_proxy_is_kept_where_only_its_owner_can_read_it() {
+    let home = Home::new();
+    home.configure("on_alarm = 'true'");
+    home.banditd().args(INSTALL).env("https_proxy", "http://me:50%@proxy:3128").output().unwrap();
+    assert!(unit(&home, DROP_IN).unwrap().contains("\"https_proxy=http://me:50%%@proxy:3128\""));
+    assert_eq!(home.path().join(UNITS).join(DROP_IN).metadata().unwrap().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn units_go_where_the_manager_looks() {
+    for (manager_reads, expected) in [("other", ".config"), ("shells", "shells")] {
+        let home = Home::new();
+        let script =
+            format!("#!/bin/sh\necho /etc/systemd/user $HOME/{manager_reads}/systemd/user");
+        let systemctl = home.write("bin/systemctl", script);
+        fs::set_permissions(systemctl, fs::Permissions::from_mode(0o755)).unwrap();
+        let mut install = home.banditd();
+        install
+            .env("PATH", home.path().join("bin"))
+            .env("XDG_CONFIG_HOME", home.path().join("shells"));
+        install.args(INSTALL).output().unwrap();
+        let service =
+            fs::read_to_string(home.path().join(expected).join("systemd/user/banditd.service"));
+        assert!(service.unwrap().contains("XDG_CONFIG_HOME="));
+    }
 }
 
 #[test]

@@ -89,3 +89,20 @@ fn a_closed_pipe_ends_a_command_quietly() {
     let output = command.output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
+
+#[test]
+fn json_escapes_what_a_terminal_would_obey() {
+    let (daemon, cwd) = (Daemon::with("log.format = 'json'"), "/a\u{9b}31m\u{202e}b\u{7f}");
+    let mut run = Rollout::begin_with(&daemon.home, cwd, json!({ "cwd": cwd }));
+    run.commit().end();
+    daemon.sync();
+    let log = run.path.to_str().unwrap();
+    for command in
+        [&["grade", log][..], &["sessions"], &["show", &run.id], &["arms"], &["audit"], &["report"]]
+    {
+        let printed = daemon.home.stdout(&[command, &["--json"]].concat());
+        assert!(!printed.contains(['\u{9b}', '\u{202e}', '\u{7f}']), "{command:?}");
+    }
+    assert_eq!(daemon.home.grade(log)[0]["cwd"], cwd);
+    assert!(daemon.log().contains(r"\u202e") && !daemon.log().contains('\u{202e}'));
+}

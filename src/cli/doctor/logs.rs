@@ -1,6 +1,7 @@
 //! Checks each harness's folders, and reads its latest logs.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -18,7 +19,7 @@ const RECENT: usize = 20;
 #[derive(Default)]
 struct Survey {
     folders: usize,
-    logs: Vec<(Reverse<Timestamp>, PathBuf)>,
+    logs: BTreeSet<(Reverse<Timestamp>, PathBuf)>,
     closed: Vec<(PathBuf, io::Error)>,
 }
 
@@ -43,12 +44,15 @@ impl Survey {
         for root in roots {
             walk(root, wanted, |found| match found {
                 Found::Folder(..) => survey.folders += 1,
-                Found::File(path, stamp) => survey.logs.push((Reverse(stamp.modified()), path)),
+                Found::File(path, stamp) => {
+                    survey.logs.insert((Reverse(stamp.modified()), path));
+                    if survey.logs.len() > RECENT {
+                        survey.logs.pop_last();
+                    }
+                }
                 Found::Unreadable(path, error) => survey.closed.push((path, error)),
             });
         }
-        survey.logs.sort();
-        survey.logs.truncate(RECENT);
         survey
     }
 

@@ -1,6 +1,7 @@
 //! `banditd doctor`: checks the installation, and says how to mend what is wrong.
 
 mod logs;
+mod settings;
 mod system;
 
 use std::process::ExitCode;
@@ -17,12 +18,19 @@ pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     let status = super::discover::status(&mut places);
     let places = &places;
     let (config, loaded) = configuration(places);
+    let is_config_valid = Config::load(places).is_ok();
     let roots = config.sessions.roots()?;
     let (logs, folders) = logs::check(&roots, SessionReader::new(&config.sessions));
     let mut findings = vec![loaded];
+    let stored = Store::open_to_read(&places.store)
+        .and_then(|store| Ok(store.read(|store| store.raw_arms())?));
+    findings.extend(settings::slips(&config, &stored.unwrap_or_default()));
     findings.extend(logs);
     findings.extend(lesson_folders(&config));
     findings.push(system::watch_limits(folders));
+    let of_daemon =
+        status.as_ref().ok().and_then(Option::as_ref).map(|status| status.health.clone());
+    findings.extend(system::health(&super::health::assess(of_daemon, places), is_config_valid));
     findings.extend(system::daemon(status, places, &roots));
     findings.extend(system::store(places));
     findings.extend(arms(&config, places));

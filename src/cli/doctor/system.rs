@@ -8,6 +8,7 @@ use crate::judge::{Judge, Settings};
 use crate::platform::files::{is_executable, is_writable, watch_limit};
 use crate::program::Program;
 use crate::report::doctor::Finding;
+use crate::report::health::{Health, Part};
 use crate::report::status::{Overview, WatchState};
 use crate::sessions::harness::Harness;
 use crate::store::Store;
@@ -28,6 +29,21 @@ pub fn watch_limits(folders: usize) -> Finding {
         return Finding::problem("watches", message, RAISE_WATCHES);
     }
     Finding::ok("watches", message)
+}
+
+/// Without what has a finding of its own.
+pub fn health(health: &Health, is_config_valid: bool) -> Vec<Finding> {
+    let finding = |(part, cause): (&Part, &String)| {
+        let remedy = match part {
+            Part::Config if is_config_valid => "`systemctl --user reload banditd`",
+            Part::Daemon | Part::Config => return None,
+            Part::Store => "mend the cause; if the store was replaced, restart the daemon",
+            Part::Disk => "free some room; the daemon then catches up by itself",
+            Part::Logs => "let the daemon read them, or move them; `banditd status` lists them",
+        };
+        Some(Finding::problem("health", cause, remedy))
+    };
+    health.problems.iter().filter_map(finding).collect()
 }
 
 pub fn daemon(
@@ -140,7 +156,7 @@ pub fn judge(config: &Config, places: &Places) -> Vec<Finding> {
         };
         findings.push(Finding::problem("judge", failure, remedy));
     }
-    if let Some(name) = settings.program().and_then(program_name).filter(|name| !can_run(name)) {
+    if let Some(name) = settings.program().and_then(missing_program) {
         let remedy = "install it, or give its full path in judge.command";
         findings.push(Finding::problem("judge", format!("cannot find the program {name}"), remedy));
     }
@@ -158,6 +174,10 @@ fn has_key_for_service(settings: &Settings) -> bool {
     assignments.any(|(name, key)| Some(name.trim()) == settings.key_variable() && !key.is_empty())
 }
 
+pub fn missing_program(program: &Program) -> Option<String> {
+    program_name(program).filter(|name| !can_run(name))
+}
+
 /// `None` for a shell command that only a shell could make sense of.
 fn program_name(program: &Program) -> Option<String> {
     match program {
@@ -165,7 +185,8 @@ fn program_name(program: &Program) -> Option<String> {
         Program::Shell(script) => {
             let is_plain = !script.contains([';', '&', '(', '{', '$', '`', '\n']);
             let first = shlex::split(script)?.into_iter().next()?;
-            let is_name = !first.contains(['=', '~', '<', '>', '|']) && first != "exec";
+            let is_name = !first.contains(['=', '~', '<', '>', '|'])
+                && !["exec", "cd", "exit", ":", "."].contains(&&*first);
             (is_plain && is_name).then_some(first)
         }
     }

@@ -1,17 +1,20 @@
-//! `banditd service`: writes and removes the systemd user units. It never runs `systemctl`.
+//! `banditd service`: writes and removes the systemd user units. It starts and stops nothing.
 
 mod units;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
 
 use super::output::Output;
 use crate::config::{self, Config, Places};
+use crate::program::Program;
 
 const SERVICE: &str = "banditd.service";
 const SOCKET: &str = "banditd.socket";
@@ -44,12 +47,26 @@ struct Changes {
 }
 
 pub fn run(action: &Action, places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    let folder = config::config_home()?.join("systemd/user");
+    let [usual, shells] = [crate::bounded::home()?.join(".config"), config::config_home()?]
+        .map(|it| it.join("systemd/user"));
     let done = match *action {
-        Action::Install { force } => install(&folder, places, force)?,
-        Action::Uninstall => uninstall(&folder)?,
+        Action::Install { force } => {
+            let is_shared = shells != usual && manager_reads(&shells);
+            install(if is_shared { &shells } else { &usual }, places, force)?
+        }
+        Action::Uninstall => uninstall(&BTreeSet::from([usual, shells]))?,
     };
     if out.wants_json { out.json(&done) } else { done.show(out) }
+}
+
+/// The user manager starts before any shell, and seldom has its `XDG_CONFIG_HOME`.
+fn manager_reads(folder: &Path) -> bool {
+    let ask = Program::Words(
+        ["systemctl", "--user", "show", "--property=UnitPath", "--value"].map(String::from).into(),
+    );
+    let folders =
+        ask.run("", &[], None, Duration::from_secs(5)).ok().and_then(|it| shlex::split(&it));
+    folders.into_iter().flatten().any(|read| Path::new(&read) == folder)
 }
 
 fn install(folder: &Path, places: &Places, force: bool) -> anyhow::Result<Changes> {
@@ -94,8 +111,11 @@ fn install(folder: &Path, places: &Places, force: bool) -> anyhow::Result<Change
     Ok(done)
 }
 
-fn uninstall(folder: &Path) -> anyhow::Result<Changes> {
-    let mut done = Changes::default();
+fn uninstall(folders: &BTreeSet<PathBuf>) -> anyhow::Result<Changes> {
+    folders.iter().try_fold(Changes::default(), |done, folder| uninstall_from(folder, done))
+}
+
+fn uninstall_from(folder: &Path, mut done: Changes) -> anyhow::Result<Changes> {
     for path in [SERVICE, SOCKET, DROP_IN].map(|name| folder.join(name)) {
         if is_ours(&path) {
             done.remove(path)?;
@@ -141,7 +161,9 @@ impl Changes {
             fs::create_dir_all(&folder)?;
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             file.write_all(text.as_bytes())?;
-            file.as_file().set_permissions(fs::Permissions::from_mode(0o644))?;
+            // A proxy's address may hold a password.
+            let mode = if text.to_lowercase().contains("_proxy=") { 0o600 } else { 0o644 };
+            file.as_file().set_permissions(fs::Permissions::from_mode(mode))?;
             anyhow::Ok(file.persist(&path)?)
         };
         write().with_context(|| format!("cannot write {}", path.display()))?;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf, absolute};
 use anyhow::{Context, ensure};
 
 use crate::config::{self, Config, Overrides};
+use crate::judge::network_variables;
 use crate::sessions::harness::{self, Environment};
 
 const SERVICE: &str = include_str!("../../../systemd/banditd.service");
@@ -43,13 +44,27 @@ pub fn socket(overrides: &Overrides) -> anyhow::Result<String> {
 
 /// `None` if the daemon has no need of the network.
 pub fn judge(config: &Config) -> anyhow::Result<Option<String>> {
-    if config.judge.as_ref().is_none_or(|judge| judge.program().is_none()) {
-        return Ok((config.judge.is_some() || config.on_alarm.is_some()).then(|| JUDGE.to_owned()));
+    let runs_commands = config.on_alarm.is_some()
+        || config.judge.as_ref().is_some_and(|judge| judge.program().is_some());
+    if config.judge.is_none() && !runs_commands {
+        return Ok(None);
     }
-    let text = match std::env::var_os("PATH") {
-        Some(path) => replace_line(JUDGE, "#Environment=PATH=", assignment("PATH", &path)?.trim()),
-        None => JUDGE.to_owned(),
-    };
+    // The manager's idea of the configuration's folder may not be this shell's.
+    let keys = literal(config::config_home()?.join("banditd/judge.env").as_os_str())?;
+    let mut settings = String::new();
+    for (name, value) in
+        network_variables().filter_map(|name| Some((name, std::env::var_os(name)?)))
+    {
+        settings += &assignment(name, &value)?;
+    }
+    let mut text =
+        replace_line(JUDGE, "EnvironmentFile=", &format!("EnvironmentFile=-{keys}\n{settings}"));
+    if !runs_commands {
+        return Ok(Some(text));
+    }
+    if let Some(path) = std::env::var_os("PATH") {
+        text = replace_line(&text, "#Environment=PATH=", assignment("PATH", &path)?.trim());
+    }
     let enabled = text.split_inclusive('\n').map(|line| match line.strip_prefix('#') {
         Some(setting) if setting.starts_with(char::is_uppercase) => setting,
         _ => line,
@@ -69,7 +84,9 @@ fn folder_variables() -> anyhow::Result<BTreeMap<String, PathBuf>> {
     let mut folders = BTreeMap::new();
     for name in asked.take() {
         if let Some(folder) = environment.folder(&name) {
-            folders.insert(name, absolute(folder)?);
+            // opencode takes this one as relative to its own folder, not to this shell's.
+            let folder = if name == "OPENCODE_DB" { folder } else { absolute(folder)? };
+            folders.insert(name, folder);
         }
     }
     for name in ["XDG_CONFIG_HOME", "XDG_STATE_HOME"] {

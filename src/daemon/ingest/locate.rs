@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::intake::Intake;
+use super::intake::{BATCH, Intake};
 use crate::daemon::state::State;
 use crate::files::{Found, absolute, walk};
 use crate::rpc::Error;
 use crate::sessions::harness::{self, is_named_like_log};
-use crate::sessions::{Format, SessionKey};
+use crate::sessions::{Format, Part, SessionKey};
 use crate::store;
 
 pub fn session(
@@ -78,7 +78,23 @@ pub fn catch_up(
     intake: &mut Intake,
     thread: &SessionKey,
 ) -> store::Result<SessionKey> {
-    let parts = state.read(|store| store.parts(&store.root_of(thread)?))?;
+    let stored_parts = || state.read(|store| store.parts(&store.root_of(thread)?));
+    let mut parts = stored_parts()?;
+    // A search of the session's folders costs as much as they have logs, so events are tried first.
+    if intake.backlog() <= BATCH
+        && intake.watcher.await_events()
+        && parts.iter().all(|part| intake.watcher.covers(&part.path))
+    {
+        intake.read_now(parts.into_iter().map(|part| part.path))?;
+        intake.look(std::iter::empty())?;
+        if intake.backlog() <= BATCH {
+            intake.read_backlog()?;
+            if Part::are_whole(&stored_parts()?) {
+                return state.read(|store| store.root_of(thread));
+            }
+        }
+        parts = stored_parts()?;
+    }
     let is_known = |path: &Path, stamp| intake.known.is_current(path, stamp);
     let relatives = intake.reader.relatives(&Vec::from_iter(&parts), is_known);
     intake.read_now(relatives.into_iter().chain(parts.into_iter().map(|part| part.path)))?;

@@ -5,6 +5,7 @@ mod finish;
 mod grading;
 mod hooks;
 mod intake;
+mod known;
 mod locate;
 mod reflog;
 mod schedule;
@@ -92,6 +93,7 @@ impl Ingest {
                 (None, Some(_)) => tracing::info!("the store works again"),
                 _ => {}
             }
+            self.state.progress.lock().failure.clone_from(&failure);
             let (result, waiting) = (result.map_err(Error::from), self.grading.schedule.len());
             for answer in syncs.into_iter().filter(|_| self.stopping.is_none()) {
                 let _ = answer.send(result.clone().map(|()| Synced { waiting }));
@@ -156,12 +158,15 @@ impl Ingest {
     fn pass(&mut self) -> store::Result<()> {
         // Only sessions that were due before we looked are known to have stayed quiet.
         let began = Instant::now();
-        if self.revisiting {
-            self.grading.intake.touch_pending()?;
-            self.revisiting = false;
+        if std::mem::take(&mut self.revisiting) {
+            self.grading.intake.touch_pending();
         }
         self.grading.intake.look(self.grading.schedule.files())?;
-        while self.grading.intake.scan_on() && self.attend(self.grading.intake.backlog()) {}
+        while self.grading.intake.scan_on() && self.attend(self.grading.intake.backlog()) {
+            while self.grading.intake.is_full() && self.attend(self.grading.intake.backlog()) {
+                self.grading.intake.read_on()?;
+            }
+        }
         // Every changed file is read before anything is graded, so that sessions are graded whole.
         while let backlog @ 1.. = self.grading.intake.backlog()
             && self.attend(backlog)
@@ -190,7 +195,7 @@ impl Ingest {
 
     /// Oldest first, and then the forks that this has touched in turn.
     fn review_touched(&mut self) -> store::Result<()> {
-        while !self.grading.intake.touched.is_empty() {
+        while self.grading.intake.touch_more()? {
             let mut touched = Vec::from_iter(&self.grading.intake.touched);
             touched.sort_by_key(|&(thread, at)| (at, thread));
             let touched: Vec<SessionKey> = touched.into_iter().map(|(it, _)| it.clone()).collect();
@@ -205,7 +210,12 @@ impl Ingest {
     }
 
     fn reload(&mut self) {
-        match self.try_reload() {
+        let reloaded = self.try_reload();
+        let refusal = reloaded.as_ref().err().map(|error| {
+            format!("the configuration was refused, and the old one stays: {error:#}")
+        });
+        self.state.progress.lock().bad_config = refusal;
+        match reloaded {
             Ok(()) => tracing::info!("reloaded the configuration"),
             Err(error) => {
                 // The log file is reopened regardless, since SIGHUP may mean that it was rotated.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::daemon::state::State;
 use crate::ledger::State::Live;
-use crate::ledger::reflog::{self, LOOK_BACK, Window, span};
+use crate::ledger::reflog::{self, LOOK_BACK, WINDOW, Window, span};
 use crate::repository::{Checkout, ReflogCommit};
 use crate::sessions::{Record, SessionReader, Sought, commits_shown};
 use crate::store::{self, Durability};
@@ -19,15 +19,25 @@ pub fn compare(state: &State, mut go_on: impl FnMut(usize) -> bool) -> store::Re
     if !state.config().ledger.reflog {
         return Ok(());
     }
+    let mut after = 0;
+    while let Some(last) = compare_some(state, after, &mut go_on)? {
+        after = last;
+    }
+    Ok(())
+}
+
+/// Returns the last row that it took from the queue, unless that is all for now.
+fn compare_some(
+    state: &State,
+    mut after: i64,
+    go_on: &mut impl FnMut(usize) -> bool,
+) -> store::Result<Option<i64>> {
     let (mut done, mut earliest) = (Vec::new(), None::<Timestamp>);
-    loop {
-        let after = done.last().map_or(0, |&(id, _)| id);
+    while done.len() < WINDOW {
         let queued = state.read(|store| store.reflog_queue(after, BATCH))?;
-        if queued.is_empty() {
-            break;
-        }
-        if !done.is_empty() && !go_on(queued.len()) {
-            return Ok(());
+        let Some(&(last, _)) = queued.last() else { break };
+        if std::mem::replace(&mut after, last) > 0 && !go_on(queued.len()) {
+            return Ok(None);
         }
         let read: Vec<_> =
             queued.iter().filter_map(|(id, record)| Some((*id, read_reflog(record)?))).collect();
@@ -39,14 +49,17 @@ pub fn compare(state: &State, mut go_on: impl FnMut(usize) -> bool) -> store::Re
         earliest = queued.iter().map(|(_, record)| record.started).chain(earliest).min();
         done.extend(queued.iter().map(|(id, record)| (*id, record.ended)));
     }
-    let Some(earliest) = earliest else { return Ok(()) };
-    let window = window(state, earliest)?;
+    let Some((earliest, latest)) = earliest.zip(done.iter().map(|&(_, ended)| ended).max()) else {
+        return Ok(None);
+    };
+    let window = window(state, earliest, latest)?;
     state.write(Durability::Derived, |commit| {
         let store = commit.store;
         commit.apply(reflog::check(&window, &store.epochs()?, &store.alarms()?, commit.rules))?;
         // A session that grew in the meantime stays queued.
         done.iter().try_for_each(|&(id, ended)| store.leave_reflog_queue(id, ended))
-    })
+    })?;
+    Ok(Some(after))
 }
 
 /// The commits around a session, and those of them that its raw log shows being made although its
@@ -66,12 +79,12 @@ fn read_reflog(record: &Record) -> Option<(Checkout, Vec<ReflogCommit>, BTreeSet
 }
 
 /// The stored window, with what running sessions have committed by now.
-fn window(state: &State, earliest: Timestamp) -> store::Result<Window> {
+fn window(state: &State, earliest: Timestamp, latest: Timestamp) -> store::Result<Window> {
     let (mut window, parts) = state.read(|store| {
         let running =
-            store.pending_threads()?.into_iter().map(|(thread, _)| store.root_of(&thread));
+            store.latest_pending(WINDOW)?.into_iter().map(|thread| store.root_of(&thread));
         let parts = store.parts_with_families(&running.collect::<store::Result<Vec<_>>>()?)?;
-        store.reflog_window(earliest).map(|window| (window, parts))
+        store.reflog_window(earliest, latest).map(|window| (window, parts))
     })?;
     let mut running = SessionReader::new(&state.config().sessions).assemble(parts);
     for session in &mut window.sessions {

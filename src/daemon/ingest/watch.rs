@@ -1,7 +1,8 @@
 //! Says which logs may have changed. File events are hints; a `stat` scan is the truth.
 
 use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
+use std::fs::File;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -12,6 +13,7 @@ use parking_lot::Mutex;
 
 use crate::daemon::messages::Message;
 use crate::files::{Found, Stamp, Walk, walk};
+use crate::platform::files::path_to;
 use crate::report::status::{WatchState, Watched};
 use crate::sessions::Settings;
 use crate::sessions::harness::{Harness, is_named_like_log};
@@ -32,6 +34,8 @@ const SCAN_SHARE: u32 = 400;
 const POLL_SHARE: u32 = 20;
 /// How long a scan runs before requests get a turn.
 const SCAN_SLICE: Duration = Duration::from_millis(20);
+
+const MARKER_TIMEOUT: Duration = Duration::from_millis(100);
 
 struct Root {
     harness: &'static Harness,
@@ -61,10 +65,18 @@ struct Hints {
     overflowed: bool,
 }
 
+/// A file of our own. Events come in order, so once its event is here all earlier ones are too.
+struct Marker {
+    file: File,
+    heard: mpsc::Receiver<()>,
+}
+
 pub struct Watcher {
     roots: Vec<Root>,
     /// `None` if the system would give us no watcher at all.
     events: Option<RecommendedWatcher>,
+    marker: Option<Marker>,
+    has_scanned: bool,
     scan: Scan,
     hints: Arc<Mutex<Hints>>,
     scan_interval: Duration,
@@ -75,17 +87,28 @@ impl Watcher {
     pub fn new(settings: &Settings, mailbox: mpsc::Sender<Message>) -> anyhow::Result<Self> {
         let hints = Arc::new(Mutex::new(Hints::default()));
         let shared = hints.clone();
-        let on_event = move |event| {
-            if shared.lock().note(event) {
+        let (file, (hear, heard)) = (tempfile::tempfile().ok(), mpsc::sync_channel(1));
+        let marker_path = file.as_ref().map(path_to);
+        let own_path = marker_path.clone();
+        let on_event = move |event: notify::Result<notify::Event>| {
+            if own_path.is_some()
+                && event.as_ref().is_ok_and(|it| it.paths.first() == own_path.as_ref())
+            {
+                let _ = hear.try_send(());
+            } else if shared.lock().note(event) {
                 // The ingest thread may be gone already, if we are stopping.
                 let _ = mailbox.send(Message::Hint);
             }
         };
         // The default mask reports opens, so our own reads would raise events.
         let mask = notify::Config::default().with_event_kinds(EventKindMask::CORE);
-        let events = RecommendedWatcher::new(on_event, mask)
+        let mut events = RecommendedWatcher::new(on_event, mask)
             .inspect_err(|error| tracing::warn!("no file events ({error}); polling instead"))
             .ok();
+        let is_watched = events
+            .as_mut()
+            .zip(marker_path)
+            .is_some_and(|(events, path)| events.watch(&path, RecursiveMode::NonRecursive).is_ok());
         let root = |(harness, path)| Root {
             harness,
             path,
@@ -96,6 +119,8 @@ impl Watcher {
         Ok(Self {
             roots: settings.roots()?.into_iter().map(root).collect(),
             events,
+            marker: file.filter(|_| is_watched).map(|file| Marker { file, heard }),
+            has_scanned: false,
             scan: Scan::default(),
             hints,
             scan_interval: settings.scan.unwrap_or(USUAL_SCAN),
@@ -114,6 +139,31 @@ impl Watcher {
 
     pub fn harness_of(&self, file: &Path) -> Option<&'static str> {
         self.roots.iter().find(|root| file.starts_with(&root.path)).map(|root| root.harness.name)
+    }
+
+    /// Waits for the events of all that has happened so far. Returns false if that cannot be known.
+    pub fn await_events(&self) -> bool {
+        self.marker.as_ref().is_some_and(|Marker { file, heard }| {
+            while heard.try_recv().is_ok() {}
+            file.write_all_at(b".", 0).is_ok() && heard.recv_timeout(MARKER_TIMEOUT).is_ok()
+        })
+    }
+
+    /// Whether the next look will find every new log beside this one.
+    pub fn covers(&self, log: &Path) -> bool {
+        let root = self.roots.iter().find(|root| log.starts_with(&root.path));
+        let Some((root, folder)) = root.zip(log.parent()) else { return false };
+        if !root.watched.contains(folder) {
+            self.hint(folder.to_owned());
+        }
+        self.has_scanned
+            && root.state == WatchState::Watching
+            && root.inode == inode(&root.path)
+            && !self.hints.lock().overflowed
+    }
+
+    pub fn hint(&self, path: PathBuf) {
+        self.hints.lock().paths.insert(path);
     }
 
     pub fn scan_soon(&mut self) {
@@ -165,6 +215,7 @@ impl Watcher {
         }
         let walks = self.roots.iter().map(|root| Walk::new(&root.path)).enumerate().rev();
         self.scan = Scan { walks: walks.collect(), spent: Duration::ZERO };
+        self.has_scanned = false;
     }
 
     /// Reports the next logs of the scan that is under way. Returns whether there are more.
@@ -189,7 +240,8 @@ impl Watcher {
             false => self.scan_interval.max(self.scan.spent * SCAN_SHARE),
         };
         self.next_scan = Instant::now() + pause;
-        !self.scan.walks.is_empty()
+        self.has_scanned = self.scan.walks.is_empty();
+        !self.has_scanned
     }
 
     fn meet(&mut self, root: usize, found: Found, via: Via, visit: &mut impl FnMut(Found)) {

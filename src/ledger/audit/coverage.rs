@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::outcomes::OutcomeCounts;
+use crate::ledger::imports::IMPORTED_EPOCH;
 use crate::ledger::{Alarm, Entry};
 use crate::sessions::UnreadExample;
 use crate::sessions::grade::FLOOR;
@@ -12,10 +13,10 @@ use crate::sessions::grade::FLOOR;
 const WORST_SHOWN: usize = 10;
 
 /// A session with its second opinions.
-pub struct Case<'a> {
-    pub entry: &'a Entry,
+pub struct Case {
+    pub entry: Entry,
     /// By judge.
-    pub scores: Vec<(&'a str, f64)>,
+    pub scores: BTreeMap<String, f64>,
     /// Commits in the reflog that no session accounts for, if there was a reflog to compare with.
     pub unaccounted: Option<usize>,
 }
@@ -75,79 +76,90 @@ pub struct Disagreement {
     pub unaccounted_commits: usize,
 }
 
-impl Audit {
-    pub fn of(cases: &[Case<'_>], alarms: Vec<Alarm>, unrecognised: Vec<String>) -> Self {
-        let mut groups: BTreeMap<_, Vec<&Case<'_>>> = BTreeMap::new();
-        for case in cases.iter().filter(|case| !case.entry.is_live()) {
-            groups
-                .entry((&case.entry.record.harness, &case.entry.record.version))
-                .or_default()
-                .push(case);
+/// Takes the sessions one at a time, newest first.
+#[derive(Default)]
+pub struct Auditor {
+    versions: BTreeMap<(String, Option<String>), Sums>,
+    outcomes: BTreeMap<String, OutcomeCounts>,
+    disagreements: Vec<Disagreement>,
+}
+
+#[derive(Default)]
+struct Sums {
+    version: Version,
+    graded: u64,
+    at_floor: u64,
+    /// Kinds that may hide work come first.
+    unread: BTreeMap<(bool, String), Unread>,
+}
+
+impl Auditor {
+    pub fn add(&mut self, case: &Case) {
+        let (entry, record) = (&case.entry, &case.entry.record);
+        // Imported records were never read, so they say nothing about the readers.
+        if entry.epoch == IMPORTED_EPOCH {
+            return;
         }
-        let versions = groups.into_iter().map(|((harness, version), cases)| Version {
-            harness: harness.clone(),
-            version: version.clone(),
-            ..Version::of(&cases)
-        });
-        let mut disagreements: Vec<_> = cases.iter().filter_map(Disagreement::of).collect();
-        disagreements.sort_by(|a, b| b.size().total_cmp(&a.size()));
-        disagreements.truncate(WORST_SHOWN);
-        let mut outcomes = BTreeMap::<String, OutcomeCounts>::new();
-        for Case { entry, .. } in cases {
-            if let Some(outcome) = &entry.outcome {
-                outcomes.entry(entry.record.harness.clone()).or_default().add(outcome);
+        if !entry.is_live() {
+            self.versions
+                .entry((record.harness.clone(), record.version.clone()))
+                .or_default()
+                .add(case);
+        }
+        if let Some(outcome) = &entry.outcome {
+            self.outcomes.entry(record.harness.clone()).or_default().add(outcome);
+        }
+        if let Some(found) = Disagreement::of(case) {
+            let at = self.disagreements.partition_point(|worse| worse.size() >= found.size());
+            self.disagreements.insert(at, found);
+            self.disagreements.truncate(WORST_SHOWN);
+        }
+    }
+
+    pub fn audit(self, alarms: Vec<Alarm>, unrecognised: Vec<String>) -> Audit {
+        let version = |((harness, version), sums): (_, Sums)| Version {
+            harness,
+            version,
+            coverage: 1.0 - sums.version.held as f64 / sums.version.sessions as f64,
+            floor_share: (sums.graded > 0).then(|| sums.at_floor as f64 / sums.graded as f64),
+            unread: sums.unread.into_values().collect(),
+            ..sums.version
+        };
+        let Self { versions, outcomes, disagreements } = self;
+        Audit {
+            alarms,
+            versions: versions.into_iter().map(version).collect(),
+            outcomes,
+            disagreements,
+            unrecognised,
+        }
+    }
+}
+
+impl Sums {
+    fn add(&mut self, Case { entry, scores, unaccounted }: &Case) {
+        let version = &mut self.version;
+        version.sessions += 1;
+        version.held += u64::from(entry.is_unread());
+        version.reflog_sessions += u64::from(unaccounted.is_some());
+        version.unaccounted_commits += unaccounted.unwrap_or(0) as u64;
+        if let Some(grade) = entry.grade() {
+            self.graded += 1;
+            self.at_floor += u64::from(grade <= FLOOR);
+            for (judge, score) in scores {
+                let gap = version.judge_gaps.entry(judge.clone()).or_default();
+                gap.sessions += 1;
+                gap.mean += (score - grade - gap.mean) / gap.sessions as f64;
             }
         }
-        Self { alarms, outcomes, versions: versions.collect(), disagreements, unrecognised }
-    }
-}
-
-impl Version {
-    fn of(cases: &[&Case<'_>]) -> Self {
-        let sessions = cases.len() as u64;
-        let held = cases.iter().filter(|case| case.entry.is_unread()).count() as u64;
-        let grades: Vec<f64> = cases.iter().filter_map(|case| case.entry.grade()).collect();
-        let at_floor = grades.iter().filter(|&&grade| grade <= FLOOR).count();
-        let compared: Vec<usize> = cases.iter().filter_map(|case| case.unaccounted).collect();
-        Self {
-            sessions,
-            held,
-            coverage: 1.0 - held as f64 / sessions as f64,
-            floor_share: (!grades.is_empty()).then(|| at_floor as f64 / grades.len() as f64),
-            judge_gaps: judge_gaps(cases),
-            reflog_sessions: compared.len() as u64,
-            unaccounted_commits: compared.iter().sum::<usize>() as u64,
-            unread: unread(cases),
-            ..Self::default()
-        }
-    }
-}
-
-fn judge_gaps(cases: &[&Case<'_>]) -> BTreeMap<String, Gap> {
-    let mut gaps: BTreeMap<String, Gap> = BTreeMap::new();
-    for case in cases {
-        let Some(grade) = case.entry.grade() else { continue };
-        for &(judge, score) in &case.scores {
-            let gap = gaps.entry(judge.to_owned()).or_default();
-            gap.sessions += 1;
-            gap.mean += (score - grade - gap.mean) / gap.sessions as f64;
-        }
-    }
-    gaps
-}
-
-/// Kinds that may hide work come first.
-fn unread(cases: &[&Case<'_>]) -> Vec<Unread> {
-    let mut kinds: BTreeMap<_, Unread> = BTreeMap::new();
-    for record in cases.iter().map(|case| &case.entry.record) {
-        for example in &record.unread_examples {
+        for example in &entry.record.unread_examples {
             let first = || Unread { count: 0, sessions: 0, example: example.clone() };
-            let kind = kinds.entry((!example.work, &example.kind)).or_insert_with(first);
+            let kind =
+                self.unread.entry((!example.work, example.kind.clone())).or_insert_with(first);
             kind.sessions += 1;
-            kind.count += record.unread.get(&example.kind).copied().unwrap_or(1);
+            kind.count += entry.record.unread.get(&example.kind).copied().unwrap_or(1);
         }
     }
-    kinds.into_values().collect()
 }
 
 impl Disagreement {
@@ -156,9 +168,9 @@ impl Disagreement {
     /// About what one unseen commit costs a session.
     const PER_COMMIT: f64 = 0.3;
 
-    fn of(case: &Case<'_>) -> Option<Self> {
+    fn of(case: &Case) -> Option<Self> {
         let grade = case.entry.grade()?;
-        let scores = case.scores.iter().map(|&(_, score)| score);
+        let scores = case.scores.values().copied();
         let found = Self {
             harness: case.entry.record.harness.clone(),
             session: case.entry.record.session.clone(),

@@ -5,7 +5,7 @@ mod observed;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -13,6 +13,7 @@ use crate::ledger::Entry;
 use crate::policy::Names;
 pub use contrast::Estimate;
 use contrast::{Contrast, Sides, discoveries};
+use observed::Design;
 
 /// A coin's estimate replaces the observed one from this many sessions on each side.
 const ENOUGH_RANDOMISED: usize = 20;
@@ -138,23 +139,52 @@ pub struct LessonEffects {
     pub lessons: Vec<Finding>,
 }
 
-impl LessonEffects {
-    /// Covers the lessons of `cases`, and `arms` even if no case has them.
-    pub fn of<'a>(
-        cases: &'a [Case],
-        arms: impl IntoIterator<Item = &'a String>,
+/// Takes the sessions one at a time, and keeps a few bytes of each.
+#[derive(Default)]
+pub struct Study {
+    /// The numbers that `design` knows them by.
+    lessons: BTreeMap<String, usize>,
+    strata: BTreeMap<Stratum, usize>,
+    design: Design,
+    /// Given against withheld, by lesson, stratum and the coin's bias. Nothing is adjusted for, since
+    /// the other lessons of a session may have fired because of what the coin said.
+    trials: BTreeMap<usize, BTreeMap<(usize, u64), Sides>>,
+}
+
+impl Study {
+    pub fn add(&mut self, case: Case) {
+        let stratum = number(&mut self.strata, case.stratum);
+        let lessons =
+            case.lessons.into_iter().map(|name| number(&mut self.lessons, name)).collect();
+        self.design.add(stratum, case.grade, &lessons);
+        for (name, coin) in case.coins {
+            let trial = self.trials.entry(number(&mut self.lessons, name)).or_default();
+            trial
+                .entry((stratum, case.share.to_bits()))
+                .or_default()
+                .add(coin == Coin::Given, case.grade);
+        }
+    }
+
+    /// Covers the lessons of the sessions, and `arms` even if no session has them.
+    pub fn effects(
+        mut self,
+        arms: impl IntoIterator<Item = String>,
         is_missing: impl Fn(&str) -> bool,
-    ) -> Self {
-        let met = cases.iter().flat_map(|case| case.lessons.iter().chain(case.coins.keys()));
-        let names = Vec::from_iter(met.chain(arms).collect::<BTreeSet<_>>());
-        let randomised = randomised(cases);
-        let mut lessons: Vec<_> = (names.iter().zip(observed::contrasts(cases, &names)))
-            .map(|(&name, observed)| match randomised.get(name) {
-                _ if is_missing(name) => Finding::missing(name, observed),
-                Some(&contrast) => Finding::new(name, Basis::Randomised, contrast),
-                None => Finding::new(name, Basis::Observational, observed),
-            })
-            .collect();
+    ) -> LessonEffects {
+        arms.into_iter().for_each(|name| _ = number(&mut self.lessons, name));
+        let randomised = |lesson| {
+            let contrast = Contrast::of(self.trials.get(lesson)?.values().copied(), 1.0);
+            (contrast.with.min(contrast.without) >= ENOUGH_RANDOMISED).then_some(contrast)
+        };
+        let (sessions, observed) =
+            (self.design.sessions(), self.design.contrasts(self.lessons.len()));
+        let mut lessons =
+            Vec::from_iter(self.lessons.iter().map(|(name, lesson)| match randomised(lesson) {
+                _ if is_missing(name) => Finding::missing(name, observed[*lesson]),
+                Some(contrast) => Finding::new(name, Basis::Randomised, contrast),
+                None => Finding::new(name, Basis::Observational, observed[*lesson]),
+            }));
         for (index, estimate) in discoveries(lessons.iter().map(|finding| finding.estimate)) {
             lessons[index].verdict =
                 if estimate.effect > 0.0 { Verdict::Helpful } else { Verdict::Harmful };
@@ -169,8 +199,8 @@ impl LessonEffects {
             let found = lessons.iter().filter(|finding| finding.verdict == verdict).count();
             (measured > 0).then(|| found as f64 / measured as f64)
         };
-        Self {
-            sessions: cases.len(),
+        LessonEffects {
+            sessions,
             measured,
             helpful_share: share(Verdict::Helpful),
             harmful_share: share(Verdict::Harmful),
@@ -196,20 +226,7 @@ impl Finding {
     }
 }
 
-/// Given against withheld, for the lessons that have enough of both. Nothing is adjusted for,
-/// since the other lessons of a session may have fired because of what the coin said.
-fn randomised(cases: &[Case]) -> BTreeMap<&String, Contrast> {
-    let mut trials: BTreeMap<_, BTreeMap<_, Sides>> = BTreeMap::new();
-    for case in cases {
-        // Coins of different bias are different experiments.
-        let stratum = (&case.stratum, case.share.to_bits());
-        for (lesson, &coin) in &case.coins {
-            let sides = trials.entry(lesson).or_default().entry(stratum).or_default();
-            sides.add(coin == Coin::Given, case.grade);
-        }
-    }
-    (trials.into_iter())
-        .map(|(lesson, strata)| (lesson, Contrast::of(strata.into_values(), 1.0)))
-        .filter(|(_, contrast)| contrast.with.min(contrast.without) >= ENOUGH_RANDOMISED)
-        .collect()
+fn number<T: Ord>(numbers: &mut BTreeMap<T, usize>, name: T) -> usize {
+    let next = numbers.len();
+    *numbers.entry(name).or_insert(next)
 }

@@ -1,34 +1,20 @@
 //! Grade against judge, one plot for each harness.
 
-use std::collections::BTreeMap;
-
 use maud::{Markup, html};
 
 use super::Facts;
-use super::parts::{Width, commonest, coordinate, panel, text};
-use crate::ledger::audit::gaps::Pair;
+use super::history::{GRID_STEPS, Judged};
+use super::parts::{Width, coordinate, panel, text};
 use crate::text::count;
 
 const PLOTS: usize = 12;
-/// Sessions are gathered on a grid, so that a plot's size does not grow with them.
-const STEPS: f64 = 20.0;
 const SIDE: f64 = 160.0;
 
 pub fn plots(facts: &Facts) -> Markup {
-    let mut judged = BTreeMap::<&str, Vec<(&str, Pair)>>::new();
-    for entry in &facts.entries {
-        let (Some(grade), Some(scores)) = (entry.grade(), facts.scores.get(&entry.record.key()))
-        else {
-            continue;
-        };
-        let pairs = scores.iter().map(|score| (&*score.judge, Pair { grade, score: score.score }));
-        judged.entry(&entry.record.harness).or_default().extend(pairs);
-    }
     // Judges' scales differ, so each plot keeps to one.
-    let plots = judged.iter().take(PLOTS).filter_map(|(harness, scores)| {
-        let busiest = commonest(scores.iter().map(|&(judge, _)| judge)).next()?;
-        let pairs = scores.iter().filter(|(judge, _)| *judge == busiest).map(|&(_, pair)| pair);
-        Some(plot(harness, busiest, &Vec::from_iter(pairs)))
+    let plots = facts.history.judged.iter().take(PLOTS).filter_map(|(harness, judges)| {
+        let (busiest, judged) = judges.iter().rev().max_by_key(|(_, judged)| judged.sessions)?;
+        Some(plot(harness, busiest, judged))
     });
     panel(
         Width::Full,
@@ -38,19 +24,14 @@ pub fn plots(facts: &Facts) -> Markup {
     )
 }
 
-fn plot(harness: &str, judge: &str, pairs: &[Pair]) -> Markup {
-    let mut cells = BTreeMap::<[u8; 2], u32>::new();
-    for pair in pairs {
-        let cell = [pair.grade, 1.0 - pair.score].map(|value| (value * STEPS).round() as u8);
-        *cells.entry(cell).or_default() += 1;
-    }
+fn plot(harness: &str, judge: &str, Judged { cells, sessions, gap_sum }: &Judged) -> Markup {
     let fullest = f64::from(cells.values().copied().fold(4, u32::max));
-    let dots = cells.into_iter().map(|(cell, sessions)| {
-        let [x, y] = cell.map(|step| f64::from(step) / STEPS * SIDE);
+    let dots = cells.iter().map(|(cell, &sessions)| {
+        let [x, y] = cell.map(|step| f64::from(step) / GRID_STEPS * SIDE);
         let radius = 1.5 + 4.5 * (f64::from(sessions) / fullest).sqrt();
         html! { circle cx=(coordinate(x)) cy=(coordinate(y)) r=(coordinate(radius)) {} }
     });
-    let gap = pairs.iter().map(|pair| pair.score - pair.grade).sum::<f64>() / pairs.len() as f64;
+    let gap = gap_sum / *sessions as f64;
     html! {
         figure {
             svg viewBox="-22 -8 192 188" role="img" aria-label="Grade against judge" {
@@ -66,7 +47,7 @@ fn plot(harness: &str, judge: &str, pairs: &[Pair]) -> Markup {
             }
             figcaption {
                 (text(harness))
-                small { (text(judge)) (format!(": {gap:+.2} in ")) (count(pairs.len() as u64, "session")) }
+                small { (text(judge)) (format!(": {gap:+.2} in ")) (count(*sessions, "session")) }
             }
         }
     }

@@ -1,6 +1,7 @@
 //! One self-contained HTML page.
 
 mod facts;
+mod history;
 mod judges;
 mod parts;
 mod tables;
@@ -9,10 +10,11 @@ mod timeline;
 use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::ledger::{Alarm, AlarmKind, Status};
+use crate::ledger::{Alarm, AlarmKind};
 use crate::policy::Bandit;
 use crate::text::percent;
 pub use facts::Facts;
+pub use history::History;
 use parts::{Palette, minute, text};
 
 const CONTENT_POLICY: &str =
@@ -20,7 +22,7 @@ const CONTENT_POLICY: &str =
 
 /// `facts` is `None` where there is no store.
 pub fn page(facts: Option<&Facts>, now: Timestamp) -> String {
-    let facts = facts.filter(|facts| !(facts.entries.is_empty() && facts.posteriors.is_empty()));
+    let facts = facts.filter(|facts| !(facts.counts.all() == 0 && facts.posteriors.is_empty()));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -33,7 +35,7 @@ pub fn page(facts: Option<&Facts>, now: Timestamp) -> String {
             }
             body {
                 header { h1 { "banditd" } p { "As of " (minute(now)) " UTC" } }
-                main { (facts.map_or_else(welcome, |facts| panels(facts, now))) }
+                main { (facts.map_or_else(welcome, panels)) }
             }
         }
     };
@@ -50,7 +52,7 @@ fn welcome() -> Markup {
     }
 }
 
-fn panels(facts: &Facts, now: Timestamp) -> Markup {
+fn panels(facts: &Facts) -> Markup {
     let (palette, harness) = (Palette::of(facts), Bandit::Harness);
     let main = harness.name();
     html! {
@@ -58,7 +60,7 @@ fn panels(facts: &Facts, now: Timestamp) -> Markup {
         (figures(facts))
         (tables::posteriors(main, facts.posteriors.get(main).map_or(&[], Vec::as_slice), &palette))
         (tables::report(&facts.report))
-        (timeline::charts(facts, &palette, now))
+        (timeline::charts(facts, &palette))
         (judges::plots(facts))
         (tables::coverage(&facts.audit.versions))
         (tables::lessons(&facts.lessons))
@@ -78,16 +80,14 @@ fn alarm(alarm: &Alarm) -> Markup {
     }
 }
 
-fn figures(Facts { entries, audit, .. }: &Facts) -> Markup {
-    let counted = entries.iter().filter(|entry| entry.is_counted()).count();
-    let held = entries.iter().filter(|entry| entry.status() == Status::Held).count();
+fn figures(Facts { counts, audit, .. }: &Facts) -> Markup {
     let read: u64 = audit.versions.iter().map(|version| version.sessions).sum();
     let unread: u64 = audit.versions.iter().map(|version| version.held).sum();
     let coverage = (read > 0).then(|| percent(1.0 - unread as f64 / read as f64));
     let figures = [
-        ("Sessions", entries.len().to_string()),
-        ("Learned from", counted.to_string()),
-        ("Held", held.to_string()),
+        ("Sessions", counts.all().to_string()),
+        ("Learned from", counts.counted.to_string()),
+        ("Held", counts.held.to_string()),
         ("Read in full", coverage.unwrap_or("–".into())),
         ("Open alarms", audit.alarms.len().to_string()),
     ];

@@ -1,7 +1,6 @@
 //! What the panels are built from.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use maud::{Markup, html};
@@ -20,10 +19,11 @@ pub struct Palette(Vec<String>);
 
 impl Palette {
     pub fn of(facts: &Facts) -> Self {
-        let ran =
-            facts.entries.iter().filter_map(|entry| entry.arm(&facts.names)).map(String::from);
-        let picked = facts.picks.iter().map(|(_, arm)| arm.clone());
-        Self(commonest(ran.chain(picked)).take(SERIES - 1).collect())
+        let mut arms = Vec::from_iter(&facts.history.arms);
+        arms.sort_by_cached_key(|(_, periods)| {
+            Reverse(periods.values().map(|it| it.picks + it.sessions).sum::<u32>())
+        });
+        Self(arms.into_iter().map(|(arm, _)| arm.clone()).take(SERIES - 1).collect())
     }
 
     pub fn series(&self, arm: &str) -> usize {
@@ -37,15 +37,6 @@ impl Palette {
 
 pub fn colour(series: usize) -> &'static str {
     COLOURS[series.min(SERIES - 1)]
-}
-
-/// Each item once, the most frequent first.
-pub fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
-    let mut counts = BTreeMap::<T, usize>::new();
-    items.for_each(|item| *counts.entry(item).or_default() += 1);
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|&(_, count)| Reverse(count));
-    counts.into_iter().map(|(item, _)| item)
 }
 
 /// Text from a log, cut to length and unable to reorder what follows it. `html!` escapes the rest.
@@ -84,7 +75,16 @@ pub fn table(
     limit: usize,
     rows: impl ExactSizeIterator<Item = Markup>,
 ) -> Markup {
-    let count = rows.len();
+    table_of(rows.len(), headings, limit, rows)
+}
+
+/// The same, where `rows` are only the first of `count`.
+pub fn table_of(
+    count: usize,
+    headings: &[&str],
+    limit: usize,
+    rows: impl Iterator<Item = Markup>,
+) -> Markup {
     html! {
         @if count > 0 {
             div.scroll { table {

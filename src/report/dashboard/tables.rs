@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::Facts;
-use super::parts::{Palette, Width, colour, interval, minute, panel, table, text};
+use super::parts::{Palette, Width, colour, interval, minute, panel, table, table_of, text};
 use crate::ledger::audit::coverage::Version;
 use crate::ledger::audit::lessons::{Finding, LessonEffects, Verdict};
 use crate::ledger::audit::period::Report;
@@ -97,7 +97,7 @@ fn lesson(finding: &Finding, reach: f64) -> Markup {
 }
 
 pub fn sessions(facts: &Facts) -> Markup {
-    let rows = facts.entries.iter().map(|entry| {
+    let rows = facts.history.recent.iter().map(|entry| {
         let row = SessionRow::of(entry, &facts.names);
         let terms = entry.itemised_grade().into_iter().flat_map(|grade| &grade.items);
         let why = row
@@ -118,7 +118,8 @@ pub fn sessions(facts: &Facts) -> Markup {
         Width::Full,
         "Recent sessions",
         "“banditd show SESSION” explains one in full.",
-        table(
+        table_of(
+            facts.counts.all() as usize,
             &["Ended", "Arm and session", "Status", ">Grade", ">Kept", ">Value", "Why"],
             ROWS,
             rows,

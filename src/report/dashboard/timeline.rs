@@ -6,18 +6,11 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::Facts;
+use super::history::Scale;
 use super::parts::{Palette, SERIES, Width, colour, coordinate, minute, panel, text};
 use crate::ledger::overview::{Milestone, MilestoneKind};
 use crate::text::percent;
 
-const HOUR: i64 = 3600;
-const DAY: i64 = 24 * HOUR;
-const WEEK: (i64, &str) = (7 * DAY, "week");
-const SHORTER_PERIODS: [(i64, &str); 5] =
-    [(300, "5 minutes"), (HOUR, "hour"), (6 * HOUR, "6 hours"), (DAY, "day"), (3 * DAY, "3 days")];
-/// With more periods than this a longer one is taken, since a mean of few grades is mostly noise.
-const PERIODS: i64 = 32;
-const LONGEST_SPAN: i64 = 365 * DAY;
 const MARKS: usize = 40;
 const WIDTH: f64 = 480.0;
 const HEIGHT: f64 = 170.0;
@@ -39,8 +32,8 @@ struct Timeline {
     periods: Vec<Period>,
 }
 
-pub fn charts(facts: &Facts, palette: &Palette, now: Timestamp) -> Markup {
-    let Some(timeline) = Timeline::of(facts, palette, now) else { return Markup::default() };
+pub fn charts(facts: &Facts, palette: &Palette) -> Markup {
+    let Some(timeline) = Timeline::of(facts, palette) else { return Markup::default() };
     let chart = |title: &str, note: String, scale, drawing: Markup| {
         let chart = html! {
             svg.chart viewBox="-38 -14 530 206" role="img" aria-label=(title) {
@@ -51,14 +44,15 @@ pub fn charts(facts: &Facts, palette: &Palette, now: Timestamp) -> Markup {
         panel(Width::Half, title, &note, chart)
     };
     let step = timeline.step_name;
-    let (title, note) = match facts.picks.is_empty() {
+    let has_picks = timeline.periods.iter().any(|period| period.picks != [0; SERIES]);
+    let (title, note) = match !has_picks {
         true => ("Share of sessions", format!("Per {step}. No selections are kept.")),
         false => (
             "Share of picks",
             format!("Per {step}. Pale bars count sessions: no picks are kept there."),
         ),
     };
-    let (shares, grades) = (timeline.shares(!facts.picks.is_empty()), timeline.grades());
+    let (shares, grades) = (timeline.shares(has_picks), timeline.grades());
     html! {
         (chart(title, note, ["0%", "50%", "100%"], shares))
         (chart("Grades", format!("Each arm's mean per {step}."), ["0", "0.5", "1"], grades))
@@ -66,46 +60,19 @@ pub fn charts(facts: &Facts, palette: &Palette, now: Timestamp) -> Markup {
 }
 
 impl Timeline {
-    /// Covers up to a year before the latest event. `None` if nothing has happened by `now`.
-    fn of(facts: &Facts, palette: &Palette, now: Timestamp) -> Option<Self> {
-        let times = (facts.entries.iter().map(|entry| entry.record.ended))
-            .chain(facts.picks.iter().map(|&(at, _)| at))
-            .chain(facts.milestones.iter().map(|milestone| milestone.at))
-            .filter(|&time| time <= now)
-            .map(|time| time.as_second());
-        let last = times.clone().max()?;
-        let first = times.filter(|time| last - time <= LONGEST_SPAN).min()?;
-        let fits = |&(step, _): &(i64, _)| last - first <= PERIODS * step;
-        let (step, step_name) = SHORTER_PERIODS.into_iter().find(fits).unwrap_or(WEEK);
-        let start = first - first.rem_euclid(step);
-        let periods = vec![Period::default(); ((last - start) / step + 1) as usize];
-        let mut timeline = Self { start, step, step_name, periods };
-        timeline.fill(facts, palette);
-        Some(timeline)
-    }
-
-    fn fill(&mut self, facts: &Facts, palette: &Palette) {
-        for (at, arm) in &facts.picks {
-            if let Some(period) = self.period(*at) {
-                period.picks[palette.series(arm)] += 1;
+    fn of(facts: &Facts, palette: &Palette) -> Option<Self> {
+        let Scale { start, step, step_name, periods } = facts.history.scale?;
+        let mut periods = vec![Period::default(); periods];
+        for (arm, activities) in &facts.history.arms {
+            for (&at, activity) in activities {
+                let (period, series) = (&mut periods[at], palette.series(arm));
+                period.picks[series] += activity.picks;
+                period.sessions[series] += activity.sessions;
+                period.graded[series] += activity.graded;
+                period.grade_sums[series] += activity.grade_sum;
             }
         }
-        for entry in &facts.entries {
-            let (Some(arm), Some(period)) =
-                (entry.arm(&facts.names), self.period(entry.record.ended))
-            else {
-                continue;
-            };
-            let series = palette.series(arm.as_str());
-            period.sessions[series] += 1;
-            period.graded[series] += u32::from(entry.grade().is_some());
-            period.grade_sums[series] += entry.grade().unwrap_or_default();
-        }
-    }
-
-    fn period(&mut self, time: Timestamp) -> Option<&mut Period> {
-        let index = (time.as_second() - self.start).div_euclid(self.step);
-        self.periods.get_mut(usize::try_from(index).ok()?)
+        Some(Self { start, step, step_name, periods })
     }
 
     fn x(&self, periods: f64) -> f64 {
@@ -113,7 +80,7 @@ impl Timeline {
     }
 
     fn axes(&self, scale: [&str; 3]) -> Markup {
-        let format = if self.step < DAY { "%b %-d %H:%M" } else { "%b %-d" };
+        let format = if self.step < 24 * 3600 { "%b %-d %H:%M" } else { "%b %-d" };
         let count = self.periods.len();
         html! {
             @for (label, y) in scale.into_iter().zip([HEIGHT, HEIGHT / 2.0, 0.0]) {

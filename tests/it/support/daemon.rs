@@ -1,5 +1,6 @@
 //! The real daemon in a scratch home, and connections to it.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
@@ -7,7 +8,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
 use serde_json::{Value, json};
 
 use super::Home;
@@ -34,6 +35,8 @@ pub fn assert_close(actual: &Value, expected: f64) {
 
 pub struct Daemon {
     pub home: Home,
+    /// Added to its environment when it is next launched.
+    pub variables: Vec<(&'static str, OsString)>,
     process: Option<Child>,
 }
 
@@ -52,7 +55,7 @@ impl Daemon {
 
     /// Not yet running.
     pub fn prepare(config: &str) -> Self {
-        let daemon = Self { home: Home::new(), process: None };
+        let daemon = Self { home: Home::new(), variables: Vec::new(), process: None };
         daemon.configure(config);
         daemon
     }
@@ -64,19 +67,57 @@ impl Daemon {
 
     pub fn launch(&mut self) {
         let mut command = self.home.banditd();
-        command.arg("run");
+        command.arg("run").envs(self.variables.clone());
         self.launch_as(command);
     }
 
     pub fn launch_as(&mut self, mut command: Command) {
         let log = File::options().append(true).create(true).open(self.home.path().join("stderr"));
-        let mut process = command.stderr(log.unwrap()).spawn().unwrap();
+        self.await_start(command.stderr(log.unwrap()).spawn().unwrap());
+    }
+
+    pub fn await_start(&mut self, mut process: Child) {
         eventually("the daemon listens", || {
             assert!(process.try_wait().unwrap().is_none(), "the daemon quit: {}", self.log());
             UnixStream::connect(self.socket()).ok()
         });
         self.process = Some(process);
         self.call("ping", json!({}));
+    }
+
+    /// Lets [`Self::set_clock`] move the daemon's clock, from its next launch on.
+    pub fn fake_clock(&mut self) {
+        let library =
+            format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH);
+        assert!(fs::exists(&library).unwrap(), "install libfaketime");
+        self.set_clock(0);
+        self.variables.extend([
+            ("LD_PRELOAD", library.into()),
+            ("FAKETIME_TIMESTAMP_FILE", self.home.path().join("clock").into()),
+            ("FAKETIME_NO_CACHE", "1".into()),
+            ("FAKETIME_DONT_FAKE_MONOTONIC", "1".into()),
+            ("NO_FAKE_STAT", "1".into()),
+        ]);
+    }
+
+    pub fn set_clock(&self, days_ahead: i64) {
+        let setting = self.home.write("clock.new", format!("{days_ahead:+}d\n"));
+        fs::rename(&setting, setting.with_extension("")).unwrap();
+    }
+
+    /// No file of the daemon's may grow past `bytes`, as on a full disk.
+    pub fn limit_files_to(&self, bytes: Option<u64>) {
+        let limit = Rlimit { current: bytes, maximum: None };
+        prlimit(Pid::from_raw(self.pid() as i32), Resource::Fsize, limit).unwrap();
+    }
+
+    /// Waits until exactly these parts are failing.
+    #[track_caller]
+    pub fn await_problems(&self, parts: &[&str]) {
+        eventually(&format!("the problems are {parts:?}"), || {
+            let pong = self.call("ping", json!({}));
+            pong["health"]["problems"].as_object()?.keys().eq(parts).then_some(())
+        });
     }
 
     pub fn pid(&self) -> u32 {
@@ -116,7 +157,7 @@ impl Daemon {
 
     /// Standard error so far.
     pub fn log(&self) -> String {
-        fs::read_to_string(self.home.path().join("stderr")).unwrap()
+        fs::read_to_string(self.home.path().join("stderr")).unwrap_or_default()
     }
 
     pub fn connect(&self) -> Link {

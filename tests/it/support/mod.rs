@@ -1,5 +1,6 @@
 mod daemon;
 mod home;
+pub mod provider;
 mod rollout;
 
 pub use daemon::{Daemon, assert_close, eventually};

@@ -5,7 +5,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Case;
 use super::contrast::{Contrast, Sides, discoveries};
 
 /// How often newly found lessons join those that are adjusted for.
@@ -15,88 +14,97 @@ const LEAST_OWN_SHARE: f64 = 0.05;
 /// Less variation than this is a rounding error.
 const NONE_LEFT: f64 = 1e-6;
 
-/// One for each of `names`, which are in order.
-pub fn contrasts(cases: &[Case], names: &[&String]) -> Vec<Contrast> {
-    let design = Design::new(cases, names);
-    let lessons = 0..names.len();
-    let mut contrasts: Vec<_> = lessons.clone().map(|at| design.compare(at, &[], 1.0)).collect();
-    let mut found = BTreeSet::new();
-    for _ in 0..ROUNDS {
-        let known = found.len();
-        let estimates = contrasts.iter().map(|contrast| contrast.estimate);
-        found.extend(discoveries(estimates).into_iter().map(|(lesson, _)| lesson));
-        if found.len() == known {
-            break;
-        }
-        for (lesson, contrast) in lessons.clone().zip(&mut contrasts) {
-            if contrast.estimate.is_some() {
-                *contrast = design.adjusted(lesson, &found);
-            }
-        }
-    }
-    contrasts
-}
-
 /// Lessons, sessions and strata are numbered.
-struct Design {
+#[derive(Default)]
+pub struct Design {
     /// Each session's stratum and grade.
     sessions: Vec<(usize, f64)>,
-    strata: usize,
-    /// The sessions that have each lesson, in order.
-    holders: Vec<Vec<usize>>,
-    /// How each two lessons vary together within strata, and each lesson with the grade.
-    together: Vec<BTreeMap<usize, f64>>,
-    with_grade: Vec<f64>,
+    strata: Vec<StratumSums>,
+    lessons: Vec<Lesson>,
+}
+
+#[derive(Clone, Default)]
+struct StratumSums {
+    sessions: f64,
+    grades: f64,
+    /// How many of its sessions have each lesson.
+    holders: BTreeMap<usize, f64>,
+}
+
+#[derive(Clone, Default)]
+struct Lesson {
+    /// The sessions that have it, in order.
+    holders: Vec<u32>,
+    /// Sums of products with each other lesson, and with the grade. [`Design::centre`] turns them
+    /// into how the two vary together within strata.
+    together: BTreeMap<usize, f64>,
+    with_grade: f64,
 }
 
 impl Design {
-    fn new(cases: &[Case], names: &[&String]) -> Self {
-        let mut strata: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for case in cases {
-            strata.entry(&case.stratum).or_default().push(case);
+    pub fn add(&mut self, stratum: usize, grade: f64, lessons: &BTreeSet<usize>) {
+        self.strata.resize(self.strata.len().max(stratum + 1), StratumSums::default());
+        self.lessons.resize(
+            self.lessons.len().max(lessons.last().map_or(0, |last| last + 1)),
+            Lesson::default(),
+        );
+        let sums = &mut self.strata[stratum];
+        (sums.sessions, sums.grades) = (sums.sessions + 1.0, sums.grades + grade);
+        for &number in lessons {
+            *sums.holders.entry(number).or_default() += 1.0;
+            let lesson = &mut self.lessons[number];
+            lesson.holders.push(self.sessions.len() as u32);
+            lesson.with_grade += grade;
+            lessons.iter().for_each(|&other| *lesson.together.entry(other).or_default() += 1.0);
         }
-        let mut design = Self {
-            sessions: Vec::new(),
-            strata: 0,
-            holders: vec![Vec::new(); names.len()],
-            together: vec![BTreeMap::new(); names.len()],
-            with_grade: vec![0.0; names.len()],
-        };
-        strata.values().for_each(|cases| design.add_stratum(cases, names));
-        design
+        self.sessions.push((stratum, grade));
     }
 
-    fn add_stratum(&mut self, cases: &[&Case], names: &[&String]) {
-        let size = cases.len() as f64;
-        let mean = cases.iter().map(|case| case.grade).sum::<f64>() / size;
-        let mut counts: BTreeMap<usize, f64> = BTreeMap::new();
-        for case in cases {
-            let lessons: BTreeSet<_> =
-                case.lessons.iter().filter_map(|name| names.binary_search(&name).ok()).collect();
-            for &lesson in &lessons {
-                *counts.entry(lesson).or_default() += 1.0;
-                self.holders[lesson].push(self.sessions.len());
-                self.with_grade[lesson] += case.grade - mean;
-                for &other in &lessons {
-                    *self.together[lesson].entry(other).or_default() += 1.0;
+    pub fn sessions(&self) -> usize {
+        self.sessions.len()
+    }
+
+    /// One for each of so many lessons.
+    pub fn contrasts(mut self, lessons: usize) -> Vec<Contrast> {
+        self.lessons.resize(lessons, Lesson::default());
+        self.centre();
+        let mut contrasts = Vec::from_iter((0..lessons).map(|at| self.compare(at, &[], 1.0)));
+        let mut found = BTreeSet::new();
+        for _ in 0..ROUNDS {
+            let known = found.len();
+            let estimates = contrasts.iter().map(|contrast| contrast.estimate);
+            found.extend(discoveries(estimates).into_iter().map(|(lesson, _)| lesson));
+            if found.len() == known {
+                break;
+            }
+            for (lesson, contrast) in
+                contrasts.iter_mut().enumerate().filter(|(_, it)| it.estimate.is_some())
+            {
+                *contrast = self.adjusted(lesson, &found);
+            }
+        }
+        contrasts
+    }
+
+    fn centre(&mut self) {
+        for StratumSums { sessions, grades, holders } in &self.strata {
+            for (&number, count) in holders {
+                let lesson = &mut self.lessons[number];
+                lesson.with_grade -= count * grades / sessions;
+                for (&other, others) in holders {
+                    *lesson.together.entry(other).or_default() -= count * others / sessions;
                 }
             }
-            self.sessions.push((self.strata, case.grade));
         }
-        for (&lesson, count) in &counts {
-            for (&other, others) in &counts {
-                *self.together[lesson].entry(other).or_default() -= count * others / size;
-            }
-        }
-        self.strata += 1;
     }
 
     fn adjusted(&self, lesson: usize, found: &BTreeSet<usize>) -> Contrast {
         let others: Vec<_> = found.iter().copied().filter(|&other| other != lesson).collect();
         let order = [&others[..], &[lesson]].concat();
-        let together = |a: usize, b: usize| self.together[a].get(&b).copied().unwrap_or(0.0);
+        let together =
+            |a: usize, b: usize| self.lessons[a].together.get(&b).copied().unwrap_or(0.0);
         let equation = |&a: &usize| {
-            order.iter().map(|&b| together(a, b)).chain([self.with_grade[a]]).collect()
+            order.iter().map(|&b| together(a, b)).chain([self.lessons[a].with_grade]).collect()
         };
         let (effects, left) = solve(order.iter().map(equation).collect());
         match left / together(lesson, lesson) {
@@ -111,12 +119,15 @@ impl Design {
     fn compare(&self, lesson: usize, others: &[(usize, f64)], own_share: f64) -> Contrast {
         let mut sessions = self.sessions.clone();
         for &(other, effect) in others {
-            self.holders[other].iter().for_each(|&session| sessions[session].1 -= effect);
+            self.lessons[other]
+                .holders
+                .iter()
+                .for_each(|&session| sessions[session as usize].1 -= effect);
         }
-        let mut strata = vec![Sides::default(); self.strata];
-        let mut holders = self.holders[lesson].iter().peekable();
+        let mut strata = vec![Sides::default(); self.strata.len()];
+        let mut holders = self.lessons[lesson].holders.iter().peekable();
         for (session, (stratum, grade)) in sessions.into_iter().enumerate() {
-            strata[stratum].add(holders.next_if_eq(&&session).is_some(), grade);
+            strata[stratum].add(holders.next_if_eq(&&(session as u32)).is_some(), grade);
         }
         Contrast::of(strata, own_share)
     }

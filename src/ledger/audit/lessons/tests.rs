@@ -56,7 +56,9 @@ fn simulate(seed: u64, sessions: usize, inject: impl Fn(&mut Run, &mut Random)) 
         coins: run.coins.clone(),
         share: 0.2,
     });
-    LessonEffects::of(&cases.collect::<Vec<_>>(), [], |lesson| lesson == "deleted")
+    let mut study = Study::default();
+    cases.for_each(|case| study.add(case));
+    study.effects([], |lesson| lesson == "deleted")
 }
 
 impl Run {

@@ -6,13 +6,14 @@
 use std::fs::Metadata;
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags};
 
+use crate::files::with_suffix;
 use crate::platform::files::{lock_shared, open_regular};
 use crate::sessions::source::head::LOOKING;
 
@@ -46,14 +47,15 @@ pub fn read<T>(
     query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
 ) -> io::Result<Option<T>> {
     let (_alone, path) = (LOOKING.lock(), path.canonicalize()?);
-    let (file, has_log) =
-        (open_regular(&path)?, || beside(&path, "-wal").metadata().is_ok_and(|log| log.len() > 0));
+    let (file, has_log) = (open_regular(&path)?, || {
+        with_suffix(&path, "-wal").metadata().is_ok_and(|log| log.len() > 0)
+    });
     if has_log() {
         // A writer that closes now then leaves its log, and SQLite need not make a new one for us.
         lock_shared(&file, BUSY_TIMEOUT)?;
     }
     let before = fingerprint(&files(&path)?);
-    let access = match (has_log(), beside(&path, "-shm").exists()) {
+    let access = match (has_log(), with_suffix(&path, "-shm").exists()) {
         (false, _) => Access::MainFile,
         (true, true) => Access::Shared,
         (true, false) => Access::Unindexed,
@@ -91,7 +93,7 @@ pub fn stamp(path: &Path) -> io::Result<u64> {
 }
 
 fn files(path: &Path) -> io::Result<Vec<Metadata>> {
-    Ok([path.metadata()?].into_iter().chain(beside(path, "-wal").metadata().ok()).collect())
+    Ok([path.metadata()?].into_iter().chain(with_suffix(path, "-wal").metadata().ok()).collect())
 }
 
 /// Without the time of change, which moves when SQLite, run by root, sets a log's owner anew.
@@ -100,10 +102,4 @@ fn fingerprint(files: &[Metadata]) -> u64 {
         [file.ino(), file.size(), file.mtime().cast_unsigned(), file.mtime_nsec().cast_unsigned()]
     });
     crate::hash::of_bytes(&Vec::from_iter(facts.flat_map(u64::to_le_bytes)))
-}
-
-fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }

@@ -53,6 +53,5 @@ FROM (
 DROP TABLE sessions;
 ALTER TABLE new_sessions RENAME TO sessions;
 CREATE INDEX sessions_by_end ON sessions (ended);
-CREATE INDEX sessions_by_status ON sessions (harness, status, counted);
 -- Imported sessions are those of epoch 0.
 CREATE INDEX imported_sessions_by_log ON sessions (record ->> 'log') WHERE epoch = 0;

@@ -32,7 +32,7 @@ CREATE TABLE parts (
 CREATE INDEX parts_by_thread ON parts (thread, harness);
 CREATE INDEX parts_by_parent ON parts (parent, harness) WHERE parent IS NOT NULL;
 CREATE INDEX parts_by_family ON parts (family) WHERE family IS NOT NULL;
-CREATE INDEX parts_pending ON parts (pending) WHERE pending;
+CREATE INDEX parts_pending ON parts (coalesce(summary ->> 'ended', '')) WHERE pending;
 
 INSERT INTO sources SELECT path, stamp, x'', unrecognised, NULL, NULL FROM logs;
 INSERT INTO parts

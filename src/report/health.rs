@@ -1,0 +1,67 @@
+//! Whether banditd is keeping what it sees and is told. `ping`, `status`, `doctor` and the metrics
+//! all show this.
+
+use std::collections::BTreeMap;
+
+use anstyle::AnsiColor;
+use serde::{Deserialize, Serialize};
+
+use super::Screen;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Health {
+    pub ok: bool,
+    /// The cause, for each part that is failing.
+    pub problems: BTreeMap<Part, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Daemon,
+    Config,
+    Store,
+    Disk,
+    Logs,
+}
+
+impl Part {
+    pub const ALL: [Self; 5] = [Self::Daemon, Self::Config, Self::Store, Self::Disk, Self::Logs];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Daemon => "daemon",
+            Self::Config => "config",
+            Self::Store => "store",
+            Self::Disk => "disk",
+            Self::Logs => "logs",
+        }
+    }
+}
+
+impl Default for Health {
+    fn default() -> Self {
+        Self { ok: true, problems: BTreeMap::new() }
+    }
+}
+
+impl Health {
+    /// A part's first cause stands.
+    pub fn with(mut self, part: Part, cause: Option<String>) -> Self {
+        if let Some(cause) = cause {
+            self.ok = false;
+            self.problems.entry(part).or_insert(cause);
+        }
+        self
+    }
+
+    pub fn with_disk(self, store: &str, is_full: bool) -> Self {
+        self.with(Part::Disk, is_full.then(|| format!("the disk that holds {store} is full")))
+    }
+
+    pub fn show(&self, screen: &mut Screen) {
+        for cause in self.problems.values() {
+            screen.paragraph(0, &format!("UNHEALTHY: {cause}"), AnsiColor::Red.on_default());
+        }
+    }
+}
