@@ -78,9 +78,25 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// Whether the text starts with one of the `openings`.
-#[inline]
+#[inline(always)]
 pub fn starts(text: &str, openings: &[&str]) -> bool {
-    openings.iter().any(|opening| text.starts_with(opening))
+    // Unlike `any`, this is unrolled into comparisons with constants.
+    for opening in openings {
+        if text.starts_with(opening) {
+            return true;
+        }
+    }
+    false
+}
+
+/// As [`str::lines`], and quicker on short lines.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let unterminated = (!text.is_empty() && !text.ends_with('\n')).then_some(text.len());
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', text.as_bytes()).chain(unterminated).map(move |end| {
+        let line = &text[std::mem::replace(&mut start, end + 1)..end];
+        line.strip_suffix('\r').unwrap_or(line)
+    })
 }
 
 pub fn dollars(amount: f64) -> String {

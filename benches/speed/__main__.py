@@ -33,7 +33,10 @@ PARSE_ONLY = """
 import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
     for line in path.open("rb"):
-        json.loads(line)
+        try:
+            json.loads(line)
+        except ValueError:
+            pass
 """
 
 

@@ -1,7 +1,5 @@
 //! Recovers the whole records from a line, however it was damaged.
 
-use bstr::ByteSlice;
-
 use crate::json::{Index, Json};
 
 pub enum Piece<'a> {
@@ -17,7 +15,7 @@ pub fn pieces(
     is_record: impl Fn(Json<'_>) -> bool,
     mut visit: impl FnMut(Piece<'_>),
 ) {
-    let text = line.to_str_lossy();
+    let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(line);
     if let Some(record) = index.parse(&text).filter(|value| value.is_object()) {
         return visit(Piece::Record(record));
     }

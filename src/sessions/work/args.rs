@@ -10,9 +10,14 @@ pub struct Args<'a> {
 
 /// Whether `word` is in the space-separated `list`.
 pub fn among(word: &str, list: &str) -> bool {
-    let Some(first) = word.as_bytes().first() else { return false };
-    let mut entries = list.as_bytes().split(|&byte| byte == b' ');
-    entries.any(|entry| entry.first() == Some(first) && entry == word.as_bytes())
+    let (word, list) = (word.as_bytes(), list.as_bytes());
+    let is_edge =
+        |at: Option<usize>| at.and_then(|at| list.get(at)).is_none_or(|&byte| byte == b' ');
+    let is_entry = |at: usize| {
+        is_edge(at.checked_sub(1)) && is_edge(Some(at + word.len())) && list[at..].starts_with(word)
+    };
+    word.first().is_some_and(|&first| memchr::memchr_iter(first, list).any(is_entry))
+        && !word.contains(&b' ')
 }
 
 impl<'a> Args<'a> {

@@ -52,16 +52,11 @@ pub struct OutputFacts {
     pub gh_done: Vec<String>,
     pub gh_already: Vec<String>,
     pub gh_errors: Vec<String>,
-    /// Some line has words of failure in it.
-    pub trouble: bool,
-    /// Such a line came from git, or speaks of a hook.
-    pub git_trouble: bool,
     pub names_hook: bool,
     /// Some line reads as if a sandbox were in the way.
     pub denial: bool,
     pub nothing_to_run: bool,
     pub merge_deferred: bool,
-    pub failed_ci_step: bool,
     /// Inline Python raised an exception.
     pub traceback: bool,
     pub any_output: bool,
@@ -71,6 +66,33 @@ pub struct OutputFacts {
     asks_gh: bool,
     has_failed: bool,
     previous: Previous,
+}
+
+/// Words of failure in the lines that have no known shape. They take long to look for and seldom
+/// decide anything, so they have a pass of their own.
+#[derive(Default)]
+pub struct Trouble {
+    pub anywhere: bool,
+    /// In a line that came from git, or speaks of a hook.
+    pub about_git: bool,
+    pub in_ci_step: bool,
+}
+
+impl Trouble {
+    pub fn gather(script: &Script, output: &dyn Output) -> Self {
+        let mut trouble = Self::default();
+        OutputFacts::gather_with(script, false, output, |line| {
+            if is_trouble(line) {
+                let lower = line.to_ascii_lowercase();
+                trouble.anywhere = true;
+                trouble.about_git |= line.starts_with("fatal: ")
+                    || lower.contains("commit")
+                    || lower.contains("hook");
+                trouble.in_ci_step |= line.contains("##[error]") || line.contains("FAIL");
+            }
+        });
+        trouble
+    }
 }
 
 /// What the lines before lead one to expect.
@@ -85,7 +107,17 @@ enum Previous {
 
 impl OutputFacts {
     pub fn gather(script: &Script, has_failed: bool, output: &dyn Output) -> Self {
-        let echoes: BTreeSet<&str> = script.steps.iter().filter_map(|step| step.echo()).collect();
+        Self::gather_with(script, has_failed, output, |_| {})
+    }
+
+    /// `other` is shown the lines that have no known shape.
+    fn gather_with(
+        script: &Script,
+        has_failed: bool,
+        output: &dyn Output,
+        mut other: impl FnMut(&str),
+    ) -> Self {
+        let echoes: Vec<&str> = script.steps.iter().filter_map(|step| step.echo()).collect();
         let logs = script.steps.iter().any(|step| matches!(step.role, Role::Log));
         let asks_gh = script.steps.iter().any(|step| matches!(step.role, Role::Gh(_)));
         let mut facts =
@@ -103,8 +135,13 @@ impl OutputFacts {
                 is_echo |= echo.len() == line.len();
                 facts.echoed.insert(echo.to_owned());
             }
-            if !(is_echo || is_status_entry(&shown) || logs && facts.read_log(&shown)) {
-                facts.read(line);
+            if !(is_echo
+                || is_status_entry(&shown)
+                || logs && facts.read_log(&shown)
+                || facts.read(line))
+            {
+                facts.read_other(line);
+                other(line);
             }
         });
         facts
@@ -123,18 +160,16 @@ impl OutputFacts {
         self.complaints.iter().any(names)
     }
 
-    fn read(&mut self, line: &str) {
+    /// Takes the line if it has a known shape.
+    fn read(&mut self, line: &str) -> bool {
         let previous = std::mem::take(&mut self.previous);
         if self.has_failed {
             self.denial |= is_denial(line);
             self.nothing_to_run |= has_nothing_to_run(line);
         }
-        if !(self.read_git(line, &previous)
+        self.read_git(line, &previous)
             || self.read_wrapper(line)
-            || self.asks_gh && self.read_gh(line, &previous))
-        {
-            self.read_other(line);
-        }
+            || self.asks_gh && self.read_gh(line, &previous)
     }
 
     fn read_git(&mut self, line: &str, previous: &Previous) -> bool {
@@ -219,13 +254,6 @@ impl OutputFacts {
         self.patched |= line.starts_with("Success. Updated the following files");
         self.traceback |= starts(line, &["File \"<stdin>\", line", "File \"<string>\", line"]);
         self.names_hook |= starts(line, &["pre-commit", "husky", "commit-msg"]);
-        if is_trouble(line) {
-            let lower = line.to_ascii_lowercase();
-            self.failed_ci_step |= line.contains("##[error]") || line.contains("FAIL");
-            self.trouble = true;
-            self.git_trouble |=
-                line.starts_with("fatal: ") || lower.contains("commit") || lower.contains("hook");
-        }
         if is_complaint(line) {
             keep(&mut self.complaints, line);
         }

@@ -1,4 +1,5 @@
-//! The shapes of the lines that git, gh, shells and terminals print.
+//! The shapes of the lines that git, gh, shells and terminals print. Those that every line is
+//! tried against are inlined.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -98,6 +99,7 @@ pub fn is_gh_clean_up(line: &str) -> bool {
 }
 
 /// Reads `[branch (root-commit) 1a2b3c4] subject`. The words before the hash may be translated.
+#[inline(always)]
 pub fn summary(line: &str) -> Option<Made> {
     let line = line.strip_prefix('[')?;
     line.match_indices(']').find_map(|(at, _)| {
@@ -144,18 +146,21 @@ pub fn is_hash(word: &str) -> bool {
 }
 
 /// One of the lines that end git's summary of a commit.
+#[inline(always)]
 pub fn is_file_change(line: &str) -> bool {
     starts(line, &["create mode ", "delete mode ", "mode change "])
         || starts(line, &["rename ", "copy ", "rewrite "]) && line.ends_with("%)")
 }
 
+#[inline(always)]
 pub fn is_file_count(line: &str) -> bool {
     let rest = &line[line.bytes().take_while(u8::is_ascii_digit).count()..];
     rest.starts_with(" file changed") || rest.starts_with(" files changed")
 }
 
+#[inline(always)]
 pub fn is_complaint(line: &str) -> bool {
-    line.find(':').is_some_and(|colon| {
+    memchr::memchr(b':', line.as_bytes()).is_some_and(|colon| {
         let speaker = paths::name(&line[..colon]).trim_start_matches('-');
         line[colon..].contains(": ")
             && (shell::is_shell(speaker)
@@ -165,16 +170,23 @@ pub fn is_complaint(line: &str) -> bool {
 }
 
 /// A file as `git status` lists it, whose name may hold any word.
+#[inline(always)]
 pub fn is_status_entry(line: &str) -> bool {
     starts(line, &["\t", "?? ", " M ", "M  ", "MM ", "A  ", "AM ", " D ", "D  ", "R  ", "## "])
 }
 
 /// The line as a terminal leaves it: without escape codes and what a carriage return overwrote.
+#[inline(always)]
 pub fn on_screen(line: &str) -> Cow<'_, str> {
     let line = line.trim_ascii_end();
     if memchr::memchr2(b'\x1b', b'\r', line.as_bytes()).is_none() {
         return line.into();
     }
+    without_controls(line).into()
+}
+
+#[cold]
+fn without_controls(line: &str) -> String {
     let mut shown = String::new();
     let mut chars = line.chars();
     while let Some(c) = chars.next() {
@@ -190,5 +202,5 @@ pub fn on_screen(line: &str) -> Cow<'_, str> {
             _ => shown.push(c),
         }
     }
-    shown.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default().to_owned().into()
+    shown.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default().to_owned()
 }

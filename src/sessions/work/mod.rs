@@ -123,11 +123,11 @@ impl Work {
             Operation::Command { script, dir } => {
                 let script = shell::unwrapped(script);
                 let read = shell::read(&script, &base(dir), start, outcome);
-                self.add_script(&script, read, action, start)
+                self.add_script(&script, read.as_deref(), action, start)
             }
             Operation::Typed { into, earlier, text, dir } => {
                 let read = shell::read_typed(into, earlier, text, &base(dir));
-                self.add_script(text.trim(), read, action, start)
+                self.add_script(text.trim(), read.as_ref(), action, start)
             }
             Operation::Write { paths, edits, dir } => self.add_edit(
                 paths.iter().map(String::as_str),
@@ -293,7 +293,7 @@ impl Work {
     fn add_script(
         &mut self,
         text: &str,
-        script: Option<Script>,
+        script: Option<&Script>,
         action: Action<'_>,
         start: &str,
     ) -> Option<&'static str> {
@@ -306,7 +306,7 @@ impl Work {
             step.can_deliver() || step.files().any(|file| self.would_add(file, start))
         };
         let is_lost = action.outcome == Outcome::Lost && script.steps.iter().any(may_deliver);
-        let verdict = verdict::of(&script, action.outcome, action.output);
+        let verdict = verdict::of(script, action.outcome, action.output);
         match file_keys(script.patched()).as_slice() {
             [] => self.attempt(&command, &file_keys(&verdict.files), verdict.attempt),
             patched => self.attempt(patched, &[], verdict.attempt),

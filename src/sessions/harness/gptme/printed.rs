@@ -80,7 +80,7 @@ impl<'a> Printed<'a> {
 
     fn shown(&self) -> impl Iterator<Item = &'a str> {
         let mut fenced = false;
-        self.body.lines().filter_map(move |line| {
+        crate::text::lines(self.body).filter_map(move |line| {
             if let Some(width) = markdown::fence(line) {
                 // Fences in the output are not escaped, so none is trusted to end it.
                 fenced |= matches!(&line[width..], "stdout" | "stderr" | "output");

@@ -8,6 +8,7 @@ mod panics;
 mod parse;
 mod powershell;
 mod programs;
+mod recent;
 mod typed;
 mod words;
 
@@ -25,6 +26,7 @@ pub use flow::{Known, StepResult};
 use lower::Lowering;
 pub use powershell::in_powershell;
 pub use programs::{is_plain, is_shell};
+use recent::Recent;
 pub use typed::read_typed;
 
 #[derive(Debug, Default)]
@@ -104,14 +106,21 @@ pub enum Stdout {
 }
 
 /// `None` if the script cannot be parsed. One that cannot matter is given no steps.
-pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<Script> {
+pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<Rc<Script>> {
+    thread_local!(static RECENT: Recent<Option<Rc<Script>>> = Recent::new());
     let may_show_checkout = text.contains("git ") && (dir != start_dir || text.contains("tmp"));
     if Attempt::from(outcome) != Attempt::Failed
         && !may_show_checkout
         && !programs::may_deliver(text)
     {
-        return Some(Script::default());
+        return Some(Rc::default());
     }
+    RECENT.with(|recent| {
+        recent.get(text, &[dir, start_dir], || lower(text, dir, start_dir).map(Rc::new))
+    })
+}
+
+fn lower(text: &str, dir: &str, start_dir: &str) -> Option<Script> {
     let mut lowering = Lowering::new(dir);
     lowering.shell.set(words::START_DIR, start_dir);
     if text.contains("mktemp") {

@@ -3,8 +3,6 @@
 //! Its tokenizer recurses on every nested substitution, and its grammar backtracks exponentially
 //! on nested parentheses and `case`, so both are measured first. Only its uncached functions are used.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use brush_parser::ast::{Command, CommandPrefixOrSuffixItem, Program};
@@ -12,6 +10,7 @@ use brush_parser::{ParseError, ParserOptions, Token, parse_tokens, uncached_toke
 
 use super::here_tags::{restored, with_tags_alone, without_empty_tags};
 use super::panics::silenced;
+use super::recent::Recent;
 use super::words::{self, Variables};
 use crate::sessions::work::args::among;
 use crate::sessions::work::paths;
@@ -24,8 +23,6 @@ const STACK_PER_SUBSTITUTION: usize = 32 << 10;
 const MAX_NESTING: usize = 16;
 const MAX_BACKTRACKING: usize = 6;
 const MAX_TEST_TOKENS: usize = 128;
-const MAX_REMEMBERED: usize = 64;
-const MAX_REMEMBERED_BYTES: usize = 512;
 
 type Parsed = Result<Rc<Program>, Unparsed>;
 
@@ -37,23 +34,10 @@ pub enum Unparsed {
     Rejected,
 }
 
-/// Agents repeat their short commands, and what was typed into a shell is read again with every
-/// later keystroke, so each thread remembers some.
 pub fn program(text: &str) -> Parsed {
-    thread_local!(static RECENT: RefCell<HashMap<String, Parsed>> = RefCell::default());
-    let parse = || within_limits(&with_tags_alone(text)).map(Rc::new);
-    if text.len() > MAX_REMEMBERED_BYTES {
-        return parse();
-    }
-    RECENT.with_borrow_mut(|recent| {
-        if let Some(parsed) = recent.get(text) {
-            return parsed.clone();
-        }
-        if recent.len() == MAX_REMEMBERED {
-            recent.clear();
-        }
-        recent.entry(text.to_owned()).or_insert_with(parse).clone()
-    })
+    thread_local!(static RECENT: Recent<Parsed> = Recent::new());
+    RECENT
+        .with(|recent| recent.get(text, &[], || within_limits(&with_tags_alone(text)).map(Rc::new)))
 }
 
 fn within_limits(text: &str) -> Result<Program, Unparsed> {

@@ -43,8 +43,8 @@ impl Run<'_> {
 
     /// Whether the output has words of failure that are likely to be about a commit.
     fn commit_trouble(&self) -> bool {
-        let facts = &self.facts;
-        facts.git_trouble || facts.staged || facts.trouble && !self.has_other_output()
+        let trouble = self.trouble();
+        trouble.about_git || self.facts.staged || trouble.anywhere && !self.has_other_output()
     }
 }
 

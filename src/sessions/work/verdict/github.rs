@@ -30,7 +30,7 @@ pub fn find(run: &Run<'_>, evidence: &mut [Evidence]) {
         } else if match act {
             Act::MergePr => done_before("merged") || facts.merge_deferred,
             Act::CloseIssue => done_before("closed"),
-            Act::ReadLog => !facts.failed_ci_step,
+            Act::ReadLog => !run.trouble().in_ci_step,
             Act::ReadFailedLog => !facts.any_output && step.stdout == Stdout::Shown,
             Act::AutoMergePr | Act::OpenPrs => true,
             _ => false,
@@ -75,7 +75,7 @@ pub fn infer(
     let reads = matches!(request.act, Act::ReadFailedLog | Act::ReadLog);
     let announced = request.prints_address && matches!(step.stdout, Stdout::Shown | Stdout::Tailed);
     // gh explains its own failures, so another's message accounts for a script that failed.
-    let is_explained = facts.trouble || !facts.complaints.is_empty();
+    let is_explained = run.trouble().anywhere || !facts.complaints.is_empty();
     let is_last = run.script.steps.last().is_some_and(|last| std::ptr::eq(last, step));
     let unopposed = (run.ran_through() || is_explained && !is_last && !facts.clipped)
         && facts.gh_errors.is_empty()

@@ -4,10 +4,11 @@ mod commits;
 mod failure;
 mod github;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::commits::{Made, Reset};
-use super::facts::OutputFacts;
+use super::facts::{OutputFacts, Trouble};
 use super::retries::Attempt;
 use super::scratch::FolderFact;
 use super::shell::{Known, Role, Script, Step, StepResult};
@@ -44,6 +45,8 @@ struct Run<'a> {
     /// What the exit status alone tells of each step.
     by_status: Vec<StepResult>,
     facts: OutputFacts,
+    output: &'a dyn Output,
+    trouble: OnceCell<Trouble>,
 }
 
 /// What the output alone says about one step.
@@ -106,8 +109,8 @@ pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
         }
         return verdict;
     }
-    Run { script, outcome, by_status, facts: OutputFacts::gather(script, has_failed, output) }
-        .decide()
+    let facts = OutputFacts::gather(script, has_failed, output);
+    Run { script, outcome, by_status, facts, output, trouble: OnceCell::new() }.decide()
 }
 
 /// A script that cannot be read hides work if it names a way to deliver and shows signs of success.
@@ -170,6 +173,10 @@ impl Run<'_> {
             || self.by_status.last().is_some_and(|result| result.ran())
     }
 
+    fn trouble(&self) -> &Trouble {
+        self.trouble.get_or_init(|| Trouble::gather(self.script, self.output))
+    }
+
     fn has_other_output(&self) -> bool {
         self.script.steps.iter().any(Step::may_print_anything)
     }
@@ -229,7 +236,9 @@ impl Run<'_> {
     ) -> impl Iterator<Item = &'a String> {
         let ran = result.ran() && result.may_succeed;
         let own = match step.role {
-            Role::Patch => result.succeeded() || ran && self.ran_through() && !self.facts.trouble,
+            Role::Patch => {
+                result.succeeded() || ran && self.ran_through() && !self.trouble().anywhere
+            }
             _ => result.succeeded() || ran && !step.stderr_lost && !self.complains_of(step),
         };
         let edits = step.edits.iter().filter(move |_| own);
