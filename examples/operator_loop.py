@@ -20,7 +20,7 @@ NO_ARM_IS_FREE = -32001
 
 
 class RefusalError(Exception):
-    """An error reply, as docs/protocol.md lists them."""
+    """An error reply, as docs/reference/protocol.md lists them."""
 
     def __init__(self, error: dict[str, Any]) -> None:
         super().__init__(error["message"])

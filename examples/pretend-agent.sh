@@ -2,7 +2,7 @@
 # Stands in for a coding agent: writes a generated Codex log to a temporary folder and prints its
 # path as JSON. In it gpt-5.5 commits, and any other model only looks around.
 #
-#   pretend-agent.sh MODEL
+#   [TOOL=NAME] pretend-agent.sh MODEL      TOOL renames its shell tool, as a new release might
 set -eu
 
 model=${1:?usage: pretend-agent.sh MODEL}
@@ -19,7 +19,7 @@ record() {
 {
     record session_meta '{"id":"'"$id"'","cwd":"/project","originator":"codex_exec","source":"exec","cli_version":"0.125.0"}'
     record turn_context '{"model":"'"$model"'","cwd":"/project"}'
-    record response_item '{"type":"function_call","name":"exec_command","call_id":"1","arguments":"{\"cmd\":\"'"$command"'\"}"}'
+    record response_item '{"type":"function_call","name":"'"${TOOL:-exec_command}"'","call_id":"1","arguments":"{\"cmd\":\"'"$command"'\"}"}'
     record response_item '{"type":"function_call_output","call_id":"1","output":"Wall time: 0.1 seconds\nProcess exited with code 0\nOutput:\n'"$output"'"}'
     record event_msg '{"type":"token_count","info":{"total_token_usage":{"input_tokens":40000,"output_tokens":2000}}}'
     record event_msg '{"type":"task_complete","last_agent_message":"Done."}'

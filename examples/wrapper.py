@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Reports a run of a harness that banditd cannot read, in the format of docs/events.md.
+"""Reports a run of a harness that banditd cannot read, in its events format.
 
     wrapper.py HARNESS MODEL COMMAND...
 

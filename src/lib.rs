@@ -2,7 +2,7 @@
 //! lessons to run next.
 //!
 //! Its interfaces are the command line and the socket; this library exports only the entry
-//! point. `docs/architecture.md` maps the modules.
+//! point. `docs/contributing.md` maps the modules.
 
 mod bounded;
 mod cli;

@@ -56,6 +56,7 @@ fn every_panel_is_filled_and_hostile_text_stays_text() {
     let page = page(&daemon.home);
     for shown in [
         "Not learning from aider",
+        "Not for aider",
         "Share of picks",
         "mark bad",
         "mark good",
@@ -80,6 +81,6 @@ fn years_of_sessions_with_long_names_make_a_small_page() {
     daemon.launch();
     daemon.sync();
     let page = page(&daemon.home);
-    assert!(page.contains("Share of sessions") && page.contains("and 280 more"), "{page}");
+    assert!(page.contains("Share of sessions") && page.contains("and 260 more"), "{page}");
     assert!(page.len() < 100_000, "{} bytes", page.len());
 }

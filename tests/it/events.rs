@@ -38,7 +38,11 @@ fn the_example_wrapper_gets_its_real_commit_graded_under_its_own_name() {
 fn a_departure_from_the_format_holds_the_session_and_is_named() {
     let log = grade_one(fixture("events/edit-commit"))["log"].take();
     let sound = std::fs::read_to_string(log.as_str().unwrap()).unwrap();
-    assert!(std::fs::read_to_string(project_file("docs/events.md")).unwrap().contains(&sound));
+    assert!(
+        std::fs::read_to_string(project_file("docs/reference/protocol.md"))
+            .unwrap()
+            .contains(&sound)
+    );
     for (right, wrong, named) in [
         ("\"aider\"", "\"codex\"", "field:session.harness"),
         ("\"banditd\":1", "\"banditd\":2", "field:session.banditd"),

@@ -1,4 +1,4 @@
-//! The modules form layers, as `docs/architecture.md` draws them.
+//! The modules form layers, as `docs/contributing.md` draws them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;

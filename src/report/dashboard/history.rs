@@ -10,9 +10,15 @@ use crate::policy::Names;
 
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
-const WEEK: (i64, &str) = (7 * DAY, "week");
-const SHORTER_PERIODS: [(i64, &str); 5] =
-    [(300, "5 minutes"), (HOUR, "hour"), (6 * HOUR, "6 hours"), (DAY, "day"), (3 * DAY, "3 days")];
+const LONGEST_PERIOD: (i64, &str) = (14 * DAY, "2 weeks");
+const SHORTER_PERIODS: [(i64, &str); 6] = [
+    (300, "5 minutes"),
+    (HOUR, "hour"),
+    (6 * HOUR, "6 hours"),
+    (DAY, "day"),
+    (3 * DAY, "3 days"),
+    (7 * DAY, "week"),
+];
 /// With more periods than this a longer one is taken, since a mean of few grades is mostly noise.
 const PERIODS: i64 = 32;
 const RECENT: usize = 20;
@@ -61,7 +67,8 @@ impl History {
         let scale = span.map(|span| {
             let [first, last] = span.map(Timestamp::as_second);
             let fits = |&(step, _): &(i64, _)| last - first <= PERIODS * step;
-            let (step, step_name) = SHORTER_PERIODS.into_iter().find(fits).unwrap_or(WEEK);
+            let (step, step_name) =
+                SHORTER_PERIODS.into_iter().find(fits).unwrap_or(LONGEST_PERIOD);
             let start = first - first.rem_euclid(step);
             Scale { start, step, step_name, periods: ((last - start) / step + 1) as usize }
         });

@@ -1,5 +1,6 @@
 //! One self-contained HTML page.
 
+mod answers;
 mod facts;
 mod history;
 mod judges;
@@ -12,7 +13,6 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::ledger::{Alarm, AlarmKind};
 use crate::policy::Bandit;
-use crate::text::percent;
 pub use facts::Facts;
 pub use history::History;
 use parts::{Palette, minute, text};
@@ -56,11 +56,11 @@ fn panels(facts: &Facts) -> Markup {
     let (palette, harness) = (Palette::of(facts), Bandit::Harness);
     let main = harness.name();
     html! {
+        (answers::cards(facts))
         @for open in &facts.audit.alarms { (alarm(open)) }
-        (figures(facts))
         (tables::posteriors(main, facts.posteriors.get(main).map_or(&[], Vec::as_slice), &palette))
-        (tables::report(&facts.report))
         (timeline::charts(facts, &palette))
+        (tables::report(&facts.report))
         (judges::plots(facts))
         (tables::coverage(&facts.audit.versions))
         (tables::lessons(&facts.lessons))
@@ -78,18 +78,4 @@ fn alarm(alarm: &Alarm) -> Markup {
             " " (text(&alarm.to_string())) ". Run " code { "banditd audit" } "."
         }
     }
-}
-
-fn figures(Facts { counts, audit, .. }: &Facts) -> Markup {
-    let read: u64 = audit.versions.iter().map(|version| version.sessions).sum();
-    let unread: u64 = audit.versions.iter().map(|version| version.held).sum();
-    let coverage = (read > 0).then(|| percent(1.0 - unread as f64 / read as f64));
-    let figures = [
-        ("Sessions", counts.all().to_string()),
-        ("Learned from", counts.counted.to_string()),
-        ("Held", counts.held.to_string()),
-        ("Read in full", coverage.unwrap_or("–".into())),
-        ("Open alarms", audit.alarms.len().to_string()),
-    ];
-    html! { dl.wide { @for (name, value) in figures { div { dt { (name) } dd { (value) } } } } }
 }

@@ -10,6 +10,8 @@ use crate::text::printable;
 
 /// No text from a log is longer than this on the page.
 const LONGEST_TEXT: usize = 400;
+/// The stylesheet hides further rows until they are asked for.
+const UNFOLDED: usize = 8;
 /// The stylesheet's colours. The last is grey, for all other arms.
 const COLOURS: [&str; 8] = ["c0", "c1", "c2", "c3", "c4", "c5", "c6", "rest"];
 pub const SERIES: usize = COLOURS.len();
@@ -92,6 +94,7 @@ pub fn table_of(
                 @for cells in rows.take(limit) { tr { (cells) } }
             } }
         }
+        @if count.min(limit) > UNFOLDED { details { summary { (count.min(limit)) " rows" } } }
         @if count > limit { p { "and " (count - limit) " more" } }
     }
 }

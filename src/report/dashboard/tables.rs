@@ -13,26 +13,26 @@ use crate::report::sessions::SessionRow;
 use crate::text::percent;
 
 const ROWS: usize = 20;
+const ARM_ROWS: usize = 40;
 
 pub fn posteriors(bandit: &str, arms: &[ArmSummary], palette: &Palette) -> Markup {
-    let rows = arms.iter().map(|ArmSummary { posterior: arm, value, .. }| {
+    let rows = arms.iter().map(|ArmSummary { posterior: arm, value, best, .. }| {
         html! {
             td { (text(&arm.arm)) }
+            td.n { b { (format!("{value:.2}")) } }
+            td.n { (percent(*best)) }
+            td.n { (arm.kept.map_or("–".into(), percent)) small { "of " (arm.outcomes) } }
+            td.n { (format!("{:.2}", arm.mean)) small { "of " (arm.observations) } }
             (interval(colour(palette.series(&arm.arm)), [arm.low, arm.mean, arm.high]))
-            td.n { (format!("{:.2}", arm.mean)) }
-            td.n { (format!("{:.2} to {:.2}", arm.low, arm.high)) }
-            td.n { (arm.observations) }
-            td.n { (arm.kept.map_or("–".into(), percent)) small { (arm.outcomes) " known" } }
-            td.n { (format!("{value:.2}")) }
         }
     });
     panel(
         Width::Full,
         &format!("What the {bandit} bandit believes"),
-        "Each arm's mean reward, over everything that it has learned from. Picks follow the value.",
+        "Picks follow the value, which weighs the mean grade by the share kept. Best is the chance that an arm has the highest.",
         table(
-            &["Arm", "From 0 to 1", ">Mean", ">95% interval", ">Observed", ">Kept", ">Value"],
-            ROWS,
+            &["Arm", ">Value", ">Best", ">Kept", ">Mean", "Mean and 95% interval, from 0 to 1"],
+            ARM_ROWS,
             rows,
         ),
     )
@@ -131,7 +131,7 @@ pub fn report(report: &Report) -> Markup {
     let panels = period::sections(report).into_iter().enumerate().map(|(at, Section { title, headings, rows })| {
         let names = Vec::from_iter(headings.iter().map(|it| if it.contains('>') { ">" } else { "" }.to_owned() + &period::heading(it)));
         let cells = |row: &Vec<String>| html! { @for (cell, name) in row.iter().zip(&names) { td.n[name.starts_with('>')] { (text(cell)) } } };
-        let content = table(&Vec::from_iter(names.iter().map(String::as_str)), 2 * ROWS, rows.iter().map(cells));
+        let content = table(&Vec::from_iter(names.iter().map(String::as_str)), ARM_ROWS, rows.iter().map(cells));
         panel(Width::Full, &format!("Last 7 days: {}", title.to_lowercase()), if at == 0 { period::NOTE } else { "" }, content)
     });
     html! { @for panel in panels { (panel) } }

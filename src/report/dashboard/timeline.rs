@@ -89,7 +89,7 @@ impl Timeline {
             }
             @for index in (0..count).step_by(count.div_ceil(5)) {
                 @if let Ok(time) = Timestamp::from_second(self.start + index as i64 * self.step) {
-                    text x=(coordinate(self.x(index as f64))) y=(HEIGHT + 16.0) text-anchor="middle" { (time.strftime(format)) }
+                    text x=(coordinate(self.x(index as f64))) y=(HEIGHT + 19.0) text-anchor="middle" { (time.strftime(format)) }
                 }
             }
         }

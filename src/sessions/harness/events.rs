@@ -1,5 +1,5 @@
 //! banditd's own format, which a wrapper writes for a harness that we do not read.
-//! `docs/events.md` defines it. Since it is ours, whatever departs from it holds the session.
+//! `docs/reference/protocol.md` defines it. Since it is ours, whatever departs from it holds the session.
 
 use super::calls::report;
 use super::provider_errors::provider_error;

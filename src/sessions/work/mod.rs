@@ -1,7 +1,7 @@
 //! The one interpretation of work: actions in, signals out, whichever harness recorded them.
 //!
 //! `shell` turns a script into steps, `facts` picks what matters from its output, and `verdict`
-//! weighs the two. The rules are listed in `docs/work.md`.
+//! weighs the two. The rules are listed in `docs/reference/grading.md`.
 
 mod answers;
 mod args;
