@@ -70,7 +70,9 @@ def main(folder: str, *repositories: str) -> None:
     for number, repository in enumerate(repositories):
         logs = Path(folder, str(number)).resolve()
         checkpoints = unpack(repository, logs)
-        merged, anywhere = (named_by_commits(repository, revision) for revision in ("HEAD", "--all"))
+        merged, anywhere = (
+            named_by_commits(repository, revision) for revision in ("HEAD", "--all")
+        )
         fates["logs"] += len(checkpoints)
         for record in graded(repository, logs):
             hidden = {place["kind"] for place in record["unread_examples"] if place["work"]}

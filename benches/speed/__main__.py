@@ -232,7 +232,17 @@ def many_logs(scratch: Path) -> Rows:
 
 MEASURES: dict[str, Callable[[Path], Rows]] = {
     measure.__name__: measure
-    for measure in (reading, huge, append, database, selecting, launching, backlog, many_logs, history)
+    for measure in (
+        reading,
+        huge,
+        append,
+        database,
+        selecting,
+        launching,
+        backlog,
+        many_logs,
+        history,
+    )
 }
 
 

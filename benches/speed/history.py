@@ -41,7 +41,10 @@ class Figures:
 def repository(home: Path) -> Path:
     """Its reflog and its branch reach back before the first session."""
     long_ago = (datetime.now(UTC) - timedelta(days=400)).isoformat()
-    variables = rig.environment(home) | {"GIT_COMMITTER_DATE": long_ago, "GIT_AUTHOR_DATE": long_ago}
+    variables = rig.environment(home) | {
+        "GIT_COMMITTER_DATE": long_ago,
+        "GIT_AUTHOR_DATE": long_ago,
+    }
     git = ["git", "-c", "user.name=dev", "-c", "user.email=dev@example.com"]
     subprocess.run([*git, "init", "-qb", "main", home / "project"], env=variables, check=True)
     commit = [*git, "commit", "-qm", "start", "--allow-empty"]
@@ -113,7 +116,10 @@ def measure(home: Path, sessions: int) -> Figures:
 
 def history(scratch: Path) -> Iterator[tuple[str, str]]:
     year, more = (measure(scratch / str(count), count) for count in (YEAR, 10 * YEAR))
-    yield "store, for each session", f"{year.bytes_per_session:.0f}, {more.bytes_per_session:.0f} bytes"
+    yield (
+        "store, for each session",
+        f"{year.bytes_per_session:.0f}, {more.bytes_per_session:.0f} bytes",
+    )
     yield "the daemon, reading them all", f"{year.ingest_mb:.0f} MB, {more.ingest_mb:.0f} MB"
     yield "the daemon, resuming the oldest", f"{year.daemon_mb:.0f} MB, {more.daemon_mb:.0f} MB"
     for command, few in year.commands.items():

@@ -162,7 +162,9 @@ class Opencode:
 
     def __init__(self, home: Path, sessions: int) -> None:
         fixtures = Path(__file__).resolve().parents[2] / "tests/fixtures/opencode"
-        self.messages = json.loads(next(fixtures.glob("edit-commit/**/*.json")).read_text())["messages"]
+        self.messages = json.loads(next(fixtures.glob("edit-commit/**/*.json")).read_text())[
+            "messages"
+        ]
         (home / ".local/share/opencode").mkdir(parents=True)
         self.database = sqlite3.connect(home / ".local/share/opencode/opencode.db")
         self.database.execute("PRAGMA journal_mode = wal")

@@ -101,6 +101,11 @@ impl Intake {
         Ok(())
     }
 
+    /// Leaves the databases that were just read to a later look.
+    pub fn put_off_databases(&mut self) {
+        self.changed.retain(|file| !self.known.is_resting(file));
+    }
+
     /// Goes a little further with the scan, if one is under way. Returns whether there is more.
     pub fn scan_on(&mut self) -> bool {
         let Self { watcher, known, changed, .. } = self;

@@ -1,8 +1,9 @@
 //! Which files were read as they are now, so that `stat` alone tells what to read.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crate::files::{Found, Stamp};
 use crate::hash;
@@ -13,6 +14,8 @@ use crate::store::{self, Transaction};
 
 /// How many logs of settled sessions are still checked for late side files, at each scan.
 const MAX_SETTLED_AWAITING: usize = 256;
+/// Finding what changed in a database takes a look at each of its sessions, and it may change without pause.
+const DATABASE_REST: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct KnownFiles {
@@ -20,8 +23,8 @@ pub struct KnownFiles {
     stamps: HashSet<u64>,
     /// Side files whose arrival would change what a log says.
     awaited: HashMap<PathBuf, Vec<PathBuf>>,
-    /// Their news may be in a file beside them, so they are looked at in every pass.
-    databases: BTreeSet<PathBuf>,
+    /// When each was last read. Their news may be in a file beside them, so they are looked at in every pass.
+    databases: BTreeMap<PathBuf, Instant>,
     /// The logs in `awaited` whose sessions are settled, oldest first.
     settled: VecDeque<PathBuf>,
     pub unreadable: BTreeMap<PathBuf, String>,
@@ -33,7 +36,11 @@ impl KnownFiles {
     }
 
     pub fn changed_databases(&self) -> impl Iterator<Item = PathBuf> {
-        self.databases.iter().filter(|file| self.has_changed(file)).cloned()
+        self.databases.keys().filter(|file| self.has_changed(file)).cloned()
+    }
+
+    pub fn is_resting(&self, path: &Path) -> bool {
+        self.databases.get(path).is_some_and(|read| read.elapsed() < DATABASE_REST)
     }
 
     /// Drops the failures of paths that are gone or mended. Returns those that can now be searched.
@@ -48,7 +55,7 @@ impl KnownFiles {
     }
 
     pub fn is_current(&self, path: &Path, stamp: Stamp) -> bool {
-        let now = match self.databases.contains(path) {
+        let now = match self.databases.contains_key(path) {
             true => database_stamp(path).unwrap_or(0),
             false => stamp.fingerprint(),
         };
@@ -95,7 +102,7 @@ impl KnownFiles {
         End { cursor, awaited, is_database, .. }: End,
     ) {
         match is_database {
-            true => self.databases.insert(path.clone()),
+            true => self.databases.insert(path.clone(), Instant::now()),
             false => self.databases.remove(&path),
         };
         self.stamps.remove(&stamped(&path, earlier));

@@ -162,6 +162,7 @@ impl Ingest {
             self.grading.intake.touch_pending();
         }
         self.grading.intake.look(self.grading.schedule.files())?;
+        self.grading.intake.put_off_databases();
         while self.grading.intake.scan_on() && self.attend(self.grading.intake.backlog()) {
             while self.grading.intake.is_full() && self.attend(self.grading.intake.backlog()) {
                 self.grading.intake.read_on()?;
