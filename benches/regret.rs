@@ -8,6 +8,9 @@
 #[path = "../src/bounded.rs"]
 mod bounded;
 #[allow(dead_code)]
+#[path = "../src/bytes.rs"]
+mod bytes;
+#[allow(dead_code)]
 #[path = "../src/hash.rs"]
 mod hash;
 #[allow(dead_code, unused_imports)]

@@ -5,6 +5,7 @@
 //! point. `docs/contributing.md` maps the modules.
 
 mod bounded;
+mod bytes;
 mod cli;
 mod config;
 mod daemon;

@@ -90,13 +90,20 @@ pub fn starts(text: &str, openings: &[&str]) -> bool {
 }
 
 /// As [`str::lines`], and quicker on short lines.
+#[inline(always)]
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    let unterminated = (!text.is_empty() && !text.ends_with('\n')).then_some(text.len());
-    let mut start = 0;
-    memchr::memchr_iter(b'\n', text.as_bytes()).chain(unterminated).map(move |end| {
+    let (mut newlines, mut start) = (crate::bytes::find_all(b'\n', text.as_bytes()), 0);
+    std::iter::from_fn(move || {
+        let end = newlines.next().or((start < text.len()).then_some(text.len()))?;
         let line = &text[std::mem::replace(&mut start, end + 1)..end];
-        line.strip_suffix('\r').unwrap_or(line)
+        Some(line.strip_suffix('\r').unwrap_or(line))
     })
+}
+
+/// As [`str::split_once`], which is slow to start and to run when the mark is a string.
+pub fn split_at<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
+    let at = memchr::memmem::find(text.as_bytes(), mark.as_bytes())?;
+    Some((&text[..at], &text[at + mark.len()..]))
 }
 
 pub fn dollars(amount: f64) -> String {

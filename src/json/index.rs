@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Json;
-use super::bytes::{find_any, positions};
 use super::text::unescape;
+use crate::bytes::{find_either, first_block, positions};
 
 /// Enough for a call's arguments, which are indexed afresh each time.
 const USUAL_NODES: usize = 32;
@@ -80,18 +80,20 @@ impl Index {
     }
 
     fn scan(&mut self, bytes: &[u8]) -> Option<usize> {
-        let mut at = 0;
+        let (mut at, mut inside) = (0, None);
         loop {
-            at = skip_space(bytes, at);
-            if self.inside() == Some(Kind::Object) {
-                at = skip_space(bytes, self.string(bytes, at)?);
-                (*bytes.get(at)? == b':').then_some(())?;
-                at = skip_space(bytes, at + 1);
+            if inside == Some(Kind::Object) {
+                at = self.string(bytes, after(b'"', bytes, at)?)?;
+                at = after(b':', bytes, at)?;
             }
+            at = skip_space(bytes, at);
             at = match *bytes.get(at)? {
+                b'"' => self.string(bytes, at + 1)?,
                 bracket @ (b'{' | b'[') => {
                     self.open.push(self.nodes.len());
-                    self.push(if bracket == b'{' { Kind::Object } else { Kind::Array }, at, at);
+                    let kind = if bracket == b'{' { Kind::Object } else { Kind::Array };
+                    self.push(kind, at, at);
+                    inside = Some(kind);
                     let next = skip_space(bytes, at + 1);
                     if !matches!(bytes.get(next)?, b'}' | b']') {
                         at = next;
@@ -99,24 +101,20 @@ impl Index {
                     }
                     next
                 }
-                b'"' => self.string(bytes, at)?,
                 _ => self.scalar(bytes, at)?,
             };
             // A value has ended: close containers until one goes on with a comma.
             loop {
-                let Some(inside) = self.inside() else { return Some(at) };
-                at = skip_space(bytes, at) + 1;
-                match (*bytes.get(at - 1)?, inside) {
-                    (b',', _) => break,
-                    (b'}', Kind::Object) | (b']', Kind::Array) => self.close(at)?,
-                    _ => return None,
+                let Some(kind) = inside else { return Some(at) };
+                if let Some(next) = after(b',', bytes, at) {
+                    at = next;
+                    break;
                 }
+                at = after(if kind == Kind::Object { b'}' } else { b']' }, bytes, at)?;
+                self.close(at)?;
+                inside = self.open.last().map(|&at| self.nodes[at].kind);
             }
         }
-    }
-
-    fn inside(&self) -> Option<Kind> {
-        self.open.last().map(|&at| self.nodes[at].kind)
     }
 
     fn push(&mut self, kind: Kind, start: usize, end: usize) {
@@ -130,32 +128,46 @@ impl Index {
         Some(())
     }
 
+    /// `start` is just past the opening quote.
     #[inline(always)]
     fn string(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
-        (*bytes.get(start)? == b'"').then_some(())?;
-        let stop = start + 1 + find_any([b'"', b'\\'], &bytes[start + 1..])?;
+        let stop = start + find_either([b'"', b'\\'], &bytes[start..])?;
         let (kind, quote) = match bytes[stop] {
             b'"' => (Kind::Plain, stop),
             _ => (Kind::Escaped, stop + closing_quote(&bytes[stop..])?),
         };
-        self.push(kind, start, quote + 1);
+        self.push(kind, start - 1, quote + 1);
         Some(quote + 1)
     }
 
+    #[inline(always)]
     fn scalar(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
+        let rest = &bytes[start..];
         let is_part =
             |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
-        let end = start + bytes[start..].iter().take_while(is_part).count();
-        let kind = match &bytes[start..end] {
-            b"null" => Kind::Null,
-            b"true" | b"false" => Kind::Bool,
+        let (kind, length) = match rest {
+            [b'0'..=b'9' | b'-', ..] => (Kind::Number, rest.iter().take_while(is_part).count()),
+            _ if rest.starts_with(b"null") => (Kind::Null, 4),
+            _ if rest.starts_with(b"false") => (Kind::Bool, 5),
+            _ if rest.starts_with(b"true") => (Kind::Bool, 4),
             // Python writes the two words, although JSON has no such numbers.
-            [b'0'..=b'9' | b'-', ..] | b"NaN" | b"Infinity" => Kind::Number,
+            _ if rest.starts_with(b"NaN") => (Kind::Number, 3),
+            _ if rest.starts_with(b"Infinity") => (Kind::Number, 8),
             _ => return None,
         };
-        self.push(kind, start, end);
-        Some(end)
+        self.push(kind, start, start + length);
+        Some(start + length)
     }
+}
+
+/// Where the text goes on, if `expected` comes next.
+#[inline(always)]
+fn after(expected: u8, bytes: &[u8], at: usize) -> Option<usize> {
+    if *bytes.get(at)? == expected {
+        return Some(at + 1);
+    }
+    let at = skip_space(bytes, at);
+    (*bytes.get(at)? == expected).then_some(at + 1)
 }
 
 fn skip_space(bytes: &[u8], mut at: usize) -> usize {
@@ -174,11 +186,9 @@ fn closing_quote(bytes: &[u8]) -> Option<usize> {
         let quotes = positions(b'"', block) & !escaped(positions(b'\\', block), &mut carried);
         (quotes != 0).then(|| number * 64 + quotes.trailing_zeros() as usize)
     };
-    blocks.iter().enumerate().find_map(&mut find).or_else(|| {
-        let mut last = [0; 64];
-        last[..rest.len()].copy_from_slice(rest);
-        find((blocks.len(), &last))
-    })
+    let found = blocks.iter().enumerate().find_map(&mut find);
+    let last = || first_block(rest).and_then(|block| find((blocks.len(), &block)));
+    found.or_else(last)
 }
 
 /// The bytes that follow a run of backslashes of odd length. `carried` says whether the block's

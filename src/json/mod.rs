@@ -8,7 +8,6 @@
 //! On real logs this is 7 times as fast as `serde_json::Value`, and twice as fast as having
 //! `serde_json` skip a whole record.
 
-mod bytes;
 mod index;
 mod text;
 
@@ -76,6 +75,11 @@ impl<'a> Json<'a> {
         self.pairs().filter_map(|(name, value)| Some((name.str()?, value)))
     }
 
+    /// An object's values; nothing for any other value.
+    pub fn values(self) -> impl Iterator<Item = Self> {
+        self.pairs().map(|(_, value)| value)
+    }
+
     /// Whether the value is there and not null.
     pub fn exists(self) -> bool {
         !matches!(self.kind(), None | Some(Kind::Null))
@@ -104,6 +108,7 @@ impl<'a> Json<'a> {
     }
 
     /// A string's text. A lone surrogate becomes U+FFFD.
+    #[inline]
     pub fn str(self) -> Option<Cow<'a, str>> {
         let node = self.nodes.first()?;
         match node.kind {

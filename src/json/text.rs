@@ -1,43 +1,20 @@
 //! Undoes JSON's string escapes, replacing what is not valid instead of failing.
 
-use super::bytes::positions;
-
-const BLOCK: usize = 32;
-
 pub(super) fn unescape(escaped: &str) -> String {
-    let bytes = escaped.as_bytes();
-    // Whole blocks are copied before it is known how much of each to keep.
-    let mut text = vec![0; bytes.len() + BLOCK];
-    let (mut read, mut written) = (0, 0);
-    while read < bytes.len() {
-        let block = bytes[read..].first_chunk().copied().unwrap_or_else(|| {
-            let mut last = [0; BLOCK];
-            last[..bytes.len() - read].copy_from_slice(&bytes[read..]);
-            last
-        });
-        text[written..written + BLOCK].copy_from_slice(&block);
-        let backslashes = positions(b'\\', &block);
-        let plain = (backslashes.trailing_zeros() as usize).min(BLOCK).min(bytes.len() - read);
-        (read, written) = (read + plain, written + plain);
-        if backslashes == 0 {
-            continue;
-        }
-        match bytes.get(read + 1).map_or(0, |&letter| SINGLE[usize::from(letter)]) {
-            0 => {
-                let (character, rest) = escape(&escaped[read + 1..]);
-                // Only a malformed escape is shorter than what replaces it.
-                text.resize(text.len().max(written + 4 + rest.len() + BLOCK), 0);
-                written += character.encode_utf8(&mut text[written..]).len();
-                read = bytes.len() - rest.len();
-            }
-            byte => {
-                text[written] = byte;
-                (read, written) = (read + 2, written + 1);
-            }
-        }
+    let (mut text, mut read) = (String::with_capacity(escaped.len()), 0);
+    for backslash in crate::bytes::find_all(b'\\', escaped.as_bytes()) {
+        // The second of two backslashes was read with the first.
+        let Some(plain) = escaped.get(read..backslash) else { continue };
+        text.push_str(plain);
+        let rest = &escaped[backslash + 1..];
+        let (character, rest) = match rest.bytes().next().map(|it| SINGLE[usize::from(it)]) {
+            Some(byte @ 1..128) => (byte.into(), &rest[1..]),
+            _ => escape(rest),
+        };
+        text.push(character);
+        read = escaped.len() - rest.len();
     }
-    text.truncate(written);
-    String::from_utf8(text).unwrap_or_default()
+    text + &escaped[read..]
 }
 
 /// What each one-letter escape stands for, else 0. A table has no branch to mispredict.

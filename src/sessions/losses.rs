@@ -74,7 +74,9 @@ impl Fragment {
 
 #[derive(Clone, Default)]
 pub struct Losses {
-    recent: VecDeque<Head>,
+    /// The latest whole records, and how many there have been.
+    recent: [Head; NEARBY],
+    records: usize,
     /// Fragments whose whole copy may yet follow, oldest first.
     unmatched: VecDeque<Fragment>,
     /// The line of a fragment that may have been the result of a call that still waits.
@@ -90,7 +92,7 @@ impl Losses {
     pub fn fragment(&mut self, fragment: Fragment, tally: &mut Tally) {
         self.any = true;
         self.lost_result = self.lost_result.or(fragment.may_be_result.then_some(fragment.line));
-        if self.recent.iter().any(|whole| fragment.head.opens(whole)) {
+        if self.recent.iter().take(self.records).any(|whole| fragment.head.opens(whole)) {
             return tally.lost(WRITTEN_TWICE, false, fragment.line);
         }
         self.unmatched.push_back(fragment);
@@ -103,12 +105,12 @@ impl Losses {
 
     /// Notes a whole record.
     pub fn record(&mut self, text: &str, tally: &mut Tally) {
-        let is_full = self.recent.len() == NEARBY;
-        let mut whole = self.recent.pop_front_if(|_| is_full).unwrap_or_default();
+        let whole = &mut self.recent[self.records % NEARBY];
+        self.records += 1;
         whole.set(text);
         self.unmatched.retain_mut(|fragment| {
             fragment.records_since += 1;
-            if fragment.head.opens(&whole) {
+            if fragment.head.opens(whole) {
                 tally.lost(WRITTEN_TWICE, false, fragment.line);
             } else if fragment.records_since == NEARBY {
                 fragment.report(tally);
@@ -117,7 +119,6 @@ impl Losses {
             }
             false
         });
-        self.recent.push_back(whole);
     }
 
     /// Where a reader's events go, so that a call left unanswered after a fragment is noticed.

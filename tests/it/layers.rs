@@ -19,6 +19,7 @@ const LAYERS: &[&[&str]] = &[
     &["repository", "sessions"],
     &["files", "json", "lines", "pool", "program"],
     &["bounded", "hash", "platform", "text"],
+    &["bytes"],
 ];
 
 /// Words that only the modules below these paths may have in their code.

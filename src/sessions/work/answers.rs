@@ -1,7 +1,7 @@
 //! The commands whose failing status is an answer: questions, tests, builds and linters.
 
 use super::args::{Args, among};
-use super::{paths, python};
+use super::{paths, python, shell};
 
 /// The statuses by which a command says no.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,13 +43,21 @@ const TASKS: &str = "analyze audit build check checks ci clippy compile coverage
     lint nextest outdated spec test tests typecheck unittest validate verify vet";
 
 pub fn of(program: &str, words: &[String]) -> No {
+    match program {
+        "git" => of_git(words),
+        _ if shell::is_plain(program) => No::Never,
+        _ if among(program, QUESTIONS) => No::ONE,
+        _ => by_arguments(program, words),
+    }
+}
+
+fn by_arguments(program: &str, words: &[String]) -> No {
     let args = Args::parse(
         words,
         "-C -f -j --prefix --filter -F --cwd --dir --workspace -w --manifest-path",
     );
     let operands = &args.operands[..];
     match (program, operands) {
-        _ if among(program, QUESTIONS) => No::ONE,
         ("jq", _) if args.has("-e --exit-status") => No::Status(&[1, 4]),
         ("nc", _) if args.has("-z") => No::ONE,
         ("xargs", _)
@@ -58,7 +66,6 @@ pub fn of(program: &str, words: &[String]) -> No {
             No::Status(&[1, 123])
         }
         ("systemctl", [verb, ..]) if verb.starts_with("is-") || *verb == "status" => No::AnyStatus,
-        ("git", _) => of_git(words),
         ("gh", ["pr", "checks", ..]) => No::Status(&[1, 8]),
         ("gh", ["auth", "status", ..]) => No::ONE,
         ("gh", ["run", ..]) if args.has("--exit-status") => No::ONE,

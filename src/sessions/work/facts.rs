@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use super::commits::Made;
 use super::lines::{
-    GH_ERROR, NO_MERGE, NOTHING_TO_COMMIT, PUSH, defers_merge, has_nothing_to_run, is_complaint,
-    is_denial, is_file_change, is_file_count, is_flag_help, is_gh_clean_up, is_hash,
-    is_status_entry, is_trouble, jj_commit, on_screen, summary,
+    GH_ERROR, defers_merge, has_nothing_to_run, is_complaint, is_denial, is_file_count,
+    is_flag_help, is_gh_clean_up, is_hash, is_status_entry, is_trouble, jj_commit, on_screen,
+    summary,
 };
+use super::openings::{self, Opening};
 use super::shell::{Role, Script};
 use super::{gh, git, paths};
 use crate::sessions::event::Output;
@@ -161,65 +162,67 @@ impl OutputFacts {
     }
 
     /// Takes the line if it has a known shape.
+    #[inline(always)]
     fn read(&mut self, line: &str) -> bool {
         let previous = std::mem::take(&mut self.previous);
         if self.has_failed {
             self.denial |= is_denial(line);
             self.nothing_to_run |= has_nothing_to_run(line);
         }
-        self.read_git(line, &previous)
-            || self.read_wrapper(line)
+        openings::of(line).is_some_and(|opening| self.read_opening(line, opening, &previous))
             || self.asks_gh && self.read_gh(line, &previous)
     }
 
-    fn read_git(&mut self, line: &str, previous: &Previous) -> bool {
-        if let Some(commit) = summary(line) {
-            keep(&mut self.summaries, commit);
-            self.previous = Previous::Summary;
-        } else if is_file_change(line) || is_file_count(line) {
-            self.commit_stats = true;
-            if let Some(commit) = self.summaries.last().filter(|_| *previous == Previous::Summary) {
-                keep(&mut self.full_summaries, commit.clone());
+    fn read_opening(&mut self, line: &str, opening: (Opening, &str), previous: &Previous) -> bool {
+        match opening {
+            (Opening::Bracket, _) => {
+                let Some(commit) = summary(line) else { return false };
+                keep(&mut self.summaries, commit);
+                self.previous = Previous::Summary;
             }
-        } else if let Some(subject) = line.strip_prefix("Applying: ") {
-            keep(&mut self.applied, Made::new(None, Some(subject)));
-        } else if line.starts_with("Patch failed at ") {
-            self.applied.pop();
-        } else if starts(line, NOTHING_TO_COMMIT) {
-            self.nothing_to_commit += 1;
-        } else if line == "Changes to be committed:" {
-            self.staged = true;
-        } else if line.starts_with("Merge made by ") {
-            self.merges += 1;
-        } else if starts(line, NO_MERGE) {
-            self.no_merge = true;
-        } else if starts(line, PUSH) || line.strip_prefix("To ").is_some_and(|to| !to.contains(' '))
-        {
-            self.pushed = true;
-        } else {
-            return starts(line, &["On branch ", "Your branch ", "! [", "hint: ", "remote: "]);
+            (Opening::FileChange, _) => self.note_commit_stats(previous),
+            (Opening::FileLikeness, _) if line.ends_with("%)") => self.note_commit_stats(previous),
+            (Opening::Digit, _) if is_file_count(line) => self.note_commit_stats(previous),
+            (Opening::Applying, subject) => keep(&mut self.applied, Made::new(None, Some(subject))),
+            (Opening::PatchFailed, _) => drop(self.applied.pop()),
+            (Opening::NothingToCommit, _) => self.nothing_to_commit += 1,
+            (Opening::Staged, "") => self.staged = true,
+            (Opening::Merged, _) => self.merges += 1,
+            (Opening::NoMerge, _) => self.no_merge = true,
+            (Opening::Pushed, _) => self.pushed = true,
+            (Opening::To, address) if !address.contains(' ') => self.pushed = true,
+            (Opening::Remark, _) => {}
+            (Opening::WrapperConfirmed, rest) => match rest.trim_start_matches(['✓', ' ']) {
+                hash if is_hash(hash) => keep(&mut self.summaries, Made::new(Some(hash), None)),
+                _ => return false,
+            },
+            (Opening::WrapperFailed, _) => {
+                self.wrapper_refusals += usize::from(line.contains(" commit"));
+                self.wrapped_git_failed = true;
+            }
+            (Opening::WrapperRefused, _) => self.wrapper_refusals += 1,
+            (Opening::JjWorkingCopy, _) => {
+                jj_commit(line).into_iter().for_each(|it| keep(&mut self.jj_working_copies, it))
+            }
+            (Opening::JjParent, _) => {
+                jj_commit(line).into_iter().for_each(|it| keep(&mut self.jj_parents, it))
+            }
+            // These are noted, and may be words of failure too.
+            (other, _) => {
+                self.patched |= other == Opening::Patched;
+                self.traceback |= other == Opening::Traceback;
+                self.names_hook |= other == Opening::Hook;
+                return false;
+            }
         }
         true
     }
 
-    /// Reads what rtk, Graphite and jj print in git's place.
-    fn read_wrapper(&mut self, line: &str) -> bool {
-        let confirmed = line.strip_prefix("ok ").map(|rest| rest.trim_start_matches(['✓', ' ']));
-        if let Some(hash) = confirmed.filter(|word| is_hash(word)) {
-            keep(&mut self.summaries, Made::new(Some(hash), None));
-        } else if starts(line, &["FAILED: git ", "ok (nothing to commit)"]) {
-            self.wrapper_refusals += usize::from(line.contains(" commit"));
-            self.wrapped_git_failed = true;
-        } else if line.starts_with("No staged changes") {
-            self.wrapper_refusals += 1;
-        } else if line.starts_with("Working copy ") {
-            jj_commit(line).into_iter().for_each(|made| keep(&mut self.jj_working_copies, made));
-        } else if line.starts_with("Parent commit ") {
-            jj_commit(line).into_iter().for_each(|made| keep(&mut self.jj_parents, made));
-        } else {
-            return false;
+    fn note_commit_stats(&mut self, previous: &Previous) {
+        self.commit_stats = true;
+        if let Some(commit) = self.summaries.last().filter(|_| *previous == Previous::Summary) {
+            keep(&mut self.full_summaries, commit.clone());
         }
-        true
     }
 
     fn read_gh(&mut self, line: &str, previous: &Previous) -> bool {
@@ -250,10 +253,8 @@ impl OutputFacts {
         true
     }
 
+    #[inline(always)]
     fn read_other(&mut self, line: &str) {
-        self.patched |= line.starts_with("Success. Updated the following files");
-        self.traceback |= starts(line, &["File \"<stdin>\", line", "File \"<string>\", line"]);
-        self.names_hook |= starts(line, &["pre-commit", "husky", "commit-msg"]);
         if is_complaint(line) {
             keep(&mut self.complaints, line);
         }

@@ -9,20 +9,9 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::args::among;
 use super::commits::Made;
 use super::{paths, shell};
+use crate::bytes::has_any;
 use crate::text::starts;
 
-pub const NOTHING_TO_COMMIT: &[&str] =
-    &["nothing to commit", "nothing added to commit", "no changes added to commit"];
-pub const NO_MERGE: &[&str] = &["Already up", "Fast-forward", "Automatic merge"];
-pub const PUSH: &[&str] = &[
-    "Everything up-to-date",
-    "error: failed to push",
-    "error: src refspec",
-    "fatal: No configured push",
-    "fatal: The current branch",
-    "fatal: Could not read from remote",
-    "fatal: unable to access",
-];
 pub const GH_ERROR: &[&str] = &[
     "GraphQL:",
     "HTTP 4",
@@ -99,7 +88,6 @@ pub fn is_gh_clean_up(line: &str) -> bool {
 }
 
 /// Reads `[branch (root-commit) 1a2b3c4] subject`. The words before the hash may be translated.
-#[inline(always)]
 pub fn summary(line: &str) -> Option<Made> {
     let line = line.strip_prefix('[')?;
     line.match_indices(']').find_map(|(at, _)| {
@@ -145,14 +133,6 @@ pub fn is_hash(word: &str) -> bool {
     (7..=64).contains(&word.len()) && word.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
 }
 
-/// One of the lines that end git's summary of a commit.
-#[inline(always)]
-pub fn is_file_change(line: &str) -> bool {
-    starts(line, &["create mode ", "delete mode ", "mode change "])
-        || starts(line, &["rename ", "copy ", "rewrite "]) && line.ends_with("%)")
-}
-
-#[inline(always)]
 pub fn is_file_count(line: &str) -> bool {
     let rest = &line[line.bytes().take_while(u8::is_ascii_digit).count()..];
     rest.starts_with(" file changed") || rest.starts_with(" files changed")
@@ -160,12 +140,16 @@ pub fn is_file_count(line: &str) -> bool {
 
 #[inline(always)]
 pub fn is_complaint(line: &str) -> bool {
-    memchr::memchr(b':', line.as_bytes()).is_some_and(|colon| {
+    has_any([b':'], line.as_bytes()) && names_speaker(line)
+}
+
+fn names_speaker(line: &str) -> bool {
+    line.find(':').is_some_and(|colon| {
         let speaker = paths::name(&line[..colon]).trim_start_matches('-');
-        line[colon..].contains(": ")
-            && (shell::is_shell(speaker)
-                || shell::is_plain(speaker)
-                || among(speaker, "fatal error (eval) grep rg diff find"))
+        (shell::is_shell(speaker)
+            || shell::is_plain(speaker)
+            || among(speaker, "fatal error (eval) grep rg diff find"))
+            && line[colon..].contains(": ")
     })
 }
 
@@ -179,7 +163,7 @@ pub fn is_status_entry(line: &str) -> bool {
 #[inline(always)]
 pub fn on_screen(line: &str) -> Cow<'_, str> {
     let line = line.trim_ascii_end();
-    if memchr::memchr2(b'\x1b', b'\r', line.as_bytes()).is_none() {
+    if !has_any([b'\x1b', b'\r'], line.as_bytes()) {
         return line.into();
     }
     without_controls(line).into()

@@ -12,6 +12,7 @@ mod gh;
 mod git;
 pub mod github_tools;
 mod lines;
+mod openings;
 pub mod patch;
 pub mod paths;
 mod python;
@@ -108,15 +109,15 @@ impl Work {
     }
 
     /// Tallies one action. Returns a label if it may have delivered something that cannot be seen.
-    pub fn add(&mut self, action: Action<'_>, start_dir: Option<&str>) -> Option<&'static str> {
+    pub fn add<'a>(&mut self, action: Action<'a>, start_dir: Option<&str>) -> Option<&'static str> {
         let Action { operation, outcome, output } = action;
         if outcome == Outcome::Cancelled {
             return None;
         }
-        let start = &paths::resolve("", start_dir.unwrap_or_default());
-        let base = |dir: &Option<String>| paths::resolve(start, dir.as_deref().unwrap_or_default());
+        let start = &paths::resolved("", start_dir.unwrap_or_default());
+        let base = |dir: &'a Option<String>| paths::resolved(start, dir.as_deref().unwrap_or(""));
         if !self.has_actions() {
-            self.folders.note(&FolderFact::Checkout(start.clone()));
+            self.folders.note(&FolderFact::Checkout(start.to_string()));
         }
         self.actions += 1;
         match operation {
@@ -127,7 +128,7 @@ impl Work {
             }
             Operation::Typed { into, earlier, text, dir } => {
                 let read = shell::read_typed(into, earlier, text, &base(dir));
-                self.add_script(text.trim(), read.as_ref(), action, start)
+                self.add_script(text.trim(), read.as_deref(), action, start)
             }
             Operation::Write { paths, edits, dir } => self.add_edit(
                 paths.iter().map(String::as_str),
@@ -137,15 +138,12 @@ impl Work {
                 start,
             ),
             Operation::Patch { text, dir } => {
-                let unseen = outcome == Outcome::SUCCESS && !patch::names_a_file(text);
-                self.add_edit(
-                    patch::written(text),
-                    || patch::edits(text),
-                    &base(dir),
-                    outcome,
-                    start,
-                )
-                .or(unseen.then_some("patch-without-path"))
+                let mut written = patch::written(text).peekable();
+                let unseen = outcome == Outcome::SUCCESS
+                    && written.peek().is_none_or(|path| path.is_empty())
+                    && !patch::names_a_file(text);
+                self.add_edit(written, || patch::edits(text), &base(dir), outcome, start)
+                    .or(unseen.then_some("patch-without-path"))
             }
             Operation::GitHub { tool, arguments } => {
                 let verdict = github_tools::verdict(tool, arguments, outcome, output, start);

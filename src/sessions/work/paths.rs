@@ -1,5 +1,7 @@
 //! Path arithmetic on text alone: the files may be long gone, or on another machine.
 
+use std::borrow::Cow;
+
 /// Stands in a word for whatever only the running shell knew. No real argument can hold it.
 pub const UNKNOWN: char = '\0';
 
@@ -9,14 +11,19 @@ pub fn is_known(word: &str) -> bool {
 
 /// `path` as seen from `dir`, without `.` and `..`. An empty `dir` is the starting directory.
 pub fn resolve(dir: &str, path: &str) -> String {
+    resolved(dir, path).into_owned()
+}
+
+/// The same, without a copy where nothing changes.
+pub fn resolved<'a>(dir: &'a str, path: &'a str) -> Cow<'a, str> {
     if has_drive(path) || has_drive(dir) || path.starts_with(r"\\?\") {
-        return on_windows(dir, path);
+        return on_windows(dir, path).into();
     }
     let rooted = path.starts_with(['/', UNKNOWN]) || path == "~" || path.starts_with("~/");
     let dir = if rooted { "" } else { dir };
     match (dir, path) {
-        ("", only) | (only, "") if is_tidy(only) => return only.to_owned(),
-        _ if is_tidy(dir) && is_tidy(path) => return [dir, "/", path].concat(),
+        ("", only) | (only, "") if is_tidy(only) => return only.into(),
+        _ if is_tidy(dir) && is_tidy(path) => return [dir, "/", path].concat().into(),
         _ => {}
     }
     let absolute = if dir.is_empty() { path } else { dir }.starts_with('/');
@@ -35,7 +42,7 @@ pub fn resolve(dir: &str, path: &str) -> String {
             _ => resolved.extend(["/", part]),
         }
     }
-    resolved
+    resolved.into()
 }
 
 /// Spells the result `C:/a/b`, whichever of Windows, Git Bash or a `file://` URL named it.
@@ -88,7 +95,8 @@ pub fn below_temp(path: &str) -> Option<&str> {
 /// Whether there is certainly nothing to leave out. Most paths are like that.
 fn is_tidy(path: &str) -> bool {
     let bytes = path.as_bytes();
-    !matches!(bytes, [] | [b'.', ..] | [.., b'/']) && !path.contains("//") && !path.contains("/.")
+    let starts_a_name = |slash: usize| !matches!(bytes.get(slash + 1), None | Some(b'/' | b'.'));
+    !matches!(bytes, [] | [b'.', ..]) && crate::bytes::find_all(b'/', bytes).all(starts_a_name)
 }
 
 /// The file that `path` names, unless it is a device or cannot be told.
@@ -100,7 +108,8 @@ pub fn file(dir: &str, path: &str) -> Option<String> {
 }
 
 pub fn name(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit(['/']).next().unwrap_or(path)
+    let path = path.trim_end_matches('/');
+    &path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..]
 }
 
 /// A program's name, without its folder or Windows' extension.

@@ -232,7 +232,7 @@ fn lists(words: &str, word: &str) -> bool {
 pub fn field<'a>(object: Json<'a>, keys: &[&str]) -> Option<(String, Json<'a>)> {
     let matches = |name: &str, key: &&str| {
         let letters = name.bytes().filter(u8::is_ascii_alphanumeric);
-        letters.map(|letter| letter.to_ascii_lowercase()).eq(key.bytes())
+        key.len() <= name.len() && letters.map(|it| it.to_ascii_lowercase()).eq(key.bytes())
     };
     object
         .entries()

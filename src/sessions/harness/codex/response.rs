@@ -77,7 +77,7 @@ impl Response {
     }
 
     fn under_header(text: &str) -> Option<Self> {
-        let (header, body) = text.split_once("\nOutput:")?;
+        let (header, body) = crate::text::split_at(text, "\nOutput:")?;
         let body = body.strip_prefix('\n').unwrap_or(body);
         let status = header.lines().rev().find_map(status_line).or_else(|| {
             let is_plain = |line: &str| PLAIN_HEADERS.iter().any(|known| line.starts_with(known));

@@ -32,8 +32,8 @@ impl Usage {
     pub fn count(&mut self, payload: Json<'_>, now: Option<Timestamp>) -> Option<Tokens> {
         let limits = payload.get("rate_limits");
         if limits.exists() {
-            let bucket = limits.get("limit_id").text().into_owned();
-            let windows = Vec::from_iter(limits.entries().filter_map(|(_, it)| window(it, now)));
+            let bucket = limits.get("limit_id").text();
+            let windows = Vec::from_iter(limits.values().filter_map(|it| window(it, now)));
             let reset = windows
                 .iter()
                 .filter(|it| it.used_percent >= 100.0)
@@ -43,8 +43,10 @@ impl Usage {
                 self.quota = windows;
             }
             match reset {
-                Some(reset) if self.resets.len() < MAX_BUCKETS => self.resets.insert(bucket, reset),
-                _ => self.resets.remove(&bucket),
+                Some(reset) if self.resets.len() < MAX_BUCKETS => {
+                    self.resets.insert(bucket.into_owned(), reset)
+                }
+                _ => self.resets.remove(&*bucket),
             };
         }
         let info = payload.get("info");

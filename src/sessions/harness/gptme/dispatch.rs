@@ -212,7 +212,7 @@ impl Dispatch {
         }
         let printed = |body| Printed::new(body, &*self.side_files);
         let mut tell = |outcome, output: &dyn Output| report(&operation, outcome, output, sink);
-        match (kind, Ran::parse(text)) {
+        match (kind, (kind == MessageKind::Ran).then(|| Ran::parse(text)).flatten()) {
             (MessageKind::Refused, _) if starts(text, &["Tool '", "Shellcheck"]) => {
                 tell(Outcome::Invalid, &"")
             }

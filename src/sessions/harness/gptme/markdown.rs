@@ -18,7 +18,8 @@ pub struct Block<'a> {
 
 /// The reply's closed top-level blocks.
 pub fn blocks(reply: &str) -> Vec<Block<'_>> {
-    let mut lines: Vec<&str> = after_thinking(reply).lines().collect();
+    let text = if reply.contains("```") { after_thinking(reply) } else { "" };
+    let mut lines: Vec<&str> = text.lines().collect();
     let mut blocks = Vec::new();
     let mut at = 0;
     while let Some(&line) = lines.get(at) {
@@ -40,6 +41,7 @@ pub fn blocks(reply: &str) -> Vec<Block<'_>> {
 }
 
 /// The number of backticks in the fence that starts a line.
+#[inline]
 pub fn fence(line: &str) -> Option<usize> {
     Some(line.bytes().take_while(|&byte| byte == b'`').count()).filter(|&width| width >= 3)
 }

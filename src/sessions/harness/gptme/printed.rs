@@ -6,7 +6,7 @@ use super::markdown;
 use crate::hash;
 use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::SideFiles;
-use crate::text::starts;
+use crate::text::{split_at, starts};
 
 /// Notes that gptme appends to a command's result.
 const POSTSCRIPTS: [&str; 2] = ["\n\n\n📂 Workspace detected: ", "\n\n\nNote: the shell exited ("];
@@ -25,10 +25,10 @@ impl<'a> Ran<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let (header, rest) = text.split_once(':')?;
         let (echo, body) = match rest.strip_prefix("\n```bash\n") {
-            Some(fenced) => fenced.split_once("\n```\n")?,
-            None => rest.strip_prefix(" `")?.split_once("`\n")?,
+            Some(fenced) => split_at(fenced, "\n```\n")?,
+            None => split_at(rest.strip_prefix(" `")?, "`\n")?,
         };
-        let before = |body: &'a str, note| body.split_once(note).map_or(body, |(before, _)| before);
+        let before = |body: &'a str, note| split_at(body, note).map_or(body, |(before, _)| before);
         let body = POSTSCRIPTS.into_iter().fold(body, before).trim();
         let outcome = match header {
             _ if starts(header, &["Command interrupted", "Command timed out"]) => {
@@ -114,6 +114,7 @@ impl Output for Printed<'_> {
     }
 }
 
+#[inline(always)]
 fn marks_a_cut(line: &str) -> bool {
     (starts(line, &CUT_MARKS) && line.contains("truncated"))
         || (line.starts_with("Pruned to ") && line.contains(" lines for the current query"))

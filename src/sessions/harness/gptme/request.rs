@@ -1,7 +1,5 @@
 //! The calls in a reply, brought to one form whichever of the three formats spells them.
 
-use std::collections::HashMap;
-
 use serde_json::json;
 
 use super::{markdown, xml};
@@ -135,8 +133,9 @@ impl Reply<'_> {
         let mut index = Index::default();
         let has_any = self.text.starts_with('@') || self.text.contains("\n@");
         unfenced_lines(if has_any { self.text } else { "" }).filter_map(move |(at, line)| {
-            let (name, id) = line.strip_prefix('@')?.split_once("):")?.0.rsplit_once('(')?;
-            let rest = self.text.get(at..)?.split_once("):")?.1.trim_start();
+            let (call, _) = crate::text::split_at(line.strip_prefix('@')?, "):")?;
+            let (name, id) = call.rsplit_once('(')?;
+            let rest = self.text.get(at + "@):".len() + call.len()..)?.trim_start();
             let is_id = id.chars().all(|c| c.is_alphanumeric() || "_-:.".contains(c));
             if !is_id || !rest.starts_with('{') {
                 return None;
@@ -191,7 +190,7 @@ fn unfenced_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
         text.split_inclusive('\n')
             .scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)))
     };
-    let last_closer: HashMap<usize, usize> =
+    let last_closer: crate::hash::Map<usize, usize> =
         lines().filter_map(|(at, line)| Some((markdown::bare_fence(line)?, at))).collect();
     let mut open = None;
     lines().filter(move |&(at, line)| {

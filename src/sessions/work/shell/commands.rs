@@ -52,10 +52,11 @@ impl Lowering {
 
     /// Expands a word, and lowers the commands substituted into it.
     pub fn fields(&mut self, word: &ast::Word) -> Vec<String> {
-        let word = restored(&word.value).into_owned();
+        let word = restored(&word.value);
         let alternatives = words::alternatives(&word);
+        let alone = alternatives.is_none().then_some(&*word);
         let mut fields = Vec::new();
-        for word in alternatives.as_deref().unwrap_or(std::slice::from_ref(&word)) {
+        for word in alternatives.iter().flatten().map(String::as_str).chain(alone) {
             if !self.afford(word.len()) {
                 break;
             }
@@ -345,6 +346,9 @@ impl Lowering {
 }
 
 fn folder_facts(program: &str, arguments: &[String], dir: &str) -> Vec<FolderFact> {
+    if !matches!(program, "rm" | "gh" | "glab" | "jj") {
+        return Vec::new();
+    }
     match (program, &Args::parse(arguments, "").operands[..]) {
         ("rm", paths) => {
             Vec::from_iter(paths.iter().map(|it| FolderFact::Removed(paths::resolve(dir, it))))

@@ -7,12 +7,17 @@ const ADDED_TAG: &str = "\u{e000} ";
 
 /// Text that was only quoted, as it was before [`without_empty_tags`].
 pub fn restored(text: &str) -> Cow<'_, str> {
-    if text.contains(ADDED_TAG) { text.replace(ADDED_TAG, "").into() } else { text.into() }
+    if !text.is_ascii() && text.contains(ADDED_TAG) {
+        text.replace(ADDED_TAG, "").into()
+    } else {
+        text.into()
+    }
 }
 
 /// Bash lets `EOF)` end both a here-document and the substitution around it. The parser does not.
 pub fn with_tags_alone(text: &str) -> Cow<'_, str> {
-    let tag = text.split_once("$(cat <<").and_then(|(_, rest)| rest.split_whitespace().next());
+    let tag = crate::text::split_at(text, "$(cat <<")
+        .and_then(|(_, rest)| rest.split_whitespace().next());
     match tag.map(|tag| tag.trim_matches(['\'', '"'])) {
         Some(tag) => text.replace(&format!("\n{tag})"), &format!("\n{tag}\n)")).into(),
         None => text.into(),

@@ -116,7 +116,7 @@ pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<
         return Some(Rc::default());
     }
     RECENT.with(|recent| {
-        recent.get(text, &[dir, start_dir], || lower(text, dir, start_dir).map(Rc::new))
+        recent.get(text, [dir, start_dir], || lower(text, dir, start_dir).map(Rc::new))
     })
 }
 
@@ -175,6 +175,7 @@ impl Script {
     }
 
     /// Whether a line of output is only the terminal's echo of the script, after some prompt.
+    #[inline]
     pub fn was_typed(&self, line: &str) -> bool {
         self.typed
             .iter()

@@ -37,7 +37,7 @@ pub enum Unparsed {
 pub fn program(text: &str) -> Parsed {
     thread_local!(static RECENT: Recent<Parsed> = Recent::new());
     RECENT
-        .with(|recent| recent.get(text, &[], || within_limits(&with_tags_alone(text)).map(Rc::new)))
+        .with(|recent| recent.get(text, [], || within_limits(&with_tags_alone(text)).map(Rc::new)))
 }
 
 fn within_limits(text: &str) -> Result<Program, Unparsed> {

@@ -16,11 +16,16 @@ impl<T: Clone> Recent<T> {
     }
 
     /// `setting` is all else that `make` depends on.
-    pub fn get(&self, script: &str, setting: &[&str], make: impl FnOnce() -> T) -> T {
+    pub fn get<'a>(
+        &self,
+        script: &str,
+        setting: impl IntoIterator<Item = &'a str>,
+        make: impl FnOnce() -> T,
+    ) -> T {
         if script.len() > LONGEST {
             return make();
         }
-        let key = setting.iter().fold(hash::of(script), |key, part| hash::chain(key, part));
+        let key = setting.into_iter().fold(hash::of(script), hash::chain);
         let mut known = self.0.borrow_mut();
         if known.len() == MOST && !known.contains_key(&key) {
             known.clear();

@@ -1,6 +1,9 @@
 //! Reads keystrokes sent to a running process, if that is a shell.
 
+use std::rc::Rc;
+
 use super::lower::Lowering;
+use super::recent::Recent;
 use super::{Script, parse, programs, unwrapped};
 use crate::sessions::work::args::{Args, among};
 use crate::sessions::work::paths;
@@ -12,7 +15,13 @@ const CTRL_D: char = '\x04';
 const CTRL_U: char = '\x15';
 
 /// The commands that `text` completes, in the shell that `earlier` left behind.
-pub fn read_typed(into: &str, earlier: &[String], text: &str, dir: &str) -> Option<Script> {
+pub fn read_typed(into: &str, earlier: &[String], text: &str, dir: &str) -> Option<Rc<Script>> {
+    thread_local!(static RECENT: Recent<Option<Rc<Script>>> = Recent::new());
+    let setting = [into, dir].into_iter().chain(earlier.iter().map(String::as_str));
+    RECENT.with(|recent| recent.get(text, setting, || lower(into, earlier, text, dir).map(Rc::new)))
+}
+
+fn lower(into: &str, earlier: &[String], text: &str, dir: &str) -> Option<Script> {
     let into = unwrapped(into);
     if !starts_shell(&into) {
         return Some(Script::default());

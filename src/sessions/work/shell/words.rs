@@ -124,7 +124,7 @@ pub fn is_name_char(c: char) -> bool {
 }
 
 pub fn expand<'a>(word: &'a str, variables: &Variables) -> Expansion<'a> {
-    let mut out = Expansion::default();
+    let mut out = Expansion { last: String::with_capacity(word.len()), ..Expansion::default() };
     let mut quoted = false;
     let mut chars = word.chars();
     while let Some(c) = chars.next() {
