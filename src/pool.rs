@@ -1,17 +1,39 @@
 //! The threads that read logs.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
+
+use crate::platform::process::lower_thread_priority;
+
 /// Each reader holds a line in memory, and past this many the disk is the limit anyway.
 const MOST_THREADS: usize = 4;
 /// The shell parser recurses.
 const STACK_BYTES: usize = 16 << 20;
 
-/// `on_start` runs in each thread.
-pub fn start(on_start: fn()) -> Result<(), rayon::ThreadPoolBuildError> {
+static IS_IN_BACKGROUND: AtomicBool = AtomicBool::new(false);
+
+pub fn start() -> Result<(), ThreadPoolBuildError> {
+    builder().build_global()
+}
+
+/// For a process that has requests to answer meanwhile.
+pub fn start_in_background() -> Result<(), ThreadPoolBuildError> {
+    IS_IN_BACKGROUND.store(true, Ordering::Relaxed);
+    builder().start_handler(|_| lower_thread_priority()).build_global()
+}
+
+/// The scheduler would let a waking request wait out a reader's whole time slice.
+pub fn give_way() {
+    if IS_IN_BACKGROUND.load(Ordering::Relaxed) {
+        std::thread::yield_now();
+    }
+}
+
+fn builder() -> ThreadPoolBuilder {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    rayon::ThreadPoolBuilder::new()
+    ThreadPoolBuilder::new()
         .num_threads(cores.min(MOST_THREADS))
         .stack_size(STACK_BYTES)
         .thread_name(|_| "reader".to_owned())
-        .start_handler(move |_| on_start())
-        .build_global()
 }

@@ -39,7 +39,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     let mut config = Config::load(places)?;
     let mut tracker = arguments.tracker(&config)?;
     config.sessions.skips_lines = tracker.is_none();
-    crate::pool::start(|| ())?;
+    crate::pool::start()?;
     let paths = Vec::from_iter(arguments.paths.iter().map(|path| crate::files::absolute(path)));
     let Search { sessions, problems } =
         SessionReader::new(&config.sessions).search(&paths, super::progress::over_files());

@@ -62,7 +62,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     {
         tracing::warn!("cannot note the socket's path beside the store: {error}");
     }
-    pool::start(process::lower_thread_priority)?;
+    pool::start_in_background()?;
 
     let (mailbox, messages) = mpsc::channel();
     let state = Arc::new(State::new(store, reader, config, log, mailbox)?);

@@ -65,6 +65,10 @@ impl<'a> Json<'a> {
         if self.exists() { self } else { other }
     }
 
+    pub fn or_else(self, other: impl FnOnce() -> Self) -> Self {
+        if self.exists() { self } else { other() }
+    }
+
     /// An array's items; nothing for any other value.
     pub fn items(self) -> impl Iterator<Item = Self> {
         self.children(Kind::Array)

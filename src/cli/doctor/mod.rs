@@ -14,7 +14,7 @@ use crate::sessions::SessionReader;
 use crate::store::Store;
 
 pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
-    crate::pool::start(|| ())?;
+    crate::pool::start()?;
     let status = super::discover::status(&mut places);
     let places = &places;
     let (config, loaded) = configuration(places);

@@ -24,6 +24,10 @@ impl Sink for Deferred {
 }
 
 impl Deferred {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn report(&self, sink: &mut dyn Sink) {
         for (kind, work, remedy) in &self.0 {
             sink.emit(Event::Unread(Unread { kind, work: *work, remedy: remedy.as_ref() }));

@@ -1,7 +1,7 @@
 //! Splits a file of any size into lines, in bounded memory.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -15,6 +15,8 @@ const LOOK_AHEAD_AT: usize = 1 << 20;
 /// How much of a skipped line is kept, to tell what it was.
 const KEPT_HEAD: usize = 4096;
 const CHUNK: usize = 128 << 10;
+/// Often only the first line is wanted.
+const FIRST_CHUNK: usize = 8 << 10;
 pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 pub struct Line<'a> {
@@ -51,7 +53,9 @@ impl LogFile {
             let decoder = zstd::Decoder::new(&self.file)?;
             self.split(BufReader::with_capacity(CHUNK, decoder), offset, visit)
         } else {
-            self.split(BufReader::with_capacity(CHUNK, &self.file), offset, visit)
+            let first =
+                BufReader::with_capacity(FIRST_CHUNK, (&self.file).take(FIRST_CHUNK as u64));
+            self.split(first.chain(BufReader::with_capacity(CHUNK, &self.file)), offset, visit)
         }
     }
 

@@ -157,8 +157,7 @@ impl Source for Log {
         let mut index = Index::default();
         let flow = log.each_line(self.offset, |line| {
             if line.end / YIELD_EVERY_BYTES != self.offset / YIELD_EVERY_BYTES {
-                // The scheduler would let a waking `select` wait out our whole time slice.
-                std::thread::yield_now();
+                crate::pool::give_way();
             }
             self.line(&line, &mut index, records);
             if self.offset < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

@@ -2,9 +2,11 @@
 //!
 //! Options are named in lists separated by spaces, such as `"-m --message"`.
 
+use std::borrow::Cow;
+
 #[derive(Default)]
 pub struct Args<'a> {
-    options: Vec<(String, Option<&'a str>)>,
+    options: Vec<(Cow<'a, str>, Option<&'a str>)>,
     pub operands: Vec<&'a str>,
 }
 
@@ -83,12 +85,12 @@ impl<'a> Args<'a> {
     fn take_option(&mut self, word: &'a str, valued: &str) {
         if word.starts_with("--") {
             let (name, value) = word.split_once('=').map_or((word, None), |(n, v)| (n, Some(v)));
-            self.options.push((name.to_owned(), value));
+            self.options.push((name.into(), value));
             return;
         }
         for (at, letter) in word.char_indices().skip(1) {
-            let name = String::from_iter(['-', letter]);
-            let rest = &word[at + letter.len_utf8()..];
+            let (letters, rest) = word.split_at(at + letter.len_utf8());
+            let name = if at == 1 { letters.into() } else { Cow::from(format!("-{letter}")) };
             let takes_value =
                 among(&name, valued) || valued.contains('?') && among(&format!("{name}?"), valued);
             let value = (takes_value && !rest.is_empty()).then_some(rest);

@@ -92,6 +92,7 @@ fn folder_fact(verb: &str, words: &[String], dir: &str) -> FolderFact {
     let at = |path: &str| paths::resolve(dir, path);
     let is_remote =
         |url: &str| url.contains('@') || url.contains("://") && !url.starts_with("file:");
+    let words = if matches!(verb, "init" | "clone" | "worktree" | "remote") { words } else { &[] };
     match (verb, &Args::parse(words, VALUED).operands[..]) {
         ("init", path) => FolderFact::Created(at(path.first().unwrap_or(&"."))),
         ("clone", [from, to @ ..]) => cloned(from, to.first().copied(), dir),

@@ -92,6 +92,10 @@ pub fn below_temp(path: &str) -> Option<&str> {
     Some(rest.trim_start_matches('/'))
 }
 
+pub fn may_name_temp(script: &str) -> bool {
+    ["tmp", "TMP", "Temp", "/dev/shm", "/var/folders"].iter().any(|part| script.contains(part))
+}
+
 /// Whether there is certainly nothing to leave out. Most paths are like that.
 fn is_tidy(path: &str) -> bool {
     let bytes = path.as_bytes();

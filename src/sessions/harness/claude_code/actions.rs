@@ -99,7 +99,7 @@ impl Actions {
             }
             return;
         };
-        if !result.rejects_call() && !result.was_not_run() {
+        if !call.unread.is_empty() && !result.rejects_call() && !result.was_not_run() {
             call.unread.report(sink);
         }
         let is_needed = matches!(call.purpose, Purpose::Poll { .. })

@@ -41,7 +41,7 @@ impl Copies {
             "summary" => self.leaf = record.json.get("leafUuid").string(),
             // An `enqueue` would not do: a person can queue a prompt while the first is answered.
             "queue-operation" if record.json.get("operation").is("dequeue") => {
-                self.launched = self.launched.or(record.time);
+                self.launched = self.launched.or(record.time());
             }
             _ => {}
         }
@@ -86,7 +86,7 @@ impl Copies {
     }
 
     fn predates_launch(&self, record: &Record<'_>) -> Option<bool> {
-        Some(record.time? < self.launched?)
+        Some(record.time()? < self.launched?)
     }
 
     /// The copy that 2.0.14 writes. A leading summary alone proves nothing, since ordinary logs
@@ -94,14 +94,14 @@ impl Copies {
     fn is_restamped(&mut self, record: &Record<'_>, role: Role) -> bool {
         if self.stage == Stage::BeforeMessages {
             let rewritten = self.leaf.is_some() && record.content().is_array();
-            self.restamped = record.time.filter(|_| rewritten);
+            self.restamped = record.time().filter(|_| rewritten);
             return false;
         }
-        let gap = self.restamped.zip(record.time).map(|(last, now)| now.duration_since(last));
+        let gap = self.restamped.zip(record.time()).map(|(last, now)| now.duration_since(last));
         let in_burst =
             gap.is_some_and(|gap| gap.abs() <= RESTAMP_GAP) && !record.details().exists();
         let is_last = record.uuid.as_deref() == self.leaf.as_deref();
-        self.restamped = record.time.filter(|_| in_burst && !is_last);
+        self.restamped = record.time().filter(|_| in_burst && !is_last);
         let model_replied = role == Role::Assistant && !record.is_synthetic();
         in_burst && (self.stage == Stage::Copying || model_replied)
     }

@@ -71,7 +71,7 @@ impl Delegation {
 pub fn teammate(team: &str, name: &str, start: &Record<'_>) -> String {
     // A team that the model named may have the same name in another run.
     let hour = start
-        .time
+        .time()
         .filter(|_| !team.starts_with("session-"))
         .map(|it| it.strftime("@%FT%H").to_string());
     format!("team:{team}/{name}{}", hour.unwrap_or_default())

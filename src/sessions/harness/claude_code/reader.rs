@@ -116,7 +116,7 @@ impl LogReader {
             self.mode = Some(mode);
             sink.emit(Event::Mode(mode));
         }
-        if let Some(time) = record.time {
+        if let Some(time) = record.time() {
             sink.emit(Event::Time(time));
         } else if self.copies.depends_on_time() {
             sink.emit(Event::unread_work("field:timestamp"));

@@ -36,8 +36,8 @@ pub struct Record<'a> {
     /// `None` for a record that is no message.
     pub role: Option<Role>,
     pub uuid: Option<Cow<'a, str>>,
-    pub time: Option<Timestamp>,
     pub message: Json<'a>,
+    content: Json<'a>,
     /// Whether a sub-agent wrote it.
     pub sidechain: bool,
 }
@@ -51,13 +51,14 @@ impl<'a> Record<'a> {
             _ => None,
         };
         let sidechain = json.get("isSidechain").bool();
+        let message = json.get("message");
         Self {
             json,
             kind,
             role,
             uuid: json.get("uuid").str(),
-            time: json.get("timestamp").time(),
-            message: json.get("message"),
+            message,
+            content: message.get("content"),
             sidechain: sidechain.unwrap_or_else(|| json.get("parent_tool_use_id").exists()),
         }
     }
@@ -75,7 +76,11 @@ impl<'a> Record<'a> {
     }
 
     pub fn content(&self) -> Json<'a> {
-        self.message.get("content")
+        self.content
+    }
+
+    pub fn time(&self) -> Option<Timestamp> {
+        self.json.get("timestamp").time()
     }
 
     pub fn has_block(&self, kind: &str) -> bool {
@@ -84,7 +89,7 @@ impl<'a> Record<'a> {
 
     /// The harness's own account of a tool's result. Sub-agents' logs often lack it.
     pub fn details(&self) -> Json<'a> {
-        self.json.get("toolUseResult").or(self.json.get("tool_use_result"))
+        self.json.get("toolUseResult").or_else(|| self.json.get("tool_use_result"))
     }
 
     /// Whether the harness wrote this reply itself.

@@ -145,6 +145,7 @@ impl<'a> ToolResult<'a> {
 
     /// The id in the harness's notice, unless the command itself printed those words.
     fn announced_job(&self) -> Option<String> {
+        self.block.get("content").raw().contains("background").then_some(())?;
         let notice = self.text().lines().find(|line| !line.is_empty())?.strip_prefix("Command ")?;
         let (_, rest) = notice.split_once("background")?.1.split_once("ID: ")?;
         let job = rest.split(['.', ')', ' ']).next()?;
@@ -193,23 +194,45 @@ impl<'a> ToolResult<'a> {
 
     pub fn report(&self, operation: &Operation, side_folder: &SideFolder, sink: &mut dyn Sink) {
         let outcome = self.outcome(operation);
-        let mut send = |output: &dyn Output| report(operation, outcome, output, sink);
-        if !matches!(operation, Operation::Command { .. } | Operation::GitHub { .. })
-            || outcome.never_ran()
-        {
-            return send(&"");
+        let prints = matches!(operation, Operation::Command { .. } | Operation::GitHub { .. });
+        match prints && !outcome.never_ran() {
+            true => report(operation, outcome, &Printed { result: self, side_folder }, sink),
+            false => report(operation, outcome, &"", sink),
         }
-        let text = self.printed();
+    }
+}
+
+/// A command's output, which is decoded only if it decides something.
+struct Printed<'a, 'r> {
+    result: &'a ToolResult<'r>,
+    side_folder: &'a SideFolder,
+}
+
+impl Printed<'_, '_> {
+    fn with<T>(&self, read: impl FnOnce(&dyn Output) -> T) -> T {
+        let text = self.result.printed();
         if SideFolder::is_preview(text) {
-            match side_folder.output(text) {
-                Some(whole) => send(&*whole),
-                None => send(&Clipped(&self.details.get("stdout").str().unwrap_or(text.into()))),
+            match self.side_folder.output(text) {
+                Some(whole) => read(&*whole),
+                None => {
+                    read(&Clipped(&self.result.details.get("stdout").str().unwrap_or(text.into())))
+                }
             }
         } else if is_truncated(text) {
-            send(&Clipped(&text));
+            read(&Clipped(&text))
         } else {
-            send(&text);
+            read(&text)
         }
+    }
+}
+
+impl Output for Printed<'_, '_> {
+    fn each_line(&self, visit: &mut dyn FnMut(&str)) {
+        self.with(|output| output.each_line(visit));
+    }
+
+    fn is_clipped(&self) -> bool {
+        self.with(|output| output.is_clipped())
     }
 }
 

@@ -53,7 +53,7 @@ pub fn provider_error(record: &Record<'_>) -> Option<Turn> {
             && (record.json.get("error").exists() || text().starts_with("API Error"))
     });
     let reset =
-        || rejected_until(record.json.get("quotaLimits")).or_else(|| reset(&text(), record.time));
+        || rejected_until(record.json.get("quotaLimits")).or_else(|| reset(&text(), record.time()));
     let words = || {
         format!(
             "{} {} {}",

@@ -108,7 +108,11 @@ pub enum Stdout {
 /// `None` if the script cannot be parsed. One that cannot matter is given no steps.
 pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<Rc<Script>> {
     thread_local!(static RECENT: Recent<Option<Rc<Script>>> = Recent::new());
-    let may_show_checkout = text.contains("git ") && (dir != start_dir || text.contains("tmp"));
+    let may_be_in_temp = || {
+        dir != start_dir && super::paths::below_temp(dir).is_some()
+            || super::paths::may_name_temp(text)
+    };
+    let may_show_checkout = text.contains("git ") && may_be_in_temp();
     if Attempt::from(outcome) != Attempt::Failed
         && !may_show_checkout
         && !programs::may_deliver(text)
