@@ -17,14 +17,11 @@ pub fn positions(wanted: u8, block: &[u8; 64]) -> u64 {
     lanes.fold(0, |bits, lane| bits << 16 | u64::from(in_lane([wanted], lane)))
 }
 
-/// The first 64 bytes, filled up with zeros. `None` if there are none.
-#[inline(always)]
-pub fn first_block(bytes: &[u8]) -> Option<[u8; 64]> {
-    bytes.first_chunk().copied().or_else(|| {
-        let mut block = [0; 64];
-        block[..bytes.len()].copy_from_slice(bytes);
-        (!bytes.is_empty()).then_some(block)
-    })
+/// Fewer bytes than a block has, filled up with zeros.
+pub fn padded(bytes: &[u8]) -> [u8; 64] {
+    let mut block = [0; 64];
+    block[..bytes.len()].copy_from_slice(bytes);
+    block
 }
 
 /// Every place of a byte other than zero.
@@ -33,7 +30,12 @@ pub fn find_all(wanted: u8, bytes: &[u8]) -> impl Iterator<Item = usize> {
     let (mut block_end, mut bits) = (0, 0);
     std::iter::from_fn(move || {
         while bits == 0 {
-            bits = positions(wanted, &first_block(bytes.get(block_end..)?)?);
+            let rest = bytes.get(block_end..).filter(|rest| !rest.is_empty())?;
+            bits = match (rest.first_chunk(), bytes.last_chunk()) {
+                (Some(block), _) => positions(wanted, block),
+                (None, Some(last)) => positions(wanted, last) >> (64 - rest.len()),
+                (None, None) => positions(wanted, &padded(rest)),
+            };
             block_end += 64;
         }
         let at = block_end - 64 + bits.trailing_zeros() as usize;

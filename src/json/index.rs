@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Json;
 use super::text::unescape;
-use crate::bytes::{find_either, first_block, positions};
+use crate::bytes::{find_either, padded, positions};
 
 /// Enough for a call's arguments, which are indexed afresh each time.
 const USUAL_NODES: usize = 32;
@@ -24,6 +24,8 @@ pub(super) enum Kind {
 #[derive(Clone, Copy)]
 pub(super) struct Node {
     pub kind: Kind,
+    /// For a plain string, which most others of its length do not share.
+    last_byte: u8,
     pub start: u32,
     pub end: u32,
     /// This node and its descendants, counted in nodes.
@@ -41,7 +43,8 @@ impl Node {
     pub fn spells(&self, expected: &str, source: &str) -> bool {
         match self.kind {
             Kind::Plain => {
-                (self.end - self.start) as usize == expected.len() + 2
+                self.last_byte == expected.bytes().last().unwrap_or(b'"')
+                    && (self.end - self.start) as usize == expected.len() + 2
                     && source.as_bytes().get(self.inside()) == Some(expected.as_bytes())
             }
             Kind::Escaped => self.unescapes_to(expected, source),
@@ -71,7 +74,7 @@ impl Index {
 
     /// Reads the value at the start of a text, and returns it with what follows.
     pub fn parse_prefix<'a>(&'a mut self, source: &'a str) -> Option<(Json<'a>, &'a str)> {
-        u32::try_from(source.len()).ok()?;
+        u32::try_from(source.len()).ok().filter(|&length| length > 0)?;
         self.nodes.clear();
         self.nodes.reserve(USUAL_NODES);
         self.open.clear();
@@ -92,7 +95,7 @@ impl Index {
                 bracket @ (b'{' | b'[') => {
                     self.open.push(self.nodes.len());
                     let kind = if bracket == b'{' { Kind::Object } else { Kind::Array };
-                    self.push(kind, at, at);
+                    self.push(kind, at, at, 0);
                     inside = Some(kind);
                     let next = skip_space(bytes, at + 1);
                     if !matches!(bytes.get(next)?, b'}' | b']') {
@@ -117,8 +120,8 @@ impl Index {
         }
     }
 
-    fn push(&mut self, kind: Kind, start: usize, end: usize) {
-        self.nodes.push(Node { kind, start: start as u32, end: end as u32, size: 1 });
+    fn push(&mut self, kind: Kind, start: usize, end: usize, last_byte: u8) {
+        self.nodes.push(Node { kind, last_byte, start: start as u32, end: end as u32, size: 1 });
     }
 
     fn close(&mut self, end: usize) -> Option<()> {
@@ -136,7 +139,7 @@ impl Index {
             b'"' => (Kind::Plain, stop),
             _ => (Kind::Escaped, stop + closing_quote(&bytes[stop..])?),
         };
-        self.push(kind, start - 1, quote + 1);
+        self.push(kind, start - 1, quote + 1, bytes[quote - 1]);
         Some(quote + 1)
     }
 
@@ -155,7 +158,7 @@ impl Index {
             _ if rest.starts_with(b"Infinity") => (Kind::Number, 8),
             _ => return None,
         };
-        self.push(kind, start, start + length);
+        self.push(kind, start, start + length, 0);
         Some(start + length)
     }
 }
@@ -186,9 +189,7 @@ fn closing_quote(bytes: &[u8]) -> Option<usize> {
         let quotes = positions(b'"', block) & !escaped(positions(b'\\', block), &mut carried);
         (quotes != 0).then(|| number * 64 + quotes.trailing_zeros() as usize)
     };
-    let found = blocks.iter().enumerate().find_map(&mut find);
-    let last = || first_block(rest).and_then(|block| find((blocks.len(), &block)));
-    found.or_else(last)
+    blocks.iter().enumerate().find_map(&mut find).or_else(|| find((blocks.len(), &padded(rest))))
 }
 
 /// The bytes that follow a run of backslashes of odd length. `carried` says whether the block's

@@ -156,7 +156,8 @@ fn names_speaker(line: &str) -> bool {
 /// A file as `git status` lists it, whose name may hold any word.
 #[inline(always)]
 pub fn is_status_entry(line: &str) -> bool {
-    starts(line, &["\t", "?? ", " M ", "M  ", "MM ", "A  ", "AM ", " D ", "D  ", "R  ", "## "])
+    let codes = ["\t", "?? ", " M ", "M  ", "MM ", "A  ", "AM ", " D ", "D  ", "R  ", "## "];
+    matches!(line.as_bytes(), [b'\t', ..] | [_, _, b' ', ..]) && starts(line, &codes)
 }
 
 /// The line as a terminal leaves it: without escape codes and what a carriage return overwrote.

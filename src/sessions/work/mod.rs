@@ -26,6 +26,7 @@ mod tests;
 mod verdict;
 mod writers;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
@@ -115,7 +116,10 @@ impl Work {
             return None;
         }
         let start = &paths::resolved("", start_dir.unwrap_or_default());
-        let base = |dir: &'a Option<String>| paths::resolved(start, dir.as_deref().unwrap_or(""));
+        let base = |dir: &'a Option<String>| match dir.as_deref() {
+            Some(dir) if dir != start => paths::resolved(start, dir),
+            _ => Cow::Borrowed(&**start),
+        };
         if !self.has_actions() {
             self.folders.note(&FolderFact::Checkout(start.to_string()));
         }

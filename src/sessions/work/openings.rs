@@ -85,9 +85,9 @@ static BY_FIRST_LETTER: LazyLock<[Vec<(Opening, &str)>; 128]> = LazyLock::new(||
 pub fn of(line: &str) -> Option<(Opening, &str)> {
     let candidates = BY_FIRST_LETTER.get(usize::from(line.bytes().next()?))?;
     let after = |text: &str| {
-        // Nearly all differ at once, which is quicker to see than a call of `memcmp` is.
-        let is_alike = text.bytes().zip(line.bytes()).all(|(ours, theirs)| ours == theirs);
-        line.get(text.len()..).filter(|_| is_alike)
+        // Nearly all differ in their last letter, which spares a call of `memcmp`.
+        let may_fit = line.as_bytes().get(text.len() - 1) == text.as_bytes().last();
+        if may_fit { line.strip_prefix(text) } else { None }
     };
     candidates.iter().find_map(|&(kind, text)| Some((kind, after(text)?)))
 }

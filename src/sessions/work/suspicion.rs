@@ -230,12 +230,16 @@ fn lists(words: &str, word: &str) -> bool {
 
 /// The first field whose name is one of `keys`, however it is cased or separated.
 pub fn field<'a>(object: Json<'a>, keys: &[&str]) -> Option<(String, Json<'a>)> {
-    let matches = |name: &str, key: &&str| {
-        let letters = name.bytes().filter(u8::is_ascii_alphanumeric);
-        key.len() <= name.len() && letters.map(|it| it.to_ascii_lowercase()).eq(key.bytes())
+    let is_key = |name: &str| {
+        let first = letters(name).next();
+        keys.iter().any(|key| key.bytes().next() == first && letters(name).eq(key.bytes()))
     };
     object
         .entries()
-        .find(|(name, value)| value.exists() && keys.iter().any(|key| matches(name, key)))
+        .find(|(name, value)| value.exists() && is_key(name))
         .map(|(name, value)| (name.into_owned(), value))
+}
+
+fn letters(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase())
 }

@@ -18,7 +18,7 @@ pub struct Block<'a> {
 
 /// The reply's closed top-level blocks.
 pub fn blocks(reply: &str) -> Vec<Block<'_>> {
-    let text = if reply.contains("```") { after_thinking(reply) } else { "" };
+    let text = if has_fence(reply) { after_thinking(reply) } else { "" };
     let mut lines: Vec<&str> = text.lines().collect();
     let mut blocks = Vec::new();
     let mut at = 0;
@@ -38,6 +38,10 @@ pub fn blocks(reply: &str) -> Vec<Block<'_>> {
         lines[at] = lines[at].get(width..).unwrap_or_default();
     }
     blocks
+}
+
+pub fn has_fence(text: &str) -> bool {
+    crate::bytes::has_any([b'`'], text.as_bytes()) && text.contains("```")
 }
 
 /// The number of backticks in the fence that starts a line.

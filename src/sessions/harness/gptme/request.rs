@@ -131,9 +131,10 @@ impl Reply<'_> {
     /// The lines of the form `@name(id): {arguments}` that are outside every fence.
     fn native(&self) -> impl Iterator<Item = Request> {
         let mut index = Index::default();
-        let has_any = self.text.starts_with('@') || self.text.contains("\n@");
+        let has_any = self.text.contains('@');
         unfenced_lines(if has_any { self.text } else { "" }).filter_map(move |(at, line)| {
-            let (call, _) = crate::text::split_at(line.strip_prefix('@')?, "):")?;
+            let line = line.strip_prefix('@')?;
+            let call = line.match_indices(':').find_map(|(at, _)| line[..at].strip_suffix(')'))?;
             let (name, id) = call.rsplit_once('(')?;
             let rest = self.text.get(at + "@):".len() + call.len()..)?.trim_start();
             let is_id = id.chars().all(|c| c.is_alphanumeric() || "_-:.".contains(c));
@@ -185,15 +186,17 @@ fn arguments(name: &str, header: &str, body: &str) -> String {
 }
 
 /// Each line outside a closed fence, with its offset.
-fn unfenced_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = || {
-        text.split_inclusive('\n')
-            .scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)))
+fn unfenced_lines<'a>(text: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
+    let lines = |text: &'a str| {
+        let starts = crate::bytes::find_all(b'\n', text.as_bytes()).map(|newline| newline + 1);
+        std::iter::once(0).chain(starts).zip(crate::text::lines(text))
     };
     let last_closer: crate::hash::Map<usize, usize> =
-        lines().filter_map(|(at, line)| Some((markdown::bare_fence(line)?, at))).collect();
+        lines(if markdown::has_fence(text) { text } else { "" })
+            .filter_map(|(at, line)| Some((markdown::bare_fence(line)?, at)))
+            .collect();
     let mut open = None;
-    lines().filter(move |&(at, line)| {
+    lines(text).filter(move |&(at, line)| {
         let was_open = open;
         open = match open {
             Some(_) => open.filter(|_| markdown::bare_fence(line) != open),

@@ -78,8 +78,8 @@ pub fn results(flow: &[Op], outcome: Outcome, known: &[Known]) -> Option<Vec<Ste
     let edges = edges(flow, known);
     let slot = |(at, succeeded): State| at * 2 + usize::from(succeeded);
 
-    let mut reached = vec![false; end * 2 + 2];
-    let mut leads_out = reached.clone();
+    let mut marks = vec![false; (end + 1) * 4];
+    let (reached, leads_out) = marks.split_at_mut((end + 1) * 2);
     reached[slot((0, true))] = true;
     leads_out[slot((end, true))] =
         stopped || matches!(outcome, Outcome::SUCCESS | Outcome::Unknown);
@@ -124,7 +124,7 @@ fn edges(flow: &[Op], known: &[Known]) -> Vec<(State, State)> {
         .collect();
     let mut required = (0..flow.len()).filter(|&at| facts[at].ran()).peekable();
 
-    let mut edges = Vec::new();
+    let mut edges = Vec::with_capacity(flow.len() * 4);
     for (at, op) in flow.iter().enumerate() {
         required.next_if_eq(&at);
         let limit = required.peek().copied().unwrap_or(flow.len());
