@@ -7,7 +7,7 @@
 #[allow(dead_code)]
 #[path = "../src/bounded.rs"]
 mod bounded;
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../src/bytes.rs"]
 mod bytes;
 #[allow(dead_code)]
