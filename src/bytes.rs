@@ -3,6 +3,9 @@
 
 use wide::u8x16;
 
+/// [`copy_until`] may need this much spare room.
+pub const COPIED_AT_ONCE: usize = 32;
+
 /// One bit for each byte of the lane that is one of those `wanted`.
 #[inline(always)]
 fn in_lane<const N: usize>(wanted: [u8; N], lane: &[u8; 16]) -> u32 {
@@ -10,9 +13,9 @@ fn in_lane<const N: usize>(wanted: [u8; N], lane: &[u8; 16]) -> u32 {
     equal.into_iter().fold(u8x16::default(), |any, one| any | one).to_bitmask()
 }
 
-/// One bit for each byte of the block that is `wanted`.
+/// One bit for each byte of the block that is `wanted`. A block is up to four lanes.
 #[inline(always)]
-pub fn positions(wanted: u8, block: &[u8; 64]) -> u64 {
+pub fn positions<const N: usize>(wanted: u8, block: &[u8; N]) -> u64 {
     let lanes = block.as_chunks().0.iter().rev();
     lanes.fold(0, |bits, lane| bits << 16 | u64::from(in_lane([wanted], lane)))
 }
@@ -31,7 +34,7 @@ pub fn find_all(wanted: u8, bytes: &[u8]) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         while bits == 0 {
             let rest = bytes.get(block_end..).filter(|rest| !rest.is_empty())?;
-            bits = match (rest.first_chunk(), bytes.last_chunk()) {
+            bits = match (rest.first_chunk::<64>(), bytes.last_chunk::<64>()) {
                 (Some(block), _) => positions(wanted, block),
                 (None, Some(last)) => positions(wanted, last) >> (64 - rest.len()),
                 (None, None) => positions(wanted, &padded(rest)),
@@ -56,6 +59,25 @@ pub fn find_either(wanted: [u8; 2], bytes: &[u8]) -> Option<usize> {
         }
     }
     memchr::memchr2(wanted[0], wanted[1], &bytes[at..]).map(|found| at + found)
+}
+
+/// Appends all that comes before the first `stop`, and returns the rest.
+#[inline(always)]
+pub fn copy_until<'a>(stop: u8, mut bytes: &'a [u8], into: &mut Vec<u8>) -> &'a [u8] {
+    // Copying a fixed length and taking some back is quicker than a call of `memcpy`.
+    while let Some((block, later)) = bytes.split_first_chunk::<COPIED_AT_ONCE>() {
+        let before = into.len();
+        into.extend_from_slice(block);
+        if let found @ 1.. = positions(stop, block) {
+            let length = found.trailing_zeros() as usize;
+            into.truncate(before + length);
+            return &bytes[length..];
+        }
+        bytes = later;
+    }
+    let (plain, rest) = bytes.split_at(memchr::memchr(stop, bytes).unwrap_or(bytes.len()));
+    into.extend_from_slice(plain);
+    rest
 }
 
 #[inline(always)]
@@ -84,6 +106,9 @@ mod tests {
                 bytes[at] = b'y';
                 assert!(has_any(*b"xy", &bytes));
                 assert_eq!(find_either(*b"xy", &bytes), Some(at));
+                let mut copy = Vec::new();
+                assert_eq!(copy_until(b'y', &bytes, &mut copy), &bytes[at..]);
+                assert_eq!(copy, &bytes[..at]);
                 assert!(find_all(b'.', &bytes).eq((0..length).filter(|&other| other != at)));
             }
         }

@@ -1,68 +1,26 @@
 //! Checks a JSON text and notes where each value lies, without recursion and without copying.
 
-use std::ops::Range;
-
 use super::Json;
-use super::text::unescape;
+use super::node::{Digest, Digests, Kind, Node, Token};
 use crate::bytes::{find_either, padded, positions};
 
 /// Enough for a call's arguments, which are indexed afresh each time.
-const USUAL_NODES: usize = 32;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    Null,
-    Bool,
-    Number,
-    /// A string without escapes.
-    Plain,
-    Escaped,
-    Array,
-    Object,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Node {
-    pub kind: Kind,
-    /// For a plain string, which most others of its length do not share.
-    last_byte: u8,
-    pub start: u32,
-    pub end: u32,
-    /// This node and its descendants, counted in nodes.
-    pub size: u32,
-}
-
-impl Node {
-    /// Where a string's text lies, between its quotes.
-    pub fn inside(&self) -> Range<usize> {
-        self.start as usize + 1..self.end as usize - 1
-    }
-
-    /// Whether this is the string `expected`.
-    #[inline(always)]
-    pub fn spells(&self, expected: &str, source: &str) -> bool {
-        match self.kind {
-            Kind::Plain => {
-                self.last_byte == expected.bytes().last().unwrap_or(b'"')
-                    && (self.end - self.start) as usize == expected.len() + 2
-                    && source.as_bytes().get(self.inside()) == Some(expected.as_bytes())
-            }
-            Kind::Escaped => self.unescapes_to(expected, source),
-            _ => false,
-        }
-    }
-
-    #[cold]
-    fn unescapes_to(&self, expected: &str, source: &str) -> bool {
-        source.get(self.inside()).is_some_and(|escaped| unescape(escaped) == expected)
-    }
-}
+const USUAL_NODES: usize = 16;
 
 /// Room for one record's index, reused from record to record.
 #[derive(Default)]
 pub struct Index {
     nodes: Vec<Node>,
-    open: Vec<usize>,
+    /// The containers around the one that is being read.
+    outer: Vec<Open>,
+}
+
+/// An array or an object whose end has not come.
+#[derive(Clone, Copy)]
+struct Open {
+    node: usize,
+    is_object: bool,
+    digests: Digests,
 }
 
 impl Index {
@@ -77,90 +35,89 @@ impl Index {
         u32::try_from(source.len()).ok().filter(|&length| length > 0)?;
         self.nodes.clear();
         self.nodes.reserve(USUAL_NODES);
-        self.open.clear();
-        let end = self.scan(source.as_bytes())?;
+        self.outer.clear();
+        let end = self.scan(source)?;
         Some((Json { source, nodes: &self.nodes }, source.get(end..)?))
     }
 
-    fn scan(&mut self, bytes: &[u8]) -> Option<usize> {
+    fn scan(&mut self, source: &str) -> Option<usize> {
+        let bytes = source.as_bytes();
         let (mut at, mut inside) = (0, None);
         loop {
-            if inside == Some(Kind::Object) {
-                at = self.string(bytes, after(b'"', bytes, at)?)?;
-                at = after(b':', bytes, at)?;
+            let (mut key, mut key_digest) = (Token::NONE, Digest::default());
+            if let Some(Open { is_object: true, digests, .. }) = &mut inside {
+                key = string(bytes, after(b'"', bytes, at)?)?;
+                key_digest = key.digest(source);
+                digests.insert(key_digest);
+                at = after(b':', bytes, key.end as usize)?;
             }
-            at = skip_space(bytes, at);
-            at = match *bytes.get(at)? {
-                b'"' => self.string(bytes, at + 1)?,
-                bracket @ (b'{' | b'[') => {
-                    self.open.push(self.nodes.len());
-                    let kind = if bracket == b'{' { Kind::Object } else { Kind::Array };
-                    self.push(kind, at, at, 0);
-                    inside = Some(kind);
-                    let next = skip_space(bytes, at + 1);
-                    if !matches!(bytes.get(next)?, b'}' | b']') {
-                        at = next;
-                        continue;
-                    }
-                    next
+            let value = value(bytes, at)?;
+            self.nodes.push(Node { key, value, size: 1, key_digest, digests: Digests::default() });
+            at = value.end as usize;
+            if matches!(value.kind, Kind::Object | Kind::Array) {
+                let (node, is_object) = (self.nodes.len() - 1, value.kind == Kind::Object);
+                let opened = Open { node, is_object, digests: Digests::default() };
+                self.outer.extend(inside.replace(opened));
+                at = skip_space(bytes, at);
+                if !matches!(bytes.get(at)?, b'}' | b']') {
+                    continue;
                 }
-                _ => self.scalar(bytes, at)?,
-            };
+            }
             // A value has ended: close containers until one goes on with a comma.
             loop {
-                let Some(kind) = inside else { return Some(at) };
+                let Some(open) = inside else { return Some(at) };
                 if let Some(next) = after(b',', bytes, at) {
                     at = next;
                     break;
                 }
-                at = after(if kind == Kind::Object { b'}' } else { b']' }, bytes, at)?;
-                self.close(at)?;
-                inside = self.open.last().map(|&at| self.nodes[at].kind);
+                at = after(if open.is_object { b'}' } else { b']' }, bytes, at)?;
+                self.close(open, at);
+                inside = self.outer.pop();
             }
         }
     }
 
-    fn push(&mut self, kind: Kind, start: usize, end: usize, last_byte: u8) {
-        self.nodes.push(Node { kind, last_byte, start: start as u32, end: end as u32, size: 1 });
+    fn close(&mut self, open: Open, end: usize) {
+        let size = (self.nodes.len() - open.node) as u32;
+        let node = &mut self.nodes[open.node];
+        (node.size, node.value.end, node.digests) = (size, end as u32, open.digests);
     }
+}
 
-    fn close(&mut self, end: usize) -> Option<()> {
-        let at = self.open.pop()?;
-        self.nodes[at].size = (self.nodes.len() - at) as u32;
-        self.nodes[at].end = end as u32;
-        Some(())
+/// The next value, or only the bracket that opens it.
+#[inline(always)]
+fn value(bytes: &[u8], at: usize) -> Option<Token> {
+    if bytes.get(at) == Some(&b'"') {
+        return string(bytes, at + 1);
     }
+    let start = skip_space(bytes, at);
+    let rest = bytes.get(start..)?;
+    let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
+    let (kind, length) = match rest {
+        [b'"', ..] => return string(bytes, start + 1),
+        [b'{', ..] => (Kind::Object, 1),
+        [b'[', ..] => (Kind::Array, 1),
+        [b'0'..=b'9' | b'-', ..] => (Kind::Number, rest.iter().take_while(is_part).count()),
+        _ if rest.starts_with(b"null") => (Kind::Null, 4),
+        _ if rest.starts_with(b"false") => (Kind::Bool, 5),
+        _ if rest.starts_with(b"true") => (Kind::Bool, 4),
+        // Python writes the two words, although JSON has no such numbers.
+        _ if rest.starts_with(b"NaN") => (Kind::Number, 3),
+        _ if rest.starts_with(b"Infinity") => (Kind::Number, 8),
+        _ => return None,
+    };
+    Some(Token::new(kind, start, start + length))
+}
 
-    /// `start` is just past the opening quote.
-    #[inline(always)]
-    fn string(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
-        let stop = start + find_either([b'"', b'\\'], &bytes[start..])?;
-        let (kind, quote) = match bytes[stop] {
-            b'"' => (Kind::Plain, stop),
-            _ => (Kind::Escaped, stop + closing_quote(&bytes[stop..])?),
-        };
-        self.push(kind, start - 1, quote + 1, bytes[quote - 1]);
-        Some(quote + 1)
-    }
-
-    #[inline(always)]
-    fn scalar(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
-        let rest = &bytes[start..];
-        let is_part =
-            |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
-        let (kind, length) = match rest {
-            [b'0'..=b'9' | b'-', ..] => (Kind::Number, rest.iter().take_while(is_part).count()),
-            _ if rest.starts_with(b"null") => (Kind::Null, 4),
-            _ if rest.starts_with(b"false") => (Kind::Bool, 5),
-            _ if rest.starts_with(b"true") => (Kind::Bool, 4),
-            // Python writes the two words, although JSON has no such numbers.
-            _ if rest.starts_with(b"NaN") => (Kind::Number, 3),
-            _ if rest.starts_with(b"Infinity") => (Kind::Number, 8),
-            _ => return None,
-        };
-        self.push(kind, start, start + length, 0);
-        Some(start + length)
-    }
+/// `start` is just past the opening quote.
+#[inline(always)]
+fn string(bytes: &[u8], start: usize) -> Option<Token> {
+    let stop = start + find_either([b'"', b'\\'], &bytes[start..])?;
+    let (kind, quote) = match bytes[stop] {
+        b'"' => (Kind::Plain, stop),
+        _ => (Kind::Escaped, stop + closing_quote(&bytes[stop..])?),
+    };
+    Some(Token::new(kind, start - 1, quote + 1))
 }
 
 /// Where the text goes on, if `expected` comes next.

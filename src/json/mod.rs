@@ -9,12 +9,13 @@
 //! `serde_json` skip a whole record.
 
 mod index;
+mod node;
 mod text;
 
 use std::borrow::Cow;
 
 pub use index::Index;
-use index::{Kind, Node};
+use node::{Digest, Kind, Node};
 
 /// One value in a record, or the absence of one.
 #[derive(Clone, Copy)]
@@ -28,7 +29,7 @@ impl<'a> Json<'a> {
     pub const MISSING: Self = Self { source: "", nodes: &[] };
 
     fn kind(self) -> Option<Kind> {
-        self.nodes.first().map(|node| node.kind)
+        self.nodes.first().map(|node| node.value.kind)
     }
 
     fn children(self, of: Kind) -> impl Iterator<Item = Self> {
@@ -40,20 +41,24 @@ impl<'a> Json<'a> {
         })
     }
 
-    fn pairs(self) -> impl Iterator<Item = (Self, Self)> {
-        let mut children = self.children(Kind::Object);
-        std::iter::from_fn(move || children.next().zip(children.next()))
+    /// The key that this value has in its object.
+    fn key(self) -> Option<Cow<'a, str>> {
+        self.nodes.first()?.key.str(self.source)
     }
 
     /// The value under `key`, if this is an object that has one.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: &str) -> Self {
-        let mut rest = if self.is_object() { &self.nodes[1..] } else { &[] };
-        while let [name, value, ..] = rest
-            && let Some((pair, later)) = rest.split_at_checked(1 + value.size as usize)
+        let digest = Digest::of(key.as_bytes());
+        let mut rest = match self.nodes {
+            [object, members @ ..] if object.digests.may_contain(digest) => members,
+            _ => &[],
+        };
+        while let [member, ..] = rest
+            && let Some((nodes, later)) = rest.split_at_checked(member.size as usize)
         {
-            if name.spells(key, self.source) {
-                return Self { source: self.source, nodes: &pair[1..] };
+            if member.key_digest == digest && member.key.spells(key, self.source) {
+                return Self { source: self.source, nodes };
             }
             rest = later;
         }
@@ -76,12 +81,12 @@ impl<'a> Json<'a> {
 
     /// An object's keys and values; nothing for any other value.
     pub fn entries(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> {
-        self.pairs().filter_map(|(name, value)| Some((name.str()?, value)))
+        self.values().filter_map(|value| Some((value.key()?, value)))
     }
 
     /// An object's values; nothing for any other value.
     pub fn values(self) -> impl Iterator<Item = Self> {
-        self.pairs().map(|(_, value)| value)
+        self.children(Kind::Object)
     }
 
     /// Whether the value is there and not null.
@@ -108,18 +113,13 @@ impl<'a> Json<'a> {
     /// Whether this is exactly the string `expected`.
     #[inline]
     pub fn is(self, expected: &str) -> bool {
-        self.nodes.first().is_some_and(|node| node.spells(expected, self.source))
+        self.nodes.first().is_some_and(|node| node.value.spells(expected, self.source))
     }
 
     /// A string's text. A lone surrogate becomes U+FFFD.
     #[inline]
     pub fn str(self) -> Option<Cow<'a, str>> {
-        let node = self.nodes.first()?;
-        match node.kind {
-            Kind::Plain => self.source.get(node.inside()).map(Cow::Borrowed),
-            Kind::Escaped => self.source.get(node.inside()).map(text::unescape).map(Cow::Owned),
-            _ => None,
-        }
+        self.nodes.first()?.value.str(self.source)
     }
 
     /// A string's text, or nothing for any other value.
@@ -147,11 +147,10 @@ impl<'a> Json<'a> {
 
     /// The value as the record spells it.
     pub fn raw(self) -> &'a str {
-        let span = self.nodes.first().map(|node| node.start as usize..node.end as usize);
-        span.and_then(|span| self.source.get(span)).unwrap_or_default()
+        self.nodes.first().map_or("", |node| node.value.raw(self.source))
     }
 
-    /// This value and everything inside it, keys included, in document order.
+    /// This value and everything inside it, in document order.
     pub fn descendants(self) -> impl Iterator<Item = Self> {
         (0..self.nodes.len()).filter_map(move |at| {
             let nodes = self.nodes.get(at..at + self.nodes[at].size as usize)?;
@@ -166,7 +165,9 @@ impl<'a> Json<'a> {
             _ => crate::hash::of(&value.str().unwrap_or(value.raw().into())),
         };
         let parts = self.descendants().flat_map(|value| {
-            let fields = value.pairs().map(move |(key, v)| hash(key) ^ hash(v).rotate_left(17));
+            let fields = value
+                .entries()
+                .map(move |(key, v)| crate::hash::of(&key) ^ hash(v).rotate_left(17));
             let items = value.items().zip(1..).map(move |(item, at)| hash(item).rotate_left(at));
             fields.chain(items)
         });

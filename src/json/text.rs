@@ -1,20 +1,24 @@
 //! Undoes JSON's string escapes, replacing what is not valid instead of failing.
 
+use crate::bytes::{COPIED_AT_ONCE, copy_until};
+
 pub(super) fn unescape(escaped: &str) -> String {
-    let (mut text, mut read) = (String::with_capacity(escaped.len()), 0);
-    for backslash in crate::bytes::find_all(b'\\', escaped.as_bytes()) {
-        // The second of two backslashes was read with the first.
-        let Some(plain) = escaped.get(read..backslash) else { continue };
-        text.push_str(plain);
-        let rest = &escaped[backslash + 1..];
-        let (character, rest) = match rest.bytes().next().map(|it| SINGLE[usize::from(it)]) {
-            Some(byte @ 1..128) => (byte.into(), &rest[1..]),
-            _ => escape(rest),
-        };
-        text.push(character);
-        read = escaped.len() - rest.len();
+    let mut text = Vec::with_capacity(escaped.len() + COPIED_AT_ONCE);
+    let mut rest = escaped.as_bytes();
+    while let [_backslash, letter, later @ ..] = copy_until(b'\\', rest, &mut text) {
+        rest = later;
+        match SINGLE[usize::from(*letter)] {
+            0 if *letter == b'u' => {
+                let character;
+                (character, rest) = unicode(later);
+                text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+            }
+            0 => text.push(*letter),
+            meaning => text.push(meaning),
+        }
     }
-    text + &escaped[read..]
+    // Only whole characters were taken out or put in.
+    String::from_utf8(text).unwrap_or_default()
 }
 
 /// What each one-letter escape stands for, else 0. A table has no branch to mispredict.
@@ -28,30 +32,20 @@ const SINGLE: [u8; 256] = {
     table
 };
 
-/// Reads what follows a backslash, where that is not one of the single letters.
-fn escape(text: &str) -> (char, &str) {
-    let mut characters = text.chars();
-    let character = match characters.next() {
-        Some('u') => return unicode(characters.as_str()),
-        Some(other) => other,
-        None => char::REPLACEMENT_CHARACTER,
-    };
-    (character, characters.as_str())
-}
-
-fn unicode(text: &str) -> (char, &str) {
+/// Reads what follows `\u`.
+fn unicode(text: &[u8]) -> (char, &[u8]) {
     let Some((first, rest)) = code_unit(text) else {
         return (char::REPLACEMENT_CHARACTER, text);
     };
     let pair = || {
-        let (second, rest) = code_unit(rest.strip_prefix("\\u")?)?;
+        let (second, rest) = code_unit(rest.strip_prefix(b"\\u")?)?;
         Some((char::decode_utf16([first, second]).next()?.ok()?, rest))
     };
     let single = char::from_u32(first.into()).map(|character| (character, rest));
     single.or_else(pair).unwrap_or((char::REPLACEMENT_CHARACTER, rest))
 }
 
-fn code_unit(text: &str) -> Option<(u16, &str)> {
+fn code_unit(text: &[u8]) -> Option<(u16, &[u8])> {
     let (digits, rest) = text.split_at_checked(4)?;
-    Some((u16::from_str_radix(digits, 16).ok()?, rest))
+    Some((u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?, rest))
 }

@@ -49,7 +49,10 @@ impl Spending {
             return;
         }
         let model = if self.unpriced.len() < MAX_MODELS { model } else { "" };
-        let usage = self.unpriced.entry(model.to_owned()).or_default();
+        let usage = match self.unpriced.get_mut(model) {
+            Some(usage) => usage,
+            None => self.unpriced.entry(model.to_owned()).or_default(),
+        };
         usage.tokens += tokens;
         usage.long_cache_write = usage.long_cache_write.saturating_add(long_cache_write);
         self.total = None;

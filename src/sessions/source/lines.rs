@@ -1,7 +1,7 @@
 //! Splits a file of any size into lines, in bounded memory.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -49,59 +49,51 @@ impl LogFile {
         visit: impl FnMut(Line<'_>) -> ControlFlow<()>,
     ) -> io::Result<ControlFlow<()>> {
         (&self.file).seek(SeekFrom::Start(offset))?;
-        if self.compressed {
-            let decoder = zstd::Decoder::new(&self.file)?;
-            self.split(BufReader::with_capacity(CHUNK, decoder), offset, visit)
-        } else {
-            let first =
-                BufReader::with_capacity(FIRST_CHUNK, (&self.file).take(FIRST_CHUNK as u64));
-            self.split(first.chain(BufReader::with_capacity(CHUNK, &self.file)), offset, visit)
+        match self.compressed {
+            true => self.split(zstd::Decoder::new(&self.file)?, offset, visit),
+            false => self.split(&self.file, offset, visit),
         }
     }
 
     fn split(
         &self,
-        mut source: impl BufRead,
+        mut source: impl Read,
         mut offset: u64,
         mut visit: impl FnMut(Line<'_>) -> ControlFlow<()>,
     ) -> io::Result<ControlFlow<()>> {
-        let mut partial = Vec::new();
-        let mut too_long = false;
+        // The buffer opens with the `begun` bytes of a line whose end has not come.
+        let (mut buffer, mut begun, mut too_long) = (Vec::new(), 0, false);
+        let mut wanted = FIRST_CHUNK;
         loop {
-            let chunk = source.fill_buf()?;
-            if chunk.is_empty() && partial.is_empty() {
-                return Ok(ControlFlow::Continue(()));
+            buffer.resize(buffer.len().max(begun + wanted), 0);
+            let count = source.read(&mut buffer[begun..begun + wanted])?;
+            if count == 0 {
+                let last =
+                    Line { bytes: &buffer[..begun], end: offset, terminated: false, too_long };
+                return Ok(if begun > 0 { visit(last) } else { ControlFlow::Continue(()) });
             }
-            let newline = memchr::memchr(b'\n', chunk);
-            let piece = &chunk[..newline.unwrap_or(chunk.len())];
-            let used = piece.len() + usize::from(newline.is_some());
-            let line_ends = newline.is_some() || chunk.is_empty();
-            offset += used as u64;
+            let (mut start, filled) = (0, begun + count);
+            for newline in memchr::memchr_iter(b'\n', &buffer[begun..filled]) {
+                let (line, end) = (&buffer[start..begun + newline], offset + newline as u64 + 1);
+                too_long |= line.len() > MAX_LINE;
+                let bytes = if too_long { &line[..KEPT_HEAD] } else { line };
+                if visit(Line { bytes, end, terminated: true, too_long }).is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
+                (start, too_long) = (begun + newline + 1, false);
+            }
+            buffer.copy_within(start..filled, 0);
+            (offset, begun) = (offset + count as u64, filled - start);
+            wanted = if count == wanted { CHUNK } else { wanted };
 
-            let in_one_piece = line_ends && partial.is_empty();
-            if !in_one_piece && !too_long {
-                let was_short = partial.len() < LOOK_AHEAD_AT;
-                partial.extend_from_slice(piece);
-                let look_ahead = was_short && partial.len() >= LOOK_AHEAD_AT && !line_ends;
-                too_long = partial.len() > MAX_LINE
-                    || (look_ahead && self.runs_on(offset, MAX_LINE - partial.len())?);
-                if too_long {
-                    partial.truncate(KEPT_HEAD);
-                    partial.shrink_to_fit();
-                }
+            let has_become_long = begun >= LOOK_AHEAD_AT && begun - count < LOOK_AHEAD_AT;
+            too_long |=
+                begun > MAX_LINE || has_become_long && self.runs_on(offset, MAX_LINE - begun)?;
+            if too_long {
+                begun = KEPT_HEAD;
+                buffer.truncate(KEPT_HEAD + CHUNK);
+                buffer.shrink_to_fit();
             }
-            if line_ends {
-                let bytes = if in_one_piece { piece } else { &partial };
-                let terminated = newline.is_some();
-                let flow = visit(Line { bytes, end: offset, terminated, too_long });
-                // What arrives after an unterminated line continues it, and is no line of its own.
-                if flow.is_break() || !terminated {
-                    return Ok(flow);
-                }
-                partial.clear();
-                too_long = false;
-            }
-            source.consume(used);
         }
     }
 

@@ -1,5 +1,6 @@
 //! One pass over a script's output, keeping the few lines that bear on what it did.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::commits::Made;
@@ -11,6 +12,7 @@ use super::lines::{
 use super::openings::{self, Opening};
 use super::shell::{Role, Script};
 use super::{gh, git, paths};
+use crate::bytes::has_any;
 use crate::sessions::event::Output;
 use crate::text::starts;
 
@@ -82,16 +84,21 @@ pub struct Trouble {
 impl Trouble {
     pub fn gather(script: &Script, output: &dyn Output) -> Self {
         let mut trouble = Self::default();
-        OutputFacts::gather_with(script, false, output, |line| {
-            if is_trouble(line) {
-                let lower = line.to_ascii_lowercase();
-                trouble.anywhere = true;
-                trouble.about_git |= line.starts_with("fatal: ")
-                    || lower.contains("commit")
-                    || lower.contains("hook");
-                trouble.in_ci_step |= line.contains("##[error]") || line.contains("FAIL");
-            }
-        });
+        OutputFacts::gather_with(
+            script,
+            false,
+            output,
+            Some(&mut |line| {
+                if is_trouble(line) {
+                    let lower = line.to_ascii_lowercase();
+                    trouble.anywhere = true;
+                    trouble.about_git |= line.starts_with("fatal: ")
+                        || lower.contains("commit")
+                        || lower.contains("hook");
+                    trouble.in_ci_step |= line.contains("##[error]") || line.contains("FAIL");
+                }
+            }),
+        );
         trouble
     }
 }
@@ -108,7 +115,7 @@ enum Previous {
 
 impl OutputFacts {
     pub fn gather(script: &Script, has_failed: bool, output: &dyn Output) -> Self {
-        Self::gather_with(script, has_failed, output, |_| {})
+        Self::gather_with(script, has_failed, output, None)
     }
 
     /// `other` is shown the lines that have no known shape.
@@ -116,36 +123,53 @@ impl OutputFacts {
         script: &Script,
         has_failed: bool,
         output: &dyn Output,
-        mut other: impl FnMut(&str),
+        mut other: Option<&mut dyn FnMut(&str)>,
     ) -> Self {
         let echoes: Vec<&str> = script.steps.iter().filter_map(|step| step.echo()).collect();
         let logs = script.steps.iter().any(|step| matches!(step.role, Role::Log));
         let asks_gh = script.steps.iter().any(|step| matches!(step.role, Role::Gh(_)));
         let mut facts =
             Self { clipped: output.is_clipped(), asks_gh, has_failed, ..Self::default() };
+        let reads_every_line =
+            has_failed || asks_gh || logs || !echoes.is_empty() || other.is_some();
         output.each_line(&mut |raw| {
-            let shown = on_screen(&raw[..raw.floor_char_boundary(MAX_LINE)]);
-            let line = shown.trim_ascii();
-            if line.is_empty() || script.was_typed(line) {
-                return;
-            }
-            facts.any_output = true;
-            // What came before an echo may have lacked its newline.
-            let mut is_echo = false;
-            for &echo in echoes.iter().filter(|&echo| line.ends_with(echo)) {
-                is_echo |= echo.len() == line.len();
-                facts.echoed.insert(echo.to_owned());
-            }
-            if !(is_echo
-                || is_status_entry(&shown)
-                || logs && facts.read_log(&shown)
-                || facts.read(line))
+            let is_expectant = !facts.any_output || facts.previous != Previous::Nothing;
+            if (reads_every_line || is_expectant || may_have_a_shape(raw))
+                && let Some(line) = facts.take(raw, script, &echoes, logs)
+                && let Some(other) = &mut other
             {
-                facts.read_other(line);
-                other(line);
+                other(line.trim_ascii());
             }
         });
         facts
+    }
+
+    /// Returns the line as it was shown, if it has no known shape.
+    #[inline(never)]
+    fn take<'a>(
+        &mut self,
+        raw: &'a str,
+        script: &Script,
+        echoes: &[&str],
+        logs: bool,
+    ) -> Option<Cow<'a, str>> {
+        let shown = on_screen(&raw[..raw.floor_char_boundary(MAX_LINE)]);
+        let line = shown.trim_ascii();
+        if line.is_empty() || script.was_typed(line) {
+            return None;
+        }
+        self.any_output = true;
+        // What came before an echo may have lacked its newline.
+        let mut is_echo = false;
+        for &echo in echoes.iter().filter(|&echo| line.ends_with(echo)) {
+            is_echo |= echo.len() == line.len();
+            self.echoed.insert(echo.to_owned());
+        }
+        if is_echo || is_status_entry(&shown) || logs && self.read_log(&shown) || self.read(line) {
+            return None;
+        }
+        self.read_other(line);
+        Some(shown)
     }
 
     /// Whether an error message names `word`, as a program or as a file.
@@ -295,6 +319,12 @@ impl OutputFacts {
             })
         })
     }
+}
+
+/// False for a line that cannot be a complaint or have a known opening, as most cannot.
+#[inline(always)]
+fn may_have_a_shape(raw: &str) -> bool {
+    has_any(*b":\x1b\r", raw.as_bytes()) || openings::of(raw.trim_ascii_start()).is_some()
 }
 
 fn keep<T>(kept: &mut Vec<T>, item: impl Into<T>) {

@@ -192,7 +192,7 @@ fn last_part(path: &str) -> String {
 }
 
 fn line_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {
-    text.split_once(label)?.1.lines().next()
+    crate::text::split_at(text, label)?.1.lines().next()
 }
 
 fn first_word(text: &str) -> Option<&str> {

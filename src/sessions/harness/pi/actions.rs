@@ -96,7 +96,10 @@ impl Actions {
         {
             if details.get("results").items().any(|run| run.get("messages").exists()) {
                 self.sub_agents(result, &[], sink);
-            } else if details.descendants().any(|value| value.is("toolCall")) {
+            } else if details
+                .descendants()
+                .any(|it| it.is("toolCall") || it.get("toolCall").exists())
+            {
                 sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
             }
         }
