@@ -123,6 +123,19 @@ const VALUED: &str = "-R --repo -b --body -F --body-file -t --title --subject -B
 const API_VALUED: &str = "-X --method -f --raw-field -F --field -H --header --input -q --jq -t \
     --template --hostname --cache -p --preview";
 
+/// Whether a script has the words without which [`read`] finds no request, and gh makes no repository.
+pub fn may_act(script: &str) -> bool {
+    let words = || script.split(|c: char| !c.is_ascii_alphanumeric());
+    let is_verb = |word| {
+        matches!(word, "create" | "new" | "merge" | "review" | "comment" | "close" | "log" | "logs")
+    };
+    let sends = |option: &str| {
+        let name = option.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
+        name.contains(['X', 'f', 'F']) || matches!(name, "method" | "input")
+    };
+    words().any(is_verb) || script.contains("repos/") && script.split('-').skip(1).any(sends)
+}
+
 pub fn read(words: &[String]) -> Option<Request> {
     if words.first()? == "api" {
         return read_api(&Args::parse(words, API_VALUED));

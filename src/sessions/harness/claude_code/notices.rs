@@ -1,5 +1,7 @@
 //! The records, system messages and attachments that are known to carry no work.
 
+use crate::sessions::work::among;
+
 const RECORDS: &str = "agent-color agent-name agent-setting ai-title api-request api-request-blob \
     api-request-route api-request-shape atis-latch attribution-snapshot auth_status \
     bridge-session call-started content-replacement control_request control_response custom-title \
@@ -26,18 +28,14 @@ const ATTACHMENTS: &str = "agent_listing_delta agent_mention async_hook_response
     goal_status ultra_effort_enter ultra_effort_exit";
 
 pub fn is_record(kind: &str) -> bool {
-    lists(RECORDS, kind)
+    among(kind, RECORDS)
 }
 
 /// 1.0 gives its system messages no subtype.
 pub fn is_system_message(subtype: &str) -> bool {
-    subtype.is_empty() || lists(SYSTEM_MESSAGES, subtype)
+    subtype.is_empty() || among(subtype, SYSTEM_MESSAGES)
 }
 
 pub fn is_attachment(kind: &str) -> bool {
-    lists(ATTACHMENTS, kind)
-}
-
-fn lists(names: &str, name: &str) -> bool {
-    names.split_ascii_whitespace().any(|known| known == name)
+    among(kind, ATTACHMENTS)
 }

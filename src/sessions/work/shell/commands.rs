@@ -10,7 +10,7 @@ use brush_parser::ast::{
 use super::flow::{Op, When};
 use super::here_tags::restored;
 use super::lower::Lowering;
-use super::{Role, Stdout, Step, Write, powershell, programs, words};
+use super::{Role, Stdout, Step, Write, powershell, programs, screening, words};
 use crate::sessions::event::{Change, Edit, Text};
 use crate::sessions::work::answers::{self, No};
 use crate::sessions::work::args::Args;
@@ -73,7 +73,7 @@ impl Lowering {
     fn substitution(&mut self, script: &str) {
         self.subshell(|this| {
             this.context.stdout = Stdout::Lost;
-            if programs::may_deliver(script) {
+            if screening::may_deliver(script) {
                 this.source(script);
             } else {
                 this.run(Step::default());

@@ -9,6 +9,8 @@ mod parse;
 mod powershell;
 mod programs;
 mod recent;
+mod screening;
+mod tokens;
 mod typed;
 mod words;
 
@@ -115,7 +117,7 @@ pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<
     let may_show_checkout = text.contains("git ") && may_be_in_temp();
     if Attempt::from(outcome) != Attempt::Failed
         && !may_show_checkout
-        && !programs::may_deliver(text)
+        && screening::only_looks(text)
     {
         return Some(Rc::default());
     }

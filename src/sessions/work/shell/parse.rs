@@ -6,11 +6,12 @@
 use std::rc::Rc;
 
 use brush_parser::ast::{Command, CommandPrefixOrSuffixItem, Program};
-use brush_parser::{ParseError, ParserOptions, Token, parse_tokens, uncached_tokenize_str};
+use brush_parser::{ParseError, ParserOptions, Token, parse_tokens};
 
 use super::here_tags::{restored, with_tags_alone, without_empty_tags};
 use super::panics::silenced;
 use super::recent::Recent;
+use super::tokens;
 use super::words::{self, Variables};
 use crate::sessions::work::args::among;
 use crate::sessions::work::paths;
@@ -61,7 +62,7 @@ fn parse(text: &str) -> Result<Program, Unparsed> {
     let options = ParserOptions::default();
     let text = without_empty_tags(text) + "\n";
     // The tokenizer unwraps in places that malformed here-documents can reach.
-    let tokens = silenced(|| uncached_tokenize_str(&text, &options.tokenizer_options()))
+    let tokens = silenced(|| tokens::of(&text, &options.tokenizer_options()))
         .ok_or(Unparsed::Rejected)?
         .map_err(|error| why(error.is_incomplete()))?;
     if !is_shallow(&tokens) || tokens.windows(2).any(trips_grammar) {

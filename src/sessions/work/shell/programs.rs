@@ -17,28 +17,6 @@ pub fn is_plain(program: &str) -> bool {
     )
 }
 
-/// A quick look that spares most scripts from being parsed.
-pub fn may_deliver(script: &str) -> bool {
-    let redirects = script.split('>').skip(1).any(|target| {
-        !(target.starts_with("&1")
-            || target.starts_with("&2")
-            || target.trim_start().starts_with("/dev/null"))
-    });
-    let in_place =
-        || script.split([' ', '"', '\'']).any(|word| word.starts_with('-') && word.contains('i'));
-    redirects
-        || script.split(|c| !is_name_char(c)).any(|name| match name {
-            "merge" | "pull" | "cherry" | "revert" | "apply" | "am" | "gh" => true,
-            "restore" | "checkout" | "init" | "clone" | "worktree" | "reset" | "remote" | "rm"
-            | "jj" | "gt" | "glab" => true,
-            "Content" | "File" | "Item" | "Tee" => true,
-            "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "perl" | "ruby" => true,
-            "write_text" | "write_bytes" | "open" | "Patch" => true,
-            _ => name.ends_with("patch") || name.ends_with("commit"),
-        })
-        || script.contains("sed") && in_place()
-}
-
 /// The command that wrappers such as `env` and `timeout` run, and the folder that they run it in.
 pub fn without_wrappers(mut words: &[String]) -> (&[String], Option<&str>) {
     let mut dir = None;
