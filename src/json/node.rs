@@ -28,8 +28,9 @@ pub(super) struct Node {
     pub digests: Digests,
 }
 
-/// A stretch of the text. A string's includes its quotes.
+/// A stretch of the text. A string's includes its quotes. Packed, a node takes 32 bytes.
 #[derive(Clone, Copy)]
+#[repr(C, packed)]
 pub(super) struct Token {
     pub kind: Kind,
     pub start: u32,

@@ -1,5 +1,6 @@
 //! Splits a file of any size into lines, in bounded memory.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
@@ -17,7 +18,13 @@ const KEPT_HEAD: usize = 4096;
 const CHUNK: usize = 128 << 10;
 /// Often only the first line is wanted.
 const FIRST_CHUNK: usize = 8 << 10;
+const LARGEST_SPARE: usize = 4 * CHUNK;
 pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+
+thread_local! {
+    /// A new one for each file would have to be zeroed and paged in.
+    static SPARE_BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 pub struct Line<'a> {
     /// Without the newline; only the head if the line is too long.
@@ -49,21 +56,26 @@ impl LogFile {
         visit: impl FnMut(Line<'_>) -> ControlFlow<()>,
     ) -> io::Result<ControlFlow<()>> {
         (&self.file).seek(SeekFrom::Start(offset))?;
-        match self.compressed {
-            true => self.split(zstd::Decoder::new(&self.file)?, offset, visit),
-            false => self.split(&self.file, offset, visit),
+        let mut buffer = SPARE_BUFFER.take();
+        let flow = match self.compressed {
+            true => self.split(zstd::Decoder::new(&self.file)?, &mut buffer, offset, visit),
+            false => self.split(&self.file, &mut buffer, offset, visit),
+        };
+        if buffer.len() <= LARGEST_SPARE {
+            SPARE_BUFFER.set(buffer);
         }
+        flow
     }
 
     fn split(
         &self,
         mut source: impl Read,
+        buffer: &mut Vec<u8>,
         mut offset: u64,
         mut visit: impl FnMut(Line<'_>) -> ControlFlow<()>,
     ) -> io::Result<ControlFlow<()>> {
         // The buffer opens with the `begun` bytes of a line whose end has not come.
-        let (mut buffer, mut begun, mut too_long) = (Vec::new(), 0, false);
-        let mut wanted = FIRST_CHUNK;
+        let (mut begun, mut too_long, mut wanted) = (0, false, FIRST_CHUNK);
         loop {
             buffer.resize(buffer.len().max(begun + wanted), 0);
             let count = source.read(&mut buffer[begun..begun + wanted])?;

@@ -2,11 +2,13 @@
 
 use crate::sessions::work::among;
 
-const RECORDS: &str = "agent-color agent-name agent-setting ai-title api-request api-request-blob \
+/// The commonest comes first.
+const RECORDS: &str = "progress \
+    agent-color agent-name agent-setting ai-title api-request api-request-blob \
     api-request-route api-request-shape atis-latch attribution-snapshot auth_status \
     bridge-session call-started content-replacement control_request control_response custom-title \
     file-history-delta file-history-snapshot keep_alive last-prompt mode permission-mode pr-link \
-    progress prompt_suggestion rate_limit_event relocated stream_event summary tag tool_progress \
+    prompt_suggestion rate_limit_event relocated stream_event summary tag tool_progress \
     tool_use_summary tools-used worktree-state";
 
 const SYSTEM_MESSAGES: &str = "api_error api_retry away_summary background_tasks_changed \

@@ -1,12 +1,14 @@
 //! Joins calls, results and events, so that each action is sent once.
 
+use std::cell::LazyCell;
+
 use super::cell::{Cell, Ending};
 use super::completion::{Completion, Subject};
 use super::nested::Nested;
 use super::origin::Logged;
 use super::processes;
 use super::request::{Invocation, Request};
-use super::response::{self, PATCH_APPLIED, Response, Status};
+use super::response::{self, Exited, PATCH_APPLIED, Response, Status};
 use super::{id_of, with_json};
 use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
@@ -82,21 +84,21 @@ impl Activity {
     }
 
     pub fn result(&mut self, item: Json<'_>, sink: &mut dyn Sink) {
-        let id = item.get("call_id").text();
-        let blocks = response::blocks(item.get("output"));
+        let (id, output) = (item.get("call_id").text(), item.get("output"));
+        let blocks = || response::blocks(output);
         if let Some(pending) = self.calls.take(&id) {
             // A refusal is in plain words, and a success names the agent in JSON.
             if pending.invocation.starts_agent()
-                && blocks.iter().flatten().any(|text| text.starts_with('{'))
+                && blocks().iter().flatten().any(|text| text.starts_with('{'))
             {
                 self.delegated(&id, sink);
             }
             match self.awaited_cell(&pending.invocation) {
-                Some(cell) => self.resume_cell(&cell, blocks, sink),
-                None => self.answer(pending, blocks.map(response::joined), sink),
+                Some(cell) => self.resume_cell(&cell, blocks(), sink),
+                None => self.answer(pending, output, sink),
             }
         } else if self.cells.get_mut(&id).is_some() {
-            self.resume_cell(&id, blocks, sink);
+            self.resume_cell(&id, blocks(), sink);
         } else if id.is_empty()
             && (item.get("name").or(item.get("namespace")).exists() || !self.awaits_results())
         {
@@ -175,13 +177,19 @@ impl Activity {
         self.settle(pending.invocation.request(&self.tools, sink), response, sink);
     }
 
-    fn answer(&mut self, pending: Pending, text: Option<String>, sink: &mut dyn Sink) {
+    fn answer(&mut self, pending: Pending, output: Json<'_>, sink: &mut dyn Sink) {
         let Pending { invocation, completion } = pending;
-        if text.as_deref().is_some_and(response::is_malformed_call) {
+        let exited = Exited::of(output).filter(|_| completion.is_none());
+        let text = LazyCell::new(|| response::blocks(output).map(response::joined));
+        if exited.is_none() && text.as_deref().is_some_and(response::is_malformed_call) {
             return report(&invocation.other(), Outcome::Invalid, &"", sink);
         }
         let request = invocation.request(&self.tools, sink);
-        let told = text.and_then(|text| self.interpret(&request, &invocation, &text));
+        if let (Request::Act(command @ Operation::Command { .. }), Some(it)) = (&request, &exited) {
+            self.give_up_unnamed_jobs(sink);
+            return report(command, it.outcome, it, sink);
+        }
+        let told = text.as_deref().and_then(|text| self.interpret(&request, &invocation, text));
         let response = match (told, completion) {
             (Some(Response { status: Status::Running(id), output }), Some(completion)) => {
                 self.settle(request, Response { status: Status::Running(id), output }, sink);
@@ -249,10 +257,7 @@ impl Activity {
             }
             Request::Bookkeeping => return,
         };
-        if !self.logged.commands {
-            // No event will come for the commands that nobody has named or polled.
-            self.jobs.give_up(|job| job.id.is_none(), sink);
-        }
+        self.give_up_unnamed_jobs(sink);
         let (id, outcome) = match response.status {
             Status::Running(id) => (Some(id), Outcome::Unknown),
             Status::Ended(outcome) => (None, outcome),
@@ -267,6 +272,13 @@ impl Activity {
             self.jobs.add(job, sink);
         } else {
             report(&operation, outcome, &response.output, sink);
+        }
+    }
+
+    /// In a log without events, nothing more will be heard of commands that nobody named or polled.
+    fn give_up_unnamed_jobs(&mut self, sink: &mut dyn Sink) {
+        if !self.logged.commands {
+            self.jobs.give_up(|job| job.id.is_none(), sink);
         }
     }
 

@@ -1,8 +1,10 @@
 //! What a tool answered: its status and its output, out of the wrapping of each version.
 
+use std::cell::OnceCell;
+
 use super::with_json;
 use crate::json::Json;
-use crate::sessions::event::Outcome;
+use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::captured::Captured;
 use crate::text::starts;
 
@@ -36,6 +38,7 @@ const FAILURES: &[&str] = &[
     "tool call error",
     "unable to locate image",
 ];
+const EXIT_HEADERS: &[&str] = &["Chunk ID: ", "Command: ", "Exit code: "];
 const PLAIN_HEADERS: &[&str] =
     &["Chunk ID:", "Command:", "Original token count:", "Total output lines:", "Wall time"];
 
@@ -88,6 +91,40 @@ impl Response {
             header.lines().all(is_plain).then(|| inner.unwrap_or(Status::Ended(Outcome::Unknown)))
         })?;
         Some(Self { status, output: captured(body) })
+    }
+}
+
+/// The usual result of a command, which has an exit code in its header. Its output is decoded only
+/// if it decides something: most outputs are files that were read.
+pub struct Exited<'a> {
+    pub outcome: Outcome,
+    text: Json<'a>,
+    output: OnceCell<Captured>,
+}
+
+impl<'a> Exited<'a> {
+    pub fn of(text: Json<'a>) -> Option<Self> {
+        let escaped = text.raw().strip_prefix('"').filter(|it| starts(it, EXIT_HEADERS))?;
+        let (header, _) = crate::text::split_at(escaped, r"\nOutput:")?;
+        match header.rsplit(r"\n").find_map(status_line)? {
+            Status::Ended(outcome) => Some(Self { outcome, text, output: OnceCell::new() }),
+            Status::Running(_) => None,
+        }
+    }
+
+    fn output(&self) -> &Captured {
+        let decode = || Response::parse(&self.text.text()).map(|response| response.output);
+        self.output.get_or_init(|| decode().unwrap_or_else(|| Captured::partial("")))
+    }
+}
+
+impl Output for Exited<'_> {
+    fn each_line(&self, visit: &mut dyn FnMut(&str)) {
+        self.output().each_line(visit);
+    }
+
+    fn is_clipped(&self) -> bool {
+        self.output().is_clipped()
     }
 }
 
