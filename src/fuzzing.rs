@@ -111,7 +111,8 @@ pub fn protocol(input: &[u8]) {
         match Request::from_value(request) {
             Ok(request) => PARAMETER_CHECKS.iter().for_each(|check| check(&request.params)),
             Err(refusal) => {
-                assert_eq!(serde_json::to_value(refusal).unwrap()["error"]["code"], -32600);
+                let reply: Value = serde_json::from_reader(refusal.into_text()).unwrap();
+                assert_eq!(reply["error"]["code"], -32600);
             }
         }
     }

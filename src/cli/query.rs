@@ -7,7 +7,6 @@ use super::remote::connect;
 use super::views::View;
 use crate::config::{Config, Places};
 use crate::daemon::Queries;
-use crate::ledger::overview::Counts;
 use crate::policy::Evidence;
 use crate::rpc::methods::{Alarms, Arms, Method, Sessions, Status};
 use crate::store::Store;
@@ -15,7 +14,8 @@ use crate::store::Store;
 /// How many sessions a person is shown, unless they ask for more.
 const SESSIONS_SHOWN: u32 = 20;
 
-const MOST_THROUGH_THE_SOCKET: u64 = 2000;
+/// A longer list is shown as several tables.
+const ROWS_IN_A_TABLE: usize = 2000;
 
 pub trait Query: Method<Reply: View> {
     fn answer(&self, queries: &Queries<'_>) -> anyhow::Result<Self::Reply>;
@@ -57,35 +57,43 @@ pub fn status(places: &Places, out: &mut Output) -> anyhow::Result<()> {
     out.present(&status, View::show)
 }
 
-/// Straight from the store and one at a time, since there may be a year of them.
-fn print_all(
-    query: &Sessions,
-    config: &Config,
-    store: &Store,
-    out: &mut Output,
-) -> anyhow::Result<()> {
-    let (mut before, mut printed) = ("[", Ok(()));
-    store.read(|store| {
-        Queries { store, config, now: Timestamp::now() }.each_session(query, |session| {
-            if printed.is_ok() {
-                printed = out.json_item(std::mem::replace(&mut before, ","), &session);
-            }
-        })
+/// Straight from the store and a few at a time, since there may be a year of them.
+fn print_many(query: &Sessions, queries: &Queries<'_>, out: &mut Output) -> anyhow::Result<()> {
+    let (mut before, mut rows, mut printed) = ("[", Vec::new(), Ok(()));
+    queries.each_session(query, |session| {
+        if printed.is_err() {
+            return;
+        }
+        if out.wants_json {
+            printed = out.json_item(std::mem::replace(&mut before, ","), &session);
+            return;
+        }
+        if rows.len() == ROWS_IN_A_TABLE {
+            printed = out.present(&std::mem::take(&mut rows), View::show);
+        }
+        rows.push(session);
     })?;
-    printed.and_then(|()| out.json_text(if before == "[" { "[]" } else { "]" }))
+    printed?;
+    match out.wants_json {
+        true => out.json_text(if before == "[" { "[]" } else { "]" }),
+        false => out.present(&rows, View::show),
+    }
 }
 
 pub fn sessions(mut query: Sessions, places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    if out.wants_json
-        && query.limit.is_none()
-        && let (Ok(config), Ok(store)) = (Config::load(places), Store::open_to_read(&places.store))
-        && store.read(|store| store.counts())?.values().map(Counts::all).sum::<u64>()
-            > MOST_THROUGH_THE_SOCKET
-    {
-        return print_all(&query, &config, &store, out);
-    }
     let is_capped = !out.wants_json && query.limit.is_none() && query.since.is_none();
     query.limit = query.limit.or(is_capped.then_some(SESSIONS_SHOWN));
+    if !is_capped
+        && let (Ok(config), Ok(store)) = (Config::load(places), Store::open_to_read(&places.store))
+    {
+        let mut print = |queries: Queries<'_>| match queries.may_list_many(&query)? {
+            true => print_many(&query, &queries, out).map(|()| true),
+            false => Ok(false),
+        };
+        if store.read(|store| print(Queries { store, config: &config, now: Timestamp::now() }))? {
+            return Ok(());
+        }
+    }
     let entries = ask(&query, places)?;
     out.present(&entries, View::show)?;
     if is_capped && entries.len() == SESSIONS_SHOWN as usize {

@@ -1,10 +1,10 @@
 //! The socket's methods.
 
+use std::path::Path;
 use std::sync::{Arc, mpsc};
 
 use jiff::Timestamp;
 use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::{Semaphore, broadcast, oneshot};
 
 use super::messages::{Answer, Message};
@@ -17,12 +17,14 @@ use crate::ledger::{self, Decision, Event, Write, availability, epochs, observat
 use crate::policy::availability::Disabled;
 use crate::policy::{Bandit, Observation, Posterior, Slot};
 use crate::report::status::Overview;
+use crate::rpc::body::{self, Body};
 use crate::rpc::methods::*;
 use crate::rpc::{Error, Handler, Stamped, parse_params};
 use crate::store::Durability::Synced;
+use crate::store::Store;
 
 type Reply<M> = Result<<M as Method>::Reply, Error>;
-type Raw = Result<Box<RawValue>, Error>;
+type Raw = Result<Body, Error>;
 
 pub struct Methods {
     pub state: Arc<State>,
@@ -41,7 +43,10 @@ impl Handler for Methods {
             },
             Arms::NAME => self.blocking(params, arms).await,
             Reward::NAME => self.writing(params, reward).await,
-            Sessions::NAME => self.blocking(params, sessions).await,
+            Sessions::NAME => {
+                let request = parse_params(params)?;
+                self.spawn(move |state| sessions(state, &request)).await
+            }
             Disable::NAME => self.writing(params, disable).await,
             Enable::NAME => self.writing(params, enable).await,
             Import::NAME => self.writing(params, import).await,
@@ -79,7 +84,7 @@ impl Handler for Methods {
 }
 
 fn raw(reply: Result<impl serde::Serialize, Error>) -> Raw {
-    to_raw_value(&reply?).map_err(Error::internal)
+    body::of(&reply?)
 }
 
 /// The places where a method can run.
@@ -111,10 +116,12 @@ impl Methods {
         request: M,
         method: fn(&State, M) -> Reply<M>,
     ) -> Raw {
+        self.spawn(move |state| raw(method(state, request))).await
+    }
+
+    async fn spawn(&self, work: impl FnOnce(&State) -> Raw + Send + 'static) -> Raw {
         let state = self.state.clone();
-        tokio::task::spawn_blocking(move || raw(method(&state, request)))
-            .await
-            .map_err(Error::internal)?
+        tokio::task::spawn_blocking(move || work(&state)).await.map_err(Error::internal)?
     }
 
     async fn through_ingest<M: Method>(
@@ -218,8 +225,18 @@ fn arms(state: &State, request: Arms) -> Reply<Arms> {
     Ok(query(state, |queries| queries.arms(&request, &evidence))?)
 }
 
-fn sessions(state: &State, request: Sessions) -> Reply<Sessions> {
-    query(state, |queries| queries.sessions(&request))
+fn sessions(state: &State, request: &Sessions) -> Raw {
+    let path = Path::new(&state.store_path);
+    let mut list = body::List::new(path.parent().unwrap_or(path));
+    let mut fill = |queries: Queries<'_>| queries.each_session(request, |it| list.push(&it));
+    if query(state, |queries| queries.may_list_many(request))? {
+        // On the shared connection it would keep every other reader waiting.
+        let (own, config) = (Store::open_to_read(path).map_err(Error::internal)?, &state.config());
+        own.read(|store| fill(Queries { store, config, now: Timestamp::now() }))?;
+    } else {
+        query(state, fill)?;
+    }
+    list.into_body()
 }
 
 fn status(state: &State, Status {}: Status) -> Reply<Status> {

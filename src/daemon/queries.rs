@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use crate::config::Config;
+use crate::ledger::overview::Counts;
 use crate::ledger::selections::PickCounts;
 use crate::policy::accounts::{Account, Running};
 use crate::policy::availability::Availability;
@@ -18,6 +19,8 @@ use crate::report::status::{AccountStatus, Overview};
 use crate::rpc::methods::{Arms, Sessions};
 use crate::rpc::{Error, ListedSession};
 use crate::store::{self, Filter, Transaction};
+
+const MANY_SESSIONS: u64 = 2000;
 
 const SWITCH_TO_OUTCOMES: &str = "Picks follow grades alone, as they did before this store was upgraded. To learn \
     from the work that was kept, set `learn_from = \"outcome\"` under [policy].";
@@ -135,6 +138,12 @@ impl Queries<'_> {
     pub fn sessions(&self, request: &Sessions) -> Result<Vec<ListedSession>, Error> {
         let mut sessions = Vec::new();
         self.each_session(request, |session| sessions.push(session)).map(|()| sessions)
+    }
+
+    /// Whether the answer may be too long to hold at once.
+    pub fn may_list_many(&self, request: &Sessions) -> store::Result<bool> {
+        let stored: u64 = self.store.counts()?.values().map(Counts::all).sum();
+        Ok(stored.min(request.limit.map_or(u64::MAX, u64::from)) > MANY_SESSIONS)
     }
 
     pub fn each_session(

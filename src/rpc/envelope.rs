@@ -1,11 +1,13 @@
 //! Requests, replies and errors, as JSON-RPC wraps them.
 
+use std::io::{Cursor, Read};
+
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
+use super::body::Body;
 use crate::policy::availability::NoneFree;
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
@@ -102,23 +104,23 @@ impl Request {
     }
 }
 
-#[derive(Serialize)]
 pub struct Reply {
-    jsonrpc: &'static str,
     id: Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    result: Option<Box<RawValue>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Error>,
+    outcome: Result<Body, Error>,
 }
 
 impl Reply {
-    pub fn new(id: Value, outcome: Result<Box<RawValue>, Error>) -> Self {
-        let (result, error) = match outcome {
-            Ok(result) => (Some(result), None),
-            Err(error) => (None, Some(error)),
+    pub fn new(id: Value, outcome: Result<Body, Error>) -> Self {
+        Self { id, outcome }
+    }
+
+    pub fn into_text(self) -> impl Read + Send {
+        let (field, body): (_, Body) = match self.outcome {
+            Ok(result) => ("result", result),
+            Err(error) => ("error", Box::new(Cursor::new(json!(error).to_string()))),
         };
-        Self { jsonrpc: "2.0", id, result, error }
+        let opening = format!(r#"{{"jsonrpc":"2.0","id":{},"{field}":"#, self.id);
+        Cursor::new(opening).chain(body).chain(&b"}"[..])
     }
 }
 

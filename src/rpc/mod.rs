@@ -1,5 +1,6 @@
 //! The socket's protocol: JSON-RPC 2.0, one object per line.
 
+pub mod body;
 mod client;
 mod envelope;
 mod lines;

@@ -1,32 +1,31 @@
 //! Accepts connections and answers their requests. No client can delay another.
 
-use std::io;
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::broadcast::{self, error::RecvError};
 
+use super::body::{self, Body};
 use super::envelope::{Error, Reply, Request, parse_params};
 use super::lines::{Line, Lines};
 use super::methods::NoParams;
 use super::notice::Stamped;
 
 const MAX_BATCH: usize = 1000;
+const USUAL_REPLY: usize = 1 << 10;
+/// A long reply is sent in pieces of this size.
+const PIECE: usize = 64 << 10;
 /// A client that takes nothing from us for this long is dropped.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub trait Handler: Send + Sync + 'static {
-    fn call(
-        &self,
-        method: &str,
-        params: Value,
-    ) -> impl Future<Output = Result<Box<RawValue>, Error>> + Send;
+    fn call(&self, method: &str, params: Value)
+    -> impl Future<Output = Result<Body, Error>> + Send;
 
     fn subscribe(&self) -> broadcast::Receiver<Arc<Stamped>>;
 }
@@ -76,7 +75,7 @@ impl<H: Handler> Connection<H> {
                     Line::End => break,
                 },
                 notification = next_notification(&mut self.subscription) => {
-                    self.send(&notification).await?;
+                    self.send_line(notification.to_string().as_bytes()).await?;
                 }
             }
         }
@@ -84,7 +83,7 @@ impl<H: Handler> Connection<H> {
         while self.subscription.is_some() && !self.is_closed() {
             let next = next_notification(&mut self.subscription);
             if let Ok(notification) = tokio::time::timeout(Duration::from_secs(5), next).await {
-                self.send(&notification).await?;
+                self.send_line(notification.to_string().as_bytes()).await?;
             }
         }
         Ok(())
@@ -111,10 +110,10 @@ impl<H: Handler> Connection<H> {
                 for request in batch {
                     replies.extend(self.reply_to(request).await);
                 }
-                if replies.is_empty() { Ok(()) } else { self.send(&replies).await }
+                self.send_batch(replies).await
             }
             Ok(request) => match self.reply_to(request).await {
-                Some(reply) => self.send(&reply).await,
+                Some(reply) => self.send_line(reply.into_text()).await,
                 None => Ok(()),
             },
         }
@@ -130,7 +129,7 @@ impl<H: Handler> Connection<H> {
         let outcome = match method.as_str() {
             "subscribe" => parse_params(params).and_then(|NoParams {}| {
                 self.subscription.get_or_insert_with(|| self.handler.subscribe());
-                to_raw_value(&json!({ "subscribed": true })).map_err(Error::internal)
+                body::of(&json!({ "subscribed": true }))
             }),
             method => self.handler.call(method, params).await,
         };
@@ -138,13 +137,33 @@ impl<H: Handler> Connection<H> {
     }
 
     async fn refuse(&mut self, error: Error) -> io::Result<()> {
-        self.send(&Reply::new(Value::Null, Err(error))).await
+        self.send_line(Reply::new(Value::Null, Err(error)).into_text()).await
     }
 
-    async fn send(&mut self, message: &(impl Serialize + Sync)) -> io::Result<()> {
-        let mut line = serde_json::to_vec(message)?;
-        line.push(b'\n');
-        tokio::time::timeout(WRITE_TIMEOUT, self.writer.write_all(&line)).await?
+    async fn send_batch(&mut self, replies: Vec<Reply>) -> io::Result<()> {
+        if replies.is_empty() {
+            return Ok(());
+        }
+        for (at, reply) in replies.into_iter().enumerate() {
+            self.send(if at == 0 { b"[" } else { b"," }.chain(reply.into_text())).await?;
+        }
+        self.send_line(&b"]"[..]).await
+    }
+
+    async fn send_line(&mut self, text: impl Read + Send) -> io::Result<()> {
+        self.send(text.chain(&b"\n"[..])).await
+    }
+
+    async fn send(&mut self, mut text: impl Read + Send) -> io::Result<()> {
+        let mut piece = Vec::with_capacity(USUAL_REPLY);
+        loop {
+            text.by_ref().take(PIECE as u64).read_to_end(&mut piece)?;
+            tokio::time::timeout(WRITE_TIMEOUT, self.writer.write_all(&piece)).await??;
+            if piece.len() < PIECE {
+                return Ok(());
+            }
+            piece.clear();
+        }
     }
 }
 

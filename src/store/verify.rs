@@ -9,6 +9,10 @@ use super::sessions::{ENTRY, entry};
 use super::{Result, Transaction};
 use crate::policy::{Slot, Totals};
 
+/// The checks move through every arm's part of each index at once, which SQLite's usual 2 MiB of
+/// pages cannot hold.
+const CACHE_KIB: i64 = 32 << 10;
+
 #[derive(Debug, Serialize)]
 pub struct Verification {
     pub ok: bool,
@@ -18,6 +22,7 @@ pub struct Verification {
 
 impl Transaction<'_> {
     pub fn verify(&self) -> Result<Verification> {
+        self.db.pragma_update(None, "cache_size", -CACHE_KIB)?;
         let mut problems: Vec<String> = self.all("PRAGMA integrity_check", [], |row| row.get(0))?;
         problems.retain(|finding| finding != "ok");
 
@@ -52,22 +57,21 @@ impl Transaction<'_> {
     }
 
     fn sessions_at_odds(&self) -> Result<Vec<String>> {
-        let findings: Vec<Option<String>> =
-            self.all(&format!("SELECT {ENTRY}, id FROM sessions"), [], |row| {
-                let entry = entry(row)?;
-                let (record, expected) = (&entry.record, entry.observations());
-                let found = self.observations_of(row.get("id")?)?;
-                let agrees = found.len() == expected.len()
-                    && expected
-                        .iter()
-                        .all(|wanted| found.iter().any(|(_, stored)| stored == wanted));
-                Ok((!agrees).then(|| {
-                    format!(
-                        "{} session {}: its grade and its observations differ",
-                        record.harness, record.session
-                    )
-                }))
-            })?;
-        Ok(findings.into_iter().flatten().collect())
+        let mut problems = Vec::new();
+        self.all::<(), ()>(&format!("SELECT {ENTRY}, id FROM sessions"), [], |row| {
+            let entry = entry(row)?;
+            let (record, expected) = (&entry.record, entry.observations());
+            let found = self.observations_of(row.get("id")?)?;
+            let agrees = found.len() == expected.len()
+                && expected.iter().all(|wanted| found.iter().any(|(_, stored)| stored == wanted));
+            if !agrees {
+                problems.push(format!(
+                    "{} session {}: its grade and its observations differ",
+                    record.harness, record.session
+                ));
+            }
+            Ok(())
+        })?;
+        Ok(problems)
     }
 }

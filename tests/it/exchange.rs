@@ -309,3 +309,25 @@ fn records_keep_their_tokens_and_a_torn_line_is_passed_over() {
         (&json!("2026-02-01T00:10:00Z"), &json!(7))
     );
 }
+
+#[test]
+fn a_long_history_is_listed_whole_and_in_pieces() {
+    let mut daemon = Daemon::prepare("");
+    let records =
+        Vec::from_iter((0..2500).map(|at| record(&format!("old-{at}"), "/gone".as_ref())));
+    daemon.home.write_log("records", &records);
+    daemon.home.stdout(&["import", "records"]);
+    daemon.launch();
+
+    let all = daemon.call("sessions", json!({}));
+    assert_eq!(all.as_array().unwrap().len(), 2500);
+    assert!(all.to_string().len() > 1 << 20, "it would not have needed a file");
+    assert_eq!(parsed(&daemon.home.stdout(&["sessions", "--json"])), all);
+    assert_eq!(daemon.call("sessions", json!({ "status": "live" })), json!([]));
+    let tables = daemon.home.stdout(&["sessions", "--limit", "2400"]);
+    assert_eq!((tables.matches("old-").count(), tables.matches("SESSION").count()), (2400, 2));
+
+    daemon.limit_files_to(Some(1 << 16));
+    assert!(daemon.refusal("sessions", json!({})).contains("give a `limit`"));
+    assert_eq!(daemon.call("sessions", json!({ "limit": 3 })).as_array().unwrap().len(), 3);
+}
