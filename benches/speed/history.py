@@ -1,7 +1,9 @@
 """What a long history costs: a year of sessions, against ten times as many."""
 
+import math
 import os
 import random
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -31,11 +33,13 @@ COMMANDS = [
 
 
 @dataclass
-class Figures:
+class Home:
+    """A home whose logs a daemon has read."""
+
+    path: Path
+    logs: list[Path]
     ingest_mb: float
-    daemon_mb: float
     bytes_per_session: float
-    commands: dict[str, rig.Cost]
 
 
 def repository(home: Path) -> Path:
@@ -81,48 +85,62 @@ def append_turn(log: Path) -> None:
         file.write(logs.lines(writer.head() + writer.step(None, "ls", "src") + writer.tail()))
 
 
-def finish(home: Path, log: Path) -> rig.Cost:
-    append_turn(log)
-    return rig.run([rig.BANDITD, "finish", str(log)], rig.environment(home))
-
-
-def measure(home: Path, sessions: int) -> Figures:
+def prepare(home: Path, sessions: int) -> Home:
     home.mkdir()
     paths = fill(home, sessions)
     with rig.Daemon(home) as daemon:
         daemon.call("sync")
         ingest_mb = rig.peak_mb(daemon.process.pid)
     size = (home / ".local/state/banditd/banditd.db").stat().st_size
-    with rig.Daemon(home) as daemon:
-        append_turn(paths[0])
-        daemon.call("sync")
-        # The store is read through once after the start, to look for damage.
-        before = 0.0
-        while daemon.cpu() - before > 0.05:
-            before = daemon.cpu()
-            time.sleep(1)
-        costs = {}
-        for command in COMMANDS:
-            words = [rig.BANDITD, *command.split()]
-            words += ["-o", str(home / "page.html")] if command == "dashboard" else []
-            times = 15 if command in ("status", "finish") else 2
-            runs = (
-                finish(home, log) if command == "finish" else rig.run(words, rig.environment(home))
-                for log in paths[-times:]
-            )
-            costs[command] = min(runs, key=lambda cost: cost.wall)
-        return Figures(ingest_mb, rig.peak_mb(daemon.process.pid), size / sessions, costs)
+    return Home(home, paths, ingest_mb, size / sessions)
+
+
+def resume_oldest(home: Home, daemon: rig.Daemon) -> None:
+    append_turn(home.logs[0])
+    daemon.call("sync")
+    # The store is read through once after the start, to look for damage.
+    before = 0.0
+    while daemon.cpu() - before > 0.05:
+        before = daemon.cpu()
+        time.sleep(3)
+
+
+def run(home: Home, command: str) -> rig.Cost:
+    words = [rig.BANDITD, *command.split()]
+    if command == "dashboard":
+        words += ["-o", str(home.path / "page.html")]
+    if command == "finish":
+        words.append(str(home.logs.pop()))
+        append_turn(Path(words[-1]))
+    return rig.run(words, rig.environment(home.path))
+
+
+def compare(command: str, year: Home, more: Home) -> str:
+    """The two sizes take turns of about equal length, so that a busy machine slows both alike.
+    Each one's best turn counts, after a first run that fills the page cache."""
+    first = [run(home, command) for home in (year, more)]
+    turns, repeats = (15, 1) if first[1].wall < 1 else (2, 10)
+    few, many = math.inf, math.inf
+    for _ in range(turns):
+        many = min(many, run(more, command).wall)
+        few = min(few, statistics.mean(run(year, command).wall for _ in range(repeats)))
+    peaks = ", ".join(f"{cost.peak_mb:.0f} MB" for cost in first)
+    return f"{many / few:.1f}× the time ({few:.3f} s, {many:.3f} s); {peaks}"
 
 
 def history(scratch: Path) -> Iterator[tuple[str, str]]:
-    year, more = (measure(scratch / str(count), count) for count in (YEAR, 10 * YEAR))
-    yield (
-        "store, for each session",
-        f"{year.bytes_per_session:.0f}, {more.bytes_per_session:.0f} bytes",
-    )
+    year, more = (prepare(scratch / str(count), count) for count in (YEAR, 10 * YEAR))
+    sizes = f"{year.bytes_per_session:.0f}, {more.bytes_per_session:.0f} bytes"
+    yield "store, for each session", sizes
     yield "the daemon, reading them all", f"{year.ingest_mb:.0f} MB, {more.ingest_mb:.0f} MB"
-    yield "the daemon, resuming the oldest", f"{year.daemon_mb:.0f} MB, {more.daemon_mb:.0f} MB"
-    for command, few in year.commands.items():
-        many = more.commands[command]
-        peaks = f"{few.peak_mb:.0f} MB, {many.peak_mb:.0f} MB"
-        yield f"`{command}`", f"{many.wall / few.wall:.1f}× the time; {peaks}"
+    yield from queries(year, more)
+
+
+def queries(year: Home, more: Home) -> Iterator[tuple[str, str]]:
+    with rig.Daemon(year.path) as small, rig.Daemon(more.path) as large:
+        resume_oldest(year, small)
+        resume_oldest(more, large)
+        for command in COMMANDS:
+            yield f"`{command}`", compare(command, year, more)
+        peaks = (f"{rig.peak_mb(daemon.process.pid):.0f} MB" for daemon in (small, large))
+        yield "the daemon, resuming the oldest and answering these", ", ".join(peaks)
