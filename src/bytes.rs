@@ -21,7 +21,7 @@ pub fn positions<const N: usize>(wanted: u8, block: &[u8; N]) -> u64 {
 }
 
 /// Fewer bytes than a block has, filled up with zeros.
-pub fn padded(bytes: &[u8]) -> [u8; 64] {
+fn padded(bytes: &[u8]) -> [u8; 64] {
     let mut block = [0; 64];
     block[..bytes.len()].copy_from_slice(bytes);
     block

@@ -72,7 +72,10 @@ def agentsview_sync(program: str, home: Path, scratch: Path) -> float:
 
 def reading(scratch: Path, given: Path | None = None) -> Rows:
     home = given or logs.fill(scratch / "logs", 600, MB // 2)
-    ours, python = grade(home), best([sys.executable, "-c", PARSE_ONLY, str(home)], home)
+    # They take turns, so that a busy machine slows both alike.
+    parse = [sys.executable, "-c", PARSE_ONLY, str(home)]
+    turns = [(grade(home, 1), best(parse, home, 1)) for _ in range(9)]
+    ours, python = (min(costs, key=lambda cost: cost.cpu) for costs in zip(*turns, strict=True))
     yield "CPU time of `grade` against `json.loads`", f"{python.cpu / ours.cpu:.1f}× faster"
     seconds, peak = min(cold_ingest(home) for _ in range(3))
     if program := os.environ.get("AGENTSVIEW"):

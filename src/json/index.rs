@@ -2,7 +2,7 @@
 
 use super::Json;
 use super::node::{Digest, Digests, Kind, Node, Token};
-use crate::bytes::{find_either, padded, positions};
+use crate::bytes::{find_either, positions};
 
 /// Enough for a call's arguments, which are indexed afresh each time.
 const USUAL_NODES: usize = 16;
@@ -137,28 +137,26 @@ fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// Where the first quote is that no backslash escapes. Source code in a string has an escape
-/// every few bytes, so 64 bytes are settled at once.
+/// Where the first quote is that no backslash escapes, in a text that opens with a backslash.
+/// Source code in a string has an escape every few bytes, so 64 bytes are settled at once.
 fn closing_quote(bytes: &[u8]) -> Option<usize> {
-    let (blocks, rest) = bytes.as_chunks::<64>();
-    let mut carried = false;
-    let mut find = |(number, block): (usize, &[u8; 64])| {
-        let quotes = positions(b'"', block) & !escaped(positions(b'\\', block), &mut carried);
-        (quotes != 0).then(|| number * 64 + quotes.trailing_zeros() as usize)
-    };
-    blocks.iter().enumerate().find_map(&mut find).or_else(|| find((blocks.len(), &padded(rest))))
-}
-
-/// The bytes that follow a run of backslashes of odd length. `carried` says whether the block's
-/// first byte does, and is set for the next block.
-fn escaped(backslashes: u64, carried: &mut bool) -> u64 {
-    const EVEN: u64 = u64::MAX / 3;
-    let first = u64::from(*carried);
-    let runs = backslashes & !first;
-    let starts = runs & !(runs << 1);
-    // Adding a run's first bit carries to the byte after it, whose parity then gives the length's.
-    let after_even = runs.wrapping_add(starts & EVEN);
-    let (after_odd, runs_over) = runs.overflowing_add(starts & !EVEN);
-    *carried = runs_over;
-    first | (after_even & !EVEN | after_odd & EVEN) & !runs
+    let backslashes_before =
+        |at: usize| bytes[..at].iter().rev().take_while(|&&it| it == b'\\').count();
+    let is_unescaped = |&at: &usize| backslashes_before(at) % 2 == 0;
+    let mut from = 0;
+    while let Some(block) = bytes[from..].first_chunk::<64>() {
+        let backslashes = positions(b'\\', block);
+        let after_just_one = backslashes << 1 & !(backslashes << 2);
+        // Blocks overlap, and the first two bytes only show what precedes the others.
+        let mut quotes = positions(b'"', block) & !after_just_one & !0b11;
+        while quotes != 0 {
+            let at = from + quotes.trailing_zeros() as usize;
+            if is_unescaped(&at) {
+                return Some(at);
+            }
+            quotes &= quotes - 1;
+        }
+        from += block.len() - 2;
+    }
+    memchr::memchr_iter(b'"', &bytes[from..]).map(|at| from + at).find(is_unescaped)
 }

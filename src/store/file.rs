@@ -22,7 +22,10 @@ impl Store {
 
     /// Checks a store that is in use. Damage is noted beside it, so that the next start refuses it.
     pub fn check(path: &Path) -> anyhow::Result<Option<String>> {
-        let damage = damage(&Self::open_to_read(path)?.connection)?;
+        let connection = Self::open_to_read(path)?.connection;
+        // Each page is read once, so a cache would only add to the daemon's memory.
+        connection.pragma_update(None, "cache_size", 16)?;
+        let damage = damage(&connection)?;
         if damage.is_some() {
             File::create(suspect_mark(path))?;
         }
