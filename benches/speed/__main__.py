@@ -2,8 +2,8 @@
 
     cargo build --release && python3 benches/speed [MEASURE...]
 
-It needs about 12 GB in the temporary folder. Set AGENTSVIEW to that program's path to compare with it,
-and EARLIER to that of another build of banditd.
+It needs about 12 GB in the temporary folder, and `history` takes an hour. Set AGENTSVIEW to that
+program's path to compare with it, and EARLIER to that of another build of banditd.
 """
 
 import argparse
