@@ -11,7 +11,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::CommandLine;
 use crate::json::Index;
-use crate::platform::process::{Group, Signal, allow_huge_pages};
+use crate::platform::process::{Group, Signal};
 use crate::platform::systemd;
 
 /// How long a harness has to write its log after SIGTERM.
@@ -76,7 +76,6 @@ pub fn run(
         .env("PWD", dir)
         .process_group(0);
     systemd::VARIABLES.iter().for_each(|variable| _ = command.env_remove(variable));
-    allow_huge_pages();
     let mut child = command
         .stdin(if line.input.is_some() { Stdio::piped() } else { Stdio::null() })
         .stdout(Stdio::piped())

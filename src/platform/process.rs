@@ -21,12 +21,6 @@ pub fn lower_thread_priority() {
     let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 5);
 }
 
-/// Our allocator turns transparent huge pages off, and children would inherit that.
-pub fn allow_huge_pages() {
-    // It fails only on a kernel that has none.
-    let _ = rustix::thread::disable_transparent_huge_pages(false);
-}
-
 pub fn signal(child: &Child, signal: Signal) -> io::Result<()> {
     Ok(rustix::process::kill_process(Pid::from_child(child), signal)?)
 }

@@ -145,15 +145,3 @@ fn a_dry_run_records_nothing_and_a_missing_program_is_named() {
     );
     assert!(daemon.home.stderr(&["launch", " "]).contains("the prompt is empty"));
 }
-
-#[test]
-fn a_harness_does_not_inherit_the_allocators_settings() {
-    let daemon = with_agent(&format!("{AGENT}cp /proc/self/status \"$HOME/status\"\n"), "");
-    assert_eq!(result(launch(&daemon, &["Work."])).0, 0);
-    let huge_pages = |status: &std::path::Path| {
-        fs::read_to_string(status).unwrap().lines().any(|line| line == "THP_enabled:\t1")
-    };
-    assert!(
-        huge_pages(&daemon.home.path().join("status")) >= huge_pages("/proc/self/status".as_ref())
-    );
-}

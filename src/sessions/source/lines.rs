@@ -18,8 +18,6 @@ const KEPT_HEAD: usize = 4096;
 const CHUNK: usize = 128 << 10;
 /// Often only the first line is wanted.
 const FIRST_CHUNK: usize = 8 << 10;
-/// Room that is never filled takes no memory, and each step of growth would leave a copy behind.
-const USUAL_ROOM: usize = 4 << 20;
 const LARGEST_SPARE: usize = 4 * CHUNK;
 pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
@@ -59,7 +57,6 @@ impl LogFile {
     ) -> io::Result<ControlFlow<()>> {
         (&self.file).seek(SeekFrom::Start(offset))?;
         let mut buffer = SPARE_BUFFER.take();
-        buffer.reserve(USUAL_ROOM.saturating_sub(buffer.len()));
         let flow = match self.compressed {
             true => self.split(zstd::Decoder::new(&self.file)?, &mut buffer, offset, visit),
             false => self.split(&self.file, &mut buffer, offset, visit),
