@@ -98,7 +98,7 @@ impl Actions {
                 self.sub_agents(result, &[], sink);
             } else if details
                 .descendants()
-                .any(|it| it.is("toolCall") || it.get("toolCall").exists())
+                .any(|it| it.is("toolCall") || it.entries().any(|(key, _)| key == "toolCall"))
             {
                 sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
             }
