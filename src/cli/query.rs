@@ -57,42 +57,41 @@ pub fn status(places: &Places, out: &mut Output) -> anyhow::Result<()> {
     out.present(&status, View::show)
 }
 
-/// Straight from the store and a few at a time, since there may be a year of them.
-fn print_many(query: &Sessions, queries: &Queries<'_>, out: &mut Output) -> anyhow::Result<()> {
-    let (mut before, mut rows, mut printed) = ("[", Vec::new(), Ok(()));
+fn print_array(query: &Sessions, queries: &Queries<'_>, out: &mut Output) -> anyhow::Result<()> {
+    let (mut before, mut printed) = ("[", Ok(()));
     queries.each_session(query, |session| {
-        if printed.is_err() {
-            return;
-        }
-        if out.wants_json {
+        if printed.is_ok() {
             printed = out.json_item(std::mem::replace(&mut before, ","), &session);
-            return;
         }
+    })?;
+    printed.and_then(|()| out.json_text(if before == "[" { "[]" } else { "]" }))
+}
+
+fn print_tables(query: &Sessions, queries: &Queries<'_>, out: &mut Output) -> anyhow::Result<()> {
+    let (mut rows, mut printed) = (Vec::new(), Ok(()));
+    queries.each_session(query, |session| {
         if rows.len() == ROWS_IN_A_TABLE {
-            printed = out.present(&std::mem::take(&mut rows), View::show);
+            let table = std::mem::take(&mut rows);
+            if printed.is_ok() {
+                printed = out.present(&table, View::show);
+            }
         }
         rows.push(session);
     })?;
-    printed?;
-    match out.wants_json {
-        true => out.json_text(if before == "[" { "[]" } else { "]" }),
-        false => out.present(&rows, View::show),
-    }
+    printed.and_then(|()| out.present(&rows, View::show))
 }
 
 pub fn sessions(mut query: Sessions, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     let is_capped = !out.wants_json && query.limit.is_none() && query.since.is_none();
     query.limit = query.limit.or(is_capped.then_some(SESSIONS_SHOWN));
+    let now = Timestamp::now();
+    // Straight from the store and a few at a time, since there may be a year of them.
     if !is_capped
-        && let (Ok(config), Ok(store)) = (Config::load(places), Store::open_to_read(&places.store))
+        && let (Ok(config), Ok(store)) = (&Config::load(places), Store::open_to_read(&places.store))
+        && store.read(|store| Queries { store, config, now }.may_list_many(&query))?
     {
-        let mut print = |queries: Queries<'_>| match queries.may_list_many(&query)? {
-            true => print_many(&query, &queries, out).map(|()| true),
-            false => Ok(false),
-        };
-        if store.read(|store| print(Queries { store, config: &config, now: Timestamp::now() }))? {
-            return Ok(());
-        }
+        let print = if out.wants_json { print_array } else { print_tables };
+        return store.read(|store| print(&query, &Queries { store, config, now }, out));
     }
     let entries = ask(&query, places)?;
     out.present(&entries, View::show)?;

@@ -84,21 +84,17 @@ pub struct Trouble {
 impl Trouble {
     pub fn gather(script: &Script, output: &dyn Output) -> Self {
         let mut trouble = Self::default();
-        OutputFacts::gather_with(
-            script,
-            false,
-            output,
-            Some(&mut |line| {
-                if is_trouble(line) {
-                    let lower = line.to_ascii_lowercase();
-                    trouble.anywhere = true;
-                    trouble.about_git |= line.starts_with("fatal: ")
-                        || lower.contains("commit")
-                        || lower.contains("hook");
-                    trouble.in_ci_step |= line.contains("##[error]") || line.contains("FAIL");
-                }
-            }),
-        );
+        let mut note = |line: &str| {
+            if is_trouble(line) {
+                let lower = line.to_ascii_lowercase();
+                trouble.anywhere = true;
+                trouble.about_git |= line.starts_with("fatal: ")
+                    || lower.contains("commit")
+                    || lower.contains("hook");
+                trouble.in_ci_step |= line.contains("##[error]") || line.contains("FAIL");
+            }
+        };
+        OutputFacts::gather_with(script, false, output, Some(&mut note));
         trouble
     }
 }

@@ -1,5 +1,6 @@
 //! Whether work may be hidden in a tool call or a record that no reader knows.
 
+use super::args::among;
 use super::patch::holds_patch;
 use super::shell::script_of;
 use crate::json::Json;
@@ -81,7 +82,7 @@ pub fn suspicion(tool: &str, arguments: Json<'_>) -> Option<ToolMapping> {
     match fitting_mapping(arguments) {
         Some(ToolMapping::FileWrite { .. }) if only_looks => None,
         None if !name.is_of_a_server()
-            && name.0.split(['_', '-']).all(|word| lists(RUNNING, word)) =>
+            && name.0.split(['_', '-']).all(|word| among(word, RUNNING)) =>
         {
             let (key, _) = arguments.entries().find(|(_, value)| value.is_string())?;
             Some(ToolMapping::Command { argument: Some(key.into_owned()) })
@@ -131,13 +132,13 @@ impl Name {
     }
 
     fn only_looks(&self) -> bool {
-        let ends_in_report = self.0.rsplit(['_', '-']).next().is_some_and(|it| lists(REPORTS, it));
+        let ends_in_report = self.0.rsplit(['_', '-']).next().is_some_and(|it| among(it, REPORTS));
         let asks = self.has(LOOKING) || self.has("git");
         (self.has(LOOKING) && !self.has(CHANGING)) || (asks && ends_in_report && !self.has("apply"))
     }
 
     fn has(&self, words: &str) -> bool {
-        self.0.split(['_', '-', '.']).any(|word| lists(words, word))
+        self.0.split(['_', '-', '.']).any(|word| among(word, words))
     }
 
     /// Whether the tool commits, posts to GitHub or moves a file, which no argument shows.
@@ -218,14 +219,10 @@ fn reads_as_command(text: &str) -> bool {
         "gh pr ",
         "gh issue ",
     ];
-    let runs_program = |command: &str| lists(PROGRAMS, command.split(' ').next().unwrap_or(""));
+    let runs_program = |command: &str| among(command.split(' ').next().unwrap_or(""), PROGRAMS);
     openings.iter().any(|opening| text.starts_with(opening))
         || text.contains("&& git commit -")
         || (text.contains(" && ") && runs_program(text))
-}
-
-fn lists(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known == word)
 }
 
 /// The first field whose name is one of `keys`, however it is cased or separated.

@@ -179,7 +179,7 @@ impl Activity {
 
     fn answer(&mut self, pending: Pending, output: Json<'_>, sink: &mut dyn Sink) {
         let Pending { invocation, completion } = pending;
-        let exited = Exited::of(output).filter(|_| completion.is_none());
+        let exited = if completion.is_none() { Exited::of(output) } else { None };
         let text = LazyCell::new(|| response::blocks(output).map(response::joined));
         if exited.is_none() && text.as_deref().is_some_and(response::is_malformed_call) {
             return report(&invocation.other(), Outcome::Invalid, &"", sink);
