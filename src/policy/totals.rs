@@ -35,7 +35,7 @@ impl Totals {
         Self { observations, rewarded, sum, imported, ..Self::default() }
     }
 
-    pub(super) fn of(&Observation { reward, outcome, .. }: &Observation, times: i64) -> Self {
+    pub fn of(&Observation { reward, outcome, .. }: &Observation, times: i64) -> Self {
         let sum = times as f64 * reward;
         let outcomes = OutcomeSums::default().plus(OutcomeSums::of(reward, outcome), times);
         Self {

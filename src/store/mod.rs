@@ -6,6 +6,7 @@ mod availability;
 mod epochs;
 mod file;
 mod imports;
+mod integrity;
 mod judge_queue;
 mod monitoring;
 mod observations;

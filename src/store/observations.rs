@@ -14,7 +14,7 @@ use crate::policy::{
 };
 
 /// The columns of `totals` from `observations` on, as sums over the ledger.
-pub(super) const SUMS: &str = "count(*), sum(reward > 0.5), total(reward), total(reward * reward),
+const SUMS: &str = "count(*), sum(reward > 0.5), total(reward), total(reward * reward),
     count(kept), total(kept), total(kept * kept), total(value) FILTER (WHERE kept IS NOT NULL),
     total(reward) FILTER (WHERE kept IS NOT NULL), count(value) - count(kept),
     total(value) FILTER (WHERE kept IS NULL)";
@@ -201,13 +201,13 @@ fn slot(row: &Row<'_>) -> Result<Slot> {
     Ok(Slot { bandit: row.get(0)?, arm: row.get(1)?, context: row.get(2)? })
 }
 
-fn numbered(row: &Row<'_>) -> Result<(u64, Observation)> {
+pub(super) fn numbered(row: &Row<'_>) -> Result<(u64, Observation)> {
     let (kept, value): (_, Option<f64>) = (row.get(5)?, row.get(6)?);
     let outcome = value.map(|value| Valued { kept, value });
     Ok((row.get(4)?, Observation { slot: slot(row)?, reward: row.get(3)?, outcome }))
 }
 
-pub(super) fn slot_totals(row: &Row<'_>) -> Result<(Slot, Totals)> {
+fn slot_totals(row: &Row<'_>) -> Result<(Slot, Totals)> {
     let mut totals = Totals::observed(row.get(3)?, row.get(4)?, row.get(5)?, row.get(6)?);
     totals.outcomes = OutcomeSums {
         known: row.get(7)?,

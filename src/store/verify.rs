@@ -1,13 +1,15 @@
 //! Rebuilds the posteriors from the ledger, and compares them with the ones in use.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::Serialize;
 
-use super::observations::{SUMS, slot_totals};
+use super::observations::numbered;
 use super::sessions::{ENTRY, entry};
 use super::{Result, Transaction};
-use crate::policy::{Slot, Totals};
+use crate::ledger::Entry;
+use crate::policy::{Observation, Slot, Totals};
 
 /// The checks move through every arm's part of each index at once, which SQLite's usual 2 MiB of
 /// pages cannot hold.
@@ -23,17 +25,10 @@ pub struct Verification {
 impl Transaction<'_> {
     pub fn verify(&self) -> Result<Verification> {
         self.db.pragma_update(None, "cache_size", -CACHE_KIB)?;
-        let mut problems: Vec<String> = self.all("PRAGMA integrity_check", [], |row| row.get(0))?;
-        problems.retain(|finding| finding != "ok");
+        let mut problems = self.damage()?;
 
         let stored: BTreeMap<Slot, Totals> = self.totals()?.into_iter().collect();
-        let rebuilt: BTreeMap<Slot, Totals> = self.all(
-            &format!(
-                "SELECT bandit, arm, context, {SUMS} FROM observations_in_force GROUP BY 1, 2, 3"
-            ),
-            [],
-            slot_totals,
-        )?;
+        let (rebuilt, checksum) = self.replay()?;
         for slot in stored.keys().chain(rebuilt.keys()).collect::<BTreeSet<_>>() {
             let [stored, rebuilt] =
                 [&stored, &rebuilt].map(|all| all.get(slot).copied().unwrap_or_default());
@@ -44,7 +39,9 @@ impl Transaction<'_> {
                 ));
             }
         }
-        problems.append(&mut self.sessions_at_odds()?);
+        if checksum != self.checksum_of_sessions()? {
+            problems.append(&mut self.sessions_at_odds()?);
+        }
         problems.append(&mut self.imports_at_odds()?);
         let miscounted = "SELECT DISTINCT harness || ': its sessions are miscounted' FROM (
                 SELECT harness, epoch, status, counted, grade IS NOT NULL AS has_grade, 1 AS sessions FROM sessions
@@ -56,12 +53,38 @@ impl Transaction<'_> {
         Ok(Verification { ok: problems.is_empty(), observations, problems })
     }
 
+    /// Sums the ledger in the order in which it is stored, which needs no lookup and no sorting.
+    fn replay(&self) -> Result<(BTreeMap<Slot, Totals>, Checksum)> {
+        // The other columns come from the row that has the maximum.
+        let sql = "SELECT bandit, arm, context, reward, step, kept, value, session, max(revision)
+                   FROM observations GROUP BY bandit, arm, step HAVING reward IS NOT NULL";
+        let (mut totals, mut checksum) = (BTreeMap::<Slot, Totals>::new(), Checksum::default());
+        self.all::<(), ()>(sql, [], |row| {
+            let (_, observation) = numbered(row)?;
+            if let Some(session) = row.get(7)? {
+                checksum.add(session, &observation);
+            }
+            let one = Totals::of(&observation, 1);
+            *totals.entry(observation.slot).or_default() += one;
+            Ok(())
+        })?;
+        Ok((totals, checksum))
+    }
+
+    fn checksum_of_sessions(&self) -> Result<Checksum> {
+        let mut checksum = Checksum::default();
+        self.each_entry_with_id(|id, entry| {
+            entry.observations().iter().for_each(|observation| checksum.add(id, observation));
+            Ok(())
+        })?;
+        Ok(checksum)
+    }
+
     fn sessions_at_odds(&self) -> Result<Vec<String>> {
         let mut problems = Vec::new();
-        self.all::<(), ()>(&format!("SELECT {ENTRY}, id FROM sessions"), [], |row| {
-            let entry = entry(row)?;
+        self.each_entry_with_id(|id, entry| {
             let (record, expected) = (&entry.record, entry.observations());
-            let found = self.observations_of(row.get("id")?)?;
+            let found = self.observations_of(Some(id))?;
             let agrees = found.len() == expected.len()
                 && expected.iter().all(|wanted| found.iter().any(|(_, stored)| stored == wanted));
             if !agrees {
@@ -73,5 +96,25 @@ impl Transaction<'_> {
             Ok(())
         })?;
         Ok(problems)
+    }
+
+    fn each_entry_with_id(&self, mut visit: impl FnMut(i64, Entry) -> Result<()>) -> Result<()> {
+        let sql = format!("SELECT {ENTRY}, id FROM sessions");
+        self.all(&sql, [], |row| visit(row.get(6)?, entry(row)?))
+    }
+}
+
+/// Of which session taught what, in any order. While the ledger's equals the sessions', no
+/// session's observations have to be looked up.
+#[derive(Default, PartialEq, Eq)]
+struct Checksum(u64);
+
+impl Checksum {
+    fn add(&mut self, session: i64, Observation { slot, reward, outcome }: &Observation) {
+        let outcome = outcome.map(|it| (it.kept.map(f64::to_bits), it.value.to_bits()));
+        let mut hasher = DefaultHasher::new();
+        (session, slot.bandit.name(), &slot.arm, &slot.context, reward.to_bits(), outcome)
+            .hash(&mut hasher);
+        self.0 = self.0.wrapping_add(hasher.finish());
     }
 }

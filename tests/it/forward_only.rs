@@ -90,11 +90,48 @@ fn sessions_from_before_the_store_are_history_unless_backfilled_at_first_start()
     }
 }
 
+/// Statements that make a change and leave one index as it was.
+fn behind_the_back_of(index: &str, change: &str) -> String {
+    format!(
+        "CREATE TEMP TABLE hidden AS SELECT * FROM main.sqlite_schema WHERE name = '{index}';
+         PRAGMA writable_schema = ON; DELETE FROM main.sqlite_schema WHERE name = '{index}';
+         PRAGMA writable_schema = RESET; PRAGMA foreign_keys = OFF; {change};
+         PRAGMA writable_schema = ON; INSERT INTO main.sqlite_schema SELECT * FROM hidden"
+    )
+}
+
 #[test]
-fn verify_fails_when_posteriors_ledger_or_grades_disagree() {
+fn verify_fails_when_posteriors_ledger_grades_or_indexes_disagree() {
     for (tampering, finding) in [
         ("UPDATE totals SET sum = sum + 0.1", "the posterior holds"),
         ("DELETE FROM observations; DELETE FROM totals", "its grade and its observations differ"),
+        ("UPDATE observations SET session = NULL", "its grade and its observations differ"),
+        (
+            "UPDATE sessions SET labels = json_set(labels, '$.context', 'review')",
+            "its grade and its observations differ",
+        ),
+        (
+            &behind_the_back_of("observations_by_session", "UPDATE observations SET session = 7"),
+            "index observations_by_session differs",
+        ),
+        (
+            &behind_the_back_of("observations_by_key", "UPDATE observations SET key = 'a'"),
+            "index observations_by_key differs",
+        ),
+        (
+            &behind_the_back_of("sessions_by_end", "UPDATE sessions SET ended = 1"),
+            "missing from index sessions_by_end",
+        ),
+        (
+            "PRAGMA writable_schema = ON;
+             UPDATE sqlite_schema SET sql = replace(sql, 'step, revision)', 'step, revision DESC)');
+             PRAGMA writable_schema = RESET;
+             INSERT INTO observations (bandit, arm, step, revision, kind, context, reward, at)
+             SELECT bandit, arm, step, 1, kind, context, reward, at FROM observations;
+             PRAGMA writable_schema = ON;
+             UPDATE sqlite_schema SET sql = replace(sql, 'revision DESC)', 'revision)')",
+            "not in PRIMARY KEY order",
+        ),
     ] {
         let mut daemon = Daemon::start();
         Rollout::begin(&daemon.home).commit().end();
@@ -105,6 +142,6 @@ fn verify_fails_when_posteriors_ledger_or_grades_disagree() {
         rusqlite::Connection::open(daemon.store()).unwrap().execute_batch(tampering).unwrap();
         let output = daemon.home.run(&["verify"]);
         assert_eq!(output.status.code(), Some(1));
-        assert!(String::from_utf8(output.stdout).unwrap().contains(finding));
+        assert!(String::from_utf8(output.stdout).unwrap().contains(finding), "{tampering}");
     }
 }
