@@ -3,9 +3,6 @@
 
 use wide::u8x16;
 
-/// [`copy_until`] may need this much spare room.
-pub const COPIED_AT_ONCE: usize = 32;
-
 /// One bit for each byte of the lane that is one of those `wanted`.
 #[inline(always)]
 fn in_lane<const N: usize>(wanted: [u8; N], lane: &[u8; 16]) -> u32 {
@@ -61,25 +58,6 @@ pub fn find_either(wanted: [u8; 2], bytes: &[u8]) -> Option<usize> {
     memchr::memchr2(wanted[0], wanted[1], &bytes[at..]).map(|found| at + found)
 }
 
-/// Appends all that comes before the first `stop`, and returns the rest.
-#[inline(always)]
-pub fn copy_until<'a>(stop: u8, mut bytes: &'a [u8], into: &mut Vec<u8>) -> &'a [u8] {
-    // Copying a fixed length and taking some back is quicker than a call of `memcpy`.
-    while let Some((block, later)) = bytes.split_first_chunk::<COPIED_AT_ONCE>() {
-        let before = into.len();
-        into.extend_from_slice(block);
-        if let found @ 1.. = positions(stop, block) {
-            let length = found.trailing_zeros() as usize;
-            into.truncate(before + length);
-            return &bytes[length..];
-        }
-        bytes = later;
-    }
-    let (plain, rest) = bytes.split_at(memchr::memchr(stop, bytes).unwrap_or(bytes.len()));
-    into.extend_from_slice(plain);
-    rest
-}
-
 #[inline(always)]
 pub fn has_any<const N: usize>(wanted: [u8; N], bytes: &[u8]) -> bool {
     let has = |lane: &[u8; 16]| in_lane(wanted, lane) != 0;
@@ -106,9 +84,6 @@ mod tests {
                 bytes[at] = b'y';
                 assert!(has_any(*b"xy", &bytes));
                 assert_eq!(find_either(*b"xy", &bytes), Some(at));
-                let mut copy = Vec::new();
-                assert_eq!(copy_until(b'y', &bytes, &mut copy), &bytes[at..]);
-                assert_eq!(copy, &bytes[..at]);
                 assert!(find_all(b'.', &bytes).eq((0..length).filter(|&other| other != at)));
             }
         }

@@ -1,24 +1,28 @@
 //! Undoes JSON's string escapes, replacing what is not valid instead of failing.
 
-use crate::bytes::{COPIED_AT_ONCE, copy_until};
+use crate::bytes::find_all;
 
 pub(super) fn unescape(escaped: &str) -> String {
-    let mut text = Vec::with_capacity(escaped.len() + COPIED_AT_ONCE);
-    let mut rest = escaped.as_bytes();
-    while let [_backslash, letter, later @ ..] = copy_until(b'\\', rest, &mut text) {
-        rest = later;
-        match SINGLE[usize::from(*letter)] {
-            0 if *letter == b'u' => {
-                let character;
-                (character, rest) = unicode(later);
-                text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+    let (mut text, mut done) = (String::with_capacity(escaped.len()), 0);
+    for backslash in find_all(b'\\', escaped.as_bytes()) {
+        // It may be the second of a pair.
+        let Some(plain) = escaped.get(done..backslash) else { continue };
+        text.push_str(plain);
+        let [letter, later @ ..] = &escaped.as_bytes()[backslash + 1..] else { return text };
+        done = match SINGLE[usize::from(*letter)] {
+            meaning @ 1..=0x7f => {
+                text.push(meaning.into());
+                backslash + 2
             }
-            0 => text.push(*letter),
-            meaning => text.push(meaning),
-        }
+            _ if *letter == b'u' => {
+                let (character, rest) = unicode(later);
+                text.push(character);
+                escaped.len() - rest.len()
+            }
+            _ => backslash + 1,
+        };
     }
-    // Only whole characters were taken out or put in.
-    String::from_utf8(text).unwrap_or_default()
+    text + &escaped[done..]
 }
 
 /// What each one-letter escape stands for, else 0. A table has no branch to mispredict.

@@ -137,7 +137,8 @@ impl Reply<'_> {
             let call = line.match_indices(':').find_map(|(at, _)| line[..at].strip_suffix(')'))?;
             let (name, id) = call.rsplit_once('(')?;
             let rest = self.text.get(at + "@):".len() + call.len()..)?.trim_start();
-            let is_id = id.chars().all(|c| c.is_alphanumeric() || "_-:.".contains(c));
+            let is_id =
+                id.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | ':' | '.'));
             if !is_id || !rest.starts_with('{') {
                 return None;
             }
