@@ -57,6 +57,12 @@ fn surrogates_are_joined_or_replaced() {
 }
 
 #[test]
+fn a_broken_escape_loses_no_text() {
+    let text = Index::default().parse(r#""\q \é \u12é \\n \\\u""#).unwrap().string();
+    assert_eq!(text.unwrap(), "q é \u{fffd}12é \\n \\\u{fffd}");
+}
+
+#[test]
 fn deep_nesting_needs_no_stack() {
     let text = "[".repeat(200_000) + &"]".repeat(200_000);
     assert!(Index::default().parse(&text).unwrap().is_array());

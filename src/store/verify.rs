@@ -11,8 +11,7 @@ use super::{Result, Transaction};
 use crate::ledger::Entry;
 use crate::policy::{Observation, Slot, Totals};
 
-/// The checks move through every arm's part of each index at once, which SQLite's usual 2 MiB of
-/// pages cannot hold.
+/// The check of the file looks rows up in indexes that the usual 2 MiB of pages cannot hold.
 const CACHE_KIB: i64 = 32 << 10;
 
 #[derive(Debug, Serialize)]

@@ -92,7 +92,14 @@ fn an_errors_last_line_tells_a_failure_from_an_interruption() {
 fn work_that_only_a_missing_or_partial_result_could_tell_holds_the_session() {
     let mut partial = result("a", false, "ok");
     partial["message"]["nestedCalls"] = json!({ "calls": [], "complete": false });
+    let mut hiding = result("a", false, "ok");
+    hiding["message"]["details"] = json!({ "steps": [{ "toolCall": null }] });
+    assert_eq!(
+        session(&[call("a", "ls", json!({})), result("a", false, "ok")])["status"],
+        "graded"
+    );
     for entries in [
+        vec![call("a", "ls", json!({})), hiding],
         vec![call("a", "codemode", json!({}))],
         vec![call("a", "codemode", json!({})), partial],
         vec![call("a", "subagent", json!({}))],
