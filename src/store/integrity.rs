@@ -2,48 +2,65 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use rusqlite::Row;
 use rusqlite::types::ValueRef;
 
 use super::{Result, Transaction};
 
 /// SQLite would look each row up in each index. The ledger lies in the order of its arms, so every
-/// arm would take another pass over an index that a long history makes too large to cache. So
-/// it gets the quick check, which leaves out only the indexes.
+/// arm would take another pass over an index that a long history makes too large to cache.
 const LEDGER: &str = "observations";
+/// Each of its indexes, and the column that a row must have a value in to belong there.
+const LEDGER_INDEXES: [(&str, &str); 3] = [
+    ("observations_by_key", "key"),
+    ("observations_by_session", "session"),
+    ("observations_with_outcome", "kept"),
+];
 
 impl Transaction<'_> {
     pub(super) fn damage(&self) -> Result<Vec<String>> {
-        // Checking the schema's table checks the free pages too.
-        let sql =
-            "SELECT 'sqlite_schema' UNION SELECT name FROM sqlite_schema WHERE type = 'table'";
-        let mut findings = Vec::new();
-        for table in self.all::<String, Vec<_>>(sql, [], |row| row.get(0))? {
-            let check = if table == LEDGER { "quick_check" } else { "integrity_check" };
-            self.db.pragma(None, check, &table, |row| row.get(0).map(|it| findings.push(it)))?;
+        // The quick check leaves out only whether the indexes agree with their tables.
+        let mut found: Vec<String> = self.all("PRAGMA quick_check", [], |row| row.get(0))?;
+        if found == ["ok"] {
+            found = self.indexes_at_odds()?;
         }
-        findings.retain(|finding| finding != "ok");
-        findings.append(&mut self.ledger_indexes_at_odds()?);
+        found.retain(|finding| finding != "ok");
+        Ok(found)
+    }
+
+    fn indexes_at_odds(&self) -> Result<Vec<String>> {
+        let sql = "SELECT tbl_name, group_concat(name ORDER BY name) FROM sqlite_schema
+                   WHERE type = 'index' GROUP BY tbl_name";
+        let usual = LEDGER_INDEXES.map(|(index, _)| index).join(",");
+        let mut findings = Vec::new();
+        for (table, indexes) in
+            self.all::<(String, String), Vec<_>>(sql, [], |row| row.try_into())?
+        {
+            if table == LEDGER && indexes == usual {
+                findings.append(&mut self.ledger_indexes_at_odds()?);
+            } else {
+                let keep = |row: &Row<'_>| row.get(0).map(|finding| findings.push(finding));
+                self.db.pragma(None, "integrity_check", &table, keep)?;
+            }
+        }
         Ok(findings)
     }
 
     /// Compares each index with the rows that belong in it, sorted.
     fn ledger_indexes_at_odds(&self) -> Result<Vec<String>> {
-        let sql = "SELECT name, sql, (SELECT group_concat(name ORDER BY seqno) FROM pragma_index_xinfo(it.name))
-                   FROM sqlite_schema AS it WHERE type = 'index' AND tbl_name = ?";
         let mut findings = Vec::new();
-        self.all::<(), ()>(sql, [LEDGER], |row| {
-            let (index, definition, columns): (String, String, String) = row.try_into()?;
-            let condition = definition.split_once(" WHERE ").map_or("true", |(_, it)| it);
+        for (index, required) in LEDGER_INDEXES {
+            let sql = "SELECT group_concat(name ORDER BY seqno) FROM pragma_index_xinfo(?)";
+            let columns: String = self.one(sql, [index], |row| row.get(0))?;
             let entries = |index: &str| {
                 self.hash_of_rows(&format!(
-                    "SELECT {columns} FROM {LEDGER} INDEXED BY {index} WHERE {condition} ORDER BY {columns}"
+                    "SELECT {columns} FROM {LEDGER} INDEXED BY {index} WHERE {required} IS NOT NULL ORDER BY {columns}"
                 ))
             };
-            if entries(&index)? != entries(&format!("sqlite_autoindex_{LEDGER}_1"))? {
+            if entries(index)? != entries(&format!("sqlite_autoindex_{LEDGER}_1"))? {
                 findings.push(format!("index {index} differs from its table"));
             }
-            Ok(())
-        })?;
+        }
         Ok(findings)
     }
 

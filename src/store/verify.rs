@@ -42,6 +42,9 @@ impl Transaction<'_> {
             problems.append(&mut self.sessions_at_odds()?);
         }
         problems.append(&mut self.imports_at_odds()?);
+        let unvalued = "SELECT DISTINCT bandit || ' arm ' || arm || ': an outcome has no value' FROM observations
+            NOT INDEXED WHERE kept IS NOT NULL AND value IS NULL";
+        problems.append(&mut self.all(unvalued, [], |row| row.get(0))?);
         let miscounted = "SELECT DISTINCT harness || ': its sessions are miscounted' FROM (
                 SELECT harness, epoch, status, counted, grade IS NOT NULL AS has_grade, 1 AS sessions FROM sessions
                 UNION ALL SELECT harness, epoch, status, counted, has_grade, -sessions FROM session_counts)

@@ -105,6 +105,19 @@ fn verify_fails_when_posteriors_ledger_grades_or_indexes_disagree() {
     for (tampering, finding) in [
         ("UPDATE totals SET sum = sum + 0.1", "the posterior holds"),
         ("DELETE FROM observations; DELETE FROM totals", "its grade and its observations differ"),
+        ("UPDATE observations SET kept = 1", "an outcome has no value"),
+        (
+            "CREATE TABLE leaked (a); PRAGMA writable_schema = ON;
+             DELETE FROM sqlite_schema WHERE name = 'leaked'",
+            "never used",
+        ),
+        (
+            &format!(
+                "create index \"my own\" on observations (-at)\nwhere at > 0; {}",
+                behind_the_back_of("my own", "UPDATE observations SET at = 1")
+            ),
+            "missing from index my own",
+        ),
         ("UPDATE observations SET session = NULL", "its grade and its observations differ"),
         (
             "UPDATE sessions SET labels = json_set(labels, '$.context', 'review')",
