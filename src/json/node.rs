@@ -28,9 +28,9 @@ pub(super) struct Node {
     pub digests: Digests,
 }
 
-/// A stretch of the text. A string's includes its quotes. Packed, a node takes 32 bytes.
+/// A stretch of the text. A string's includes its quotes. It is not packed, since loads that span
+/// two recent stores stall, which doubled the cost of a lookup.
 #[derive(Clone, Copy)]
-#[repr(C, packed)]
 pub(super) struct Token {
     pub kind: Kind,
     pub start: u32,
