@@ -17,14 +17,14 @@ pub fn positions<const N: usize>(wanted: u8, block: &[u8; N]) -> u64 {
     lanes.fold(0, |bits, lane| bits << 16 | u64::from(in_lane([wanted], lane)))
 }
 
-/// Fewer bytes than a block has, filled up with zeros.
-fn padded(bytes: &[u8]) -> [u8; 64] {
-    let mut block = [0; 64];
+/// Fewer bytes than a block has, filled up to one.
+fn padded(bytes: &[u8], filler: u8) -> [u8; 64] {
+    let mut block = [filler; 64];
     block[..bytes.len()].copy_from_slice(bytes);
     block
 }
 
-/// Every place of a byte other than zero.
+/// Every place of a byte.
 #[inline(always)]
 pub fn find_all(wanted: u8, bytes: &[u8]) -> impl Iterator<Item = usize> {
     let (mut block_end, mut bits) = (0, 0);
@@ -34,7 +34,7 @@ pub fn find_all(wanted: u8, bytes: &[u8]) -> impl Iterator<Item = usize> {
             bits = match (rest.first_chunk::<64>(), bytes.last_chunk::<64>()) {
                 (Some(block), _) => positions(wanted, block),
                 (None, Some(last)) => positions(wanted, last) >> (64 - rest.len()),
-                (None, None) => positions(wanted, &padded(rest)),
+                (None, None) => positions(wanted, &padded(rest, !wanted)),
             };
             block_end += 64;
         }
@@ -79,6 +79,7 @@ mod tests {
         for length in 0..200 {
             let plain = vec![b'.'; length];
             assert!(!has_any(*b"xy", &plain) && find_either(*b"xy", &plain).is_none());
+            assert_eq!(find_all(0, &plain).next(), None);
             for at in 0..length {
                 let mut bytes = plain.clone();
                 bytes[at] = b'y';

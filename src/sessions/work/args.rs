@@ -4,6 +4,8 @@
 
 use std::borrow::Cow;
 
+use crate::bytes::find_all;
+
 #[derive(Default)]
 pub struct Args<'a> {
     options: Vec<(Cow<'a, str>, Option<&'a str>)>,
@@ -18,8 +20,7 @@ pub fn among(word: &str, list: &str) -> bool {
     let is_entry = |at: usize| {
         is_edge(at.checked_sub(1)) && is_edge(Some(at + word.len())) && list[at..].starts_with(word)
     };
-    word.first().is_some_and(|&first| memchr::memchr_iter(first, list).any(is_entry))
-        && !word.contains(&b' ')
+    word.first().is_some_and(|&first| find_all(first, list).any(is_entry)) && !word.contains(&b' ')
 }
 
 impl<'a> Args<'a> {

@@ -6,6 +6,7 @@ mod here_tags;
 mod lower;
 mod panics;
 mod parse;
+mod plain;
 mod powershell;
 mod programs;
 mod recent;

@@ -11,8 +11,8 @@ use brush_parser::{ParseError, ParserOptions, Token, parse_tokens};
 use super::here_tags::{restored, with_tags_alone, without_empty_tags};
 use super::panics::silenced;
 use super::recent::Recent;
-use super::tokens;
 use super::words::{self, Variables};
+use super::{plain, tokens};
 use crate::sessions::work::args::among;
 use crate::sessions::work::paths;
 
@@ -48,6 +48,9 @@ fn within_limits(text: &str) -> Result<Program, Unparsed> {
     if text.len() > MAX_BYTES || substitutions > MAX_SUBSTITUTIONS {
         return Err(Unparsed::Rejected);
     }
+    if let Some(program) = plain::program(text) {
+        return Ok(program);
+    }
     let parsed = if substitutions <= FEW_SUBSTITUTIONS {
         Some(parse(text))
     } else {
@@ -57,7 +60,7 @@ fn within_limits(text: &str) -> Result<Program, Unparsed> {
     parsed.unwrap_or(Err(Unparsed::Rejected))
 }
 
-fn parse(text: &str) -> Result<Program, Unparsed> {
+pub(super) fn parse(text: &str) -> Result<Program, Unparsed> {
     let why = |unfinished| if unfinished { Unparsed::Unfinished } else { Unparsed::Rejected };
     let options = ParserOptions::default();
     let text = without_empty_tags(text) + "\n";

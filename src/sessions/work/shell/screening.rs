@@ -16,10 +16,10 @@ pub fn only_looks(script: &str) -> bool {
     let gh_acts = LazyCell::new(|| gh::may_act(script));
     let adds = LazyCell::new(|| script.contains("add"));
     let runs_python = LazyCell::new(|| script.contains("python"));
-    let may_change = |word| match word {
-        "gh" => *gh_acts,
-        "remote" | "worktree" => *adds,
-        "open" => *runs_python,
+    let may_change = |word: &[u8]| match word {
+        b"gh" => *gh_acts,
+        b"remote" | b"worktree" => *adds,
+        b"open" => *runs_python,
         _ => true,
     };
     !telling_words(script).any(may_change) && !may_write_in_passing(script)
@@ -37,15 +37,15 @@ fn may_write_in_passing(script: &str) -> bool {
     redirects || script.contains("sed") && in_place()
 }
 
-fn telling_words(script: &str) -> impl Iterator<Item = &str> {
-    script.split(|c| !is_name_char(c)).filter(|&word| match word {
-        "merge" | "pull" | "cherry" | "revert" | "apply" | "am" | "gh" => true,
-        "restore" | "checkout" | "init" | "clone" | "worktree" | "reset" | "remote" | "rm"
-        | "jj" | "gt" | "glab" => true,
-        "Content" | "File" | "Item" | "Tee" => true,
-        "tee" | "cp" | "mv" | "touch" | "dd" | "install" | "perl" | "ruby" => true,
-        "write_text" | "write_bytes" | "open" | "Patch" => true,
-        _ => word.ends_with("patch") || word.ends_with("commit"),
+fn telling_words(script: &str) -> impl Iterator<Item = &[u8]> {
+    script.as_bytes().split(|&byte| !is_name_char(byte.into())).filter(|&word| match word {
+        b"merge" | b"pull" | b"cherry" | b"revert" | b"apply" | b"am" | b"gh" => true,
+        b"restore" | b"checkout" | b"init" | b"clone" | b"worktree" | b"reset" | b"remote" => true,
+        b"rm" | b"jj" | b"gt" | b"glab" => true,
+        b"Content" | b"File" | b"Item" | b"Tee" => true,
+        b"tee" | b"cp" | b"mv" | b"touch" | b"dd" | b"install" | b"perl" | b"ruby" => true,
+        b"write_text" | b"write_bytes" | b"open" | b"Patch" => true,
+        _ => word.ends_with(b"patch") || word.ends_with(b"commit"),
     })
 }
 
