@@ -220,3 +220,41 @@ fn slot_totals(row: &Row<'_>) -> Result<(Slot, Totals)> {
     };
     Ok((slot(row)?, totals))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{Durability, Store};
+
+    /// `verify` sums as the writer does, so only this shows a fault in what they share.
+    #[test]
+    fn the_totals_are_what_sql_sums_over_the_observations_in_force() {
+        let (folder, at) = (tempfile::tempdir().unwrap(), Timestamp::now());
+        let mut store = Store::open(&folder.path().join("store"), at).unwrap();
+        let slot = Slot { bandit: Bandit::Harness, arm: "a:b".into(), context: String::new() };
+        let seen = |reward, outcome: Option<(Option<f64>, f64)>| {
+            let outcome = outcome.map(|(kept, value)| Valued { kept, value });
+            Some(Observation { slot: slot.clone(), reward, outcome })
+        };
+        let changes = [
+            (1, None, seen(0.6, None)),
+            (2, None, seen(0.5, None)),
+            (3, None, seen(0.25, Some((None, 0.25)))),
+            (4, None, seen(0.9, Some((Some(1.0), 0.9)))),
+            (1, seen(0.6, None), seen(0.6, Some((Some(0.3), 0.2)))),
+            (4, seen(0.9, Some((Some(1.0), 0.9))), None),
+        ];
+        let work = |transaction: &Transaction<'_>| {
+            for (step, old, new) in changes {
+                let (kind, change) = (Kind::Reward { key: None }, Change { step, old, new });
+                transaction.append_observation(&Revision { kind, at, change })?;
+            }
+            let sql = format!("SELECT bandit, arm, context, {SUMS} FROM observations_in_force");
+            Result::Ok((transaction.totals()?, transaction.one(&sql, [], slot_totals)?.1))
+        };
+        let (stored, summed) = store.write(Durability::Derived, work).unwrap();
+        assert_eq!((summed.observations, summed.outcomes.known, summed.outcomes.none), (3, 1, 1));
+        assert!(stored[0].1.agrees_with(summed), "{stored:?} {summed:?}");
+        assert!(store.read(|transaction| transaction.verify()).unwrap().ok);
+    }
+}
