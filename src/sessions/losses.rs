@@ -13,21 +13,28 @@ const NEARBY: usize = 16;
 const HEAD_BYTES: usize = 1024;
 const WRITTEN_TWICE: &str = "record-written-twice";
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Head {
-    bytes: Vec<u8>,
+    room: [u8; HEAD_BYTES],
     length: usize,
+}
+
+impl Default for Head {
+    fn default() -> Self {
+        Self { room: [0; HEAD_BYTES], length: 0 }
+    }
 }
 
 impl Head {
     fn set(&mut self, text: &str) {
-        self.bytes.clear();
-        self.bytes.extend_from_slice(&text.as_bytes()[..text.len().min(HEAD_BYTES)]);
+        let kept = text.len().min(HEAD_BYTES);
+        self.room[..kept].copy_from_slice(&text.as_bytes()[..kept]);
         self.length = text.len();
     }
 
     fn opens(&self, whole: &Self) -> bool {
-        self.length <= whole.length && whole.bytes.starts_with(&self.bytes)
+        self.length <= whole.length
+            && whole.room.starts_with(&self.room[..self.length.min(HEAD_BYTES)])
     }
 }
 

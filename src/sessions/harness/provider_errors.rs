@@ -7,7 +7,7 @@ use regex::bytes::RegexSet;
 
 use crate::sessions::event::{Cause, Turn};
 
-/// The first that matches wins.
+/// In lower case. The first that matches wins.
 const SIGNS: [(Cause, &str); 4] = [
     (
         Cause::ModelLimit,
@@ -30,9 +30,10 @@ const SIGNS: [(Cause, &str); 4] = [
 /// `words` is all that the log says of the error, such as its JSON.
 pub fn provider_error(status: Option<u16>, words: &str, reset: Option<Timestamp>) -> Turn {
     static SET: LazyLock<RegexSet> = LazyLock::new(|| {
-        RegexSet::new(SIGNS.map(|(_, sign)| format!("(?i-u){sign}"))).unwrap_or_default()
+        RegexSet::new(SIGNS.map(|(_, sign)| format!("(?-u){sign}"))).unwrap_or_default()
     });
-    let said = SET.matches(words.as_bytes()).into_iter().next().map(|at| SIGNS[at].0);
+    let said =
+        SET.matches(words.to_ascii_lowercase().as_bytes()).into_iter().next().map(|at| SIGNS[at].0);
     let cause = match (status, said) {
         (Some(401), _) => Cause::BadKey,
         (Some(404), _) => Cause::UnknownModel,

@@ -26,7 +26,9 @@ pub struct Made {
 
 impl Made {
     pub fn new(hash: Option<&str>, subject: Option<&str>) -> Self {
-        Self { hash: hash.map(Into::into), subject: subject.map(Into::into), ..Self::default() }
+        let (hash, subject) = (hash.map(Into::into), subject.map(Into::into));
+        // The default `Arc<str>` has one count, which all threads would contend for.
+        Self { hash, subject, dir: "".into(), branch: None, change: None, is_uncounted: false }
     }
 
     pub fn commit(&self) -> Commit {

@@ -60,7 +60,7 @@ impl Actions {
         is_main_thread: bool,
         sink: &mut dyn Sink,
     ) {
-        let (Some(id), Some(tool)) = (block.get("id").str(), block.get("name").string()) else {
+        let (Some(id), Some(tool)) = (block.get("id").str(), block.get("name").str()) else {
             return sink.emit(Event::unread_work("field:tool_use"));
         };
         let reply = record.message.get("id").text();

@@ -44,7 +44,7 @@ impl Reader for LogReader {
             (_, "attachment") => self.attachment(json.get("attachment"), sink),
             (_, "system") => self.system(&record, sink),
             (_, "result") if self.origin.is_stream() => self.stream_result(json, sink),
-            (_, "queue-operation") => self.notifications(json.get("content"), sink),
+            (_, "queue-operation") => self.notifications(texts(json.get("content")), sink),
             (_, "fork-context-ref") => {
                 self.awaits_fork_start = true;
                 Content::Noise
@@ -133,9 +133,9 @@ impl LogReader {
 
     fn user(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
         self.replies.note_user();
+        let texts = Vec::from_iter(texts(record.content()));
         // A forked sub-agent's log opens with some of its parent's, up to the prompt for the fork.
-        let is_fork_prompt =
-            || texts(record.content()).any(|text| text.starts_with("<fork-boilerplate>"));
+        let is_fork_prompt = || texts.iter().any(|text| text.starts_with("<fork-boilerplate>"));
         if self.origin.is_sub_agent()
             && (std::mem::take(&mut self.awaits_fork_start) || is_fork_prompt())
         {
@@ -149,8 +149,8 @@ impl LogReader {
                 kind => _ = unknown("block", kind, block, sink),
             }
         }
-        self.notifications(record.content(), sink);
-        for text in texts(record.content()) {
+        self.notifications(texts.iter(), sink);
+        for text in texts {
             if text.starts_with("<user-prompt-submit-hook>")
                 || text.starts_with("<session-start-hook>")
             {
@@ -209,7 +209,7 @@ impl LogReader {
 
     fn attachment(&mut self, attachment: Json<'_>, sink: &mut dyn Sink) -> Content {
         match &*attachment.get("type").text() {
-            "queued_command" => return self.notifications(attachment.get("prompt"), sink),
+            "queued_command" => return self.notifications(texts(attachment.get("prompt")), sink),
             "hook_additional_context" | "hook_success" => {
                 for text in texts(attachment.get("content")) {
                     let whole = self.actions.side_folder.text(&text);
@@ -245,10 +245,14 @@ impl LogReader {
         Content::Noise
     }
 
-    fn notifications(&mut self, content: Json<'_>, sink: &mut dyn Sink) -> Content {
+    fn notifications(
+        &mut self,
+        texts: impl Iterator<Item: AsRef<str>>,
+        sink: &mut dyn Sink,
+    ) -> Content {
         let Actions { background, delegation, .. } = &mut self.actions;
-        texts(content).for_each(|text| {
-            background.notifications(&text, |notice| delegation.notice(notice, sink))
+        texts.for_each(|text| {
+            background.notifications(text.as_ref(), |notice| delegation.notice(notice, sink))
         });
         Content::Noise
     }

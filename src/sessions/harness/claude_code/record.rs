@@ -71,8 +71,8 @@ impl<'a> Record<'a> {
     /// The session's id, if this is a line of `stream-json`. Transcripts may carry the same key,
     /// where it can name an earlier session.
     pub fn stream_session(&self) -> Option<String> {
-        let transcript = self.json.get("sessionId").or(self.json.get("isSidechain")).exists();
-        self.json.get("session_id").string().filter(|_| !transcript)
+        let transcript = self.json.get("isSidechain").or_else(|| self.json.get("sessionId"));
+        if transcript.exists() { None } else { self.json.get("session_id").string() }
     }
 
     pub fn content(&self) -> Json<'a> {

@@ -53,19 +53,21 @@ impl Lowering {
     /// Expands a word, and lowers the commands substituted into it.
     pub fn fields(&mut self, word: &ast::Word) -> Vec<String> {
         let word = restored(&word.value);
-        let alternatives = words::alternatives(&word);
-        let alone = alternatives.is_none().then_some(&*word);
-        let mut fields = Vec::new();
-        for word in alternatives.iter().flatten().map(String::as_str).chain(alone) {
-            if !self.afford(word.len()) {
-                break;
-            }
-            let expansion = words::expand(word, &self.shell.variables);
-            for script in &expansion.scripts {
-                self.substitution(script);
-            }
-            fields.extend(expansion.into_fields());
+        match words::alternatives(&word) {
+            Some(words) => words.iter().flat_map(|word| self.expand(word)).collect(),
+            None => self.expand(&word),
         }
+    }
+
+    fn expand(&mut self, word: &str) -> Vec<String> {
+        if !self.afford(word.len()) {
+            return Vec::new();
+        }
+        let expansion = words::expand(word, &self.shell.variables);
+        for script in &expansion.scripts {
+            self.substitution(script);
+        }
+        let fields = expansion.into_fields();
         self.afford(fields.iter().map(|field| field.len() + size_of::<String>()).sum());
         fields
     }
