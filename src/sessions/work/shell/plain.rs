@@ -42,6 +42,7 @@ fn tokens(mut text: &str) -> Option<Vec<&str>> {
         }
         let usual = || Some(PATTERN.as_ref()?.find(text.as_bytes())?.end());
         let (token, rest) = text.split_at_checked(message_length(text).or_else(usual)?)?;
+        // The pattern stops short in a word that has a part which is not plain.
         let is_whole =
             !is_word(token) || rest.chars().next().is_none_or(|c| " \t\n;&|>".contains(c));
         tokens.push(Some(token).filter(|_| is_whole && !token.starts_with('#'))?);
