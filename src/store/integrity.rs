@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use rusqlite::Row;
+use rusqlite::Params;
 use rusqlite::types::ValueRef;
 
 use super::{Result, Transaction};
@@ -20,12 +20,15 @@ const LEDGER_INDEXES: [(&str, &str); 3] = [
 impl Transaction<'_> {
     pub(super) fn damage(&self) -> Result<Vec<String>> {
         // The quick check leaves out only whether the indexes agree with their tables.
-        let mut found: Vec<String> = self.all("PRAGMA quick_check", [], |row| row.get(0))?;
-        if found == ["ok"] {
-            found = self.indexes_at_odds()?;
-        }
-        found.retain(|finding| finding != "ok");
-        Ok(found)
+        let findings = self.check("SELECT * FROM pragma_quick_check", [])?;
+        if findings.is_empty() { self.indexes_at_odds() } else { Ok(findings) }
+    }
+
+    /// What one of SQLite's own checks finds.
+    fn check(&self, sql: &str, params: impl Params) -> Result<Vec<String>> {
+        let mut findings: Vec<String> = self.all(sql, params, |row| row.get(0))?;
+        findings.retain(|finding| finding != "ok");
+        Ok(findings)
     }
 
     fn indexes_at_odds(&self) -> Result<Vec<String>> {
@@ -36,12 +39,10 @@ impl Transaction<'_> {
         for (table, indexes) in
             self.all::<(String, String), Vec<_>>(sql, [], |row| row.try_into())?
         {
-            if table == LEDGER && indexes == usual {
-                findings.append(&mut self.ledger_indexes_at_odds()?);
-            } else {
-                let keep = |row: &Row<'_>| row.get(0).map(|finding| findings.push(finding));
-                self.db.pragma(None, "integrity_check", &table, keep)?;
-            }
+            findings.extend(match table == LEDGER && indexes == usual {
+                true => self.ledger_indexes_at_odds()?,
+                false => self.check("SELECT * FROM pragma_integrity_check(?)", [table])?,
+            });
         }
         Ok(findings)
     }
