@@ -1,66 +1,78 @@
 //! Finds bytes that lie so close together that a call into `memchr` for each would cost more than
 //! the search.
 
-use wide::u8x16;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16, u8x64};
 
-/// One bit for each byte of the lane that is one of those `wanted`.
-#[inline(always)]
-fn in_lane<const N: usize>(wanted: [u8; N], lane: &[u8; 16]) -> u32 {
-    let equal = wanted.map(|byte| u8x16::from_array(*lane).simd_eq(u8x16::splat(byte)));
-    equal.into_iter().fold(u8x16::default(), |any, one| any | one).to_bitmask()
+/// So many bytes are compared at once, and give one bit each.
+pub const BLOCK: usize = 64;
+const LANE: usize = 16;
+
+/// A text that can be read a block at a time from anywhere, as if zeros followed it.
+pub struct Padded<'a> {
+    bytes: &'a [u8],
+    /// The last bytes, and the zeros. They are copied early, since reading a recent copy stalls.
+    end: [u8; 2 * REACH],
 }
 
-/// One bit for each byte of the block that is `wanted`. A block is up to four lanes.
-#[inline(always)]
-pub fn positions<const N: usize>(wanted: u8, block: &[u8; N]) -> u64 {
-    let lanes = block.as_chunks().0.iter().rev();
-    lanes.fold(0, |bits, lane| bits << 16 | u64::from(in_lane([wanted], lane)))
-}
+/// A block, and a few bytes of what surrounds it.
+pub const REACH: usize = BLOCK + 4;
 
-/// Fewer bytes than a block has, filled up to one.
-fn padded(bytes: &[u8], filler: u8) -> [u8; 64] {
-    let mut block = [filler; 64];
-    block[..bytes.len()].copy_from_slice(bytes);
-    block
+impl<'a> Padded<'a> {
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let mut padded = Self { bytes, end: [0; 2 * REACH] };
+        match bytes.last_chunk::<REACH>() {
+            Some(last) => padded.end[..REACH].copy_from_slice(last),
+            None => padded.end[REACH - bytes.len()..REACH].copy_from_slice(bytes),
+        }
+        padded
+    }
+
+    /// `None` past the end.
+    #[inline(always)]
+    pub fn from(&self, at: usize) -> Option<&[u8; REACH]> {
+        let rest = self.bytes.get(at..)?;
+        rest.first_chunk().or_else(|| self.last(rest.len()))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn last(&self, count: usize) -> Option<&[u8; REACH]> {
+        self.end[REACH - count..].first_chunk()
+    }
+
+    #[inline(always)]
+    pub fn block<S: Simd>(&self, simd: S, at: usize) -> Option<u8x64<S>> {
+        Some(u8x64::from_slice(simd, &self.from(at)?[..BLOCK]))
+    }
 }
 
 /// Every place of a byte.
 #[inline(always)]
 pub fn find_all(wanted: u8, bytes: &[u8]) -> impl Iterator<Item = usize> {
     let (mut block_end, mut bits) = (0, 0);
-    std::iter::from_fn(move || {
-        while bits == 0 {
-            let rest = bytes.get(block_end..).filter(|rest| !rest.is_empty())?;
-            bits = match (rest.first_chunk::<64>(), bytes.last_chunk::<64>()) {
-                (Some(block), _) => positions(wanted, block),
-                (None, Some(last)) => positions(wanted, last) >> (64 - rest.len()),
-                (None, None) => positions(wanted, &padded(rest, !wanted)),
-            };
-            block_end += 64;
-        }
-        let at = block_end - 64 + bits.trailing_zeros() as usize;
-        bits &= bits - 1;
-        Some(at)
-    })
-}
-
-/// The first place of either byte.
-#[inline(always)]
-pub fn find_either(wanted: [u8; 2], bytes: &[u8]) -> Option<usize> {
-    const NEAR_LANES: usize = 8;
-    let mut at = 0;
-    for lane in bytes.as_chunks().0.iter().take(NEAR_LANES) {
-        match in_lane(wanted, lane) {
-            0 => at += lane.len(),
-            bits => return Some(at + bits.trailing_zeros() as usize),
-        }
-    }
-    memchr::memchr2(wanted[0], wanted[1], &bytes[at..]).map(|found| at + found)
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            while bits == 0 {
+                let rest = bytes.get(block_end..).filter(|rest| !rest.is_empty())?;
+                bits = match rest.first_chunk() {
+                    Some(block) => in_block(wanted, block),
+                    None => in_part_of_block(wanted, rest),
+                };
+                block_end += BLOCK;
+            }
+            let at = block_end - BLOCK + bits.trailing_zeros() as usize;
+            bits &= bits - 1;
+            Some(at)
+        },
+    )
 }
 
 #[inline(always)]
 pub fn has_any<const N: usize>(wanted: [u8; N], bytes: &[u8]) -> bool {
-    let has = |lane: &[u8; 16]| in_lane(wanted, lane) != 0;
+    let has = |lane: &[u8; LANE]| in_lane(wanted, lane) != 0;
     match (bytes.last_chunk(), bytes.first_chunk::<8>().zip(bytes.last_chunk())) {
         (Some(last), _) => has(last) || bytes.as_chunks().0.iter().any(has),
         (None, Some((&first, &last))) => {
@@ -68,6 +80,29 @@ pub fn has_any<const N: usize>(wanted: [u8; N], bytes: &[u8]) -> bool {
         }
         (None, None) => bytes.iter().any(|byte| wanted.iter().any(|one| one == byte)),
     }
+}
+
+/// At the baseline level, which costs no call.
+#[inline]
+fn in_block(wanted: u8, block: &[u8; BLOCK]) -> u64 {
+    dispatch!(Level::baseline(), simd => u8x64::from_slice(simd, block).simd_eq(wanted).to_bitmask())
+}
+
+fn in_part_of_block(wanted: u8, bytes: &[u8]) -> u64 {
+    let Some(last) = bytes.last_chunk() else {
+        return bytes.iter().rfold(0, |bits, &byte| bits << 1 | u64::from(byte == wanted));
+    };
+    let (lanes, rest) = bytes.as_chunks();
+    let in_rest = in_lane([wanted], last) >> (LANE - rest.len());
+    lanes.iter().rfold(in_rest, |bits, lane| bits << LANE | in_lane([wanted], lane))
+}
+
+#[inline]
+fn in_lane<const N: usize>(wanted: [u8; N], lane: &[u8; LANE]) -> u64 {
+    dispatch!(Level::baseline(), simd => {
+        let equal = wanted.map(|byte| u8x16::from_slice(simd, lane).simd_eq(byte));
+        equal.into_iter().reduce(|any, one| any | one).map_or(0, |any| any.to_bitmask())
+    })
 }
 
 #[cfg(test)]
@@ -78,13 +113,11 @@ mod tests {
     fn a_byte_is_found_at_every_place_in_texts_of_every_length() {
         for length in 0..200 {
             let plain = vec![b'.'; length];
-            assert!(!has_any(*b"xy", &plain) && find_either(*b"xy", &plain).is_none());
-            assert_eq!(find_all(0, &plain).next(), None);
+            assert!(!has_any(*b"xy", &plain) && find_all(0, &plain).next().is_none());
             for at in 0..length {
                 let mut bytes = plain.clone();
                 bytes[at] = b'y';
                 assert!(has_any(*b"xy", &bytes));
-                assert_eq!(find_either(*b"xy", &bytes), Some(at));
                 assert!(find_all(b'.', &bytes).eq((0..length).filter(|&other| other != at)));
             }
         }

@@ -33,6 +33,7 @@ mod rpc;
 mod sessions;
 mod store;
 mod text;
+mod times;
 mod tracking;
 
 pub use cli::main;

@@ -93,11 +93,14 @@ pub fn starts(text: &str, openings: &[&str]) -> bool {
 #[inline(always)]
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     let (mut newlines, mut start) = (crate::bytes::find_all(b'\n', text.as_bytes()), 0);
-    std::iter::from_fn(move || {
-        let end = newlines.next().or((start < text.len()).then_some(text.len()))?;
-        let line = &text[std::mem::replace(&mut start, end + 1)..end];
-        Some(line.strip_suffix('\r').unwrap_or(line))
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let end = newlines.next().or((start < text.len()).then_some(text.len()))?;
+            let line = &text[std::mem::replace(&mut start, end + 1)..end];
+            Some(line.strip_suffix('\r').unwrap_or(line))
+        },
+    )
 }
 
 /// As [`str::split_once`], which is slow to start and to run when the mark is a string.

@@ -1,26 +1,32 @@
 //! Checks a JSON text and notes where each value lies, without recursion and without copying.
+//!
+//! The scan is inlined whole, so that all of it is compiled for each level of SIMD.
+
+use fearless_simd::{Level, Simd, dispatch};
 
 use super::Json;
-use super::node::{Digest, Digests, Kind, Node, Token};
-use crate::bytes::{find_either, positions};
+use super::keys::{Digest, KeyTable};
+use super::node::{Kind, Node, Token};
+use super::strings::{MemberStart, string};
+use crate::bytes::Padded;
 
 /// Enough for a call's arguments, which are indexed afresh each time.
-const USUAL_NODES: usize = 16;
+const USUAL_NODES: usize = 8;
 
 /// Room for one record's index, reused from record to record.
 #[derive(Default)]
 pub struct Index {
+    /// Overwritten, and not cleared, since a push for each takes longer.
     nodes: Vec<Node>,
-    /// The containers around the one that is being read.
-    outer: Vec<Open>,
+    tables: Vec<KeyTable>,
 }
 
-/// An array or an object whose end has not come.
-#[derive(Clone, Copy)]
+/// The array or object whose members are being read.
+#[derive(Default)]
 struct Open {
     node: usize,
     is_object: bool,
-    digests: Digests,
+    table: usize,
 }
 
 impl Index {
@@ -33,70 +39,135 @@ impl Index {
     /// Reads the value at the start of a text, and returns it with what follows.
     pub fn parse_prefix<'a>(&'a mut self, source: &'a str) -> Option<(Json<'a>, &'a str)> {
         u32::try_from(source.len()).ok().filter(|&length| length > 0)?;
-        self.nodes.clear();
-        self.nodes.reserve(USUAL_NODES);
-        self.outer.clear();
-        let end = self.scan(source)?;
-        Some((Json { source, nodes: &self.nodes }, source.get(end..)?))
+        self.tables.clear();
+        dispatch!(Level::new(), simd => self.scan(simd, source))?;
+        let top = self.nodes.first()?;
+        let (nodes, tables) = (self.nodes.get(..top.size as usize)?, &self.tables);
+        Some((Json { source, nodes, tables }, source.get(top.value.end as usize..)?))
     }
 
-    fn scan(&mut self, source: &str) -> Option<usize> {
-        let bytes = source.as_bytes();
-        let (mut at, mut inside) = (0, None);
-        loop {
-            let (mut key, mut key_digest) = (Token::NONE, Digest::default());
-            if let Some(Open { is_object: true, digests, .. }) = &mut inside {
-                key = string(bytes, after(b'"', bytes, at)?)?;
-                key_digest = key.digest(source);
-                digests.insert(key_digest);
-                at = after(b':', bytes, key.end as usize)?;
+    #[inline(always)]
+    fn scan(&mut self, simd: impl Simd, source: &str) -> Option<()> {
+        let (bytes, text) = (source.as_bytes(), &Padded::new(source.as_bytes()));
+        let (mut at, mut count, mut open) = (0, 0, Open::default());
+        'member: loop {
+            let node = room_for(count, &mut self.nodes)?;
+            let mut short_string = None;
+            if open.is_object {
+                let start = MemberStart::new(simd, text, at)?;
+                let digest;
+                if let Some(key) = start.key() {
+                    (node.key, digest) = key;
+                    (at, short_string) = (node.key.end as usize + 1, start.value());
+                } else {
+                    (at, digest) = unusual_key(source, at, &mut node.key)?;
+                }
+                self.tables.get_mut(open.table)?.insert(digest, count - open.node);
+            } else {
+                node.key = Token::NONE;
             }
-            let value = value(bytes, at)?;
-            self.nodes.push(Node { key, value, size: 1, key_digest, digests: Digests::default() });
-            at = value.end as usize;
-            if matches!(value.kind, Kind::Object | Kind::Array) {
-                let (node, is_object) = (self.nodes.len() - 1, value.kind == Kind::Object);
-                let opened = Open { node, is_object, digests: Digests::default() };
-                self.outer.extend(inside.replace(opened));
+            (node.size, count) = (1, count + 1);
+            if let Some(value) = short_string {
+                (node.value, at) = (value, value.end as usize);
+            } else {
                 at = skip_space(bytes, at);
-                if !matches!(bytes.get(at)?, b'}' | b']') {
-                    continue;
+                if let &bracket @ (b'{' | b'[') = bytes.get(at)? {
+                    let is_object = bracket == b'{';
+                    open.enter(
+                        Open { node: count - 1, is_object, table: self.tables.len() },
+                        node,
+                        at,
+                    );
+                    at = skip_space(bytes, at + 1);
+                    if !matches!(bytes.get(at)?, b'}' | b']') {
+                        if is_object {
+                            self.tables.push(KeyTable::EMPTY);
+                        }
+                        continue;
+                    }
+                } else {
+                    node.value = match bytes.get(at..)? {
+                        [b'"', ..] => string(simd, text, at)?,
+                        rest => word(rest, at)?,
+                    };
+                    at = node.value.end as usize;
+                    if count == 1 {
+                        return Some(());
+                    }
                 }
             }
             // A value has ended: close containers until one goes on with a comma.
             loop {
-                let Some(open) = inside else { return Some(at) };
-                if let Some(next) = after(b',', bytes, at) {
-                    at = next;
-                    break;
+                match (bytes.get(at)?, open.is_object) {
+                    (b',', _) => {
+                        at = skip_space(bytes, at + 1);
+                        continue 'member;
+                    }
+                    (b'}', true) | (b']', false) => {
+                        let is_top = open.node == 0;
+                        at += 1;
+                        open.leave(&mut self.nodes, count, at)?;
+                        if is_top {
+                            return Some(());
+                        }
+                    }
+                    _ => at = Some(skip_any_space(bytes, at)).filter(|&next| next > at)?,
                 }
-                at = after(if open.is_object { b'}' } else { b']' }, bytes, at)?;
-                self.close(open, at);
-                inside = self.outer.pop();
             }
         }
     }
+}
 
-    fn close(&mut self, open: Open, end: usize) {
-        let size = (self.nodes.len() - open.node) as u32;
-        let node = &mut self.nodes[open.node];
-        (node.size, node.value.end, node.digests) = (size, end as u32, open.digests);
+#[inline(always)]
+fn room_for(place: usize, nodes: &mut Vec<Node>) -> Option<&mut Node> {
+    #[cold]
+    #[inline(never)]
+    fn grow(nodes: &mut Vec<Node>) {
+        nodes.extend([Node::BLANK; USUAL_NODES]);
+    }
+    if place >= nodes.len() {
+        grow(nodes);
+    }
+    nodes.get_mut(place)
+}
+
+impl Open {
+    /// Until its end comes, a container's node has the place of the one around it for a size.
+    #[inline(always)]
+    fn enter(&mut self, inner: Self, node: &mut Node, start: usize) {
+        let kind = if inner.is_object { Kind::Object } else { Kind::Array };
+        node.value = Token::new(kind, start, start);
+        (node.size, node.table) = (self.node as u32, inner.table as u32);
+        *self = inner;
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, nodes: &mut [Node], count: usize, end: usize) -> Option<()> {
+        let node = nodes.get_mut(self.node)?;
+        let outer = std::mem::replace(&mut node.size, (count - self.node) as u32) as usize;
+        node.value.end = end as u32;
+        let Node { value, table, .. } = *nodes.get(outer)?;
+        *self = Self { node: outer, is_object: value.kind == Kind::Object, table: table as usize };
+        Some(())
     }
 }
 
-/// The next value, or only the bracket that opens it.
+/// Also returns where its colon ends.
+#[cold]
+#[inline(never)]
+fn unusual_key(source: &str, at: usize, key: &mut Token) -> Option<(usize, Digest)> {
+    let bytes = source.as_bytes();
+    (*bytes.get(at)? == b'"').then_some(())?;
+    *key = dispatch!(Level::baseline(), simd => string(simd, &Padded::new(bytes), at))?;
+    let colon = skip_any_space(bytes, key.end as usize);
+    (*bytes.get(colon)? == b':').then_some((colon + 1, Digest::of(key.str(source)?.as_bytes())))
+}
+
+/// A value that is written without quotes or brackets.
 #[inline(always)]
-fn value(bytes: &[u8], at: usize) -> Option<Token> {
-    if bytes.get(at) == Some(&b'"') {
-        return string(bytes, at + 1);
-    }
-    let start = skip_space(bytes, at);
-    let rest = bytes.get(start..)?;
+fn word(rest: &[u8], start: usize) -> Option<Token> {
     let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
     let (kind, length) = match rest {
-        [b'"', ..] => return string(bytes, start + 1),
-        [b'{', ..] => (Kind::Object, 1),
-        [b'[', ..] => (Kind::Array, 1),
         [b'0'..=b'9' | b'-', ..] => (Kind::Number, rest.iter().take_while(is_part).count()),
         _ if rest.starts_with(b"null") => (Kind::Null, 4),
         _ if rest.starts_with(b"false") => (Kind::Bool, 5),
@@ -109,54 +180,18 @@ fn value(bytes: &[u8], at: usize) -> Option<Token> {
     Some(Token::new(kind, start, start + length))
 }
 
-/// `start` is just past the opening quote.
+/// Logs have no blank between tokens, or one if Python wrote them.
 #[inline(always)]
-fn string(bytes: &[u8], start: usize) -> Option<Token> {
-    let stop = start + find_either([b'"', b'\\'], &bytes[start..])?;
-    let (kind, quote) = match bytes[stop] {
-        b'"' => (Kind::Plain, stop),
-        _ => (Kind::Escaped, stop + closing_quote(&bytes[stop..])?),
-    };
-    Some(Token::new(kind, start - 1, quote + 1))
+fn skip_space(bytes: &[u8], at: usize) -> usize {
+    match bytes.get(at) {
+        Some(b'!'..) => at,
+        Some(b' ') if matches!(bytes.get(at + 1), Some(b'!'..)) => at + 1,
+        _ => skip_any_space(bytes, at),
+    }
 }
 
-/// Where the text goes on, if `expected` comes next.
-#[inline(always)]
-fn after(expected: u8, bytes: &[u8], at: usize) -> Option<usize> {
-    if *bytes.get(at)? == expected {
-        return Some(at + 1);
-    }
-    let at = skip_space(bytes, at);
-    (*bytes.get(at)? == expected).then_some(at + 1)
-}
-
-fn skip_space(bytes: &[u8], mut at: usize) -> usize {
-    while bytes.get(at).is_some_and(|&byte| byte <= b' ' && byte.is_ascii_whitespace()) {
-        at += 1;
-    }
-    at
-}
-
-/// Where the first quote is that no backslash escapes, in a text that opens with a backslash.
-/// Source code in a string has an escape every few bytes, so 64 bytes are settled at once.
-fn closing_quote(bytes: &[u8]) -> Option<usize> {
-    let backslashes_before =
-        |at: usize| bytes[..at].iter().rev().take_while(|&&it| it == b'\\').count();
-    let is_unescaped = |&at: &usize| backslashes_before(at) % 2 == 0;
-    let mut from = 0;
-    while let Some(block) = bytes[from..].first_chunk::<64>() {
-        let backslashes = positions(b'\\', block);
-        let after_just_one = backslashes << 1 & !(backslashes << 2);
-        // Blocks overlap, and the first two bytes only show what precedes the others.
-        let mut quotes = positions(b'"', block) & !after_just_one & !0b11;
-        while quotes != 0 {
-            let at = from + quotes.trailing_zeros() as usize;
-            if is_unescaped(&at) {
-                return Some(at);
-            }
-            quotes &= quotes - 1;
-        }
-        from += block.len() - 2;
-    }
-    memchr::memchr_iter(b'"', &bytes[from..]).map(|at| from + at).find(is_unescaped)
+#[cold]
+#[inline(never)]
+fn skip_any_space(bytes: &[u8], at: usize) -> usize {
+    at + bytes.iter().skip(at).take_while(|byte| byte.is_ascii_whitespace()).count()
 }

@@ -9,13 +9,16 @@
 //! `serde_json` skip a whole record.
 
 mod index;
+mod keys;
 mod node;
+mod strings;
 mod text;
 
 use std::borrow::Cow;
 
 pub use index::Index;
-use node::{Digest, Kind, Node};
+use keys::KeyTable;
+use node::{Kind, Node};
 
 /// One value in a record, or the absence of one.
 #[derive(Clone, Copy)]
@@ -23,10 +26,11 @@ pub struct Json<'a> {
     source: &'a str,
     /// This value's node followed by all its descendants; empty when the value is missing.
     nodes: &'a [Node],
+    tables: &'a [KeyTable],
 }
 
 impl<'a> Json<'a> {
-    pub const MISSING: Self = Self { source: "", nodes: &[] };
+    pub const MISSING: Self = Self { source: "", nodes: &[], tables: &[] };
 
     fn kind(self) -> Option<Kind> {
         self.nodes.first().map(|node| node.value.kind)
@@ -37,7 +41,7 @@ impl<'a> Json<'a> {
         std::iter::from_fn(move || {
             let (nodes, tail) = rest.split_at_checked(rest.first()?.size as usize)?;
             rest = tail;
-            Some(Self { source: self.source, nodes })
+            Some(Self { nodes, ..self })
         })
     }
 
@@ -49,20 +53,22 @@ impl<'a> Json<'a> {
     /// The value under `key`, if this is an object that has one.
     #[inline(always)]
     pub fn get(self, key: &str) -> Self {
-        let digest = Digest::of(key.as_bytes());
-        let mut rest = match self.nodes {
-            [object, members @ ..] if object.digests.may_contain(digest) => members,
-            _ => &[],
-        };
+        let mut rest = self.members_that_may_have(key).unwrap_or_default();
         while let [member, ..] = rest
             && let Some((nodes, later)) = rest.split_at_checked(member.size as usize)
         {
-            if member.key_digest == digest && member.key.spells(key, self.source) {
-                return Self { source: self.source, nodes };
+            if member.key.spells(key, self.source) {
+                return Self { nodes, ..self };
             }
             rest = later;
         }
         Self::MISSING
+    }
+
+    #[inline(always)]
+    fn members_that_may_have(self, key: &str) -> Option<&'a [Node]> {
+        let object = self.nodes.first().filter(|node| node.value.kind == Kind::Object)?;
+        self.nodes.get(self.tables.get(object.table as usize)?.start_for(key)?..)
     }
 
     /// This value, or `other` if this one is missing or null.
@@ -142,7 +148,7 @@ impl<'a> Json<'a> {
 
     /// An RFC 3339 time with an offset.
     pub fn time(self) -> Option<jiff::Timestamp> {
-        self.str()?.parse().ok()
+        crate::times::instant(&self.str()?)
     }
 
     /// The value as the record spells it.
@@ -154,7 +160,7 @@ impl<'a> Json<'a> {
     pub fn descendants(self) -> impl Iterator<Item = Self> {
         (0..self.nodes.len()).filter_map(move |at| {
             let nodes = self.nodes.get(at..at + self.nodes[at].size as usize)?;
-            Some(Self { source: self.source, nodes })
+            Some(Self { nodes, ..self })
         })
     }
 

@@ -23,9 +23,12 @@ pub(super) struct Node {
     pub value: Token,
     /// This node and its descendants, counted in nodes.
     pub size: u32,
-    pub key_digest: Digest,
-    /// For an object, the digests of its keys.
-    pub digests: Digests,
+    /// For an object, the number of its key table.
+    pub table: u32,
+}
+
+impl Node {
+    pub const BLANK: Self = Self { key: Token::NONE, value: Token::NONE, size: 1, table: 0 };
 }
 
 /// A stretch of the text. A string's includes its quotes. It is not packed, since loads that span
@@ -67,53 +70,12 @@ impl Token {
         }
     }
 
-    /// For a string.
-    #[inline(always)]
-    pub fn digest(self, source: &str) -> Digest {
-        match source.as_bytes().get(self.inside()) {
-            Some(text) if self.kind == Kind::Plain => Digest::of(text),
-            _ => self.unescaped_digest(source),
-        }
-    }
-
     #[cold]
     fn unescapes_to(self, expected: &str, source: &str) -> bool {
         self.str(source).is_some_and(|text| text == expected)
     }
 
-    #[cold]
-    fn unescaped_digest(self, source: &str) -> Digest {
-        Digest::of(self.str(source).unwrap_or_default().as_bytes())
-    }
-
     fn inside(self) -> std::ops::Range<usize> {
         self.start as usize + 1..self.end as usize - 1
-    }
-}
-
-/// Tells most keys apart without a look at their text.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Digest(u8);
-
-impl Digest {
-    #[inline(always)]
-    pub fn of(key: &[u8]) -> Self {
-        Self((key.len() as u8).wrapping_mul(9).wrapping_add(*key.last().unwrap_or(&0)))
-    }
-}
-
-/// Readers mostly ask for keys that are absent, and this answers them without a search.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Digests(u64);
-
-impl Digests {
-    #[inline(always)]
-    pub fn insert(&mut self, digest: Digest) {
-        self.0 |= 1 << (digest.0 % 64);
-    }
-
-    #[inline(always)]
-    pub fn may_contain(self, digest: Digest) -> bool {
-        self.0 & 1 << (digest.0 % 64) != 0
     }
 }

@@ -1,28 +1,65 @@
 //! Undoes JSON's string escapes, replacing what is not valid instead of failing.
 
-use crate::bytes::find_all;
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+
+use crate::bytes::{BLOCK, Padded};
 
 pub(super) fn unescape(escaped: &str) -> String {
-    let (mut text, mut done) = (String::with_capacity(escaped.len()), 0);
-    for backslash in find_all(b'\\', escaped.as_bytes()) {
-        // It may be the second of a pair.
-        let Some(plain) = escaped.get(done..backslash) else { continue };
-        text.push_str(plain);
-        let [letter, later @ ..] = &escaped.as_bytes()[backslash + 1..] else { return text };
-        done = match SINGLE[usize::from(*letter)] {
-            meaning @ 1..=0x7f => {
-                text.push(meaning.into());
-                backslash + 2
+    dispatch!(Level::new(), simd => unescape_with(simd, escaped))
+}
+
+#[inline(always)]
+fn unescape_with(simd: impl Simd, escaped: &str) -> String {
+    let (mut text, mut done) = (String::with_capacity(escaped.len() + BLOCK), 0);
+    let (padded, mut start) = (Padded::new(escaped.as_bytes()), 0);
+    while let Some(block) = padded.block(simd, start) {
+        let mut backslashes = block.simd_eq(b'\\').to_bitmask();
+        while backslashes != 0 {
+            let backslash = start + backslashes.trailing_zeros() as usize;
+            backslashes &= backslashes - 1;
+            // It may be the second of a pair.
+            if backslash >= done {
+                copy(escaped, done..backslash, &mut text);
+                done = backslash + decode(&escaped.as_bytes()[backslash + 1..], &mut text);
             }
-            _ if *letter == b'u' => {
-                let (character, rest) = unicode(later);
-                text.push(character);
-                escaped.len() - rest.len()
-            }
-            _ => backslash + 1,
-        };
+        }
+        start += BLOCK;
     }
     text + &escaped[done..]
+}
+
+/// A whole block is quicker to copy than a part whose length varies.
+#[inline(always)]
+fn copy(source: &str, part: Range<usize>, text: &mut String) {
+    match source.get(part.start..part.start + BLOCK) {
+        Some(block) if part.len() <= BLOCK => {
+            let length = text.len() + part.len();
+            text.push_str(block);
+            text.truncate(length);
+        }
+        _ => text.push_str(&source[part]),
+    }
+}
+
+/// Takes what follows a backslash, and returns the length of the escape.
+#[inline(always)]
+fn decode(after: &[u8], text: &mut String) -> usize {
+    let [letter, later @ ..] = after else { return 1 };
+    match SINGLE[usize::from(*letter)] {
+        meaning @ 1..=0x7f => {
+            text.push(meaning.into());
+            2
+        }
+        _ if *letter == b'u' => {
+            let (character, rest) = unicode(later);
+            text.push(character);
+            1 + after.len() - rest.len()
+        }
+        _ => 1,
+    }
 }
 
 /// What each one-letter escape stands for, else 0. A table has no branch to mispredict.
@@ -37,6 +74,7 @@ const SINGLE: [u8; 256] = {
 };
 
 /// Reads what follows `\u`.
+#[cold]
 fn unicode(text: &[u8]) -> (char, &[u8]) {
     let Some((first, rest)) = code_unit(text) else {
         return (char::REPLACEMENT_CHARACTER, text);

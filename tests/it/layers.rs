@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["policy", "outcome"],
     &["repository", "sessions"],
     &["files", "json", "lines", "pool", "program"],
-    &["bounded", "hash", "platform", "text"],
+    &["bounded", "hash", "platform", "text", "times"],
     &["bytes"],
 ];
 

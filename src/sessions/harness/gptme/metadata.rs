@@ -107,14 +107,16 @@ impl Metadata {
 
     /// Most times are local, and carry no offset.
     pub fn time(&mut self, stamp: &str) -> Option<Timestamp> {
-        let has_offset = stamp.bytes().skip("2026-12-25".len()).any(|byte| b"+-Zz".contains(&byte));
-        if has_offset && let Ok(time) = stamp.parse() {
+        let usual = crate::times::usual(stamp);
+        if usual.is_none()
+            && let Ok(time) = stamp.parse()
+        {
             return Some(time);
         }
         if self.zone.is_none() {
             self.zone = Some(self.observed_offset().map_or_else(TimeZone::system, TimeZone::fixed));
         }
-        self.zone.as_ref()?.to_timestamp(stamp.parse().ok()?).ok()
+        self.zone.as_ref()?.to_timestamp(usual.or_else(|| stamp.parse().ok())?).ok()
     }
 
     /// gptme removes this marker when it starts, and makes it when it exits.

@@ -1,0 +1,37 @@
+//! Tells where in an object to start looking for a key, and that most absent keys are absent.
+
+/// Tells most of an object's keys apart.
+#[derive(Clone, Copy)]
+pub(super) struct Digest(u8);
+
+impl Digest {
+    #[inline(always)]
+    pub fn of(key: &[u8]) -> Self {
+        Self((key.len() as u8).wrapping_mul(9).wrapping_add(*key.last().unwrap_or(&0)))
+    }
+}
+
+const SLOTS: usize = 128;
+
+/// For each digest, how many nodes after the object its first such member comes; 0 if none does.
+pub(super) struct KeyTable([u8; SLOTS]);
+
+impl KeyTable {
+    pub const EMPTY: Self = Self([0; SLOTS]);
+
+    #[inline(always)]
+    pub fn insert(&mut self, digest: Digest, distance: usize) {
+        let slot = &mut self.0[usize::from(digest.0) % SLOTS];
+        if *slot == 0 {
+            // One that is too far is looked for from the object's first member on.
+            *slot = distance.try_into().unwrap_or(1);
+        }
+    }
+
+    /// No member before this distance has the key, and none at all if there is no distance.
+    #[inline(always)]
+    pub fn start_for(&self, key: &str) -> Option<usize> {
+        let slot = self.0[usize::from(Digest::of(key.as_bytes()).0) % SLOTS];
+        (slot != 0).then_some(slot.into())
+    }
+}

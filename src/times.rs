@@ -1,0 +1,58 @@
+//! Reads times. Every record has one, nearly always in one form, and `jiff` takes three times as
+//! long over it, since it knows all forms.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+
+/// An RFC 3339 time with an offset.
+pub fn instant(text: &str) -> Option<Timestamp> {
+    match text.strip_suffix('Z').and_then(usual) {
+        Some(time) => Offset::UTC.to_timestamp(time).ok(),
+        None => text.parse().ok(),
+    }
+}
+
+/// Only a time like `2026-12-25T09:30:00.125`, with up to nine digits after the point.
+pub fn usual(text: &str) -> Option<DateTime> {
+    let (whole, fraction) = text.as_bytes().split_first_chunk::<20>()?;
+    let scale = 10_i32.pow(9_usize.checked_sub(fraction.len()).filter(|&it| it < 9)? as u32);
+    ([4, 7, 10, 13, 16, 19].map(|at| whole[at]) == *b"--T::.").then_some(())?;
+    let part = |at: usize| Some(number(&whole[at..at + 2])? as i8);
+    let (year, nanoseconds) = (number(&whole[..4])? as i16, number(fraction)? * scale);
+    DateTime::new(year, part(5)?, part(8)?, part(11)?, part(14)?, part(17)?, nanoseconds).ok()
+}
+
+#[inline(always)]
+fn number(digits: &[u8]) -> Option<i32> {
+    let add = |sum, digit: &u8| digit.is_ascii_digit().then(|| sum * 10 + i32::from(digit - b'0'));
+    digits.iter().try_fold(0, add)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const DATE: &str = r"(2026|2028|0000|9999|20x6)(-|-|-|/)(0[0-9]|1[0-3])-[0-3][0-9]";
+    const CLOCK: &str = r"(T|T|T| )[0-2][0-9]:[0-6][09]:[0-6][09](\.[0-9]{0,10}|\.1é|,5)?";
+
+    #[test]
+    fn the_usual_form_needs_no_full_parser() {
+        let time = jiff::civil::date(2026, 12, 25).at(9, 30, 0, 125_000_000);
+        assert_eq!(usual("2026-12-25T09:30:00.125"), Some(time));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 4000, ..Default::default() })]
+
+        #[test]
+        fn times_read_as_jiff_reads_them(date in DATE, clock in CLOCK, zone in r"Z|Z|z|\+01:00|") {
+            let text = date + &clock + &zone;
+            prop_assert_eq!(instant(&text), text.parse().ok());
+            prop_assert!(usual(&text).is_none_or(|time| text.parse().ok() == Some(time)));
+        }
+    }
+}
