@@ -61,7 +61,8 @@ fn without_provider(name: &str) -> &str {
         let (region, model) = name.split_once(maker)?;
         (region.is_empty() || region.ends_with('.')).then_some(model)
     };
-    MAKERS.into_iter().find_map(after_maker).map_or(name, without_revision)
+    let mut named = MAKERS.into_iter().filter(|maker| name.contains(maker));
+    named.find_map(after_maker).map_or(name, without_revision)
 }
 
 fn without_revision(name: &str) -> &str {

@@ -44,14 +44,18 @@ impl LogFolder {
         if !below.components().all(|part| matches!(part, Component::Normal(_))) {
             return None;
         }
-        let path = base.join(below);
-        let Ok(real) = path.canonicalize() else {
+        let path = base.join(&below);
+        if !path.exists() {
             let mut missing = self.missing.lock();
             if missing.len() < MAX_AWAITED {
                 missing.insert(path);
             }
             return None;
-        };
+        }
+        if !path.ancestors().take(below.components().count()).any(Path::is_symlink) {
+            return LogFile::open(&path).ok();
+        }
+        let real = path.canonicalize().ok()?;
         real.starts_with(base.canonicalize().ok()?).then(|| LogFile::open(&real).ok())?
     }
 }

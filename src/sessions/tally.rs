@@ -207,7 +207,7 @@ impl Sink for Tally {
             Event::Exited => summary.exited = true,
             Event::Helper => summary.is_helper = true,
             Event::Backup => summary.is_backup = true,
-            Event::Effort(effort) => self.effort = Some(effort.to_owned()),
+            Event::Effort(effort) => effort.clone_into(self.effort.get_or_insert_default()),
             Event::EndOfCopy => self.forget_copy(),
 
             Event::Time(time) => self.note_time(time),

@@ -89,6 +89,8 @@ pub struct Seen {
 
 impl Seen {
     const GENERATION: usize = 50_000;
+    /// Enough for most logs, which then need no rehashing.
+    const USUAL: usize = 400;
 
     /// Notes an id, and says whether it is new.
     pub fn insert(&mut self, id: &str) -> bool {
@@ -101,7 +103,9 @@ impl Seen {
     }
 
     fn insert_hash(&mut self, hash: u64) -> bool {
-        if self.newer.len() >= Self::GENERATION {
+        if self.newer.is_empty() {
+            self.newer.reserve(Self::USUAL);
+        } else if self.newer.len() >= Self::GENERATION {
             std::mem::swap(&mut self.newer, &mut self.older);
             self.newer.clear();
         }

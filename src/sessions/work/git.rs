@@ -1,5 +1,7 @@
 //! What a `git` command line sets out to do.
 
+use std::rc::Rc;
+
 use super::args::{Args, among};
 use super::commits::Reset;
 use super::scratch::FolderFact;
@@ -55,13 +57,14 @@ const VALUED: &str = "-m --message -F --file -C --reuse-message -c --reedit-mess
 pub struct Command {
     pub role: Role,
     pub files: Vec<String>,
-    pub dir: String,
+    pub dir: Rc<str>,
     pub folders: Vec<FolderFact>,
 }
 
-pub fn read(words: &[String], stdin: &str, dir: &str) -> Command {
+pub fn read(words: &[String], stdin: &str, dir: &Rc<str>) -> Command {
     let (global, rest) = Args::leading(words, GLOBAL);
-    let dir = global.values("-C").fold(dir.to_owned(), |dir, next| paths::resolve(&dir, next));
+    let dir =
+        global.values("-C").fold(Rc::clone(dir), |dir, next| paths::resolve(&dir, next).into());
     let Some((verb, words)) = rest.split_first().filter(|_| !global.has("--help --version")) else {
         return Command { dir, ..Command::default() };
     };
@@ -124,7 +127,7 @@ fn reset(words: &[String]) -> Option<Reset> {
 /// `docker exec app git commit`, or is named for it, as in `scripts/safe-commit.sh` or `make commit`.
 pub fn through(program: &str, words: &[String]) -> Role {
     if let Some(at) = words.iter().position(|word| paths::name(word) == "git") {
-        return match read(&words[at + 1..], "", "").role {
+        return match read(&words[at + 1..], "", &Rc::default()).role {
             Role::Commit(Committer { kind: Kind::Single, quiet, .. }) => Role::Proxy { quiet },
             _ => Role::Other,
         };

@@ -34,7 +34,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::hash;
 use crate::sessions::event::{Action, Edit, Operation, Outcome};
-pub use args::among;
 use commits::Commits;
 pub use commits::Made;
 pub use edits::Edits;

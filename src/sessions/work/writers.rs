@@ -97,6 +97,9 @@ fn patched(words: &[String], diff: &str) -> Vec<String> {
 
 /// What a command does to the text of files. `files` are those that it writes.
 pub fn edits(program: &str, words: &[String], stdin: Option<&str>, files: &[String]) -> Vec<Edit> {
+    if !matches!(program, "apply_patch" | "applypatch" | "patch" | "git" | "tee" | "rm" | "mv") {
+        return Vec::new();
+    }
     let args = Args::parse(words, "-C -c -s --source");
     let each = |paths: &[&str], change: Change| {
         Vec::from_iter(

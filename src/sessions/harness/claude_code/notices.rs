@@ -1,14 +1,14 @@
 //! The records, system messages and attachments that are known to carry no work.
 
-use crate::sessions::work::among;
+use std::sync::LazyLock;
 
-/// The commonest comes first.
-const RECORDS: &str = "progress \
-    agent-color agent-name agent-setting ai-title api-request api-request-blob \
+use crate::hash;
+
+const RECORDS: &str = "agent-color agent-name agent-setting ai-title api-request api-request-blob \
     api-request-route api-request-shape atis-latch attribution-snapshot auth_status \
     bridge-session call-started content-replacement control_request control_response custom-title \
     file-history-delta file-history-snapshot keep_alive last-prompt mode permission-mode pr-link \
-    prompt_suggestion rate_limit_event relocated stream_event summary tag tool_progress \
+    progress prompt_suggestion rate_limit_event relocated stream_event summary tag tool_progress \
     tool_use_summary tools-used worktree-state";
 
 const SYSTEM_MESSAGES: &str = "api_error api_retry away_summary background_tasks_changed \
@@ -29,15 +29,20 @@ const ATTACHMENTS: &str = "agent_listing_delta agent_mention async_hook_response
     task_status todo_reminder token_usage total_tokens_reminder \
     goal_status ultra_effort_enter ultra_effort_exit";
 
+type Names = LazyLock<hash::Set<&'static str>>;
+
 pub fn is_record(kind: &str) -> bool {
-    among(kind, RECORDS)
+    static KNOWN: Names = Names::new(|| RECORDS.split(' ').collect());
+    KNOWN.contains(kind)
 }
 
 /// 1.0 gives its system messages no subtype.
 pub fn is_system_message(subtype: &str) -> bool {
-    subtype.is_empty() || among(subtype, SYSTEM_MESSAGES)
+    static KNOWN: Names = Names::new(|| SYSTEM_MESSAGES.split(' ').collect());
+    subtype.is_empty() || KNOWN.contains(subtype)
 }
 
 pub fn is_attachment(kind: &str) -> bool {
-    among(kind, ATTACHMENTS)
+    static KNOWN: Names = Names::new(|| ATTACHMENTS.split(' ').collect());
+    KNOWN.contains(kind)
 }

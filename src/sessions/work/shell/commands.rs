@@ -29,10 +29,12 @@ impl Lowering {
                 _ => {}
             }
         }
-        argv.extend(command.word_or_name.iter().flat_map(|word| self.fields(word)));
+        command.word_or_name.iter().for_each(|word| self.add_fields(word, &mut argv));
         for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
             match item {
-                Item::Word(word) | Item::AssignmentWord(_, word) => argv.extend(self.fields(word)),
+                Item::Word(word) | Item::AssignmentWord(_, word) => {
+                    self.add_fields(word, &mut argv)
+                }
                 Item::IoRedirect(redirect) => redirects.push(redirect),
                 Item::ProcessSubstitution(..) => argv.push(UNKNOWN.into()),
             }
@@ -50,26 +52,33 @@ impl Lowering {
         }
     }
 
-    /// Expands a word, and lowers the commands substituted into it.
     pub fn fields(&mut self, word: &ast::Word) -> Vec<String> {
+        let mut fields = Vec::new();
+        self.add_fields(word, &mut fields);
+        fields
+    }
+
+    /// Expands a word, and lowers the commands substituted into it.
+    fn add_fields(&mut self, word: &ast::Word, fields: &mut Vec<String>) {
         let word = restored(&word.value);
         match words::alternatives(&word) {
-            Some(words) => words.iter().flat_map(|word| self.expand(word)).collect(),
-            None => self.expand(&word),
+            Some(words) => words.iter().for_each(|word| self.expand(word, fields)),
+            None => self.expand(&word, fields),
         }
     }
 
-    fn expand(&mut self, word: &str) -> Vec<String> {
+    fn expand(&mut self, word: &str, fields: &mut Vec<String>) {
         if !self.afford(word.len()) {
-            return Vec::new();
+            return;
         }
         let expansion = words::expand(word, &self.shell.variables);
         for script in &expansion.scripts {
             self.substitution(script);
         }
-        let fields = expansion.into_fields();
-        self.afford(fields.iter().map(|field| field.len() + size_of::<String>()).sum());
-        fields
+        for field in expansion.into_fields() {
+            self.afford(field.len() + size_of::<String>());
+            fields.push(field);
+        }
     }
 
     fn substitution(&mut self, script: &str) {
@@ -186,7 +195,7 @@ impl Lowering {
 
     fn set_parameters(&mut self, argv: &[String]) {
         for n in 1..=9 {
-            self.shell.set(&n.to_string(), argv.get(n).unwrap_or(&UNKNOWN.into()));
+            self.shell.set(n.to_string(), argv.get(n).unwrap_or(&UNKNOWN.into()));
         }
     }
 
@@ -259,7 +268,9 @@ impl Lowering {
     fn assign(&mut self, words: &[String]) {
         for word in words {
             match (programs::assignment(word), word.split_once("+=")) {
-                (Some((name, value)), _) if !value.starts_with('(') => self.shell.set(name, value),
+                (Some((name, value)), _) if !value.starts_with('(') => {
+                    self.shell.set(name.to_owned(), value)
+                }
                 (Some((name, _)), _) | (None, Some((name, _))) => self.forget(&[name.to_owned()]),
                 (None, None) => {}
             }
@@ -268,7 +279,7 @@ impl Lowering {
 
     fn forget(&mut self, names: &[String]) {
         for name in names {
-            Rc::make_mut(&mut self.shell.variables).remove(name);
+            Rc::make_mut(&mut self.shell.variables).remove(name.as_str());
         }
     }
 
@@ -283,7 +294,7 @@ impl Lowering {
             _ => git::Command {
                 role: programs::role(program, arguments, input),
                 files: writers::written(program, arguments, input, &is_folder),
-                dir: here.to_string(),
+                dir: Rc::clone(here),
                 folders: folder_facts(program, arguments, here),
             },
         };
@@ -311,7 +322,7 @@ impl Lowering {
                 .map(|appends| if appends { Change::Append(text) } else { Change::Whole(text) });
             changes.extend(change.map(|change| Edit { path: write.file.clone(), change }));
         }
-        let (program, dir) = (program.to_owned(), dir.into());
+        let program = program.to_owned();
         self.run(Step {
             program,
             role,

@@ -1,5 +1,6 @@
 //! Flattens a script's syntax tree into steps and the jumps between them.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -67,8 +68,8 @@ pub struct Lowering {
 }
 
 impl Shell {
-    pub fn set(&mut self, name: &str, value: &str) {
-        Rc::make_mut(&mut self.variables).insert(name.to_owned(), value.to_owned());
+    pub fn set(&mut self, name: impl Into<Cow<'static, str>>, value: &str) {
+        Rc::make_mut(&mut self.variables).insert(name.into(), value.to_owned());
     }
 
     pub fn change_dir(&mut self, path: &str) {
@@ -310,12 +311,12 @@ impl Lowering {
             || values.len() > MAX_UNROLLED
             || !values.iter().all(|value| paths::is_known(value))
         {
-            self.shell.set(&clause.variable_name, &UNKNOWN.to_string());
+            self.shell.set(clause.variable_name.clone(), &UNKNOWN.to_string());
             return self.repeat(None, &clause.body.list);
         }
         let outer = std::mem::take(&mut self.exits.repetition);
         for value in values {
-            self.shell.set(&clause.variable_name, &value);
+            self.shell.set(clause.variable_name.clone(), &value);
             self.iteration(&clause.body.list);
         }
         let breaks = std::mem::replace(&mut self.exits.repetition, outer);

@@ -111,6 +111,7 @@ pub enum Stdout {
 /// `None` if the script cannot be parsed. One that cannot matter is given no steps.
 pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<Rc<Script>> {
     thread_local!(static RECENT: Recent<Option<Rc<Script>>> = Recent::new());
+    thread_local!(static NO_STEPS: Rc<Script> = Rc::default());
     let may_be_in_temp = || {
         dir != start_dir && super::paths::below_temp(dir).is_some()
             || super::paths::may_name_temp(text)
@@ -120,7 +121,7 @@ pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<
         && !may_show_checkout
         && screening::only_looks(text)
     {
-        return Some(Rc::default());
+        return Some(NO_STEPS.with(Rc::clone));
     }
     RECENT.with(|recent| {
         recent.get(text, [dir, start_dir], || lower(text, dir, start_dir).map(Rc::new))

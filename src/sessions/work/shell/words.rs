@@ -1,10 +1,11 @@
 //! Expands a word as far as the script alone allows. The rest becomes [`UNKNOWN`].
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::sessions::work::paths::{UNKNOWN, relative};
 
-pub type Variables = BTreeMap<String, String>;
+pub type Variables = BTreeMap<Cow<'static, str>, String>;
 
 /// Holds the session's starting directory, which is taken for the top of its repository. No script
 /// can spell this name.
@@ -27,13 +28,12 @@ pub struct Expansion<'a> {
 }
 
 impl<'a> Expansion<'a> {
-    pub fn into_fields(mut self) -> Vec<String> {
-        self.fields.push(self.last);
-        self.fields
+    pub fn into_fields(self) -> impl Iterator<Item = String> {
+        self.fields.into_iter().chain([self.last])
     }
 
     pub fn text(self) -> String {
-        self.into_fields().join(" ")
+        Vec::from_iter(self.into_fields()).join(" ")
     }
 
     /// Expands what follows a `$`, and returns the rest of the word.
@@ -152,7 +152,14 @@ pub fn expand<'a>(word: &'a str, variables: &Variables) -> Expansion<'a> {
                 out.substitute(script, variables);
             }
             '*' | '?' if !quoted => out.last.push(UNKNOWN),
-            _ => out.last.push(c),
+            _ => {
+                let is_special = |byte| b"\"'\\$`*?".contains(&byte);
+                let plain;
+                (plain, rest) =
+                    rest.split_at(rest.bytes().position(is_special).unwrap_or(rest.len()));
+                out.last.push(c);
+                out.last.push_str(plain);
+            }
         }
         chars = rest.chars();
     }
