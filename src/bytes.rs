@@ -50,24 +50,35 @@ impl<'a> Padded<'a> {
 
 /// Every place of a byte.
 #[inline(always)]
-pub fn find_all(wanted: u8, bytes: &[u8]) -> impl Iterator<Item = usize> {
-    let (mut block_end, mut bits) = (0, 0);
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            while bits == 0 {
-                let rest = bytes.get(block_end..).filter(|rest| !rest.is_empty())?;
-                bits = match rest.first_chunk() {
-                    Some(block) => in_block(wanted, block),
-                    None => in_part_of_block(wanted, rest),
-                };
-                block_end += BLOCK;
-            }
-            let at = block_end - BLOCK + bits.trailing_zeros() as usize;
-            bits &= bits - 1;
-            Some(at)
-        },
-    )
+pub fn find_all(wanted: u8, bytes: &[u8]) -> Places<'_> {
+    Places { wanted, bytes, block_end: 0, bits: 0 }
+}
+
+pub struct Places<'a> {
+    wanted: u8,
+    bytes: &'a [u8],
+    block_end: usize,
+    /// Those still to come in the block.
+    bits: u64,
+}
+
+impl Iterator for Places<'_> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.bits == 0 {
+            let rest = self.bytes.get(self.block_end..).filter(|rest| !rest.is_empty())?;
+            self.bits = match rest.first_chunk() {
+                Some(block) => in_block(self.wanted, block),
+                None => in_part_of_block(self.wanted, rest),
+            };
+            self.block_end += BLOCK;
+        }
+        let at = self.block_end - BLOCK + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits - 1;
+        Some(at)
+    }
 }
 
 #[inline(always)]

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::bytes::{Places, find_all};
+
 /// `1 file`, `2 files`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -91,16 +93,26 @@ pub fn starts(text: &str, openings: &[&str]) -> bool {
 
 /// As [`str::lines`], and quicker on short lines.
 #[inline(always)]
-pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    let (mut newlines, mut start) = (crate::bytes::find_all(b'\n', text.as_bytes()), 0);
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            let end = newlines.next().or((start < text.len()).then_some(text.len()))?;
-            let line = &text[std::mem::replace(&mut start, end + 1)..end];
-            Some(line.strip_suffix('\r').unwrap_or(line))
-        },
-    )
+pub fn lines(text: &str) -> Lines<'_> {
+    Lines { text, newlines: find_all(b'\n', text.as_bytes()), start: 0 }
+}
+
+pub struct Lines<'a> {
+    text: &'a str,
+    newlines: Places<'a>,
+    start: usize,
+}
+
+impl<'a> Iterator for Lines<'a> {
+    type Item = &'a str;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a str> {
+        let end =
+            self.newlines.next().or((self.start < self.text.len()).then_some(self.text.len()))?;
+        let line = &self.text[std::mem::replace(&mut self.start, end + 1)..end];
+        Some(line.strip_suffix('\r').unwrap_or(line))
+    }
 }
 
 /// As [`str::split_once`], which is slow to start and to run when the mark is a string.

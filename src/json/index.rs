@@ -2,6 +2,8 @@
 //!
 //! The scan is inlined whole, so that all of it is compiled for each level of SIMD.
 
+use std::cell::Cell;
+
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::Json;
@@ -10,8 +12,10 @@ use super::node::{Kind, Node, Token};
 use super::strings::{MemberStart, string};
 use crate::bytes::Padded;
 
-/// Enough for a call's arguments, which are indexed afresh each time.
-const USUAL_NODES: usize = 8;
+/// Enough for a call's arguments.
+const USUAL_NODES: usize = 32;
+
+thread_local!(static SPARE: Cell<Index> = Cell::default());
 
 /// Room for one record's index, reused from record to record.
 #[derive(Default)]
@@ -30,20 +34,37 @@ struct Open {
 }
 
 impl Index {
+    /// Lends an index for one text. A small one is kept for the next.
+    pub fn with<T>(read: impl FnOnce(&mut Self) -> T) -> T {
+        let mut index = SPARE.take();
+        let result = read(&mut index);
+        if index.nodes.len() == USUAL_NODES {
+            SPARE.set(index);
+        }
+        result
+    }
+
     /// Reads a text that holds exactly one value.
+    #[inline]
     pub fn parse<'a>(&'a mut self, source: &'a str) -> Option<Json<'a>> {
         let (value, rest) = self.parse_prefix(source)?;
         rest.trim_ascii().is_empty().then_some(value)
     }
 
     /// Reads the value at the start of a text, and returns it with what follows.
+    #[inline]
     pub fn parse_prefix<'a>(&'a mut self, source: &'a str) -> Option<(Json<'a>, &'a str)> {
-        u32::try_from(source.len()).ok().filter(|&length| length > 0)?;
-        self.tables.clear();
-        dispatch!(Level::new(), simd => self.scan(simd, source))?;
+        self.fill(source)?;
         let top = self.nodes.first()?;
         let (nodes, tables) = (self.nodes.get(..top.size as usize)?, &self.tables);
         Some((Json { source, nodes, tables }, source.get(top.value.end as usize..)?))
+    }
+
+    #[inline(never)]
+    fn fill(&mut self, source: &str) -> Option<()> {
+        u32::try_from(source.len()).ok()?;
+        self.tables.clear();
+        dispatch!(Level::new(), simd => self.scan(simd, source))
     }
 
     #[inline(always)]

@@ -11,6 +11,11 @@ use crate::json::{Index, Json};
 /// Receives a reader's events, in log order.
 pub trait Sink {
     fn emit(&mut self, event: Event<'_>);
+
+    /// If not, a write need not say what it did to its file's text.
+    fn wants_edits(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -172,4 +172,8 @@ impl Sink for LostResults<'_> {
         }
         self.tally.emit(event);
     }
+
+    fn wants_edits(&self) -> bool {
+        self.tally.wants_edits()
+    }
 }

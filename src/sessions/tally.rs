@@ -171,6 +171,10 @@ impl Tally {
 }
 
 impl Sink for Tally {
+    fn wants_edits(&self) -> bool {
+        self.summary.work.keeps_lines()
+    }
+
     fn emit(&mut self, event: Event<'_>) {
         let summary = &mut self.summary;
         let keep_first = |slot: &mut Option<String>, text: &str| {

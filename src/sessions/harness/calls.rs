@@ -13,23 +13,35 @@ pub fn report(operation: &Operation, outcome: Outcome, output: &dyn Output, sink
 /// What could not be read in a call. It is kept back until the result shows that the call was
 /// not simply the model's mistake.
 #[derive(Default)]
-pub struct Deferred(Vec<(String, bool, Option<Remedy>)>);
+pub struct Deferred {
+    unread: Vec<(String, bool, Option<Remedy>)>,
+    skips_edits: bool,
+}
 
 impl Sink for Deferred {
     fn emit(&mut self, event: Event<'_>) {
         if let Event::Unread(Unread { kind, work, remedy }) = event {
-            self.0.push((kind.to_owned(), work, remedy.cloned()));
+            self.unread.push((kind.to_owned(), work, remedy.cloned()));
         }
+    }
+
+    fn wants_edits(&self) -> bool {
+        !self.skips_edits
     }
 }
 
 impl Deferred {
+    /// To be reported to `sink` later.
+    pub fn before(sink: &dyn Sink) -> Self {
+        Self { unread: Vec::new(), skips_edits: !sink.wants_edits() }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.unread.is_empty()
     }
 
     pub fn report(&self, sink: &mut dyn Sink) {
-        for (kind, work, remedy) in &self.0 {
+        for (kind, work, remedy) in &self.unread {
             sink.emit(Event::Unread(Unread { kind, work: *work, remedy: remedy.as_ref() }));
         }
     }

@@ -27,8 +27,8 @@ pub struct OpenCall<P> {
 }
 
 impl<P: Purpose> OpenCall<P> {
-    pub fn new(tool: &str, read: impl FnOnce(&mut Deferred) -> P) -> Self {
-        let mut unread = Deferred::default();
+    pub fn new(tool: &str, sink: &dyn Sink, read: impl FnOnce(&mut Deferred) -> P) -> Self {
+        let mut unread = Deferred::before(sink);
         Self {
             tool: tool.to_owned(),
             purpose: read(&mut unread),
@@ -112,5 +112,5 @@ impl EarlyResults {
 /// Reads JSON that was kept as text, or that a record carries inside a string. Anything else reads
 /// as missing.
 pub fn with_json<T>(text: &str, read: impl FnOnce(Json<'_>) -> T) -> T {
-    read(Index::default().parse(text).unwrap_or(Json::MISSING))
+    Index::with(|index| read(index.parse(text).unwrap_or(Json::MISSING)))
 }

@@ -74,8 +74,8 @@ impl Call<'_> {
         if paths.is_empty() {
             return self.missing(argument, sink);
         }
-        Operation::Write { paths, edits: Vec::new(), dir: self.dir() }
-            .changing(changes(self.arguments))
+        let write = Operation::Write { paths, edits: Vec::new(), dir: self.dir() };
+        if sink.wants_edits() { write.changing(changes(self.arguments)) } else { write }
     }
 
     pub fn patch(self, argument: Option<&str>, sink: &mut dyn Sink) -> Operation {

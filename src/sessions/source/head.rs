@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
+use bstr::ByteSlice;
 use parking_lot::Mutex;
 
 use super::lines::ZSTD_MAGIC;
@@ -40,10 +41,6 @@ impl Head {
     }
 
     fn lines(&self) -> impl Iterator<Item = &[u8]> {
-        self.0
-            .strip_prefix(b"\xef\xbb\xbf")
-            .unwrap_or(&self.0)
-            .trim_ascii_start()
-            .split(|&byte| byte == b'\n')
+        self.0.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.0).trim_ascii_start().lines()
     }
 }

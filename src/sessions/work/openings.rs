@@ -72,7 +72,23 @@ const OPENINGS: &[(Opening, &[&str])] = &[
     (Opening::Hook, &["pre-commit", "husky", "commit-msg"]),
 ];
 
-/// Most lines are ruled out by their first letter.
+/// For each first byte, a bit for each second byte with which a line may have a known opening.
+static BEGINNINGS: [u64; 256] = {
+    let (mut table, mut kind) = ([0; 256], 0);
+    while kind < OPENINGS.len() {
+        let mut texts = OPENINGS[kind].1;
+        while let [text, rest @ ..] = texts {
+            match text.as_bytes() {
+                [first, second, ..] => table[*first as usize] |= 1 << (*second % 64),
+                other => table[other[0] as usize] = u64::MAX,
+            }
+            texts = rest;
+        }
+        kind += 1;
+    }
+    table
+};
+
 static BY_FIRST_LETTER: LazyLock<[Vec<(Opening, &str)>; 128]> = LazyLock::new(|| {
     let all = OPENINGS.iter().flat_map(|&(kind, texts)| texts.iter().map(move |&it| (kind, it)));
     std::array::from_fn(|letter| {
@@ -80,16 +96,18 @@ static BY_FIRST_LETTER: LazyLock<[Vec<(Opening, &str)>; 128]> = LazyLock::new(||
     })
 });
 
-/// How the line opens, and what follows.
+/// How the line opens, and what follows. Most lines are ruled out by their first two bytes.
 #[inline(always)]
 pub fn of(line: &str) -> Option<(Opening, &str)> {
-    let candidates = BY_FIRST_LETTER.get(usize::from(line.bytes().next()?))?;
-    let after = |text: &str| {
-        // Nearly all differ in their last letter, which spares a call of `memcmp`.
-        let may_fit = line.as_bytes().get(text.len() - 1) == text.as_bytes().last();
-        if may_fit { line.strip_prefix(text) } else { None }
-    };
-    candidates.iter().find_map(|&(kind, text)| Some((kind, after(text)?)))
+    let (first, rest) = line.as_bytes().split_first()?;
+    let second = rest.first().unwrap_or(&0) % 64;
+    (BEGINNINGS[usize::from(*first)] >> second & 1 == 1).then(|| look_up(*first, line))?
+}
+
+#[inline(never)]
+fn look_up(first: u8, line: &str) -> Option<(Opening, &str)> {
+    let candidates = BY_FIRST_LETTER.get(usize::from(first))?;
+    candidates.iter().find_map(|&(kind, text)| Some((kind, line.strip_prefix(text)?)))
 }
 
 #[cfg(test)]

@@ -23,7 +23,9 @@ pub fn resolved<'a>(dir: &'a str, path: &'a str) -> Cow<'a, str> {
     let dir = if rooted { "" } else { dir };
     match (dir, path) {
         ("", only) | (only, "") if is_tidy(only) => return only.into(),
-        _ if is_tidy(dir) && is_tidy(path) => return [dir, "/", path].concat().into(),
+        _ if is_tidy(dir) && is_tidy(path) => {
+            return (String::with_capacity(dir.len() + 1 + path.len()) + dir + "/" + path).into();
+        }
         _ => {}
     }
     let absolute = if dir.is_empty() { path } else { dir }.starts_with('/');

@@ -80,7 +80,8 @@ impl Actions {
         if self.shell.0 != crate::hash::of(&reply) {
             self.shell = (crate::hash::of(&reply), None);
         }
-        let open = OpenCall::new(&tool, |unread| tools::purpose(call, &self.mappings, unread));
+        let open =
+            OpenCall::new(&tool, sink, |unread| tools::purpose(call, &self.mappings, unread));
         self.waiting.open(&id, OpenCall { agent: (!is_main_thread).then_some(0), ..open }, sink);
         if let Some(early) = self.early.take(&id) {
             with_json(&early, |json| {
@@ -124,7 +125,8 @@ impl Actions {
                 if !result.is_error() {
                     self.delegation.follow(&call.tool, record, &mut self.background, sink);
                 }
-                result.report(&operation.changing(result.change()), &self.side_folder, sink);
+                let change = sink.wants_edits().then(|| result.change()).flatten();
+                result.report(&operation.changing(change), &self.side_folder, sink);
             }
             Purpose::Poll { job, view } if !result.is_error() => {
                 self.background.poll(&job, view, result.text(), sink);

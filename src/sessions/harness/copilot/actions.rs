@@ -41,7 +41,8 @@ impl Actions {
         };
         sink.emit(Event::Call { tool: &tool });
         let call = Call { tool: &tool, arguments: data.get("arguments"), dir: self.dir.as_deref() };
-        let open = OpenCall::new(&tool, |unread| tools::purpose(call, &self.mappings, unread));
+        let open =
+            OpenCall::new(&tool, sink, |unread| tools::purpose(call, &self.mappings, unread));
         self.waiting.open(&id, OpenCall { agent: record.agent, ..open }, sink);
         if let Some(early) = self.early.take(&id) {
             with_json(&early, |data| self.result(data, sink));

@@ -70,7 +70,7 @@ impl Actions {
                 let read = |unread: &mut Deferred| {
                     tools::operation(call, Json::MISSING, &self.source.tools, unread)
                 };
-                self.waiting.open(&id, OpenCall::new(&tool, read), sink);
+                self.waiting.open(&id, OpenCall::new(&tool, sink, read), sink);
             }
             _ => sink.emit(Event::unread_work(&format!("status:{status}"))),
         }

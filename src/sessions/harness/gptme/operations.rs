@@ -68,11 +68,8 @@ fn edit(request: &Request, call: Call<'_>, result: &str, sink: &mut dyn Sink) ->
         }
         return call.other();
     }
-    Operation::Write {
-        edits: edits::of(request, call.arguments, &paths),
-        paths,
-        dir: call.dir.map(str::to_owned),
-    }
+    let edits = sink.wants_edits().then(|| edits::of(request, call.arguments, &paths));
+    Operation::Write { edits: edits.unwrap_or_default(), paths, dir: call.dir.map(str::to_owned) }
 }
 
 fn converted(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Operation {

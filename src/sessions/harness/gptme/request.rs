@@ -130,20 +130,18 @@ impl Reply<'_> {
 
     /// The lines of the form `@name(id): {arguments}` that are outside every fence.
     fn native(&self) -> impl Iterator<Item = Request> {
-        let mut index = Index::default();
         let has_any = self.text.contains('@');
         unfenced_lines(if has_any { self.text } else { "" }).filter_map(move |(at, line)| {
             let line = line.strip_prefix('@')?;
             let call = line.match_indices(':').find_map(|(at, _)| line[..at].strip_suffix(')'))?;
             let (name, id) = call.rsplit_once('(')?;
             let rest = self.text.get(at + "@):".len() + call.len()..)?.trim_start();
-            let is_id =
-                id.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | ':' | '.'));
-            if !is_id || !rest.starts_with('{') {
+            let is_id = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | ':' | '.');
+            if !id.chars().all(is_id) || !rest.starts_with('{') {
                 return None;
             }
-            let arguments =
-                index.parse_prefix(rest).map_or("{}", |(value, _)| value.raw()).to_owned();
+            let length = Index::with(|index| Some(index.parse_prefix(rest)?.0.raw().len()));
+            let arguments = length.map_or("{}", |length| &rest[..length]).to_owned();
             Some(Request { id: Some(id.to_owned()), arguments, ..self.request(name) })
         })
     }

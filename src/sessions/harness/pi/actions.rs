@@ -53,7 +53,8 @@ impl Actions {
                 ("text" | "thinking", ..) => {}
                 ("toolCall", Some(id), Some(tool)) => {
                     sink.emit(Event::Call { tool: &tool });
-                    self.waiting.open(&id, self.read_call(&tool, block.get("arguments")), sink);
+                    let call = self.read_call(&tool, block.get("arguments"), sink);
+                    self.waiting.open(&id, call, sink);
                     self.early
                         .take(&id)
                         .iter()
@@ -65,9 +66,9 @@ impl Actions {
         }
     }
 
-    fn read_call(&self, tool: &str, arguments: Json<'_>) -> OpenCall<Purpose> {
+    fn read_call(&self, tool: &str, arguments: Json<'_>, sink: &dyn Sink) -> OpenCall<Purpose> {
         let call = Call { tool, arguments, dir: self.dir.as_deref() };
-        OpenCall::new(tool, |unread| tools::purpose(call, &self.mappings, unread))
+        OpenCall::new(tool, sink, |unread| tools::purpose(call, &self.mappings, unread))
     }
 
     pub fn result(&mut self, result: Json<'_>, sink: &mut dyn Sink) {
@@ -134,7 +135,7 @@ impl Actions {
         }
         let mut any_failed = false;
         for inner in nested.get("calls").items() {
-            let call = self.read_call(&inner.get("name").text(), inner.get("arguments"));
+            let call = self.read_call(&inner.get("name").text(), inner.get("arguments"), sink);
             sink.emit(Event::Call { tool: &call.tool });
             let outcome = match &*inner.get("status").text() {
                 "ok" => Some(Outcome::SUCCESS),
