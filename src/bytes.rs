@@ -12,39 +12,26 @@ const LANE: usize = 16;
 pub struct Padded<'a> {
     bytes: &'a [u8],
     /// The last bytes, and the zeros. They are copied early, since reading a recent copy stalls.
-    end: [u8; 2 * REACH],
+    end: [u8; 2 * BLOCK],
 }
-
-/// A block, and a few bytes of what surrounds it.
-pub const REACH: usize = BLOCK + 4;
 
 impl<'a> Padded<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
-        let mut padded = Self { bytes, end: [0; 2 * REACH] };
-        match bytes.last_chunk::<REACH>() {
-            Some(last) => padded.end[..REACH].copy_from_slice(last),
-            None => padded.end[REACH - bytes.len()..REACH].copy_from_slice(bytes),
+        let mut padded = Self { bytes, end: [0; 2 * BLOCK] };
+        match bytes.last_chunk::<BLOCK>() {
+            Some(last) => padded.end[..BLOCK].copy_from_slice(last),
+            None => padded.end[BLOCK - bytes.len()..BLOCK].copy_from_slice(bytes),
         }
         padded
     }
 
     /// `None` past the end.
     #[inline(always)]
-    pub fn from(&self, at: usize) -> Option<&[u8; REACH]> {
-        let rest = self.bytes.get(at..)?;
-        rest.first_chunk().or_else(|| self.last(rest.len()))
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn last(&self, count: usize) -> Option<&[u8; REACH]> {
-        self.end[REACH - count..].first_chunk()
-    }
-
-    #[inline(always)]
     pub fn block<S: Simd>(&self, simd: S, at: usize) -> Option<u8x64<S>> {
-        Some(u8x64::from_slice(simd, &self.from(at)?[..BLOCK]))
+        let rest = self.bytes.get(at..)?;
+        let block = rest.first_chunk().or_else(|| self.end[BLOCK - rest.len()..].first_chunk())?;
+        Some(u8x64::simd_from(simd, *block))
     }
 }
 

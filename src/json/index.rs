@@ -9,7 +9,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use super::Json;
 use super::keys::{Digest, KeyTable};
 use super::node::{Kind, Node, Token};
-use super::strings::{MemberStart, string};
+use super::strings::{Strings, string};
 use crate::bytes::Padded;
 
 /// Enough for a call's arguments.
@@ -70,29 +70,36 @@ impl Index {
     #[inline(always)]
     fn scan(&mut self, simd: impl Simd, source: &str) -> Option<()> {
         let (bytes, text) = (source.as_bytes(), &Padded::new(source.as_bytes()));
-        let (mut at, mut count, mut open) = (0, 0, Open::default());
+        let mut strings = Strings::new(simd, text);
+        let (mut at, mut count, mut open) = (skip_space(bytes, 0), 0, Open::default());
         'member: loop {
             let node = room_for(count, &mut self.nodes)?;
-            let mut short_string = None;
             if open.is_object {
-                let start = MemberStart::new(simd, text, at)?;
+                (*bytes.get(at)? == b'"').then_some(())?;
                 let digest;
-                if let Some(key) = start.key() {
-                    (node.key, digest) = key;
-                    (at, short_string) = (node.key.end as usize + 1, start.value());
+                if let Some(key) = strings.short(bytes, at)
+                    && bytes.get(key.end as usize) == Some(&b':')
+                {
+                    (node.key, digest) = (key, Digest::at(bytes, key)?);
+                    at = key.end as usize + 1;
                 } else {
                     (at, digest) = unusual_key(source, at, &mut node.key)?;
                 }
                 self.tables.get_mut(open.table)?.insert(digest, count - open.node);
+                at = skip_space(bytes, at);
             } else {
                 node.key = Token::NONE;
             }
             (node.size, count) = (1, count + 1);
-            if let Some(value) = short_string {
-                (node.value, at) = (value, value.end as usize);
-            } else {
-                at = skip_space(bytes, at);
-                if let &bracket @ (b'{' | b'[') = bytes.get(at)? {
+            match *bytes.get(at)? {
+                b'"' => {
+                    node.value = match strings.short(bytes, at) {
+                        Some(short) => short,
+                        None => string(simd, text, at)?,
+                    };
+                    at = node.value.end as usize;
+                }
+                bracket @ (b'{' | b'[') => {
                     let is_object = bracket == b'{';
                     open.enter(
                         Open { node: count - 1, is_object, table: self.tables.len() },
@@ -106,16 +113,14 @@ impl Index {
                         }
                         continue;
                     }
-                } else {
-                    node.value = match bytes.get(at..)? {
-                        [b'"', ..] => string(simd, text, at)?,
-                        rest => word(rest, at)?,
-                    };
-                    at = node.value.end as usize;
-                    if count == 1 {
-                        return Some(());
-                    }
                 }
+                _ => {
+                    node.value = word(bytes.get(at..)?, at)?;
+                    at = node.value.end as usize;
+                }
+            }
+            if count == 1 && !matches!(node.value.kind, Kind::Object | Kind::Array) {
+                return Some(());
             }
             // A value has ended: close containers until one goes on with a comma.
             loop {
@@ -178,7 +183,6 @@ impl Open {
 #[inline(never)]
 fn unusual_key(source: &str, at: usize, key: &mut Token) -> Option<(usize, Digest)> {
     let bytes = source.as_bytes();
-    (*bytes.get(at)? == b'"').then_some(())?;
     *key = dispatch!(Level::baseline(), simd => string(simd, &Padded::new(bytes), at))?;
     let colon = skip_any_space(bytes, key.end as usize);
     (*bytes.get(colon)? == b':').then_some((colon + 1, Digest::of(key.str(source)?.as_bytes())))

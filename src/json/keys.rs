@@ -1,5 +1,7 @@
 //! Tells where in an object to start looking for a key, and that most absent keys are absent.
 
+use super::node::Token;
+
 /// Tells most of an object's keys apart.
 #[derive(Clone, Copy)]
 pub(super) struct Digest(u8);
@@ -7,7 +9,18 @@ pub(super) struct Digest(u8);
 impl Digest {
     #[inline(always)]
     pub fn of(key: &[u8]) -> Self {
-        Self((key.len() as u8).wrapping_mul(9).wrapping_add(*key.last().unwrap_or(&0)))
+        Self::new(key.len(), *key.last().unwrap_or(&b'"'))
+    }
+
+    /// The same for a key without escapes, straight from the text.
+    #[inline(always)]
+    pub fn at(bytes: &[u8], key: Token) -> Option<Self> {
+        Some(Self::new((key.end - key.start) as usize - 2, *bytes.get(key.end as usize - 2)?))
+    }
+
+    #[inline(always)]
+    fn new(length: usize, last: u8) -> Self {
+        Self((length as u8).wrapping_mul(9).wrapping_add(last))
     }
 }
 

@@ -1,60 +1,59 @@
 //! Finds where strings end, a block of bytes at a time.
 
+use std::num::NonZero;
+
 use fearless_simd::prelude::*;
-use fearless_simd::u8x64;
 
-use super::keys::Digest;
 use super::node::{Kind, Token};
-use crate::bytes::{BLOCK, Padded, REACH};
+use crate::bytes::{BLOCK, Padded};
 
-/// The start of an object's member. One look at it settles the key and a short string after it,
-/// where a search for the second would have to wait for the first.
-pub(super) struct MemberStart<'a> {
-    at: usize,
-    window: &'a [u8; REACH],
-    /// The quotes and backslashes after the first byte.
-    marks: u64,
+/// So many blocks are marked at once.
+const AHEAD: usize = 8;
+
+/// Most strings are short. If each were searched for its end, every search would have to wait for
+/// the one before, so the quotes and backslashes of a whole stretch are marked ahead.
+pub(super) struct Strings<'a, S> {
+    simd: S,
+    text: &'a Padded<'a>,
+    /// One bit for each byte from `marked_from` on.
+    marks: [[u8; BLOCK / 8]; AHEAD],
+    marked_from: usize,
 }
 
-impl<'a> MemberStart<'a> {
+impl<'a, S: Simd> Strings<'a, S> {
     #[inline(always)]
-    pub fn new(simd: impl Simd, text: &'a Padded<'_>, at: usize) -> Option<Self> {
-        let window = text.from(at)?;
-        let block = u8x64::from_slice(simd, &window[1..=BLOCK]);
-        Some(Self { at, window, marks: (block.simd_eq(b'"') | block.simd_eq(b'\\')).to_bitmask() })
+    pub fn new(simd: S, text: &'a Padded<'a>) -> Self {
+        let mut strings = Self { simd, text, marks: Default::default(), marked_from: 0 };
+        strings.mark_from(0);
+        strings
     }
 
-    /// `None` unless the key is short, has no escape, and has its colon right after it.
+    /// The string whose opening quote is at `start`, if it is short and has no escape.
     #[inline(always)]
-    pub fn key(&self) -> Option<(Token, Digest)> {
-        let closing = first_place(self.marks)?;
-        (self.window[0] == b'"' && self.window[closing..].starts_with(b"\":"))
-            .then(|| (self.string(0, closing), Digest::of(&self.window[1..closing])))
-    }
-
-    /// For such a key: `None` unless a short string without escapes comes right after the colon.
-    #[inline(always)]
-    pub fn value(&self) -> Option<Token> {
-        let without_first = |marks: u64| marks & marks.wrapping_sub(1);
-        let opening = first_place(self.marks)? + 2;
-        (self.window[opening] == b'"').then_some(())?;
-        let closing = first_place(without_first(without_first(self.marks)))?;
-        (self.window[closing] == b'"').then(|| self.string(opening, closing))
+    pub fn short(&mut self, bytes: &[u8], start: usize) -> Option<Token> {
+        let mut offset = start + 1 - self.marked_from;
+        if offset >= (AHEAD - 1) * BLOCK {
+            self.mark_from(start + 1);
+            offset = 0;
+        }
+        let marks = self.marks.as_flattened()[offset / 8..].first_chunk()?;
+        let marks = NonZero::new(u64::from_le_bytes(*marks) >> (offset % 8))?;
+        let stop = start + 1 + marks.trailing_zeros() as usize;
+        (*bytes.get(stop)? == b'"').then(|| Token::new(Kind::Plain, start, stop + 1))
     }
 
     #[inline(always)]
-    fn string(&self, opening: usize, closing: usize) -> Token {
-        Token::new(Kind::Plain, self.at + opening, self.at + closing + 1)
+    fn mark_from(&mut self, from: usize) {
+        self.marked_from = from;
+        for (count, marks) in self.marks.iter_mut().enumerate() {
+            // Older marks that are left past the end lead to no byte.
+            let Some(block) = self.text.block(self.simd, from + count * BLOCK) else { break };
+            *marks = (block.simd_eq(b'"') | block.simd_eq(b'\\')).to_bitmask().to_le_bytes();
+        }
     }
 }
 
-/// In the window.
-#[inline(always)]
-fn first_place(marks: u64) -> Option<usize> {
-    (marks != 0).then(|| marks.trailing_zeros() as usize + 1)
-}
-
-/// Any string, whose opening quote is at `start`.
+/// Any string whose opening quote is at `start`.
 #[inline(always)]
 pub(super) fn string(simd: impl Simd, text: &Padded<'_>, start: usize) -> Option<Token> {
     let (mut at, mut first_is_escaped, mut earlier_escapes) = (start + 1, 0, 0);

@@ -6,7 +6,8 @@ use super::{Index, Json};
 
 fn rebuild(json: Json<'_>) -> Value {
     if json.is_object() {
-        json.entries().map(|(key, value)| (key.into_owned(), rebuild(value))).collect()
+        assert!(!json.get("not a key").exists());
+        json.entries().map(|(key, _)| (key.to_string(), rebuild(json.get(&key)))).collect()
     } else if json.is_array() {
         json.items().map(rebuild).collect()
     } else {
@@ -21,12 +22,13 @@ fn values() -> impl Strategy<Value = Value> {
         any::<bool>().prop_map(Value::from),
         any::<i64>().prop_map(Value::from),
         "(?s).{0,40}".prop_map(Value::from),
+        "[a-z]{50,600}".prop_map(Value::from),
         r#"[\\\\"x\né]{0,200}"#.prop_map(Value::from),
     ];
     leaf.prop_recursive(4, 40, 5, |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..5).prop_map(Value::from),
-            prop::collection::vec((".{0,6}", inner), 0..5).prop_map(Value::from_iter),
+            prop::collection::vec((".{0,6}|[a-c]{0,70}", inner), 0..5).prop_map(Value::from_iter),
         ]
     })
 }
@@ -47,6 +49,43 @@ proptest! {
         for (end, _) in text.char_indices() {
             prop_assert!(Index::default().parse(&text[..end]).is_none());
         }
+    }
+}
+
+#[test]
+fn a_string_may_end_anywhere_in_a_block() {
+    let mut index = Index::default();
+    for length in 0..600 {
+        for ending in ["", "\\", "\"", "\\\"", "\\\\"] {
+            let text = "x".repeat(length) + ending;
+            let value = serde_json::json!({ &text: text, "next": [text, "last"] });
+            assert_eq!(index.parse(&value.to_string()).map(rebuild), Some(value));
+        }
+    }
+}
+
+#[test]
+fn every_key_of_a_large_object_is_found_and_the_first_of_two_counts() {
+    let members = Vec::from_iter((0..2000).map(|at| format!(r#""k{}":{{"k0":{at}}}"#, at % 1000)));
+    let (mut index, text) = (Index::default(), format!("{{{},\"z\":1}}", members.join(",")));
+    let object = index.parse(&text).unwrap();
+    assert!((0..1000).all(|at| object.get(&format!("k{at}")).get("k0").number() == Some(at)));
+    assert_eq!(object.get("z").number(), Some(1));
+    assert!(!object.get("k1000").exists());
+}
+
+#[test]
+fn an_empty_object_has_none_of_its_neighbours_keys() {
+    let mut index = Index::default();
+    let record = index.parse(r#"{"a":{},"b":{"c":1},"d":["c"]}"#).unwrap();
+    assert!(!record.get("a").get("c").exists() && !record.get("d").get("c").exists());
+}
+
+#[test]
+fn misplaced_punctuation_is_rejected() {
+    let texts = r#"{"a"} {"a":} {"a":1,} {,"a":1} {a:1} {"a":1"b":2} {"a":1] [1} [1,] ["a":1] [} {] ] "a"b"#;
+    for text in texts.split(' ') {
+        assert!(Index::default().parse(text).is_none(), "{text}");
     }
 }
 

@@ -114,7 +114,7 @@ impl Seen {
         self.insert_hash(hash::chain(hash::of(scope), id))
     }
 
-    fn insert_hash(&mut self, hash: u64) -> bool {
+    pub fn insert_hash(&mut self, hash: u64) -> bool {
         if self.newer.is_empty() {
             self.newer.reserve(Self::USUAL);
         } else if self.newer.len() >= Self::GENERATION {

@@ -1,6 +1,5 @@
 //! One pass over a script's output, keeping the few lines that bear on what it did.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::commits::Made;
@@ -109,17 +108,25 @@ enum Previous {
     AlreadyExists,
 }
 
+/// What stays the same through one pass over the output.
+struct Pass<'a, 'b> {
+    script: &'a Script,
+    echoes: &'a [&'a str],
+    logs: bool,
+    /// It is shown the lines that have no known shape.
+    other: Option<&'b mut dyn FnMut(&str)>,
+}
+
 impl OutputFacts {
     pub fn gather(script: &Script, has_failed: bool, output: &dyn Output) -> Self {
         Self::gather_with(script, has_failed, output, None)
     }
 
-    /// `other` is shown the lines that have no known shape.
     fn gather_with(
         script: &Script,
         has_failed: bool,
         output: &dyn Output,
-        mut other: Option<&mut dyn FnMut(&str)>,
+        other: Option<&mut dyn FnMut(&str)>,
     ) -> Self {
         let echoes: Vec<&str> = script.steps.iter().filter_map(|step| step.echo()).collect();
         let logs = script.steps.iter().any(|step| matches!(step.role, Role::Log));
@@ -128,31 +135,22 @@ impl OutputFacts {
             Self { clipped: output.is_clipped(), asks_gh, has_failed, ..Self::default() };
         let reads_every_line =
             has_failed || asks_gh || logs || !echoes.is_empty() || other.is_some();
+        let mut pass = Pass { script, echoes: &echoes, logs, other };
         output.each_line(&mut |raw| {
             let is_expectant = !facts.any_output || facts.previous != Previous::Nothing;
-            if (reads_every_line || is_expectant || may_have_a_shape(raw))
-                && let Some(line) = facts.take(raw, script, &echoes, logs)
-                && let Some(other) = &mut other
-            {
-                other(line.trim_ascii());
+            if reads_every_line || is_expectant || may_have_a_shape(raw) {
+                facts.take(raw, &mut pass);
             }
         });
         facts
     }
 
-    /// Returns the line as it was shown, if it has no known shape.
     #[inline(never)]
-    fn take<'a>(
-        &mut self,
-        raw: &'a str,
-        script: &Script,
-        echoes: &[&str],
-        logs: bool,
-    ) -> Option<Cow<'a, str>> {
+    fn take(&mut self, raw: &str, Pass { script, echoes, logs, other }: &mut Pass<'_, '_>) {
         let shown = on_screen(&raw[..raw.floor_char_boundary(MAX_LINE)]);
         let line = shown.trim_ascii();
         if line.is_empty() || script.was_typed(line) {
-            return None;
+            return;
         }
         self.any_output = true;
         // What came before an echo may have lacked its newline.
@@ -161,11 +159,11 @@ impl OutputFacts {
             is_echo |= echo.len() == line.len();
             self.echoed.insert(echo.to_owned());
         }
-        if is_echo || is_status_entry(&shown) || logs && self.read_log(&shown) || self.read(line) {
-            return None;
+        if is_echo || is_status_entry(&shown) || *logs && self.read_log(&shown) || self.read(line) {
+            return;
         }
         self.read_other(line);
-        Some(shown)
+        other.iter_mut().for_each(|other| other(line));
     }
 
     /// Whether an error message names `word`, as a program or as a file.
@@ -320,7 +318,7 @@ impl OutputFacts {
 /// False for a line that cannot be a complaint or have a known opening, as most cannot.
 #[inline(always)]
 fn may_have_a_shape(raw: &str) -> bool {
-    has_any(*b":\x1b\r", raw.as_bytes()) || openings::of(raw.trim_ascii_start()).is_some()
+    has_any(*b":\x1b\r", raw.as_bytes()) || openings::may_have_one(raw.trim_ascii_start())
 }
 
 fn keep<T>(kept: &mut Vec<T>, item: impl Into<T>) {

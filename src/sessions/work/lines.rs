@@ -39,12 +39,13 @@ pub const GH_ERROR: &[&str] = &[
     "Run the following to resolve",
     "gh pr checkout ",
 ];
+/// In lower case, as is the next. A pattern that ignores case is slower to build and to run.
 const TROUBLE: &str =
-    "(?i)fatal|error|fail|reject|abort|denied|refus|blocked|forbidden|not allowed|not found";
+    "fatal|error|fail|reject|abort|denied|refus|blocked|forbidden|not allowed|not found";
 
 /// What a command says when a sandbox keeps it from a file or the network.
-const DENIAL: &str = "(?i)not permitted|permission denied|read-only file system|sandbox|error connecting\
-    |could not resolve host|no such host|network is unreachable|name resolution|ENOTFOUND|EAI_AGAIN|EPERM";
+const DENIAL: &str = "not permitted|permission denied|read-only file system|sandbox|error connecting\
+    |could not resolve host|no such host|network is unreachable|name resolution|enotfound|eai_again|eperm";
 /// What a task runner or an interpreter says when it has nothing to run.
 const NOTHING_TO_RUN: &str = "Missing script|No rule to make target|No targets specified|no such command\
     |python[0-9.]*: (No module named|can't open file)|no task .* found|could not find `Cargo.toml`";
@@ -55,7 +56,7 @@ fn pattern(text: &str) -> Option<Regex> {
 
 pub fn is_denial(line: &str) -> bool {
     static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(DENIAL));
-    WORDS.as_ref().is_some_and(|words| words.is_match(line.as_bytes()))
+    WORDS.as_ref().is_some_and(|words| words.is_match(&line.as_bytes().to_ascii_lowercase()))
 }
 
 pub fn has_nothing_to_run(line: &str) -> bool {
@@ -76,7 +77,7 @@ pub fn is_trouble(line: &str) -> bool {
 
 fn has_failure_word(text: &str) -> bool {
     static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(TROUBLE));
-    WORDS.as_ref().is_some_and(|words| words.is_match(text.as_bytes()))
+    WORDS.as_ref().is_some_and(|words| words.is_match(&text.as_bytes().to_ascii_lowercase()))
 }
 
 /// Whether gh failed to leave or delete a branch, which it tries only after merging it.

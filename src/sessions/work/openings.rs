@@ -96,16 +96,16 @@ static BY_FIRST_LETTER: LazyLock<[Vec<(Opening, &str)>; 128]> = LazyLock::new(||
     })
 });
 
-/// How the line opens, and what follows. Most lines are ruled out by their first two bytes.
+/// False for most lines, by their first two bytes.
 #[inline(always)]
-pub fn of(line: &str) -> Option<(Opening, &str)> {
-    let (first, rest) = line.as_bytes().split_first()?;
-    let second = rest.first().unwrap_or(&0) % 64;
-    (BEGINNINGS[usize::from(*first)] >> second & 1 == 1).then(|| look_up(*first, line))?
+pub fn may_have_one(line: &str) -> bool {
+    let [first, rest @ ..] = line.as_bytes() else { return false };
+    BEGINNINGS[usize::from(*first)] >> (rest.first().unwrap_or(&0) % 64) & 1 == 1
 }
 
-#[inline(never)]
-fn look_up(first: u8, line: &str) -> Option<(Opening, &str)> {
+/// How the line opens, and what follows.
+pub fn of(line: &str) -> Option<(Opening, &str)> {
+    let first = line.bytes().next().filter(|_| may_have_one(line))?;
     let candidates = BY_FIRST_LETTER.get(usize::from(first))?;
     candidates.iter().find_map(|&(kind, text)| Some((kind, line.strip_prefix(text)?)))
 }

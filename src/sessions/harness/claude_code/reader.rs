@@ -90,13 +90,14 @@ impl LogReader {
 
     /// Whether a record is neither a repeat nor copied history.
     fn admit(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
-        if record.uuid.as_ref().is_some_and(|uuid| !self.records.insert(uuid)) {
+        let uuid = record.uuid.as_deref().map(crate::hash::of);
+        if uuid.is_some_and(|uuid| !self.records.insert_hash(uuid)) {
             return false;
         }
         // Copies are steps too, so that a fork opens as its parent does even if only the start
         // of its copy bears a sign.
-        if let (Some(uuid), Some(_), false) = (&record.uuid, record.role, self.origin.is_stream()) {
-            sink.emit(Event::Step(crate::hash::of(uuid)));
+        if let (Some(uuid), Some(_), false) = (uuid, record.role, self.origin.is_stream()) {
+            sink.emit(Event::Step(uuid));
         }
         let session = self.origin.main_transcript();
         let copied = session.is_some_and(|session| self.copies.is_copy(record, session));

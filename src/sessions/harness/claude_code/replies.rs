@@ -37,7 +37,7 @@ impl Replies {
         };
         let is_reused =
             std::mem::take(&mut self.user_spoke) && self.recent.front().is_some_and(is_another);
-        let first = id.is_empty() || self.seen.insert(&id) || is_reused;
+        let first = id.is_empty() || self.seen.insert_hash(key) || is_reused;
         if first {
             sink.emit(Event::Reply {
                 model: message.get("model").str().as_deref().filter(|_| is_main_thread),

@@ -37,27 +37,27 @@ pub enum Unparsed {
 
 pub fn program(text: &str) -> Parsed {
     thread_local!(static RECENT: Recent<Parsed> = Recent::new());
-    RECENT
-        .with(|recent| recent.get(text, [], || within_limits(&with_tags_alone(text)).map(Rc::new)))
-}
-
-fn within_limits(text: &str) -> Result<Program, Unparsed> {
+    let text = &*with_tags_alone(text);
     let substitutions = memchr::memchr_iter(b'$', text.as_bytes())
         .filter(|at| matches!(text.as_bytes().get(at + 1), Some(b'(' | b'{' | b'[')))
         .count();
     if text.len() > MAX_BYTES || substitutions > MAX_SUBSTITUTIONS {
         return Err(Unparsed::Rejected);
     }
-    if let Some(program) = plain::program(text) {
-        return Ok(program);
+    match plain::program(text) {
+        Some(program) => Ok(Rc::new(program)),
+        None => RECENT.with(|it| it.get(text, [], || with_room(text, substitutions).map(Rc::new))),
     }
-    let parsed = if substitutions <= FEW_SUBSTITUTIONS {
-        Some(parse(text))
-    } else {
-        let thread = std::thread::Builder::new().stack_size(substitutions * STACK_PER_SUBSTITUTION);
-        std::thread::scope(|scope| thread.spawn_scoped(scope, || parse(text)).ok()?.join().ok())
-    };
-    parsed.unwrap_or(Err(Unparsed::Rejected))
+}
+
+/// Parses on a stack that is deep enough.
+fn with_room(text: &str, substitutions: usize) -> Result<Program, Unparsed> {
+    if substitutions <= FEW_SUBSTITUTIONS {
+        return parse(text);
+    }
+    let thread = std::thread::Builder::new().stack_size(substitutions * STACK_PER_SUBSTITUTION);
+    std::thread::scope(|scope| thread.spawn_scoped(scope, || parse(text)).ok()?.join().ok())
+        .unwrap_or(Err(Unparsed::Rejected))
 }
 
 pub(super) fn parse(text: &str) -> Result<Program, Unparsed> {
