@@ -1,4 +1,4 @@
-//! Reads times. Every record has one, nearly always in one form, and `jiff` takes three times as
+//! Reads times. Every record has one, nearly always in one form, and `jiff` takes twice as
 //! long over it, since it knows all forms.
 
 use jiff::Timestamp;

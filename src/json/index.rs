@@ -75,16 +75,8 @@ impl Index {
         'member: loop {
             let node = room_for(count, &mut self.nodes)?;
             if open.is_object {
-                (*bytes.get(at)? == b'"').then_some(())?;
                 let digest;
-                if let Some(key) = strings.short(bytes, at)
-                    && bytes.get(key.end as usize) == Some(&b':')
-                {
-                    (node.key, digest) = (key, Digest::at(bytes, key)?);
-                    at = key.end as usize + 1;
-                } else {
-                    (at, digest) = unusual_key(source, at, &mut node.key)?;
-                }
+                (at, digest) = key(&mut strings, source, at, &mut node.key)?;
                 self.tables.get_mut(open.table)?.insert(digest, count - open.node);
                 at = skip_space(bytes, at);
             } else {
@@ -101,12 +93,10 @@ impl Index {
                 }
                 bracket @ (b'{' | b'[') => {
                     let is_object = bracket == b'{';
-                    open.enter(
-                        Open { node: count - 1, is_object, table: self.tables.len() },
-                        node,
-                        at,
-                    );
+                    let inner = Open { node: count - 1, is_object, table: self.tables.len() };
+                    open.enter(inner, node, at);
                     at = skip_space(bytes, at + 1);
+                    // An empty object needs no table, since it has no member to lead to.
                     if !matches!(bytes.get(at)?, b'}' | b']') {
                         if is_object {
                             self.tables.push(KeyTable::EMPTY);
@@ -178,7 +168,28 @@ impl Open {
     }
 }
 
-/// Also returns where its colon ends.
+/// Reads a key into `token`. Returns where its colon ends, and its digest.
+#[inline(always)]
+fn key(
+    strings: &mut Strings<'_, impl Simd>,
+    source: &str,
+    at: usize,
+    token: &mut Token,
+) -> Option<(usize, Digest)> {
+    let bytes = source.as_bytes();
+    if *bytes.get(at)? != b'"' {
+        return None;
+    }
+    match strings.short(bytes, at) {
+        Some(key) if bytes.get(key.end as usize) == Some(&b':') => {
+            *token = key;
+            Some((key.end as usize + 1, Digest::at(bytes, key)?))
+        }
+        _ => unusual_key(source, at, token),
+    }
+}
+
+/// The same for one that is long, has an escape, or has blanks before its colon.
 #[cold]
 #[inline(never)]
 fn unusual_key(source: &str, at: usize, key: &mut Token) -> Option<(usize, Digest)> {
