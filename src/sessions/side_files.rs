@@ -94,3 +94,34 @@ impl Output for Spilled {
         self.failed.get()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_link_is_followed_only_within_the_folder() {
+        let root = tempfile::tempdir().unwrap();
+        let at = |path: &str| root.path().join(path);
+        fs::create_dir_all(at("logs/outputs")).unwrap();
+        fs::write(at("logs/outputs/own"), "own").unwrap();
+        fs::write(at("other"), "other").unwrap();
+        for (target, link) in [
+            ("outputs/own", "logs/near"),
+            ("../other", "logs/far"),
+            ("..", "logs/above"),
+            ("gone", "logs/dangling"),
+            ("logs", "moved"),
+        ] {
+            symlink(target, at(link)).unwrap();
+        }
+        let folder = LogFolder::of(&at("moved/log.jsonl"));
+        let read = |path| folder.read(Path::new(path));
+        assert_eq!(["outputs/own", "near"].map(read), [Some("own".into()), Some("own".into())]);
+        assert_eq!(["far", "above/other", "dangling"].map(read), [None, None, None]);
+        assert_eq!(folder.missing(), [at("moved/dangling")]);
+    }
+}
