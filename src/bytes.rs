@@ -12,26 +12,26 @@ const LANE: usize = 16;
 pub struct Padded<'a> {
     bytes: &'a [u8],
     /// The last bytes, and the zeros. They are copied early, since reading a recent copy stalls.
-    end: [u8; 2 * BLOCK],
+    end: [[u8; BLOCK]; 2],
 }
 
 impl<'a> Padded<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
-        let mut padded = Self { bytes, end: [0; 2 * BLOCK] };
-        match bytes.last_chunk::<BLOCK>() {
-            Some(last) => padded.end[..BLOCK].copy_from_slice(last),
-            None => padded.end[BLOCK - bytes.len()..BLOCK].copy_from_slice(bytes),
-        }
-        padded
+        let last = bytes.last_chunk().copied().unwrap_or_else(|| {
+            let mut block = [0; BLOCK];
+            block[BLOCK - bytes.len()..].copy_from_slice(bytes);
+            block
+        });
+        Self { bytes, end: [last, [0; BLOCK]] }
     }
 
     /// `None` past the end.
     #[inline(always)]
     pub fn block<S: Simd>(&self, simd: S, at: usize) -> Option<u8x64<S>> {
         let rest = self.bytes.get(at..)?;
-        let block = rest.first_chunk().or_else(|| self.end[BLOCK - rest.len()..].first_chunk())?;
-        Some(u8x64::simd_from(simd, *block))
+        let near_end = || self.end.as_flattened()[BLOCK - rest.len()..].first_chunk();
+        Some(u8x64::simd_from(simd, *rest.first_chunk().or_else(near_end)?))
     }
 }
 

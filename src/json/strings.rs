@@ -15,23 +15,21 @@ const AHEAD: usize = 8;
 pub(super) struct Strings<'a, S> {
     simd: S,
     text: &'a Padded<'a>,
-    /// One bit for each byte from `marked_from` on.
+    /// One bit for each of the bytes before `marked_to`.
     marks: [[u8; BLOCK / 8]; AHEAD],
-    marked_from: usize,
+    marked_to: usize,
 }
 
 impl<'a, S: Simd> Strings<'a, S> {
     #[inline(always)]
     pub fn new(simd: S, text: &'a Padded<'a>) -> Self {
-        let mut strings = Self { simd, text, marks: Default::default(), marked_from: 0 };
-        strings.mark_from(0);
-        strings
+        Self { simd, text, marks: Default::default(), marked_to: 0 }
     }
 
     /// The string whose opening quote is at `start`, if it is short and has no escape.
     #[inline(always)]
     pub fn short(&mut self, bytes: &[u8], start: usize) -> Option<Token> {
-        let mut offset = start + 1 - self.marked_from;
+        let mut offset = start + 1 + AHEAD * BLOCK - self.marked_to;
         if offset >= (AHEAD - 1) * BLOCK {
             self.mark_from(start + 1);
             offset = 0;
@@ -44,7 +42,7 @@ impl<'a, S: Simd> Strings<'a, S> {
 
     #[inline(always)]
     fn mark_from(&mut self, from: usize) {
-        self.marked_from = from;
+        self.marked_to = from + AHEAD * BLOCK;
         for (count, marks) in self.marks.iter_mut().enumerate() {
             // Older marks that are left past the end lead to no byte.
             let Some(block) = self.text.block(self.simd, from + count * BLOCK) else { break };
