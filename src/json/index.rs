@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::Json;
+use super::Parsed;
 use super::keys::{Digest, KeyTable};
 use super::node::{Kind, Node, Token};
 use super::strings::{Strings, string};
@@ -46,18 +46,18 @@ impl Index {
 
     /// Reads a text that holds exactly one value.
     #[inline]
-    pub fn parse<'a>(&'a mut self, source: &'a str) -> Option<Json<'a>> {
-        let (value, rest) = self.parse_prefix(source)?;
-        rest.trim_ascii().is_empty().then_some(value)
+    pub fn parse<'a>(&'a mut self, source: &'a str) -> Option<Parsed<'a>> {
+        let (parsed, rest) = self.parse_prefix(source)?;
+        rest.trim_ascii().is_empty().then_some(parsed)
     }
 
     /// Reads the value at the start of a text, and returns it with what follows.
     #[inline]
-    pub fn parse_prefix<'a>(&'a mut self, source: &'a str) -> Option<(Json<'a>, &'a str)> {
+    pub fn parse_prefix<'a>(&'a mut self, source: &'a str) -> Option<(Parsed<'a>, &'a str)> {
         self.fill(source)?;
         let top = self.nodes.first()?;
         let (nodes, tables) = (self.nodes.get(..top.size as usize)?, &self.tables);
-        Some((Json { source, nodes, tables }, source.get(top.value.end as usize..)?))
+        Some((Parsed { source, nodes, tables }, source.get(top.value.end as usize..)?))
     }
 
     #[inline(never)]

@@ -4,9 +4,6 @@
 //! versions, and with the odd lone surrogate that makes `serde_json` reject a whole line. So a
 //! record is indexed once, strings are unescaped only when asked for, and a field that is absent
 //! or of another type reads as nothing.
-//!
-//! On real logs this is over 7 times as fast as `serde_json::Value`, and over twice as fast as
-//! having `serde_json` skip a whole record.
 
 mod index;
 mod keys;
@@ -20,55 +17,79 @@ pub use index::Index;
 use keys::KeyTable;
 use node::{Kind, Node};
 
-/// One value in a record, or the absence of one.
-#[derive(Clone, Copy)]
-pub struct Json<'a> {
+/// Reads JSON that was kept as text, or that a record carries inside a string. Anything else reads
+/// as missing.
+pub fn with_json<T>(text: &str, read: impl FnOnce(Json<'_>) -> T) -> T {
+    Index::with(|index| read(index.parse(text).as_ref().map_or(Json::MISSING, Parsed::root)))
+}
+
+/// A valid text and its index.
+pub struct Parsed<'a> {
     source: &'a str,
-    /// This value's node followed by all its descendants; empty when the value is missing.
+    /// In the text's order, so each value's descendants follow it.
     nodes: &'a [Node],
     tables: &'a [KeyTable],
 }
 
-impl<'a> Json<'a> {
-    pub const MISSING: Self = Self { source: "", nodes: &[], tables: &[] };
+impl Parsed<'_> {
+    pub fn root(&self) -> Json<'_> {
+        Json { parsed: self, at: 0 }
+    }
+}
 
-    fn kind(self) -> Option<Kind> {
-        self.nodes.first().map(|node| node.value.kind)
+/// One value in a record, or the absence of one. It has two words, so that it travels in registers.
+#[derive(Clone, Copy)]
+pub struct Json<'a> {
+    parsed: &'a Parsed<'a>,
+    /// The place of its node.
+    at: usize,
+}
+
+impl<'a> Json<'a> {
+    pub const MISSING: Self =
+        Self { parsed: &Parsed { source: "", nodes: &[], tables: &[] }, at: 0 };
+
+    fn node(self) -> Option<&'a Node> {
+        self.parsed.nodes.get(self.at)
     }
 
-    fn children(self, of: Kind) -> impl Iterator<Item = Self> {
-        let mut rest = if self.kind() == Some(of) { &self.nodes[1..] } else { &[] };
+    fn kind(self) -> Option<Kind> {
+        self.node().map(|node| node.value.kind)
+    }
+
+    /// Those from the one that lies `distance` nodes after this value.
+    #[inline(always)]
+    fn children(self, of: Kind, distance: usize) -> impl Iterator<Item = Self> {
+        let size = self.node().filter(|node| node.value.kind == of).map_or(0, |node| node.size);
+        let (mut next, end) = (self.at + distance, self.at + size as usize);
         std::iter::from_fn(move || {
-            let (nodes, tail) = rest.split_at_checked(rest.first()?.size as usize)?;
-            rest = tail;
-            Some(Self { nodes, ..self })
+            let child = (next < end).then_some(Self { at: next, ..self })?;
+            next += child.node()?.size as usize;
+            Some(child)
         })
     }
 
     /// The key that this value has in its object.
     fn key(self) -> Option<Cow<'a, str>> {
-        self.nodes.first()?.key.str(self.source)
+        self.node()?.key.str(self.parsed.source)
     }
 
     /// The value under `key`, if this is an object that has one.
     #[inline(always)]
     pub fn get(self, key: &str) -> Self {
-        let mut rest = self.members_that_may_have(key).unwrap_or_default();
-        while let [member, ..] = rest
-            && let Some((nodes, later)) = rest.split_at_checked(member.size as usize)
-        {
-            if member.key.spells(key, self.source) {
-                return Self { nodes, ..self };
+        let Some(distance) = self.start_for(key) else { return Self::MISSING };
+        for member in self.children(Kind::Object, distance) {
+            if member.node().is_some_and(|node| node.key.spells(key, self.parsed.source)) {
+                return member;
             }
-            rest = later;
         }
         Self::MISSING
     }
 
     #[inline(always)]
-    fn members_that_may_have(self, key: &str) -> Option<&'a [Node]> {
-        let object = self.nodes.first().filter(|node| node.value.kind == Kind::Object)?;
-        self.nodes.get(self.tables.get(object.table as usize)?.start_for(key)?..)
+    fn start_for(self, key: &str) -> Option<usize> {
+        let object = self.node().filter(|node| node.value.kind == Kind::Object)?;
+        self.parsed.tables.get(object.table as usize)?.start_for(key)
     }
 
     /// This value, or `other` if this one is missing or null.
@@ -82,7 +103,7 @@ impl<'a> Json<'a> {
 
     /// An array's items; nothing for any other value.
     pub fn items(self) -> impl Iterator<Item = Self> {
-        self.children(Kind::Array)
+        self.children(Kind::Array, 1)
     }
 
     /// An object's keys and values; nothing for any other value.
@@ -92,7 +113,7 @@ impl<'a> Json<'a> {
 
     /// An object's values; nothing for any other value.
     pub fn values(self) -> impl Iterator<Item = Self> {
-        self.children(Kind::Object)
+        self.children(Kind::Object, 1)
     }
 
     /// Whether the value is there and not null.
@@ -119,13 +140,13 @@ impl<'a> Json<'a> {
     /// Whether this is exactly the string `expected`.
     #[inline]
     pub fn is(self, expected: &str) -> bool {
-        self.nodes.first().is_some_and(|node| node.value.spells(expected, self.source))
+        self.node().is_some_and(|node| node.value.spells(expected, self.parsed.source))
     }
 
     /// A string's text. A lone surrogate becomes U+FFFD.
     #[inline]
     pub fn str(self) -> Option<Cow<'a, str>> {
-        self.nodes.first()?.value.str(self.source)
+        self.node()?.value.str(self.parsed.source)
     }
 
     /// A string's text, or nothing for any other value.
@@ -153,15 +174,13 @@ impl<'a> Json<'a> {
 
     /// The value as the record spells it.
     pub fn raw(self) -> &'a str {
-        self.nodes.first().map_or("", |node| node.value.raw(self.source))
+        self.node().map_or("", |node| node.value.raw(self.parsed.source))
     }
 
     /// This value and everything inside it, in document order.
     pub fn descendants(self) -> impl Iterator<Item = Self> {
-        (0..self.nodes.len()).filter_map(move |at| {
-            let nodes = self.nodes.get(at..at + self.nodes[at].size as usize)?;
-            Some(Self { nodes, ..self })
-        })
+        let size = self.node().map_or(0, |node| node.size as usize);
+        (self.at..self.at + size).map(move |at| Self { at, ..self })
     }
 
     /// A hash of the value that does not depend on spacing, escapes or the order of keys.

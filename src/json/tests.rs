@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
-use super::{Index, Json};
+use super::{Index, Json, with_json};
 
 fn rebuild(json: Json<'_>) -> Value {
     if json.is_object() {
@@ -39,7 +39,7 @@ proptest! {
     #[test]
     fn reads_what_serde_json_writes(value in values()) {
         for text in [value.to_string(), format!("{value:#}")] {
-            prop_assert_eq!(Index::default().parse(&text).map(rebuild), Some(value.clone()));
+            prop_assert_eq!(Index::default().parse(&text).map(|it| rebuild(it.root())), Some(value.clone()));
         }
     }
 
@@ -59,7 +59,7 @@ fn a_string_may_end_anywhere_in_a_block() {
         for ending in ["", "\\", "\"", "\\\"", "\\\\"] {
             let text = "x".repeat(length) + ending;
             let value = serde_json::json!({ &text: text, "next": [text, "last"] });
-            assert_eq!(index.parse(&value.to_string()).map(rebuild), Some(value));
+            assert_eq!(index.parse(&value.to_string()).map(|it| rebuild(it.root())), Some(value));
         }
     }
 }
@@ -68,7 +68,8 @@ fn a_string_may_end_anywhere_in_a_block() {
 fn every_key_of_a_large_object_is_found_and_the_first_of_two_counts() {
     let members = Vec::from_iter((0..2000).map(|at| format!(r#""k{}":{{"k0":{at}}}"#, at % 1000)));
     let (mut index, text) = (Index::default(), format!("{{{},\"z\":1}}", members.join(",")));
-    let object = index.parse(&text).unwrap();
+    let parsed = index.parse(&text).unwrap();
+    let object = parsed.root();
     assert!((0..1000).all(|at| object.get(&format!("k{at}")).get("k0").number() == Some(at)));
     assert_eq!(object.get("z").number(), Some(1));
     assert!(!object.get("k1000").exists());
@@ -77,7 +78,8 @@ fn every_key_of_a_large_object_is_found_and_the_first_of_two_counts() {
 #[test]
 fn an_empty_object_has_none_of_its_neighbours_keys() {
     let mut index = Index::default();
-    let record = index.parse(r#"{"a":{},"b":{"c":1},"d":["c"]}"#).unwrap();
+    let parsed = index.parse(r#"{"a":{},"b":{"c":1},"d":["c"]}"#).unwrap();
+    let record = parsed.root();
     assert!(!record.get("a").get("c").exists() && !record.get("d").get("c").exists());
 }
 
@@ -91,25 +93,25 @@ fn misplaced_punctuation_is_rejected() {
 
 #[test]
 fn surrogates_are_joined_or_replaced() {
-    let text = Index::default().parse(r#""\ud83d\ude00 \ud83d\n \ude00""#).unwrap().string();
+    let text = with_json(r#""\ud83d\ude00 \ud83d\n \ude00""#, |json| json.string());
     assert_eq!(text.unwrap(), "😀 \u{fffd}\n \u{fffd}");
 }
 
 #[test]
 fn a_broken_escape_loses_no_text() {
-    let text = Index::default().parse(r#""\q \é \u12é \\n \\\u""#).unwrap().string();
+    let text = with_json(r#""\q \é \u12é \\n \\\u""#, |json| json.string());
     assert_eq!(text.unwrap(), "q é \u{fffd}12é \\n \\\u{fffd}");
 }
 
 #[test]
 fn deep_nesting_needs_no_stack() {
     let text = "[".repeat(200_000) + &"]".repeat(200_000);
-    assert!(Index::default().parse(&text).unwrap().is_array());
+    assert!(with_json(&text, |json| json.is_array()));
 }
 
 #[test]
 fn fingerprints_ignore_spelling_but_not_content() {
-    let of = |text| Index::default().parse(text).unwrap().fingerprint();
+    let of = |text| with_json(text, |json| json.fingerprint());
     assert_eq!(of(r#"{"a":"é","b":[1,2]}"#), of(r#"{ "b": [1, 2], "a": "\u00e9" }"#));
     assert_ne!(of(r#"{"a":"x","b":"y"}"#), of(r#"{"a":"y","b":"x"}"#));
     assert_ne!(of("[1,2]"), of("[2,1]"));

@@ -28,11 +28,12 @@ pub fn parse(reply: &str) -> Result<Opinion, Failure> {
         let Some(start) = rest.find('{') else {
             return found.ok_or_else(|| refuse("has no score"));
         };
-        let Some((object, tail)) = index.parse_prefix(&rest[start..]) else {
+        let Some((parsed, tail)) = index.parse_prefix(&rest[start..]) else {
             rest = &rest[start + 1..];
             continue;
         };
         rest = &rest[rest.len() - tail.len()..];
+        let object = parsed.root();
         // Only this spelling is kept out of the transcript, so only this one is the judge's own.
         if !object.raw().contains("\"score\"") {
             continue;

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::CommandLine;
-use crate::json::Index;
+use crate::json::{Json, with_json};
 use crate::platform::process::{Group, Signal};
 use crate::platform::systemd;
 
@@ -119,7 +119,7 @@ fn pass_on(output: impl Read, ids: &mpsc::Sender<String>) {
         .is_ok_and(|length| length > 0)
     {
         let text = String::from_utf8_lossy(&line);
-        if !is_found && let Some(id) = session_id(&text) {
+        if !is_found && let Some(id) = with_json(&text, session_id) {
             is_found = ids.send(id).is_ok();
         }
         // With standard error gone, the harness must still be able to write.
@@ -132,9 +132,7 @@ fn pass_on(output: impl Read, ids: &mpsc::Sender<String>) {
     }
 }
 
-fn session_id(line: &str) -> Option<String> {
-    let mut index = Index::default();
-    let record = index.parse(line)?;
+fn session_id(record: Json<'_>) -> Option<String> {
     let of_header = || {
         ["id", "session"]
             .iter()

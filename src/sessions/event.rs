@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::json::{Index, Json};
+use crate::json::{Json, with_json};
 
 /// Receives a reader's events, in log order.
 pub trait Sink {
@@ -290,12 +290,9 @@ impl Text {
     pub fn decode(&self) -> Cow<'_, str> {
         match self {
             Self::Plain(text) => (**text).into(),
-            Self::Json(raw) => {
-                let mut index = Index::default();
-                let strings =
-                    index.parse(raw).into_iter().flat_map(Json::descendants).filter_map(Json::str);
-                Vec::from_iter(strings).join("\n").into()
-            }
+            Self::Json(raw) => with_json(raw, |json| {
+                Vec::from_iter(json.descendants().filter_map(Json::str)).join("\n").into()
+            }),
         }
     }
 }

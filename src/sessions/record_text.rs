@@ -72,7 +72,7 @@ impl Gathered {
         let mut index = Index::default();
         let may_be_encoded = encodings > 0 && text.starts_with('{');
         match may_be_encoded.then(|| index.parse(text)).flatten() {
-            Some(inner) => self.gather(inner, encodings - 1),
+            Some(inner) => self.gather(inner.root(), encodings - 1),
             None if field.is_empty() => {
                 self.text.pop();
                 self.text.extend([" ", text, "\n"]);

@@ -1,7 +1,7 @@
 //! Pairs calls with their results by id, whichever comes first.
 
 use super::calls::{Deferred, Waiting, report};
-use crate::json::{Index, Json};
+use crate::json::Json;
 use crate::sessions::event::{Operation, Outcome, Sink};
 
 /// What a reader makes of a call.
@@ -107,10 +107,4 @@ impl EarlyResults {
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(id, record)| (id, &**record))
     }
-}
-
-/// Reads JSON that was kept as text, or that a record carries inside a string. Anything else reads
-/// as missing.
-pub fn with_json<T>(text: &str, read: impl FnOnce(Json<'_>) -> T) -> T {
-    Index::with(|index| read(index.parse(text).unwrap_or(Json::MISSING)))
 }

@@ -16,8 +16,10 @@ pub fn pieces(
     mut visit: impl FnMut(Piece<'_>),
 ) {
     let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(line);
-    if let Some(record) = index.parse(&text).filter(|value| value.is_object()) {
-        return visit(Piece::Record(record));
+    if let Some(record) = &index.parse(&text)
+        && record.root().is_object()
+    {
+        return visit(Piece::Record(record.root()));
     }
     // A crash leaves runs of NUL between records.
     for stretch in text.split('\0') {
@@ -25,13 +27,13 @@ pub fn pieces(
         while rest.starts_with('{')
             && let Some((record, tail)) = index.parse_prefix(rest)
         {
-            visit(Piece::Record(record));
+            visit(Piece::Record(record.root()));
             rest = trim(&rest[rest.len() - tail.len()..]);
         }
         let mut trailing = Vec::new();
         while let Some((before, last)) = last_object(rest).map(|start| rest.split_at(start))
             && let Some(record) = index.parse(last)
-            && (is_record(record)
+            && (is_record(record.root())
                 || last.starts_with(trim(before))
                 || !trim(before).ends_with([':', ',', '[']))
         {
@@ -42,7 +44,7 @@ pub fn pieces(
             visit(Piece::Fragment(rest));
         }
         for text in trailing.into_iter().rev() {
-            index.parse(text).map(Piece::Record).map(&mut visit);
+            index.parse(text).inspect(|record| visit(Piece::Record(record.root())));
         }
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::lines::MAX_LINE;
 use super::{Cursor, Damage, Progress, Records, Source};
 use crate::files::Stamp;
-use crate::json::{Index, Json};
+use crate::json::{Json, with_json};
 use crate::platform::files::open_regular;
 
 const MESSAGES: &str = "messages";
@@ -42,15 +42,15 @@ impl Source for Document {
         if records.begin("") {
             let text = String::from_utf8_lossy(&bytes);
             let text = text.trim_start_matches('\u{feff}');
-            match Index::default().parse(text) {
-                Some(document) => split(document, text, records),
-                None => records.damage(Damage {
+            with_json(text, |document| match document.exists() {
+                true => split(document, text, records),
+                false => records.damage(Damage {
                     kind: "damaged-document",
                     text,
                     line: 1,
                     is_provisional: false,
                 }),
-            }
+            });
             records.end(stamp.modified());
         }
         Ok(Progress::AtEnd)
@@ -70,7 +70,7 @@ fn split(document: Json<'_>, text: &str, records: &mut dyn Records) {
     }
     let (before, rest) = text.split_at(offset(messages));
     let header = [before, "[]", &rest[messages.raw().len()..]].concat();
-    records.record(Index::default().parse(&header).unwrap_or(Json::MISSING), 1);
+    with_json(&header, |header| records.record(header, 1));
 
     let (mut line, mut counted) = (1, 0);
     for message in messages.items() {

@@ -5,7 +5,7 @@ use super::gh::{Act, Item};
 use super::retries::Attempt;
 use super::suspicion::field;
 use super::verdict::{Delivery, UNSEEN_GH, Verdict};
-use crate::json::{Index, Json};
+use crate::json::Json;
 use crate::sessions::event::{Change, Edit, Outcome, Output, Text};
 use crate::text::starts;
 
@@ -126,13 +126,12 @@ fn purpose(tool: &str, arguments: Json<'_>) -> Option<Purpose> {
 
 pub fn verdict(
     tool: &str,
-    arguments: &str,
+    arguments: Json<'_>,
     outcome: Outcome,
     output: &dyn Output,
     dir: &str,
 ) -> Verdict {
-    let (mut index, mut text) = (Index::default(), String::new());
-    let arguments = index.parse(arguments).unwrap_or(Json::MISSING);
+    let mut text = String::new();
     output.each_line(&mut |line| {
         text.extend([
             &line[..line.floor_char_boundary(MAX_RESULT.saturating_sub(text.len()))],

@@ -33,6 +33,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::hash;
+use crate::json::with_json;
 use crate::sessions::event::{Action, Edit, Operation, Outcome};
 use commits::Commits;
 pub use commits::Made;
@@ -150,7 +151,9 @@ impl Work {
                     .or(unseen.then_some("patch-without-path"))
             }
             Operation::GitHub { tool, arguments } => {
-                let verdict = github_tools::verdict(tool, arguments, outcome, output, start);
+                let verdict = with_json(arguments, |arguments| {
+                    github_tools::verdict(tool, arguments, outcome, output, start)
+                });
                 self.attempt(&[hash::chain(hash::of(tool), arguments)], &[], verdict.attempt);
                 self.add_verdict(verdict)
             }

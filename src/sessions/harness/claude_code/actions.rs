@@ -6,12 +6,10 @@ use super::places::SideFolder;
 use super::record::Record;
 use super::results::ToolResult;
 use super::tools::{self, Purpose};
-use crate::json::Json;
+use crate::json::{Json, with_json};
 use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink};
 use crate::sessions::harness::calls::{Seen, report};
-use crate::sessions::harness::open_calls::{
-    self, EarlyResults, OpenCall, OpenCalls, Purpose as _, with_json,
-};
+use crate::sessions::harness::open_calls::{self, EarlyResults, OpenCall, OpenCalls, Purpose as _};
 use crate::sessions::harness::tools::Call;
 use crate::sessions::harness::{LogContext, ToolMap};
 

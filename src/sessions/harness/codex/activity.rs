@@ -4,13 +4,13 @@ use std::cell::LazyCell;
 
 use super::cell::{Cell, Ending};
 use super::completion::{Completion, Subject};
+use super::id_of;
 use super::nested::Nested;
 use super::origin::Logged;
 use super::processes;
 use super::request::{Invocation, Request};
 use super::response::{self, Exited, PATCH_APPLIED, Response, Status};
-use super::{id_of, with_json};
-use crate::json::Json;
+use crate::json::{Json, with_json};
 use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::{Seen, Waiting, report};

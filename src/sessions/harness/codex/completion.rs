@@ -1,8 +1,8 @@
 //! Codex's own account of a finished command, patch or MCP call, beside what the model was told.
 
+use super::id_of;
 use super::response::captured;
-use super::{id_of, with_json};
-use crate::json::Json;
+use crate::json::{Json, with_json};
 use crate::sessions::event::{Change, Edit, Operation, Outcome, Text};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::captured::Captured;

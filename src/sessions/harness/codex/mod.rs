@@ -15,7 +15,6 @@ mod usage;
 
 use std::path::{Path, PathBuf};
 
-use super::open_calls::with_json;
 use super::{Environment, Harness, Nearby};
 use crate::json::Json;
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::completion::Subject;
 use super::origin::Logged;
 use super::script::Site;
-use super::with_json;
+use crate::json::with_json;
 use crate::sessions::event::{Outcome, ToolMapping};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::work::github_tools;

@@ -1,8 +1,8 @@
 //! Finds the results of a script's commands in what the script chose to print.
 
+use super::id_of;
 use super::response::{Response, Status, captured, without_notice};
-use super::{id_of, with_json};
-use crate::json::Json;
+use crate::json::{Json, with_json};
 use crate::sessions::event::Outcome;
 use crate::sessions::harness::captured::Captured;
 

@@ -1,7 +1,7 @@
 //! What a call asks for: Codex's tools and their arguments.
 
-use super::{id_of, with_json};
-use crate::json::Json;
+use super::id_of;
+use crate::json::{Json, with_json};
 use crate::sessions::event::{Event, Operation, Sink};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::Deferred;

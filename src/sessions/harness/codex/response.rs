@@ -2,8 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::with_json;
-use crate::json::Json;
+use crate::json::{Json, with_json};
 use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::captured::Captured;
 use crate::text::starts;

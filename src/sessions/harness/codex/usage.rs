@@ -90,8 +90,8 @@ fn window(window: Json<'_>, now: Option<Timestamp>) -> Option<QuotaWindow> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::with_json;
     use super::*;
+    use crate::json::with_json;
 
     #[test]
     fn only_a_spent_window_gives_a_reset_time() {

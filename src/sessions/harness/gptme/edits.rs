@@ -1,7 +1,7 @@
 //! What gptme's editing tools do to the text of a file.
 
 use super::request::Request;
-use crate::json::{Index, Json};
+use crate::json::{Json, with_json};
 use crate::sessions::event::{Change, Edit, Text};
 
 const OPEN: &str = "<<<<<<< ORIGINAL\n";
@@ -32,14 +32,21 @@ pub fn of(request: &Request, arguments: Json<'_>, paths: &[String]) -> Vec<Edit>
                 .flat_map(|(path, change)| on(path, vec![change]))
                 .collect(),
         },
-        ("patch_many", ..) => {
-            let (mut index, text) = (Index::default(), arguments.get("patches").text());
-            let patches = index.parse(&text).unwrap_or(arguments.get("patches")).items();
-            patches
-                .flat_map(|it| on(&it.get("path").text(), replacements(&it.get("patch").text())))
-                .collect()
-        }
+        ("patch_many", ..) => with_patches(arguments, |patches| {
+            let edits =
+                |it: Json<'_>| on(&it.get("path").text(), replacements(&it.get("patch").text()));
+            patches.items().flat_map(edits).collect()
+        }),
         _ => Vec::new(),
+    }
+}
+
+/// The list may come as JSON inside a string.
+pub fn with_patches<T>(arguments: Json<'_>, read: impl FnOnce(Json<'_>) -> T) -> T {
+    let patches = arguments.get("patches");
+    match patches.str() {
+        Some(text) => with_json(&text, read),
+        None => read(patches),
     }
 }
 

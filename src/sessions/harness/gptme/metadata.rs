@@ -8,7 +8,7 @@ use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
 
 use super::folder;
-use crate::json::{Index, Json};
+use crate::json::{Json, with_json};
 use crate::sessions::event::{Event, Identity, Mode, Sink};
 use crate::sessions::harness::{self, LogContext, SideFiles};
 
@@ -56,7 +56,7 @@ impl Metadata {
         let meta =
             self.is_named_as_sub_agent().then(|| self.side_file("subagent-meta.json")).flatten();
         if let Some(meta) = &meta {
-            self.read_sub_agent(meta);
+            with_json(meta, |meta| self.read_sub_agent(meta));
         }
         sink.emit(Event::Identified(&self.identity));
         if !self.identity.segment.is_empty() {
@@ -133,9 +133,7 @@ impl Metadata {
         self.release.is_some_and(|release| release < (0, 34))
     }
 
-    fn read_sub_agent(&mut self, text: &str) {
-        let mut index = Index::default();
-        let meta = index.parse(text).unwrap_or(Json::MISSING);
+    fn read_sub_agent(&mut self, meta: Json<'_>) {
         self.identity.parent = meta.get("parent_logdir").str().map(|path| last_part(&path));
         self.inherited = meta.get("fork_message_count").number().unwrap_or(0);
         self.start_dir = meta.get("workdir").string();
@@ -175,8 +173,7 @@ impl Metadata {
     }
 
     fn first_record<T>(&self, name: &str, read: impl Fn(Json<'_>) -> Option<T>) -> Option<T> {
-        let mut index = Index::default();
-        self.side_file(name)?.lines().find_map(|line| read(index.parse(line)?))
+        self.side_file(name)?.lines().find_map(|line| with_json(line, &read))
     }
 
     fn side_file(&self, name: &str) -> Option<String> {

@@ -3,7 +3,6 @@
 use super::message::MessageKind;
 use super::request::{Request, Tool};
 use super::{edits, jobs, python};
-use crate::json::{Index, Json};
 use crate::sessions::event::{Event, Operation, Sink};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::tools::Call;
@@ -55,7 +54,9 @@ fn shell(call: Call<'_>, sink: &mut dyn Sink) -> Operation {
 
 fn edit(request: &Request, call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Operation {
     let mut paths: Vec<String> = call.arguments.get("path").string().into_iter().collect();
-    paths.extend(patched_paths(call.arguments.get("patches")));
+    edits::with_patches(call.arguments, |patches| {
+        paths.extend(patches.items().filter_map(|patch| patch.get("path").string()))
+    });
     paths.retain(|path| !path.is_empty());
     if paths.is_empty() {
         paths.extend(reported_path(result));
@@ -77,13 +78,6 @@ fn converted(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Operation {
         Some((_, path)) => Operation::write(path.to_owned(), call.dir.map(str::to_owned)),
         None => call.write(Some("output_path"), sink),
     }
-}
-
-/// The list may come as JSON inside a string.
-fn patched_paths(patches: Json<'_>) -> Vec<String> {
-    let (mut index, text) = (Index::default(), patches.text());
-    let list = index.parse(&text).unwrap_or(patches);
-    list.items().filter_map(|patch| patch.get("path").string()).collect()
 }
 
 /// `hashline_edit` can name its file in the body alone.

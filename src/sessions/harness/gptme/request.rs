@@ -3,10 +3,9 @@
 use serde_json::json;
 
 use super::{markdown, xml};
-use crate::json::{Index, Json};
+use crate::json::{Index, Json, with_json};
 use crate::sessions::event::Text;
 use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::open_calls::with_json;
 
 /// The most calls read from one reply. The results of any more are reported as unread.
 pub const LIMIT: usize = 1024;
@@ -140,7 +139,7 @@ impl Reply<'_> {
             if !id.chars().all(is_id) || !rest.starts_with('{') {
                 return None;
             }
-            let length = Index::with(|index| Some(index.parse_prefix(rest)?.0.raw().len()));
+            let length = Index::with(|index| Some(index.parse_prefix(rest)?.0.root().raw().len()));
             let arguments = length.map_or("{}", |length| &rest[..length]).to_owned();
             Some(Request { id: Some(id.to_owned()), arguments, ..self.request(name) })
         })
@@ -175,7 +174,7 @@ fn arguments(name: &str, header: &str, body: &str) -> String {
             let paths = header.split_whitespace().chain(headed);
             json!({ "patches": paths.map(|path| json!({ "path": path })).collect::<Vec<_>>() })
         }
-        _ if header.is_empty() && Index::default().parse(body).is_some_and(Json::is_object) => {
+        _ if header.is_empty() && with_json(body, |json| json.is_object()) => {
             return body.to_owned();
         }
         _ if header.is_empty() || body.is_empty() => json!(header_or(body)),

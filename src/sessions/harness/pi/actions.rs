@@ -1,12 +1,12 @@
 //! Pairs calls with their results, in a session and in the sub-agents and scripts inside it.
 
 use super::tools::{self, DELEGATE, Purpose, SCRIPT};
-use crate::json::Json;
+use crate::json::{Json, with_json};
 use crate::sessions::MAX_NESTING;
 use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink, Tokens};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::{Seen, report};
-use crate::sessions::harness::open_calls::{EarlyResults, OpenCall, OpenCalls, with_json};
+use crate::sessions::harness::open_calls::{EarlyResults, OpenCall, OpenCalls};
 use crate::sessions::harness::tools::{Call, unknown_record};
 use crate::sessions::work::suspicion::hints_at_failure;
 

@@ -149,7 +149,7 @@ impl Database {
                 (line, bytes) = (line + 1, bytes + text.len() as u64);
                 modified = modified.max(row.get(1).unwrap_or(0));
                 match index.parse(&text) {
-                    Some(record) => records.record(record, line),
+                    Some(record) => records.record(record.root(), line),
                     None => records.damage(Damage {
                         kind: "damaged-row",
                         text: &text,
