@@ -117,6 +117,8 @@ impl<'a> Iterator for Lines<'a> {
 
 /// As [`str::split_once`], which is slow to start and to run when the mark is a string.
 pub fn split_at<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
+    // Most marks are absent, and this needs no searcher built.
+    text.contains(mark).then_some(())?;
     let at = memchr::memmem::find(text.as_bytes(), mark.as_bytes())?;
     Some((&text[..at], &text[at + mark.len()..]))
 }

@@ -5,6 +5,11 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
+/// A zero stands for any digit.
+const FORM: &[u8; 20] = b"0000-00-00T00:00:00.";
+/// The nanoseconds in the last of one to nine digits after the point.
+const SCALES: [i32; 9] = [100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+
 /// An RFC 3339 time with an offset.
 pub fn instant(text: &str) -> Option<Timestamp> {
     match text.strip_suffix('Z').and_then(usual) {
@@ -16,17 +21,19 @@ pub fn instant(text: &str) -> Option<Timestamp> {
 /// Only a time like `2026-12-25T09:30:00.125`, with up to nine digits after the point.
 pub fn usual(text: &str) -> Option<DateTime> {
     let (whole, fraction) = text.as_bytes().split_first_chunk::<20>()?;
-    let scale = 10_i32.pow(9_usize.checked_sub(fraction.len()).filter(|&it| it < 9)? as u32);
-    ([4, 7, 10, 13, 16, 19].map(|at| whole[at]) == *b"--T::.").then_some(())?;
-    let part = |at: usize| Some(number(&whole[at..at + 2])? as i8);
-    let (year, nanoseconds) = (number(&whole[..4])? as i16, number(fraction)? * scale);
-    DateTime::new(year, part(5)?, part(8)?, part(11)?, part(14)?, part(17)?, nanoseconds).ok()
+    let scale = SCALES.get(fraction.len().checked_sub(1)?)?;
+    let fits = |(byte, form): (&u8, &u8)| byte.wrapping_sub(*form) <= 9 * u8::from(*form == b'0');
+    // With no early exit, all bytes are compared at once.
+    let has_form = whole.iter().zip(FORM).map(fits).fold(true, |all, one| all & one);
+    (has_form && fraction.iter().all(u8::is_ascii_digit)).then_some(())?;
+    let part = |at: usize| number(&whole[at..at + 2]) as i8;
+    let (year, nanoseconds) = (number(&whole[..4]) as i16, number(fraction) * scale);
+    DateTime::new(year, part(5), part(8), part(11), part(14), part(17), nanoseconds).ok()
 }
 
 #[inline(always)]
-fn number(digits: &[u8]) -> Option<i32> {
-    let add = |sum, digit: &u8| digit.is_ascii_digit().then(|| sum * 10 + i32::from(digit - b'0'));
-    digits.iter().try_fold(0, add)
+fn number(digits: &[u8]) -> i32 {
+    digits.iter().fold(0, |sum, digit| sum * 10 + i32::from(digit - b'0'))
 }
 
 #[cfg(test)]

@@ -150,6 +150,7 @@ impl<'a> Json<'a> {
     }
 
     /// A string's text, or nothing for any other value.
+    #[inline]
     pub fn text(self) -> Cow<'a, str> {
         self.str().unwrap_or_default()
     }

@@ -58,11 +58,10 @@ fn without_provider(name: &str) -> &str {
     let name = name.split('@').next().unwrap_or(name);
     let name = name.rsplit('/').next().unwrap_or(name);
     let after_maker = |maker: &str| {
-        let (region, model) = name.split_once(maker)?;
+        let (region, model) = crate::text::split_at(name, maker)?;
         (region.is_empty() || region.ends_with('.')).then_some(model)
     };
-    let mut named = MAKERS.into_iter().filter(|maker| name.contains(maker));
-    named.find_map(after_maker).map_or(name, without_revision)
+    MAKERS.into_iter().find_map(after_maker).map_or(name, without_revision)
 }
 
 fn without_revision(name: &str) -> &str {

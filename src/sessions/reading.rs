@@ -13,7 +13,7 @@ use super::source::{Damage, Database, Document, Head, Log, Opening, Progress, Re
 use super::summary::Inheritance;
 use super::tally::Tally;
 use super::{Part, Settings};
-use crate::json::Json;
+use crate::json::{Json, with_json};
 
 pub fn open(path: &Path, settings: &Settings) -> io::Result<Opening<(Box<dyn Source>, Readers)>> {
     let opening = source_of(path, &Head::of(path)?)?;
@@ -40,7 +40,11 @@ pub fn source_of(
     if let Some(harness) = all().find(is_marked) {
         return Ok(Opening::Recognised((Box::new(Document::new(path)), harness)));
     }
-    let opening = Log::opening(path, |record| all().find(|known| (known.recognises)(record)))?;
+    let recognise = |record: Json<'_>| all().find(|known| (known.recognises)(record));
+    let opening = match head.first_line().and_then(|line| with_json(line, recognise)) {
+        Some(harness) => Opening::Recognised(harness),
+        None => Log::opening(path, recognise)?,
+    };
     Ok(opening.map(|harness| (Box::new(Log::new(path, harness.recognises)) as _, harness)))
 }
 

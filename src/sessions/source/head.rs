@@ -34,6 +34,11 @@ impl Head {
             && memchr::memmem::find(&self.0, mark.as_bytes()).is_some()
     }
 
+    /// It may be cut short.
+    pub fn first_line(&self) -> Option<&str> {
+        self.lines().next()?.to_str().ok()
+    }
+
     pub fn may_hold_records(&self) -> bool {
         self.is_database()
             || self.0.starts_with(&ZSTD_MAGIC)

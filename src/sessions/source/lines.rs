@@ -16,7 +16,7 @@ const LOOK_AHEAD_AT: usize = 1 << 20;
 /// How much of a skipped line is kept, to tell what it was.
 const KEPT_HEAD: usize = 4096;
 const CHUNK: usize = 128 << 10;
-/// Often only the first line is wanted.
+/// Often only the first line is wanted, so the chunks start small and grow.
 const FIRST_CHUNK: usize = 8 << 10;
 const LARGEST_SPARE: usize = 4 * CHUNK;
 pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
@@ -96,7 +96,7 @@ impl LogFile {
             }
             buffer.copy_within(start..filled, 0);
             (offset, begun) = (offset + count as u64, filled - start);
-            wanted = if count == wanted { CHUNK } else { wanted };
+            wanted = if count == wanted { CHUNK.min(4 * wanted) } else { wanted };
 
             let has_become_long = begun >= LOOK_AHEAD_AT && begun - count < LOOK_AHEAD_AT;
             too_long |=

@@ -75,8 +75,9 @@ impl Actions {
         ) {
             sink.emit(Event::Escalation(&script));
         }
-        if self.shell.0 != crate::hash::of(&reply) {
-            self.shell = (crate::hash::of(&reply), None);
+        let reply = crate::hash::of(&reply);
+        if self.shell.0 != reply {
+            self.shell = (reply, None);
         }
         let open =
             OpenCall::new(&tool, sink, |unread| tools::purpose(call, &self.mappings, unread));

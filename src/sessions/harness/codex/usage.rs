@@ -59,8 +59,8 @@ impl Usage {
 
     /// Whether a `token_count` tells of a response that the last one did not.
     pub fn is_new_bill(&self, payload: Json<'_>) -> bool {
-        tokens(payload.get("info").get("total_token_usage"))
-            .is_some_and(|total| total.output > self.total.output)
+        let output = payload.get("info").get("total_token_usage").get("output_tokens").number();
+        output > Some(self.total.output)
     }
 
     pub fn reset_after(&self, now: Option<Timestamp>) -> Option<Timestamp> {

@@ -144,8 +144,9 @@ fn edges(flow: &[Op], known: &[Known]) -> Vec<(State, State)> {
                 Op::Jump { when: When::Failed, .. } if status => [next(status), None],
                 Op::Jump { to, .. } => [Some((to, status)), None],
             };
-            let allowed = moves.into_iter().flatten().filter(|&(to, _)| to <= limit);
-            edges.extend(allowed.map(|to| ((at, status), to)));
+            for to in moves {
+                edges.extend(to.filter(|&(to, _)| to <= limit).map(|to| ((at, status), to)));
+            }
         }
     }
     edges
