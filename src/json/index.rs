@@ -103,6 +103,7 @@ impl Index {
                         }
                         continue;
                     }
+                    node.table = Node::NO_TABLE;
                 }
                 _ => {
                     node.value = word(bytes.get(at..)?, at)?;

@@ -78,18 +78,27 @@ impl<'a> Json<'a> {
     #[inline(always)]
     pub fn get(self, key: &str) -> Self {
         let Some(distance) = self.start_for(key) else { return Self::MISSING };
-        for member in self.children(Kind::Object, distance) {
-            if member.node().is_some_and(|node| node.key.spells(key, self.parsed.source)) {
-                return member;
-            }
-        }
-        Self::MISSING
+        let first = Self { at: self.at + distance, ..self };
+        if first.has_key(key) { first } else { self.search(key, distance) }
     }
 
     #[inline(always)]
     fn start_for(self, key: &str) -> Option<usize> {
         let object = self.node().filter(|node| node.value.kind == Kind::Object)?;
         self.parsed.tables.get(object.table as usize)?.start_for(key)
+    }
+
+    #[inline(always)]
+    fn has_key(self, key: &str) -> bool {
+        self.node().is_some_and(|node| node.key.spells(key, self.parsed.source))
+    }
+
+    /// The table seldom leads to another key, so this is kept out of every lookup's code.
+    #[cold]
+    #[inline(never)]
+    fn search(self, key: &str, distance: usize) -> Self {
+        let mut members = self.children(Kind::Object, distance);
+        members.find(|member| member.has_key(key)).unwrap_or(Self::MISSING)
     }
 
     /// This value, or `other` if this one is missing or null.

@@ -28,6 +28,7 @@ pub(super) struct Node {
 }
 
 impl Node {
+    pub const NO_TABLE: u32 = u32::MAX;
     pub const BLANK: Self = Self { key: Token::NONE, value: Token::NONE, size: 1, table: 0 };
 }
 

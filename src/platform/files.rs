@@ -1,6 +1,6 @@
 //! Files, and the limits on watching them.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::OpenOptionsExt;
@@ -16,9 +16,19 @@ pub const LONGEST_SOCKET_PATH: usize = 107;
 
 /// Opens a file to read. Anything but a regular file is refused, and a FIFO is not waited for.
 pub fn open_regular(path: &Path) -> io::Result<File> {
+    Ok(open_with_metadata(path)?.0)
+}
+
+/// The same, with what `stat` said of it.
+pub fn open_with_metadata(path: &Path) -> io::Result<(File, Metadata)> {
     let flags = OFlags::NONBLOCK.bits().cast_signed();
     let file = File::options().read(true).custom_flags(flags).open(path)?;
-    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+    let metadata = file.metadata()?;
+    if metadata.is_file() {
+        Ok((file, metadata))
+    } else {
+        Err(io::Error::other("not a regular file"))
+    }
 }
 
 /// Takes the kind of read lock that SQLite respects, until the file is closed.

@@ -11,7 +11,6 @@ use super::reading::{self, Readers, Reading, Scope};
 use super::source::{Cursor, Head, Opening, Progress, database_stamp};
 use super::summary::Inheritance;
 use super::{Part, Settings};
-use crate::files::Stamp;
 
 const BYTES_PER_TURN: u64 = 32 << 20;
 /// Smaller logs are read whole each time, which costs little and trusts no offset.
@@ -124,10 +123,8 @@ impl SessionReader {
     fn turn(&self, path: &Path, scope: &Scope) -> io::Result<Update> {
         let mut resumed = self.resume(path);
         loop {
-            // Taken first, so that a write during the reading makes the file look changed again.
-            let stamp = Stamp::of(&path.metadata()?);
             let head = Head::of(path)?;
-            let is_database = head.is_database();
+            let (stamp, is_database) = (head.stamp, head.is_database());
             let fingerprint = if is_database { database_stamp(path)? } else { stamp.fingerprint() };
             let mut reading = match resumed.take() {
                 Some(reading) => reading,

@@ -9,7 +9,7 @@ use super::lines::MAX_LINE;
 use super::{Cursor, Damage, Progress, Records, Source};
 use crate::files::Stamp;
 use crate::json::{Json, with_json};
-use crate::platform::files::open_regular;
+use crate::platform::files::open_with_metadata;
 
 const MESSAGES: &str = "messages";
 
@@ -29,8 +29,8 @@ impl Source for Document {
         if self.read_at.is_some() {
             return Ok(Progress::Rewritten);
         }
-        let file = open_regular(&self.path)?;
-        let stamp = *self.read_at.insert(Stamp::of(&file.metadata()?));
+        let (file, metadata) = open_with_metadata(&self.path)?;
+        let stamp = *self.read_at.insert(Stamp::of(&metadata));
         if stamp.size > MAX_LINE as u64 {
             let limit = MAX_LINE >> 20;
             return Err(io::Error::other(format!(

@@ -7,7 +7,8 @@ use bstr::ByteSlice;
 use parking_lot::Mutex;
 
 use super::lines::ZSTD_MAGIC;
-use crate::platform::files::open_regular;
+use crate::files::Stamp;
+use crate::platform::files::open_with_metadata;
 
 const LENGTH: usize = 4096;
 
@@ -15,23 +16,28 @@ const LENGTH: usize = 4096;
 /// an unknown file while a database is being read.
 pub(super) static LOOKING: Mutex<()> = Mutex::new(());
 
-pub struct Head(Vec<u8>);
+pub struct Head {
+    bytes: Vec<u8>,
+    /// Taken before any reading, so that a write meanwhile makes the file look changed again.
+    pub stamp: Stamp,
+}
 
 impl Head {
     pub fn of(path: &Path) -> io::Result<Self> {
         let (_alone, mut bytes) = (LOOKING.lock(), Vec::with_capacity(LENGTH));
-        open_regular(path)?.take(LENGTH as u64).read_to_end(&mut bytes)?;
-        Ok(Self(bytes))
+        let (file, metadata) = open_with_metadata(path)?;
+        file.take(LENGTH as u64).read_to_end(&mut bytes)?;
+        Ok(Self { bytes, stamp: Stamp::of(&metadata) })
     }
 
     pub fn is_database(&self) -> bool {
-        self.0.starts_with(b"SQLite format 3\0")
+        self.bytes.starts_with(b"SQLite format 3\0")
     }
 
     /// Whether one JSON object is spread over the file's lines, and `mark` is near its top.
     pub fn is_document_with(&self, mark: &str) -> bool {
         self.lines().next().is_some_and(|line| line.trim_ascii() == b"{")
-            && memchr::memmem::find(&self.0, mark.as_bytes()).is_some()
+            && memchr::memmem::find(&self.bytes, mark.as_bytes()).is_some()
     }
 
     /// It may be cut short.
@@ -41,11 +47,11 @@ impl Head {
 
     pub fn may_hold_records(&self) -> bool {
         self.is_database()
-            || self.0.starts_with(&ZSTD_MAGIC)
+            || self.bytes.starts_with(&ZSTD_MAGIC)
             || self.lines().any(|line| line.starts_with(b"{"))
     }
 
     fn lines(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.0).trim_ascii_start().lines()
+        self.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.bytes).trim_ascii_start().lines()
     }
 }

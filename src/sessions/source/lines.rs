@@ -7,7 +7,8 @@ use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use crate::platform::files::open_regular;
+use crate::files::Stamp;
+use crate::platform::files::open_with_metadata;
 
 /// Longer lines are skipped.
 pub const MAX_LINE: usize = 64 << 20;
@@ -38,15 +39,16 @@ pub struct Line<'a> {
 /// An open regular file, plain or compressed.
 pub struct LogFile {
     pub file: File,
+    pub stamp: Stamp,
     pub compressed: bool,
 }
 
 impl LogFile {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = open_regular(path)?;
+        let (file, metadata) = open_with_metadata(path)?;
         let mut magic = [0; 4];
         let compressed = file.read_exact_at(&mut magic, 0).is_ok() && magic == ZSTD_MAGIC;
-        Ok(Self { file, compressed })
+        Ok(Self { file, stamp: Stamp::of(&metadata), compressed })
     }
 
     /// Visits the lines from `offset`, which must be 0 for a compressed file.

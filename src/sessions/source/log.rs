@@ -125,9 +125,9 @@ impl Log {
         settled
     }
 
-    fn has_only_grown(&self, log: &LogFile, stamp: Stamp) -> bool {
+    fn has_only_grown(&self, log: &LogFile) -> bool {
         self.last_seen.is_none_or(|(before, guard)| {
-            (stamp == before || stamp.has_grown_from(before))
+            (log.stamp == before || log.stamp.has_grown_from(before))
                 && !log.compressed
                 && self.guard(log).ok() == Some(guard)
         })
@@ -146,8 +146,7 @@ impl Log {
 impl Source for Log {
     fn advance(&mut self, budget: u64, records: &mut dyn Records) -> io::Result<Progress> {
         let log = LogFile::open(&self.path)?;
-        let stamp = Stamp::of(&log.file.metadata()?);
-        if !self.has_only_grown(&log, stamp) {
+        if !self.has_only_grown(&log) {
             return Ok(Progress::Rewritten);
         }
         if self.last_seen.is_none() && !records.begin("") {
@@ -162,11 +161,11 @@ impl Source for Log {
             self.line(&line, &mut index, records);
             if self.offset < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
-        self.last_seen = Some((stamp, if log.compressed { 0 } else { self.guard(&log)? }));
+        self.last_seen = Some((log.stamp, if log.compressed { 0 } else { self.guard(&log)? }));
         if flow.is_break() {
             return Ok(Progress::Paused);
         }
-        records.end(stamp.modified());
+        records.end(log.stamp.modified());
         Ok(Progress::AtEnd)
     }
 

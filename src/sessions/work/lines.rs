@@ -66,13 +66,11 @@ pub fn has_nothing_to_run(line: &str) -> bool {
 
 /// Whether the line has words of failure, other than to say that there was none.
 pub fn is_trouble(line: &str) -> bool {
-    let counts = || {
-        let words = line.split_whitespace();
-        let counted = std::iter::once("").chain(words.clone()).zip(words);
-        counted.filter(|(_, word)| has_failure_word(word)).map(|(count, _)| count)
-    };
+    let words = line.split_whitespace();
+    let counted = std::iter::once("").chain(words.clone()).zip(words);
+    let mut counts = counted.filter(|(_, word)| has_failure_word(word)).peekable();
     has_failure_word(line)
-        && (counts().next().is_none() || counts().any(|count| !among(count, "0 no No")))
+        && (counts.peek().is_none() || counts.any(|(count, _)| !among(count, "0 no No")))
 }
 
 fn has_failure_word(text: &str) -> bool {
