@@ -96,13 +96,13 @@ impl Index {
                     let inner = Open { node: count - 1, is_object, table: self.tables.len() };
                     open.enter(inner, node, at);
                     at = skip_space(bytes, at + 1);
-                    // An empty object needs no table, since it has no member to lead to.
                     if !matches!(bytes.get(at)?, b'}' | b']') {
                         if is_object {
                             self.tables.push(KeyTable::EMPTY);
                         }
                         continue;
                     }
+                    // It is empty, so a table would have no member to lead to.
                     node.table = Node::NO_TABLE;
                 }
                 _ => {

@@ -77,10 +77,9 @@ fn every_key_of_a_large_object_is_found_and_the_first_of_two_counts() {
 
 #[test]
 fn an_empty_object_has_none_of_its_neighbours_keys() {
-    let mut index = Index::default();
-    let parsed = index.parse(r#"{"a":{},"b":{"c":1},"d":["c"]}"#).unwrap();
-    let record = parsed.root();
-    assert!(!record.get("a").get("c").exists() && !record.get("d").get("c").exists());
+    with_json(r#"{"a":{},"c":{"c":1},"d":["c"]}"#, |record| {
+        assert!(!record.get("a").get("c").exists() && !record.get("d").get("c").exists());
+    });
 }
 
 #[test]
