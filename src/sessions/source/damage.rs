@@ -44,7 +44,9 @@ pub fn pieces(
             visit(Piece::Fragment(rest));
         }
         for text in trailing.into_iter().rev() {
-            index.parse(text).inspect(|record| visit(Piece::Record(record.root())));
+            if let Some(record) = index.parse(text) {
+                visit(Piece::Record(record.root()));
+            }
         }
     }
 }

@@ -36,7 +36,7 @@ impl Head {
 
     /// Whether one JSON object is spread over the file's lines, and `mark` is near its top.
     pub fn is_document_with(&self, mark: &str) -> bool {
-        self.lines().next().is_some_and(|line| line.trim_ascii() == b"{")
+        self.first_line().is_some_and(|line| line.trim_ascii() == "{")
             && memchr::memmem::find(&self.bytes, mark.as_bytes()).is_some()
     }
 
