@@ -34,6 +34,5 @@ mod sessions;
 mod store;
 mod text;
 mod times;
-mod tracking;
 
 pub use cli::main;

@@ -13,15 +13,30 @@ const LONGEST: usize = 512;
 /// The same however the line is spaced, quoted or ended, since formatters change those. `None` for a
 /// trivial line.
 pub fn hash_of(line: &[u8]) -> Option<u32> {
-    let (mut text, mut length, mut letters) = ([0; LONGEST], 0, 0);
-    for (slot, &byte) in text.iter_mut().zip(line.iter().filter(|byte| !byte.is_ascii_whitespace()))
-    {
-        *slot = if byte == b'\'' { b'"' } else { byte };
+    let mut text = [0; LONGEST];
+    let mut length = 0;
+    for (slot, byte) in text.iter_mut().zip(normalised(line)) {
+        *slot = byte;
         length += 1;
-        letters += usize::from(byte.is_ascii_alphanumeric() || !byte.is_ascii());
     }
-    let length = length - usize::from(matches!(text[..length], [.., b',' | b';']));
-    (letters >= LEAST_LETTERS).then(|| hash::of_bytes(&text[..length]) as u32)
+    hash_of_normalised(&text[..length])
+}
+
+/// The text without white space, and with one kind of quote.
+pub fn normalised(text: &[u8]) -> impl Iterator<Item = u8> {
+    let visible = text.iter().copied().filter(|byte| !byte.is_ascii_whitespace());
+    visible.map(|byte| if byte == b'\'' { b'"' } else { byte })
+}
+
+/// As [`hash_of`], for text that is [`normalised`] already.
+pub fn hash_of_normalised(text: &[u8]) -> Option<u32> {
+    let mut letters = text.iter().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
+    letters.nth(LEAST_LETTERS - 1)?;
+    let text = match text {
+        [rest @ .., b',' | b';'] => rest,
+        _ => text,
+    };
+    Some(hash::of_bytes(text) as u32)
 }
 
 /// How often each line was added, less how often it was removed.

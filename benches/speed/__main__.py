@@ -24,6 +24,7 @@ from pathlib import Path
 import logs
 import rig
 from history import history
+from large_repository import large_repository
 
 Rows = Iterator[tuple[str, str]]
 MB = 1_000_000
@@ -244,6 +245,7 @@ MEASURES: dict[str, Callable[[Path], Rows]] = {
         launching,
         backlog,
         many_logs,
+        large_repository,
         history,
     )
 }

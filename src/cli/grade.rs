@@ -9,12 +9,12 @@ use jiff::Timestamp;
 use super::output::{Output, complain};
 use crate::config::{Config, Places};
 use crate::ledger::Entry;
+use crate::outcome::{Changes, Period, Tracker};
 use crate::report::kept;
 use crate::report::sessions::{self, SessionRow};
-use crate::repository::Repository;
+use crate::repository::{Repository, worktree_root};
 use crate::rpc::SessionRecord;
 use crate::sessions::{Search, Session, SessionReader};
-use crate::tracking::{Run, Tracker};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -80,7 +80,7 @@ impl Arguments {
             let path = crate::files::absolute(path);
             let top = Some(&*path)
                 .filter(|path| Repository::open(path).is_ok())
-                .or(Repository::top_above(&path).filter(|_| path.exists()))
+                .or(worktree_root(&path).filter(|_| path.exists()))
                 .unwrap_or(&path);
             Repository::open(top)
                 .with_context(|| format!("cannot use --repository {}", path.display()))?;
@@ -88,7 +88,7 @@ impl Arguments {
         };
         let named = self.repository.as_ref().map(check).transpose()?;
         Ok((self.outcomes || named.is_some())
-            .then(|| Tracker::new(config.ledger.outcome, Timestamp::now(), named)))
+            .then(|| Tracker::new(config.ledger.outcome.clone(), Timestamp::now(), named)))
     }
 }
 
@@ -99,9 +99,10 @@ pub fn entry(
     is_finished: bool,
     tracker: Option<&mut Tracker>,
 ) -> Entry {
-    let assessment = session.assess(&config.sessions.prices);
+    let mut assessment = session.assess(&config.sessions.prices);
     let verdict = assessment.verdict(&config.sessions, category.as_deref(), is_finished);
-    let run = Run { started: assessment.record.started, ended: assessment.record.ended };
-    let outcome = tracker.map(|tracker| tracker.follow(assessment.changes, run));
+    let period = Period { started: assessment.record.started, ended: assessment.record.ended };
+    let outcome =
+        tracker.map(|tracker| tracker.follow(Changes::take_from(&mut assessment), period));
     Entry { outcome, ..Entry::unstored(assessment.record, verdict, category) }
 }

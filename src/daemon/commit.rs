@@ -40,7 +40,7 @@ impl<'a> Commit<'a> {
 
     pub fn session(&mut self, key: &SessionKey, happening: Happening) -> Result<()> {
         let log = match &happening {
-            Happening::Changed(it) | Happening::Due(it) | Happening::Finished(it, _) => {
+            Happening::Changed(it) | Happening::Due(it, _) | Happening::Finished(it, ..) => {
                 Some(&*it.record.log)
             }
             _ => None,

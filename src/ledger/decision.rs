@@ -7,8 +7,9 @@ use super::audit::commits::ReflogFinding;
 use super::imports::Import;
 use super::observations::Revision;
 use super::{Alarm, Entry, Score};
+use crate::outcome::Changes;
 use crate::policy::availability::{Disabled, Outage};
-use crate::sessions::{Changes, SessionKey};
+use crate::sessions::SessionKey;
 
 #[derive(Debug, Default)]
 #[must_use]

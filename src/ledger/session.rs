@@ -14,7 +14,7 @@ use super::{
     Decision, Entry, Event, Finish, FollowUp, Labels, Rules, Score, State, Status, Write,
     availability, epochs, selections,
 };
-use crate::outcome::Outcome;
+use crate::outcome::{Changes, Outcome};
 use crate::sessions::{Assessment, SessionKey};
 
 /// What the store holds about a session, and about its harness.
@@ -43,9 +43,9 @@ pub enum Happening {
     /// Its files have changed, and it is not yet due.
     Changed(Assessment),
     /// It has been quiet for long enough.
-    Due(Assessment),
+    Due(Assessment, Changes),
     /// A caller says that the run is over.
-    Finished(Assessment, Finish),
+    Finished(Assessment, Changes, Finish),
     /// No file holds its main thread.
     Vanished,
     Scored(Score),
@@ -64,10 +64,10 @@ pub fn decide(stored: &Stored, happening: Happening, rules: Rules<'_>) -> Decisi
     let mut deciding = Deciding { stored, rules, decision: Decision::default() };
     match happening {
         Happening::Changed(assessment) => deciding.list_as_live(assessment),
-        Happening::Due(assessment) => deciding.settle(assessment, None),
-        Happening::Finished(assessment, finish) => {
+        Happening::Due(assessment, changes) => deciding.settle(assessment, changes, None),
+        Happening::Finished(assessment, changes, finish) => {
             let links = finish.selections.clone();
-            deciding.settle(assessment, Some(finish));
+            deciding.settle(assessment, changes, Some(finish));
             links
                 .into_iter()
                 .for_each(|id| deciding.write(Write::LinkSelection(id, stored.key.clone())));
@@ -122,7 +122,7 @@ impl<'a> Deciding<'a> {
         }
     }
 
-    fn settle(&mut self, mut assessment: Assessment, finish: Option<Finish>) {
+    fn settle(&mut self, assessment: Assessment, changes: Changes, finish: Option<Finish>) {
         let earlier = self.earlier();
         let said_before = earlier.and_then(|entry| entry.finish.clone());
         let finish = finish.into_iter().chain(said_before).reduce(Finish::after);
@@ -130,7 +130,6 @@ impl<'a> Deciding<'a> {
         let recovery = availability::recovery(&assessment, earlier, self.rules.now);
         self.decision.writes.extend(outage.into_iter().chain(recovery));
         if !self.is_frozen() {
-            let changes = std::mem::take(&mut assessment.changes);
             let mut entry = self.entry(assessment, finish);
             let alarm = self.stored.alarm.filter(|_| entry.labels.overrides.is_empty());
             if let (State::Counted(grade), Some(alarm)) = (&entry.state, alarm) {

@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::alarms::{self, Alarms};
 use super::observations::InForce;
 use super::*;
+use crate::outcome::Changes;
 use crate::sessions::work::{Commit, Signals};
 use crate::sessions::{Assessment, Ending, Record, Verdict};
 use crate::{policy, sessions};
@@ -134,8 +135,12 @@ fn check<const N: usize>(configured: &Configured, table: [(&str, Stored, Happeni
 
 use Happening::*;
 
+fn due(assessment: Assessment) -> Happening {
+    Due(assessment, Changes::default())
+}
+
 fn counted() -> Stored {
-    nothing().after(Due(run(1)))
+    nothing().after(due(run(1)))
 }
 
 #[test]
@@ -144,15 +149,15 @@ fn one_session_is_one_observation() {
     let lesson = Finish { lessons: ["x.md".into()].into(), selections: [5].into(), ..Finish::default() };
     check(&Configured::default(), [
         ("a running session is only listed", nothing(), Changed(run(1)), "live@1"),
-        ("a due one counts", nothing().after(Changed(run(0))), Due(run(1)),
+        ("a due one counts", nothing().after(Changed(run(0))), due(run(1)),
             "recovery counted@1 codex:m#1=0.6 queueforreflog settled !verdict"),
-        ("reading it again changes nothing", counted(), Due(run(1)), "settled"),
+        ("reading it again changes nothing", counted(), due(run(1)), "settled"),
         ("it keeps its verdict while it grows", counted(), Changed(run(2)), ""),
-        ("and then its observation is replaced, at the same step", counted(), Due(run(2)),
+        ("and then its observation is replaced, at the same step", counted(), due(run(2)),
             "recovery counted@1 codex:m#1=0.7 queueforreflog settled !revised"),
-        ("another model takes the step over", counted(), Due(by_model("n")),
+        ("another model takes the step over", counted(), due(by_model("n")),
             "counted@1 codex:n#1=0.6 -codex:m settled !revised >reloadevidence"),
-        ("`finish` adds lessons, and links its selection", counted(), Finished(run(1), lesson),
+        ("`finish` adds lessons, and links its selection", counted(), Finished(run(1), Changes::default(), lesson),
             "counted@1 x.md#1=0.6 settled linkselection"),
         ("a live one that was no session goes", nothing().after(Changed(run(1))), Vanished, "forget settled"),
         ("one that counts outlives its log", counted(), Vanished, "settled"),
@@ -164,20 +169,20 @@ fn one_session_is_one_observation() {
 #[test]
 #[rustfmt::skip]
 fn what_cannot_be_seen_teaches_nothing() {
-    let held = || nothing().alarmed().after(Due(run(1)));
+    let held = || nothing().alarmed().after(due(run(1)));
     check(&Configured::default(), [
-        ("unread work", nothing(), Due(unread()), "recovery unread@1 queueforreflog settled !verdict >checkholds"),
-        ("unread work withdraws a grade, alarm or not", counted().alarmed(), Due(unread()),
+        ("unread work", nothing(), due(unread()), "recovery unread@1 queueforreflog settled !verdict >checkholds"),
+        ("unread work withdraws a grade, alarm or not", counted().alarmed(), due(unread()),
             "recovery unread@1 -codex:m queueforreflog settled !verdict >reloadevidence >checkholds"),
         ("a provider error cools the arm at once", nothing(), Changed(provider_error()), "outage live@1"),
-        ("and excludes the session", nothing(), Due(provider_error()),
+        ("and excludes the session", nothing(), due(provider_error()),
             "outage excluded@1 queueforreflog settled !verdict"),
-        ("an alarm holds a new grade", nothing().alarmed(), Due(run(1)),
+        ("an alarm holds a new grade", nothing().alarmed(), due(run(1)),
             "recovery underalarm@1 queueforreflog settled !verdict"),
-        ("and leaves a revision unsettled", counted().alarmed(), Due(run(2)), "recovery counted@1 unsettled"),
+        ("and leaves a revision unsettled", counted().alarmed(), due(run(2)), "recovery counted@1 unsettled"),
         ("a dismissal counts what was held", held().dismissed(), Released, "counted@1 codex:m#1=0.6 !verdict"),
         ("unless another alarm is open", held(), Released, ""),
-        ("but not what was unread", nothing().after(Due(unread())), Released, ""),
+        ("but not what was unread", nothing().after(due(unread())), Released, ""),
         ("nor what a fix has left behind", held().dismissed().fixed(), Released, ""),
     ]);
 }
@@ -186,12 +191,12 @@ fn what_cannot_be_seen_teaches_nothing() {
 #[rustfmt::skip]
 fn forward_only() {
     check(&Configured::default(), [
-        ("an earlier epoch's grade stands", counted().fixed(), Due(run(2)), "recovery settled"),
-        ("a live session moves to the new epoch", nothing().after(Changed(run(0))).fixed(), Due(run(1)),
+        ("an earlier epoch's grade stands", counted().fixed(), due(run(2)), "recovery settled"),
+        ("a live session moves to the new epoch", nothing().after(Changed(run(0))).fixed(), due(run(1)),
             "recovery counted@2 codex:m#1=0.6 queueforreflog settled !verdict"),
-        ("history is listed", nothing().created_just_now(), Due(run(1)), "recovery history@1 settled !verdict"),
-        ("and opens no alarm", nothing().created_just_now(), Due(unread()), "recovery unread@1 settled !verdict"),
-        ("what counts never becomes history", counted().created_just_now(), Due(run(2)),
+        ("history is listed", nothing().created_just_now(), due(run(1)), "recovery history@1 settled !verdict"),
+        ("and opens no alarm", nothing().created_just_now(), due(unread()), "recovery unread@1 settled !verdict"),
+        ("what counts never becomes history", counted().created_just_now(), due(run(2)),
             "recovery counted@1 codex:m#1=0.7 settled !revised"),
     ]);
 }
@@ -204,9 +209,9 @@ fn second_opinions() {
     check(&judged, [
         ("a score is weighed", counted(), Scored(score(0.7)), "score >checkjudge"),
         ("but only once", counted().after(Scored(score(0.7))), Scored(score(0.7)), ""),
-        ("an early one waits for the grade, which goes to the judge too", early(), Due(run(1)),
+        ("an early one waits for the grade, which goes to the judge too", early(), due(run(1)),
             "recovery counted@1 codex:m#1=0.6 queueforreflog queueforjudge settled !verdict !gap >checkjudge"),
-        ("an excluded session is not judged", counted(), Due(provider_error()),
+        ("an excluded session is not judged", counted(), due(provider_error()),
             "outage excluded@1 -codex:m queueforreflog unqueueforjudge settled !verdict >reloadevidence"),
     ]);
 }
@@ -227,7 +232,7 @@ fn our_own_reading_outranks_an_imported_one() {
 #[test]
 fn five_holds_in_ten_open_one_alarm_until_it_is_dismissed() {
     let configured = Configured::default();
-    let [held, graded] = [unread(), run(1)].map(|it| nothing().after(Due(it)).entry.unwrap());
+    let [held, graded] = [unread(), run(1)].map(|it| nothing().after(due(it)).entry.unwrap());
     let check = |holds: usize, alarms: &Alarms| {
         let entries = [vec![held.clone(); holds], vec![graded.clone(); 10 - holds]].concat();
         let latest = alarms::Latest {
@@ -256,21 +261,41 @@ fn five_holds_in_ten_open_one_alarm_until_it_is_dismissed() {
 #[rustfmt::skip]
 fn an_outcome_is_a_further_observation() {
     use crate::outcome::{Outcome, State};
-    let edited = |commits| Assessment { changes: sessions::Changes { is_incomplete: true, ..<_>::default() }, ..run(commits) };
+    let edited = |commits| Due(run(commits), Changes { is_incomplete: true, ..Changes::default() });
     let half = || Measured(Outcome { state: State::Known, kept: Some(0.5), lines: 9, ..Outcome::default() });
-    let pending = || nothing().after(Due(edited(1)));
+    let pending = || nothing().after(edited(1));
     check(&Configured::default(), [
-        ("changes are followed", nothing(), Due(edited(1)), "recovery counted@1 codex:m#1=0.6 claim queueforreflog settled !verdict"),
+        ("changes are followed", nothing(), edited(1), "recovery counted@1 codex:m#1=0.6 claim queueforreflog settled !verdict"),
         ("it joins the grade at its step", pending(), half(), "counted@1 codex:m#1=0.6×0.5 !outcome"),
         ("whatever the epoch", pending().fixed(), half(), "counted@1 codex:m#1=0.6×0.5 !outcome"),
         ("unknown is not zero", pending(), Measured(Outcome::unknown("gone")), "counted@1"),
-        ("reading the log again changes nothing", pending().after(half()), Due(edited(1)), "settled"),
-        ("a session that grows starts anew", pending().after(half()), Due(edited(2)),
+        ("reading the log again changes nothing", pending().after(half()), edited(1), "settled"),
+        ("a session that grows starts anew", pending().after(half()), edited(2),
             "recovery counted@1 codex:m#1=0.7 claim queueforreflog settled !revised >reloadevidence"),
         ("the caller replaces ours", pending().after(half()), Told(1.0), "counted@1 codex:m#1=0.6×1 !outcome"),
         ("and has the last word", pending().after(Told(1.0)), half(), "counted@1 codex:m#1=0.6×1"),
         ("an alarm holds it", pending().alarmed(), half(), "counted@1 !outcome"),
         ("until it is dismissed", pending().alarmed().after(half()).dismissed(), Released, "counted@1 codex:m#1=0.6×0.5"),
-        ("a held session teaches none", nothing().after(Due(unread())), half(), "unread@1 !outcome"),
+        ("a held session teaches none", nothing().after(due(unread())), half(), "unread@1 !outcome"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_measured_outcome_only_rises() {
+    use crate::outcome::{Outcome, State};
+    let edited = || Due(run(1), Changes { is_incomplete: true, ..Changes::default() });
+    let known = |kept| Measured(Outcome { state: State::Known, kept: Some(kept), lines: 9, ..Outcome::default() });
+    let half = || nothing().after(edited()).after(known(0.5));
+    let mut past_deadline = Configured::default();
+    past_deadline.0.outcome.after = crate::bounded::Span::seconds(0);
+    check(&past_deadline, [
+        ("work that arrives raises it", half(), known(1.0), "counted@1 codex:m#1=0.6×1 !outcome"),
+        ("a later loss does not lower it", half(), known(0.2), ""),
+        ("nor does a repository that is gone", half(), Measured(Outcome::unknown("gone")), ""),
+    ]);
+    check(&Configured::default(), [
+        ("one that a wrong clock took early is withdrawn", half(), Measured(Outcome::before_deadline()),
+            "counted@1 codex:m#1=0.6 >reloadevidence"),
     ]);
 }

@@ -1,19 +1,50 @@
-//! How much of a session's work was kept, and what that is worth. Pure.
+//! The whole way from a session's lines to how much of them was kept, and what that is worth.
+//!
+//! ```text
+//! changes ─▶ claiming ─▶ claim ─▶ comparison ─▶ verdict ─▶ value
+//! the log    + commits   stored   one branch    an outcome
+//! ```
+//!
+//! [`Tracker`] takes a session through these steps. It alone reads repositories; the rest is pure.
 
+mod changes;
 mod claim;
+mod claiming;
+mod commits;
+mod comparison;
+mod error;
+mod reflow;
+mod roots;
+mod schedule;
 mod settings;
+#[cfg(test)]
+mod tests;
+mod tracker;
+mod value;
+mod verdict;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use claim::{Claim, ClaimedFile, Explained, measure};
+pub use changes::Changes;
+pub use claim::Claim;
+pub use error::Error;
+pub use schedule::{KEEP_CLOSED, Round, Stage};
 pub use settings::Settings;
+pub use tracker::{Tracker, locate};
+pub use value::value;
 
-use crate::sessions::grade::FLOOR;
+use crate::repository::Seconds;
 
-/// The worth of the least work that is kept, and of [`AMPLE_LINES`] or more.
-const WORTH: (f64, f64) = (0.60, 0.92);
-const AMPLE_LINES: f64 = 300.0;
+/// What makes a stale copy fresh, whichever remote or branch it lacks.
+pub const FETCH_COMMAND: &str = "git fetch --all --prune";
+
+/// When a session ran.
+#[derive(Clone, Copy)]
+pub struct Period {
+    pub started: Timestamp,
+    pub ended: Timestamp,
+}
 
 /// The store keeps it as JSON, so a new field needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,11 +59,17 @@ pub struct Outcome {
     /// The files with most lines.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileOutcome>,
+    /// One for each repository.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub compared: Vec<Compared>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explained: Option<Explained>,
     /// The repository that must be fetched before it can be known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stale: Option<String>,
+    /// What would make an unknown outcome known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
     /// A caller gave it, and has the last word.
     #[serde(rename = "from_caller", skip_serializing_if = "std::ops::Not::not")]
     pub is_callers: bool,
@@ -59,6 +96,23 @@ pub struct FileOutcome {
     pub kept: u64,
     /// When the last of those reached the default branch.
     pub at: Option<Timestamp>,
+}
+
+/// The stretch of a branch in which a session's lines were looked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Compared {
+    pub branch: String,
+    /// The branch's commit before the session, and at the time of the outcome. They are `None`
+    /// where it had no commit yet.
+    pub from: Option<String>,
+    pub commit: Option<String>,
+}
+
+/// How many of the lines that a session's own commits added are among its logged edits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Explained {
+    pub committed: u64,
+    pub logged: u64,
 }
 
 impl State {
@@ -89,9 +143,24 @@ impl Outcome {
         Self::without_share(State::None, "it changed nothing that a repository would hold")
     }
 
-    pub fn stale(repository: &str) -> Self {
-        let why = format!("{repository} has not been fetched since the deadline");
-        Self { stale: Some(repository.to_owned()), ..Self::without_share(State::Pending, why) }
+    fn stale(repository: &str) -> Self {
+        let folder = folder_of(repository);
+        let why = format!("{folder} has not been fetched since the deadline");
+        let pending = Self::without_share(State::Pending, why);
+        Self { stale: Some(folder.to_owned()), ..pending }.with_remedy(folder, Some(FETCH_COMMAND))
+    }
+
+    fn with_remedy(self, repository: &str, command: Option<&str>) -> Self {
+        let remedy = command.map(|command| format!("run `{command}` in {}", folder_of(repository)));
+        Self { remedy, ..self }
+    }
+
+    /// What is still pending at the last look stays unknown.
+    fn given_up(self) -> Self {
+        match self.state {
+            State::Pending => Self { state: State::Unknown, stale: None, ..self },
+            _ => self,
+        }
     }
 
     /// The caller's word, on the lines that we found.
@@ -109,46 +178,22 @@ impl Outcome {
     fn without_share(state: State, why: impl ToString) -> Self {
         Self { state, why: Some(why.to_string()), ..Self::default() }
     }
+}
 
-    /// Where a caller says what was kept of lines that we could not count, the grade is their worth.
-    pub fn value(&self, grade: Option<f64>) -> Option<f64> {
-        let Some(kept) = self.kept else { return grade.filter(|_| self.state == State::None) };
-        let worth = if self.lines > 0 { worth(kept * self.lines as f64) } else { grade? };
-        Some(value(FLOOR, kept, worth))
+impl Period {
+    /// Git rounds down to whole seconds, and may have finished just after the log's last record.
+    fn seconds(self) -> Seconds {
+        self.started.as_second()..=self.ended.as_second() + 1
+    }
+
+    /// Whether `second` is within a day of it.
+    fn is_near(self, second: i64) -> bool {
+        const DAY: i64 = 86_400;
+        (self.started.as_second() - DAY..=self.ended.as_second() + DAY).contains(&second)
     }
 }
 
-pub fn value(floor: f64, kept: f64, worth: f64) -> f64 {
-    ((floor + kept * (worth - floor)) * 1e6).round() / 1e6
-}
-
-fn worth(kept_lines: f64) -> f64 {
-    WORTH.0 + (WORTH.1 - WORTH.0) * (kept_lines.ln_1p() / AMPLE_LINES.ln_1p()).min(1.0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn value_follows_the_lines_that_were_kept() {
-        let known = |kept, lines| Outcome {
-            state: State::Known,
-            kept: Some(kept),
-            lines,
-            ..Outcome::default()
-        };
-        for (outcome, value) in [
-            (known(1.0, 300), Some(0.92)),
-            (known(1.0, 9000), Some(0.92)),
-            (known(0.5, 600), Some(0.585)),
-            (known(0.0, 50), Some(0.25)),
-            (known(0.5, 0), Some(0.425)),
-            (Outcome::nothing(), Some(0.6)),
-            (Outcome::unknown("gone"), None),
-            (Outcome::before_deadline(), None),
-        ] {
-            assert_eq!(outcome.value(Some(0.6)), value, "{outcome:?}");
-        }
-    }
+/// The folder in which to run git, given a repository's git folder.
+fn folder_of(repository: &str) -> &str {
+    repository.strip_suffix("/.git").unwrap_or(repository)
 }

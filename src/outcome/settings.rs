@@ -1,25 +1,31 @@
-//! When outcomes are due.
+//! When outcomes are due, and where else their repositories may be.
 
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::bounded::Span;
+use crate::bounded::{Span, UserPath};
 
 const DAY: u64 = 86_400;
 
 /// The `[outcome]` table of the configuration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// From a session's end to its deadline.
     pub after: Span,
-    /// From the deadline until a repository that is stale or unreadable is given up on.
+    /// From the deadline until banditd stops looking.
     pub give_up: Span,
+    /// Clones in which to look for sessions whose own folders are not here.
+    pub repositories: Vec<UserPath>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { after: Span::seconds(3 * DAY), give_up: Span::seconds(14 * DAY) }
+        Self {
+            after: Span::seconds(3 * DAY),
+            give_up: Span::seconds(14 * DAY),
+            repositories: Vec::new(),
+        }
     }
 }
 
@@ -28,7 +34,8 @@ impl Settings {
         ended.checked_add(self.after.0).unwrap_or(Timestamp::MAX)
     }
 
-    pub fn has_given_up(&self, ended: Timestamp, now: Timestamp) -> bool {
-        self.deadline(ended).checked_add(self.give_up.0).is_ok_and(|end| end <= now)
+    /// Work that arrives after this no longer raises an outcome.
+    pub fn last_look(&self, ended: Timestamp) -> Timestamp {
+        self.deadline(ended).checked_add(self.give_up.0).unwrap_or(Timestamp::MAX)
     }
 }

@@ -32,13 +32,10 @@ pub fn by_arm<'a>(rows: impl IntoIterator<Item = SessionRow<'a>>, screen: &mut S
                     (sums.kept + kept, sums.value + row.value.unwrap_or_default());
             }
             None => {
-                *reasons
-                    .entry(format!(
-                        "{}: {}",
-                        outcome.state.name(),
-                        outcome.why.as_deref().unwrap_or_default()
-                    ))
-                    .or_default() += 1
+                let why = outcome.why.as_deref().unwrap_or_default();
+                let mut reason = format!("{}: {why}", outcome.state.name());
+                reason.extend(outcome.remedy.iter().map(|remedy| format!("; {remedy}")));
+                *reasons.entry(reason).or_default() += 1;
             }
         }
     }

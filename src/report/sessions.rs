@@ -129,6 +129,13 @@ pub fn itemise(entry: &Entry, names: &Names, screen: &mut Screen) {
     }
     screen.line(format!("  = {:>4}   grade", grade(row.grade)));
     list("outcome", row.outcome.map(fate), screen);
+    list("remedy", row.outcome.and_then(|outcome| outcome.remedy.as_ref()), screen);
+    let compared = row.outcome.iter().flat_map(|outcome| &outcome.compared).map(|compared| {
+        let [from, to] =
+            [&compared.from, &compared.commit].map(|commit| commit.as_deref().unwrap_or("nothing"));
+        format!("{}, from {from:.12} to {to:.12}", compared.branch)
+    });
+    list("compared", compared, screen);
     let files = row.outcome.iter().flat_map(|outcome| &outcome.files).map(|file| {
         let since = file.at.map(|at| format!(", since {}", clock(at))).unwrap_or_default();
         format!("{}: {} of {}{since}", file.path, file.kept, count(file.lines, "line"))

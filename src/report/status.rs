@@ -12,6 +12,7 @@ use super::health::Health;
 use super::table::Table;
 use crate::ledger::Alarm;
 use crate::ledger::overview::{Counts, JudgeStatus};
+use crate::outcome::FETCH_COMMAND;
 use crate::policy::LearnFrom;
 use crate::policy::availability::{Cooldown, Disabled};
 use crate::sessions::event::QuotaWindow;
@@ -141,7 +142,8 @@ fn notes(overview: &Overview, now: Timestamp) -> Vec<String> {
     let paths = unrecognised.chain(unreadable).take(PATHS_SHOWN);
     let more = (more > 0).then(|| format!("and {more} more, which --json lists"));
     let stale = overview.stale_repositories.iter().map(|(repository, &waiting)| {
-        format!("{repository} needs a `git fetch`, for {}", count(waiting, "pending outcome"))
+        let waiting = count(waiting, "pending outcome");
+        format!("{repository} needs a `{FETCH_COMMAND}`, for {waiting}")
     });
     cooling
         .chain(disabled)

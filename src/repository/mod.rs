@@ -3,16 +3,30 @@
 //! On 195 commits of a real repository it was quicker than `gix` without its pack cache (1.7 s
 //! against 2.4 s), and it builds in two thirds of the time, with 12 crates against 97.
 
-mod branch;
+mod branches;
 mod changes;
+mod dates;
+mod discovery;
+mod fetches;
+mod history;
 mod reflog;
+mod remotes;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+mod trees;
 
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub use branch::Branch;
-pub use changes::{CommitChange, History, OwnCommit, Snapshot};
+pub use branches::{Branch, DefaultBranches, Freshness};
+pub use changes::{FileChange, Lines, OwnCommit};
+pub use discovery::{repositories_near, worktree_root};
+pub use history::{History, Mainline};
 pub use reflog::{Checkout, ReflogCommit};
+pub use remotes::Address;
+pub use snapshot::Snapshot;
+pub use trees::Version;
 
 /// Whole seconds since 1970, which is all that git keeps.
 pub type Seconds = RangeInclusive<i64>;
@@ -21,14 +35,21 @@ pub type Seconds = RangeInclusive<i64>;
 pub enum Error {
     #[error("the repository cannot be read: {}", .0.message())]
     Unreadable(#[from] git2::Error),
-    #[error("the repository keeps its refs in the reftable format, which banditd cannot read")]
-    Reftable,
-    #[error("the repository's default branch cannot be told; `git remote set-head` names it")]
-    NoDefaultBranch,
+    #[error("the repository's default branch cannot be told")]
+    NoDefaultBranch { remedy: String },
     #[error("the copy of the repository is too shallow to show the start of the session")]
     Shallow,
-    #[error("a commit on the default branch changes more than {} files", changes::MAX_FILES)]
-    HugeCommit,
+}
+
+impl Error {
+    /// What the operator can run in the repository to mend this.
+    pub fn remedy(&self) -> Option<&str> {
+        match self {
+            Self::Unreadable(_) => None,
+            Self::NoDefaultBranch { remedy } => Some(remedy),
+            Self::Shallow => Some("git fetch --unshallow"),
+        }
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -38,34 +59,27 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// `path` is a worktree's top or a git folder. Nothing above it is looked at.
+    /// `path` is a worktree's root or a git folder. Nothing above it is looked at.
     pub fn open(path: &Path) -> Result<Self> {
-        if [path, &path.join(".git")].iter().any(|folder| folder.join("reftable").is_dir()) {
-            return Err(Error::Reftable);
-        }
         Ok(Self { git: git2::Repository::open(path)? })
-    }
-
-    /// The top of the nearest worktree at or above `path`, which need not exist.
-    pub fn top_above(path: &Path) -> Option<&Path> {
-        path.ancestors().find(|folder| folder.is_absolute() && folder.join(".git").exists())
     }
 
     /// The git folder that all its worktrees share.
     pub fn common_dir(&self) -> Option<String> {
-        text_of(self.git.commondir())
+        canonical_text(self.git.commondir())
     }
 
-    /// Whether it has files checked out. A bare copy may lack the setting that says so.
-    fn has_worktree(&self) -> bool {
-        self.git.workdir().is_some_and(|top| top.join(".git").exists())
+    /// The date of the commit that a whole or abbreviated hash names, if this copy has it.
+    pub fn commit_date(&self, hash: &str) -> Option<i64> {
+        Some(self.git.find_commit_by_prefix(hash).ok()?.time().seconds())
     }
 
-    /// Has a bare copy ignore what the `.gitignore` at the top of a snapshot says.
+    /// Has a bare copy ignore what the `.gitignore` at the root of a snapshot says.
     pub fn adopt_ignores(&self, snapshot: &Snapshot<'_>) -> Result<()> {
         if !self.has_worktree() {
+            let rules = snapshot.text(".gitignore").unwrap_or_default();
             self.git.clear_ignore_rules()?;
-            self.git.add_ignore_rule(&String::from_utf8_lossy(&snapshot.text(".gitignore")?))?;
+            self.git.add_ignore_rule(&String::from_utf8_lossy(&rules))?;
         }
         Ok(())
     }
@@ -73,8 +87,24 @@ impl Repository {
     pub fn ignores(&self, path: &str) -> bool {
         self.git.is_path_ignored(path).unwrap_or(false)
     }
+
+    /// Whether it has files checked out. A bare copy may lack the setting that says so.
+    fn has_worktree(&self) -> bool {
+        self.git.workdir().is_some_and(|root| root.join(".git").exists())
+    }
+
+    /// The git folders of all its worktrees, the main one first.
+    fn git_dirs(&self) -> impl Iterator<Item = PathBuf> {
+        let common = self.git.commondir().to_owned();
+        let linked = common.join("worktrees").read_dir().into_iter().flatten().flatten();
+        std::iter::once(common).chain(linked.map(|entry| entry.path()))
+    }
+
+    fn setting(&self, name: &str) -> Option<String> {
+        self.git.config().ok()?.get_string(name).ok()
+    }
 }
 
-fn text_of(path: &Path) -> Option<String> {
+fn canonical_text(path: &Path) -> Option<String> {
     path.canonicalize().ok()?.into_os_string().into_string().ok()
 }

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use git2::BranchType;
+use git2::{BranchType, Oid};
 use serde::{Deserialize, Serialize};
 
-use super::{Repository, Seconds, text_of};
+use super::{Repository, Seconds, canonical_text, worktree_root};
 
 /// A longer reflog is not read: it would hold some 40,000 entries.
 const LONGEST_LOG: u64 = 8 << 20;
@@ -29,6 +29,13 @@ pub struct ReflogCommit {
     pub subject: Option<String>,
 }
 
+/// One entry of a reference's log.
+pub(super) struct Move {
+    pub to: Oid,
+    pub second: i64,
+    pub message: String,
+}
+
 /// One worktree of a repository.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checkout {
@@ -43,8 +50,8 @@ impl Checkout {
     /// have been a repository of its own.
     pub fn of(cwd: &str) -> Option<Self> {
         let cwd = Some(Path::new(cwd)).filter(|cwd| cwd.is_absolute())?.canonicalize().ok()?;
-        let found = Repository::open(Repository::top_above(&cwd)?).ok()?;
-        Some(Self { repository: found.common_dir()?, worktree: text_of(found.git.path())? })
+        let found = Repository::open(worktree_root(&cwd)?).ok()?;
+        Some(Self { repository: found.common_dir()?, worktree: canonical_text(found.git.path())? })
     }
 
     /// The commits made in any worktree during `span`. `None` if this worktree keeps no reflog.
@@ -55,57 +62,67 @@ impl Checkout {
 }
 
 impl Repository {
-    /// Newest first. `None` if it was not written since the second `since`.
-    pub(super) fn reflog(&self, name: &str, since: i64) -> Option<git2::Reflog<'_>> {
-        let folder = if name == "HEAD" { self.git.path() } else { self.git.commondir() };
-        // libgit2 would create a missing log, and wait for ever on a pipe.
-        let file = folder.join("logs").join(name).metadata().ok()?;
-        (file.is_file() && file.len() <= LONGEST_LOG && file.mtime() >= since)
-            .then(|| self.git.reflog(name).ok())?
-    }
-
     /// The commits made in any worktree during `span`.
     pub fn commits_made(&self, span: &Seconds) -> Vec<ReflogCommit> {
-        let (common, since) = (self.git.commondir(), *span.start());
-        let linked = common
-            .join("worktrees")
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        let is_recent = |folder: &Path| {
-            folder.join("logs/HEAD").metadata().is_ok_and(|log| log.mtime() >= since)
-        };
-        let folders =
-            linked.take(MAX_LOGS).chain([common.to_owned()]).filter(|folder| is_recent(folder));
-        let heads =
-            folders.filter_map(|folder| Some((Self::open(&folder).ok()?, text_of(&folder))));
-        let worktrees = Vec::from_iter(heads);
-        let heads = worktrees
-            .iter()
-            .filter_map(|(it, folder)| Some((it.reflog("HEAD", since)?, folder.clone())));
-        // A removed worktree takes its log along, but its branch keeps one.
-        let branches = self
-            .git
-            .branches(Some(BranchType::Local))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .take(MAX_LOGS);
-        let branches = branches.filter_map(|(branch, _)| {
-            Some((self.reflog(str::from_utf8(branch.get().name_bytes()).ok()?, since)?, None))
-        });
-        let (repository, mut seen, mut commits) =
-            (self.common_dir().unwrap_or_default(), HashSet::new(), Vec::new());
-        for (log, worktree) in heads.chain(branches) {
+        let since = *span.start();
+        let repository = self.common_dir().unwrap_or_default();
+        let mut seen = HashSet::new();
+        let mut commits = Vec::new();
+        let mut collect = |log: Option<git2::Reflog<'_>>, worktree: Option<String>| {
+            let Some(log) = log else { return };
             let entries =
                 log.iter().rev().filter(|entry| span.contains(&entry.committer().when().seconds()));
             let made = entries.filter_map(|entry| made(&entry, &repository, worktree.clone()));
             commits.extend(made.filter(|made| seen.insert(made.hash.clone())));
+        };
+        for folder in self.git_dirs().take(MAX_LOGS) {
+            if has_log(&folder, "HEAD", since)
+                && let Ok(worktree) = Self::open(&folder)
+            {
+                collect(worktree.reflog("HEAD", since), canonical_text(&folder));
+            }
+        }
+        // A removed worktree takes its log along, but its branch keeps one.
+        let branches = self.git.branches(Some(BranchType::Local)).into_iter().flatten().flatten();
+        for (branch, _) in branches.take(MAX_LOGS) {
+            if let Ok(name) = str::from_utf8(branch.get().name_bytes()) {
+                collect(self.reflog(name, since), None);
+            }
         }
         commits
     }
+
+    /// False if the repository evidently came into its folder only after `second`.
+    pub fn existed_at(&self, second: i64) -> bool {
+        let created = self.git.commondir().metadata().and_then(|folder| folder.created());
+        let created = created.ok().and_then(|time| jiff::Timestamp::try_from(time).ok());
+        created.is_some_and(|created| created.as_second() <= second)
+            || self.moves_of("HEAD").first().is_none_or(|first| first.second <= second)
+    }
+
+    /// Oldest first. It is empty if the reference keeps no log.
+    pub(super) fn moves_of(&self, reference: &str) -> Vec<Move> {
+        let Some(log) = self.reflog(reference, i64::MIN) else { return Vec::new() };
+        let read = |entry: git2::ReflogEntry<'_>| Move {
+            to: entry.id_new(),
+            second: entry.committer().when().seconds(),
+            message: String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into(),
+        };
+        log.iter().rev().map(read).collect()
+    }
+
+    /// Newest first. `None` if it was not written since the second `since`.
+    fn reflog(&self, name: &str, since: i64) -> Option<git2::Reflog<'_>> {
+        let folder = if name == "HEAD" { self.git.path() } else { self.git.commondir() };
+        has_log(folder, name, since).then(|| self.git.reflog(name).ok())?
+    }
+}
+
+/// libgit2 would create a missing log, and wait for ever on a pipe.
+fn has_log(git_dir: &Path, reference: &str, since: i64) -> bool {
+    let files = [git_dir.join("logs").join(reference), git_dir.join("reftable/tables.list")];
+    let file = files.iter().find_map(|file| file.metadata().ok());
+    file.is_some_and(|file| file.is_file() && file.len() <= LONGEST_LOG && file.mtime() >= since)
 }
 
 /// The commit that an entry records, if it records the making of one.

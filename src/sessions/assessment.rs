@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::Changes;
 use super::event::{Remedy, Tokens, ToolMapping, Turn};
 use super::grade::{Grade, grade};
 use super::summary::UnreadKind;
-use super::work::{Work, paths};
+use super::work::{Edits, Made, Work};
 use super::{
     Ending, JUDGE_FOLDER, Part, Prices, Record, Session, Settings, UnreadExample, model,
     reader_revision,
@@ -27,7 +26,11 @@ pub struct Assessment {
     pub has_reply: bool,
     /// When one of its files was last written.
     pub modified: jiff::Timestamp,
-    pub changes: Changes,
+    /// Without what a repository would not hold.
+    pub edits: Edits,
+    pub commits: Vec<Made>,
+    /// The URLs of the git remotes that its logs name.
+    pub remotes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,7 +68,6 @@ impl Session {
         let mut record = self.record(&work, unread, &examples);
         record.cost = self.cost(prices, record.raw_model.as_deref().unwrap_or_default());
         let (edits, commits) = work.into_edits_and_commits(record.cwd.as_deref());
-        let dir = record.cwd.as_deref().map(|dir| paths::resolve("", dir));
         let is_own_run = !self.is_orphan() && !self.first().summary.is_helper;
         let has_reply = is_own_run && self.parts().any(|part| part.summary.replied);
         Assessment {
@@ -77,13 +79,9 @@ impl Session {
                 .sum(),
             has_reply,
             modified: self.modified(),
-            changes: Changes {
-                dir,
-                edits,
-                commits,
-                places: Vec::new(),
-                is_incomplete: record.unread_examples.iter().any(|it| it.work),
-            },
+            edits,
+            commits,
+            remotes: Vec::new(),
             record,
         }
     }

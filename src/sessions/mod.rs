@@ -9,7 +9,6 @@
 
 mod assembly;
 mod assessment;
-mod changes;
 mod commit_traces;
 pub mod event;
 mod filter;
@@ -34,7 +33,6 @@ pub mod work;
 
 pub use assembly::{MAX_NESTING, Session};
 pub use assessment::{Assessment, Verdict};
-pub use changes::{Changes, Place};
 pub use commit_traces::{Sought, commits_shown};
 pub use filter::Filter;
 pub use prices::Prices;

@@ -33,6 +33,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/2/operating.sql"),
         include_str!("migrations/2/upkeep.sql"),
     ),
+    include_str!("migrations/3/outcomes.sql"),
 ];
 /// "BNDT", so that another program's database is never mistaken for ours.
 const APPLICATION_ID: i32 = 0x424e_4454;
@@ -194,7 +195,7 @@ fn migrate(connection: &mut Connection, format: usize, now: Timestamp) -> rusqli
     if format == 0 {
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.execute(
-            "INSERT INTO store (created, backfill, learns_from_outcomes) VALUES (?, FALSE, TRUE)",
+            "INSERT INTO store (created, backfill) VALUES (?, FALSE)",
             [now.as_microsecond()],
         )?;
     }

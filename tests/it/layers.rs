@@ -13,7 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["daemon"],
     &["rpc", "config"],
     &["report"],
-    &["store", "judge", "launch", "exchange", "lessons", "tracking"],
+    &["store", "judge", "launch", "exchange", "lessons"],
     &["ledger"],
     &["policy", "outcome"],
     &["repository", "sessions"],
@@ -36,8 +36,9 @@ const CONFINED: &[(&str, &[&str])] = &[
 /// These decide, and so touch neither the world nor the clock.
 const PURE: &[&str] =
     &["ledger", "policy", "outcome", "report", "sessions/work", "sessions/assembly"];
-const IMPURE: &str =
-    r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)";
+/// The one exception below those.
+const ASKS_REPOSITORIES: &str = "outcome/tracker";
+const IMPURE: &str = r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)|Repository::open|History\b.*::open";
 
 /// Each file's module path, such as `daemon/ingest/watch`, with its code less comments and tests.
 fn modules() -> BTreeMap<String, String> {
@@ -131,7 +132,7 @@ fn sql_linux_and_the_world_stay_where_they_belong() {
             assert!(homes.iter().any(|home| is_below(module, home)), "{module} has {pattern}");
         }
     }
-    for module in having(IMPURE) {
+    for module in having(IMPURE).into_iter().filter(|it| !is_below(it, ASKS_REPOSITORIES)) {
         assert!(!PURE.iter().any(|pure| is_below(module, pure)), "{module} is not pure");
     }
 }

@@ -1,5 +1,7 @@
 //! Whether work was kept, in real repositories. The sessions are long past their deadlines.
 
+mod setups;
+
 use std::fs;
 use std::path::PathBuf;
 
@@ -163,7 +165,7 @@ fn a_repository_that_cannot_be_read_gives_unknown_and_loses_nothing() {
 }
 
 #[test]
-fn bare_and_shallow_copies_and_reftables_work_or_say_why_not() {
+fn bare_and_shallow_copies_work_or_say_why_not() {
     let mut project = Project::new();
     let log = project.work(1);
     project.commit(9 * DAY);
@@ -178,12 +180,10 @@ fn bare_and_shallow_copies_and_reftables_work_or_say_why_not() {
         serde_json::from_str::<Value>(&project.daemon.home.stdout(&arguments)).unwrap()["outcome"]
             .take()
     };
-    let original = project.clone_as(9 * DAY, "bare", &["--bare"]);
+    project.clone_as(9 * DAY, "bare", &["--bare"]);
     assert_eq!(outcome(&project)["kept"], 1.0);
     project.clone_as(9 * DAY, "shallow", &["--depth=1"]);
     assert!(outcome(&project)["why"].as_str().unwrap().contains("shallow"));
-    fs::create_dir(original.join(".git/reftable")).unwrap();
-    assert!(project.outcome(&log)["why"].as_str().unwrap().contains("reftable"));
     assert!(
         project
             .daemon
@@ -267,28 +267,4 @@ fn picks_follow_outcomes_unless_they_are_told_to_follow_grades() {
             .contains("no reward in the bandit harness")
     );
     daemon.home.stdout(&["verify"]);
-}
-
-#[test]
-fn the_example_takes_outcomes_from_gh() {
-    let daemon = Daemon::start();
-    let mut run = crate::support::Rollout::begin(&daemon.home);
-    for number in [1, 2] {
-        run.run("gh pr create --fill", &format!("https://github.com/o/r/pull/{number}\n"));
-    }
-    daemon.call("finish", json!({ "log": run.end().path }));
-    let gh = daemon
-        .home
-        .write("bin/gh", "#!/bin/sh\ncase $* in */1) echo MERGED;; *) echo CLOSED;; esac\n");
-    fs::set_permissions(gh, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    let script = crate::support::project_file("examples/outcomes_from_gh.py");
-    let output = daemon
-        .home
-        .program("sh")
-        .args(["-c", "PATH=$HOME/bin:$PATH \"$0\""])
-        .arg(script)
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{output:?}");
-    assert_eq!(daemon.sessions()[0]["outcome"]["kept"], 0.5);
 }

@@ -1,6 +1,7 @@
 //! `banditd doctor`: checks the installation, and says how to mend what is wrong.
 
 mod logs;
+mod outcomes;
 mod settings;
 mod system;
 
@@ -33,6 +34,7 @@ pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     findings.extend(system::health(&super::health::assess(of_daemon, places), is_config_valid));
     findings.extend(system::daemon(status, places, &roots));
     findings.extend(system::store(places));
+    findings.extend(outcomes::repositories(&config.ledger.outcome));
     findings.extend(arms(&config, places));
     findings.extend(system::judge(&config, places));
 

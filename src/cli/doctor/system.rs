@@ -125,19 +125,7 @@ fn examine(path: &Path) -> anyhow::Result<Vec<Finding>> {
         );
         Finding::problem("alarms", alarm, remedy)
     }));
-    findings.extend(store.read(|store| store.stale_repositories())?.into_iter().map(
-        |(repository, waiting)| {
-            let message = format!(
-                "a fetch is needed in {repository}, for {}",
-                count(waiting, "pending outcome")
-            );
-            Finding::problem(
-                "outcomes",
-                message,
-                "run `git fetch` there, and from then on daily; banditd never does",
-            )
-        },
-    ));
+    findings.extend(super::outcomes::obstacles(&store)?);
     Ok(findings)
 }
 

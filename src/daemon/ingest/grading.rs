@@ -11,9 +11,9 @@ use super::intake::Intake;
 use super::schedule::Schedule;
 use crate::daemon::state::State;
 use crate::ledger::{Finish, Happening, Rules, due};
+use crate::outcome::{self, Changes};
 use crate::sessions::{Session, SessionKey};
 use crate::store::{self, Durability};
-use crate::tracking;
 
 pub struct Grading {
     state: Arc<State>,
@@ -107,16 +107,16 @@ impl Grading {
             Occasion::Changed => due::time_left(session, self.endings.heard(&session.key), rules),
             Occasion::Due | Occasion::Finished(_) => Duration::ZERO,
         };
+        let mut assessment = session.assess(&rules.sessions.prices);
+        if !wait.is_zero() {
+            return (Happening::Changed(assessment), wait);
+        }
         // A worktree may be gone a moment after its run is over.
-        let located = || {
-            let mut assessment = session.assess(&rules.sessions.prices);
-            tracking::locate(&mut assessment.changes);
-            assessment
-        };
+        let mut changes = Changes::take_from(&mut assessment);
+        outcome::locate(&mut changes);
         let happening = match occasion {
-            Occasion::Finished(said) => Happening::Finished(located(), said.clone()),
-            _ if wait.is_zero() => Happening::Due(located()),
-            _ => Happening::Changed(session.assess(&rules.sessions.prices)),
+            Occasion::Finished(said) => Happening::Finished(assessment, changes, said.clone()),
+            Occasion::Changed | Occasion::Due => Happening::Due(assessment, changes),
         };
         (happening, wait)
     }

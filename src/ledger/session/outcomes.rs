@@ -2,8 +2,7 @@
 
 use super::Deciding;
 use crate::ledger::{Entry, Event, Write};
-use crate::outcome::{Outcome, State};
-use crate::sessions::Changes;
+use crate::outcome::{Changes, Outcome, State};
 
 impl Deciding<'_> {
     /// Gives an entry that was just read its outcome so far. A session that has grown starts anew.
@@ -27,6 +26,9 @@ impl Deciding<'_> {
 
     pub(super) fn measured(&mut self, outcome: Outcome) {
         let Some(entry) = &self.stored.entry else { return };
+        if !self.may_replace(entry, &outcome) {
+            return;
+        }
         let callers = entry.outcome.as_ref().filter(|it| it.is_callers).and_then(|it| it.kept);
         self.set_outcome(
             entry,
@@ -38,6 +40,16 @@ impl Deciding<'_> {
                 },
             },
         );
+    }
+
+    /// An outcome that we measured can only rise, unless a wrong clock had it taken too early.
+    fn may_replace(&self, entry: &Entry, new: &Outcome) -> bool {
+        let measured = entry.outcome.as_ref().filter(|old| !old.is_callers);
+        let Some(kept) = measured.and_then(|old| old.kept) else { return true };
+        let ended = entry.record.ended;
+        let was_early =
+            (ended..self.rules.ledger.outcome.deadline(ended)).contains(&self.rules.now);
+        was_early || new.kept.is_some_and(|new| new > kept)
     }
 
     pub(super) fn told(&mut self, kept: f64) {

@@ -28,6 +28,9 @@ pub struct FileEdit {
     /// It was also written in a way that the log does not show.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_unseen: bool,
+    /// It came to its path by a move.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_moved: bool,
     /// The second of its last change.
     pub at: i64,
 }
@@ -93,7 +96,7 @@ impl Edits {
             }
             self.files.insert(format!("{to}{}", &old[from.len()..]), file);
         }
-        self.change(to, at, |_| ());
+        self.change(to, at, |file| file.is_moved = true);
     }
 
     fn change(&mut self, path: &str, at: i64, change: impl FnOnce(&mut FileEdit)) {
@@ -130,6 +133,7 @@ impl FileEdit {
                 self.partial.add_all(&other.partial, 1);
                 self.is_whole |= other.is_whole;
                 self.has_unseen |= other.has_unseen;
+                self.is_moved |= other.is_moved;
                 self.at = self.at.max(other.at);
             }
         }
