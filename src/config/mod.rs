@@ -12,7 +12,7 @@ use crate::program::Program;
 use crate::{exchange, judge, launch, ledger, lessons, policy, sessions};
 pub use places::{Overrides, Places, config_home, xdg};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     pub sessions: sessions::Settings,
     pub policy: policy::Settings,
@@ -77,9 +77,16 @@ impl Config {
     }
 }
 
+impl Default for Config {
+    fn default() -> Self {
+        Self::from(file::File::default())
+    }
+}
+
 impl From<file::File> for Config {
     fn from(file: file::File) -> Self {
         let (usual, names) = (ledger::Settings::default(), file.lessons.names.clone());
+        let review_categories = file.grade.review_categories.clone().into();
         Self {
             sessions: sessions::Settings {
                 watch: file.watch,
@@ -90,7 +97,7 @@ impl From<file::File> for Config {
                 ..Default::default()
             },
             policy: policy::Settings {
-                policy: file.policy,
+                policy: policy::Policy { review_categories, ..file.policy },
                 arms: file.arms,
                 costs: file.costs,
                 cooldown: file.cooldown,

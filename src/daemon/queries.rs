@@ -11,8 +11,7 @@ use crate::ledger::selections::PickCounts;
 use crate::policy::accounts::{Account, Running};
 use crate::policy::availability::Availability;
 use crate::policy::{
-    Arm, Bandit, BanditEvidence, Evidence, LearnFrom, Policy, Posterior, Prospect,
-    chances_of_being_best,
+    Arm, Bandit, BanditEvidence, Evidence, Posterior, Prospect, chances_of_being_best,
 };
 use crate::report::arms::ArmSummary;
 use crate::report::status::{AccountStatus, Overview};
@@ -21,9 +20,6 @@ use crate::rpc::{Error, ListedSession};
 use crate::store::{self, Filter, Transaction};
 
 const MANY_SESSIONS: u64 = 2000;
-
-const SWITCH_TO_OUTCOMES: &str = "Picks follow grades alone, as they did before this store was upgraded. To learn \
-    from the work that was kept, set `learn_from = \"outcome\"` under [policy].";
 
 pub struct Queries<'a> {
     pub store: &'a Transaction<'a>,
@@ -59,7 +55,7 @@ impl Queries<'_> {
         let posteriors = Vec::from_iter(
             arms.iter().map(|arm| Posterior::new(arm, evidence.totals(arm, context))),
         );
-        let prospects = self.policy()?.prospects(evidence, &arms, context);
+        let prospects = self.config.policy.policy.prospects(evidence, &arms, context);
         let mut rows = Vec::from_iter(posteriors.into_iter().zip(prospects).zip(arms));
         let rank = |(posterior, prospect): &(Posterior, Prospect)| {
             prospect.best.map_or(posterior.mean, |_| prospect.value)
@@ -131,10 +127,6 @@ impl Queries<'_> {
         Ok(accounts.iter().map(status).collect())
     }
 
-    fn policy(&self) -> store::Result<Policy> {
-        Ok(self.config.policy.policy.or_learning_from(self.store.usual_learn_from()?))
-    }
-
     pub fn sessions(&self, request: &Sessions) -> Result<Vec<ListedSession>, Error> {
         let mut sessions = Vec::new();
         self.each_session(request, |session| sessions.push(session)).map(|()| sessions)
@@ -191,10 +183,7 @@ impl Queries<'_> {
             unreadable: BTreeMap::new(),
             accounts: self.accounts(&availability)?,
             quotas: store.quotas()?,
-            learn_from: self.policy()?.learn_from,
-            advice: (self.config.policy.policy.learn_from.is_none()
-                && store.usual_learn_from()? == LearnFrom::Grade)
-                .then(|| SWITCH_TO_OUTCOMES.to_owned()),
+            learn_from: self.config.policy.policy.learn_from,
             stale_repositories: store.stale_repositories()?,
             judge: self.config.judge.as_ref().map(|_| store.judge_status(self.now)).transpose()?,
         })

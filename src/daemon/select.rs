@@ -46,7 +46,7 @@ pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
         let spellings = candidates.iter().map(|candidate| candidate.spelling.clone()).collect();
         let (bandit, context) =
             (request.bandit.clone(), request.context.as_deref().map(str::to_owned));
-        let policy = config.policy.policy.or_learning_from(state.usual_learn_from);
+        let policy = config.policy.policy.clone();
         (spellings, evidence.sampler(Query { policy, bandit, candidates, context }), never_run)
     };
     let mut random = request.seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);

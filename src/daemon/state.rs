@@ -19,7 +19,7 @@ use crate::ledger::{Alarm, Event};
 use crate::platform::systemd::Watchdog;
 use crate::policy::accounts::Running;
 use crate::policy::availability::Availability;
-use crate::policy::{Evidence, LearnFrom, Snapshot};
+use crate::policy::{Evidence, Snapshot};
 use crate::report::health::{Health, Part};
 use crate::report::status::Watched;
 use crate::rpc::{Notice, Stamped};
@@ -56,7 +56,6 @@ pub struct State {
     pub watchdog: Watchdog,
     pub started: Timestamp,
     pub store_path: String,
-    pub usual_learn_from: LearnFrom,
     pub selections: Recorder,
     /// The evidence or the configuration has changed since the exports were written.
     pub exports_stale: AtomicBool,
@@ -95,7 +94,6 @@ impl State {
             evidence: Mutex::new(Evidence::new(snapshot, config.names())),
             selections: Recorder::new(store.read(|store| store.last_selection_id())?),
             store_path: store.path(),
-            usual_learn_from: store.read(|store| store.usual_learn_from())?,
             store: Mutex::new(store),
             reader: Mutex::new(reader),
             config: RwLock::new(Arc::new(config.clone())),

@@ -70,6 +70,11 @@ pub enum Belief {
 }
 
 impl Belief {
+    pub fn exactly(value: f64) -> Self {
+        let point = Normal::new(value, 0.0);
+        Self::Mixture { stable: point, changed: point, change: 0.0 }
+    }
+
     pub fn summary(self) -> Normal {
         match self {
             Self::Beta { alpha, beta } => Normal::of_beta(alpha, beta),
@@ -82,6 +87,11 @@ impl Belief {
                 )
             }
         }
+    }
+
+    /// The belief about a figure that `change_by` makes of this one.
+    pub fn map(self, change_by: impl Fn(Normal) -> Normal) -> Self {
+        Self::joint(self, Self::exactly(0.0), |own, _| change_by(own))
     }
 
     /// The belief about a figure that `combine` makes of two independent ones.

@@ -185,6 +185,12 @@ impl BanditEvidence {
         self.arms.get(arm).map(|evidence| evidence.totals(context)).unwrap_or_default()
     }
 
+    /// The contexts in which the arm has run, each with its totals.
+    pub(super) fn contexts(&self, arm: &Arm) -> impl Iterator<Item = (&str, Totals)> {
+        let contexts = self.arms.get(arm).into_iter().flat_map(|evidence| &evidence.by_context);
+        contexts.map(|(name, totals)| (name.as_str(), *totals))
+    }
+
     /// The step at which the arm's harness was last fixed.
     pub(super) fn fixed_at(&self, arm: &Arm) -> Option<u64> {
         self.fixes.get(arm.harness()?).copied()

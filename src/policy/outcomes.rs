@@ -42,6 +42,16 @@ impl OutcomeSums {
         }
     }
 
+    /// Whether nothing is known yet of what became of any run.
+    pub(super) fn is_empty(self) -> bool {
+        self.known == 0 && self.none == 0
+    }
+
+    /// The mean reward of the runs whose outcome is known.
+    pub(super) fn mean_reward(self) -> Option<f64> {
+        (self.known > 0).then(|| self.reward / self.known as f64)
+    }
+
     pub fn mean_kept(self) -> Option<f64> {
         (self.known > 0).then(|| (self.kept / self.known as f64).clamp(0.0, 1.0))
     }

@@ -1,17 +1,23 @@
 //! Sets up one selection: what is believed of each candidate, and which get picks set aside.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 use super::belief::Belief;
 use super::estimate::{Estimate, FRESH_OBSERVATIONS, Measure, estimate};
 use super::evidence::{ArmEvidence, BanditEvidence};
 use super::posterior::chances_among;
+use super::review::Reviews;
 use super::sampler::{Contender, Reserve, Sampler};
 use super::{Arm, Bandit, LearnFrom, value};
 use crate::bounded::{Fraction, NonNegative};
 
 /// The share of picks set aside for the arms of freshly fixed harnesses, all together.
 const PROBATION_SHARE: f64 = 0.2;
+/// The share set aside for the least tried arm, in a context where no arm has delivered yet.
+const TRIAL_SHARE: f64 = 0.1;
 /// The share set aside for the longest-unseen arm, so that no arm is ever out of reach.
 const RECHECK_SHARE: f64 = 0.005;
 /// That share is cut so that it is expected to cost no more than this per selection.
@@ -21,15 +27,18 @@ const RECHECK_BUDGET: f64 = 0.001;
 const NEWS_FOR: usize = 100;
 
 /// The `[policy]` table of the configuration.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     pub kind: Kind,
     pub decay: Fraction,
     pub cost_weight: NonNegative,
-    pub learn_from: Option<LearnFrom>,
+    pub learn_from: LearnFrom,
     /// An arm costs what its latest sessions did, in dollars.
     pub measured_costs: bool,
+    /// The review categories, which are configured under `[grade]`.
+    #[serde(skip)]
+    pub review_categories: Arc<BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -45,8 +54,9 @@ impl Default for Policy {
             kind: Kind::Adaptive,
             decay: Fraction(1.0),
             cost_weight: NonNegative(0.05),
-            learn_from: None,
+            learn_from: LearnFrom::Outcome,
             measured_costs: false,
+            review_categories: Arc::default(),
         }
     }
 }
@@ -77,11 +87,6 @@ pub struct Prospect {
 }
 
 impl Policy {
-    /// `usual` is the store's choice, for a configuration that makes none.
-    pub fn or_learning_from(self, usual: LearnFrom) -> Self {
-        Self { learn_from: self.learn_from.or(Some(usual)), ..self }
-    }
-
     pub fn sampler(
         &self,
         bandit: &BanditEvidence,
@@ -112,8 +117,8 @@ impl Policy {
     ) -> Vec<Prospect> {
         let beliefs =
             Vec::from_iter(self.estimates(bandit, arms, context).0.iter().map(|it| it.belief));
-        let chances =
-            (self.uses_outcomes() && bandit.outcomes().known > 0).then(|| chances_among(&beliefs));
+        let chances = (self.uses_outcomes() && !bandit.outcomes().is_empty())
+            .then(|| chances_among(&beliefs));
         let prospect = |(at, belief): (usize, &Belief)| Prospect {
             value: belief.summary().mean,
             best: chances.as_ref().map(|all| all[at]),
@@ -122,7 +127,7 @@ impl Policy {
     }
 
     fn uses_outcomes(&self) -> bool {
-        self.learn_from != Some(LearnFrom::Grade)
+        self.learn_from == LearnFrom::Outcome
     }
 
     fn estimates(
@@ -131,9 +136,10 @@ impl Policy {
         arms: &[&Arm],
         context: Option<&str>,
     ) -> (Vec<Estimate>, Vec<Reserve>) {
+        let reviews = Reviews { bandit, arms, categories: &self.review_categories };
         let valued = |rewards| {
             if self.uses_outcomes() {
-                value::of_rewards(bandit, arms, context, rewards)
+                value::of_rewards(reviews, context, rewards)
             } else {
                 rewards
             }
@@ -143,7 +149,12 @@ impl Policy {
                 let (rewards, sensitivity) = estimate(bandit, Measure::Reward, arms, context);
                 let estimates = valued(rewards);
                 let recheck = recheck(bandit, arms, &estimates, sensitivity);
-                (estimates, probation(bandit, arms).into_iter().chain(recheck).collect())
+                let mut reserves = probation(bandit, arms);
+                if self.uses_outcomes() {
+                    reserves.extend(trial(reviews, context));
+                }
+                reserves.extend(recheck);
+                (estimates, reserves)
             }
             Kind::Plain => {
                 let plain = |arm: &&Arm| Estimate {
@@ -213,6 +224,11 @@ fn probation(bandit: &BanditEvidence, arms: &[&Arm]) -> Vec<Reserve> {
         .into_iter()
         .map(|at| Reserve { at, share, why: "to be measured afresh after a fix" })
         .collect()
+}
+
+fn trial(reviews: Reviews<'_>, context: Option<&str>) -> Option<Reserve> {
+    let at = reviews.arm_on_trial(context)?;
+    Some(Reserve { at, share: TRIAL_SHARE, why: "to see whether it delivers work to keep" })
 }
 
 fn recheck(

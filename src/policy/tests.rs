@@ -42,14 +42,14 @@ fn reported_probabilities_match_pick_frequencies() {
         },
     );
     let adaptive = Policy::default();
-    let plain = Policy { kind: Kind::Plain, ..adaptive };
-    let decayed = Policy { decay: Fraction(0.99), ..plain };
+    let plain = Policy { kind: Kind::Plain, ..Policy::default() };
+    let decayed = Policy { decay: Fraction(0.99), ..plain.clone() };
     for (policy, k, context) in [
-        (adaptive, 1, None),
-        (adaptive, 3, None),
-        (adaptive, 2, Some("x")),
-        (plain, 1, None),
-        (decayed, 2, None),
+        (&adaptive, 1, None),
+        (&adaptive, 3, None),
+        (&adaptive, 2, Some("x")),
+        (&plain, 1, None),
+        (&decayed, 2, None),
     ] {
         let sampler = policy.sampler(all.get(&Bandit::Harness), candidates.to_vec(), context);
         let mut picked = [0_u32; 5];

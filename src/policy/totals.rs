@@ -54,6 +54,11 @@ impl Totals {
         (self.observations - self.imported.observations) as f64 + self.imported.weight
     }
 
+    /// How many runs may have had something to keep, whether or not their outcome is known.
+    pub(super) fn with_work_to_keep(self) -> f64 {
+        self.weight() - self.outcomes.none as f64
+    }
+
     /// The rewards' squared distances from their mean, and what those would be for coin flips.
     /// Imported evidence shows neither, and is left out.
     pub(super) fn scatter(self) -> (f64, f64) {

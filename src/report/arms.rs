@@ -54,6 +54,9 @@ pub fn table(arms: &[ArmSummary], screen: &mut Screen) {
     ]);
     let has_outcomes = arms.iter().any(|arm| arm.posterior.outcomes > 0);
     let if_outcomes = |cell: String| if has_outcomes { cell } else { String::new() };
+    // Runs with nothing to keep can change the order before any outcome is known.
+    let shows_value =
+        has_outcomes || !arms.is_sorted_by(|a, b| a.posterior.mean >= b.posterior.mean);
     for ArmSummary { posterior, value, best, counts, standing } in arms {
         let state = match standing.cooldown_until {
             Some(until) if !standing.disabled => {
@@ -64,7 +67,7 @@ pub fn table(arms: &[ArmSummary], screen: &mut Screen) {
         };
         table.row(posterior_cells(posterior).into_iter().chain([
             if_outcomes(posterior.kept.map_or("-".into(), percent)),
-            if_outcomes(format!("{value:.2}")),
+            if shows_value { format!("{value:.2}") } else { String::new() },
             percent(*best),
             posterior.observations.to_string(),
             if_outcomes(posterior.outcomes.to_string()),

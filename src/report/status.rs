@@ -48,8 +48,7 @@ pub struct Overview {
     /// By harness, as its latest log has them.
     #[serde(default)]
     pub quotas: BTreeMap<String, Vec<QuotaWindow>>,
-    pub learn_from: Option<LearnFrom>,
-    pub advice: Option<String>,
+    pub learn_from: LearnFrom,
     /// Those that must be fetched, with the number of outcomes that wait for each.
     #[serde(default)]
     pub stale_repositories: BTreeMap<String, u64>,
@@ -145,13 +144,7 @@ fn notes(overview: &Overview, now: Timestamp) -> Vec<String> {
         let waiting = count(waiting, "pending outcome");
         format!("{repository} needs a `{FETCH_COMMAND}`, for {waiting}")
     });
-    cooling
-        .chain(disabled)
-        .chain(paths)
-        .chain(more)
-        .chain(stale)
-        .chain(overview.advice.clone())
-        .collect()
+    cooling.chain(disabled).chain(paths).chain(more).chain(stale).collect()
 }
 
 fn counts(overview: &Overview) -> Table {

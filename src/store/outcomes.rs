@@ -11,7 +11,6 @@ use super::{Result, Transaction};
 use crate::ledger::audit::outcomes::{Sign, Trial, Trials, WINDOW};
 use crate::ledger::epochs::Epoch;
 use crate::outcome::{Changes, Claim, Period, Round, Settings, Stage};
-use crate::policy::LearnFrom;
 use crate::sessions::SessionKey;
 
 pub struct StoredClaim {
@@ -37,11 +36,6 @@ pub struct Obstacle {
 }
 
 impl Transaction<'_> {
-    pub fn usual_learn_from(&self) -> Result<LearnFrom> {
-        let is_new = self.one("SELECT learns_from_outcomes FROM store", [], |row| row.get(0))?;
-        Ok(if is_new { LearnFrom::Outcome } else { LearnFrom::Grade })
-    }
-
     pub(super) fn replace_claim(&self, key: &SessionKey, changes: Option<&Changes>) -> Result<()> {
         let id = self.session_id(key)?;
         let Some(changes) = changes else {

@@ -117,3 +117,32 @@ fn an_alias_merges_arms_at_once_and_removing_it_splits_them() {
     assert_close(&daemon.arm("codex:gpt-5.5-preview")["alpha"], 1.1);
     assert_eq!(daemon.call("status", json!({}))["epochs"]["codex"], 1);
 }
+
+/// Finishes runs of `model` that each post `comments` comments and change nothing.
+fn talk(daemon: &Daemon, model: &str, comments: usize, category: &str) {
+    for _ in 0..10 {
+        let mut run = Rollout::begin_with(&daemon.home, model, json!({}));
+        run.run("ls", "README.md\n");
+        for issue in 1..=comments {
+            let url = format!("https://github.com/o/r/issues/{issue}#issuecomment-{issue}\n");
+            run.run(&format!("gh issue comment {issue} --body 'On it'"), &url);
+        }
+        daemon.call("finish", json!({ "log": run.end().path, "category": category }));
+    }
+}
+
+#[test]
+fn comments_rank_below_work_with_a_lower_grade_before_any_outcome() {
+    let daemon = Daemon::start();
+    talk(&daemon, "talks", 3, "code");
+    teach(&daemon, "codex:works", 0.45, 12, Some("code"));
+    assert_eq!(daemon.arms("harness")[0]["arm"], "codex:works");
+}
+
+#[test]
+fn comments_keep_their_grade_in_a_configured_review_category() {
+    let daemon = Daemon::with("grade.review_categories = [\"inbox\"]");
+    talk(&daemon, "talks", 3, "inbox");
+    teach(&daemon, "codex:works", 0.45, 12, Some("inbox"));
+    assert_eq!(daemon.call("arms", json!({ "context": "inbox" }))[0]["arm"], "codex:talks");
+}

@@ -138,7 +138,7 @@ fn write_the_sample() {
 }
 
 #[test]
-fn an_upgraded_store_picks_by_grades_until_its_owner_switches() {
+fn an_upgraded_store_learns_from_outcomes() {
     let (mut daemon, _) = with_sample(1);
     daemon.launch();
     let chances = || {
@@ -148,9 +148,5 @@ fn an_upgraded_store_picks_by_grades_until_its_owner_switches() {
     daemon.call("reward", json!({ "arm": "a:m", "reward": 0.9, "key": "late" }));
     let before = chances();
     daemon.call("outcome", json!({ "key": "late", "kept": 0 }));
-    assert_eq!(chances(), before);
-    assert!(daemon.home.stdout(&["status"]).contains("learn_from"));
-    daemon.reload("policy.learn_from = \"outcome\"");
     assert_ne!(chances(), before);
-    assert!(!daemon.home.stdout(&["status"]).contains("learn_from"));
 }
