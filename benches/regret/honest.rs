@@ -1,46 +1,17 @@
-//! The policy's regret against plain Thompson sampling's, in simulated worlds. It is seeded and
-//! untimed, and fails if a world misses its goal.
-//!
-//!     cargo bench --bench regret [-- PART_OF_A_NAME...]
-
-// The policy is private to the library, so its source is compiled in here.
-#[allow(dead_code)]
-#[path = "../src/bounded.rs"]
-mod bounded;
-#[allow(dead_code, unused_imports)]
-#[path = "../src/bytes.rs"]
-mod bytes;
-#[allow(dead_code)]
-#[path = "../src/hash.rs"]
-mod hash;
-#[allow(dead_code, unused_imports)]
-#[path = "../src/policy/mod.rs"]
-mod policy;
-#[allow(dead_code)]
-#[path = "../src/text.rs"]
-mod text;
-#[path = "../src/sessions"]
-mod sessions {
-    #[allow(dead_code, unused_imports)]
-    pub mod model;
-}
+//! Worlds of honest arms, in which the policy is measured against plain Thompson sampling.
 
 use std::collections::VecDeque;
-use std::process::ExitCode;
 
-use policy::{Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot, Valued};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_distr::Beta;
 use rayon::prelude::*;
 
-const RUNS: u64 = 60;
-const FLOOR: f64 = 0.25;
-/// Grades and their chances, for a session that delivers and for one that does not.
-const PRODUCTIVE: [(f64, f64); 6] =
-    [(0.40, 0.10), (0.55, 0.15), (0.60, 0.35), (0.70, 0.20), (0.78, 0.12), (0.86, 0.08)];
-const IDLE: [(f64, f64); 2] = [(0.10, 0.25), (0.25, 0.75)];
+use crate::RUNS;
+use crate::habits::{FLOOR, IDLE, PRODUCTIVE};
+use crate::players::{Ours, Plain, Player};
+
 const NARROW: [&[(f64, f64)]; 2] = [&[(0.5, 0.5), (0.55, 0.5)], &[(0.65, 0.5), (0.7, 0.5)]];
 const BINARY: [&[(f64, f64)]; 2] = [&[(0.0, 1.0)], &[(1.0, 1.0)]];
 
@@ -72,7 +43,7 @@ fn worlds() -> Vec<World> {
         last: chances.to_vec(),
         drifts: false,
         blind: false,
-        rewards: [&IDLE, &PRODUCTIVE],
+        rewards: [IDLE, PRODUCTIVE],
         delay: 0,
         steps: 2000,
         keeps: Vec::new(),
@@ -136,94 +107,6 @@ fn worlds() -> Vec<World> {
     ]
 }
 
-trait Player {
-    fn pick(&mut self, random: &mut Random) -> usize;
-    fn learn(&mut self, arm: usize, reward: f64);
-    fn fix_first_arm(&mut self) {}
-    fn hear_outcome(&mut self, _step: usize, _arm: usize, _reward: f64, _kept: f64) {}
-}
-
-/// Fractional Beta updates, with all evidence decayed at each one.
-struct Plain {
-    evidence: Vec<(f64, f64)>,
-    decay: f64,
-}
-
-impl Player for Plain {
-    fn pick(&mut self, random: &mut Random) -> usize {
-        let draw = |&(good, bad): &(f64, f64)| {
-            Beta::new(1.0 + good, 1.0 + bad).map_or(0.0, |beta| random.sample(beta))
-        };
-        let draws = self.evidence.iter().map(draw).enumerate();
-        draws.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(arm, _)| arm)
-    }
-
-    fn learn(&mut self, arm: usize, reward: f64) {
-        for (good, bad) in &mut self.evidence {
-            (*good, *bad) = (*good * self.decay, *bad * self.decay);
-        }
-        self.evidence[arm].0 += reward;
-        self.evidence[arm].1 += 1.0 - reward;
-    }
-}
-
-struct Ours {
-    all: Evidence,
-    candidates: Vec<Candidate>,
-    steps: u64,
-}
-
-impl Ours {
-    fn observation(&self, arm: usize, reward: f64) -> Observation {
-        let slot = Slot {
-            bandit: Bandit::Harness,
-            arm: self.candidates[arm].arm.to_string(),
-            context: String::new(),
-        };
-        Observation { slot, reward, outcome: None }
-    }
-
-    fn new(arms: usize) -> Self {
-        let candidate = |arm| Candidate {
-            arm: Names::default().arm(&Bandit::Harness, &format!("{arm}:m")),
-            spelling: format!("{arm}"),
-            cost: 0.0,
-        };
-        Self { all: Evidence::default(), candidates: (0..arms).map(candidate).collect(), steps: 0 }
-    }
-}
-
-impl Player for Ours {
-    fn pick(&mut self, random: &mut Random) -> usize {
-        let sampler = Policy::default().sampler(
-            self.all.get(&Bandit::Harness),
-            self.candidates.clone(),
-            None,
-        );
-        sampler.draw(1, random).winners().next().unwrap_or(0)
-    }
-
-    fn learn(&mut self, arm: usize, reward: f64) {
-        self.steps += 1;
-        let change =
-            Change { step: self.steps, old: None, new: Some(self.observation(arm, reward)) };
-        self.all.apply(&change, &Names::default());
-    }
-
-    fn hear_outcome(&mut self, step: usize, arm: usize, reward: f64, kept: f64) {
-        let (old, value) = (self.observation(arm, reward), FLOOR + kept * (reward - FLOOR));
-        let new = Observation { outcome: Some(Valued { kept: Some(kept), value }), ..old.clone() };
-        self.all.apply(
-            &Change { step: step as u64 + 1, old: Some(old), new: Some(new) },
-            &Names::default(),
-        );
-    }
-
-    fn fix_first_arm(&mut self) {
-        self.all.set_fixes([("0".to_owned(), self.steps)].into());
-    }
-}
-
 impl World {
     fn play(&self, seed: u64, mut player: impl Player) -> f64 {
         let mut random = Random::seed_from_u64(seed);
@@ -281,24 +164,18 @@ impl World {
     }
 }
 
-fn main() -> ExitCode {
+/// Prints a table of the wanted worlds, and returns whether all of them met their goals.
+pub fn report(is_wanted: impl Fn(&str) -> bool) -> bool {
     println!("| world | regret | plain Thompson | ratio | goal |\n|---|---|---|---|---|");
-    let mut missed = false;
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let is_wanted =
-        |world: &World| wanted.is_empty() || wanted.iter().any(|part| world.name.contains(part));
-    for world in worlds().into_iter().filter(is_wanted) {
+    let mut all_met = true;
+    for world in worlds().into_iter().filter(|world| is_wanted(world.name)) {
         let arms = world.first.len();
         let ours = world.mean_regret(|| Ours::new(arms));
-        let plain = |decay| world.mean_regret(|| Plain { evidence: vec![(0.0, 0.0); arms], decay });
+        let plain = |decay| world.mean_regret(|| Plain::new(arms, decay));
         let theirs = [1.0, 0.998, 0.99].map(plain).into_iter().fold(f64::INFINITY, f64::min);
-        println!(
-            "| {} | {ours:.1} | {theirs:.1} | {:.2} | {} |",
-            world.name,
-            ours / theirs,
-            world.goal
-        );
-        missed |= ours / theirs > world.goal;
+        let ratio = ours / theirs;
+        println!("| {} | {ours:.1} | {theirs:.1} | {ratio:.2} | {} |", world.name, world.goal);
+        all_met &= ratio <= world.goal;
     }
-    if missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    all_met
 }
