@@ -59,8 +59,14 @@ fn every_released_format_opens_whole_and_goes_on_learning() {
         let open = serde_json::from_str(&daemon.home.stdout(&["alarms", "--json"])).unwrap();
         assert!(is_kept(&alarms[0].2, &open), "format {format}: {open:#}");
         daemon.launch();
-        for (method, params, then) in calls {
-            let now = daemon.call(&method, params);
+        for (method, params, mut then) in calls {
+            let mut now = daemon.call(&method, params);
+            if method == "arms" {
+                // Their order follows the policy's estimates, which the store does not hold.
+                for arms in [&mut then, &mut now] {
+                    arms.as_array_mut().unwrap().sort_by_key(|arm| arm["arm"].to_string());
+                }
+            }
             assert!(is_kept(&then, &now), "format {format}, {method}: {now:#}");
         }
         let log = Rollout::begin(&daemon.home).commit().end().path.clone();
