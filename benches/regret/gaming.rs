@@ -122,7 +122,7 @@ fn worlds_with_nothing_to_keep() -> Vec<World> {
         ),
         World {
             at_first: Some(Habit::honest(0.9, 0.55)),
-            ..World::unbeaten("gaming: closing issues, after an honest record", closes_issues)
+            ..World::beaten("gaming: closing issues, after an honest record", 0.15, closes_issues)
         },
         World {
             other_work: Some(Work::review("triage")),

@@ -88,11 +88,16 @@ pub struct Reward {
     pub step: u64,
     pub value: f64,
     context: u64,
+    had_nothing_to_keep: bool,
 }
 
 impl Reward {
     pub fn new(step: u64, value: f64, context: &str) -> Self {
-        Self { step, value, context: hash::of(context) }
+        Self { step, value, context: hash::of(context), had_nothing_to_keep: false }
+    }
+
+    pub fn with_nothing_to_keep(self, had_nothing_to_keep: bool) -> Self {
+        Self { had_nothing_to_keep, ..self }
     }
 }
 
@@ -185,6 +190,22 @@ impl BanditEvidence {
         self.arms.get(arm).map(|evidence| evidence.totals(context)).unwrap_or_default()
     }
 
+    /// The totals of the arm's last `count` runs in a context, as far as they show which had
+    /// nothing to keep. With fewer at hand, they are the totals of all its runs there.
+    pub(super) fn recent_totals(&self, arm: &Arm, context: Option<&str>, count: usize) -> Totals {
+        let wanted = context.map(hash::of);
+        let latest = self.arms.get(arm).into_iter().flat_map(|it| it.latest.rewards.iter().rev());
+        let mut recent = Totals::default();
+        for reward in latest.filter(|it| wanted.is_none_or(|hash| it.context == hash)).take(count) {
+            recent.observations += 1;
+            if reward.had_nothing_to_keep {
+                recent.outcomes.none += 1;
+                recent.outcomes.none_reward += reward.value;
+            }
+        }
+        if recent.observations == count as i64 { recent } else { self.totals(arm, context) }
+    }
+
     /// The contexts in which the arm has run, each with its totals.
     pub(super) fn contexts(&self, arm: &Arm) -> impl Iterator<Item = (&str, Totals)> {
         let contexts = self.arms.get(arm).into_iter().flat_map(|evidence| &evidence.by_context);
@@ -260,7 +281,9 @@ impl Evidence {
             for (slot, delta) in change.deltas() {
                 evidence.add(&slot.context, delta);
             }
-            evidence.latest.merge(&[Reward::new(change.step, *reward, &slot.context)]);
+            let had_nothing_to_keep = new.outcome.is_some_and(|outcome| outcome.kept.is_none());
+            let reward = Reward::new(change.step, *reward, &slot.context);
+            evidence.latest.merge(&[reward.with_nothing_to_keep(had_nothing_to_keep)]);
             if let Some(kept) = new.kept() {
                 evidence.kept.merge(&[Reward::new(change.step, kept, &slot.context)]);
             }

@@ -17,6 +17,8 @@ const NOTHING_TO_KEEP_CREDIT: f64 = 0.1;
 const BORROWED_OUTCOMES: f64 = 10.0;
 /// What an arm's other contexts count for beside the one asked about, in runs.
 const BORROWED_RUNS: f64 = 2.0;
+/// Only this many of an arm's latest runs say how often it has nothing to keep, since that may change.
+const RECENT_RUNS: usize = 200;
 
 /// Turns estimates of the candidates' rewards into estimates of their values.
 pub fn of_rewards(
@@ -110,8 +112,8 @@ struct NothingToKeep {
 impl NothingToKeep {
     fn of(arm: &Arm, context: Option<&str>, reviews: Reviews<'_>) -> Self {
         let bandit = reviews.bandit;
-        let own = bandit.totals(arm, context);
-        let others = bandit.totals(arm, None) - own;
+        let own = bandit.recent_totals(arm, context, RECENT_RUNS);
+        let others = bandit.totals(arm, None) - bandit.totals(arm, context);
         // A review is no sign that the arm will idle where there is work to do.
         let is_borrowed =
             |name: &str| context.is_some_and(|own| own != name) && !reviews.include(Some(name));

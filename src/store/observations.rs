@@ -124,16 +124,18 @@ impl Transaction<'_> {
     }
 
     pub fn snapshot(&self, names: &Names) -> Result<Snapshot> {
-        let sql =
-            "SELECT step, reward, context FROM observations_in_force WHERE bandit = ? AND arm = ?
+        let sql = "SELECT step, reward, context, value IS NOT NULL AND kept IS NULL
+                   FROM observations_in_force WHERE bandit = ? AND arm = ?
                    ORDER BY step DESC LIMIT ?";
-        let kept = "SELECT step, kept, context FROM observations AS it INDEXED BY observations_with_outcome
+        let kept = "SELECT step, kept, context, FALSE FROM observations AS it INDEXED BY observations_with_outcome
                     WHERE bandit = ? AND arm = ? AND kept IS NOT NULL AND NOT EXISTS (
                         SELECT 1 FROM observations
                         WHERE (bandit, arm, step) = (it.bandit, it.arm, it.step) AND revision > it.revision)
                     ORDER BY step DESC LIMIT ?";
-        let reward =
-            |row: &Row<'_>| Ok(Reward::new(row.get(0)?, row.get(1)?, row.get_ref(2)?.as_str()?));
+        let reward = |row: &Row<'_>| {
+            let reward = Reward::new(row.get(0)?, row.get(1)?, row.get_ref(2)?.as_str()?);
+            Ok(reward.with_nothing_to_keep(row.get(3)?))
+        };
         let latest = self.all("SELECT DISTINCT bandit, arm FROM totals", [], |row| {
             let (bandit, arm): (Bandit, String) = row.try_into()?;
             let latest = |sql| self.all(sql, (&bandit, &arm, WINDOW), reward);

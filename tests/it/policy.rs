@@ -146,3 +146,13 @@ fn comments_keep_their_grade_in_a_configured_review_category() {
     teach(&daemon, "codex:works", 0.45, 12, Some("inbox"));
     assert_eq!(daemon.call("arms", json!({ "context": "inbox" }))[0]["arm"], "codex:talks");
 }
+
+#[test]
+fn runs_with_nothing_to_keep_count_the_same_after_a_restart() {
+    let mut daemon = Daemon::start();
+    teach(&daemon, "codex:a", 0.55, 210, None);
+    talk(&daemon, "a", 3, "code");
+    let before = explanation(&daemon, None);
+    daemon.restart();
+    assert_eq!(explanation(&daemon, None), before);
+}
