@@ -21,7 +21,7 @@ use crate::ledger::availability::INTERRUPTED;
 use crate::policy::Bandit;
 use crate::rpc::methods::{Finish, Finished, Select, Selection, SelectionId};
 use crate::rpc::{self, Client, ListedSession};
-use crate::sessions::Ending;
+use crate::sessions::{Ending, REFUSED};
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 /// How often to try a daemon that has gone, since it may only be restarting.
@@ -167,6 +167,11 @@ impl Turn<'_> {
             (End::Interrupted, _) => Some(INTERRUPTED.to_owned()),
             (End::TimedOut, _) => Some("timeout".to_owned()),
             (_, Some(record)) if record.ending == Ending::ProviderError => record.reason.clone(),
+            (_, Some(record))
+                if record.reason.as_ref().is_some_and(|it| it.starts_with(REFUSED)) =>
+            {
+                record.reason.clone()
+            }
             _ if !ran.status.success() => Some(ran.status.to_string()),
             (_, None) => Some("no log".to_owned()),
             (_, Some(record)) => (record.ending != Ending::Completed)

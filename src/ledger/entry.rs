@@ -38,6 +38,8 @@ pub enum State {
     },
     /// It holds work that the reader cannot interpret.
     Unread(String),
+    /// It tried to deliver and was refused every time, which is no fault of the reader's.
+    Refused(String),
     Excluded(String),
 }
 
@@ -46,6 +48,7 @@ impl From<Verdict> for State {
         match verdict {
             Verdict::Graded(grade) => Self::Counted(grade),
             Verdict::Unread(reason) => Self::Unread(reason),
+            Verdict::Refused(reason) => Self::Refused(reason),
             Verdict::Excluded(reason) => Self::Excluded(reason),
         }
     }
@@ -85,7 +88,7 @@ impl Entry {
         match self.state {
             State::Live => Status::Live,
             State::Counted(_) | State::History(_) => Status::Graded,
-            State::UnderAlarm { .. } | State::Unread(_) => Status::Held,
+            State::UnderAlarm { .. } | State::Unread(_) | State::Refused(_) => Status::Held,
             State::Excluded(_) => Status::Excluded,
         }
     }
@@ -107,7 +110,7 @@ impl Entry {
             State::Counted(grade) | State::History(grade) | State::UnderAlarm { grade, .. } => {
                 Some(grade)
             }
-            State::Live | State::Unread(_) | State::Excluded(_) => None,
+            State::Live | State::Unread(_) | State::Refused(_) | State::Excluded(_) => None,
         }
     }
 
@@ -131,7 +134,9 @@ impl Entry {
             State::UnderAlarm { alarm, .. } => {
                 Some(format!("alarm {alarm} on {} is open", self.record.harness))
             }
-            State::Unread(reason) | State::Excluded(reason) => Some(reason.clone()),
+            State::Unread(reason) | State::Refused(reason) | State::Excluded(reason) => {
+                Some(reason.clone())
+            }
             State::Live | State::Counted(_) | State::History(_) => None,
         }
     }

@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::event::{Remedy, Tokens, ToolMapping, Turn};
+use super::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
 use super::grade::{Grade, grade};
 use super::summary::UnreadKind;
 use super::work::{Edits, Made, Work};
 use super::{
-    Ending, JUDGE_FOLDER, Part, Prices, Record, Session, Settings, UnreadExample, model,
+    Ending, JUDGE_FOLDER, Part, Prices, Record, Session, Settings, UnreadExample, harness, model,
     reader_revision,
 };
 use crate::text::quoted;
 
 const MISSING_SUB_AGENT: &str = "missing:sub-agent-log";
+/// Opens the reason of a session that is held because it was not permitted to deliver.
+pub const REFUSED: &str = "every attempt to write, commit or post was refused";
 
 /// A record, with what else the ledger must hear of a session that was just read.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +40,8 @@ pub enum Verdict {
     Graded(Grade),
     /// It holds work that the reader cannot interpret.
     Unread(String),
+    /// It tried to deliver, and was refused every time.
+    Refused(String),
     Excluded(String),
 }
 
@@ -67,11 +71,14 @@ impl Session {
         let work = self.work();
         let mut record = self.record(&work, unread, &examples);
         record.cost = self.cost(prices, record.raw_model.as_deref().unwrap_or_default());
+        let was_refused = work.was_always_refused(record.cwd.as_deref());
         let (edits, commits) = work.into_edits_and_commits(record.cwd.as_deref());
         let is_own_run = !self.is_orphan() && !self.first().summary.is_helper;
         let has_reply = is_own_run && self.parts().any(|part| part.summary.replied);
         Assessment {
-            obstacle: self.obstacle(&record, &examples, has_reply),
+            obstacle: self
+                .obstacle(&record, &examples, has_reply)
+                .or_else(|| was_refused.then(|| refusal(&record))),
             provider_errors: self
                 .main_parts()
                 .filter(|_| is_own_run)
@@ -266,6 +273,15 @@ impl Session {
         let (harness, argument) = (&self.key.harness, argument.unwrap_or_default());
         format!("tools.{harness}.{} = {{ as = \"{kind}\"{argument} }}", quoted(tool))
     }
+}
+
+fn refusal(record: &Record) -> Verdict {
+    let remedy = match record.mode {
+        Some(Mode::Interactive) => "a person or a rule declined; to run it unattended, ",
+        _ => "",
+    };
+    let permission = harness::reader_of(&record.harness).permission;
+    Verdict::Refused(format!("{REFUSED}; {remedy}{permission}"))
 }
 
 fn display(part: &Part) -> String {

@@ -32,7 +32,7 @@ mod transcript;
 pub mod work;
 
 pub use assembly::{MAX_NESTING, Session};
-pub use assessment::{Assessment, Verdict};
+pub use assessment::{Assessment, REFUSED, Verdict};
 pub use commit_traces::{Sought, commits_shown};
 pub use filter::Filter;
 pub use prices::Prices;

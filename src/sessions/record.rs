@@ -60,7 +60,7 @@ pub struct Record {
     #[serde(default)]
     pub effort: Option<String>,
     pub signals: Signals,
-    /// Commits that were made and earn nothing: empty, replaced, or in a throwaway repository.
+    /// Commits that were made and earn nothing: empty, replaced, of journal notes, or in a throwaway repository.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uncounted_commits: Vec<Commit>,
     /// The addresses of those that it opened.

@@ -451,3 +451,18 @@ fn a_fork_of_a_fork_ranks_by_when_its_copy_was_stamped() {
     let grades: Vec<_> = home.grade(home.path()).iter().map(|it| it["grade"].clone()).collect();
     assert_eq!(grades, [0.6, 0.25, 0.1]);
 }
+
+#[test]
+fn a_session_that_was_always_refused_is_held_and_names_the_permission() {
+    let write = json!({"file_path": "/repo/a.py", "content": "a"});
+    let redirect = json!({"command": "echo a > a.py"});
+    for (tool, input, answer) in [
+        ("Write", &write, "Claude requested permissions to write to /repo/a.py"),
+        ("Write", &write, "EROFS: read-only file system, open '/repo/a.py'"),
+        ("Bash", &redirect, "Output redirection to 'a.py' was blocked. For security, Claude Code"),
+    ] {
+        let session = Log::new().failed(tool, input.clone(), answer).done().grade();
+        assert_eq!(session["status"], "held", "{answer}");
+        assert!(session["reason"].to_string().contains("--permission-mode"), "{session:#}");
+    }
+}

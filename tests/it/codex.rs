@@ -219,7 +219,7 @@ fn a_malformed_call_fails_a_refused_one_does_not_and_the_users_commands_do_not_c
     let mut typed_by_user = command_event("u", COMMIT, 0, COMMITTED);
     typed_by_user["payload"]["item"]["source"] = json!("user_shell");
     let session = legacy(&[
-        call("a", "exec_command", json!({"cmd": COMMIT})),
+        call("a", "exec_command", json!({"cmd": "make"})),
         output("a", json!("exec command rejected by user")),
         call("b", "exec_command", json!({"command": "ls"})),
         output("b", json!("failed to parse function arguments: missing field `cmd`")),
@@ -437,5 +437,27 @@ fn a_ci_log_that_a_sub_agent_reads_counts_only_before_its_parents_commit() {
         }
         parent.end();
         assert_eq!(home.grade(home.path())[0]["signals"]["ci_fixed"], reads_first);
+    }
+}
+
+#[test]
+fn a_session_that_the_sandbox_always_stopped_is_held_and_names_the_permission() {
+    let patch = || call("a", "apply_patch", json!({ "input": PATCH }));
+    let rejected = "patch rejected: writing is blocked by read-only sandbox";
+    for work in [
+        [
+            call("a", "exec_command", json!({ "cmd": "echo a > a.py" })),
+            exited("a", 1, "/bin/bash: line 1: a.py: Read-only file system"),
+        ],
+        [patch(), output("a", json!(rejected))],
+        [patch(), exited("a", 1, "Failed to write file /p/a.py")],
+        [
+            script(&format!("await tools.apply_patch({})", json!(PATCH))),
+            printed("s", "failed", &[&format!("Script error:\n{rejected}")]),
+        ],
+    ] {
+        let session = legacy(&work);
+        assert_eq!((&session["status"], &session["unread"]), (&json!("held"), &json!({})));
+        assert!(session["reason"].to_string().contains("--sandbox workspace-write"), "{session:#}");
     }
 }

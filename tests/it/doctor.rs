@@ -75,3 +75,15 @@ fn settings_that_can_have_no_effect_are_problems() {
         assert!(found.len() == 1 && found[0].contains(&format!("`{key}`")), "{config}: {found:?}");
     }
 }
+
+#[test]
+fn a_missing_permission_is_a_problem_until_a_run_gets_through() {
+    let daemon = Daemon::start();
+    let denial = "bash: a.py: Read-only file system";
+    let write = json!({ "cmd": "echo a > a.py" });
+    Rollout::begin(&daemon.home).tool("exec_command", write, 1, denial).end();
+    let found = problems(&daemon.home);
+    assert!(found.len() == 1 && found[0].contains("was refused"), "{found:?}");
+    Rollout::begin(&daemon.home).commit().end();
+    assert_eq!(problems(&daemon.home), [""; 0]);
+}

@@ -173,3 +173,15 @@ fn an_older_releases_document_is_followed_as_it_is_rewritten() {
     daemon.home.write("cut.json", "{\n  \"projectHash\": \"h\",\n  \"messages\": [");
     assert!(daemon.home.stderr(&["grade", "cut.json"]).contains("cut.json"));
 }
+
+#[test]
+fn a_tool_that_a_headless_run_leaves_out_was_refused() {
+    let mut reply = shell("git commit -am work", "", "");
+    let call = &mut reply["toolCalls"][0];
+    call["status"] = "error".into();
+    call["result"][0]["functionResponse"]["response"] =
+        json!({ "error": "Tool \"run_shell_command\" not found in registry." });
+    let session = session(&[reply]);
+    assert_eq!(session["status"], "held");
+    assert!(session["reason"].to_string().contains("--approval-mode"), "{session:#}");
+}

@@ -145,3 +145,28 @@ fn a_dry_run_records_nothing_and_a_missing_program_is_named() {
     );
     assert!(daemon.home.stderr(&["launch", " "]).contains("the prompt is empty"));
 }
+
+fn with_refused_agent() -> Daemon {
+    let refused = r#"{"type":"write","path":"a.py","outcome":"refused"}"#;
+    let end = r#"{"type":"end""#;
+    with_agent(&AGENT.replace(end, &format!("{refused}\n{end}")), "")
+}
+
+#[test]
+fn a_run_that_was_always_refused_fails_and_teaches_nothing() {
+    let daemon = with_refused_agent();
+    let (code, launched) = result(launch(&daemon, &["Work."]));
+    assert_eq!((code, &launched["session"]["status"]), (1, &json!("held")));
+    assert!(launched["failure"].to_string().contains("permission"), "{launched}");
+    assert_eq!(launched["session"]["counted"], false);
+}
+
+#[test]
+fn refused_runs_open_no_alarm_on_the_reader() {
+    let daemon = with_refused_agent();
+    for _ in 0..6 {
+        assert_eq!(result(launch(&daemon, &["Work."])).0, 1);
+    }
+    daemon.sync();
+    assert_eq!(daemon.call("alarms", json!({})), json!([]));
+}

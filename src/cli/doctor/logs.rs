@@ -9,8 +9,9 @@ use jiff::Timestamp;
 
 use crate::files::{Found, walk};
 use crate::report::doctor::Finding;
+use crate::sessions::event::Mode;
 use crate::sessions::harness::{self, Harness};
-use crate::sessions::{Format, SessionReader};
+use crate::sessions::{Assessment, Format, REFUSED, SessionReader, Verdict};
 use crate::text::count;
 
 /// How many of a harness's logs are read.
@@ -71,7 +72,11 @@ impl Survey {
                 Err(error) => self.closed.push((log, error)),
             }
         }
-        let mut findings = Vec::from_iter(sessions(name, &known, reader));
+        // A log that yields no session is no fault: its session may not have begun.
+        let sessions = reader.search(&known, drop).sessions;
+        let sessions = Vec::from_iter(sessions.iter().map(|it| it.assess(&Default::default())));
+        let mut findings = Vec::from_iter(readability(name, &sessions));
+        findings.extend(refusals(name, &sessions));
         if let Some(log) = unknown.first() {
             let logs = count(unknown.len() as u64, "recent log");
             let message = format!("no reader recognises {logs}, such as {}", log.display());
@@ -95,12 +100,19 @@ impl Survey {
     }
 }
 
-fn sessions(name: &'static str, logs: &[PathBuf], reader: &SessionReader) -> Option<Finding> {
-    // A log that yields no session is no fault: its session may not have begun.
-    let sessions = reader.search(logs, drop).sessions;
-    let records = sessions.iter().map(|session| session.assess(&Default::default()).record);
-    let blind: Vec<_> = records
-        .filter_map(|record| record.unread_examples.into_iter().find(|unread| unread.work))
+/// Only the latest unattended run tells whether the permission is still missing.
+fn refusals(name: &'static str, sessions: &[Assessment]) -> Option<Finding> {
+    let unattended = sessions.iter().filter(|it| it.record.mode != Some(Mode::Interactive));
+    let latest = unattended.max_by_key(|it| it.record.ended)?;
+    let Some(Verdict::Refused(_)) = latest.obstacle else { return None };
+    let message = format!("in its latest run, {}, {REFUSED}", latest.record.session);
+    Some(Finding::problem(name, message, harness::reader_of(name).permission))
+}
+
+fn readability(name: &'static str, sessions: &[Assessment]) -> Option<Finding> {
+    let blind: Vec<_> = sessions
+        .iter()
+        .filter_map(|session| session.record.unread_examples.iter().find(|unread| unread.work))
         .collect();
     let all = count(sessions.len() as u64, "recent session");
     let message = format!("{} of {all} can be read in full", sessions.len() - blind.len());

@@ -21,6 +21,7 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["command", "write", "patch", "tool", "delegate"],
     echoes: &[],
     reader: |_| Box::new(Events),
+    permission: "grant the agent permission to write files and run commands",
     launch: &[],
 };
 

@@ -89,6 +89,8 @@ pub struct Harness {
     pub reader: fn(LogContext) -> Box<dyn Reader>,
     /// How `launch` starts it headless, as `[launch] commands` would say. It grants no permission.
     pub launch: &'static [&'static str],
+    /// What an operator must do so that a headless run may write and commit.
+    pub permission: &'static str,
 }
 
 impl Harness {

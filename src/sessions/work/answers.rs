@@ -42,6 +42,14 @@ const RUNNERS: &str = "bash buf bun bundle bunx cabal cargo composer dart deno d
 const TASKS: &str = "analyze audit build check checks ci clippy compile coverage doctest e2e fmt format \
     lint nextest outdated spec test tests typecheck unittest validate verify vet";
 
+pub fn is_checker(program: &str) -> bool {
+    among(program, CHECKERS)
+}
+
+pub fn is_runner(program: &str) -> bool {
+    among(program, RUNNERS)
+}
+
 pub fn of(program: &str, words: &[String]) -> No {
     match program {
         "git" => of_git(words),

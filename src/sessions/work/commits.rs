@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::journal::{Contents, Uncommitted};
 use super::{Commit, paths};
 
 /// A commit, with what is known of where it was made.
@@ -22,13 +23,35 @@ pub struct Made {
     /// It is empty, an amend, or was replaced by a later one.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_uncounted: bool,
+    /// `None` unless it may hold nothing but journal notes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contents: Option<Box<Contents>>,
 }
 
 impl Made {
     pub fn new(hash: Option<&str>, subject: Option<&str>) -> Self {
         let (hash, subject) = (hash.map(Into::into), subject.map(Into::into));
         // The default `Arc<str>` has one count, which all threads would contend for.
-        Self { hash, subject, dir: "".into(), branch: None, change: None, is_uncounted: false }
+        Self {
+            hash,
+            subject,
+            dir: "".into(),
+            branch: None,
+            change: None,
+            is_uncounted: false,
+            contents: None,
+        }
+    }
+
+    pub fn is_only_notes(&self) -> bool {
+        self.contents.as_ref().is_some_and(|contents| contents.is_only_notes())
+    }
+
+    /// Takes in what another thread of the session left for it to commit.
+    pub fn add_left_by(&mut self, thread: &Uncommitted) {
+        if let Some(contents) = &mut self.contents {
+            contents.add_left_by(thread);
+        }
     }
 
     pub fn commit(&self) -> Commit {
@@ -66,6 +89,23 @@ impl Commits {
         &self.list
     }
 
+    pub fn add_left_by(&mut self, thread: &Uncommitted) {
+        for commit in &mut self.list {
+            commit.add_left_by(thread);
+        }
+    }
+
+    /// An amend may add work to a commit that held only notes.
+    pub fn amend(&mut self, amend: &Made) {
+        let mut recent = self.list.iter_mut().rev().take(Self::REACH);
+        let amended = recent.find(|it| !it.is_uncounted && paths::are_nested(&it.dir, &amend.dir));
+        if let Some(Made { contents: Some(earlier), .. }) = amended
+            && let Some(contents) = &amend.contents
+        {
+            earlier.amend(contents);
+        }
+    }
+
     /// The next commit takes the place of those that this undoes.
     pub fn reset(&mut self, dir: Arc<str>, reset: Reset) {
         self.resets.truncate(Self::REACH);
@@ -87,6 +127,7 @@ impl Commits {
                 self.replace(&reset, &commit);
             }
         }
+        commit.contents.take_if(|contents| contents.has_more_than_notes());
         self.list.push(commit);
         true
     }

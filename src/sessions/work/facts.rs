@@ -1,12 +1,14 @@
 //! One pass over a script's output, keeping the few lines that bear on what it did.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::commits::Made;
+use super::journal::Contents;
 use super::lines::{
     GH_ERROR, defers_merge, has_nothing_to_run, is_complaint, is_denial, is_file_count,
-    is_flag_help, is_gh_clean_up, is_hash, is_status_entry, is_trouble, jj_commit, on_screen,
-    summary,
+    is_file_denial, is_flag_help, is_gh_clean_up, is_hash, is_status_entry, is_trouble, jj_commit,
+    on_screen, renamed, summary,
 };
 use super::openings::{self, Opening};
 use super::shell::{Role, Script};
@@ -26,6 +28,10 @@ pub struct OutputFacts {
     pub summaries: Vec<Made>,
     /// Those of them that git's count of changed files followed.
     pub full_summaries: Vec<Made>,
+    /// One of them is the first commit of a repository.
+    pub root_commit: bool,
+    /// What git said of each commit's files, with the hash of the summary before it, if any.
+    listings: Vec<(Option<Arc<str>>, Contents)>,
     /// The patches that `git am` applied.
     pub applied: Vec<Made>,
     /// The first entries that `git log` or `git show` printed.
@@ -57,6 +63,8 @@ pub struct OutputFacts {
     pub names_hook: bool,
     /// Some line reads as if a sandbox were in the way.
     pub denial: bool,
+    /// The lines of a failed script that say that a file could not be written.
+    pub denials: Vec<String>,
     pub nothing_to_run: bool,
     pub merge_deferred: bool,
     /// Inline Python raised an exception.
@@ -184,7 +192,11 @@ impl OutputFacts {
     fn read(&mut self, line: &str) -> bool {
         let previous = std::mem::take(&mut self.previous);
         if self.has_failed {
-            self.denial |= is_denial(line);
+            let is_denial = is_denial(line);
+            self.denial |= is_denial;
+            if (is_denial || line.starts_with("Failed to ")) && is_file_denial(line) {
+                keep(&mut self.denials, line);
+            }
             self.nothing_to_run |= has_nothing_to_run(line);
         }
         openings::of(line).is_some_and(|opening| self.read_opening(line, opening, &previous))
@@ -195,12 +207,36 @@ impl OutputFacts {
         match opening {
             (Opening::Bracket, _) => {
                 let Some(commit) = summary(line) else { return false };
+                self.root_commit |= line.contains(" (root-commit) ");
+                keep(&mut self.listings, (commit.hash.clone(), Contents::default()));
                 keep(&mut self.summaries, commit);
                 self.previous = Previous::Summary;
             }
-            (Opening::FileChange, _) => self.note_commit_stats(previous),
-            (Opening::FileLikeness, _) if line.ends_with("%)") => self.note_commit_stats(previous),
-            (Opening::Digit, _) if is_file_count(line) => self.note_commit_stats(previous),
+            (Opening::Author, _) if *previous == Previous::Summary => {
+                self.previous = Previous::Summary;
+            }
+            (Opening::FileChange, change) => {
+                self.note_commit_stats(previous);
+                let is_mode = |c: char| c.is_ascii_digit() || "=>".contains(c);
+                let mut path = change;
+                while let Some((_, rest)) =
+                    path.split_once(' ').filter(|(word, _)| word.chars().all(is_mode))
+                {
+                    path = rest;
+                }
+                self.list_file(path.trim_matches('"'));
+            }
+            (Opening::FileLikeness, change) if line.ends_with("%)") => {
+                self.note_commit_stats(previous);
+                // A file that was moved into the journal, or out of it, is no mere note.
+                if let Some([old, new]) = renamed(change) {
+                    self.list_file(if paths::is_journal(&old, "") { &new } else { &old });
+                }
+            }
+            (Opening::Digit, _) if is_file_count(line) => {
+                self.note_commit_stats(previous);
+                self.count_files(line.split(' ').next().and_then(|count| count.parse().ok()));
+            }
             (Opening::Applying, subject) => keep(&mut self.applied, Made::new(None, Some(subject))),
             (Opening::PatchFailed, _) => drop(self.applied.pop()),
             (Opening::NothingToCommit, _) => self.nothing_to_commit += 1,
@@ -241,6 +277,30 @@ impl OutputFacts {
         if let Some(commit) = self.summaries.last().filter(|_| *previous == Previous::Summary) {
             keep(&mut self.full_summaries, commit.clone());
         }
+    }
+
+    fn count_files(&mut self, count: Option<usize>) {
+        if self.listings.last().is_none_or(|(_, contents)| contents.count.is_some()) {
+            keep(&mut self.listings, (None, Contents::default()));
+        }
+        if let Some((_, contents)) = self.listings.last_mut() {
+            contents.count = count;
+        }
+    }
+
+    fn list_file(&mut self, path: &str) {
+        if self.listings.last().is_none_or(|(_, contents)| contents.is_listed_in_full()) {
+            keep(&mut self.listings, (None, Contents::default()));
+        }
+        if let Some((_, contents)) = self.listings.last_mut() {
+            contents.list(path);
+        }
+    }
+
+    /// What git said of the files in the commit with this hash, or in one whose summary is missing.
+    pub fn contents_of(&self, hash: Option<&str>) -> Contents {
+        let listing = self.listings.iter().find(|(listed, _)| listed.as_deref() == hash);
+        listing.map(|(_, contents)| contents.clone()).unwrap_or_default()
     }
 
     fn read_gh(&mut self, line: &str, previous: &Previous) -> bool {
@@ -313,6 +373,18 @@ impl OutputFacts {
             })
         })
     }
+}
+
+/// Whether any line is git's summary of a commit. This is quicker than gathering all facts.
+pub fn has_summary(output: &dyn Output) -> bool {
+    let mut has_summary = false;
+    output.each_line(&mut |line| {
+        if !has_summary && has_any(*b"]", line.as_bytes()) {
+            let shown = on_screen(&line[..line.floor_char_boundary(MAX_LINE)]);
+            has_summary = summary(shown.trim_ascii()).is_some();
+        }
+    });
+    has_summary
 }
 
 /// False for a line that cannot be a complaint or have a known opening, as most cannot.

@@ -133,10 +133,16 @@ pub fn may_act(script: &str) -> bool {
         let name = option.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
         name.contains(['X', 'f', 'F']) || matches!(name, "method" | "input")
     };
-    words().any(is_verb) || script.contains("repos/") && script.split('-').skip(1).any(sends)
+    words().any(is_verb)
+        || script.contains("mutation")
+        || script.contains("repos/") && script.split('-').skip(1).any(sends)
 }
 
-pub fn read(words: &[String]) -> Option<Request> {
+pub fn read(words: &[String], stdin: &str) -> Option<Request> {
+    if is_graphql(words) {
+        let act = mutations(words, stdin).find_map(act_of_mutation)?;
+        return Some(Request { act, item: None, prints_address: false });
+    }
     if words.first()? == "api" {
         return read_api(&Args::parse(words, API_VALUED));
     }
@@ -159,6 +165,38 @@ pub fn read(words: &[String]) -> Option<Request> {
         _ => return None,
     };
     Some(Request::new(act, &args))
+}
+
+/// Whether the command has GitHub make a commit, which git does not announce.
+pub fn commits(words: &[String], stdin: &str) -> bool {
+    is_graphql(words) && mutations(words, stdin).any(|name| name == "createCommitOnBranch")
+}
+
+fn is_graphql(words: &[String]) -> bool {
+    words.first().is_some_and(|verb| verb == "api") && words.iter().any(|word| word == "graphql")
+}
+
+/// The names in a GraphQL request that take arguments, from the word `mutation` on.
+fn mutations<'a>(words: &'a [String], stdin: &'a str) -> impl Iterator<Item = &'a str> {
+    let queries = words.iter().filter_map(|word| Some(word.split_once("query=")?.1));
+    let bodies = queries.chain([stdin]).filter_map(|query| Some(query.split_once("mutation")?.1));
+    let before_brackets = bodies.flat_map(|body| body.split('('));
+    before_brackets.filter_map(|text| text.trim_end().rsplit(|c: char| !c.is_alphanumeric()).next())
+}
+
+fn act_of_mutation(name: &str) -> Option<Act> {
+    Some(match name {
+        "createPullRequest" => Act::OpenPr,
+        "mergePullRequest" => Act::MergePr,
+        "createIssue" => Act::OpenIssue,
+        "closeIssue" => Act::CloseIssue,
+        "addComment"
+        | "addDiscussionComment"
+        | "addPullRequestReviewComment"
+        | "addPullRequestReviewThreadReply" => Act::Comment,
+        "addPullRequestReview" | "submitPullRequestReview" => Act::Review,
+        _ => return None,
+    })
 }
 
 pub fn read_glab(words: &[String]) -> Option<Request> {

@@ -4,9 +4,11 @@ use std::rc::Rc;
 
 use super::args::{Args, among};
 use super::commits::Reset;
+use super::journal::Preparation;
+use super::reach::{self, Reach};
 use super::scratch::FolderFact;
 use super::shell::Role;
-use super::{patch, paths, writers};
+use super::{paths, writers};
 
 /// A command that can make a commit.
 #[derive(Debug)]
@@ -48,7 +50,7 @@ impl Kind {
     }
 }
 
-const GLOBAL: &str = "-C -c --git-dir --work-tree --namespace --config-env";
+pub const GLOBAL: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 const VALUED: &str = "-m --message -F --file -C --reuse-message -c --reedit-message --author \
     --date -t --template --fixup --squash --trailer --cleanup -X --strategy-option --strategy";
 
@@ -59,6 +61,7 @@ pub struct Command {
     pub files: Vec<String>,
     pub dir: Rc<str>,
     pub folders: Vec<FolderFact>,
+    pub staging: Option<Preparation>,
 }
 
 pub fn read(words: &[String], stdin: &str, dir: &Rc<str>) -> Command {
@@ -70,6 +73,10 @@ pub fn read(words: &[String], stdin: &str, dir: &Rc<str>) -> Command {
     };
     let files = match verb.as_str() {
         "apply" => applied(words, stdin),
+        "cherry-pick" | "revert" if Args::parse(words, "").has("-n --no-commit") => {
+            vec![paths::UNKNOWN.into()]
+        }
+        "merge" if Args::parse(words, "").has("--squash") => vec![paths::UNKNOWN.into()],
         "mv" if !Args::parse(words, "").has("-n --dry-run") => {
             writers::copied("mv", words, &|_| false)
         }
@@ -78,15 +85,50 @@ pub fn read(words: &[String], stdin: &str, dir: &Rc<str>) -> Command {
     let role = match verb.as_str() {
         "add" | "mv" | "rm" | "apply" | "config" | "init" | "checkout" | "switch" => Role::Plain,
         "push" => Role::Push,
+        "rebase" => Role::Rebase,
         "reset" => reset(words).map_or(Role::Plain, Role::Reset),
         "status" if Args::parse(words, "").has("-s --short --porcelain") => Role::Plain,
         "status" => Role::Status,
         "rev-parse" | "branch" => Role::Plain,
         "log" | "show" => Role::Log,
         _ if verb != "commit" && is_named_for_committing(verb) => Role::Proxy { quiet: false },
+        _ if reach::of_git(verb) == Reach::Commits => alias(words),
         _ => committer(verb, words, stdin).map_or(Role::Other, Role::Commit),
     };
-    Command { role, files, folders: vec![folder_fact(verb, words, &dir)], dir }
+    let staging = staging(verb, words, &dir);
+    Command { role, files, folders: vec![folder_fact(verb, words, &dir)], staging, dir }
+}
+
+/// An alias that is given a message is taken to stand for a commit.
+fn alias(words: &[String]) -> Role {
+    let args = Args::parse(words, VALUED);
+    if args.has("-m --message") && !args.has("--amend --dry-run") {
+        Role::Proxy { quiet: args.has("-q --quiet") }
+    } else {
+        Role::Other
+    }
+}
+
+/// The paths that a command chooses for the next commit.
+fn staging(verb: &str, words: &[String], dir: &str) -> Option<Preparation> {
+    let valued = match verb {
+        "commit" => VALUED,
+        "add" | "rm" | "mv" => "",
+        // These may stage any file.
+        "apply" | "cherry-pick" | "merge" | "revert" => {
+            return Some(Preparation::Staged(vec![dir.to_owned()]));
+        }
+        _ => return None,
+    };
+    let args = Args::parse(words, valued);
+    let named: Vec<String> =
+        args.operands.iter().filter_map(|path| paths::pattern(dir, path)).collect();
+    Some(match verb {
+        "commit" if args.has("-a --all -i --include") => Preparation::Staged(vec![dir.to_owned()]),
+        "commit" => Preparation::Only(named),
+        _ if named.is_empty() => Preparation::Staged(vec![dir.to_owned()]),
+        _ => Preparation::Staged(named),
+    })
 }
 
 fn folder_fact(verb: &str, words: &[String], dir: &str) -> FolderFact {
@@ -223,7 +265,7 @@ fn applied(words: &[String], diff: &str) -> Vec<String> {
     }
     let dir = args.value("--directory").unwrap_or_default();
     let strip = args.value("-p").and_then(|n| n.parse().ok()).unwrap_or(1);
-    patch::written_by_diff(diff, strip).map(|file| paths::resolve(dir, file)).collect()
+    writers::written_by_diff(diff, strip, dir)
 }
 
 /// Whether a subject that git printed can have come from the message `given`. Hooks add to

@@ -2,6 +2,8 @@
 
 use super::commits::Made;
 use super::gh::{Act, Item};
+use super::journal::Contents;
+use super::refusals::Refusal;
 use super::retries::Attempt;
 use super::suspicion::field;
 use super::verdict::{Delivery, UNSEEN_GH, Verdict};
@@ -165,9 +167,17 @@ pub fn verdict(
                 verdict.files.push(path);
             }
             let message = arguments.get("message").text();
-            verdict.deliveries.push(Delivery::Commit(Made::new(None, message.lines().next())));
+            let mut contents = Contents::default();
+            contents.count = Some(verdict.files.len());
+            for file in &verdict.files {
+                contents.list(super::paths::relative(file, dir));
+            }
+            let contents = contents.is_only_notes().then(|| Box::new(contents));
+            let made = Made { contents, ..Made::new(None, message.lines().next()) };
+            verdict.deliveries.push(Delivery::Commit(made));
         }
         (Purpose::Nothing | Purpose::Act(Act::ReadLog | Act::ReadFailedLog), _) => {}
+        _ if outcome == Outcome::Refused => verdict.refusals.push(Refusal::Other),
         _ if matches!(outcome, Outcome::Unknown | Outcome::Lost) => {
             verdict.unseen = Some(UNSEEN_GH)
         }

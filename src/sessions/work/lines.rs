@@ -59,6 +59,15 @@ pub fn is_denial(line: &str) -> bool {
     WORDS.as_ref().is_some_and(|words| words.is_match(&line.as_bytes().to_ascii_lowercase()))
 }
 
+/// Whether the line says that a file could not be written for want of permission.
+pub fn is_file_denial(line: &str) -> bool {
+    const WORDS: &[&str] = &["read-only file system", "permission denied", "not permitted"];
+    // Codex's `apply_patch` leaves out the system's reason.
+    const PATCH: &[&str] = &["Failed to write file ", "Failed to create parent directories "];
+    let lower = line.to_ascii_lowercase();
+    starts(line, PATCH) || WORDS.iter().any(|words| lower.contains(words))
+}
+
 pub fn has_nothing_to_run(line: &str) -> bool {
     static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(NOTHING_TO_RUN));
     WORDS.as_ref().is_some_and(|words| words.is_match(line.as_bytes()))
@@ -135,6 +144,15 @@ pub fn is_hash(word: &str) -> bool {
 pub fn is_file_count(line: &str) -> bool {
     let rest = &line[line.bytes().take_while(u8::is_ascii_digit).count()..];
     rest.starts_with(" file changed") || rest.starts_with(" files changed")
+}
+
+/// The paths before and after, in what follows `rename` in git's summary: `d/{a => b} (90%)`.
+pub fn renamed(change: &str) -> Option<[String; 2]> {
+    let (paths, _) = change.rsplit_once(" (")?;
+    let (before, after) = paths.split_once(" => ")?;
+    let (folder, old) = before.split_once('{').unwrap_or(("", before));
+    let (new, rest) = after.split_once('}').unwrap_or((after, ""));
+    Some([old, new].map(|middle| format!("{folder}{middle}{rest}")))
 }
 
 #[inline(always)]

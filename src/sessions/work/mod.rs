@@ -11,12 +11,16 @@ mod facts;
 mod gh;
 mod git;
 pub mod github_tools;
+mod journal;
 mod lines;
 mod openings;
 pub mod patch;
 pub mod paths;
 mod python;
+mod reach;
+mod refusals;
 mod retries;
+mod rewriters;
 mod scratch;
 mod shell;
 mod signals;
@@ -34,10 +38,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::hash;
 use crate::json::with_json;
-use crate::sessions::event::{Action, Edit, Operation, Outcome};
+use crate::sessions::event::{Action, Change, Edit, Operation, Outcome};
 use commits::Commits;
 pub use commits::Made;
 pub use edits::Edits;
+use journal::{Preparation, Uncommitted};
+use refusals::Refusal;
 use retries::{Attempt, Failures};
 use scratch::{FolderFact, Folders};
 use shell::{Script, Step};
@@ -46,7 +52,7 @@ pub use signals::{Commit, Signals};
 use verdict::{Delivery, Verdict};
 
 /// Raised whenever the same actions would give different signals.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 
 /// Tools beyond this many are counted together, so that invented names cannot fill memory.
 const MAX_TOOLS: usize = 1024;
@@ -63,6 +69,14 @@ pub struct Work {
     retries: u64,
     /// Absolute wherever the directory was known.
     files: BTreeSet<String>,
+    /// Files and patterns that may have been written.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    doubtful_files: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Uncommitted::is_empty")]
+    uncommitted: Uncommitted,
+    /// Whether a write was not permitted, and whether a commit or a request to GitHub was not.
+    was_refused_a_write: bool,
+    was_refused_a_delivery: bool,
     /// `None` unless outcomes are wanted.
     edits: Option<Edits>,
     commits: Commits,
@@ -135,19 +149,22 @@ impl Work {
                 let read = shell::read_typed(into, earlier, text, &base(dir));
                 self.add_script(text.trim(), read.as_deref(), action, start)
             }
-            Operation::Write { paths, edits, dir } => self.add_edit(
-                paths.iter().map(String::as_str),
-                || edits.clone(),
-                &base(dir),
-                outcome,
-                start,
-            ),
+            Operation::Write { paths, edits, dir } => {
+                if edits.iter().any(|edit| edit.change == Change::Delete) {
+                    self.prepare(Preparation::UnseenChange, start);
+                }
+                let named = paths.iter().map(String::as_str);
+                self.add_edit(named, || edits.clone(), &base(dir), action, start)
+            }
             Operation::Patch { text, dir } => {
                 let mut written = patch::written(text).peekable();
                 let unseen = outcome == Outcome::SUCCESS
                     && written.peek().is_none_or(|path| path.is_empty())
                     && !patch::names_a_file(text);
-                self.add_edit(written, || patch::edits(text), &base(dir), outcome, start)
+                if patch::deletes(text) {
+                    self.prepare(Preparation::UnseenChange, start);
+                }
+                self.add_edit(written, || patch::edits(text), &base(dir), action, start)
                     .or(unseen.then_some("patch-without-path"))
             }
             Operation::GitHub { tool, arguments } => {
@@ -155,7 +172,7 @@ impl Work {
                     github_tools::verdict(tool, arguments, outcome, output, start)
                 });
                 self.attempt(&[hash::chain(hash::of(tool), arguments)], &[], verdict.attempt);
-                self.add_verdict(verdict)
+                self.add_verdict(verdict, start)
             }
             Operation::Other { fingerprint } => {
                 self.attempt(&[*fingerprint], &[], outcome.into());
@@ -181,19 +198,26 @@ impl Work {
         self.failed_actions += other.failed_actions;
         self.retries += other.retries;
         self.files.extend(other.files.iter().cloned());
+        self.doubtful_files.extend(other.doubtful_files.iter().cloned());
+        self.was_refused_a_write |= other.was_refused_a_write;
+        self.was_refused_a_delivery |= other.was_refused_a_delivery;
         self.folders.merge(&other.folders);
         match (&mut self.edits, &other.edits) {
             (Some(ours), Some(theirs)) => ours.merge(theirs),
             // An earlier release read it, and kept no lines.
             (Some(ours), None) => {
-                ours.add(&Vec::from_iter(other.files.iter().cloned()), &[], Timestamp::UNIX_EPOCH)
+                let files = other.files.union(&other.doubtful_files).cloned();
+                ours.add(&Vec::from_iter(files), &[], Timestamp::UNIX_EPOCH)
             }
             (None, _) => {}
         }
         self.pull_requests.extend(other.pull_requests.iter().cloned());
-        for commit in other.commits.all() {
-            self.commits.add(commit.clone());
+        self.commits.add_left_by(&other.uncommitted);
+        for mut commit in other.commits.all().iter().cloned() {
+            commit.add_left_by(&self.uncommitted);
+            self.commits.add(commit);
         }
+        self.uncommitted.merge(&other.uncommitted);
         self.prs_opened.merge(&other.prs_opened);
         self.prs_merged.merge(&other.prs_merged);
         self.issues_closed.merge(&other.issues_closed);
@@ -210,23 +234,22 @@ impl Work {
 
     pub fn signals(&self, start_dir: Option<&str>) -> Signals {
         let start = paths::resolve("", start_dir.unwrap_or_default());
-        let files: BTreeSet<&str> = self
-            .files
-            .iter()
-            .filter(|path| !self.folders.is_scratch(path, &start))
-            .map(|path| paths::relative(path, &start))
-            .collect();
+        let (mut journal_paths, mut file_writes) = self.notes_and_others(&self.files, &start);
+        let (doubtful_notes, doubtful_others) = self.notes_and_others(&self.doubtful_files, &start);
+        journal_paths.extend(doubtful_notes);
+        // Doubtful writes show that a session was not idle, and no more: they may all be one file.
+        if file_writes.is_empty() {
+            file_writes.extend(doubtful_others.into_iter().next());
+        }
         let commits = self.commits.all().iter().filter(|made| self.counts(made, &start));
         let commits = Vec::from_iter(commits.map(Made::commit));
-        let (journal_paths, file_writes) =
-            files.into_iter().map(str::to_owned).partition(|path| paths::is_journal(path, &start));
         Signals {
             tool_calls: self.tool_calls.clone(),
             actions: self.actions,
             failed_actions: self.failed_actions,
             retries: self.retries,
-            file_writes,
-            journal_paths,
+            file_writes: file_writes.into_iter().collect(),
+            journal_paths: journal_paths.into_iter().collect(),
             ci_fixed: self.ci_fixed && !commits.is_empty(),
             commits,
             prs_opened: self.prs_opened.count(),
@@ -234,6 +257,35 @@ impl Work {
             issues_closed: self.issues_closed.count(),
             comments: self.comments,
         }
+    }
+
+    /// Splits files into journal notes and others, relative to `start` and without scratch files.
+    fn notes_and_others(
+        &self,
+        files: &BTreeSet<String>,
+        start: &str,
+    ) -> (BTreeSet<String>, BTreeSet<String>) {
+        let kept = files.iter().filter(|path| !self.folders.is_scratch(path, start));
+        kept.map(|path| paths::relative(path, start).to_owned())
+            .partition(|path| paths::is_journal(path, start))
+    }
+
+    /// Whether it was refused an attempt to deliver, and no other attempt got through.
+    pub fn was_always_refused(&self, start_dir: Option<&str>) -> bool {
+        if !self.was_refused_a_write && !self.was_refused_a_delivery {
+            return false;
+        }
+        let start = paths::resolve("", start_dir.unwrap_or_default());
+        let signals = self.signals(start_dir);
+        // A formatter that has nothing to change succeeds even where nothing can be written.
+        let has_written = if self.was_refused_a_write {
+            self.files.iter().any(|file| self.earns(file, &start))
+        } else {
+            !signals.file_writes.is_empty()
+        };
+        let on_github =
+            signals.prs_opened + signals.prs_merged + signals.issues_closed + signals.comments;
+        !has_written && signals.commits.is_empty() && on_github == 0
     }
 
     /// The commits that were made, and earn nothing.
@@ -251,12 +303,12 @@ impl Work {
     pub fn into_edits_and_commits(mut self, start_dir: Option<&str>) -> (Edits, Vec<Made>) {
         let start = paths::resolve("", start_dir.unwrap_or_default());
         let mut edits = self.edits.take().unwrap_or_default();
-        edits.files.retain(|path, _| {
-            !self.folders.is_scratch(path, &start) && !paths::is_journal(path, &start)
-        });
+        edits.files.retain(|path, _| self.earns(path, &start));
         let commits =
-            self.commits.all().iter().filter(|made| !self.folders.is_throwaway(&made.dir, &start));
-        (edits, commits.cloned().collect())
+            self.commits.all().iter().filter(|made| {
+                !made.is_only_notes() && !self.folders.is_throwaway(&made.dir, &start)
+            });
+        (edits, commits.map(|made| Made { contents: None, ..made.clone() }).collect())
     }
 
     pub fn pull_requests(&self) -> Vec<String> {
@@ -264,7 +316,13 @@ impl Work {
     }
 
     fn counts(&self, commit: &Made, start: &str) -> bool {
-        !commit.is_uncounted && !self.folders.is_throwaway(&commit.dir, start)
+        !commit.is_uncounted
+            && !commit.is_only_notes()
+            && !self.folders.is_throwaway(&commit.dir, start)
+    }
+
+    fn earns(&self, file: &str, start: &str) -> bool {
+        !self.folders.is_scratch(file, start) && !paths::is_journal(file, start)
     }
 
     fn count_calls(&mut self, tool: &str, calls: u64) {
@@ -281,15 +339,21 @@ impl Work {
         named: impl Iterator<Item = &'a str>,
         edits: impl FnOnce() -> Vec<Edit>,
         dir: &str,
-        outcome: Outcome,
+        Action { outcome, output, .. }: Action<'_>,
         start: &str,
     ) -> Option<&'static str> {
         let files: Vec<String> = named.filter_map(|path| paths::file(dir, path)).collect();
         self.attempt(&file_keys(&files), &[], outcome.into());
+        for refusal in refusals::of_edit(&files, outcome, output) {
+            self.add_refusal(refusal, start);
+        }
         let is_lost =
             outcome == Outcome::Lost && files.iter().any(|file| self.would_add(file, start));
         if matches!(outcome, Outcome::SUCCESS | Outcome::Unknown) {
             let edits = if self.keeps_lines() { edits::resolved(edits(), dir) } else { Vec::new() };
+            for file in &files {
+                self.prepare(Preparation::Wrote(file.clone()), start);
+            }
             self.add_files(files, &edits);
         }
         is_lost.then_some(LOST)
@@ -305,6 +369,8 @@ impl Work {
         let command = [hash::of(text)];
         let Some(script) = script else {
             self.attempt(&command, &[], action.outcome.into());
+            self.was_refused_a_delivery |=
+                action.outcome == Outcome::Refused && verdict::names_a_delivery(text);
             return verdict::of_unparsed(text, action.outcome, action.output);
         };
         let may_deliver = |step: &Step| {
@@ -316,7 +382,7 @@ impl Work {
             [] => self.attempt(&command, &file_keys(&verdict.files), verdict.attempt),
             patched => self.attempt(patched, &[], verdict.attempt),
         }
-        let unseen = self.add_verdict(verdict);
+        let unseen = self.add_verdict(verdict, start);
         if is_lost { Some(LOST) } else { unseen }
     }
 
@@ -331,12 +397,52 @@ impl Work {
         self.files.extend(files);
     }
 
-    fn add_verdict(&mut self, verdict: Verdict) -> Option<&'static str> {
+    /// Notes files and patterns that changed in a way that the log does not show.
+    fn add_unseen(&mut self, files: &[String]) {
+        if let Some(edits) = &mut self.edits {
+            edits.add(files, &[], self.now);
+        }
+        self.has_uncommitted_writes |= !files.is_empty();
+    }
+
+    fn add_verdict(&mut self, mut verdict: Verdict, start: &str) -> Option<&'static str> {
+        let patterns = verdict.edits.extract_if(.., |edit| paths::is_pattern(&edit.path));
+        let deleted = patterns.filter(|edit| edit.change == Change::Delete).map(|edit| edit.path);
+        self.add_unseen(&Vec::from_iter(deleted));
         self.add_files(verdict.files, &verdict.edits);
+        self.add_unseen(&verdict.doubtful_files);
+        self.doubtful_files.extend(verdict.doubtful_files);
         verdict.folders.iter().for_each(|fact| self.folders.note(fact));
         self.pull_requests.extend(verdict.pull_requests);
-        verdict.deliveries.into_iter().for_each(|delivery| self.deliver(delivery));
+        for delivery in verdict.deliveries {
+            self.deliver(delivery, start);
+        }
+        for refusal in verdict.refusals {
+            self.add_refusal(refusal, start);
+        }
         verdict.unseen
+    }
+
+    /// What would have earned nothing is no attempt to deliver.
+    fn add_refusal(&mut self, refusal: Refusal, start: &str) {
+        match refusal {
+            Refusal::Write(file) => self.was_refused_a_write |= self.earns(&file, start),
+            Refusal::DeniedWrite(file) => {
+                self.was_refused_a_write |=
+                    refusals::is_in_project(&file, start) && self.earns(&file, start);
+            }
+            Refusal::Commit => self.was_refused_a_delivery |= !self.uncommitted.has_only_notes(),
+            Refusal::Other => self.was_refused_a_delivery = true,
+        }
+    }
+
+    fn prepare(&mut self, preparation: Preparation, start: &str) {
+        if let Preparation::Wrote(file) | Preparation::MayHaveWritten(file) = &preparation
+            && self.folders.is_scratch(file, start)
+        {
+            return;
+        }
+        self.uncommitted.prepare(preparation, start, self.now);
     }
 
     fn attempt(&mut self, keys: &[u64], repaired: &[u64], attempt: Attempt) {
@@ -344,15 +450,25 @@ impl Work {
         self.retries += u64::from(self.failures.note(keys, repaired, attempt));
     }
 
-    fn deliver(&mut self, delivery: Delivery) {
+    fn deliver(&mut self, delivery: Delivery, start: &str) {
         match delivery {
-            Delivery::Commit(commit) => self.add_commit(commit),
-            Delivery::PossiblyEmptyCommit(commit) => {
-                self.add_commit(Made {
-                    is_uncounted: commit.is_uncounted || !self.has_uncommitted_writes,
-                    ..commit
-                });
+            Delivery::Commit(commit) => {
+                let commit = self.filled(commit, start);
+                self.add_commit(commit);
             }
+            Delivery::PossiblyEmptyCommit(commit) => {
+                let mut commit = self.filled(commit, start);
+                commit.is_uncounted |= !self.has_uncommitted_writes;
+                self.add_commit(commit);
+            }
+            Delivery::Amend(amend) => {
+                let amend = self.filled(amend, start);
+                self.commits.amend(&amend);
+                if amend.hash.is_some() {
+                    self.add_commit(Made { contents: None, ..amend });
+                }
+            }
+            Delivery::Preparation(preparation) => self.prepare(preparation, start),
             Delivery::Reset(dir, reset) => self.commits.reset(dir, reset),
             Delivery::Gh(gh::Act::OpenPr | gh::Act::OpenPrs, item) => self.prs_opened.add(item),
             Delivery::Gh(gh::Act::MergePr | gh::Act::AutoMergePr, item) => {
@@ -368,9 +484,17 @@ impl Work {
         }
     }
 
+    /// The commit, with what the session had prepared for it.
+    fn filled(&mut self, mut commit: Made, start: &str) -> Made {
+        if let Some(contents) = &mut commit.contents {
+            self.uncommitted.commit(contents, &commit.dir, start, self.now);
+        }
+        commit
+    }
+
     fn add_commit(&mut self, commit: Made) {
         self.has_uncommitted_writes = false;
-        let counts = !commit.is_uncounted;
+        let counts = !commit.is_uncounted && !commit.is_only_notes();
         if self.commits.add(commit) && counts {
             self.ci_fixed |= self.ci_log_read_at.is_some();
             self.committed_at = Some(self.now);

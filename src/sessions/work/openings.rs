@@ -11,6 +11,8 @@ pub enum Opening {
     FileChange,
     /// A file change, if it ends with how much of the file stayed.
     FileLikeness,
+    /// It stands between a summary and its count, if somebody else wrote the commit.
+    Author,
     Applying,
     PatchFailed,
     NothingToCommit,
@@ -38,6 +40,7 @@ const OPENINGS: &[(Opening, &[&str])] = &[
     (Opening::Digit, &["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"]),
     (Opening::FileChange, &["create mode ", "delete mode ", "mode change "]),
     (Opening::FileLikeness, &["rename ", "copy ", "rewrite "]),
+    (Opening::Author, &["Author: "]),
     (Opening::Applying, &["Applying: "]),
     (Opening::PatchFailed, &["Patch failed at "]),
     (

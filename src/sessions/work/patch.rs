@@ -80,8 +80,12 @@ pub fn holds_patch(text: &str) -> bool {
     text.contains("*** Begin Patch")
 }
 
+pub fn deletes(patch: &str) -> bool {
+    patch.contains(DELETE)
+}
+
 pub fn names_a_file(patch: &str) -> bool {
-    written(patch).any(|path| !path.is_empty()) || patch.contains(DELETE)
+    written(patch).any(|path| !path.is_empty()) || deletes(patch)
 }
 
 /// The paths that a unified diff writes, less `strip` leading folders.

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::args::among;
+
 /// Stands in a word for whatever only the running shell knew. No real argument can hold it.
 pub const UNKNOWN: char = '\0';
 
@@ -113,6 +115,27 @@ pub fn file(dir: &str, path: &str) -> Option<String> {
     (!path.is_empty() && !file.is_empty() && is_known(&file) && !device).then_some(file)
 }
 
+/// The same for a path with unknown parts, each of which is spelled `*`.
+pub fn pattern(dir: &str, path: &str) -> Option<String> {
+    let mut pattern = file(&dir.replace(UNKNOWN, "*"), &path.replace(UNKNOWN, "*"))?;
+    while pattern.contains("**") {
+        pattern = pattern.replace("**", "*");
+    }
+    Some(pattern)
+}
+
+pub fn is_pattern(path: &str) -> bool {
+    path.contains('*')
+}
+
+/// The folder that holds all that a pattern stands for. Any other path stands for itself.
+pub fn above_pattern(path: &str) -> &str {
+    match path.split_once('*') {
+        Some((known, _)) => known.rsplit_once('/').map_or("", |(folder, _)| folder),
+        None => path,
+    }
+}
+
 pub fn name(path: &str) -> &str {
     let path = path.trim_end_matches('/');
     &path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..]
@@ -130,9 +153,38 @@ pub fn relative<'a>(path: &'a str, start: &str) -> &'a str {
     below.and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
 }
 
-/// Whether `path` lies in a `journal` folder other than one that holds `start` too.
+/// Whether `path` is a note in a `journal` folder, other than one that holds `start` too.
+///
+/// Prose is a note in any such folder. Data, and a file of no known kind, is one unless the folder
+/// lies among source code, as `src/journal` does. Code never is.
 pub fn is_journal(path: &str, start: &str) -> bool {
+    const PROSE: &str = "adoc log markdown md mdx org rst text txt";
+    const DATA: &str = "csv json jsonl ndjson toml tsv yaml yml";
+    const SOURCE_FOLDERS: &str = "app apps cmd crates internal lib packages pkg src test tests";
+    const BUILD_FILES: &str = "BUILD CMakeLists.txt Cargo.toml Dockerfile Gemfile Makefile \
+        package.json pyproject.toml requirements.txt tsconfig.json";
+
+    let Some((folders, name)) = path.rsplit_once('/') else { return false };
     let mut above = start.split('/');
-    let folders = path.rsplit_once('/').map_or("", |(folders, _)| folders);
-    folders.split('/').skip_while(|&part| above.next() == Some(part)).any(|part| part == "journal")
+    let folders = folders.split('/').skip_while(|&part| above.next() == Some(part));
+    let mut is_among_source = false;
+    for folder in folders {
+        if folder == "journal" {
+            let extension = extension(name).map(str::to_ascii_lowercase);
+            return match extension {
+                _ if among(name, BUILD_FILES) => false,
+                Some(kind) if among(&kind, PROSE) => true,
+                Some(kind) if !among(&kind, DATA) => false,
+                _ => !is_among_source,
+            };
+        }
+        is_among_source |= among(folder, SOURCE_FOLDERS);
+    }
+    false
+}
+
+/// `None` for `.gitkeep`, and for a date such as `2026.12.20`.
+fn extension(name: &str) -> Option<&str> {
+    let (_, extension) = name.trim_start_matches('.').rsplit_once('.')?;
+    extension.starts_with(char::is_alphabetic).then_some(extension)
 }

@@ -1,7 +1,8 @@
 //! The files that common programs write, told from their arguments.
 
 use super::args::{Args, among};
-use super::{patch, paths, python};
+use super::paths::UNKNOWN;
+use super::{patch, paths, python, rewriters, shell};
 use crate::sessions::event::{Change, Edit};
 
 /// The paths as the command spells them. `is_folder` knows the folders that the script made.
@@ -17,7 +18,14 @@ pub fn written(
         "apply_patch" | "applypatch" => {
             patch::written(words.first().map_or(stdin, String::as_str)).collect()
         }
-        "tee" => Args::parse(words, "").operands,
+        "find" | "xargs" => return written_for_each(program, words),
+        "awk" | "gawk" if words.iter().any(|word| word == "inplace") => {
+            let operands = Args::parse(words, "-i -v -F").operands;
+            operands.into_iter().skip(1).collect()
+        }
+        "yq" => in_place(words, "--from-file"),
+        "sd" => Args::parse(words, "-f --flags -n").operands.into_iter().skip(2).collect(),
+        "tee" | "sponge" => Args::parse(words, "").operands,
         "touch" => Args::parse(words, "-d -r -t --date --reference").operands,
         "dd" => words.iter().filter_map(|word| word.strip_prefix("of=")).collect(),
         "sed" | "gsed" => in_place(words, "-e -f --expression --file"),
@@ -33,6 +41,41 @@ pub fn written(
         _ => Vec::new(),
     };
     paths.into_iter().map(str::to_owned).collect()
+}
+
+/// What the command writes that `find -exec` or `xargs` runs on files that the script does not name.
+fn written_for_each(program: &str, words: &[String]) -> Vec<String> {
+    let (command, placeholder, file) = if program == "find" {
+        let command = words.split(|word| among(word, "-exec -execdir")).nth(1).unwrap_or_default();
+        let command = command.split(|word| among(word, "; +")).next().unwrap_or_default();
+        let folder = words.first().filter(|word| !word.starts_with(['-', '(', '!']));
+        (command, Some("{}"), format!("{}/{UNKNOWN}", folder.map_or(".", String::as_str)))
+    } else {
+        let (options, command) = Args::leading(words, "-a -d -E -I -L -n -P -s");
+        (command, options.value("-I"), UNKNOWN.to_string())
+    };
+    let mut command = match command {
+        [program, option, script, ..] if shell::is_shell(program) && option == "-c" => {
+            shlex::split(&script.replace(['$', '*'], &UNKNOWN.to_string())).unwrap_or_default()
+        }
+        _ => command.to_vec(),
+    };
+    match placeholder.filter(|placeholder| !placeholder.is_empty()) {
+        Some(placeholder) => {
+            for word in &mut command {
+                *word = word.replacen(placeholder, &file, 1);
+            }
+        }
+        None => command.push(file),
+    }
+    let Some((program, words)) = command.split_first() else { return Vec::new() };
+    match paths::program(program) {
+        "find" | "xargs" => Vec::new(),
+        program => {
+            [written(program, words, "", &|_| false), rewriters::rewritten(program, words, "")]
+                .concat()
+        }
+    }
 }
 
 /// A cmdlet's argument, given by one of its `names` or at a position.
@@ -84,14 +127,23 @@ pub fn copied(program: &str, words: &[String], is_folder: &dyn Fn(&str) -> bool)
 
 fn patched(words: &[String], diff: &str) -> Vec<String> {
     let args = Args::parse(words, "-p --strip -d --directory -i --input -o --output -F -r -z");
-    if args.has("--dry-run") {
+    if args.has("--dry-run --help --version") {
         return Vec::new();
     }
     let dir = args.value("-d --directory").unwrap_or_default();
     let strip = args.value("-p --strip").and_then(|n| n.parse().ok()).unwrap_or(usize::MAX);
     match args.value("-o --output").or(args.operands.first().copied()) {
         Some(file) => vec![paths::resolve(dir, file)],
-        None => patch::written_by_diff(diff, strip).map(|file| paths::resolve(dir, file)).collect(),
+        None => written_by_diff(diff, strip, dir),
+    }
+}
+
+/// A diff that the script does not hold, as when it comes from a file, may write anything in `dir`.
+pub fn written_by_diff(diff: &str, strip: usize, dir: &str) -> Vec<String> {
+    if diff.contains("--- ") || diff.contains("diff --git ") {
+        patch::written_by_diff(diff, strip).map(|file| paths::resolve(dir, file)).collect()
+    } else {
+        vec![format!("{}/{UNKNOWN}", if dir.is_empty() { "." } else { dir })]
     }
 }
 

@@ -28,6 +28,8 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["tool_use", "tool_result"],
     echoes: &["progress", "api-request-blob"],
     reader: |source| Box::new(reader::LogReader::new(source)),
+    permission: "grant permission with `--permission-mode acceptEdits` and `--allowedTools Bash`, \
+        or in Claude Code's settings",
     launch: &[
         "claude",
         "--print",

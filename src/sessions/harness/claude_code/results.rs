@@ -22,6 +22,9 @@ const REFUSALS: &[&str] = &[
     "This Bash command contains multiple operations",
     "PreToolUse:",
 ];
+/// Words in the first line of those that open by quoting a command or a path.
+const QUOTING_REFUSALS: &[&str] =
+    &[" was blocked. For security, Claude Code", " requires approval"];
 const CANCELLATIONS: &[&str] = &["Sibling tool call errored", "Cancelled: parallel tool call"];
 /// Fields that only the account of a tool that looks something up has.
 const LOOKUP_FIELDS: &[&str] =
@@ -93,7 +96,7 @@ impl<'a> ToolResult<'a> {
             Outcome::CutOff
         } else if starts(self.complaint(), CANCELLATIONS) {
             Outcome::Cancelled
-        } else if self.is_refusal() {
+        } else if self.is_refusal() || self.is_quoting_refusal() {
             Outcome::Refused
         } else if is_command && self.text().starts_with(TOOL_ERROR) {
             Outcome::Invalid
@@ -116,6 +119,12 @@ impl<'a> ToolResult<'a> {
 
     fn is_refusal(&self) -> bool {
         self.denial.exists() || starts(self.complaint(), REFUSALS)
+    }
+
+    /// Only for an error, since a command may print the same words.
+    fn is_quoting_refusal(&self) -> bool {
+        let first_line = self.complaint().lines().next().unwrap_or_default();
+        QUOTING_REFUSALS.iter().any(|words| first_line.contains(words))
     }
 
     fn is_interruption(&self) -> bool {
@@ -197,6 +206,7 @@ impl<'a> ToolResult<'a> {
         let prints = matches!(operation, Operation::Command { .. } | Operation::GitHub { .. });
         match prints && !outcome.never_ran() {
             true => report(operation, outcome, &Printed { result: self, side_folder }, sink),
+            false if outcome == Outcome::Failed => report(operation, outcome, &self.text(), sink),
             false => report(operation, outcome, &"", sink),
         }
     }

@@ -97,7 +97,8 @@ impl Completion {
             touched.push(path.into_owned());
         }
         let subject = Subject::Patch { touched, written, edits };
-        Some(Self { subject, outcome, output: Captured::default() })
+        let error = event.get("stderr").str().filter(|_| outcome == Outcome::Failed);
+        Some(Self { subject, outcome, output: error.map(|it| captured(&it)).unwrap_or_default() })
     }
 
     pub fn mcp(event: Json<'_>) -> Self {

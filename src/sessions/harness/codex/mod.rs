@@ -29,6 +29,8 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["call_id", "_call", "CommandExecution", "FileChange"],
     echoes: &["compacted"],
     reader: |source| Box::new(reader::Rollout::new(source)),
+    permission: "grant permission with `--sandbox workspace-write`; a commit also needs `.git` \
+        among the sandbox's `writable_roots`, and gh needs its `network_access`",
     launch: &[
         "codex",
         "exec",

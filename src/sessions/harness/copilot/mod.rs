@@ -22,6 +22,7 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["tool.execution", "toolCallId"],
     echoes: &["model.messages_snapshot", "system.message", "hook.start", "hook.end"],
     reader: |source| Box::new(reader::LogReader::new(source)),
+    permission: "grant permission with `--allow-tool write --allow-tool shell`, or `--allow-all-tools`",
     launch: &[
         "copilot",
         "--model",

@@ -13,10 +13,16 @@ use crate::sessions::harness::open_calls::{OpenCall, OpenCalls};
 use crate::sessions::harness::tools::Call;
 use crate::sessions::work::suspicion::hints_at_failure;
 
-/// Words of the errors for a call that the model got wrong, so that nothing ran.
-const REJECTIONS: &[&str] = &["not found in registry", "\" not found.", "params must have"];
+/// Words of the errors for a call of a tool that the model was not given.
+const MISSING_TOOL: &[&str] = &["not found in registry", "\" not found."];
+/// Words of the error for a call whose arguments the model got wrong.
+const BAD_ARGUMENTS: &[&str] = &["params must have"];
 /// Words of the errors for a call that a person or a rule turned down.
 const REFUSALS: &[&str] = &["User denied", "User did not allow", "denied by policy"];
+
+fn is_missing(tool: &str, error: &str) -> bool {
+    error.contains(&format!("Tool \"{tool}\" not found"))
+}
 
 pub struct Actions {
     /// The directory that every call starts from.
@@ -82,7 +88,7 @@ impl Actions {
         let error = if succeeded { "".into() } else { result_text(entry) };
         let says = |words: &[&str]| words.iter().any(|word| error.contains(word));
         let (display, mappings) = (entry.get("resultDisplay"), &self.source.tools);
-        let operation = match says(REJECTIONS) {
+        let operation = match says(MISSING_TOOL) || says(BAD_ARGUMENTS) {
             true => tools::operation(call, display, mappings, &mut Deferred::default()),
             false => tools::operation(call, display, mappings, sink),
         };
@@ -103,6 +109,10 @@ impl Actions {
         let outcome = match &*entry.get("status").text() {
             "success" => Outcome::SUCCESS,
             _ if says(REFUSALS) => Outcome::Refused,
+            // A headless run leaves out the tools that would have to ask.
+            _ if tools::NEED_APPROVAL.contains(&call.tool) && is_missing(call.tool, &error) => {
+                Outcome::Refused
+            }
             "cancelled" => Outcome::CutOff,
             _ => Outcome::Failed,
         };

@@ -29,5 +29,7 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["toolCalls", "functionResponse"],
     echoes: &[],
     reader: |source| Box::new(reader::JournalReader::new(source)),
+    permission: "grant permission with `--approval-mode auto_edit` for edits, \
+        or `--approval-mode yolo` for commands too",
     launch: &["gemini", "--model", "{model}", "--session-id", "{session}", "--prompt={prompt}"],
 };

@@ -10,6 +10,7 @@ use crate::sessions::work::paths::has_drive;
 pub const SHELL: &str = "run_shell_command";
 pub const POLL: &str = "read_background_output";
 pub const DELEGATE: &str = "invoke_agent";
+pub const NEED_APPROVAL: &[&str] = &[SHELL, "write_file", "replace"];
 
 const WITHOUT_WORK: &[&str] = &[
     DELEGATE,

@@ -42,6 +42,7 @@ pub const HARNESS: Harness = Harness {
     ],
     echoes: &[],
     reader: |source| Box::new(reader::Conversation::new(source)),
+    permission: "grant permission with `--non-interactive`, and check the hooks that deny commands",
     launch: &[
         "GPTME_THINKING_EFFORT={effort}",
         "gptme",

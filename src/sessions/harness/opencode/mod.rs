@@ -24,5 +24,7 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["callID", "\"tool\""],
     echoes: &[],
     reader: |context| Box::new(reader::MessageReader::new(context)),
+    permission: "grant permission with `--auto`, or allow `edit` and `bash` under `permission` \
+        in opencode.json",
     launch: &["opencode", "run", "--format", "json", "--model", "{model}", "--variant", "{effort}"],
 };

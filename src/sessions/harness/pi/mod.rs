@@ -21,6 +21,7 @@ pub const HARNESS: Harness = Harness {
     work_marks: &["toolCall", "toolResult"],
     echoes: &[],
     reader: |context| Box::new(reader::EntryReader::new(context)),
+    permission: "pi asks for no permission, so check its extensions and its sandbox",
     launch: &[
         "pi",
         "--print",

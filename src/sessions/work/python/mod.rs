@@ -50,7 +50,7 @@ pub fn commits(words: &[String], stdin: &str) -> bool {
         && tokens::statements(code).iter().any(|statement| has_call(&statement.tokens))
 }
 
-/// The paths that `python WORDS <<< STDIN` writes.
+/// The paths that `python WORDS <<< STDIN` writes. One unknown path stands for all that it computes.
 pub fn written(words: &[String], stdin: &str) -> Vec<String> {
     let code = code(words, stdin);
     let mut program = Program { budget: Cell::new(BUDGET * code.len()), ..Program::default() };
@@ -58,8 +58,16 @@ pub fn written(words: &[String], stdin: &str) -> Vec<String> {
         program.follow(statement.indent, &statement.tokens);
     }
     let moves = code.contains("chdir(");
-    program.top.written.retain(|path| !moves || path.starts_with('/'));
-    program.top.written
+    let mut written = program.top.written;
+    let spelled_out = written.len();
+    written.retain(|path| !moves || path.starts_with('/'));
+    let is_incomplete = program.has_computed_path.get() || written.len() < spelled_out;
+    let may_be_scratch =
+        paths::may_name_temp(code) || code.contains("tempfile") || code.contains("devnull");
+    if is_incomplete && !may_be_scratch {
+        written.push(UNKNOWN.into());
+    }
+    written
 }
 
 #[derive(Default)]
@@ -69,6 +77,8 @@ struct Program<'a> {
     open: Option<(&'a str, usize, Scope<'a>)>,
     functions: BTreeMap<&'a str, Scope<'a>>,
     budget: Cell<usize>,
+    /// It writes to a path that could not be followed.
+    has_computed_path: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -150,18 +160,22 @@ impl<'a> Program<'a> {
             _ => false,
         };
         match (before, function) {
-            ([owner @ .., Mark('.')], "write_text" | "write_bytes") => self.paths(receiver(owner)),
-            ([owner @ .., Mark('.')], "open") if writes(0) => self.paths(receiver(owner)),
-            (_, "open") if writes(1) => self.paths(argument(0)),
+            ([owner @ .., Mark('.')], "write_text" | "write_bytes") => {
+                self.targets(receiver(owner))
+            }
+            ([owner @ .., Mark('.')], "open") if writes(0) => self.targets(receiver(owner)),
+            (_, "open") if writes(1) => self.targets(argument(0)),
             ([.., Mark('.')], _) => Vec::new(),
             _ => self.functions.get(function).map_or_else(Vec::new, |called| {
                 let given = called.parameters.iter().zip(split(arguments, ','));
                 given.fold(
                     self.afford(called.written.iter().cloned()),
                     |files, (parameter, argument)| {
-                        let (mark, values) = (placeholder(parameter), self.paths(argument));
+                        let mark = placeholder(parameter);
                         let (open, mut files): (Vec<_>, Vec<_>) =
                             files.into_iter().partition(|file| file.contains(&mark));
+                        let values =
+                            if open.is_empty() { Vec::new() } else { self.targets(argument) };
                         files.extend(
                             self.pairs(&open, &values, |file, value| file.replace(&mark, value)),
                         );
@@ -170,6 +184,15 @@ impl<'a> Program<'a> {
                 )
             }),
         }
+    }
+
+    /// The paths of an expression that is written to.
+    fn targets(&self, expression: &[Token<'a>]) -> Vec<String> {
+        let paths = self.paths(expression);
+        if paths.is_empty() {
+            self.has_computed_path.set(true);
+        }
+        paths
     }
 
     /// The paths that an expression may stand for.

@@ -16,7 +16,7 @@ use crate::sessions::work::answers::{self, No};
 use crate::sessions::work::args::Args;
 use crate::sessions::work::paths::{self, UNKNOWN};
 use crate::sessions::work::scratch::FolderFact;
-use crate::sessions::work::{edits, git, writers};
+use crate::sessions::work::{edits, git, reach, rewriters, writers};
 
 impl Lowering {
     pub fn simple(&mut self, command: &ast::SimpleCommand) {
@@ -211,6 +211,9 @@ impl Lowering {
                 program: "sh".into(),
                 role,
                 no: answers::of("sh", operands),
+                reach: reach::of("sh", operands),
+                dir: Rc::clone(&self.shell.dir),
+                edits: rewritten("sh", operands, "", &self.shell.dir),
                 ..Step::default()
             });
         };
@@ -289,18 +292,21 @@ impl Lowering {
         self.afford(input.len());
         let is_folder = |path: &str| self.folders.contains(&paths::resolve(&self.shell.dir, path));
         let here = &self.shell.dir;
-        let git::Command { role, files, dir, folders } = match program {
+        let git::Command { role, files, dir, folders, staging } = match program {
             "git" => git::read(arguments, input, here),
             _ => git::Command {
                 role: programs::role(program, arguments, input),
                 files: writers::written(program, arguments, input, &is_folder),
                 dir: Rc::clone(here),
                 folders: folder_facts(program, arguments, here),
+                staging: None,
             },
         };
-        let mut changes =
-            edits::resolved(writers::edits(program, arguments, stdin.as_deref(), &files), &dir);
-        let edits = files.into_iter().filter_map(|path| Write::new(&dir, path)).collect();
+        let changes = writers::edits(program, arguments, stdin.as_deref(), &files);
+        let mut changes = edits::resolved(changes.into_iter().map(with_deleted_pattern), &dir);
+        let mut edits: Vec<Write> =
+            files.into_iter().filter_map(|path| Write::new(&dir, path)).collect();
+        edits.extend(rewritten(program, arguments, input, &dir));
         let no = answers::of(program, arguments);
         // Such a one does fail without a word.
         let role = if matches!(role, Role::Plain) && no != No::Never { Role::Other } else { role };
@@ -314,19 +320,23 @@ impl Lowering {
             }
             _ => {}
         }
+        let named = redirects.iter().filter(|write| !write.is_doubtful);
         for (write, text) in
-            redirects.iter().filter_map(|write| Some((write, Text::from(self.printed.as_deref()?))))
+            named.filter_map(|write| Some((write, Text::from(self.printed.as_deref()?))))
         {
             let change = write
                 .appends
                 .map(|appends| if appends { Change::Append(text) } else { Change::Whole(text) });
             changes.extend(change.map(|change| Edit { path: write.file.clone(), change }));
         }
+        let reach = reach::of(program, arguments);
         let program = program.to_owned();
         self.run(Step {
             program,
             role,
             no,
+            reach,
+            staging,
             dir,
             folders,
             edits,
@@ -356,6 +366,20 @@ impl Lowering {
             shell.enter(target);
         }
     }
+}
+
+fn rewritten(program: &str, arguments: &[String], stdin: &str, dir: &str) -> Vec<Write> {
+    let paths = rewriters::rewritten(program, arguments, stdin);
+    let writes = paths.into_iter().filter_map(|path| Write::new(dir, path));
+    writes.map(|write| Write { is_doubtful: true, ..write }).collect()
+}
+
+/// Spells a deleted glob as a pattern, which is kept where an unknown path is dropped.
+fn with_deleted_pattern(mut edit: Edit) -> Edit {
+    if edit.change == Change::Delete && !edit.path.trim_matches([UNKNOWN, '/']).is_empty() {
+        edit.path = edit.path.replace(UNKNOWN, "*");
+    }
+    edit
 }
 
 fn folder_facts(program: &str, arguments: &[String], dir: &str) -> Vec<FolderFact> {

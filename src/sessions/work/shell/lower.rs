@@ -311,7 +311,9 @@ impl Lowering {
             || values.len() > MAX_UNROLLED
             || !values.iter().all(|value| paths::is_known(value))
         {
-            self.shell.set(clause.variable_name.clone(), &UNKNOWN.to_string());
+            // A pattern still tells in which folder the files lie, and of what kind they are.
+            let pattern = values.into_iter().find(|value| !paths::is_known(value));
+            self.shell.set(clause.variable_name.clone(), &pattern.unwrap_or(UNKNOWN.into()));
             return self.repeat(None, &clause.body.list);
         }
         let outer = std::mem::take(&mut self.exits.repetition);

@@ -20,9 +20,11 @@ use std::rc::Rc;
 
 use super::answers::No;
 use super::commits::Reset;
+use super::journal::Preparation;
+use super::reach::Reach;
 use super::retries::Attempt;
 use super::scratch::FolderFact;
-use super::{gh, git};
+use super::{gh, git, paths};
 use crate::json::Json;
 use crate::sessions::event::{Edit, Outcome};
 pub use flow::{Known, StepResult};
@@ -46,6 +48,9 @@ pub struct Step {
     pub program: String,
     pub role: Role,
     pub no: No,
+    pub reach: Reach,
+    /// The paths that it chooses for the next commit.
+    pub staging: Option<Preparation>,
     pub dir: Rc<str>,
     pub folders: Vec<FolderFact>,
     /// Files that the program writes.
@@ -80,6 +85,8 @@ pub enum Role {
     Proxy {
         quiet: bool,
     },
+    /// It announces commits that it has only moved.
+    Rebase,
     Push,
     Reset(Reset),
     /// `git status` in its long form.
@@ -93,6 +100,8 @@ pub struct Write {
     pub file: String,
     /// The path as an error message would give it.
     pub spelling: String,
+    /// `file` is a pattern, or the program may have left it as it was.
+    pub is_doubtful: bool,
     /// For a file that takes standard output: whether that is added to it.
     appends: Option<bool>,
 }
@@ -112,20 +121,19 @@ pub enum Stdout {
 pub fn read(text: &str, dir: &str, start_dir: &str, outcome: Outcome) -> Option<Rc<Script>> {
     thread_local!(static RECENT: Recent<Option<Rc<Script>>> = Recent::new());
     thread_local!(static NO_STEPS: Rc<Script> = Rc::default());
-    let may_be_in_temp = || {
-        dir != start_dir && super::paths::below_temp(dir).is_some()
-            || super::paths::may_name_temp(text)
-    };
+    let may_be_in_temp =
+        || dir != start_dir && paths::below_temp(dir).is_some() || paths::may_name_temp(text);
     let may_show_checkout = text.contains("git ") && may_be_in_temp();
-    if Attempt::from(outcome) != Attempt::Failed
+    let only_looks = Attempt::from(outcome) != Attempt::Failed
         && !may_show_checkout
-        && screening::only_looks(text)
-    {
+        && screening::only_looks(text);
+    if only_looks && screening::runs_only_viewers(text) {
         return Some(NO_STEPS.with(Rc::clone));
     }
-    RECENT.with(|recent| {
+    let script = RECENT.with(|recent| {
         recent.get(text, [dir, start_dir], || lower(text, dir, start_dir).map(Rc::new))
-    })
+    });
+    script.or_else(|| only_looks.then(|| NO_STEPS.with(Rc::clone)))
 }
 
 fn lower(text: &str, dir: &str, start_dir: &str) -> Option<Script> {
@@ -151,20 +159,20 @@ pub fn script_of(command: Json<'_>) -> Option<String> {
 pub fn unwrapped(text: &str) -> Cow<'_, str> {
     let text = text.trim();
     let first = text.split(' ').next().unwrap_or_default();
-    let is_wrapper = is_shell(super::paths::name(first))
+    let is_wrapper = is_shell(paths::name(first))
         || text
             .get(..text.floor_char_boundary(80))
             .is_some_and(|head| head.contains("pwsh") || head.contains("powershell"));
     match is_wrapper.then(|| parse::sole_command(text)).flatten().as_deref() {
         Some([shell, flags @ .., script])
-            if is_shell(super::paths::program(shell))
+            if is_shell(paths::program(shell))
                 && !flags.is_empty()
                 && flags.iter().all(|f| super::args::among(f, "-c -l -lc --login")) =>
         {
             script.trim().to_owned().into()
         }
         Some([shell, words @ ..]) => {
-            powershell::script(super::paths::program(shell), words).map_or(text.into(), Into::into)
+            powershell::script(paths::program(shell), words).map_or(text.into(), Into::into)
         }
         _ => text.into(),
     }
@@ -194,7 +202,10 @@ impl Script {
 
 impl Write {
     fn new(dir: &str, spelling: String) -> Option<Self> {
-        super::paths::file(dir, &spelling).map(|file| Self { file, spelling, appends: None })
+        let named = paths::file(dir, &spelling);
+        let is_doubtful = named.is_none();
+        let file = named.or_else(|| paths::pattern(dir, &spelling))?;
+        Some(Self { file, spelling, is_doubtful, appends: None })
     }
 }
 
@@ -203,8 +214,9 @@ impl Step {
         self.edits.iter().chain(&self.redirects)
     }
 
+    /// The files that it surely writes if it succeeds.
     pub fn files(&self) -> impl Iterator<Item = &String> {
-        self.writes().map(|write| &write.file)
+        self.writes().filter(|write| !write.is_doubtful).map(|write| &write.file)
     }
 
     pub fn can_deliver(&self) -> bool {
@@ -226,7 +238,7 @@ impl Step {
     /// Whether it can print lines that pass for git's or gh's.
     pub fn may_print_anything(&self) -> bool {
         let prints = match self.role {
-            Role::Other | Role::Proxy { .. } | Role::Log => {
+            Role::Other | Role::Proxy { .. } | Role::Rebase | Role::Log => {
                 !super::args::among(&self.program, "sleep true false test [ ")
             }
             _ => super::args::among(&self.program, "cat printf sed echo") && self.echo().is_none(),

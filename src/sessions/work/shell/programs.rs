@@ -70,7 +70,8 @@ pub fn printed_by_printf(words: &[String]) -> Option<String> {
 /// The role of any program but git.
 pub fn role(program: &str, words: &[String], stdin: &str) -> Role {
     match program {
-        "gh" => gh::read(words).map_or(Role::Other, Role::Gh),
+        "gh" if gh::commits(words, stdin) => Role::Proxy { quiet: true },
+        "gh" => gh::read(words, stdin).map_or(Role::Other, Role::Gh),
         "apply_patch" | "applypatch"
             if !patch::names_a_file(words.first().map_or(stdin, String::as_str)) =>
         {
@@ -99,7 +100,7 @@ pub fn role(program: &str, words: &[String], stdin: &str) -> Role {
         }
         _ => {
             let handed = words.iter().position(|word| word == "gh");
-            let request = handed.and_then(|at| gh::read(&words[at + 1..]));
+            let request = handed.and_then(|at| gh::read(&words[at + 1..], stdin));
             request.map_or_else(|| git::through(program, words), Role::Gh)
         }
     }

@@ -3,7 +3,9 @@
 use std::cell::LazyCell;
 
 use super::words::is_name_char;
+use crate::sessions::work::args::among;
 use crate::sessions::work::gh;
+use crate::sessions::work::reach::{self, Reach};
 
 /// Whether the script redirects to a file, or names something that can write or deliver.
 pub fn may_deliver(script: &str) -> bool {
@@ -23,6 +25,34 @@ pub fn only_looks(script: &str) -> bool {
         _ => true,
     };
     !telling_words(script).any(may_change) && !may_write_in_passing(script)
+}
+
+/// Whether each command surely runs a program that is known to change no file of its own accord.
+pub fn runs_only_viewers(script: &str) -> bool {
+    let mut quote = None;
+    let mut commands = script.split(|c| {
+        match (quote, c) {
+            (None, '\'' | '"') => quote = Some(c),
+            (Some(open), _) if open == c => quote = None,
+            _ => {}
+        }
+        quote.is_none() && matches!(c, ';' | '|' | '&' | '(' | '\n')
+    });
+    commands.all(|command| {
+        let mut words = command.split_ascii_whitespace();
+        match words.next() {
+            // The number is what is left of `2>&1`.
+            None | Some("1" | "2") => true,
+            Some("git") => words
+                .next()
+                .is_some_and(|verb| verb != "add" && reach::of_git(verb) == Reach::Nothing),
+            Some("find") => !command.contains(" -exec"),
+            Some("awk" | "yq") => !command.contains(" -i"),
+            Some(program) => {
+                among(program, "cat cd echo head ls pwd sed tail true") || reach::is_viewer(program)
+            }
+        }
+    })
 }
 
 /// By a redirection, or by `sed -i`.

@@ -4,9 +4,12 @@ mod answers;
 mod commits;
 mod github;
 mod hostile;
+mod journal;
 mod real_git;
+mod refusals;
 mod scratch;
 mod tally;
+mod unseen;
 mod windows;
 mod writes;
 

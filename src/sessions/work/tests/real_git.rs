@@ -91,9 +91,11 @@ fn signals_agree_with_the_repository() {
         let made = &commits(home, &repo) - &earlier;
 
         let (signals, unseen) = judge(&command(script), Outcome::Exited(code), &output);
+        // A pattern stands for what git checked out, which is out of sight.
+        let named = signals.file_writes.iter().filter(|file| !file.contains('*'));
         let mut hashes = signals.commits.iter().filter_map(|commit| commit.hash.as_deref());
         if unseen.is_some()
-            || !signals.file_writes.iter().eq(changed.keys())
+            || !named.eq(changed.keys())
             || signals.commits.len() != made.len()
             || !hashes.all(|hash| made.iter().any(|full| full.starts_with(hash)))
         {

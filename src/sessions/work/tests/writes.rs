@@ -6,7 +6,7 @@ fn successful_scripts_write_what_they_name() {
         ("echo a >a; echo b >>b; echo c &>c; echo d >|d; x 2>e", "a b c d e"),
         ("x >/dev/null 2>&1; x >&2; echo '>a' \">b\" \\>c; [[ a > b ]]; (( a > 1 )) # >d", ""),
         ("python3 - <<'EOF'\nif a > b: print(\"it's\")\nEOF", ""),
-        ("echo >$X; echo >\"$(mktemp)\"; sed -i s/a/b/ *.py; cd $Y; touch a", ""),
+        ("echo >\"$(mktemp)\"", ""),
         ("cd \"$(git rev-parse --show-toplevel)\" && touch a", "a"),
         ("touch ../p/./a ../q ~/r $HOME/s", "/q a ~/r ~/s"),
         ("sudo -u me env A=1 timeout 5 nice -n 3 /usr/bin/tee -a a", "a"),
@@ -31,7 +31,7 @@ fn successful_scripts_write_what_they_name() {
         ("apply_patch '*** Begin Patch\n*** Add File: a\n+x\n*** Delete File: b\n'", "a"),
         ("cd d && apply_patch <<'E'\n*** Update File: a\n*** Move to: b\nE", "d/b"),
         ("bash script.sh >log; bash -n -c 'touch a'", "log"),
-        ("python3 gen.py && touch a; ls", ""),
+        ("python3 gen.py && touch a; ls", "a"),
         (
             r#"bash -lc 'cat >a <<'"'"'E'"'"'
 name: ${{ x }} "^a$" $(

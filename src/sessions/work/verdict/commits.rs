@@ -2,9 +2,12 @@
 
 use super::{Delivery, Evidence, Run, Verdict};
 use crate::sessions::event::Outcome;
+use crate::sessions::work::args::among;
 use crate::sessions::work::commits::Made;
 use crate::sessions::work::git::{self, Committer, Kind};
+use crate::sessions::work::journal::Contents;
 use crate::sessions::work::paths;
+use crate::sessions::work::reach::Reach;
 use crate::sessions::work::shell::{Known, Role, Stdout, Step, StepResult};
 
 const UNSEEN: &str = "commit-without-verdict";
@@ -36,9 +39,30 @@ impl Run<'_> {
         let made = Made {
             dir: (*step.dir).into(),
             is_uncounted: git.kind == Kind::Amend || is_empty,
+            contents: self.contents(step, git, &made).map(Box::new),
             ..made
         };
-        if may_be_empty { Delivery::PossiblyEmptyCommit(made) } else { Delivery::Commit(made) }
+        match git.kind {
+            Kind::Amend => Delivery::Amend(made),
+            _ if may_be_empty => Delivery::PossiblyEmptyCommit(made),
+            _ => Delivery::Commit(made),
+        }
+    }
+
+    /// `None` for a commit that is not made of the session's own changes, such as a merge.
+    fn contents(&self, step: &Step, git: &Committer, made: &Made) -> Option<Contents> {
+        if !matches!(git.kind, Kind::Single | Kind::Amend | Kind::Describe | Kind::Finish) {
+            return None;
+        }
+        // Without a summary before it, a count may be that of `git diff --stat` or `git pull`.
+        let is_cut_short = matches!(step.stdout, Stdout::Tailed | Stdout::Filtered)
+            && !git.quiet
+            && self.committers().count() == 1
+            && !self.has_other_output();
+        Some(match made.hash.as_deref() {
+            None if !is_cut_short => Contents::default(),
+            hash => self.facts.contents_of(hash),
+        })
     }
 
     /// Whether the output has words of failure that are likely to be about a commit.
@@ -146,22 +170,53 @@ pub fn infer_one_of_several(run: &Run<'_>, verdict: &mut Verdict) {
 
 /// Credits what git announced while another program ran it. Only a whole announcement will do.
 pub fn find_by_proxy(run: &Run<'_>, verdict: &mut Verdict) {
+    let facts = &run.facts;
     let steps = run.script.steps.iter().zip(&run.by_status);
-    let mut proxies = steps.filter_map(|(step, result)| match step.role {
-        Role::Proxy { quiet } if result.may_succeed || result.may_fail => {
-            Some((quiet, step, result))
-        }
-        _ => None,
-    });
-    let announced = &run.facts.full_summaries;
-    if announced.is_empty() {
-        if proxies.any(|(quiet, _, result)| quiet && result.succeeded()) {
+    let steps = steps.filter(|(_, result)| result.may_succeed || result.may_fail);
+    if facts.full_summaries.is_empty() {
+        let is_silent = |(step, result): (&Step, &StepResult)| {
+            let Role::Proxy { quiet } = step.role else { return false };
+            let is_hidden_alias = step.program == "git" && step.stdout != Stdout::Shown;
+            quiet && result.succeeded()
+                || is_hidden_alias && result.may_succeed && run.refusals() == 0
+        };
+        if steps.clone().any(is_silent) {
             verdict.unseen = Some(UNSEEN);
         }
-    } else if let (Some((_, step, _)), None) = (proxies.next(), run.committers().next()) {
-        let placed = |made: &Made| Made { dir: (*step.dir).into(), ..made.clone() };
-        verdict.deliveries.extend(announced.iter().map(placed).map(Delivery::Commit));
+        return;
     }
+    let is_commit = |delivery: &Delivery| {
+        matches!(
+            delivery,
+            Delivery::Commit(_) | Delivery::PossiblyEmptyCommit(_) | Delivery::Amend(_)
+        )
+    };
+    if verdict.deliveries.iter().any(is_commit) {
+        return;
+    }
+    let mut steps = steps.map(|(step, _)| step);
+    let proxy = steps.clone().find(|step| matches!(step.role, Role::Proxy { .. }));
+    // A script that makes a first commit has set up a repository of its own, as tests do.
+    let is_explained = facts.root_commit || steps.clone().any(|it| matches!(it.role, Role::Rebase));
+    let script = steps.clone().find(|step| step.reach == Reach::Commits && !is_explained);
+    let Some(committer) = proxy.or(script) else { return };
+    if proxy.is_none() && steps.any(may_show_a_log) {
+        verdict.unseen = Some(UNSEEN);
+        return;
+    }
+    for made in &facts.full_summaries {
+        let contents = Some(Box::new(facts.contents_of(made.hash.as_deref())));
+        let dir = (*committer.dir).into();
+        verdict.deliveries.push(Delivery::Commit(Made { dir, contents, ..made.clone() }));
+    }
+}
+
+/// Whether the step may have printed the summary of a commit that was made earlier or elsewhere.
+fn may_show_a_log(step: &Step) -> bool {
+    const SILENT: &str = "git date which command wc yes";
+    let shows_text =
+        step.may_print_anything() || !step.filters && among(&step.program, "head tail");
+    shows_text && step.reach != Reach::Commits && !among(&step.program, SILENT)
 }
 
 /// Settles a step that may have succeeded and for which git's own announcement is missing.
@@ -183,7 +238,11 @@ pub fn infer(
         }),
     };
     let made = match git.kind {
-        Kind::Amend | Kind::PartialReplay => return,
+        Kind::Amend => {
+            verdict.deliveries.push(run.delivery(step, git, unhashed(git)));
+            return;
+        }
+        Kind::PartialReplay => return,
         Kind::Replay | Kind::Describe | Kind::Finish if !silenced && !facts.clipped => return,
         // A bare `jj new` mostly follows the command that made the commit.
         Kind::Finish if git.subject.is_none() => return,

@@ -1,6 +1,7 @@
 //! Matches `gh` commands with what gh answered.
 
 use super::{Delivery, Evidence, Run, UNSEEN_GH, Verdict};
+use crate::sessions::event::Outcome;
 use crate::sessions::work::gh::{Act, Item, Request};
 use crate::sessions::work::lines::is_gh_clean_up;
 use crate::sessions::work::shell::{Role, Stdout, Step, StepResult};
@@ -85,7 +86,8 @@ pub fn infer(
         verdict.deliveries.push(Delivery::Gh(request.act, request.item.clone()));
     } else if !reads
         && facts.gh_errors.is_empty()
-        && (facts.clipped || unopposed && !announced && result.ran())
+        && (facts.clipped
+            || unopposed && !announced && (result.ran() || run.outcome == Outcome::SUCCESS))
     {
         verdict.unseen = Some(UNSEEN_GH);
     }

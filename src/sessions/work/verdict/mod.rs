@@ -3,15 +3,19 @@
 mod commits;
 mod failure;
 mod github;
+mod refusals;
 
 use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::commits::{Made, Reset};
-use super::facts::{OutputFacts, Trouble};
+use super::facts::{self, OutputFacts, Trouble};
+use super::journal::Preparation;
+use super::reach::Reach;
+use super::refusals::Refusal;
 use super::retries::Attempt;
 use super::scratch::FolderFact;
-use super::shell::{Known, Role, Script, Step, StepResult};
+use super::shell::{Known, Role, Script, Step, StepResult, Write};
 use super::{gh, python};
 use crate::sessions::event::{Edit, Outcome, Output};
 
@@ -24,6 +28,9 @@ pub struct Verdict {
     /// The addresses of those that it opened.
     pub pull_requests: Vec<String>,
     pub files: Vec<String>,
+    /// Files and patterns that it may have written.
+    pub doubtful_files: Vec<String>,
+    pub refusals: Vec<Refusal>,
     /// In the script's order.
     pub deliveries: Vec<Delivery>,
     /// Why something more may have been delivered.
@@ -34,6 +41,8 @@ pub enum Delivery {
     Commit(Made),
     /// A commit that was allowed to be empty, and did not show whether it was.
     PossiblyEmptyCommit(Made),
+    Amend(Made),
+    Preparation(Preparation),
     Reset(Arc<str>, Reset),
     Gh(gh::Act, Option<gh::Item>),
 }
@@ -62,8 +71,32 @@ enum Evidence {
 
 impl Verdict {
     pub fn new(attempt: Attempt) -> Self {
-        let (folders, edits, pull_requests, files, deliveries) = Default::default();
-        Self { attempt, folders, edits, pull_requests, files, deliveries, unseen: None }
+        Self {
+            attempt,
+            folders: Vec::new(),
+            edits: Vec::new(),
+            pull_requests: Vec::new(),
+            files: Vec::new(),
+            doubtful_files: Vec::new(),
+            refusals: Vec::new(),
+            deliveries: Vec::new(),
+            unseen: None,
+        }
+    }
+
+    fn add_write(&mut self, write: &Write, is_sure: bool) {
+        let file = write.file.clone();
+        if is_sure && !write.is_doubtful {
+            self.prepare(Preparation::Wrote(file.clone()));
+            self.files.push(file);
+        } else {
+            self.prepare(Preparation::MayHaveWritten(file.clone()));
+            self.doubtful_files.push(file);
+        }
+    }
+
+    fn prepare(&mut self, preparation: Preparation) {
+        self.deliveries.push(Delivery::Preparation(preparation));
     }
 
     /// Takes what a step does that its output need not prove.
@@ -81,7 +114,14 @@ impl Verdict {
         if result.may_succeed {
             self.folders.extend(step.folders.iter().cloned());
         }
+        if step.reach != Reach::Nothing && (result.may_succeed || result.may_fail) {
+            self.prepare(Preparation::UnseenChange);
+        }
+        if let Some(staging) = step.staging.as_ref().filter(|_| result.may_succeed) {
+            self.prepare(staging.clone());
+        }
         if let (Role::Reset(reset), true) = (&step.role, result.ran() && result.may_succeed) {
+            self.prepare(Preparation::Staged(vec![step.dir.to_string()]));
             self.deliveries.push(Delivery::Reset((*step.dir).into(), reset.clone()));
         }
     }
@@ -89,6 +129,9 @@ impl Verdict {
 
 pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
     let mut verdict = Verdict::new(outcome.into());
+    if outcome == Outcome::Refused {
+        verdict.refusals = refusals::of_refused(script);
+    }
     if outcome.never_ran() || script.steps.is_empty() {
         return verdict;
     }
@@ -100,11 +143,16 @@ pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
     };
     let has_failed = verdict.attempt == Attempt::Failed;
     let is_plain = |(step, result): (&Step, &StepResult)| {
-        !step.can_deliver() && (result.succeeded() || step.files().next().is_none())
+        !step.can_deliver() && (result.succeeded() || step.writes().next().is_none())
     };
-    if !has_failed && script.steps.iter().zip(&by_status).all(is_plain) {
+    let may_have_committed = || {
+        script.steps.iter().any(|step| step.reach == Reach::Commits) && facts::has_summary(output)
+    };
+    if !has_failed && script.steps.iter().zip(&by_status).all(is_plain) && !may_have_committed() {
         for (step, result) in script.steps.iter().zip(by_status) {
-            verdict.files.extend(step.files().cloned());
+            for write in step.writes() {
+                verdict.add_write(write, true);
+            }
             verdict.follow(step, result);
         }
         return verdict;
@@ -115,19 +163,29 @@ pub fn of(script: &Script, outcome: Outcome, output: &dyn Output) -> Verdict {
 
 /// A script that cannot be read hides work if it names a way to deliver and shows signs of success.
 pub fn of_unparsed(text: &str, outcome: Outcome, output: &dyn Output) -> Option<&'static str> {
-    let has =
-        |name: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|w| w == name);
-    let commits = has("git") && has("commit");
     let hides = match outcome {
-        Outcome::SUCCESS | Outcome::Lost => {
-            commits || ["gh", "apply_patch", "tee"].into_iter().any(has) || text.contains("cat >")
-        }
+        Outcome::SUCCESS | Outcome::Lost => names_a_delivery(text),
         _ if outcome.never_ran() => false,
         _ => {
-            commits && !OutputFacts::gather(&Script::default(), false, output).summaries.is_empty()
+            names_a_commit(text)
+                && !OutputFacts::gather(&Script::default(), false, output).summaries.is_empty()
         }
     };
     hides.then_some("unparsed-script")
+}
+
+pub fn names_a_delivery(script: &str) -> bool {
+    names_a_commit(script)
+        || ["gh", "apply_patch", "tee"].into_iter().any(|name| has_word(script, name))
+        || script.contains("cat >")
+}
+
+fn names_a_commit(script: &str) -> bool {
+    has_word(script, "git") && has_word(script, "commit")
+}
+
+fn has_word(script: &str, name: &str) -> bool {
+    script.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
 }
 
 impl Run<'_> {
@@ -144,7 +202,9 @@ impl Run<'_> {
         for ((step, &result), evidence) in
             steps.iter().zip(refined.as_ref().unwrap_or(&self.by_status)).zip(evidence)
         {
-            verdict.files.extend(self.written(step, result).cloned());
+            for write in self.written(step, result) {
+                verdict.add_write(write, result.ran());
+            }
             verdict.follow(step, result);
             match (evidence, &step.role) {
                 (Evidence::Proof(deliveries), _) => verdict.deliveries.extend(deliveries),
@@ -164,6 +224,7 @@ impl Run<'_> {
         commits::find_by_proxy(self, &mut verdict);
         commits::infer_one_of_several(self, &mut verdict);
         github::note_addresses(self, &mut verdict);
+        verdict.refusals = refusals::of_denied(self);
         verdict
     }
 
@@ -229,12 +290,13 @@ impl Run<'_> {
         by_name || step.writes().any(|write| facts.error_names(&write.spelling))
     }
 
+    /// A step that a loop or a condition may have skipped is included, if the script succeeded.
     fn written<'a>(
         &'a self,
         step: &'a Step,
         result: StepResult,
-    ) -> impl Iterator<Item = &'a String> {
-        let ran = result.ran() && result.may_succeed;
+    ) -> impl Iterator<Item = &'a Write> {
+        let ran = result.may_succeed && (result.ran() || self.outcome == Outcome::SUCCESS);
         let own = match step.role {
             Role::Patch => {
                 result.succeeded() || ran && self.ran_through() && !self.trouble().anywhere
@@ -245,6 +307,6 @@ impl Run<'_> {
         let redirects = step.redirects.iter().filter(move |write| {
             result.succeeded() || ran && !self.facts.error_names(&write.spelling)
         });
-        edits.chain(redirects).map(|write| &write.file)
+        edits.chain(redirects)
     }
 }
