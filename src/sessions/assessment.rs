@@ -278,7 +278,8 @@ impl Session {
 fn refusal(record: &Record) -> Verdict {
     let remedy = match record.mode {
         Some(Mode::Interactive) => "a person or a rule declined; to run it unattended, ",
-        _ => "",
+        Some(Mode::Headless) => "",
+        None => "unless a person declined, ",
     };
     let permission = harness::reader_of(&record.harness).permission;
     Verdict::Refused(format!("{REFUSED}; {remedy}{permission}"))
