@@ -4,6 +4,7 @@
 //! Its interfaces are the command line and the socket; this library exports only the entry
 //! point. `docs/contributing.md` maps the modules.
 
+mod address;
 mod bounded;
 mod bytes;
 mod cli;

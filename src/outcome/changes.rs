@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::repository::Address;
+use crate::address::Address;
 use crate::sessions::Assessment;
 use crate::sessions::work::edits::FileEdit;
 use crate::sessions::work::paths::{self, is_inside};
@@ -51,14 +51,17 @@ impl Changes {
     /// Moves the edits and commits out of `assessment`, since they may be large.
     pub fn take_from(assessment: &mut Assessment) -> Self {
         let record = &assessment.record;
-        let addresses = |urls: &[String]| urls.iter().filter_map(|it| Address::parse(it)).collect();
         Self {
             dir: record.cwd.as_deref().map(|dir| paths::resolve("", dir)),
             edits: std::mem::take(&mut assessment.edits),
             commits: std::mem::take(&mut assessment.commits),
             worktrees: Vec::new(),
-            remotes: addresses(&assessment.remotes),
-            pull_requests: addresses(&record.pull_requests),
+            remotes: std::mem::take(&mut assessment.remotes),
+            pull_requests: record
+                .pull_requests
+                .iter()
+                .filter_map(|url| Address::parse(url))
+                .collect(),
             is_incomplete: record.unread_examples.iter().any(|example| example.work),
         }
     }

@@ -8,8 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Explained, Outcome};
+use crate::address::Address;
 use crate::lines::LineCounts;
-use crate::repository::{Address, Version};
+use crate::repository::Version;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

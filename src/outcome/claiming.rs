@@ -30,6 +30,8 @@ pub struct Claimed {
     pub has_matching_file: bool,
     /// The default branch had a line that the session's log shows it removing.
     pub has_matching_line: bool,
+    /// The session removed lines only from files that are neither on the branch nor on the disk.
+    pub lacks_edited_files: bool,
 }
 
 pub fn claim_files(
@@ -77,12 +79,16 @@ pub fn claim_files(
             ClaimedFile { result: commit.result(), ..claimed_file(&edit, path, project) }
         });
     }
+    let removes_lines = |edit: &FileEdit| edit.lines.iter().any(|(_, count)| count < 0);
+    let mut edited = work.files.iter().filter(|(_, edit)| removes_lines(edit)).peekable();
+    let is_missing = |path: &str| !project.exists(path) && !roots.relative(path).is_some_and(has);
     Claimed {
         files: without_idle_files(files),
         explained: explain(committed, &logged),
         has_unseen,
         has_matching_file: roots.has_matching_file,
         has_matching_line,
+        lacks_edited_files: edited.peek().is_some() && edited.all(|(path, _)| is_missing(path)),
     }
 }
 

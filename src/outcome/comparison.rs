@@ -13,6 +13,10 @@ use crate::repository::{FileChange, Lines, Version};
 
 /// So many new files are searched for a file that was both moved and reformatted.
 const MAX_MOVE_TARGETS: usize = 16;
+/// Such a file is searched in full if it has so many of the lines as they were written, or if so
+/// many of its first bytes have one with other line breaks.
+const LEAST_EXACT_LINES: usize = 20;
+const PROBE_BYTES: usize = 1024;
 
 /// One of the session's files on the branch, at the session's start or at the time of comparison.
 #[derive(Clone, Debug, Default)]
@@ -143,20 +147,21 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// The files to hand to [`Self::add_move_target`]. There are none unless the branch lacks one
-    /// of the session's files.
+    /// The files to hand to [`Self::add_move_target`].
     pub fn move_targets(&self) -> Vec<String> {
-        match self.lines_of_absent_files().is_empty() {
-            true => Vec::new(),
-            false => self.move_targets.iter().cloned().collect(),
-        }
+        self.move_targets.iter().cloned().collect()
     }
 
-    pub fn add_move_target(&mut self, text: &[u8]) {
+    /// Looks in a new file for the lines of the session's files that are `absent` from the branch.
+    pub fn add_move_target(&mut self, text: &[u8], absent: &[&ClaimedFile]) {
         let whole = LineCounts::between(b"", text);
-        let mut missing = self.lines_of_absent_files();
-        missing.retain(|&line| whole.count(line) == 0);
-        self.find_reflowed(missing, b"", text);
+        let lines = absent.iter().flat_map(|file| file.lines.iter()).map(|(line, _)| line);
+        let (exact, missing): (hash::Set<u32>, _) = lines.partition(|&line| whole.count(line) > 0);
+        // Most new files are somebody else's, and their beginning is enough to tell.
+        let beginning = &text[..text.len().min(PROBE_BYTES)];
+        if exact.len() >= LEAST_EXACT_LINES || !reflow::find(&missing, b"", beginning).is_empty() {
+            self.find_reflowed(missing, b"", text);
+        }
     }
 
     pub fn finish(self) -> Kept {
@@ -241,17 +246,6 @@ impl<'a> Comparison<'a> {
                 self.net.add(line, 1);
             }
         }
-    }
-
-    /// The added lines that were not found, from files that the branch did not come to have.
-    fn lines_of_absent_files(&self) -> hash::Set<u32> {
-        let is_absent = |path: &str, file: &ClaimedFile| match self.changed.get(path) {
-            Some([_, after]) => after.is_none(),
-            None => !matches!(file.result, Some(FileResult::Changed(_))),
-        };
-        let absent = self.claim.files.iter().filter(|(path, file)| is_absent(path, file));
-        let lines = absent.flat_map(|(_, file)| file.lines.iter()).map(|(line, _)| line);
-        lines.filter(|&line| self.wanted.count(line) > 0 && self.net.count(line) <= 0).collect()
     }
 
     fn is_of_own_kind(&self, path: &str) -> bool {

@@ -10,7 +10,7 @@ use crate::hash;
 use crate::lines::{hash_of, hash_of_normalised, normalised};
 
 /// A longer line is not looked for.
-const LONGEST_LINE: usize = 320;
+const LONGEST_LINE: usize = 240;
 /// So many unchanged lines around a changed one may be parts of the same statement.
 const CONTEXT: usize = 3;
 const COMMENT_MARKERS: [&[u8]; 8] = [b"///", b"//!", b"//", b"#", b"*", b"--", b";;", b">"];

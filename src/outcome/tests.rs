@@ -9,9 +9,10 @@ use super::commits::Committed;
 use super::comparison::{BranchFile, Comparison, Kept};
 use super::verdict::{Candidate, Doubt, Evidence, Finding, decide};
 use super::*;
+use crate::address::Address;
 use crate::hash;
 use crate::lines::LineCounts;
-use crate::repository::{Address, FileChange, Lines, OwnCommit, Version};
+use crate::repository::{FileChange, Lines, OwnCommit, Version};
 use crate::sessions::event::{Change, Edit};
 use crate::sessions::work::Made;
 
@@ -100,8 +101,10 @@ fn compare(files: BTreeMap<String, ClaimedFile>, states: &[&Files]) -> Kept {
         });
         comparison.add_file(path, &before, &after);
     }
+    let absent = claim.files.iter().filter(|(path, _)| !after.contains_key(&***path));
+    let absent = Vec::from_iter(absent.map(|(_, file)| file));
     for path in comparison.move_targets() {
-        comparison.add_move_target(after.get(&*path).map_or(b"", |text| text.as_bytes()));
+        comparison.add_move_target(&readable(after.get(&*path)).unwrap_or_default(), &absent);
     }
     comparison.finish()
 }

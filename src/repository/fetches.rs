@@ -12,8 +12,9 @@ use git2::Oid;
 
 use super::dates::is_in_future;
 use super::reflog::Move;
-use super::remotes::{Address, Remote};
+use super::remotes::Remote;
 use super::{Freshness, Repository};
+use crate::address::Address;
 
 const LONGEST_FETCH_HEAD: u64 = 16 << 20;
 /// What `git init` creates before anything else, and git never makes anew.

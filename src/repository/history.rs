@@ -55,7 +55,8 @@ struct Link {
 struct Reflog {
     /// Oldest first.
     moves: Vec<Move>,
-    tips: hash::Set<Oid>,
+    /// When the reference first stood on each commit.
+    tips: hash::Map<Oid, i64>,
 }
 
 impl Mainline {
@@ -140,6 +141,9 @@ impl History {
         if base.is_none() && self.repository.git.is_shallow() {
             return Err(Error::Shallow);
         }
+        if branch.freshness == Freshness::Original {
+            reflog.date_by_arrival(&mut walked);
+        }
         Ok(Mainline { base, commits: walked[range].iter().rev().copied().collect() })
     }
 
@@ -192,7 +196,8 @@ impl History {
     fn reflog(&mut self, reference: &str) -> Rc<Reflog> {
         let read = || {
             let moves = self.repository.moves_of(reference);
-            Rc::new(Reflog { tips: moves.iter().map(|entry| entry.to).collect(), moves })
+            let tips = moves.iter().rev().map(|entry| (entry.to, entry.second)).collect();
+            Rc::new(Reflog { moves, tips })
         };
         self.reflogs.entry(reference.to_owned()).or_insert_with(read).clone()
     }
@@ -204,9 +209,9 @@ impl History {
         let commit = self.repository.git.find_commit(id)?;
         // After `git pull` and a push, the branch's earlier tip is the merge's second parent.
         let parent = match commit.parent_ids().collect::<Vec<_>>()[..] {
-            [first, second] if !reflog.tips.contains(&first) => {
+            [first, second] if !reflog.tips.contains_key(&first) => {
                 let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default());
-                let is_swapped = reflog.tips.contains(&second) || merges_in(branch, &subject);
+                let is_swapped = reflog.tips.contains_key(&second) || merges_in(branch, &subject);
                 Some(if is_swapped { second } else { first })
             }
             ref parents => parents.first().copied(),
@@ -222,6 +227,15 @@ impl History {
 }
 
 impl Reflog {
+    /// A fast-forward brings commits long after their dates. `commits` are newest first.
+    fn date_by_arrival(&self, commits: &mut [Landed]) {
+        let mut arrived = None;
+        for commit in commits {
+            arrived = self.tips.get(&commit.id).copied().or(arrived);
+            commit.second = arrived.unwrap_or(commit.second);
+        }
+    }
+
     /// Whether the reference stood on `id` before anything that it did from `second` on.
     fn had(&self, id: Oid, second: i64) -> bool {
         self.moves.iter().take_while(|entry| entry.second < second).any(|entry| entry.to == id)

@@ -24,7 +24,6 @@ pub use changes::{FileChange, Lines, OwnCommit};
 pub use discovery::{repositories_near, worktree_root};
 pub use history::{History, Mainline};
 pub use reflog::{Checkout, ReflogCommit};
-pub use remotes::Address;
 pub use snapshot::Snapshot;
 pub use trees::Version;
 

@@ -11,6 +11,7 @@ use super::{
     Ending, JUDGE_FOLDER, Part, Prices, Record, Session, Settings, UnreadExample, harness, model,
     reader_revision,
 };
+use crate::address::Address;
 use crate::text::quoted;
 
 const MISSING_SUB_AGENT: &str = "missing:sub-agent-log";
@@ -31,8 +32,8 @@ pub struct Assessment {
     /// Without what a repository would not hold.
     pub edits: Edits,
     pub commits: Vec<Made>,
-    /// The URLs of the git remotes that its logs name.
-    pub remotes: Vec<String>,
+    /// The git remotes that its logs name.
+    pub remotes: BTreeSet<Address>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +73,7 @@ impl Session {
         let mut record = self.record(&work, unread, &examples);
         record.cost = self.cost(prices, record.raw_model.as_deref().unwrap_or_default());
         let was_refused = work.was_always_refused(record.cwd.as_deref());
+        let remotes = work.remotes().clone();
         let (edits, commits) = work.into_edits_and_commits(record.cwd.as_deref());
         let is_own_run = !self.is_orphan() && !self.first().summary.is_helper;
         let has_reply = is_own_run && self.parts().any(|part| part.summary.replied);
@@ -88,7 +90,7 @@ impl Session {
             modified: self.modified(),
             edits,
             commits,
-            remotes: Vec::new(),
+            remotes,
             record,
         }
     }

@@ -29,6 +29,8 @@ pub enum Event<'a> {
     Version(&'a str),
     /// The absolute directory that the session started in. The first one wins.
     StartDir(&'a str),
+    /// The URL of a remote of the repository that the session started in.
+    Remote(&'a str),
     /// The first one wins.
     Mode(Mode),
     /// The session was active at this time. Times need not be in order.

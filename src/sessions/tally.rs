@@ -187,6 +187,7 @@ impl Sink for Tally {
             Event::Harness(name) => keep_first(&mut self.harness, name),
             Event::Version(version) => keep_first(&mut summary.version, version),
             Event::StartDir(dir) => keep_first(&mut summary.start_dir, dir),
+            Event::Remote(url) => summary.work.note_remote(url),
             Event::Mode(mode) => _ = summary.mode.get_or_insert(mode),
             Event::Step(step) => self.step(step),
             Event::Forked => summary.forked = true,

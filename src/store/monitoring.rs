@@ -55,7 +55,10 @@ impl Transaction<'_> {
     /// The share of each harness's ended sessions, in its present epoch, with no unread work.
     pub fn coverage(&self) -> Result<BTreeMap<String, f64>> {
         self.all(
-            "SELECT harness, total(sessions * (status != 'held' OR has_grade)) / sum(sessions)
+            "SELECT harness, (total(sessions * (status != 'held' OR has_grade)) + (
+                     SELECT count(*) FROM sessions INDEXED BY refused_sessions
+                     WHERE (harness, epoch) = (counts.harness, counts.epoch) AND state ->> 'refused' IS NOT NULL
+                 )) / sum(sessions)
              FROM session_counts AS counts WHERE sessions > 0 AND status != 'live'
                  AND epoch = (SELECT coalesce(max(epoch), 1) FROM epochs WHERE harness = counts.harness)
              GROUP BY harness",

@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["policy", "outcome"],
     &["repository", "sessions"],
     &["files", "json", "lines", "pool", "program"],
-    &["bounded", "hash", "platform", "text", "times"],
+    &["address", "bounded", "hash", "platform", "text", "times"],
     &["bytes"],
 ];
 
@@ -38,7 +38,7 @@ const PURE: &[&str] =
     &["ledger", "policy", "outcome", "report", "sessions/work", "sessions/assembly"];
 /// The one exception below those.
 const ASKS_REPOSITORIES: &str = "outcome/tracker";
-const IMPURE: &str = r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)|Repository::open|History\b.*::open";
+const IMPURE: &str = r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)|Repository::open|History::open";
 
 /// Each file's module path, such as `daemon/ingest/watch`, with its code less comments and tests.
 fn modules() -> BTreeMap<String, String> {

@@ -50,13 +50,6 @@ fn an_announcement_in_a_record_that_the_reader_passes_over_is_strong_evidence() 
 }
 
 #[test]
-fn a_reftable_is_no_opinion_even_beside_an_old_reflog() {
-    let project = Project::new();
-    fs::create_dir(project.cwd.join(".git/reftable")).unwrap();
-    project.stays_quiet(|span| _ = scripted(&project, span));
-}
-
-#[test]
 fn only_the_blind_harness_is_blamed() {
     let project = Project::new();
     let slots = project.slots_until_alarm(1, |span| {

@@ -95,6 +95,7 @@ impl Tracker {
                 || claimed.has_matching_line
                 || changes.shares_remote_with(&remotes)
                 || !committed.lacks_known_hash
+                    && !claimed.lacks_edited_files
                     && history.repository.existed_at(period.ended.as_second());
             let identity = if is_confirmed {
                 let commits = base.iter().chain(&committed.first).cloned().collect();

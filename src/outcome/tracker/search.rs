@@ -126,8 +126,12 @@ impl<'a> Search<'a> {
                 comparison.add_file(path, &read(&before), &read(&after));
             }
         }
-        for path in comparison.move_targets() {
-            comparison.add_move_target(&after.text(&path).unwrap_or_default());
+        let absent = self.claim.files.iter().filter(|(path, _)| after.version(path).is_none());
+        let absent: Vec<_> = absent.map(|(_, file)| file).collect();
+        if !absent.is_empty() {
+            for path in comparison.move_targets() {
+                comparison.add_move_target(&after.text(&path).unwrap_or_default(), &absent);
+            }
         }
         let compared = Compared {
             branch: branch.name().to_owned(),

@@ -36,6 +36,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::address::Address;
 use crate::hash;
 use crate::json::with_json;
 use crate::sessions::event::{Action, Change, Edit, Operation, Outcome};
@@ -56,6 +57,7 @@ pub const REVISION: u32 = 3;
 
 /// Tools beyond this many are counted together, so that invented names cannot fill memory.
 const MAX_TOOLS: usize = 1024;
+const MAX_REMOTES: usize = 16;
 
 pub const LOST: &str = "call-without-result";
 
@@ -85,6 +87,9 @@ pub struct Work {
     /// The addresses of the pull requests that were opened.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pull_requests: BTreeSet<String>,
+    /// The git remotes that the log names. They help to find a clone on another machine.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    remotes: BTreeSet<Address>,
     prs_opened: gh::Items,
     prs_merged: gh::Items,
     issues_closed: gh::Items,
@@ -212,6 +217,7 @@ impl Work {
             (None, _) => {}
         }
         self.pull_requests.extend(other.pull_requests.iter().cloned());
+        self.remotes.extend(other.remotes.iter().cloned());
         self.commits.add_left_by(&other.uncommitted);
         for mut commit in other.commits.all().iter().cloned() {
             commit.add_left_by(&self.uncommitted);
@@ -311,6 +317,16 @@ impl Work {
         (edits, commits.map(|made| Made { contents: None, ..made.clone() }).collect())
     }
 
+    pub fn note_remote(&mut self, url: &str) {
+        if self.remotes.len() < MAX_REMOTES {
+            self.remotes.extend(Address::parse(url));
+        }
+    }
+
+    pub fn remotes(&self) -> &BTreeSet<Address> {
+        &self.remotes
+    }
+
     pub fn pull_requests(&self) -> Vec<String> {
         self.pull_requests.iter().cloned().collect()
     }
@@ -366,6 +382,15 @@ impl Work {
         action: Action<'_>,
         start: &str,
     ) -> Option<&'static str> {
+        if self.keeps_lines() && text.contains("git push") {
+            action.output.each_line(&mut |line| {
+                if let Some(url) =
+                    line.trim_end().strip_prefix("To ").filter(|it| !it.contains(' '))
+                {
+                    self.note_remote(url);
+                }
+            });
+        }
         let command = [hash::of(text)];
         let Some(script) = script else {
             self.attempt(&command, &[], action.outcome.into());

@@ -1,7 +1,7 @@
 //! Ordinary git set-ups in which an outcome must be right, or else say why it is unknown.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -20,8 +20,8 @@ impl Project {
     }
 
     /// Somebody commits a file in another repository.
-    fn commit_in(&mut self, repository: &PathBuf, second: i64, name: &str) {
-        let own = std::mem::replace(&mut self.cwd, repository.clone());
+    fn commit_in(&mut self, repository: &Path, second: i64, name: &str) {
+        let own = std::mem::replace(&mut self.cwd, repository.to_owned());
         self.write(name);
         self.commit_all(second);
         self.cwd = own;
@@ -85,7 +85,7 @@ fn a_pushed_branch_that_nobody_merged_is_lost() {
 
 #[test]
 fn a_folder_that_holds_another_repository_by_the_deadline_is_unknown() {
-    let mut project = Project::with("backfill = true\noutcome.after = \"9000d\"");
+    let project = Project::with("backfill = true\noutcome.after = \"9000d\"");
     let log = project.work(1);
     assert_eq!(project.stored_outcome()["state"], "pending");
     fs::remove_dir_all(project.cwd.join(".git")).unwrap();
@@ -256,4 +256,36 @@ fn doctor_names_a_configured_repository_that_is_none() {
     let project = Project::with("outcome.repositories = [\"~/nowhere\"]");
     let doctor = String::from_utf8(project.daemon.home.run(&["doctor", "--json"]).stdout).unwrap();
     assert!(doctor.contains("nowhere: the repository cannot be read"), "{doctor}");
+}
+
+/// The sample has two sessions that wrote `1.py` and `2.py`. The first one's lines were worked out,
+/// and the second one's repository could not be read at the time.
+#[test]
+fn the_pending_outcomes_of_a_format_2_store_resolve() {
+    let mut project = Project::new();
+    project.daemon.stop(rustix::process::Signal::TERM);
+    let sample = fs::File::open(crate::support::project_file("tests/stores/2-pending.db.zst"));
+    fs::write(project.daemon.store(), zstd::decode_all(sample.unwrap()).unwrap()).unwrap();
+    let move_here = "UPDATE claims SET hashes = replace(hashes, '/tmp/sample/project', ?)";
+    let store = rusqlite::Connection::open(project.daemon.store()).unwrap();
+    assert_eq!(store.execute(move_here, [project.cwd.to_str()]).unwrap(), 2);
+    drop(store);
+    project.write("1.py");
+    project.commit_all(DAY);
+    project.daemon.launch();
+    project.daemon.sync();
+    let mut outcomes = project.daemon.sessions();
+    outcomes.sort_by_key(|session| session["session"].to_string());
+    let kept = outcomes.iter().map(|it| (&it["outcome"]["kept"], &it["outcome"]["lines"]));
+    assert_eq!(json!(Vec::from_iter(kept)), json!([[1.0, 20], [0.0, 20]]));
+    project.daemon.home.stdout(&["verify"]);
+}
+
+#[test]
+fn a_repository_that_lacks_the_files_that_a_session_edited_is_another() {
+    let project = Project::new();
+    let patch = "*** Begin Patch\n*** Update File: app.py\n@@\n-old_setting()\n+new_setting()\n*** End Patch";
+    let log =
+        project.codex(slot(1), &[(format!("apply_patch <<'END'\n{patch}\nEND"), String::new())]);
+    assert_unknown(&project.outcome(&log), "another repository");
 }

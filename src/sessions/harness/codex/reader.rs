@@ -181,6 +181,9 @@ impl Rollout {
         if let Some(version) = meta.get("cli_version").str() {
             sink.emit(Event::Version(&version));
         }
+        if let Some(url) = meta.get("git").get("repository_url").str() {
+            sink.emit(Event::Remote(&url));
+        }
         self.context(meta, sink);
         sink.emit(Event::Mode(*self.mode.insert(origin::mode(meta))));
         self.tick(record, sink);

@@ -14,3 +14,5 @@ UPDATE claims SET hashes = json_set(hashes, '$.repositories', json((
 ))) WHERE is_worked_out;
 
 ALTER TABLE store DROP COLUMN learns_from_outcomes;
+
+CREATE INDEX refused_sessions ON sessions (harness, epoch) WHERE state ->> 'refused' IS NOT NULL;
