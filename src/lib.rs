@@ -4,36 +4,27 @@
 //! Its interfaces are the command line and the socket; this library exports only the entry
 //! point. `docs/contributing.md` maps the modules.
 
-mod address;
-mod bounded;
-mod bytes;
 mod cli;
 mod config;
 mod daemon;
 mod exchange;
-mod files;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 #[cfg(all(test, not(feature = "fuzzing")))]
 mod fuzzing;
-mod hash;
 mod json;
 mod judge;
 mod launch;
 mod ledger;
 mod lessons;
-mod lines;
 mod outcome;
 mod platform;
 mod policy;
-mod pool;
-mod program;
 mod report;
 mod repository;
 mod rpc;
 mod sessions;
 mod store;
-mod text;
-mod times;
+mod util;
 
 pub use cli::main;

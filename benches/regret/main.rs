@@ -4,21 +4,17 @@
 //!     cargo bench --bench regret [-- PART_OF_A_NAME...]
 
 // The policy is private to the library, so its source is compiled in here.
-#[allow(dead_code)]
-#[path = "../../src/bounded.rs"]
-mod bounded;
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/bytes.rs"]
-mod bytes;
-#[allow(dead_code)]
-#[path = "../../src/hash.rs"]
-mod hash;
+#[path = "../../src/util"]
+mod util {
+    pub mod bounded;
+    pub mod bytes;
+    pub mod hash;
+    pub mod text;
+}
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/policy/mod.rs"]
 mod policy;
-#[allow(dead_code)]
-#[path = "../../src/text.rs"]
-mod text;
 #[path = "../../src/sessions"]
 mod sessions {
     #[allow(dead_code, unused_imports)]

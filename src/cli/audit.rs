@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 
 use super::output::Output;
-use crate::bounded::Name;
 use crate::config::Places;
 use crate::ledger::audit::coverage::{Audit, Auditor};
 use crate::report;
 use crate::rpc::methods::Since;
 use crate::store::{self, Filter, Store, Transaction};
+use crate::util::bounded::Name;
 
 /// The exit status while an alarm is open.
 const ALARMED: u8 = 3;

@@ -7,9 +7,9 @@ use anyhow::Context;
 use super::output::Output;
 use crate::config::{Config, Places};
 use crate::exchange::{State, consolidate};
-use crate::files::{self, Backup};
 use crate::policy::Names;
 use crate::report::exchange::{Consolidated, consolidated};
+use crate::util::files::{self, Backup};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -7,12 +7,12 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::config::{Config, Places};
 use crate::daemon::Queries;
-use crate::files::{self, Backup};
 use crate::ledger::audit::coverage::Auditor;
 use crate::ledger::audit::lessons::{Case, Study, Yardstick};
 use crate::policy::Bandit;
 use crate::report::dashboard::{self, Facts, History};
 use crate::store::{self, Filter, Store, Transaction};
+use crate::util::files::{self, Backup};
 
 const CHARTED: SignedDuration = SignedDuration::from_hours(365 * 24);
 const REPORTED: SignedDuration = SignedDuration::from_hours(7 * 24);

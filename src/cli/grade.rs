@@ -39,8 +39,9 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     let mut config = Config::load(places)?;
     let mut tracker = arguments.tracker(&config)?;
     config.sessions.skips_lines = tracker.is_none();
-    crate::pool::start()?;
-    let paths = Vec::from_iter(arguments.paths.iter().map(|path| crate::files::absolute(path)));
+    crate::util::pool::start()?;
+    let paths =
+        Vec::from_iter(arguments.paths.iter().map(|path| crate::util::files::absolute(path)));
     let Search { sessions, problems } =
         SessionReader::new(&config.sessions).search(&paths, super::progress::over_files());
     if sessions.is_empty() && problems.is_empty() {
@@ -77,7 +78,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
 impl Arguments {
     fn tracker(&self, config: &Config) -> anyhow::Result<Option<Tracker>> {
         let check = |path: &PathBuf| {
-            let path = crate::files::absolute(path);
+            let path = crate::util::files::absolute(path);
             let top = Some(&*path)
                 .filter(|path| Repository::open(path).is_ok())
                 .or(worktree_root(&path).filter(|_| path.exists()))

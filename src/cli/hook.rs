@@ -12,10 +12,10 @@ use serde_json::value::RawValue;
 
 use super::timeout::within;
 use crate::config::Places;
-use crate::files::absolute;
 use crate::rpc::Client;
 use crate::rpc::methods::Ended;
 use crate::sessions::harness;
+use crate::util::files::absolute;
 
 /// The harness waits for us.
 const TIMEOUT: Duration = Duration::from_millis(300);

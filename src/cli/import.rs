@@ -9,7 +9,7 @@ use crate::exchange::Contents;
 use crate::ledger::imports::ImportResult;
 use crate::rpc::methods::{Import, Imported};
 use crate::store::{Durability, Store};
-use crate::text::count;
+use crate::util::text::count;
 
 pub fn run(mut request: Import, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     request.file = std::path::absolute(&request.file)?;

@@ -9,12 +9,12 @@ use signal_hook::iterator::Signals;
 
 use super::output::Output;
 use super::remote::{self, Target};
-use crate::bounded::{Fraction, Name};
 use crate::config::{Config, Places};
 use crate::judge::{Judge, Question};
 use crate::rpc::methods;
 use crate::sessions::{Search, Session, SessionReader};
 use crate::store::Store;
+use crate::util::bounded::{Fraction, Name};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -64,7 +64,7 @@ fn ask(target: Target, places: &Places) -> anyhow::Result<methods::Judge> {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     std::thread::spawn(move || {
         for signal in signals.forever() {
-            crate::program::stop_all();
+            crate::util::program::stop_all();
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });

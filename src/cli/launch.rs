@@ -13,7 +13,6 @@ use serde_json::json;
 use super::output::{Output, complain};
 use super::remote::{connect, use_named_arms};
 use super::views::{View, aside};
-use crate::bounded::{Name, Span};
 use crate::config::{Config, Places};
 use crate::launch::{self, CommandLine, End, LONGEST_PROMPT, Run, Signals};
 use crate::ledger::Status;
@@ -22,6 +21,7 @@ use crate::policy::Bandit;
 use crate::rpc::methods::{Finish, Finished, Select, Selection, SelectionId};
 use crate::rpc::{self, Client, ListedSession};
 use crate::sessions::{Ending, REFUSED};
+use crate::util::bounded::{Name, Span};
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 /// How often to try a daemon that has gone, since it may only be restarting.
@@ -126,7 +126,7 @@ impl Arguments {
             "only the harness bandit's arms can be launched"
         );
         ensure!(self.dir.is_dir(), "--dir {} is not a folder", self.dir.display());
-        self.dir = crate::files::absolute(&self.dir);
+        self.dir = crate::util::files::absolute(&self.dir);
         self.select.context = self.select.context.take().or(self.category.clone());
         use_named_arms(&mut self.select, places)
     }

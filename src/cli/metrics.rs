@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use super::output::Output;
 use crate::config::{Config, Places};
 use crate::daemon::Queries;
-use crate::files::{self, Backup};
+use crate::util::files::{self, Backup};
 
 use crate::report::health::Part;
 use crate::report::metrics::{self, Stored};

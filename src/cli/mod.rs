@@ -252,7 +252,7 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Reward(request) => remote::call(&request, places, out),
         Command::Outcome { target, request } => {
             let given = remote::Target {
-                log: request.log.as_deref().map(crate::files::absolute),
+                log: request.log.as_deref().map(crate::util::files::absolute),
                 session: request.session.clone(),
             };
             let remote::Target { log, session } =

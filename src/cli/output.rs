@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::report::Screen;
-use crate::text::{printable, printable_json};
+use crate::util::text::{printable, printable_json};
 
 pub struct Output {
     pub wants_json: bool,

@@ -25,7 +25,7 @@ const BATCH: usize = 256;
 
 pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     let config = Config::load(places)?;
-    crate::pool::start()?;
+    crate::util::pool::start()?;
     let mut summary = Summary::default();
     Store::open_to_read(&places.store)?.read(|store| {
         let mut show = |entries: Vec<Entry>| {

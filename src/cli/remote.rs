@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::output::{Output, complain};
 use super::views::View;
-use crate::bounded::Name;
 use crate::config::{Config, Places};
-use crate::files::absolute;
 use crate::rpc::methods::{Finish, Method, Ping, Select};
 use crate::rpc::{Client, Stamped};
-use crate::text::clock;
+use crate::util::bounded::Name;
+use crate::util::files::absolute;
+use crate::util::text::clock;
 
 /// Fails if the user named a store, and the daemon at the socket has another.
 pub fn connect(places: &Places) -> anyhow::Result<Client> {

@@ -107,6 +107,6 @@ pub fn completed(target: Target, places: &Places) -> Target {
         .and_then(|store| store.read(|store| find(store, &target)));
     found.map_or(target, |entry| Target {
         log: None,
-        session: Some(crate::bounded::Name(entry.record.session)),
+        session: Some(crate::util::bounded::Name(entry.record.session)),
     })
 }

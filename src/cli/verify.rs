@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::output::Output;
 use crate::config::Places;
 use crate::store::Store;
-use crate::text::count;
+use crate::util::text::count;
 
 pub fn run(places: &Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     let store = Store::open_to_read(&places.store)?;

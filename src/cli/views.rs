@@ -8,7 +8,7 @@ use crate::report::status::{self, Overview};
 use crate::report::{Screen, sessions};
 use crate::rpc::ListedSession;
 use crate::rpc::methods::{Dismissed, Finished, Fixed, Pong, Selection, Switched, Synced, Told};
-use crate::text::count;
+use crate::util::text::count;
 
 pub trait View {
     fn show(&self, screen: &mut Screen);

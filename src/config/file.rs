@@ -7,14 +7,14 @@ use anyhow::anyhow;
 use serde::{Deserialize, Deserializer};
 
 use super::Log;
-use crate::bounded::{Name, NonNegative, Span, UserPath};
 use crate::policy::Policy;
 use crate::policy::availability::BackOff;
 use crate::policy::names::Aliases;
-use crate::program::Program;
 use crate::sessions::grade::Weights;
 use crate::sessions::harness::{self, ToolMap};
 use crate::sessions::{Filter, HarnessName};
+use crate::util::bounded::{Name, NonNegative, Span, UserPath};
+use crate::util::program::Program;
 use crate::{exchange, judge, lessons};
 
 #[derive(Default, Deserialize)]

@@ -7,8 +7,8 @@ use anyhow::Context;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::bounded::UserPath;
-use crate::program::Program;
+use crate::util::bounded::UserPath;
+use crate::util::program::Program;
 use crate::{exchange, judge, launch, ledger, lessons, policy, sessions};
 pub use places::{Overrides, Places, config_home, xdg};
 
@@ -53,7 +53,7 @@ impl Config {
                 let text = text.with_context(|| format!("cannot read {}", path.display()))?;
                 let mut file = file::parse(&text, path)?;
                 let prices = file.prices.take().map(|UserPath(path)| {
-                    let read = || sessions::Prices::from_litellm(&crate::files::read(&path)?);
+                    let read = || sessions::Prices::from_litellm(&crate::util::files::read(&path)?);
                     read().with_context(|| format!("cannot read the prices in {}", path.display()))
                 });
                 let mut config = Self::from(file);

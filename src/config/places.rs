@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::bounded::home;
+use crate::util::bounded::home;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Places")]

@@ -11,7 +11,6 @@ use super::messages::{Answer, Message};
 use super::queries::Queries;
 use super::select::{is_slow, look_up, select};
 use super::state::{Progress, State};
-use crate::bounded::Name;
 use crate::exchange::Contents;
 use crate::ledger::{self, Decision, Event, Write, availability, epochs, observations};
 use crate::policy::availability::Disabled;
@@ -22,6 +21,7 @@ use crate::rpc::methods::*;
 use crate::rpc::{Error, Handler, Stamped, parse_params};
 use crate::store::Durability::Synced;
 use crate::store::Store;
+use crate::util::bounded::Name;
 
 type Reply<M> = Result<<M as Method>::Reply, Error>;
 type Raw = Result<Body, Error>;

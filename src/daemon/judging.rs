@@ -61,7 +61,7 @@ impl Worker<'_> {
             }
             Err(failure) => Err(failure),
         };
-        if crate::program::is_stopping() {
+        if crate::util::program::is_stopping() {
             return Ok(TICK);
         }
         self.state.write(Durability::Synced, |commit| match answer {

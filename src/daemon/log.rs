@@ -17,7 +17,7 @@ use crate::config::{self, LogFormat};
 use crate::platform::files::write_within;
 use crate::platform::systemd;
 use crate::rpc::Stamped;
-use crate::text::{clock, printable, printable_json};
+use crate::util::text::{clock, printable, printable_json};
 
 const STDERR_TIMEOUT: Duration = Duration::from_millis(200);
 

@@ -31,8 +31,8 @@ use tokio::sync::Semaphore;
 
 use crate::config::Places;
 use crate::platform::{process, systemd};
-use crate::pool;
 use crate::store::Store;
+use crate::util::pool;
 pub use commit::Commit;
 use handlers::Methods;
 use ingest::Ingest;
@@ -104,7 +104,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
             failed = socket.serve(listener, Arc::new(methods)) => failed,
         }
     })?;
-    crate::program::stop_all();
+    crate::util::program::stop_all();
     systemd::notify_stopping();
     tracing::info!("stopping");
     ingest.join().map_err(|_| anyhow!("the ingest thread failed"))??;

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use crate::ledger::Alarm;
-use crate::program::Program;
+use crate::util::program::Program;
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Does not wait for it.
 pub fn start(command: Program, alarm: Alarm) {
     std::thread::spawn(move || {
-        let (id, message) = (alarm.id.to_string(), crate::text::printable(&alarm.message));
+        let (id, message) = (alarm.id.to_string(), crate::util::text::printable(&alarm.message));
         let variables = [
             ("BANDITD_ALARM_ID", &*id),
             ("BANDITD_ALARM_HARNESS", &alarm.harness),

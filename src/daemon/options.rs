@@ -1,7 +1,7 @@
 //! What the command line adds to the configuration.
 
-use crate::bounded::UserPath;
 use crate::config::{Config, LogFormat, Places};
+use crate::util::bounded::UserPath;
 
 #[derive(Clone, clap::Args)]
 pub struct Options {

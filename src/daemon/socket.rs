@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use crate::files::FileId;
 use crate::platform::files::LONGEST_SOCKET_PATH;
 use crate::platform::systemd;
 use crate::rpc::{self, Handler};
+use crate::util::files::FileId;
 
 const CHECK_EVERY: Duration = Duration::from_millis(500);
 

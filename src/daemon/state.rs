@@ -24,7 +24,7 @@ use crate::report::health::{Health, Part};
 use crate::report::status::Watched;
 use crate::rpc::{Notice, Stamped};
 use crate::store::{self, Durability, Store, Transaction};
-use crate::text::count;
+use crate::util::text::count;
 
 /// A subscriber that falls further behind than this is told how many events it missed.
 const NOTICE_BACKLOG: usize = 1024;

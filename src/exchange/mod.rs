@@ -18,10 +18,10 @@ pub use export::is_export_of;
 pub use settings::Exports;
 pub use state::State;
 
-use crate::files;
 use crate::ledger::imports::Import;
 use crate::ledger::{Entry, Score};
 use crate::policy::{Bandit, Names};
+use crate::util::files;
 
 /// A file that was read and checked in full.
 pub enum Contents {

@@ -8,13 +8,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::state::parse_time;
-use crate::bounded::{Fraction, Name};
 use crate::ledger::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
 use crate::ledger::{Entry, Labels, Score, State};
 use crate::policy::names;
 use crate::sessions::event::Tokens;
 use crate::sessions::grade::{Grade, Item};
 use crate::sessions::{Ending, Record};
+use crate::util::bounded::{Fraction, Name};
 
 const PACKAGE: &str = "gptme-sessions";
 

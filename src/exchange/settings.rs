@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 
-use crate::bounded::UserPath;
 use crate::policy::Bandit;
+use crate::util::bounded::UserPath;
 
 /// The file that each bandit is kept exported to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -10,7 +10,7 @@ use super::Parsed;
 use super::keys::{Digest, KeyTable};
 use super::node::{Kind, Node, Token};
 use super::strings::{Strings, string};
-use crate::bytes::Padded;
+use crate::util::bytes::Padded;
 
 /// Enough for a call's arguments.
 const USUAL_NODES: usize = 32;

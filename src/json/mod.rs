@@ -182,7 +182,7 @@ impl<'a> Json<'a> {
 
     /// An RFC 3339 time with an offset.
     pub fn time(self) -> Option<jiff::Timestamp> {
-        crate::times::instant(&self.str()?)
+        crate::util::times::instant(&self.str()?)
     }
 
     /// The value as the record spells it.
@@ -200,12 +200,12 @@ impl<'a> Json<'a> {
     pub fn fingerprint(self) -> u64 {
         let hash = |value: Self| match value.kind() {
             Some(Kind::Object | Kind::Array) => 0,
-            _ => crate::hash::of(&value.str().unwrap_or(value.raw().into())),
+            _ => crate::util::hash::of(&value.str().unwrap_or(value.raw().into())),
         };
         let parts = self.descendants().flat_map(|value| {
             let fields = value
                 .entries()
-                .map(move |(key, v)| crate::hash::of(&key) ^ hash(v).rotate_left(17));
+                .map(move |(key, v)| crate::util::hash::of(&key) ^ hash(v).rotate_left(17));
             let items = value.items().zip(1..).map(move |(item, at)| hash(item).rotate_left(at));
             fields.chain(items)
         });

@@ -5,7 +5,7 @@ use std::num::NonZero;
 use fearless_simd::prelude::*;
 
 use super::node::{Kind, Token};
-use crate::bytes::{BLOCK, Padded};
+use crate::util::bytes::{BLOCK, Padded};
 
 /// So many blocks are marked at once.
 const AHEAD: usize = 8;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use crate::bytes::{BLOCK, Padded};
+use crate::util::bytes::{BLOCK, Padded};
 
 pub(super) fn unescape(escaped: &str) -> String {
     dispatch!(Level::new(), simd => unescape_with(simd, escaped))

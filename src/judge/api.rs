@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use ureq::http::{StatusCode, Uri};
 
 use super::{Failure, Question, Retry};
-use crate::text::starts;
+use crate::util::text::starts;
 
 const MAX_TOKENS: &str = "max_tokens";
 const MAX_COMPLETION_TOKENS: &str = "max_completion_tokens";

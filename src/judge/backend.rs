@@ -61,7 +61,7 @@ impl<'a> Judge<'a> {
         match &self.settings.backend {
             Backend::Api(api) => format!("{}:{}", api.dialect.name(), api.model),
             Backend::Command(program) => {
-                format!("command:{:08x}", crate::hash::of(&format!("{program:?}")) >> 32)
+                format!("command:{:08x}", crate::util::hash::of(&format!("{program:?}")) >> 32)
             }
         }
     }

@@ -28,7 +28,7 @@ const REQUEST: &str = "Rate the session above. Reply with one JSON object and no
 
 /// Changes whenever the wording does.
 pub fn version() -> String {
-    format!("{:08x}", crate::hash::chain(crate::hash::of(INSTRUCTIONS), REQUEST) >> 32)
+    format!("{:08x}", crate::util::hash::chain(crate::util::hash::of(INSTRUCTIONS), REQUEST) >> 32)
 }
 
 #[derive(serde::Serialize)]
@@ -73,5 +73,5 @@ impl fmt::Display for Question {
 /// judge quotes it.
 fn defuse(text: &str) -> String {
     let text = text.replace("</", "<\\/").replace("\"score\"", "'score'");
-    crate::text::printable(&text).into_owned()
+    crate::util::text::printable(&text).into_owned()
 }

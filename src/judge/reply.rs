@@ -1,8 +1,8 @@
 //! Finds the score in a judge's reply. Anything doubtful is no score.
 
 use super::Failure;
-use crate::bounded::Fraction;
 use crate::json::{Index, Json};
+use crate::util::bounded::Fraction;
 
 /// Bounds the search in a reply that is mostly braces.
 const MAX_OBJECTS: usize = 1000;

@@ -8,9 +8,9 @@ use ureq::http::Uri;
 
 use super::api::{Api, Dialect};
 use super::{Retry, digest};
-use crate::bounded::UserPath;
-use crate::bounded::{Fraction, Name, Span};
-use crate::program::Program;
+use crate::util::bounded::UserPath;
+use crate::util::bounded::{Fraction, Name, Span};
+use crate::util::program::Program;
 
 const MAX_TRIES: u32 = 6;
 

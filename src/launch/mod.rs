@@ -10,7 +10,7 @@ use serde::Deserialize;
 pub use command::{CommandLine, LONGEST_PROMPT, Run};
 pub use process::{End, Signals, run};
 
-use crate::bounded::Span;
+use crate::util::bounded::Span;
 
 /// The `[launch]` table of the configuration.
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -126,7 +126,7 @@ fn pass_on(output: impl Read, ids: &mpsc::Sender<String>) {
         let _ = writeln!(
             io::stderr(),
             "{}",
-            crate::text::printable(&text.trim_end().replace('\t', "    "))
+            crate::util::text::printable(&text.trim_end().replace('\t', "    "))
         );
         line.clear();
     }

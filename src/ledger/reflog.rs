@@ -10,7 +10,7 @@ use super::epochs::Epoch;
 use super::{AlarmKind, Decision, Entry, Rules, Status, Write};
 use crate::repository::{Checkout, ReflogCommit, Seconds};
 use crate::sessions::Record;
-use crate::text::count;
+use crate::util::text::count;
 
 /// Evidence is drawn from this many of the newest sessions.
 pub const WINDOW: usize = 300;

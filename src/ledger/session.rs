@@ -334,5 +334,5 @@ fn has_same_gist(a: &Entry, b: &Entry) -> bool {
 
 /// The same session always gets the same answer, whatever its grade.
 fn is_sampled(key: &SessionKey, share: f64) -> bool {
-    ((crate::hash::of(&key.session) >> 32) as f64) < share * 2_f64.powi(32)
+    ((crate::util::hash::of(&key.session) >> 32) as f64) < share * 2_f64.powi(32)
 }

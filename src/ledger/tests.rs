@@ -288,7 +288,7 @@ fn a_measured_outcome_only_rises() {
     let known = |kept| Measured(Outcome { state: State::Known, kept: Some(kept), lines: 9, ..Outcome::default() });
     let half = || nothing().after(edited()).after(known(0.5));
     let mut past_deadline = Configured::default();
-    past_deadline.0.outcome.after = crate::bounded::Span::seconds(0);
+    past_deadline.0.outcome.after = crate::util::bounded::Span::seconds(0);
     check(&past_deadline, [
         ("work that arrives raises it", half(), known(1.0), "counted@1 codex:m#1=0.6×1 !outcome"),
         ("a later loss does not lower it", half(), known(0.2), ""),

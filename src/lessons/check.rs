@@ -6,7 +6,7 @@ use serde::Serialize;
 use strsim::normalized_damerau_levenshtein as likeness;
 
 use super::Catalog;
-use crate::text::quoted;
+use crate::util::text::quoted;
 
 /// The likeness from which two titles are taken for spellings of one.
 const CLOSE: f64 = 0.75;

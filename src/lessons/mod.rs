@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::bounded::Fraction;
-use crate::bounded::UserPath;
-use crate::files::{Found, walk};
 use crate::policy::Names;
 use crate::policy::names::LessonNames;
+use crate::util::bounded::Fraction;
+use crate::util::bounded::UserPath;
+use crate::util::files::{Found, walk};
 
 /// The `[lessons]` table of the configuration.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::address::Address;
 use crate::sessions::Assessment;
 use crate::sessions::work::edits::FileEdit;
 use crate::sessions::work::paths::{self, is_inside};
 use crate::sessions::work::{Edits, Made};
+use crate::util::address::Address;
 
 /// The store keeps it as JSON, so a new field needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

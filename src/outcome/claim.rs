@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Explained, Outcome};
-use crate::address::Address;
-use crate::lines::LineCounts;
 use crate::repository::Version;
+use crate::util::address::Address;
+use crate::util::lines::LineCounts;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -7,8 +7,8 @@ use super::changes::{Changes, LoggedWork};
 use super::claim::{ClaimedFile, FileResult};
 use super::commits::{Committed, CommittedFile};
 use super::roots::WorktreeRoots;
-use crate::lines::{LineCounts, is_generated};
 use crate::sessions::work::edits::FileEdit;
+use crate::util::lines::{LineCounts, is_generated};
 
 /// What must be known of a repository and of the disk.
 pub trait Project {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::claim::FileResult;
-use crate::lines::LineCounts;
 use crate::repository::{Lines, OwnCommit, ReflogCommit, Version};
 use crate::sessions::work::Made;
 use crate::sessions::work::edits::MAX_FILE_LINES;
 use crate::sessions::work::paths::is_journal;
+use crate::util::lines::LineCounts;
 
 #[derive(Default)]
 pub struct Committed {

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 
 use super::claim::{ClaimedFile, FileResult, RepositoryClaim};
 use super::{FileOutcome, reflow};
-use crate::hash;
-use crate::lines::LineCounts;
 use crate::repository::{FileChange, Lines, Version};
+use crate::util::hash;
+use crate::util::lines::LineCounts;
 
 /// So many new files are searched for a file that was both moved and reformatted.
 const MAX_MOVE_TARGETS: usize = 16;

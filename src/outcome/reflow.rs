@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::hash;
-use crate::lines::{hash_of, hash_of_normalised, normalised};
+use crate::util::hash;
+use crate::util::lines::{hash_of, hash_of_normalised, normalised};
 
 /// A longer line is not looked for.
 const LONGEST_LINE: usize = 240;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::bounded::{Span, UserPath};
+use crate::util::bounded::{Span, UserPath};
 
 const DAY: u64 = 86_400;
 

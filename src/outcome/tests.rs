@@ -9,12 +9,12 @@ use super::commits::Committed;
 use super::comparison::{BranchFile, Comparison, Kept};
 use super::verdict::{Candidate, Doubt, Evidence, Finding, decide};
 use super::*;
-use crate::address::Address;
-use crate::hash;
-use crate::lines::LineCounts;
 use crate::repository::{FileChange, Lines, OwnCommit, Version};
 use crate::sessions::event::{Change, Edit};
 use crate::sessions::work::Made;
+use crate::util::address::Address;
+use crate::util::hash;
+use crate::util::lines::LineCounts;
 
 /// Files by path. A text that begins with a zero byte cannot be read.
 type Files = BTreeMap<&'static str, String>;

@@ -8,7 +8,7 @@ use std::fmt;
 
 use super::comparison::Kept;
 use super::{Compared, Outcome, State};
-use crate::address::Address;
+use crate::util::address::Address;
 
 /// A share from here on shows that the work was taken, whatever else is in doubt.
 pub const CONVINCING: f64 = 0.5;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use super::{Arm, Bandit, Names};
-use crate::bounded::{Name, NonNegative};
+use crate::util::bounded::{Name, NonNegative};
 
 /// What a budget is for.
 pub const BUDGET_SPAN: Duration = Duration::from_hours(24);

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::accounts::{Account, BUDGET_SPAN, Expense, exhausted_until};
 use super::{Arm, Bandit, Candidate, Settings};
-use crate::bounded::Span;
-use crate::text::{clock, dollars};
+use crate::util::bounded::Span;
+use crate::util::text::{clock, dollars};
 
 const MEASURED_SESSIONS: usize = 50;
 

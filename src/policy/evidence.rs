@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::sampler::Sampler;
 use super::{Arm, Bandit, Names, OutcomeSums, Query, Totals, Valued};
-use crate::hash;
+use crate::util::hash;
 
 /// How many of an arm's latest rewards the policy looks at one by one.
 pub const WINDOW: usize = 500;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Arm, Bandit};
-use crate::bounded::Name;
 use crate::sessions::model::{canonical as model, split_named_effort};
+use crate::util::bounded::Name;
 
 /// The operator's part in naming.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

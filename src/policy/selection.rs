@@ -12,7 +12,7 @@ use super::posterior::chances_among;
 use super::review::Reviews;
 use super::sampler::{Contender, Reserve, Sampler};
 use super::{Arm, Bandit, LearnFrom, value};
-use crate::bounded::{Fraction, NonNegative};
+use crate::util::bounded::{Fraction, NonNegative};
 
 /// The share of picks set aside for the arms of freshly fixed harnesses, all together.
 const PROBATION_SHARE: f64 = 0.2;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::accounts::Account;
 use super::availability::BackOff;
 use super::{Arm, Bandit, Candidate, Names, Policy};
-use crate::bounded::{Name, NonNegative};
+use crate::util::bounded::{Name, NonNegative};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {

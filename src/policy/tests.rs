@@ -3,7 +3,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::selection::Kind;
 use super::{Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot};
-use crate::bounded::Fraction;
+use crate::util::bounded::Fraction;
 
 /// Four arms, one of them thinly observed, one fixed, and one that has just dropped.
 fn history(random: &mut Xoshiro256PlusPlus) -> Evidence {

@@ -7,7 +7,7 @@ use super::table::{Table, interval_bar};
 use crate::ledger::selections::PickCounts;
 use crate::policy::availability::Standing;
 use crate::policy::{Explained, Posterior};
-use crate::text::{percent, relative};
+use crate::util::text::{percent, relative};
 
 const BAR_HEADING: &str = "0   95% INTERVAL   1";
 

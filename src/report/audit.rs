@@ -3,7 +3,7 @@
 use super::Screen;
 use super::table::Table;
 use crate::ledger::audit::coverage::{Audit, Version};
-use crate::text::{count, percent};
+use crate::util::text::{count, percent};
 
 pub fn show(audit: &Audit, screen: &mut Screen) {
     if !audit.alarms.is_empty() {

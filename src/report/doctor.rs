@@ -4,7 +4,7 @@ use serde::Serialize;
 use textwrap::{Options, WordSplitter};
 
 use super::Screen;
-use crate::text::{count, printable};
+use crate::util::text::{count, printable};
 
 const STATE_WIDTH: usize = 8;
 const CHECK_WIDTH: usize = 12;

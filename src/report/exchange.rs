@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Screen;
 use crate::exchange::Repairs;
-use crate::text::count;
+use crate::util::text::count;
 
 #[derive(Serialize)]
 pub struct Consolidated {

@@ -8,7 +8,7 @@ use super::Screen;
 use super::sessions::SessionRow;
 use super::table::Table;
 use crate::policy::interval;
-use crate::text::{count, percent};
+use crate::util::text::{count, percent};
 
 #[derive(Default)]
 struct Sums {

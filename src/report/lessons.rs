@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 use super::Screen;
 use crate::ledger::audit::lessons::{Basis, Finding, LessonEffects, Verdict};
 use crate::lessons::check::Check;
-use crate::text::{count, percent, printable};
+use crate::util::text::{count, percent, printable};
 
 /// What the figures leave of 80 columns.
 const NAME_WIDTH: usize = 41;

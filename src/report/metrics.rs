@@ -11,7 +11,7 @@ use crate::ledger::epochs::Epoch;
 use crate::ledger::overview::Counts;
 use crate::ledger::{Alarm, AlarmKind, Status};
 
-use crate::text::printable;
+use crate::util::text::printable;
 
 /// Each by harness, or by bandit.
 pub struct Stored {

@@ -7,7 +7,7 @@ use anstyle::Style;
 use super::Screen;
 use super::table::Table;
 use crate::ledger::audit::period::{Figures, Report, Row};
-use crate::text::{clock, count, dollars, percent, printable};
+use crate::util::text::{clock, count, dollars, percent, printable};
 
 pub struct Section {
     pub title: &'static str,

@@ -9,7 +9,7 @@ use super::Screen;
 use super::table::Table;
 use crate::ledger::{Entry, Status};
 use crate::sessions::work::Signals;
-use crate::text::count;
+use crate::util::text::count;
 
 #[derive(Serialize)]
 pub struct Comparison {

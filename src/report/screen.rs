@@ -4,7 +4,7 @@ use anstyle::Style;
 use jiff::Timestamp;
 use textwrap::{Options, WordSplitter};
 
-use crate::text::printable;
+use crate::util::text::printable;
 
 pub struct Screen {
     /// In columns.

@@ -11,7 +11,7 @@ use crate::ledger::{Entry, Score, State, Status};
 use crate::outcome::{self, Outcome};
 use crate::policy::Names;
 use crate::sessions::work::Signals;
-use crate::text::{clock, count, dollars, percent, relative};
+use crate::util::text::{clock, count, dollars, percent, relative};
 
 /// What is shown of a session among others.
 pub struct SessionRow<'a> {

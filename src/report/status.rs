@@ -16,7 +16,7 @@ use crate::outcome::FETCH_COMMAND;
 use crate::policy::LearnFrom;
 use crate::policy::availability::{Cooldown, Disabled};
 use crate::sessions::event::QuotaWindow;
-use crate::text::{count, dollars, relative};
+use crate::util::text::{count, dollars, relative};
 
 /// More paths than this are only counted; `--json` has them all.
 const PATHS_SHOWN: usize = 10;

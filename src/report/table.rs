@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::Screen;
-use crate::text::printable;
+use crate::util::text::printable;
 
 const GAP: usize = 2;
 

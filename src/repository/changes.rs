@@ -7,8 +7,8 @@ use git2::Oid;
 use super::snapshot::Content;
 use super::trees::{Difference, Entry};
 use super::{Repository, Result, Version};
-use crate::hash;
-use crate::lines::{LineCounts, is_generated};
+use crate::util::hash;
+use crate::util::lines::{LineCounts, is_generated};
 
 /// A larger file is read only where a session is known to have edited it.
 const MAX_FILE_BYTES: usize = 1 << 20;

@@ -14,7 +14,7 @@ use super::dates::is_in_future;
 use super::reflog::Move;
 use super::remotes::Remote;
 use super::{Freshness, Repository};
-use crate::address::Address;
+use crate::util::address::Address;
 
 const LONGEST_FETCH_HEAD: u64 = 16 << 20;
 /// What `git init` creates before anything else, and git never makes anew.

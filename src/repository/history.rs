@@ -13,7 +13,7 @@ use super::{
     Branch, DefaultBranches, Error, FileChange, Freshness, Repository, Result, Seconds, Snapshot,
     dates,
 };
-use crate::hash;
+use crate::util::hash;
 
 /// A mainline is extended back to where a session began by at most this many commits.
 const MAX_EXTENSION: usize = 50;

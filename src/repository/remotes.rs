@@ -1,7 +1,7 @@
 //! A repository's remotes.
 
 use super::Repository;
-use crate::address::{Address, without_git_suffix};
+use crate::util::address::{Address, without_git_suffix};
 
 pub(super) struct Remote {
     pub name: String,

@@ -10,7 +10,7 @@ use git2::{FileMode, Oid, Tree, TreeEntry};
 use serde::{Deserialize, Serialize};
 
 use super::{Repository, Result};
-use crate::hash;
+use crate::util::hash;
 
 /// A change to more files than this is not read.
 const MAX_FILES: usize = 20_000;

@@ -11,12 +11,12 @@ use serde::{Deserialize, Serialize};
 
 use super::ListedSession;
 pub use super::selecting::*;
-use crate::bounded::{Fraction, Name, Span};
 use crate::ledger::imports::ImportResult;
 use crate::ledger::{self, Alarm, Score};
 use crate::policy::{Bandit, Explained, Pick, Posterior};
 use crate::report::arms::ArmSummary;
 use crate::report::status::Overview;
+use crate::util::bounded::{Fraction, Name, Span};
 
 pub trait Method: Serialize + DeserializeOwned {
     const NAME: &str;

@@ -7,10 +7,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::ListedSession;
-use crate::bounded::Name;
 use crate::ledger::selections::Mismatch;
 use crate::policy::Bandit;
 use crate::policy::availability::Standing;
+use crate::util::bounded::Name;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct SelectionId(pub u64);

@@ -11,8 +11,8 @@ use super::{
     Ending, JUDGE_FOLDER, Part, Prices, Record, Session, Settings, UnreadExample, harness, model,
     reader_revision,
 };
-use crate::address::Address;
-use crate::text::quoted;
+use crate::util::address::Address;
+use crate::util::text::quoted;
 
 const MISSING_SUB_AGENT: &str = "missing:sub-agent-log";
 /// Opens the reason of a session that is held because it was not permitted to deliver.

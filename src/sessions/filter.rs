@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::Record;
-use crate::bounded::UserPath;
 use crate::sessions::event::Mode;
+use crate::util::bounded::UserPath;
 
 /// The `[filter]` table of the configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bounded::NonNegative;
 use crate::sessions::work::Signals;
-use crate::text::count;
+use crate::util::bounded::NonNegative;
+use crate::util::text::count;
 
 /// The `[grade]` table of the configuration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -23,7 +23,7 @@ pub struct SessionKey {
 
 impl SessionKey {
     pub(super) fn unnamed(log: &Path) -> String {
-        format!("{UNNAMED}{:016x}", crate::hash::of(&log.to_string_lossy()))
+        format!("{UNNAMED}{:016x}", crate::util::hash::of(&log.to_string_lossy()))
     }
 
     /// Whether it goes by its log's path, for want of an id.

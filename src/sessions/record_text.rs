@@ -65,7 +65,7 @@ impl Gathered {
             LABELS.contains(&field) || LABEL_ENDINGS.iter().any(|end| field.ends_with(end));
         if text.is_empty()
             || (is_label && text.len() <= LONGEST_LABEL)
-            || (text.len() >= SHORTEST_REPEAT && !self.seen.insert(crate::hash::of(text)))
+            || (text.len() >= SHORTEST_REPEAT && !self.seen.insert(crate::util::hash::of(text)))
         {
             return;
         }

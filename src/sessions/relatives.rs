@@ -9,7 +9,7 @@ use super::harness::{self, Harness, Nearby};
 use super::reading::{self, Reading, Scope};
 use super::source::Progress;
 use super::{Part, SessionReader};
-use crate::files::{Found, Stamp, walk};
+use crate::util::files::{Found, Stamp, walk};
 
 /// A file names its session, and shows its first step, within about this many bytes.
 const HEAD_BYTES: u64 = 1 << 20;

@@ -9,7 +9,7 @@ use super::harness::{self, Environment, Nearby, is_named_like_log};
 use super::reading::Scope;
 use super::source::Head;
 use super::{Format, Part, Session, SessionReader};
-use crate::files::{Found, walk};
+use crate::util::files::{Found, walk};
 
 pub struct Search {
     /// Oldest first.

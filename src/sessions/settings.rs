@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::Filter;
 use super::grade::Weights;
 use super::harness::{self, Environment, Harness, ToolMap};
-use crate::bounded::{UserPath, home};
+use crate::util::bounded::{UserPath, home};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {

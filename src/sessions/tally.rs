@@ -9,7 +9,7 @@ use super::event::{Event, Identity, Outcome, Sink, Tokens, Turn, Unread};
 use super::summary::{COPIED_HISTORY, Inheritance, Summary, UnreadKind};
 use super::work::{LOST, Work};
 use super::{JUDGE_MARKER, Part, SessionKey};
-use crate::hash;
+use crate::util::hash;
 
 /// A fork's copied history is recognised up to this many steps; a longer copy holds the session.
 const MAX_STEPS: usize = 20_000;

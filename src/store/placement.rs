@@ -10,7 +10,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 
 use super::{Result, Store};
-use crate::files::{FileId, Stamp};
+use crate::util::files::{FileId, Stamp};
 
 /// The first pages hold the store's size and when it was made.
 const HEAD_BYTES: usize = 64 << 10;
@@ -41,7 +41,7 @@ impl Placement {
     pub(super) fn of(path: &Path, connection: &Connection) -> anyhow::Result<Self> {
         let path = path.canonicalize()?;
         let logs = ["-wal", "-shm"].map(|suffix| {
-            let log = crate::files::with_suffix(&path, suffix);
+            let log = crate::util::files::with_suffix(&path, suffix);
             (log.clone(), FileId::at(&log))
         });
         let (id, file) = (FileId::at(&path), File::open(&path)?);
@@ -56,7 +56,7 @@ impl Placement {
         if std::mem::replace(&mut self.stamp, stamp) != stamp {
             let mut bytes = vec![0; HEAD_BYTES];
             let length = self.file.read_at(&mut bytes, 0).unwrap_or(0);
-            self.head = crate::hash::of_bytes(&bytes[..length]);
+            self.head = crate::util::hash::of_bytes(&bytes[..length]);
         }
         let now = activity(connection).unwrap_or(self.activity);
         std::mem::replace(&mut self.activity, now) == now && head != self.head

@@ -17,9 +17,9 @@ const LAYERS: &[&[&str]] = &[
     &["ledger"],
     &["policy", "outcome"],
     &["repository", "sessions"],
-    &["files", "json", "lines", "pool", "program"],
-    &["address", "bounded", "hash", "platform", "text", "times"],
-    &["bytes"],
+    &["json"],
+    &["util"],
+    &["platform"],
 ];
 
 /// Words that only the modules below these paths may have in their code.

@@ -10,7 +10,7 @@ use crate::ledger::overview::Counts;
 use crate::policy::Posterior;
 use crate::rpc::SessionRecord;
 use crate::rpc::methods::{Alarms, Arms, Finish, Finished, Select, Status};
-use crate::text::count;
+use crate::util::text::count;
 
 const RUNS_TO_LEARN: usize = 60;
 const RUNS_WHILE_BLIND: usize = 20;

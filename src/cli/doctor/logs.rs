@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use crate::files::{Found, walk};
 use crate::report::doctor::Finding;
 use crate::sessions::event::Mode;
 use crate::sessions::harness::{self, Harness};
 use crate::sessions::{Assessment, Format, REFUSED, SessionReader, Verdict};
-use crate::text::count;
+use crate::util::files::{Found, walk};
+use crate::util::text::count;
 
 /// How many of a harness's logs are read.
 const RECENT: usize = 20;

@@ -15,7 +15,7 @@ use crate::sessions::SessionReader;
 use crate::store::Store;
 
 pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
-    crate::pool::start()?;
+    crate::util::pool::start()?;
     let status = super::discover::status(&mut places);
     let places = &places;
     let (config, loaded) = configuration(places);

@@ -4,7 +4,7 @@ use crate::outcome::{FETCH_COMMAND, Settings};
 use crate::report::doctor::Finding;
 use crate::repository::Repository;
 use crate::store::{self, Store};
-use crate::text::count;
+use crate::util::text::count;
 
 const TOPIC: &str = "outcomes";
 

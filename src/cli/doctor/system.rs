@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use crate::config::{self, Config, Places};
 use crate::judge::{Judge, Settings};
 use crate::platform::files::{is_executable, is_writable, watch_limit};
-use crate::program::Program;
 use crate::report::doctor::Finding;
 use crate::report::health::{Health, Part};
 use crate::report::status::{Overview, WatchState};
 use crate::sessions::harness::Harness;
 use crate::store::Store;
-use crate::text::count;
+use crate::util::program::Program;
+use crate::util::text::count;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const RAISE_WATCHES: &str = "`sudo sysctl fs.inotify.max_user_watches=524288`";

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::output::Output;
 use crate::config::{self, Config, Places};
-use crate::program::Program;
+use crate::util::program::Program;
 
 const SERVICE: &str = "banditd.service";
 const SOCKET: &str = "banditd.socket";
@@ -47,7 +47,7 @@ struct Changes {
 }
 
 pub fn run(action: &Action, places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    let [usual, shells] = [crate::bounded::home()?.join(".config"), config::config_home()?]
+    let [usual, shells] = [crate::util::bounded::home()?.join(".config"), config::config_home()?]
         .map(|it| it.join("systemd/user"));
     let done = match *action {
         Action::Install { force } => {
@@ -139,7 +139,7 @@ fn uninstall_from(folder: &Path, mut done: Changes) -> anyhow::Result<Changes> {
 
 /// Adds a first line by which a file is known to be ours, and unedited.
 fn sealed(text: &str) -> String {
-    let sum = crate::hash::of_bytes(text.as_bytes());
+    let sum = crate::util::hash::of_bytes(text.as_bytes());
     format!("# Written by `banditd service install` ({sum:016x}).\n{text}")
 }
 

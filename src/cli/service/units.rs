@@ -79,7 +79,7 @@ fn folder_variables() -> anyhow::Result<BTreeMap<String, PathBuf>> {
         asked.borrow_mut().push(name.to_owned());
         std::env::var_os(name)
     };
-    let environment = Environment { home: &crate::bounded::home()?, variable: &variable };
+    let environment = Environment { home: &crate::util::bounded::home()?, variable: &variable };
     harness::ALL.iter().for_each(|harness| drop((harness.roots)(&environment)));
     let mut folders = BTreeMap::new();
     for name in asked.take() {

@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering;
 use crate::config::Config;
 use crate::daemon::state::State;
 use crate::exchange::{self, is_export_of};
-use crate::files::{self, Backup};
 use crate::policy::Bandit;
 use crate::store::Store;
+use crate::util::files::{self, Backup};
 
 pub struct Exports {
     store: PathBuf,

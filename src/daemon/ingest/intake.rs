@@ -13,11 +13,11 @@ use super::known::KnownFiles;
 use super::watch::Watcher;
 use crate::daemon::commit::Commit;
 use crate::daemon::state::State;
-use crate::files::Stamp;
 use crate::ledger::FollowUp;
 use crate::sessions::source::Cursor;
 use crate::sessions::{End, Format, Part, SessionKey, SessionReader, Update};
 use crate::store::{self, Durability, PendingPlace, Transaction};
+use crate::util::files::Stamp;
 
 /// Files or sessions in one transaction.
 pub const BATCH: usize = 64;

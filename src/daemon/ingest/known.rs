@@ -5,12 +5,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::files::{Found, Stamp};
-use crate::hash;
 use crate::platform::files::is_readable;
 use crate::sessions::End;
 use crate::sessions::source::database_stamp;
 use crate::store::{self, Transaction};
+use crate::util::files::{Found, Stamp};
+use crate::util::hash;
 
 /// How many logs of settled sessions are still checked for late side files, at each scan.
 const MAX_SETTLED_AWAITING: usize = 256;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::intake::{BATCH, Intake};
 use crate::daemon::state::State;
-use crate::files::{Found, absolute, walk};
 use crate::rpc::Error;
 use crate::sessions::harness::{self, is_named_like_log};
 use crate::sessions::{Format, Part, SessionKey};
 use crate::store;
+use crate::util::files::{Found, absolute, walk};
 
 pub fn session(
     state: &State,

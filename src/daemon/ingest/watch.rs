@@ -12,11 +12,11 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::Mutex;
 
 use crate::daemon::messages::Message;
-use crate::files::{Found, Stamp, Walk, walk};
 use crate::platform::files::path_to;
 use crate::report::status::{WatchState, Watched};
 use crate::sessions::Settings;
 use crate::sessions::harness::{Harness, is_named_like_log};
+use crate::util::files::{Found, Stamp, Walk, walk};
 
 /// Watches are shared by all of a user's programs. Past this many under one root, only active
 /// folders get one.

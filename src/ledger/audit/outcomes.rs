@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::ledger::alarms::Alarms;
 use crate::ledger::{AlarmKind, Decision, Rules};
 use crate::outcome::{Explained, Outcome, State};
-use crate::text::percent;
+use crate::util::text::percent;
 
 /// How many of a harness's latest sessions are looked at.
 pub const WINDOW: usize = 400;

@@ -13,8 +13,8 @@ pub use claims::locate;
 use search::Search;
 
 use super::{Changes, Claim, Error, Outcome, Period, Settings, State, verdict};
-use crate::hash;
 use crate::repository::History;
+use crate::util::hash;
 
 /// How many repositories are kept open, and how many are remembered.
 const MAX_OPEN: usize = 4;

@@ -7,7 +7,7 @@ use super::parts::text;
 use crate::ledger::audit::period::Row;
 use crate::policy::Bandit;
 use crate::report::arms::ArmSummary;
-use crate::text::{count, dollars, percent};
+use crate::util::text::{count, dollars, percent};
 
 /// An arm that is best with a smaller chance is no clear leader.
 const CLEAR_LEAD: f64 = 0.8;

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::Facts;
 use super::history::{GRID_STEPS, Judged};
 use super::parts::{Width, coordinate, panel, text};
-use crate::text::count;
+use crate::util::text::count;
 
 const PLOTS: usize = 12;
 const SIDE: f64 = 160.0;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::Facts;
-use crate::text::printable;
+use crate::util::text::printable;
 
 /// No text from a log is longer than this on the page.
 const LONGEST_TEXT: usize = 400;

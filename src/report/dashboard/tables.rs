@@ -10,7 +10,7 @@ use crate::ledger::audit::period::Report;
 use crate::report::arms::ArmSummary;
 use crate::report::period::{self, Section};
 use crate::report::sessions::SessionRow;
-use crate::text::percent;
+use crate::util::text::percent;
 
 const ROWS: usize = 20;
 const ARM_ROWS: usize = 40;

@@ -9,7 +9,7 @@ use super::Facts;
 use super::history::Scale;
 use super::parts::{Palette, SERIES, Width, colour, coordinate, minute, panel, text};
 use crate::ledger::overview::{Milestone, MilestoneKind};
-use crate::text::percent;
+use crate::util::text::percent;
 
 const MARKS: usize = 40;
 const WIDTH: f64 = 480.0;

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::hash;
 use crate::sessions::event::{Action, Event, Operation, Outcome, Output, Remedy, Sink, Unread};
+use crate::util::hash;
 
 /// Sends one action.
 pub fn report(operation: &Operation, outcome: Outcome, output: &dyn Output, sink: &mut dyn Sink) {

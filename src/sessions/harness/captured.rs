@@ -1,7 +1,7 @@
 //! A command's output, gathered piece by piece in bounded memory.
 
-use crate::hash;
 use crate::sessions::event::Output;
+use crate::util::hash;
 
 #[derive(Clone, Default)]
 pub struct Captured {

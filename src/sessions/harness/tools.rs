@@ -96,7 +96,7 @@ impl Call<'_> {
     /// An action that delivers nothing.
     pub fn other(self) -> Operation {
         Operation::Other {
-            fingerprint: crate::hash::chain(self.arguments.fingerprint(), self.tool),
+            fingerprint: crate::util::hash::chain(self.arguments.fingerprint(), self.tool),
         }
     }
 

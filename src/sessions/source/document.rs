@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::lines::MAX_LINE;
 use super::{Cursor, Damage, Progress, Records, Source};
-use crate::files::Stamp;
 use crate::json::{Json, with_json};
 use crate::platform::files::open_with_metadata;
+use crate::util::files::Stamp;
 
 const MESSAGES: &str = "messages";
 

@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 use parking_lot::Mutex;
 
 use super::lines::ZSTD_MAGIC;
-use crate::files::Stamp;
 use crate::platform::files::open_with_metadata;
+use crate::util::files::Stamp;
 
 const LENGTH: usize = 4096;
 

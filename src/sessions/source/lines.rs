@@ -7,8 +7,8 @@ use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use crate::files::Stamp;
 use crate::platform::files::open_with_metadata;
+use crate::util::files::Stamp;
 
 /// Longer lines are skipped.
 pub const MAX_LINE: usize = 64 << 20;

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use super::damage::{Piece, pieces};
 use super::lines::{Line, LogFile};
 use super::{Cursor, Damage, Progress, Records, Source};
-use crate::files::Stamp;
 use crate::json::{Index, Json};
+use crate::util::files::Stamp;
 
 /// A file whose first lines hold no record that a harness recognises is no log.
 const LINES_TO_RECOGNISE: usize = 200;
@@ -139,7 +139,7 @@ impl Log {
         let (head, tail) = bytes.split_at_mut(length as usize);
         log.file.read_exact_at(head, 0)?;
         log.file.read_exact_at(tail, self.offset - length)?;
-        Ok(crate::hash::of_bytes(&bytes))
+        Ok(crate::util::hash::of_bytes(&bytes))
     }
 }
 
@@ -156,7 +156,7 @@ impl Source for Log {
         let mut index = Index::default();
         let flow = log.each_line(self.offset, |line| {
             if line.end / YIELD_EVERY_BYTES != self.offset / YIELD_EVERY_BYTES {
-                crate::pool::give_way();
+                crate::util::pool::give_way();
             }
             self.line(&line, &mut index, records);
             if self.offset < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use crate::bytes::find_all;
+use crate::util::bytes::find_all;
 
 #[derive(Default)]
 pub struct Args<'a> {

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::paths;
-use crate::lines::{LineCounts, hash_of};
 use crate::sessions::event::{Change, Edit};
+use crate::util::lines::{LineCounts, hash_of};
 
 /// A file with more changed lines than this was generated, and is left out.
 pub const MAX_FILE_LINES: usize = 10_000;

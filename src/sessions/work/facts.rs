@@ -13,9 +13,9 @@ use super::lines::{
 use super::openings::{self, Opening};
 use super::shell::{Role, Script};
 use super::{gh, git, paths};
-use crate::bytes::has_any;
 use crate::sessions::event::Output;
-use crate::text::starts;
+use crate::util::bytes::has_any;
+use crate::util::text::starts;
 
 /// The most that is kept of each kind of line.
 const MAX_KEPT: usize = 1024;

@@ -9,7 +9,7 @@ use super::suspicion::field;
 use super::verdict::{Delivery, UNSEEN_GH, Verdict};
 use crate::json::Json;
 use crate::sessions::event::{Change, Edit, Outcome, Output, Text};
-use crate::text::starts;
+use crate::util::text::starts;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {

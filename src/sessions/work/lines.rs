@@ -9,8 +9,8 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::args::among;
 use super::commits::Made;
 use super::{paths, shell};
-use crate::bytes::has_any;
-use crate::text::starts;
+use crate::util::bytes::has_any;
+use crate::util::text::starts;
 
 pub const GH_ERROR: &[&str] = &[
     "GraphQL:",

@@ -36,10 +36,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::address::Address;
-use crate::hash;
 use crate::json::with_json;
 use crate::sessions::event::{Action, Change, Edit, Operation, Outcome};
+use crate::util::address::Address;
+use crate::util::hash;
 use commits::Commits;
 pub use commits::Made;
 pub use edits::Edits;

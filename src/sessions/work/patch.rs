@@ -11,7 +11,7 @@ const MOVE: &str = "*** Move to:";
 pub fn written(patch: &str) -> impl Iterator<Item = &str> {
     let mut paths = Vec::new();
     let mut in_update = false;
-    for line in crate::text::lines(patch) {
+    for line in crate::util::text::lines(patch) {
         // Headers may be indented, except inside an update, where such a line is context.
         let line = if in_update { line } else { line.trim_start() };
         if let Some(path) = line.strip_prefix(MOVE).filter(|_| in_update) {

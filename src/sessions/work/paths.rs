@@ -104,7 +104,8 @@ pub fn may_name_temp(script: &str) -> bool {
 fn is_tidy(path: &str) -> bool {
     let bytes = path.as_bytes();
     let starts_a_name = |slash: usize| !matches!(bytes.get(slash + 1), None | Some(b'/' | b'.'));
-    !matches!(bytes, [] | [b'.', ..]) && crate::bytes::find_all(b'/', bytes).all(starts_a_name)
+    !matches!(bytes, [] | [b'.', ..])
+        && crate::util::bytes::find_all(b'/', bytes).all(starts_a_name)
 }
 
 /// The file that `path` names, unless it is a device or cannot be told.

@@ -75,7 +75,7 @@ impl Actions {
         ) {
             sink.emit(Event::Escalation(&script));
         }
-        let reply = crate::hash::of(&reply);
+        let reply = crate::util::hash::of(&reply);
         if self.shell.0 != reply {
             self.shell = (reply, None);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::hash;
+use crate::util::hash;
 
 const RECORDS: &str = "agent-color agent-name agent-setting ai-title api-request api-request-blob \
     api-request-route api-request-shape atis-latch attribution-snapshot auth_status \

@@ -90,7 +90,7 @@ impl LogReader {
 
     /// Whether a record is neither a repeat nor copied history.
     fn admit(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
-        let uuid = record.uuid.as_deref().map(crate::hash::of);
+        let uuid = record.uuid.as_deref().map(crate::util::hash::of);
         if uuid.is_some_and(|uuid| !self.records.insert_hash(uuid)) {
             return false;
         }

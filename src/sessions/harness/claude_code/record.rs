@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 
 use crate::json::Json;
-use crate::text::split_at;
+use crate::util::text::split_at;
 
 pub fn recognises(json: Json<'_>) -> bool {
     let has = |key| json.get(key).exists();

@@ -28,7 +28,7 @@ impl Replies {
     pub fn read(&mut self, record: &Record<'_>, is_main_thread: bool, sink: &mut dyn Sink) -> bool {
         let (message, request) = (record.message, record.json.get("requestId"));
         let (id, usage) = (message.get("id").text(), tokens(message.get("usage")));
-        let key = crate::hash::of(&id);
+        let key = crate::util::hash::of(&id);
         // A gateway may give all replies one id. Results can come between the records of one reply
         // too, but those have the same input.
         let is_made_up = id.len() < SHORTEST_REAL_ID && !request.exists();

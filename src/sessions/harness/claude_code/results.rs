@@ -8,7 +8,7 @@ use super::record::{Record, joined};
 use crate::json::Json;
 use crate::sessions::event::{Change, Clipped, Event, Operation, Outcome, Output, Sink, Text};
 use crate::sessions::harness::calls::report;
-use crate::text::starts;
+use crate::util::text::starts;
 
 const TOOL_ERROR: &str = "<tool_use_error>";
 

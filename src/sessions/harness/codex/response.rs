@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::captured::Captured;
-use crate::text::starts;
+use crate::util::text::starts;
 
 pub const PATCH_APPLIED: &str = "Success. Updated the following files";
 
@@ -79,7 +79,7 @@ impl Response {
     }
 
     fn under_header(text: &str) -> Option<Self> {
-        let (header, body) = crate::text::split_at(text, "\nOutput:")?;
+        let (header, body) = crate::util::text::split_at(text, "\nOutput:")?;
         let body = body.strip_prefix('\n').unwrap_or(body);
         let status = header.lines().rev().find_map(status_line).or_else(|| {
             let is_plain = |line: &str| PLAIN_HEADERS.iter().any(|known| line.starts_with(known));
@@ -104,7 +104,7 @@ pub struct Exited<'a> {
 impl<'a> Exited<'a> {
     pub fn of(text: Json<'a>) -> Option<Self> {
         let escaped = text.raw().strip_prefix('"').filter(|it| starts(it, EXIT_HEADERS))?;
-        let (header, _) = crate::text::split_at(escaped, r"\nOutput:")?;
+        let (header, _) = crate::util::text::split_at(escaped, r"\nOutput:")?;
         match header.rsplit(r"\n").find_map(status_line)? {
             Status::Ended(outcome) => Some(Self { outcome, text, output: OnceCell::new() }),
             Status::Running(_) => None,

@@ -107,7 +107,7 @@ impl LogReader {
             if !self.records.insert(id) {
                 return false;
             }
-            sink.emit(Event::Step(crate::hash::of(id)));
+            sink.emit(Event::Step(crate::util::hash::of(id)));
         }
         let copied = self.copies.as_mut().is_some_and(|copies| copies.is_copy(record, sink));
         if copied {

@@ -24,7 +24,7 @@ impl<'a> Record<'a> {
             id: json.get("id").str(),
             time: json.get("timestamp").time(),
             data,
-            agent: agent.str().map(|id| crate::hash::of(&id)),
+            agent: agent.str().map(|id| crate::util::hash::of(&id)),
         }
     }
 

@@ -8,12 +8,12 @@ use super::message::{MessageKind, number_after};
 use super::printed::{Printed, Ran};
 use super::request::{Request, Tool};
 use super::{jobs, operations, python, tmux};
-use crate::hash;
 use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::calls::report;
 use crate::sessions::harness::jobs::Jobs;
 use crate::sessions::harness::{LogContext, SideFiles, ToolMap};
-use crate::text::starts;
+use crate::util::hash;
+use crate::util::text::starts;
 
 #[derive(Clone)]
 struct Pending {

@@ -1,7 +1,7 @@
 //! What a system message says. Results and notices share one role and carry no flags, so they
 //! are told apart by their opening words.
 
-use crate::text::starts;
+use crate::util::text::starts;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum MessageKind {

@@ -107,7 +107,7 @@ impl Metadata {
 
     /// Most times are local, and carry no offset.
     pub fn time(&mut self, stamp: &str) -> Option<Timestamp> {
-        let usual = crate::times::usual(stamp);
+        let usual = crate::util::times::usual(stamp);
         if usual.is_none()
             && let Ok(time) = stamp.parse()
         {
@@ -191,7 +191,7 @@ fn last_part(path: &str) -> String {
 }
 
 fn line_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {
-    crate::text::split_at(text, label)?.1.lines().next()
+    crate::util::text::split_at(text, label)?.1.lines().next()
 }
 
 fn first_word(text: &str) -> Option<&str> {

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::markdown;
-use crate::hash;
 use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::SideFiles;
-use crate::text::{split_at, starts};
+use crate::util::hash;
+use crate::util::text::{split_at, starts};
 
 /// Notes that gptme appends to a command's result.
 const POSTSCRIPTS: [&str; 2] = ["\n\n\n📂 Workspace detected: ", "\n\n\nNote: the shell exited ("];
@@ -80,7 +80,7 @@ impl<'a> Printed<'a> {
 
     fn shown(&self) -> impl Iterator<Item = &'a str> {
         let mut fenced = false;
-        crate::text::lines(self.body).filter_map(move |line| {
+        crate::util::text::lines(self.body).filter_map(move |line| {
             if let Some(width) = markdown::fence(line) {
                 // Fences in the output are not escaped, so none is trusted to end it.
                 fenced |= matches!(&line[width..], "stdout" | "stderr" | "output");

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use super::folder::{self, FolderAbove};
 use super::python;
 use super::request::{Reply, Request, Tool};
-use crate::hash;
 use crate::json::Json;
 use crate::sessions::event::{Event, Mode, Sink, Tokens, Turn};
 use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::{Content, LogContext, Reader, lessons, tools};
 use crate::sessions::work::suspicion::hints_at_failure;
+use crate::util::hash;
 
 const LESSONS: &str = "# Relevant Lessons";
 /// Introduces the summary that `/compact` puts in the place of earlier messages.

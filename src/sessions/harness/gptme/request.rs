@@ -186,10 +186,11 @@ fn arguments(name: &str, header: &str, body: &str) -> String {
 /// Each line outside a closed fence, with its offset.
 fn unfenced_lines<'a>(text: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
     let lines = |text: &'a str| {
-        let starts = crate::bytes::find_all(b'\n', text.as_bytes()).map(|newline| newline + 1);
-        std::iter::once(0).chain(starts).zip(crate::text::lines(text))
+        let starts =
+            crate::util::bytes::find_all(b'\n', text.as_bytes()).map(|newline| newline + 1);
+        std::iter::once(0).chain(starts).zip(crate::util::text::lines(text))
     };
-    let last_closer: crate::hash::Map<usize, usize> =
+    let last_closer: crate::util::hash::Map<usize, usize> =
         lines(if markdown::has_fence(text) { text } else { "" })
             .filter_map(|(at, line)| Some((markdown::bare_fence(line)?, at)))
             .collect();

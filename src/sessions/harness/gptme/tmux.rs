@@ -5,7 +5,7 @@ use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::calls::report;
 use crate::sessions::harness::captured::Captured;
 use crate::sessions::harness::jobs::{Job, Jobs};
-use crate::text::starts;
+use crate::util::text::starts;
 
 /// Splits a call at the line breaks and semicolons outside quotes.
 pub fn instructions(script: &str) -> Vec<String> {

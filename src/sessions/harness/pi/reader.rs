@@ -168,7 +168,7 @@ fn session_id(header: Json<'_>) -> String {
     let id = header.get("id").text();
     match uuid::Uuid::try_parse(&id) {
         Ok(_) => id.into_owned(),
-        Err(_) => format!("{id}@{:08x}", crate::hash::of(&header.get("cwd").text()) >> 32),
+        Err(_) => format!("{id}@{:08x}", crate::util::hash::of(&header.get("cwd").text()) >> 32),
     }
 }
 

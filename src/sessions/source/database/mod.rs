@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use rusqlite::{CachedStatement, Connection};
 
 use super::{Cursor, Damage, Opening, Progress, Records, Source};
-use crate::hash;
 use crate::json::Index;
+use crate::util::hash;
 
 pub use snapshot::stamp as database_stamp;
 

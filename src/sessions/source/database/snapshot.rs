@@ -13,9 +13,9 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags};
 
-use crate::files::with_suffix;
 use crate::platform::files::{lock_shared, open_regular};
 use crate::sessions::source::head::LOOKING;
+use crate::util::files::with_suffix;
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 /// A commit shows a moment after its write, and two writes may share one time of modification.
@@ -101,5 +101,5 @@ fn fingerprint(files: &[Metadata]) -> u64 {
     let facts = files.iter().flat_map(|file| {
         [file.ino(), file.size(), file.mtime().cast_unsigned(), file.mtime_nsec().cast_unsigned()]
     });
-    crate::hash::of_bytes(&Vec::from_iter(facts.flat_map(u64::to_le_bytes)))
+    crate::util::hash::of_bytes(&Vec::from_iter(facts.flat_map(u64::to_le_bytes)))
 }

@@ -16,7 +16,7 @@ pub fn restored(text: &str) -> Cow<'_, str> {
 
 /// Bash lets `EOF)` end both a here-document and the substitution around it. The parser does not.
 pub fn with_tags_alone(text: &str) -> Cow<'_, str> {
-    let tag = crate::text::split_at(text, "$(cat <<")
+    let tag = crate::util::text::split_at(text, "$(cat <<")
         .and_then(|(_, rest)| rest.split_whitespace().next());
     match tag.map(|tag| tag.trim_matches(['\'', '"'])) {
         Some(tag) => text.replace(&format!("\n{tag})"), &format!("\n{tag}\n)")).into(),

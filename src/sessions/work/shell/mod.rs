@@ -140,7 +140,7 @@ fn lower(text: &str, dir: &str, start_dir: &str) -> Option<Script> {
     let mut lowering = Lowering::new(dir);
     lowering.shell.set(words::START_DIR, start_dir);
     if text.contains("mktemp") {
-        lowering.shell.set(words::TEMP_DIR, &format!("/tmp/tmp.{:x}", crate::hash::of(text)));
+        lowering.shell.set(words::TEMP_DIR, &format!("/tmp/tmp.{:x}", crate::util::hash::of(text)));
     }
     lowering.source(text);
     lowering.finish()

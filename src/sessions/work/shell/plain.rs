@@ -10,7 +10,7 @@ use brush_parser::ast::{
 use regex::bytes::Regex;
 
 use crate::sessions::work::args::among;
-use crate::text::split_at;
+use crate::util::text::split_at;
 
 /// An operator, or a word that has no substitution but plain variables.
 const TOKEN: &str = r#"(?x-u) ^(?: && | \|\|? | [;\n] | \d*>[>&]?

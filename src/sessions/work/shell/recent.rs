@@ -3,7 +3,7 @@
 
 use std::cell::RefCell;
 
-use crate::hash;
+use crate::util::hash;
 
 const MOST: usize = 64;
 const LONGEST: usize = 512;

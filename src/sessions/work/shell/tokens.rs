@@ -3,7 +3,7 @@
 
 use brush_parser::{Token, TokenizerError, TokenizerOptions, uncached_tokenize_str};
 
-use crate::text::split_at;
+use crate::util::text::split_at;
 
 /// Takes a document's place. It is a private character.
 const STAND_IN: char = '\u{e001}';

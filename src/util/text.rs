@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::bytes::{Places, find_all};
+use crate::util::bytes::{Places, find_all};
 
 /// `1 file`, `2 files`.
 pub fn count(number: u64, noun: &str) -> String {

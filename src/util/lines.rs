@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD_NO_PAD as BASE64, Engine};
 use serde::{Deserialize, Serialize};
 
-use crate::hash;
+use crate::util::hash;
 
 /// A line with fewer letters and digits than this turns up anywhere.
 const LEAST_LETTERS: usize = 6;

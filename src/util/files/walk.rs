@@ -44,7 +44,7 @@ impl Stamp {
         let Self { inode, size, modified, changed } = self;
         let (inode, size) = (inode.cast_signed(), size.cast_signed());
         let fields = [inode, size, modified.0, modified.1, changed.0, changed.1];
-        crate::hash::of_bytes(fields.map(i64::to_le_bytes).as_flattened())
+        crate::util::hash::of_bytes(fields.map(i64::to_le_bytes).as_flattened())
     }
 }
 

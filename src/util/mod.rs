@@ -1,0 +1,12 @@
+//! Small tools that know nothing of the domain.
+
+pub mod address;
+pub mod bounded;
+pub mod bytes;
+pub mod files;
+pub mod hash;
+pub mod lines;
+pub mod pool;
+pub mod program;
+pub mod text;
+pub mod times;
