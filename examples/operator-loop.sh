@@ -5,6 +5,6 @@
 set -u
 trap 'exit 130' INT TERM
 while IFS= read -r task; do
-    banditd launch --wait "$@" -- "$task" </dev/null || echo "failed: $task" >&2
+    banditd launch "$@" -- "$task" </dev/null || echo "failed: $task" >&2
 done
 banditd report

@@ -23,6 +23,7 @@ mod policy;
 mod report;
 mod repository;
 mod rpc;
+mod runs;
 mod sessions;
 mod store;
 mod util;

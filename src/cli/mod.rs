@@ -76,6 +76,8 @@ enum Command {
     /// Say that a run is over, and grade it now
     #[command(after_help = "Examples:\n  banditd finish run.jsonl --selection \"$(cat run.id)\"")]
     Finish(remote::FinishArguments),
+    /// Say that a run whose selection has a lease is still going
+    Heartbeat(methods::Heartbeat),
     /// Give an arm one observation of your own
     #[command(after_help = "Examples:\n  banditd reward --bandit prompts terse 0.8 --key run-17")]
     Reward(methods::Reward),
@@ -179,6 +181,9 @@ enum Command {
 
 /// Runs the `banditd` command with the process's arguments.
 pub fn main() -> ExitCode {
+    if crate::launch::guard::is_invoked() {
+        return crate::launch::guard::main();
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(misuse) if misuse.use_stderr() && hook::is_invoked() => {
@@ -196,6 +201,7 @@ pub fn main() -> ExitCode {
             match error.downcast_ref::<rpc::Error>() {
                 _ if is_hook => ExitCode::SUCCESS,
                 Some(error) if error.code == rpc::Error::UNAVAILABLE => ExitCode::from(TRY_LATER),
+                _ if error.is::<launch::CheckoutBusy>() => ExitCode::from(TRY_LATER),
                 _ => ExitCode::FAILURE,
             }
         }
@@ -249,6 +255,7 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Report(arguments) => report::run(&arguments, places, out),
         Command::Select(arguments) => arguments.run(places, out),
         Command::Finish(arguments) => remote::call(&arguments.into_request(), places, out),
+        Command::Heartbeat(request) => remote::call(&request, places, out),
         Command::Reward(request) => remote::call(&request, places, out),
         Command::Outcome { target, request } => {
             let given = remote::Target {

@@ -10,6 +10,7 @@ use crate::ledger::Entry;
 use crate::ledger::selections::Selected;
 use crate::report::sessions;
 use crate::rpc::ListedSession;
+use crate::runs::Ending;
 use crate::store::{Store, Transaction};
 
 pub fn run(target: &Target, places: &Places, out: &mut Output) -> anyhow::Result<()> {
@@ -53,8 +54,8 @@ fn show_selection(
     let (config, entry) = (
         Config::load(places)?,
         selected
-            .session
-            .as_ref()
+            .task
+            .session()
             .map(|key| store.read(|store| store.entry(key)))
             .transpose()?
             .flatten(),
@@ -68,8 +69,8 @@ fn show_selection(
     let shown = json!({
         "selection": selected.id, "at": selected.at, "bandit": selected.bandit,
         "context": selected.context, "candidates": selected.candidates, "picks": picks,
-        "withheld": selected.trial.withheld, "expired": selected.is_expired,
-        "failure": selected.failure,
+        "withheld": selected.trial.withheld, "expired": selected.task.has_ending(&Ending::Expired),
+        "failure": selected.task.failure().map(Ending::to_string),
         "session": entry.clone().map(|entry| ListedSession::of(entry, config.names())),
     });
     out.present(&shown, |_, screen| {

@@ -99,6 +99,10 @@ impl View for Switched {
     }
 }
 
+impl View for crate::rpc::methods::Noted {
+    fn show(&self, _: &mut Screen) {}
+}
+
 impl View for Synced {
     fn show(&self, screen: &mut Screen) {
         screen.line(format!("up to date; {} not yet due", count(self.waiting as u64, "session")));

@@ -4,12 +4,14 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::config::Config;
 use crate::exchange::Contents;
+use crate::ledger::selections::Selected;
 use crate::ledger::{
     self, Decision, Entry, Event, FollowUp, Happening, Rules, Score, Write, alarms, availability,
-    epochs, imports,
+    epochs, imports, selections,
 };
 use crate::policy::Change;
 use crate::rpc::methods::Imported;
+use crate::runs::{self, SELECTIONS_KEPT, Task};
 use crate::sessions::SessionKey;
 use crate::store::{Result, Transaction};
 
@@ -27,8 +29,8 @@ pub(super) struct Effects {
     pub reloads_evidence: bool,
     pub reloads_availability: bool,
     pub revisits: bool,
-    /// The selections whose runs are over.
-    pub ended_selections: Vec<u64>,
+    /// Tasks as the store has them now, by the id of their selection.
+    pub tasks: Vec<(u64, Task)>,
 }
 
 impl<'a> Commit<'a> {
@@ -54,15 +56,12 @@ impl<'a> Commit<'a> {
             self.store.apply(&write, self.rules.now)?;
             match write {
                 Write::Observation(revision) => self.effects.changes.push(revision.change),
-                Write::LinkSelection(id, _) | Write::FailSelection(id, _) => {
-                    self.effects.ended_selections.push(id)
+                Write::Task(selected) => self.effects.tasks.push((selected.id, selected.task)),
+                Write::Expense(..) => {
+                    self.effects.reloads_availability |= self.rules.policy.needs_expenses();
                 }
-                Write::Entry(entry) if entry.record.cost.is_some() => {
-                    let policy = self.rules.policy;
-                    self.effects.reloads_availability |=
-                        policy.policy.measured_costs || !policy.accounts.is_empty();
-                }
-                Write::Outage { .. }
+                Write::Ran { .. }
+                | Write::Outage { .. }
                 | Write::Recovery { .. }
                 | Write::Disable(_)
                 | Write::Enable(_) => {
@@ -100,6 +99,12 @@ impl<'a> Commit<'a> {
                     self.session(&key, Happening::Released)?;
                 }
             }
+            FollowUp::FinishAttempt(id, key) => {
+                if let Some((selected, entry)) = store.selection(id)?.zip(store.entry(&key)?) {
+                    let names = &rules.policy.names;
+                    self.apply(selections::finish(&selected, &entry, names, rules.now))?;
+                }
+            }
             FollowUp::Revisit => self.effects.revisits = true,
             FollowUp::ReloadEvidence => self.effects.reloads_evidence = true,
         }
@@ -112,19 +117,45 @@ impl<'a> Commit<'a> {
         self.apply(epochs::adopt(&self.store.epochs()?, &self.store.alarms()?, self.rules))
     }
 
+    /// Expires what is overdue, and keeps the log of selections bounded.
     pub fn expire_selections(&mut self) -> Result<()> {
-        let Rules { ledger, now, .. } = self.rules;
-        match &self.store.tidy_selections(ledger.selection_expiry, now)?[..] {
-            [] => Ok(()),
-            expired => {
-                self.apply(availability::expire(expired, &self.store.decided_selections()?, now))
+        let mut overdue = Vec::new();
+        self.store.each_open_selection(self.overdue(), |selected| overdue.push(selected))?;
+        let expired = self.tell_time(overdue, self.overdue())?;
+        if !expired.is_empty() {
+            let closed = self.store.closed_selections(availability::SELECTIONS_COMPARED)?;
+            self.apply(availability::expire(&expired, &closed, self.rules.now))?;
+        }
+        // Nobody can finish a selection once it is forgotten.
+        self.tell_time(self.store.surplus_selections(SELECTIONS_KEPT)?, Timestamp::MAX)?;
+        self.store.keep_latest_selections(SELECTIONS_KEPT)
+    }
+
+    fn overdue(&self) -> Timestamp {
+        runs::overdue_before(self.rules.ledger.selection_expiry, self.rules.now)
+    }
+
+    /// Returns the selections whose tasks have changed by it.
+    fn tell_time(
+        &mut self,
+        selections: Vec<Selected>,
+        overdue: Timestamp,
+    ) -> Result<Vec<Selected>> {
+        let event = runs::Event::TimeIs { now: self.rules.now, overdue };
+        let mut changed = Vec::new();
+        for selected in selections {
+            if let Some(write) = selected.after(event) {
+                self.apply(Decision::of([write]))?;
+                changed.push(selected);
             }
         }
+        Ok(changed)
     }
 
     pub fn follow_clock(&mut self, jump: SignedDuration, to: Timestamp) -> Result<()> {
         self.effects.reloads_availability = true;
-        self.store.rewind_selections(self.rules.ledger.selection_expiry, self.rules.now)?;
+        let ahead = self.store.selections_ahead(self.overdue(), self.rules.now)?;
+        self.tell_time(ahead, self.overdue())?;
         let latest = self.store.availability_changed_at()?;
         self.apply(availability::follow_clock(latest, jump, to, self.rules.now))
     }

@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::{Semaphore, broadcast, oneshot};
 
+use super::attempts;
 use super::messages::{Answer, Message};
 use super::queries::Queries;
-use super::select::{is_slow, look_up, select};
+use super::select::{is_slow, select};
 use super::state::{Progress, State};
 use crate::exchange::Contents;
 use crate::ledger::{self, Decision, Event, Write, availability, epochs, observations};
@@ -19,6 +20,7 @@ use crate::report::status::Overview;
 use crate::rpc::body::{self, Body};
 use crate::rpc::methods::*;
 use crate::rpc::{Error, Handler, Stamped, parse_params};
+use crate::runs::Ending;
 use crate::store::Durability::Synced;
 use crate::store::Store;
 use crate::util::bounded::Name;
@@ -53,7 +55,7 @@ impl Handler for Methods {
             Fix::NAME => self.writing(params, fix).await,
             Status::NAME => self.blocking(params, status).await,
             Alarms::NAME => {
-                self.at_once(params, |state, Alarms {}| Ok(state.alarms.lock().clone()))
+                self.at_once(params, |state, Alarms {}| Ok(state.snapshot().alarms.clone()))
             }
             Dismiss::NAME => self.writing(params, dismiss).await,
             Judge::NAME => self.through_ingest(params, Message::Judge).await,
@@ -62,6 +64,10 @@ impl Handler for Methods {
                 self.writing(params, outcome_of_reward).await
             }
             Outcome::NAME => self.through_ingest(params, Message::Outcome).await,
+            Heartbeat::NAME => match parse_params(params.clone())? {
+                request if attempts::renew(&self.state, &request) => raw(Ok(Noted {})),
+                _ => self.writing(params, attempts::record_heartbeat).await,
+            },
             Ended::NAME => self.at_once(params, ended),
             Finish::NAME if params.get("failure").is_some_and(|failure| !failure.is_null()) => {
                 self.writing(params, fail).await
@@ -163,7 +169,7 @@ fn reward(state: &State, Reward { bandit, arm, reward, context, key }: Reward) -
         let in_force = commit.store.in_force_for_key(&bandit, key.as_deref())?;
         commit.apply(observations::reward(&in_force, new, key.map(|key| key.0), commit.rules))
     })?;
-    let totals = state.evidence.lock().get(&bandit).totals(&canonical, None);
+    let totals = state.snapshot().evidence().get(&bandit).totals(&canonical, None);
     Ok(Posterior::new(&canonical, totals))
 }
 
@@ -186,7 +192,10 @@ fn outcome_of_reward(state: &State, request: Outcome) -> Reply<Outcome> {
         )?;
         Ok::<_, Error>(commit.rules.policy.names.arm(&bandit, &rewarded.slot.arm))
     })?;
-    Ok(Told::Reward(Posterior::new(&arm, state.evidence.lock().get(&bandit).totals(&arm, None))))
+    Ok(Told::Reward(Posterior::new(
+        &arm,
+        state.snapshot().evidence().get(&bandit).totals(&arm, None),
+    )))
 }
 
 fn fail(state: &State, request: Finish) -> Reply<Finish> {
@@ -196,33 +205,27 @@ fn fail(state: &State, request: Finish) -> Reply<Finish> {
             "it is for a run that left no log, so give no `log` or `session`",
         ));
     };
-    let selected = look_up(state, &selection)?;
-    if selected.is_empty() {
+    if selection.is_empty() {
         return Err(Error::parameter("selection", "name the selection whose run failed"));
     }
-    state.write(Synced, |commit| {
-        commit.apply(availability::fail(&selected, &failure, commit.rules.now))
-    })?;
+    let selected = attempts::stop(state, &selection, &Ending::of_reason(&failure))?;
     let picks = selected.iter().filter(|it| it.bandit == Bandit::Harness).flat_map(|it| &it.picks);
     let arms = Vec::from_iter(picks.map(|(arm, _)| {
         switched(state, &Switch { bandit: Bandit::Harness, arm: Name(arm.clone()) })
     }));
-    arms.iter().for_each(|it| {
-        tracing::warn!("a run of {} failed ({}), and it is {}", it.arm, failure.0, it.standing)
-    });
+    for Switched { arm, standing } in &arms {
+        tracing::warn!("a run of {arm} failed ({}), and it is {standing}", failure.0);
+    }
     Ok(Finished::Failed { failure: failure.0, arms })
 }
 
 fn arms(state: &State, request: Arms) -> Reply<Arms> {
-    let (expiry, now) = (state.config().ledger.selection_expiry, Timestamp::now());
-    if !state.selections.is_empty()
-        || state.read(|store| store.has_overdue_selection(expiry, now))?
-    {
+    let overdue = state.clocks(&state.config(), Timestamp::now()).overdue;
+    if !state.selections.is_empty() || state.read(|store| store.has_open_selection(overdue))? {
         state.try_write(|commit| commit.expire_selections());
     }
-    // A copy, so that `select` does not wait for the intervals.
-    let evidence = state.evidence.lock().get(&request.bandit).clone();
-    Ok(query(state, |queries| queries.arms(&request, &evidence))?)
+    let snapshot = state.snapshot();
+    Ok(query(state, |queries| queries.arms(&request, snapshot.evidence().get(&request.bandit)))?)
 }
 
 fn sessions(state: &State, request: &Sessions) -> Raw {
@@ -241,7 +244,7 @@ fn sessions(state: &State, request: &Sessions) -> Raw {
 
 fn status(state: &State, Status {}: Status) -> Reply<Status> {
     let Progress { watchers, backlog, unreadable, .. } = state.progress.lock().clone();
-    if !state.config().policy.accounts.is_empty() && !state.selections.is_empty() {
+    if !state.selections.is_empty() {
         state.try_write(|_| Ok(()));
     }
     let stored = query(state, |queries| queries.status())?;
@@ -264,7 +267,7 @@ fn disable(state: &State, Disable(switch): Disable) -> Reply<Disable> {
 fn enable(state: &State, Enable(switch): Enable) -> Reply<Enable> {
     state.write(Synced, |commit| {
         commit.apply(availability::enable(
-            commit.store.disabled()?,
+            commit.store.availability(commit.rules.policy, commit.rules.now)?,
             &switch.bandit,
             &switch.arm,
             commit.rules,
@@ -274,9 +277,10 @@ fn enable(state: &State, Enable(switch): Enable) -> Reply<Enable> {
 }
 
 fn switched(state: &State, Switch { bandit, arm }: &Switch) -> Switched {
-    let arm = state.config().names().arm(bandit, arm);
-    let standing = state.availability.lock().standing(bandit, &arm, Timestamp::now());
-    Switched { arm: arm.into(), standing }
+    let snapshot = state.snapshot();
+    let canonical = snapshot.config.names().arm(bandit, arm);
+    let standing = snapshot.availability.standing(bandit, &canonical, arm, Timestamp::now());
+    Switched { arm: canonical.into(), standing }
 }
 
 fn import(state: &State, Import { file, bandit }: Import) -> Reply<Import> {

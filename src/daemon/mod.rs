@@ -1,6 +1,7 @@
 //! Wiring and lifecycle. One thread serves the socket, one keeps the ledger in step with the
 //! logs, one finds outcomes, one asks the judge, one does upkeep, and one waits for signals.
 
+mod attempts;
 mod clock;
 mod commit;
 mod handlers;
@@ -14,6 +15,7 @@ mod outcomes;
 mod queries;
 mod select;
 mod selections;
+mod snapshot;
 mod socket;
 mod state;
 mod upkeep;

@@ -8,18 +8,20 @@ use jiff::Timestamp;
 use crate::config::Config;
 use crate::ledger::overview::Counts;
 use crate::ledger::selections::PickCounts;
-use crate::policy::accounts::{Account, Running};
+use crate::policy::accounts::Account;
 use crate::policy::availability::Availability;
 use crate::policy::{
     Arm, Bandit, BanditEvidence, Evidence, Posterior, Prospect, chances_of_being_best,
 };
 use crate::report::arms::ArmSummary;
-use crate::report::status::{AccountStatus, Overview};
+use crate::report::status::{AccountStatus, Overview, RunningAttempt};
 use crate::rpc::methods::{Arms, Sessions};
 use crate::rpc::{Error, ListedSession};
+use crate::runs::{self, Event};
 use crate::store::{self, Filter, Transaction};
 
 const MANY_SESSIONS: u64 = 2000;
+const MAX_LISTED_ATTEMPTS: usize = 1000;
 
 pub struct Queries<'a> {
     pub store: &'a Transaction<'a>,
@@ -55,7 +57,8 @@ impl Queries<'_> {
         let posteriors = Vec::from_iter(
             arms.iter().map(|arm| Posterior::new(arm, evidence.totals(arm, context))),
         );
-        let prospects = self.config.policy.policy.prospects(evidence, &arms, context);
+        let run_as = Vec::from_iter(arms.iter().map(|arm| availability.runs_as(arm)));
+        let prospects = self.config.policy.policy.prospects(evidence, &run_as, context);
         let mut rows = Vec::from_iter(posteriors.into_iter().zip(prospects).zip(arms));
         let rank = |(posterior, prospect): &(Posterior, Prospect)| {
             prospect.best.map_or(posterior.mean, |_| prospect.value)
@@ -65,7 +68,7 @@ impl Queries<'_> {
         let summary =
             |(((posterior, prospect), arm), best): (((_, Prospect), &Arm), _)| ArmSummary {
                 counts: picked.get(arm).copied().unwrap_or_default(),
-                standing: availability.standing(bandit, arm, self.now),
+                standing: availability.standing(bandit, arm, arm.as_str(), self.now),
                 posterior,
                 value: (prospect.value * 1e6).round() / 1e6,
                 best: prospect.best.unwrap_or(best),
@@ -94,30 +97,60 @@ impl Queries<'_> {
         let candidates =
             policy.candidates(&bandit, &Vec::from_iter(policy.arms.iter().map(|arm| &**arm)));
         let evidence = Evidence::new(self.store.snapshot(&policy.names)?, &policy.names);
-        Ok(super::select::never_run(&candidates, evidence.get(&bandit), &self.availability()?))
+        Ok(crate::policy::select::never_run(
+            &candidates,
+            evidence.get(&bandit),
+            &self.availability()?,
+        ))
+    }
+
+    /// The attempts of harness arms, newest first.
+    fn running(&self) -> store::Result<Vec<RunningAttempt>> {
+        let overdue = runs::overdue_before(self.config.ledger.selection_expiry, self.now);
+        let mut running = Vec::new();
+        self.store.each_open_selection(Timestamp::MAX, |mut selected| {
+            selected.task.apply(Event::TimeIs { now: self.now, overdue });
+            running.extend(selected.task.running().filter_map(|attempt| {
+                Some(RunningAttempt {
+                    selection: selected.id,
+                    arm: attempt.arm.clone()?,
+                    started: attempt.started,
+                    session: attempt.named_session.clone(),
+                    lessons: attempt.lessons.clone(),
+                    cost: None,
+                })
+            }));
+        })?;
+        Ok(running)
+    }
+
+    /// The latest, each with what its session has cost so far.
+    fn list_running(&self, mut running: Vec<RunningAttempt>) -> store::Result<Vec<RunningAttempt>> {
+        running.truncate(MAX_LISTED_ATTEMPTS);
+        for attempt in &mut running {
+            if let Some(session) = &attempt.session {
+                attempt.cost = self.store.cost_of(session)?;
+            }
+        }
+        Ok(running)
     }
 
     fn accounts(
         &self,
         availability: &Availability,
+        running: &[RunningAttempt],
     ) -> store::Result<BTreeMap<String, AccountStatus>> {
-        let (accounts, names, mut running) =
-            (&self.config.policy.accounts, self.config.names(), Running::default());
-        if !accounts.is_empty() {
-            self.store
-                .open_selections()?
-                .iter()
-                .for_each(|open| running.start(open.id, open.at, open.arms(names)));
-            running.expire(self.config.ledger.selection_expiry, self.now);
-        }
+        let policy = &self.config.policy;
+        let accounts = &policy.accounts;
+        let arms = Vec::from_iter(running.iter().map(|attempt| &*attempt.arm));
         let status = |(name, account): (&String, &Account)| {
             let cooldown = availability.account_cooldown(name, self.now);
             (
                 name.clone(),
                 AccountStatus {
-                    running: running.count(account, names),
+                    running: policy.places_taken(name, &arms),
                     max_running: account.max_running,
-                    spent: availability.spent(account, self.now),
+                    spent: availability.spent(name, self.now),
                     budget: account.budget.map(|it| it.0),
                     cooldown_until: cooldown.map(|it| it.until),
                     cooldown_reason: cooldown.and_then(|it| it.why.clone()),
@@ -163,6 +196,7 @@ impl Queries<'_> {
     pub fn status(&self) -> store::Result<Overview> {
         let (store, availability) = (self.store, self.availability()?);
         let counts_by_harness = store.counts()?;
+        let running = self.running()?;
         Ok(Overview {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             started: None,
@@ -181,7 +215,8 @@ impl Queries<'_> {
                 .collect(),
             unrecognised: store.unrecognised_logs()?,
             unreadable: BTreeMap::new(),
-            accounts: self.accounts(&availability)?,
+            accounts: self.accounts(&availability, &running)?,
+            running: self.list_running(running)?,
             quotas: store.quotas()?,
             learn_from: self.config.policy.policy.learn_from,
             stale_repositories: store.stale_repositories()?,

@@ -4,126 +4,56 @@ use jiff::Timestamp;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::state::State;
+use super::state::{State, is_watched};
 use crate::config::Config;
 use crate::ledger::selections::Selected;
 use crate::lessons::Catalog;
-use crate::policy::accounts::Running;
-use crate::policy::availability::Availability;
-use crate::policy::{self, Arm, Bandit, BanditEvidence, Candidate, Query};
+use crate::policy::Bandit;
+use crate::policy::select::{self, Choice, MAX_CANDIDATES, Refusal, Situation};
 use crate::rpc::Error;
-use crate::rpc::methods::{Select, Selection, SelectionId};
-use crate::sessions::Prices;
-use crate::store::Durability;
-
-const MAX_CANDIDATES: usize = 2000;
+use crate::rpc::methods::{Select, Selection};
+use crate::runs::Task;
 
 pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
-    let (config, now) = (state.config(), Timestamp::now());
-    let share = withheld_share(&request, &config)?;
+    let snapshot = state.snapshot();
+    let config = &snapshot.config;
     let catalog = needs_catalog(&request).then(|| config.lesson_catalog()).flatten();
-    let has_accounts = request.bandit == Bandit::Harness && !config.policy.accounts.is_empty();
-    let mut running = has_accounts.then(|| state.running.lock());
-    running.iter_mut().for_each(|running| running.expire(config.ledger.selection_expiry, now));
-    let (spellings, sampler, never_run) = {
-        let mut evidence = state.evidence.lock();
-        let all = candidates(&request, evidence.get(&request.bandit), catalog.as_ref(), &config)?;
-        let availability = state.availability.lock();
-        let never_run = match request.bandit {
-            Bandit::Harness => never_run(&all, evidence.get(&request.bandit), &availability),
-            _ => Vec::new(),
-        };
-        let mut candidates = availability
-            .free(&request.bandit, all, now)
-            .map_err(|none| Error::unavailable(&none, now))?;
-        if request.bandit == Bandit::Harness && config.policy.policy.measured_costs {
-            availability.measure_costs(&mut candidates);
-        }
-        drop(availability);
-        running
-            .iter()
-            .try_for_each(|running| keep_those_with_room(&mut candidates, running, &config))?;
-        let spellings = candidates.iter().map(|candidate| candidate.spelling.clone()).collect();
-        let (bandit, context) =
-            (request.bandit.clone(), request.context.as_deref().map(str::to_owned));
-        let policy = config.policy.policy.clone();
-        (spellings, evidence.sampler(Query { policy, bandit, candidates, context }), never_run)
-    };
+    let question = question(&request, catalog.as_ref(), config)?;
     let mut random = request.seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);
-    let draw = sampler.draw(request.k.map_or(1, usize::from), &mut random);
-    let (mut picks, trial) = policy::withhold(draw.picks(), share, &mut random);
-    let mut started = Vec::new();
-    if let Some(running) = &running {
-        picks.retain(|pick| {
-            let arm = config.names().arm(&Bandit::Harness, &pick.arm);
-            running
-                .full_account(&arm, &started, &config.policy)
-                .is_none()
-                .then(|| started.push(arm))
-                .is_some()
-        });
-    }
-    let mut selection = Selection {
-        id: state.selections.next_id(now),
-        picks,
-        withheld: trial.withheld.clone(),
-        warnings: state.alarms.lock().iter().map(ToString::to_string).collect(),
-        explanation: if request.explain { draw.explanation() } else { Vec::new() },
-    };
-    selection.warnings.extend(catalog.iter().flat_map(Catalog::collisions).chain(never_run));
-    if request.dry_run {
-        return Ok(selection);
-    }
-    if let Some(running) = &mut running {
-        running.start(selection.id, now, started);
-    }
-    let selected = Selected {
-        id: selection.id,
-        at: now,
-        bandit: request.bandit,
-        context: request.context.map(|context| context.0),
-        candidates: spellings,
-        picks: selection.picks.iter().map(|pick| (pick.arm.clone(), pick.probability)).collect(),
-        trial,
-        session: None,
-        failure: None,
-        is_expired: false,
-    };
-    if !state.selections.record(selected) {
-        selection.warnings.push("the store is behind, so this selection is not recorded".into());
-    }
-    Ok(selection)
-}
+    let now = Timestamp::now();
 
-/// One warning for each.
-pub fn never_run(
-    candidates: &[Candidate],
-    evidence: &BanditEvidence,
-    availability: &Availability,
-) -> Vec<String> {
-    let unobserved = candidates
-        .iter()
-        .map(|it| &it.arm)
-        .filter(|arm| evidence.totals(arm, None).observations == 0);
-    let mut unobserved = unobserved.peekable();
-    if unobserved.peek().is_none() {
-        return Vec::new();
-    }
-    let have_run = evidence.seen().chain(availability.known_to_run()).collect();
-    policy::spelling::never_run(unobserved, &have_run, &Vec::from_iter(Prices::built_in_models()))
-}
+    // The lock is held until the picks have their places, so that no two take the last one.
+    let needs_places = request.bandit == Bandit::Harness && config.policy.limits_running();
+    let open_tasks = needs_places.then(|| state.open_tasks.lock());
+    let clocks = state.clocks(config, now);
+    let running = open_tasks.as_ref().map(|open| open.running_arms(clocks)).unwrap_or_default();
+    let situation = Situation {
+        settings: &config.policy,
+        evidence: snapshot.evidence(),
+        availability: &snapshot.availability,
+        running: &running,
+        now,
+    };
+    let choice = snapshot
+        .with_sampler_cache(|cache| select::select(situation, &question, cache, &mut random))
+        .map_err(|refusal| explain(&refusal, &request.bandit, now))?;
 
-fn keep_those_with_room(
-    candidates: &mut Vec<Candidate>,
-    running: &Running,
-    config: &Config,
-) -> Result<(), Error> {
-    let full = |candidate: &Candidate| running.full_account(&candidate.arm, &[], &config.policy);
-    let first_full = candidates.iter().find_map(full);
-    candidates.retain(|candidate| full(candidate).is_none());
-    first_full
-        .filter(|_| candidates.is_empty())
-        .map_or(Ok(()), |account| Err(Error::account_full(account)))
+    let id = state.selections.next_id(now);
+    let mut warnings = Vec::from_iter(snapshot.alarms.iter().map(ToString::to_string));
+    warnings.extend(catalog.iter().flat_map(Catalog::collisions));
+    warnings.extend_from_slice(&choice.warnings);
+    if !request.dry_run {
+        let selected = record(id, now, &request, &choice);
+        if is_watched(&selected.task, config) {
+            let mut open_tasks = open_tasks.unwrap_or_else(|| state.open_tasks.lock());
+            open_tasks.start(id, selected.task.clone(), clocks);
+        }
+        if !state.selections.record(selected) {
+            warnings.push("the store is behind, so this selection is not recorded".into());
+        }
+    }
+    let Choice { picks, trial, explanation, .. } = choice;
+    Ok(Selection { id, picks, withheld: trial.withheld, warnings, explanation })
 }
 
 /// Whether answering could hold up other clients.
@@ -137,52 +67,59 @@ fn needs_catalog(request: &Select) -> bool {
     request.bandit == Bandit::Lessons && request.arms.is_none()
 }
 
-fn withheld_share(request: &Select, config: &Config) -> Result<f64, Error> {
-    match (&request.bandit, request.withhold) {
-        (Bandit::Lessons, share) => Ok(share.unwrap_or(config.lessons.withhold).0),
-        (_, None) => Ok(0.0),
-        (_, Some(_)) => Err(Error::parameter("withhold", "only lessons can be withheld")),
+fn question<'a>(
+    request: &'a Select,
+    catalog: Option<&'a Catalog>,
+    config: &Config,
+) -> Result<select::Request<'a>, Error> {
+    let withhold = match (&request.bandit, request.withhold) {
+        (Bandit::Lessons, share) => share.unwrap_or(config.lessons.withhold).0,
+        (_, None) => 0.0,
+        (_, Some(_)) => return Err(Error::parameter("withhold", "only lessons can be withheld")),
+    };
+    let named = request.arms.as_ref().map(|arms| arms.iter().map(|arm| &**arm).collect());
+    let lessons = catalog.map(|all| all.in_use().filter_map(|path| path.to_str()).collect());
+    Ok(select::Request {
+        bandit: &request.bandit,
+        arms: named.or(lessons),
+        context: request.context.as_deref(),
+        k: request.k.map_or(1, usize::from),
+        withhold,
+        explain: request.explain,
+    })
+}
+
+fn record(id: u64, at: Timestamp, request: &Select, choice: &Choice) -> Selected {
+    let lease = request.lease.map(|lease| lease.0);
+    let arms = choice.picks.iter().map(|pick| pick.arm.clone());
+    Selected {
+        id,
+        at,
+        bandit: request.bandit.clone(),
+        context: request.context.as_deref().map(str::to_owned),
+        candidates: choice.candidates.clone(),
+        picks: choice.picks.iter().map(|pick| (pick.arm.clone(), pick.probability)).collect(),
+        trial: choice.trial.clone(),
+        task: match request.bandit {
+            Bandit::Harness => Task::for_arms(arms.collect(), at, lease),
+            Bandit::Lessons | Bandit::Own(_) => Task::without_arm(at, lease),
+        },
     }
 }
 
-fn candidates(
-    request: &Select,
-    evidence: &BanditEvidence,
-    catalog: Option<&Catalog>,
-    config: &Config,
-) -> Result<Vec<Candidate>, Error> {
-    let spellings: Vec<&str> =
-        match (&request.arms, catalog, config.policy.arms_of(&request.bandit)) {
-            (Some(arms), ..) => arms.iter().map(|arm| &**arm).collect(),
-            (None, Some(catalog), _) => catalog.in_use().filter_map(|path| path.to_str()).collect(),
-            (None, None, []) => evidence.seen().map(Arm::as_str).collect(),
-            (None, None, configured) => configured.iter().map(|arm| &**arm).collect(),
-        };
-    let candidates = config.policy.candidates(&request.bandit, &spellings);
-    let remedy = match request.bandit {
+fn explain(refusal: &Refusal, bandit: &Bandit, now: Timestamp) -> Error {
+    let remedy = match bandit {
         Bandit::Harness => ", or set `arms` in the configuration",
         Bandit::Lessons => ", or put lesson files in the configuration's `lessons.folders`",
         Bandit::Own(_) => "",
     };
-    let cause = match candidates.len() {
-        1..=MAX_CANDIDATES => return Ok(candidates),
-        0 => format!("there is nothing to pick from: name the candidates{remedy}"),
-        _ => format!("there may be at most {MAX_CANDIDATES} candidates"),
+    let cause = match refusal {
+        Refusal::NoneFree(none) => return Error::unavailable(none, now),
+        Refusal::AccountFull(account) => return Error::account_full(account),
+        Refusal::NoCandidates => {
+            format!("there is nothing to pick from: name the candidates{remedy}")
+        }
+        Refusal::TooManyCandidates => format!("there may be at most {MAX_CANDIDATES} candidates"),
     };
-    Err(Error::parameter("arms", cause))
-}
-
-/// The recorded selections with these ids.
-pub fn look_up(state: &State, ids: &[SelectionId]) -> Result<Vec<Selected>, Error> {
-    if !ids.is_empty() {
-        state.flush_selections(Durability::Derived)?;
-    }
-    state.read(|store| {
-        let find = |&SelectionId(id): &SelectionId| {
-            store
-                .selection(id)?
-                .ok_or_else(|| Error::parameter("selection", format!("{id} is not on record")))
-        };
-        ids.iter().map(find).collect()
-    })
+    Error::parameter("arms", cause)
 }

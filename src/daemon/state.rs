@@ -14,15 +14,16 @@ use super::log::Log;
 use super::messages::Message;
 use super::on_alarm;
 use super::selections::Recorder;
+use super::snapshot::Snapshot;
 use crate::config::Config;
 use crate::ledger::{Alarm, Event};
 use crate::platform::systemd::Watchdog;
-use crate::policy::accounts::Running;
 use crate::policy::availability::Availability;
-use crate::policy::{Evidence, Snapshot};
+use crate::policy::{self, Change, Evidence};
 use crate::report::health::{Health, Part};
 use crate::report::status::Watched;
 use crate::rpc::{Notice, Stamped};
+use crate::runs::{self, OpenTasks, Task};
 use crate::store::{self, Durability, Store, Transaction};
 use crate::util::text::count;
 
@@ -37,15 +38,10 @@ pub struct State {
     store: Mutex<Store>,
     /// A second connection, so that reading never waits for a write.
     reader: Mutex<Store>,
-    /// The evidence as of the last commit, so that `select` never waits for the store.
-    pub evidence: Mutex<Evidence>,
-    /// The open alarms, kept in memory for the same reason.
-    pub alarms: Mutex<Vec<Alarm>>,
-    /// Cooldowns and disabled arms, likewise.
-    pub availability: Mutex<Availability>,
-    /// Locked for the whole of a selection, so that no two take the last place in an account.
-    pub running: Mutex<Running>,
-    config: RwLock<Arc<Config>>,
+    /// It is published after each commit, so that `select` never waits for the store.
+    snapshot: RwLock<Arc<Snapshot>>,
+    pub open_tasks: Mutex<OpenTasks>,
+    started_at: Instant,
     pub progress: Mutex<Progress>,
     /// Why the latest write failed, and when. It is a copy, so that `ping` never waits for the store.
     store_failure: Mutex<Option<(String, Instant)>>,
@@ -75,7 +71,7 @@ pub struct Progress {
 
 /// What memory needs of a transaction. It is read before the commit, so that nothing can fail in between.
 struct Reloaded {
-    evidence: Option<Snapshot>,
+    evidence: Option<policy::Snapshot>,
     fixes: BTreeMap<String, u64>,
     alarms: Vec<Alarm>,
     availability: Option<Availability>,
@@ -89,19 +85,20 @@ impl State {
         log: Log,
         mailbox: mpsc::Sender<Message>,
     ) -> store::Result<Self> {
-        let snapshot = store.read(|store| store.snapshot(config.names()))?;
+        let stored = store.read(|store| store.snapshot(config.names()))?;
+        let mut snapshot = Snapshot::default();
+        snapshot.config = Arc::new(config.clone());
+        snapshot.set_evidence(Evidence::new(stored, config.names()));
         let state = Self {
-            evidence: Mutex::new(Evidence::new(snapshot, config.names())),
+            snapshot: RwLock::new(Arc::new(snapshot)),
             selections: Recorder::new(store.read(|store| store.last_selection_id())?),
             store_path: store.path(),
             store: Mutex::new(store),
             reader: Mutex::new(reader),
-            config: RwLock::new(Arc::new(config.clone())),
-            alarms: Mutex::default(),
-            availability: Mutex::default(),
             progress: Mutex::default(),
             store_failure: Mutex::default(),
-            running: Mutex::default(),
+            open_tasks: Mutex::default(),
+            started_at: Instant::now(),
             log,
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
             mailbox,
@@ -153,23 +150,31 @@ impl State {
             .with(Part::Logs, unreadable)
     }
 
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.read().clone()
+    }
+
     pub fn config(&self) -> Arc<Config> {
-        self.config.read().clone()
+        self.snapshot.read().config.clone()
+    }
+
+    /// The time, as open tasks go by it.
+    pub fn clocks(&self, config: &Config, now: Timestamp) -> runs::Now {
+        let overdue = runs::overdue_before(config.ledger.selection_expiry, now);
+        runs::Now { overdue, uptime: self.started_at.elapsed() }
     }
 
     pub fn adopt(&self, config: Config) -> store::Result<()> {
-        let mut store = self.store.lock();
-        self.commit(&mut store, &config, Durability::Synced, |commit| {
+        let config = Arc::new(config);
+        self.commit(&mut self.store.lock(), &config, Durability::Synced, |commit| {
             commit.effects.reloads_evidence = config.names() != self.config().names();
-            commit.adopt()
+            commit.adopt()?;
+            commit.store.each_open_selection(Timestamp::MAX, |open| {
+                if is_watched(&open.task, &config) {
+                    commit.effects.tasks.push((open.id, open.task));
+                }
+            })
         })?;
-        if !config.policy.accounts.is_empty() {
-            let mut running = self.running.lock();
-            for open in store.read(|store| store.open_selections())? {
-                running.start(open.id, open.at, open.arms(config.names()));
-            }
-        }
-        *self.config.write() = Arc::new(config);
         self.exports_stale.store(true, Ordering::SeqCst);
         Ok(())
     }
@@ -209,7 +214,7 @@ impl State {
     fn commit<T, E: From<rusqlite::Error>>(
         &self,
         store: &mut Store,
-        config: &Config,
+        config: &Arc<Config>,
         durability: Durability,
         work: impl FnOnce(&mut Commit<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
@@ -227,31 +232,48 @@ impl State {
         let (value, saved, reloaded, effects) = written?;
         self.selections.forget(saved);
         self.update_memory(reloaded, &effects, config);
-        effects.events.into_iter().for_each(|event| self.announce(event, config, now));
+        for event in effects.events {
+            self.announce(event, config, now);
+        }
         Ok(value)
     }
 
-    fn update_memory(&self, reloaded: Reloaded, effects: &Effects, config: &Config) {
+    fn update_memory(&self, reloaded: Reloaded, effects: &Effects, config: &Arc<Config>) {
+        self.publish(reloaded, &effects.changes, config);
         if effects.reloads_evidence || !effects.changes.is_empty() {
             self.exports_stale.store(true, Ordering::SeqCst);
         }
-        match reloaded.evidence.map(|snapshot| Evidence::new(snapshot, config.names())) {
-            Some(evidence) => *self.evidence.lock() = evidence,
-            None => {
-                for change in &effects.changes {
-                    self.evidence.lock().apply(change, config.names());
-                }
-                self.evidence.lock().set_fixes(reloaded.fixes);
+        let clocks = self.clocks(config, Timestamp::now());
+        for (id, task) in &effects.tasks {
+            let mut open_tasks = self.open_tasks.lock();
+            if open_tasks.has(*id) || is_watched(task, config) {
+                open_tasks.update(*id, task.clone(), clocks);
             }
         }
-        *self.alarms.lock() = reloaded.alarms;
-        if let Some(availability) = reloaded.availability {
-            *self.availability.lock() = availability;
-        }
-        effects.ended_selections.iter().for_each(|&id| self.running.lock().end(id));
         if effects.revisits {
             self.tell(Message::Revisit);
         }
+    }
+
+    /// Readers see all of a commit or none of it.
+    fn publish(&self, reloaded: Reloaded, changes: &[Change], config: &Arc<Config>) {
+        let evidence = reloaded.evidence.map(|stored| Evidence::new(stored, config.names()));
+        let mut published = self.snapshot.write();
+        let snapshot = Arc::make_mut(&mut published);
+        if let Some(evidence) = evidence {
+            snapshot.set_evidence(evidence);
+        } else if !changes.is_empty() || *snapshot.evidence().fixes() != reloaded.fixes {
+            let evidence = snapshot.evidence_mut();
+            for change in changes {
+                evidence.apply(change, config.names());
+            }
+            evidence.set_fixes(reloaded.fixes);
+        }
+        if let Some(availability) = reloaded.availability {
+            snapshot.availability = Arc::new(availability);
+        }
+        snapshot.alarms = reloaded.alarms;
+        snapshot.config = config.clone();
     }
 
     fn announce(&self, event: Event, config: &Config, time: Timestamp) {
@@ -263,6 +285,14 @@ impl State {
         // An error only means that nobody is subscribed.
         let _ = self.notices.send(Arc::new(stamped));
     }
+}
+
+/// Whether a task must be among the open ones in memory: it has a lease, or holds a limited place.
+pub fn is_watched(task: &Task, config: &Config) -> bool {
+    let is_limited =
+        |arm: &str| config.policy.accounts_of(arm).any(|(_, it)| it.max_running.is_some());
+    task.running()
+        .any(|attempt| attempt.lease.is_some() || attempt.arm.as_deref().is_some_and(is_limited))
 }
 
 impl Reloaded {

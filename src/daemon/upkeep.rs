@@ -1,9 +1,11 @@
-//! The thread that stores waiting selections, keeps the store in its place, and notices when the clock is set back.
+//! The thread that stores waiting selections, ends abandoned attempts, keeps the store in its place,
+//! and notices when the clock is set back.
 
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::attempts;
 use super::state::State;
 use crate::store::Durability;
 
@@ -21,7 +23,10 @@ pub fn run(state: &State) {
         let jump = elapsed - now.1.duration_since(before.1);
         let outcome = if jump < SMALLEST_JUMP {
             before = now;
-            state.check_store().and_then(|()| state.flush_selections(Durability::Derived))
+            state
+                .check_store()
+                .and_then(|()| state.flush_selections(Durability::Derived))
+                .and_then(|()| attempts::abandon_lapsed(state))
         } else {
             let to = before.1.saturating_sub(jump).unwrap_or(now.1);
             let followed = state.write(Durability::Derived, |commit| commit.follow_clock(jump, to));

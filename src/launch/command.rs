@@ -8,7 +8,8 @@ use crate::sessions::{harness, model};
 /// Linux passes no argument over 128 KiB.
 pub const LONGEST_PROMPT: usize = 128_000;
 
-pub struct Run<'a> {
+/// What is filled into a command.
+pub struct Placeholders<'a> {
     /// As it was spelled, since a harness may need the provider's prefix.
     pub arm: &'a str,
     pub prompt: &'a str,
@@ -28,13 +29,13 @@ pub struct CommandLine {
 }
 
 impl Settings {
-    pub fn command(&self, run: &Run<'_>) -> anyhow::Result<CommandLine> {
-        let (name, model) = run
+    pub fn command(&self, given: &Placeholders<'_>) -> anyhow::Result<CommandLine> {
+        let (name, model) = given
             .arm
             .split_once(':')
-            .with_context(|| format!("the arm {:?} is not harness:model", run.arm))?;
-        let (name, (model, effort)) =
-            (crate::policy::names::harness(name), model::split_named_effort(model.trim()));
+            .with_context(|| format!("the arm {:?} is not harness:model", given.arm))?;
+        let name = crate::policy::names::harness(name);
+        let (model, effort) = model::split_named_effort(model.trim());
         let built_in = harness::reader_of(&name).launch;
         let mut template = self
             .commands
@@ -42,19 +43,19 @@ impl Settings {
             .map_or(built_in.to_vec(), |words| words.iter().map(String::as_str).collect());
         let has = |placeholder: &str| template.iter().any(|word| word.contains(placeholder));
         let mut line = CommandLine {
-            input: (!has("{prompt}")).then(|| run.prompt.to_owned()),
+            input: (!has("{prompt}")).then(|| given.prompt.to_owned()),
             names_session: has("{session}"),
             drops_effort: effort.is_some() && !has("{effort}"),
             ..CommandLine::default()
         };
-        if run.prompt.starts_with('-') && needs_end_of_options(&template, built_in) {
+        if given.prompt.starts_with('-') && needs_end_of_options(&template, built_in) {
             template.insert(template.len() - 1, "--");
         }
         let values = [
             ("{model}", model),
             ("{effort}", effort.unwrap_or_default()),
-            ("{session}", run.session),
-            ("{prompt}", run.prompt),
+            ("{session}", given.session),
+            ("{prompt}", given.prompt),
         ];
         for word in if effort.is_some() { template } else { without_effort(template) } {
             match variable(word).filter(|_| line.words.is_empty()) {
@@ -91,9 +92,10 @@ fn variable(word: &str) -> Option<(&str, &str)> {
 fn without_effort(template: Vec<&str>) -> Vec<&str> {
     let mut words = Vec::<&str>::new();
     for word in template {
-        match word.contains("{effort}") {
-            true => _ = words.pop_if(|flag| flag.starts_with('-') && !word.starts_with('-')),
-            false => words.push(word),
+        if word.contains("{effort}") {
+            words.pop_if(|flag| flag.starts_with('-') && !word.starts_with('-'));
+        } else {
+            words.push(word);
         }
     }
     words
@@ -120,7 +122,8 @@ mod tests {
             .map(String::from);
         let settings =
             Settings { commands: [("codex".into(), own.to_vec())].into(), ..Settings::default() };
-        let line = |arm, prompt| settings.command(&Run { arm, prompt, session: "id" }).unwrap();
+        let line =
+            |arm, prompt| settings.command(&Placeholders { arm, prompt, session: "id" }).unwrap();
         assert_eq!(
             line("codex:m+high", "say {model}").words,
             ["codex", "exec", "-c", "effort=high", "--model", "m", "say {model}"]
@@ -134,6 +137,8 @@ mod tests {
             [("GPTME_THINKING_EFFORT".into(), "low".into())]
         );
         assert!(line("gemini:m+low", "-p").drops_effort);
-        assert!(settings.command(&Run { arm: "aider:m", prompt: "p", session: "id" }).is_err());
+        assert!(
+            settings.command(&Placeholders { arm: "aider:m", prompt: "p", session: "id" }).is_err()
+        );
     }
 }

@@ -1,14 +1,19 @@
 //! Starts a harness headless and waits for it. No shell is involved.
 
+mod checkout;
 mod command;
-mod process;
+pub mod guard;
+mod harness;
+mod signals;
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-pub use command::{CommandLine, LONGEST_PROMPT, Run};
-pub use process::{End, Signals, run};
+pub use checkout::Checkout;
+pub use command::{CommandLine, LONGEST_PROMPT, Placeholders};
+pub use harness::{HarnessProcess, PrintedSession};
+pub use signals::Signals;
 
 use crate::util::bounded::Span;
 

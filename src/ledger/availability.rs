@@ -1,18 +1,21 @@
 //! What sessions and the operator say about whether an arm can run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::selections::Selected;
 use super::{Decision, Entry, Finish, Rules, Write};
 use crate::policy::Bandit;
-use crate::policy::availability::{Disabled, Outage};
+use crate::policy::accounts::Expense;
+use crate::policy::availability::{History, Outage};
+use crate::policy::resolution::Resolutions;
+use crate::runs::{self, Event};
 use crate::sessions::event::Cause;
 use crate::sessions::{Assessment, Ending, SessionKey};
 
-/// The failure of a run that the operator stopped, which is no fault of its arm's.
-pub const INTERRUPTED: &str = "interrupted";
+/// So many of the latest selections show whether an arm's keep expiring.
+pub const SELECTIONS_COMPARED: u32 = 2000;
 
 /// The provider error that the session's last turn ended in, if it still matters.
 pub(super) fn outage(
@@ -44,58 +47,89 @@ pub(super) fn outage(
     Some(Write::Outage { key, number, outage })
 }
 
-/// That the arm works, if the session shows so for the first time.
-pub(super) fn recovery(
+/// That the arm works, if the session shows so for the first time. The pick that led to it works
+/// too, whatever its name.
+pub(super) fn recoveries(
     assessment: &Assessment,
     earlier: Option<&Entry>,
-    now: Timestamp,
-) -> Option<Write> {
+    finish: Option<&Finish>,
+    rules: Rules<'_>,
+) -> Vec<Write> {
     let record = &assessment.record;
+    if record.ending != Ending::Completed || !assessment.has_reply {
+        return Vec::new();
+    }
     let is_known =
         earlier.is_some_and(|entry| !entry.is_live() && entry.record.ended == record.ended);
-    let ran_well = record.ending == Ending::Completed && assessment.has_reply;
-    let arm = record.raw_arm_with_effort().filter(|_| ran_well && !is_known)?;
-    Some(Write::Recovery { arm, at: record.ended.min(now) })
+    let ran = record.raw_arm_with_effort();
+    let canonical = |arm: &str| rules.policy.names.arm(&Bandit::Harness, arm);
+    let is_other_name = |pick: &String| ran.as_deref().map(canonical) != Some(canonical(pick));
+    let pick = single_pick(finish).filter(is_other_name);
+    let arms = ran.filter(|_| !is_known).into_iter().chain(pick);
+    arms.map(|arm| Write::Recovery { arm, at: record.ended.min(rules.now) }).collect()
 }
 
-/// The run that these selections led to left no session.
-pub fn fail(selections: &[Selected], failure: &str, now: Timestamp) -> Decision {
-    let open = || selections.iter().filter(|selected| selected.failure.is_none());
-    let why = format!("its run failed: {failure}");
-    let outages = open()
-        .filter(|_| failure != INTERRUPTED)
-        .filter_map(|it| outage_of(it, why.clone(), now, now));
-    Decision::of(open().map(|it| Write::FailSelection(it.id, failure.to_owned())).chain(outages))
+/// What the session has cost so far, whatever becomes of its grade.
+pub(super) fn expense(assessment: &Assessment, finish: Option<&Finish>) -> Option<Write> {
+    let record = &assessment.record;
+    let expense = Expense {
+        arm: record.raw_arm_with_effort()?,
+        pick: single_pick(finish),
+        ended: record.ended,
+        dollars: record.cost?,
+        earlier: assessment.earlier_costs.clone(),
+    };
+    Some(Write::Expense(record.key(), expense))
 }
 
-/// Cools down an arm whose selections keep expiring while another's are finished. `decided` are the
-/// harness bandit's latest selections that are no longer open, newest first.
-pub fn expire(expired: &[Selected], decided: &[Selected], now: Timestamp) -> Decision {
-    let mut latest = BTreeMap::<&str, Vec<bool>>::new();
-    for selected in decided {
-        if let [(arm, _)] = &selected.picks[..] {
-            latest.entry(arm).or_default().push(selected.is_expired);
+fn single_pick(finish: Option<&Finish>) -> Option<String> {
+    match &finish?.selected[..] {
+        [pick] => Some(pick.clone()),
+        _ => None,
+    }
+}
+
+/// A caller says how the run that these selections led to ended. A failure cools its arm down.
+pub fn stop(selections: &[Selected], ending: &runs::Ending, now: Timestamp) -> Decision {
+    let mut writes = Vec::new();
+    for selected in selections {
+        let Some(write) = selected.after(Event::Stopped(ending)) else { continue };
+        writes.push(write);
+        if let runs::Ending::Failed(reason) = ending {
+            writes.extend(outage_of(selected, format!("its run failed: {reason}"), now, now));
         }
     }
-    let finishes_others = latest.values().any(|expired| expired.first() == Some(&false));
-    let is_repeated = |it: &&Selected| {
-        it.picks
-            .first()
-            .and_then(|(arm, _)| latest.get(&**arm))
-            .is_some_and(|expired| expired.starts_with(&[true, true]))
+    Decision::of(writes)
+}
+
+/// Cools down an arm whose selections keep expiring while another's are finished. `closed` are the
+/// harness bandit's latest selections that are no longer open, newest first.
+pub fn expire(expired: &[Selected], closed: &[Selected], now: Timestamp) -> Decision {
+    let mut have_expired = BTreeMap::<&str, Vec<bool>>::new();
+    for selected in closed {
+        let has_expired = selected.task.has_ending(&runs::Ending::Expired);
+        if let Some(arm) = selected.single_arm()
+            && (has_expired || selected.task.session().is_some())
+        {
+            have_expired.entry(arm).or_default().push(has_expired);
+        }
+    }
+    if !have_expired.values().any(|latest| latest.first() == Some(&false)) {
+        return Decision::default();
+    }
+    let is_repeated = |selected: &&Selected| {
+        let latest = selected.single_arm().and_then(|arm| have_expired.get(arm));
+        latest.is_some_and(|latest| latest.starts_with(&[true, true]))
     };
     let outage =
         |it: &Selected| outage_of(it, "its selections expire unfinished".to_owned(), it.at, now);
-    Decision::of(expired.iter().filter(|_| finishes_others).filter(is_repeated).filter_map(outage))
+    Decision::of(expired.iter().filter(is_repeated).filter_map(outage))
 }
 
 /// It is void if the arm has run well after `since`.
 fn outage_of(selected: &Selected, why: String, since: Timestamp, now: Timestamp) -> Option<Write> {
-    let ([(arm, _)], Bandit::Harness) = (&selected.picks[..], &selected.bandit) else {
-        return None;
-    };
     let outage = Outage {
-        arm: arm.clone(),
+        arm: selected.single_arm()?.to_owned(),
         since,
         at: now,
         reset: None,
@@ -110,14 +144,24 @@ fn outage_of(selected: &Selected, why: String, since: Timestamp, now: Timestamp)
     })
 }
 
-/// Enables an arm under every spelling that disabled it, and ends its cooldown.
-pub fn enable(disabled: Vec<Disabled>, bandit: &Bandit, arm: &str, rules: Rules<'_>) -> Decision {
-    let canonical = |arm: &str| rules.policy.names.arm(bandit, arm);
-    let same = disabled
-        .into_iter()
-        .filter(|it| it.bandit == *bandit && canonical(&it.arm) == canonical(arm));
-    let recovery = Write::Recovery { arm: arm.to_owned(), at: rules.now };
-    Decision::of(same.map(Write::Enable).chain((*bandit == Bandit::Harness).then_some(recovery)))
+/// Enables an arm and its efforts under every spelling that disabled them, and ends their cooldowns.
+pub fn enable(history: History, bandit: &Bandit, arm: &str, rules: Rules<'_>) -> Decision {
+    let names = &rules.policy.names;
+    let enabled = names.arm(bandit, arm);
+    let resolutions = Resolutions::of(&history.pick_runs, names);
+    let ran = resolutions.resolve(&enabled);
+    let is_covered =
+        |other: &str| names.arm(bandit, other).and_pooled().any(|it| it == enabled || it == *ran);
+    let disabled =
+        history.disabled.into_iter().filter(|it| it.bandit == *bandit && is_covered(&it.arm));
+    let mut writes: Vec<Write> = disabled.map(Write::Enable).collect();
+    if *bandit == Bandit::Harness {
+        let cooling =
+            history.outages.into_iter().map(|outage| outage.arm).filter(|it| is_covered(it));
+        let arms: BTreeSet<String> = cooling.chain([arm.to_owned()]).collect();
+        writes.extend(arms.into_iter().map(|arm| Write::Recovery { arm, at: rules.now }));
+    }
+    Decision::of(writes)
 }
 
 /// The clock was set back by `jump` to `to`, or may lie before what is stored. What happens from

@@ -6,8 +6,10 @@ use serde_json::Value;
 use super::audit::commits::ReflogFinding;
 use super::imports::Import;
 use super::observations::Revision;
+use super::selections::Selected;
 use super::{Alarm, Entry, Score};
 use crate::outcome::Changes;
+use crate::policy::accounts::Expense;
 use crate::policy::availability::{Disabled, Outage};
 use crate::sessions::SessionKey;
 
@@ -50,9 +52,15 @@ pub enum Write {
     Unsettled(SessionKey),
     Observation(Revision),
     Score(SessionKey, Score),
-    LinkSelection(u64, SessionKey),
-    /// Its run left no session, for this reason.
-    FailSelection(u64, String),
+    /// A selection whose task has changed.
+    Task(Box<Selected>),
+    /// A pick turned out to run this arm.
+    Ran {
+        pick: String,
+        ran: String,
+        at: Timestamp,
+    },
+    Expense(SessionKey, Expense),
     QueueForJudge(SessionKey),
     UnqueueForJudge(SessionKey),
     QueueForReflog(SessionKey),
@@ -134,6 +142,8 @@ pub enum FollowUp {
     CheckJudge(Score),
     /// Tell each session of this harness whose grade or outcome is held that an alarm was dismissed.
     Release(String),
+    /// Ask [`selections::finish`](super::selections::finish) about this selection and session.
+    FinishAttempt(u64, SessionKey),
     /// Decide again on the sessions that were left unsettled.
     Revisit,
     /// The evidence in memory cannot follow the writes one by one, and must be loaded anew.

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::overrides::Override;
 use crate::outcome::Outcome;
 use crate::policy::{Arm, Bandit, Names, Observation, Slot, Trial, Valued, names};
 use crate::sessions::grade::Grade;
-use crate::sessions::{Record, Verdict};
+use crate::sessions::{Ending, Record, Verdict};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -180,6 +181,35 @@ pub struct Finish {
     /// Lessons that the caller named, or that a linked selection picked.
     pub lessons: BTreeSet<String>,
     pub trial: Trial,
+    /// The harness was not told the effort that was picked.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub effort_ignored: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interruption: Option<Interruption>,
+}
+
+/// A run was stopped from outside, which says nothing of its arm.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Interruption {
+    pub at: Timestamp,
+    /// Otherwise its launcher went away, perhaps only after the run was complete.
+    pub by_operator: bool,
+}
+
+impl Interruption {
+    /// A harness may go on writing for this long after it was stopped.
+    const LAST_WORDS: SignedDuration = SignedDuration::from_secs(10);
+
+    /// Why it keeps the session from counting. A session that was resumed since is judged anew.
+    pub(super) fn objection(self, record: &Record) -> Option<&'static str> {
+        if record.ended.duration_since(self.at) > Self::LAST_WORDS {
+            None
+        } else if self.by_operator {
+            Some("the operator interrupted its launch")
+        } else {
+            (record.ending == Ending::Interrupted).then_some("its launcher was stopped")
+        }
+    }
 }
 
 impl Finish {
@@ -191,7 +221,12 @@ impl Finish {
                 selected.push(arm);
             }
         }
+        // Only a `finish` that names the selections knows how their attempt ended.
+        let interruption =
+            if self.selections.is_empty() { earlier.interruption } else { self.interruption };
         Self {
+            effort_ignored: self.effort_ignored || earlier.effort_ignored,
+            interruption,
             category: self.category.or(earlier.category),
             selections: &self.selections | &earlier.selections,
             context: earlier.context.or(self.context),

@@ -3,11 +3,13 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Finish};
-use crate::policy::{Arm, Bandit, Names, Trial};
+use super::decision::{Decision, Write};
+use super::entry::{Entry, Finish, Interruption, Status};
+use crate::policy::{Bandit, Names, Trial};
+use crate::runs::{Ending, Event, Task};
 use crate::sessions::{Record, SessionKey};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Selected {
     pub id: u64,
     pub at: Timestamp,
@@ -17,23 +19,44 @@ pub struct Selected {
     /// Each with its probability.
     pub picks: Vec<(String, f64)>,
     pub trial: Trial,
-    /// The session that it is linked to.
-    pub session: Option<SessionKey>,
-    /// Why its run left no session.
-    pub failure: Option<String>,
-    pub is_expired: bool,
+    pub task: Task,
 }
 
 impl Selected {
-    pub fn arms(&self, names: &Names) -> Vec<Arm> {
-        self.picks.iter().map(|(arm, _)| names.arm(&self.bandit, arm)).collect()
+    /// The write that records an event, if it changes anything.
+    pub fn after(&self, event: Event<'_>) -> Option<Write> {
+        let mut task = self.task.clone();
+        task.apply(event);
+        let selected = Self { task, ..self.clone() };
+        (selected.task != self.task).then(|| Write::Task(Box::new(selected)))
+    }
+
+    /// The arm, if this picked just one from the harness bandit.
+    pub fn single_arm(&self) -> Option<&str> {
+        match &self.task.attempts[..] {
+            [attempt] => attempt.arm.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// The picks that no `finish` named in time.
+    pub fn expired_picks(&self) -> Vec<&str> {
+        let expired = self.task.attempts.iter().filter(|it| it.ending == Some(Ending::Expired));
+        let mut picks = Vec::new();
+        for attempt in expired {
+            match &attempt.arm {
+                Some(arm) => picks.push(&**arm),
+                None => picks.extend(self.picks.iter().map(|(arm, _)| &**arm)),
+            }
+        }
+        picks
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct PickCounts {
     pub picks: u64,
-    /// Picks that no `finish` claimed in time.
+    /// Picks that no `finish` named in time.
     pub expired: u64,
 }
 
@@ -45,26 +68,33 @@ pub struct AlreadyLinked {
 }
 
 /// What the selections say about a session, unless one of them is another session's.
-pub fn claim(mut selections: Vec<Selected>, key: &SessionKey) -> Result<Finish, AlreadyLinked> {
+pub fn link(
+    mut selections: Vec<Selected>,
+    key: &SessionKey,
+    now: Timestamp,
+) -> Result<Finish, AlreadyLinked> {
     // The context of the harness's selection comes first.
     selections.sort_by_key(|selected| selected.bandit != Bandit::Harness);
     let mut finish = Finish::default();
-    for Selected { id, bandit, context, picks, trial, session, .. } in selections {
+    for selected in selections {
         // Several lessons go to one run, but several arms may each get a run of their own.
-        let is_shared = picks.len() > 1 && bandit != Bandit::Lessons;
-        if let Some(session) = session.filter(|linked| linked != key && !is_shared) {
-            return Err(AlreadyLinked { id, session });
+        let is_shared = selected.picks.len() > 1 && selected.bandit != Bandit::Lessons;
+        if let Some(other) = selected.task.session().filter(|linked| *linked != key && !is_shared) {
+            return Err(AlreadyLinked { id: selected.id, session: other.clone() });
         }
-        finish.selections.insert(id);
-        finish.context = finish.context.or(context);
-        let arms = picks.into_iter().map(|(arm, _)| arm);
-        match bandit {
+        if selected.single_arm().is_some() {
+            finish.interruption = interruption(&selected.task, now);
+        }
+        finish.selections.insert(selected.id);
+        finish.context = finish.context.or(selected.context);
+        let arms = selected.picks.into_iter().map(|(arm, _)| arm);
+        match selected.bandit {
             Bandit::Harness => finish.selected.extend(arms),
             Bandit::Lessons => {
                 finish.lessons.extend(arms);
-                finish.trial.given.extend(trial.given);
-                finish.trial.withheld.extend(trial.withheld);
-                finish.trial.share = finish.trial.share.max(trial.share);
+                finish.trial.given.extend(selected.trial.given);
+                finish.trial.withheld.extend(selected.trial.withheld);
+                finish.trial.share = finish.trial.share.max(selected.trial.share);
             }
             Bandit::Own(_) => {}
         }
@@ -72,12 +102,44 @@ pub fn claim(mut selections: Vec<Selected>, key: &SessionKey) -> Result<Finish, 
     Ok(finish)
 }
 
-/// The effort that was picked for a run, if the run's model is the pick's.
-pub(super) fn picked_effort(record: &Record, selected: &[String], names: &Names) -> Option<String> {
-    let [pick] = selected else { return None };
-    let (pick, ran) =
-        (names.arm(&Bandit::Harness, pick), names.arm(&Bandit::Harness, &record.raw_arm()?));
-    Some(pick.effort().filter(|_| pick.pooled() == ran)?.to_owned())
+fn interruption(task: &Task, now: Timestamp) -> Option<Interruption> {
+    let by_operator = task.has_ending(&Ending::Interrupted);
+    (by_operator || task.has_ending(&Ending::Abandoned))
+        .then_some(Interruption { at: now, by_operator })
+}
+
+/// Ends the attempt that left this session, and notes what its pick really ran.
+pub fn finish(selected: &Selected, entry: &Entry, names: &Names, now: Timestamp) -> Decision {
+    let record = &entry.record;
+    let session = record.key();
+    let ran = record.raw_arm_with_effort();
+    let arm = ran.as_deref().and_then(|ran| pick_that_ran(selected, ran, names));
+    let mut writes = Vec::from_iter(selected.after(Event::Finished {
+        session: &session,
+        arm,
+        cost: record.cost,
+    }));
+    // An excluded session may name only the model that was asked for.
+    let is_news = selected.task.session().is_none() && entry.status() != Status::Excluded;
+    if let (Some(pick), Some(ran), true) = (selected.single_arm(), ran, is_news) {
+        writes.push(Write::Ran { pick: pick.to_owned(), ran, at: now });
+    }
+    Decision::of(writes)
+}
+
+/// The pick with the same effort, or else the one that pools all efforts.
+fn pick_that_ran<'a>(selected: &'a Selected, ran: &str, names: &Names) -> Option<&'a str> {
+    let picks = || selected.picks.iter().map(|(pick, _)| &**pick);
+    let mut arms = names.arm(&Bandit::Harness, ran).and_pooled();
+    arms.find_map(|arm| picks().find(|pick| names.arm(&Bandit::Harness, pick) == arm))
+}
+
+/// The effort that was picked for a run, if the run's model is the pick's and the harness was told.
+pub(super) fn picked_effort(record: &Record, finish: &Finish, names: &Names) -> Option<String> {
+    let [pick] = &finish.selected[..] else { return None };
+    let pick = names.arm(&Bandit::Harness, pick);
+    let ran = names.arm(&Bandit::Harness, &record.raw_arm()?);
+    Some(pick.effort().filter(|_| pick.pooled() == ran && !finish.effort_ignored)?.to_owned())
 }
 
 /// The run did not use the arm that was picked for it.

@@ -15,7 +15,7 @@ use super::{
     availability, epochs, selections,
 };
 use crate::outcome::{Changes, Outcome};
-use crate::sessions::{Assessment, SessionKey};
+use crate::sessions::{Assessment, SessionKey, Verdict};
 
 /// What the store holds about a session, and about its harness.
 #[derive(Clone, Debug)]
@@ -45,7 +45,7 @@ pub enum Happening {
     /// It has been quiet for long enough.
     Due(Assessment, Changes),
     /// A caller says that the run is over.
-    Finished(Assessment, Changes, Finish),
+    Finished(Assessment, Changes, Box<Finish>),
     /// No file holds its main thread.
     Vanished,
     Scored(Score),
@@ -67,10 +67,10 @@ pub fn decide(stored: &Stored, happening: Happening, rules: Rules<'_>) -> Decisi
         Happening::Due(assessment, changes) => deciding.settle(assessment, changes, None),
         Happening::Finished(assessment, changes, finish) => {
             let links = finish.selections.clone();
-            deciding.settle(assessment, changes, Some(finish));
-            links
-                .into_iter()
-                .for_each(|id| deciding.write(Write::LinkSelection(id, stored.key.clone())));
+            deciding.settle(assessment, changes, Some(*finish));
+            let attempts =
+                links.into_iter().map(|id| FollowUp::FinishAttempt(id, stored.key.clone()));
+            deciding.decision.follow_ups.extend(attempts);
         }
         Happening::Vanished => deciding.forget_if_provisional(),
         Happening::Scored(score) => deciding.score(score),
@@ -115,6 +115,7 @@ impl<'a> Deciding<'a> {
         // Waiting for the session to fall idle would take longer than the first cooldown.
         let finish = self.earlier().and_then(|entry| entry.finish.as_ref());
         self.decision.writes.extend(availability::outage(&assessment, finish, self.rules));
+        self.decision.writes.extend(availability::expense(&assessment, finish));
         if self.earlier().is_none_or(Entry::is_live) {
             let (record, labels, epoch) = (assessment.record, Labels::default(), self.epoch());
             let outcome = self.earlier().and_then(|entry| entry.outcome.clone());
@@ -127,8 +128,9 @@ impl<'a> Deciding<'a> {
         let said_before = earlier.and_then(|entry| entry.finish.clone());
         let finish = finish.into_iter().chain(said_before).reduce(Finish::after);
         let outage = availability::outage(&assessment, finish.as_ref(), self.rules);
-        let recovery = availability::recovery(&assessment, earlier, self.rules.now);
-        self.decision.writes.extend(outage.into_iter().chain(recovery));
+        let recovery = availability::recoveries(&assessment, earlier, finish.as_ref(), self.rules);
+        let expense = availability::expense(&assessment, finish.as_ref());
+        self.decision.writes.extend(outage.into_iter().chain(recovery).chain(expense));
         if !self.is_frozen() {
             let mut entry = self.entry(assessment, finish);
             let alarm = self.stored.alarm.filter(|_| entry.labels.overrides.is_empty());
@@ -153,12 +155,17 @@ impl<'a> Deciding<'a> {
 
     fn entry(&self, assessment: Assessment, finish: Option<Finish>) -> Entry {
         let said = finish.clone().unwrap_or_default();
-        let verdict =
-            assessment.verdict(self.rules.sessions, said.category.as_deref(), finish.is_some());
+        let verdict = match said.interruption.and_then(|it| it.objection(&assessment.record)) {
+            Some(reason) => Verdict::Excluded(reason.to_owned()),
+            None => {
+                assessment.verdict(self.rules.sessions, said.category.as_deref(), finish.is_some())
+            }
+        };
         let mut record = assessment.record;
-        record.effort = record.effort.clone().or_else(|| {
-            selections::picked_effort(&record, &said.selected, &self.rules.policy.names)
-        });
+        record.effort = record
+            .effort
+            .clone()
+            .or_else(|| selections::picked_effort(&record, &said, &self.rules.policy.names));
         let is_clock_behind = self.rules.now < self.stored.created;
         let is_backfilled =
             record.ended.max(assessment.modified) < self.stored.created && !is_clock_behind;
@@ -299,14 +306,19 @@ impl<'a> Deciding<'a> {
         }
     }
 
-    /// Drops a session that was only listed as live, or for want of a name or a parent.
+    /// Drops a session that was only listed as live, or for want of a name or a parent. What a
+    /// person or a caller said of it must outlive its log, which may come back.
     fn forget_if_provisional(&mut self) {
         let key = &self.stored.key;
-        if self.earlier().is_some_and(|entry| {
-            entry.is_live()
+        let is_provisional = |entry: &Entry| {
+            let is_interrupted = entry.finish.as_ref().is_some_and(|it| it.interruption.is_some());
+            let is_decided = !entry.labels.overrides.is_empty() || is_interrupted;
+            let is_incomplete = entry.is_live()
                 || key.is_unnamed() && !entry.is_counted()
-                || entry.status() == Status::Excluded
-        }) {
+                || entry.status() == Status::Excluded;
+            is_incomplete && !is_decided
+        };
+        if self.earlier().is_some_and(is_provisional) {
             self.write(Write::Forget(key.clone()));
         }
         self.write(Write::Settled(key.clone()));

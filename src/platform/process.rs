@@ -21,6 +21,17 @@ pub fn lower_thread_priority() {
     let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 5);
 }
 
+/// Whether this process was started with a signal ignored, as `nohup` does with SIGHUP.
+pub fn is_ignored(signal: Signal) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (signal.as_raw() - 1)) != 0)
+}
+
+/// A path that runs this program, even after an upgrade has replaced its file.
+pub const OWN_PROGRAM: &str = "/proc/self/exe";
+
 pub fn signal(child: &Child, signal: Signal) -> io::Result<()> {
     Ok(rustix::process::kill_process(Pid::from_child(child), signal)?)
 }
@@ -32,6 +43,20 @@ pub struct Group(Pid);
 impl Group {
     pub fn led_by(child: &Child) -> Self {
         Self(Pid::from_child(child))
+    }
+
+    /// The group of this process.
+    pub fn own() -> Self {
+        Self(rustix::process::getpgrp())
+    }
+
+    pub fn id(self) -> i32 {
+        self.0.as_raw_nonzero().get()
+    }
+
+    /// Whether this process leads it.
+    pub fn is_led_by_us(self) -> bool {
+        self.0 == rustix::process::getpid()
     }
 
     pub fn exists(self) -> bool {

@@ -1,13 +1,13 @@
 //! Accounts: arms that share a quota, a budget, and a limit on runs at once. Pure.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::{Arm, Bandit, Names};
+use super::arm::Bandit;
+use super::names::{self, Names};
 use crate::util::bounded::{Name, NonNegative};
 
 /// What a budget is for.
@@ -24,70 +24,80 @@ pub struct Account {
 }
 
 impl Account {
-    pub fn has(&self, arm: &Arm, names: &Names) -> bool {
-        let mut patterns = self.arms.iter().map(|pattern| {
-            WildMatch::new_case_insensitive(names.arm(&Bandit::Harness, pattern).as_str())
-        });
-        patterns.any(|pattern| arm.and_pooled().any(|arm| pattern.matches(arm.as_str())))
+    /// `arm` is as it was spelled, since a canonical name has lost its provider.
+    pub fn has(&self, arm: &str, names: &Names) -> bool {
+        self.arms.iter().any(|pattern| {
+            let model =
+                WildMatch::new_case_insensitive(names.arm(&Bandit::Harness, pattern).as_str());
+            names.arm(&Bandit::Harness, arm).and_pooled().any(|arm| model.matches(arm.as_str()))
+                && has_provider_of(pattern, arm)
+        })
     }
 }
 
-/// What one session cost.
-pub struct Expense {
-    pub arm: String,
-    pub at: Timestamp,
-    pub dollars: f64,
+/// A pattern that names no provider fits every one.
+fn has_provider_of(pattern: &str, arm: &str) -> bool {
+    let Some(wanted) = provider(pattern) else { return true };
+    let pattern = WildMatch::new_case_insensitive(&format!("{wanted}/*"));
+    provider(arm).is_some_and(|own| pattern.matches(&format!("{own}/")))
 }
 
-/// When spending falls below the budget again. `expenses` are newest first.
-pub(super) fn exhausted_until(budget: f64, expenses: &[(Timestamp, f64)]) -> Option<Timestamp> {
+/// The harness and what stands before the model, as in `gptme:openrouter/anthropic`.
+pub(super) fn provider(arm: &str) -> Option<String> {
+    let (harness, model) = arm.split_once(':')?;
+    Some(format!("{}:{}", names::harness(harness), model.trim().rsplit_once('/')?.0))
+}
+
+/// What one session cost.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expense {
+    /// The arm that ran, and the one that was picked for it, as they were spelled.
+    pub arm: String,
+    pub pick: Option<String>,
+    pub ended: Timestamp,
+    pub dollars: f64,
+    /// The parts of that sum that were spent long before its end, each with its time.
+    pub earlier: Vec<(Timestamp, f64)>,
+}
+
+impl Expense {
+    /// The dollars, by the time at which they were spent.
+    pub(super) fn charges(&self) -> impl Iterator<Item = (Timestamp, f64)> {
+        let earlier: f64 = self.earlier.iter().map(|(_, dollars)| dollars).sum();
+        self.earlier.iter().copied().chain([(self.ended, (self.dollars - earlier).max(0.0))])
+    }
+}
+
+/// When spending falls below the budget again. `charges` are newest first.
+pub(super) fn exhausted_until(budget: f64, charges: &[(Timestamp, f64)]) -> Option<Timestamp> {
     let mut spent = 0.0;
-    let last = expenses.iter().find(|(_, dollars)| {
+    let last = charges.iter().find(|(_, dollars)| {
         spent += dollars;
         spent >= budget
     });
     if budget == 0.0 { Some(Timestamp::MAX) } else { last?.0.checked_add(BUDGET_SPAN).ok() }
 }
 
-/// The selections that are neither finished nor expired. Kept only if there are accounts.
-#[derive(Default)]
-pub struct Running(BTreeMap<u64, (Timestamp, Vec<Arm>)>);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Running {
-    pub fn start(&mut self, id: u64, at: Timestamp, arms: Vec<Arm>) {
-        self.0.insert(id, (at, arms));
-    }
-
-    pub fn end(&mut self, id: u64) {
-        self.0.remove(&id);
-    }
-
-    pub fn expire(&mut self, expiry: Duration, now: Timestamp) {
-        self.0.retain(|_, (at, _)| at.checked_add(expiry).is_ok_and(|end| end > now));
-    }
-
-    pub fn count(&self, account: &Account, names: &Names) -> usize {
-        self.0.values().flat_map(|(_, arms)| arms).filter(|arm| account.has(arm, names)).count()
-    }
-
-    /// An account of the arm's that has no room, if the arms in `besides` were running too.
-    pub fn full_account<'a>(
-        &self,
-        arm: &Arm,
-        besides: &[Arm],
-        settings: &'a super::Settings,
-    ) -> Option<&'a str> {
-        let names = &settings.names;
-        let is_full = |account: &Account| {
-            account.max_running.is_some_and(|most| {
-                self.count(account, names)
-                    + besides.iter().filter(|arm| account.has(arm, names)).count()
-                    >= most
-            })
-        };
-        settings
-            .accounts_of(arm)
-            .find(|(_, account)| is_full(account))
-            .map(|(name, _)| name.as_str())
+    #[test]
+    fn a_pattern_fits_only_its_own_provider() {
+        for (pattern, arm, fits) in [
+            ("gptme:openrouter/*", "gptme:openrouter/qwen3", true),
+            ("gptme:openrouter/*", "GPTme:OpenRouter/anthropic/claude-sonnet-4.6+high", true),
+            ("gptme:openrouter/*", "gptme:local/llama", false),
+            ("gptme:openrouter/*", "gptme:openrouter-eu/llama", false),
+            ("gptme:openrouter/*", "gptme:llama", false),
+            ("gptme:anthropic/*", "gptme:openrouter/anthropic/claude-sonnet-4.6", false),
+            ("gptme:anthropic/claude-sonnet-4.6", "gptme:anthropic/claude-sonnet-4-6", true),
+            ("*:openai/gpt-*", "pi:openai/gpt-5.5", true),
+            ("gptme:*", "gptme:local/llama", true),
+        ] {
+            let account =
+                Account { arms: vec![Name(pattern.into())], max_running: None, budget: None };
+            assert_eq!(account.has(arm, &Names::default()), fits, "{pattern} and {arm}");
+        }
     }
 }

@@ -7,12 +7,17 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::accounts::{Account, BUDGET_SPAN, Expense, exhausted_until};
+use super::accounts::{BUDGET_SPAN, Expense, exhausted_until};
+use super::resolution::Resolutions;
 use super::{Arm, Bandit, Candidate, Settings};
 use crate::util::bounded::Span;
 use crate::util::text::{clock, dollars};
 
+/// An arm's cost is measured on this many of its sessions, among so many of all arms together.
 const MEASURED_SESSIONS: usize = 50;
+pub const MEASURED_AMONG: u32 = 500;
+/// Cooldowns follow from this many of the latest outages.
+pub const OUTAGES_KEPT: u32 = 2000;
 
 /// The `[cooldown]` table of the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -60,6 +65,8 @@ pub struct History {
     pub disabled: Vec<Disabled>,
     /// Newest first.
     pub expenses: Vec<Expense>,
+    /// The latest picks, each with the arm that really ran.
+    pub pick_runs: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -115,13 +122,16 @@ impl fmt::Display for NoneFree {
         let Some((until, arm)) = &self.first else {
             return write!(formatter, "all candidates are disabled; `enable` one");
         };
-        let (or_disabled, until) =
-            (if self.any_disabled { " or disabled" } else { "" }, clock(*until));
+        let or_disabled = if self.any_disabled { " or disabled" } else { "" };
+        let until = clock(*until);
         write!(
             formatter,
             "all candidates are cooling down{or_disabled}; the first to be free is {arm}, at {until}"
         )?;
-        self.why.iter().try_for_each(|why| write!(formatter, " ({why})"))
+        match &self.why {
+            Some(why) => write!(formatter, " ({why})"),
+            None => Ok(()),
+        }
     }
 }
 
@@ -133,8 +143,13 @@ pub struct Availability {
     account_cooldowns: BTreeMap<String, Cooldown>,
     disabled: BTreeMap<Bandit, BTreeSet<Arm>>,
     recovered: BTreeMap<Arm, Timestamp>,
-    /// Newest first.
-    expenses: Vec<(Arm, Timestamp, f64)>,
+    /// When an arm of each account last ran well.
+    account_recoveries: BTreeMap<String, Timestamp>,
+    /// The cost of each session, newest first.
+    costs: Vec<(Arm, f64)>,
+    /// What each account spent and when, newest first.
+    charges: BTreeMap<String, Vec<(Timestamp, f64)>>,
+    resolutions: Resolutions,
 }
 
 impl Cooldown {
@@ -146,102 +161,122 @@ impl Cooldown {
         let wait = if *is_lasting { back_off.longest.0 } else { back_off.after(self.errors) };
         let backed_off = at.checked_add(wait).unwrap_or(Timestamp::MAX);
         self.until = reset.filter(|reset| reset > at).unwrap_or(backed_off.max(self.until));
-        (self.errors, self.why) = (self.errors + 1, why.clone());
+        self.errors += 1;
+        self.why = why.clone();
     }
 }
 
 impl Availability {
     pub fn new(history: History, settings: &Settings) -> Self {
-        let canonical = |arm: &str| settings.names.arm(&Bandit::Harness, arm);
-        let mut all = Self { settings: settings.clone(), ..Self::default() };
-        for (arm, at) in history.recoveries {
-            for arm in canonical(&arm).and_pooled() {
-                all.recovered
-                    .entry(arm)
-                    .and_modify(|latest| *latest = at.max(*latest))
-                    .or_insert(at);
-            }
+        let mut all = Self {
+            settings: settings.clone(),
+            resolutions: Resolutions::of(&history.pick_runs, &settings.names),
+            ..Self::default()
+        };
+        for (arm, at) in &history.recoveries {
+            all.add_recovery(arm, *at);
         }
-        history.outages.iter().for_each(|outage| all.add_outage(canonical(&outage.arm), outage));
+        for outage in &history.outages {
+            all.add_outage(outage);
+        }
         for Disabled { bandit, arm } in history.disabled {
             let arm = settings.names.arm(&bandit, &arm);
             all.disabled.entry(bandit).or_default().insert(arm);
         }
-        all.expenses =
-            history.expenses.iter().map(|it| (canonical(&it.arm), it.at, it.dollars)).collect();
-        for (name, account) in &settings.accounts {
-            let Some(budget) = account.budget else { continue };
-            let Some(until) = exhausted_until(budget.0, &all.expenses_of(account)) else {
-                continue;
-            };
-            let cooldown = all.account_cooldowns.entry(name.clone()).or_insert(Cooldown::new(name));
-            if until > cooldown.until {
-                (cooldown.until, cooldown.why) =
-                    (until, Some(format!("its budget of {} is spent", dollars(budget.0))));
-            }
+        for expense in &history.expenses {
+            all.add_expense(expense);
         }
+        all.enforce_budgets();
         all
     }
 
-    fn add_outage(&mut self, arm: Arm, outage: &Outage) {
-        let Settings { names, cooldown: back_off, .. } = &self.settings;
-        for (name, account) in self.settings.accounts_of(&arm).filter(|_| outage.is_shared) {
-            if !self
-                .recovered
-                .iter()
-                .any(|(other, &at)| at > outage.since && account.has(other, names))
-            {
-                self.account_cooldowns
-                    .entry(name.clone())
-                    .or_insert(Cooldown::new(name))
-                    .add(outage, *back_off);
+    fn canonical(&self, arm: &str) -> Arm {
+        self.settings.names.arm(&Bandit::Harness, arm)
+    }
+
+    fn add_recovery(&mut self, arm: &str, at: Timestamp) {
+        for arm in self.canonical(arm).and_pooled() {
+            let latest = self.recovered.entry(arm).or_insert(at);
+            *latest = at.max(*latest);
+        }
+        for (name, _) in self.settings.accounts_of(arm) {
+            let latest = self.account_recoveries.entry(name.clone()).or_insert(at);
+            *latest = at.max(*latest);
+        }
+    }
+
+    fn add_outage(&mut self, outage: &Outage) {
+        let back_off = self.settings.cooldown;
+        let still_holds =
+            |recovered: Option<&Timestamp>| recovered.is_none_or(|&at| at <= outage.since);
+        for (name, _) in self.settings.accounts_of(&outage.arm) {
+            if outage.is_shared && still_holds(self.account_recoveries.get(name)) {
+                let cooldown = self.account_cooldowns.entry(name.clone());
+                cooldown.or_insert_with(|| Cooldown::new(name)).add(outage, back_off);
             }
         }
-        if self.recovered.get(&arm).is_none_or(|&recovered| recovered <= outage.since) {
-            self.cooldowns
-                .entry(arm)
-                .or_insert_with_key(|arm| Cooldown::new(arm))
-                .add(outage, *back_off);
+        let arm = self.canonical(&outage.arm);
+        if still_holds(self.recovered.get(&arm)) {
+            let cooldown = self.cooldowns.entry(arm);
+            cooldown.or_insert_with_key(|arm| Cooldown::new(arm)).add(outage, back_off);
         }
     }
 
-    fn expenses_of(&self, account: &Account) -> Vec<(Timestamp, f64)> {
-        let own = self.expenses.iter().filter(|(arm, ..)| account.has(arm, &self.settings.names));
-        own.map(|&(_, at, dollars)| (at, dollars)).collect()
+    /// An account may name the arm that ran, or the one that was picked.
+    fn add_expense(&mut self, expense: &Expense) {
+        self.costs.push((self.canonical(&expense.arm), expense.dollars));
+        let spellings = expense.pick.iter().chain([&expense.arm]);
+        let accounts = spellings.flat_map(|arm| self.settings.accounts_of(arm));
+        for name in accounts.map(|(name, _)| name).collect::<BTreeSet<_>>() {
+            self.charges.entry(name.clone()).or_default().extend(expense.charges());
+        }
     }
 
-    /// Over the span of a budget.
-    pub fn spent(&self, account: &Account, now: Timestamp) -> f64 {
+    fn enforce_budgets(&mut self) {
+        for (name, account) in &self.settings.accounts {
+            let charges = self.charges.entry(name.clone()).or_default();
+            charges.sort_by_key(|&(at, _)| std::cmp::Reverse(at));
+            let Some(budget) = account.budget else { continue };
+            let Some(until) = exhausted_until(budget.0, charges) else { continue };
+            let cooldown =
+                self.account_cooldowns.entry(name.clone()).or_insert(Cooldown::new(name));
+            if until > cooldown.until {
+                cooldown.until = until;
+                cooldown.why = Some(format!("its budget of {} is spent", dollars(budget.0)));
+            }
+        }
+    }
+
+    /// What the account of this name spent over the span of a budget.
+    pub fn spent(&self, account: &str, now: Timestamp) -> f64 {
         let is_recent = |at: Timestamp| at.checked_add(BUDGET_SPAN).is_ok_and(|end| end > now);
-        self.expenses_of(account)
-            .into_iter()
-            .filter(|&(at, _)| is_recent(at))
-            .fold(0.0, |sum, (_, dollars)| sum + dollars)
+        let charges = self.charges.get(account).into_iter().flatten();
+        charges.filter(|&&(at, _)| is_recent(at)).fold(0.0, |sum, (_, dollars)| sum + dollars)
     }
 
     pub fn account_cooldown(&self, name: &str, now: Timestamp) -> Option<&Cooldown> {
         self.account_cooldowns.get(name).filter(|cooldown| cooldown.until > now)
     }
 
+    /// The arm that a pick of the harness bandit really runs.
+    pub fn runs_as<'a>(&'a self, pick: &'a Arm) -> &'a Arm {
+        self.resolutions.resolve(pick)
+    }
+
     /// Gives each candidate the mean cost of its latest sessions. One that has had none, and has no
     /// configured cost, gets the mean of all, so that it does not look free.
     pub fn measure_costs(&self, candidates: &mut [Candidate]) {
-        let mean = |fits: &dyn Fn(&Arm) -> bool| {
-            let latest = Vec::from_iter(
-                self.expenses.iter().filter(|(arm, ..)| fits(arm)).take(MEASURED_SESSIONS),
-            );
-            (!latest.is_empty()).then(|| {
-                latest.iter().map(|(.., dollars)| dollars).sum::<f64>() / latest.len() as f64
-            })
-        };
         for Candidate { arm, cost, .. } in candidates {
-            let own = mean(&|other| {
-                other == arm
-                    || arm.effort().is_none() && other.effort().is_some() && other.pooled() == *arm
-            });
-            *cost =
-                own.or((*cost > 0.0).then_some(*cost)).or_else(|| mean(&|_| true)).unwrap_or(0.0);
+            let own = self.mean_cost(|other| other.and_pooled().any(|other| other == *arm));
+            let configured = (*cost > 0.0).then_some(*cost);
+            *cost = own.or(configured).or_else(|| self.mean_cost(|_| true)).unwrap_or(0.0);
         }
+    }
+
+    fn mean_cost(&self, fits: impl Fn(&Arm) -> bool) -> Option<f64> {
+        let fitting = self.costs.iter().filter(|(arm, _)| fits(arm)).take(MEASURED_SESSIONS);
+        let latest: Vec<f64> = fitting.map(|&(_, dollars)| dollars).collect();
+        (!latest.is_empty()).then(|| latest.iter().sum::<f64>() / latest.len() as f64)
     }
 
     /// The arms of the harness bandit that have ever run well, counted or not.
@@ -249,28 +284,29 @@ impl Availability {
         self.recovered.keys()
     }
 
-    pub fn standing(&self, bandit: &Bandit, arm: &Arm, now: Timestamp) -> Standing {
-        let own = arm
-            .and_pooled()
-            .filter_map(|arm| self.cooldowns.get(&arm))
-            .map(|it| (it.until, it.why.clone()));
-        let shared =
-            self.settings.accounts_of(arm).filter_map(|(name, _)| self.account_cooldown(name, now));
-        let shared = shared.map(|it| {
-            (
-                it.until,
-                Some(format!("account {}: {}", it.arm, it.why.as_deref().unwrap_or_default())),
-            )
+    /// A pick is out if it is under its own name, or under that of the arm that it really runs.
+    pub fn standing(&self, bandit: &Bandit, arm: &Arm, spelling: &str, now: Timestamp) -> Standing {
+        let is_disabled = |arm: &Arm| {
+            let disabled = self.disabled.get(bandit);
+            disabled.is_some_and(|arms| arm.and_pooled().any(|arm| arms.contains(&arm)))
+        };
+        if *bandit != Bandit::Harness {
+            return Standing { disabled: is_disabled(arm), ..Standing::default() };
+        }
+        let ran = self.runs_as(arm);
+        let own = [arm, ran].into_iter().filter(|_| !self.cooldowns.is_empty());
+        let own = own.flat_map(Arm::and_pooled).filter_map(|arm| self.cooldowns.get(&arm));
+        let own = own.map(|cooldown| (cooldown.until, cooldown.why.clone()));
+        let spellings = std::iter::once(spelling).chain((ran != arm).then(|| ran.as_str()));
+        let accounts = spellings.flat_map(|arm| self.settings.accounts_of(arm));
+        let shared = accounts.filter_map(|(name, _)| {
+            let cooldown = self.account_cooldown(name, now)?;
+            let why = cooldown.why.as_deref().unwrap_or_default();
+            Some((cooldown.until, Some(format!("account {name}: {why}"))))
         });
-        let (cooldown_until, why) = shared
-            .chain(own)
-            .max_by_key(|it| it.0)
-            .filter(|it| it.0 > now && *bandit == Bandit::Harness)
-            .unzip();
-        let disabled = self
-            .disabled
-            .get(bandit)
-            .is_some_and(|arms| arm.and_pooled().any(|arm| arms.contains(&arm)));
+        let latest = shared.chain(own).max_by_key(|(until, _)| *until);
+        let (cooldown_until, why) = latest.filter(|(until, _)| *until > now).unzip();
+        let disabled = is_disabled(arm) || is_disabled(ran);
         Standing { disabled, cooldown_until, cooldown_reason: why.flatten() }
     }
 
@@ -278,27 +314,25 @@ impl Availability {
     pub fn free(
         &self,
         bandit: &Bandit,
-        mut candidates: Vec<Candidate>,
+        candidates: Vec<Candidate>,
         now: Timestamp,
     ) -> Result<Vec<Candidate>, NoneFree> {
-        let standing = |candidate: &Candidate| self.standing(bandit, &candidate.arm, now);
-        let out: Vec<_> = candidates.extract_if(.., |arm| !standing(arm).is_free()).collect();
-        if !candidates.is_empty() {
-            return Ok(candidates);
+        let mut free = Vec::with_capacity(candidates.len());
+        let mut none = NoneFree { first: None, any_disabled: false, why: None };
+        for candidate in candidates {
+            let standing = self.standing(bandit, &candidate.arm, &candidate.spelling, now);
+            match (standing.disabled, standing.cooldown_until) {
+                (true, _) => none.any_disabled = true,
+                (false, None) => free.push(candidate),
+                (false, Some(until)) => {
+                    if none.first.as_ref().is_none_or(|(first, _)| until < *first) {
+                        none.first = Some((until, candidate.spelling));
+                        none.why = standing.cooldown_reason;
+                    }
+                }
+            }
         }
-        let cooling = out.iter().filter(|arm| !standing(arm).disabled);
-        let ends = cooling.filter_map(|arm| {
-            Some((
-                (standing(arm).cooldown_until?, arm.spelling.clone()),
-                standing(arm).cooldown_reason,
-            ))
-        });
-        let (first, why) = ends.min().unzip();
-        Err(NoneFree {
-            first,
-            why: why.flatten(),
-            any_disabled: out.iter().any(|arm| standing(arm).disabled),
-        })
+        if free.is_empty() { Err(none) } else { Ok(free) }
     }
 
     pub fn cooldowns(&self, now: Timestamp) -> Vec<Cooldown> {
@@ -344,7 +378,7 @@ mod tests {
         let settings = Settings::default();
         let arm = settings.names.arm(&Bandit::Harness, "codex:model");
         let arms = Availability::new(history, &settings);
-        let until = arms.standing(&Bandit::Harness, &arm, minute(0)).cooldown_until;
+        let until = arms.standing(&Bandit::Harness, &arm, arm.as_str(), minute(0)).cooldown_until;
         until.map(|until| until.as_second() / 60)
     }
 

@@ -1,10 +1,8 @@
 //! What has been observed of each arm.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use super::sampler::Sampler;
-use super::{Arm, Bandit, Names, OutcomeSums, Query, Totals, Valued};
+use super::{Arm, Bandit, Names, OutcomeSums, Totals, Valued};
 use crate::util::hash;
 
 /// How many of an arm's latest rewards the policy looks at one by one.
@@ -219,12 +217,10 @@ impl BanditEvidence {
 }
 
 /// Every bandit. It is a function of the ledger's present rows, whatever order they changed in.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Evidence {
     by_name: BTreeMap<Bandit, BanditEvidence>,
     unknown: BanditEvidence,
-    /// Kept until the evidence changes, since a loop that starts several runs asks the same thing.
-    last_sampler: Option<(Query, Arc<Sampler>)>,
 }
 
 impl Evidence {
@@ -256,20 +252,12 @@ impl Evidence {
             .map(|(bandit, _)| bandit)
     }
 
-    pub fn sampler(&mut self, query: Query) -> Arc<Sampler> {
-        if let Some((_, sampler)) = self.last_sampler.as_ref().filter(|(last, _)| *last == query) {
-            return sampler.clone();
-        }
-        let Query { policy, bandit, candidates, context } = &query;
-        let sampler =
-            Arc::new(policy.sampler(self.get(bandit), candidates.clone(), context.as_deref()));
-        self.last_sampler = Some((query, sampler.clone()));
-        sampler
+    pub fn fixes(&self) -> &BTreeMap<String, u64> {
+        &self.get(&Bandit::Harness).fixes
     }
 
     pub fn set_fixes(&mut self, fixes: BTreeMap<String, u64>) {
-        if self.get(&Bandit::Harness).fixes != fixes {
-            self.last_sampler = None;
+        if *self.fixes() != fixes {
             self.by_name.entry(Bandit::Harness).or_default().fixes = fixes;
         }
     }
@@ -297,7 +285,6 @@ impl Evidence {
         names: &Names,
         change: impl Fn(&mut ArmEvidence),
     ) {
-        self.last_sampler = None;
         let evidence = self.by_name.entry(bandit.clone()).or_default();
         evidence.floor = bandit.floor();
         names

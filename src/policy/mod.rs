@@ -11,8 +11,10 @@ mod kept;
 pub mod names;
 mod outcomes;
 mod posterior;
+pub mod resolution;
 mod review;
 mod sampler;
+pub mod select;
 mod selection;
 mod settings;
 pub mod spelling;
@@ -28,10 +30,10 @@ pub use names::Names;
 pub use outcomes::{LearnFrom, OutcomeSums, Valued};
 pub use posterior::{Posterior, chances_of_being_best, interval};
 pub use sampler::{Explained, Pick};
-pub use selection::{Candidate, Policy, Prospect, Query};
+pub use selection::{Candidate, Policy, Prospect};
 pub use settings::Settings;
 pub use totals::Totals;
-pub use withholding::{Trial, withhold};
+pub use withholding::Trial;
 
 #[cfg(test)]
 mod tests;

@@ -62,7 +62,7 @@ impl Default for Policy {
 }
 
 /// All that a selection depends on, besides the evidence and the random source.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Query {
     pub policy: Policy,
     pub bandit: Bandit,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::accounts::Account;
+use super::accounts::{Account, provider};
 use super::availability::BackOff;
 use super::{Arm, Bandit, Candidate, Names, Policy};
 use crate::util::bounded::{Name, NonNegative};
@@ -20,8 +20,43 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn accounts_of<'a>(&'a self, arm: &Arm) -> impl Iterator<Item = (&'a String, &'a Account)> {
-        self.accounts.iter().filter(|(_, account)| account.has(arm, &self.names))
+    /// `arm` is as it was spelled. Where it names no provider, the configured arm's stands in.
+    pub fn accounts_of<'a>(
+        &'a self,
+        arm: &str,
+    ) -> impl Iterator<Item = (&'a String, &'a Account)> + use<'a> {
+        let spelling = self.with_provider(arm).to_owned();
+        self.accounts.iter().filter(move |(_, account)| account.has(&spelling, &self.names))
+    }
+
+    /// How many of the `running` arms are in the account of this name.
+    pub fn places_taken(&self, account: &str, running: &[&str]) -> usize {
+        running.iter().filter(|arm| self.accounts_of(arm).any(|(name, _)| name == account)).count()
+    }
+
+    pub fn full_accounts(&self, running: &[&str]) -> Vec<&String> {
+        let is_full = |(name, account): &(&String, &Account)| {
+            account.max_running.is_some_and(|most| self.places_taken(name, running) >= most)
+        };
+        self.accounts.iter().filter(is_full).map(|(name, _)| name).collect()
+    }
+
+    pub fn needs_expenses(&self) -> bool {
+        self.policy.measured_costs || !self.accounts.is_empty()
+    }
+
+    pub fn limits_running(&self) -> bool {
+        self.accounts.values().any(|account| account.max_running.is_some())
+    }
+
+    fn with_provider<'a>(&'a self, arm: &'a str) -> &'a str {
+        let mut patterns = self.accounts.values().flat_map(|account| &account.arms);
+        if !patterns.any(|pattern| pattern.contains('/')) || provider(arm).is_some() {
+            return arm;
+        }
+        let pooled = |arm: &str| self.names.arm(&Bandit::Harness, arm).pooled();
+        let wanted = pooled(arm);
+        self.arms.iter().find(|configured| pooled(configured) == wanted).map_or(arm, |it| it)
     }
 
     pub fn arms_of(&self, bandit: &Bandit) -> &[Name] {

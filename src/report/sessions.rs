@@ -10,6 +10,7 @@ use crate::ledger::selections::Selected;
 use crate::ledger::{Entry, Score, State, Status};
 use crate::outcome::{self, Outcome};
 use crate::policy::Names;
+use crate::runs::Ending;
 use crate::sessions::work::Signals;
 use crate::util::text::{clock, count, dollars, percent, relative};
 
@@ -207,13 +208,13 @@ pub fn selection(selected: &Selected, screen: &mut Screen) {
         screen,
     );
     list("withheld", &selected.trial.withheld, screen);
-    list("failed", &selected.failure, screen);
-    let is_unclaimed = selected.session.is_none() && selected.failure.is_none();
-    list(
-        "state",
-        is_unclaimed.then_some(if selected.is_expired { "expired" } else { "not finished yet" }),
-        screen,
-    );
+    list("failed", selected.task.failure().map(Ending::to_string), screen);
+    let states = selected.task.attempts.iter().filter_map(|attempt| match &attempt.ending {
+        None => Some("not finished yet".to_owned()),
+        Some(ending @ (Ending::Expired | Ending::Abandoned)) => Some(ending.to_string()),
+        Some(Ending::Finished | Ending::Failed(_) | Ending::Interrupted) => None,
+    });
+    list("state", states, screen);
 }
 
 pub fn score(Score { judge, score, reason, .. }: &Score) -> String {

@@ -20,6 +20,7 @@ use crate::util::text::{count, dollars, relative};
 
 /// More paths than this are only counted; `--json` has them all.
 const PATHS_SHOWN: usize = 10;
+const ATTEMPTS_SHOWN: usize = 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Overview {
@@ -45,6 +46,9 @@ pub struct Overview {
     pub unreadable: BTreeMap<String, String>,
     #[serde(default)]
     pub accounts: BTreeMap<String, AccountStatus>,
+    /// The attempts that have not ended, newest first.
+    #[serde(default)]
+    pub running: Vec<RunningAttempt>,
     /// By harness, as its latest log has them.
     #[serde(default)]
     pub quotas: BTreeMap<String, Vec<QuotaWindow>>,
@@ -52,6 +56,17 @@ pub struct Overview {
     /// Those that must be fetched, with the number of outcomes that wait for each.
     #[serde(default)]
     pub stale_repositories: BTreeMap<String, u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RunningAttempt {
+    pub selection: u64,
+    pub arm: String,
+    pub started: Timestamp,
+    /// These are known only if its caller sends a heartbeat, as `launch` does.
+    pub session: Option<String>,
+    pub lessons: Vec<String>,
+    pub cost: Option<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,6 +113,7 @@ pub fn overview(overview: &Overview, home: Option<&Path>, screen: &mut Screen) {
     }
     screen.line("");
     counts(overview).show(screen);
+    running(&overview.running, screen);
     accounts(overview, screen);
     if !overview.watchers.is_empty() {
         screen.line("");
@@ -156,6 +172,27 @@ fn counts(overview: &Overview) -> Table {
         table.row(std::iter::once(harness.clone()).chain(numbers.map(|number| number.to_string())));
     }
     table
+}
+
+fn running(attempts: &[RunningAttempt], screen: &mut Screen) {
+    if attempts.is_empty() {
+        return;
+    }
+    let mut table = Table::new(&["SELECTION", "+RUNNING", "?>STARTED", "~>COST", "~SESSION"]);
+    for attempt in attempts.iter().take(ATTEMPTS_SHOWN) {
+        table.row([
+            attempt.selection.to_string(),
+            attempt.arm.clone(),
+            relative(attempt.started, screen.now),
+            attempt.cost.map(dollars).unwrap_or_default(),
+            attempt.session.clone().unwrap_or_default(),
+        ]);
+    }
+    screen.line("");
+    table.show(screen);
+    if attempts.len() > ATTEMPTS_SHOWN {
+        screen.line("and more, which --json lists");
+    }
 }
 
 fn accounts(overview: &Overview, screen: &mut Screen) {

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
@@ -12,6 +12,22 @@ use super::Error;
 use super::methods::Method;
 
 pub struct Client(BufReader<UnixStream>);
+
+/// The daemon is not there, or went away before it answered.
+#[derive(Debug, thiserror::Error)]
+pub enum Disconnected {
+    #[error(
+        "no daemon answers at {}; start one with `banditd run`, or `systemctl --user start banditd`",
+        .0.display()
+    )]
+    NoDaemon(PathBuf),
+    #[error("cannot write to the daemon")]
+    Write,
+    #[error("cannot read from the daemon")]
+    Read,
+    #[error("the daemon closed the connection")]
+    Closed,
+}
 
 /// A reply or a notification.
 #[derive(Deserialize)]
@@ -27,13 +43,8 @@ pub struct Message {
 
 impl Client {
     pub fn connect(socket: &Path) -> anyhow::Result<Self> {
-        let stream = UnixStream::connect(socket).with_context(|| {
-            format!(
-                "no daemon answers at {}; start one with `banditd run`, \
-                 or `systemctl --user start banditd`",
-                socket.display()
-            )
-        })?;
+        let stream = UnixStream::connect(socket)
+            .with_context(|| Disconnected::NoDaemon(socket.to_owned()))?;
         Ok(Self(BufReader::new(stream)))
     }
 
@@ -48,15 +59,15 @@ impl Client {
         self.0
             .get_mut()
             .write_all(format!("{request}\n").as_bytes())
-            .context("cannot write to the daemon")?;
+            .context(Disconnected::Write)?;
         let Message { result, error, .. } = self.receive()?;
         error.map_or(Ok(result), |error| Err(error.into()))
     }
 
     pub fn receive(&mut self) -> anyhow::Result<Message> {
         let mut line = String::new();
-        let length = self.0.read_line(&mut line).context("cannot read from the daemon")?;
-        ensure!(length > 0, "the daemon closed the connection");
+        let length = self.0.read_line(&mut line).context(Disconnected::Read)?;
+        ensure!(length > 0, Disconnected::Closed);
         serde_json::from_str(&line).context("the daemon's reply is not JSON-RPC")
     }
 }

@@ -23,6 +23,7 @@ impl Error {
     /// Every candidate is cooling down or disabled.
     pub const UNAVAILABLE: i32 = -32001;
     pub const PARAMETER: i32 = -32602;
+    pub const INTERNAL: i32 = -32603;
 
     fn new(code: i32, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
@@ -42,6 +43,11 @@ impl Error {
 
     pub fn parameter(name: &str, cause: impl std::fmt::Display) -> Self {
         Self::new(Self::PARAMETER, format!("parameter `{name}`: {cause}"))
+    }
+
+    pub fn is_about(&self, parameter: &str) -> bool {
+        self.code == Self::PARAMETER
+            && self.message.starts_with(&format!("parameter `{parameter}`"))
     }
 
     pub fn unavailable(none: &NoneFree, now: Timestamp) -> Self {
@@ -64,7 +70,7 @@ impl Error {
     }
 
     pub fn internal(cause: impl std::fmt::Display) -> Self {
-        Self::new(-32603, cause.to_string())
+        Self::new(Self::INTERNAL, cause.to_string())
     }
 }
 

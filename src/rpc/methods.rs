@@ -50,6 +50,7 @@ methods! {
     "ping": Ping => Pong,
     "select": Select => Selection,
     "finish": Finish => Finished,
+    "heartbeat": Heartbeat => Noted,
     "ended": Ended => Noted,
     "reward": Reward => Posterior,
     "outcome": Outcome => Told,
@@ -138,6 +139,10 @@ pub struct Select {
     #[arg(long)]
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
+    /// Give up the picks' places if no heartbeat comes for this long
+    #[arg(long, value_name = "DURATION")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lease: Option<Span>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -180,6 +185,34 @@ pub struct Finish {
     /// The run left no log, for this reason, such as timeout. Its arm cools down, unless it is interrupted
     #[arg(long, requires = "selection", value_name = "REASON")]
     pub failure: Option<Name>,
+    /// The harness was not told the effort that was picked, so that effort gets no credit
+    #[arg(long)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub effort_ignored: bool,
+}
+
+impl Finish {
+    /// `session` is an id, or the absolute path of a log.
+    pub fn of(session: &str, selection: Vec<SelectionId>) -> Self {
+        let finish = Self { selection, ..Self::default() };
+        if session.starts_with('/') {
+            Self { log: Some(session.into()), ..finish }
+        } else {
+            Self { session: Some(Name(session.to_owned())), ..finish }
+        }
+    }
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Heartbeat {
+    /// The selections that led to the run
+    #[arg(long, required = true, value_delimiter = ',', value_name = "ID")]
+    #[serde(deserialize_with = "selection_ids")]
+    pub selection: Vec<SelectionId>,
+    /// The run's session id, or the absolute path of its log
+    #[arg(long)]
+    pub session: Option<Name>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]

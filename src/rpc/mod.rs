@@ -10,7 +10,7 @@ mod record;
 mod selecting;
 mod server;
 
-pub use client::Client;
+pub use client::{Client, Disconnected};
 #[cfg(any(test, feature = "fuzzing"))]
 pub use envelope::Request;
 pub use envelope::{Error, parse_params};

@@ -32,6 +32,8 @@ pub struct Assessment {
     /// Without what a repository would not hold.
     pub edits: Edits,
     pub commits: Vec<Made>,
+    /// The parts of its cost that were spent long before its end, each with its time.
+    pub earlier_costs: Vec<(jiff::Timestamp, f64)>,
     /// The git remotes that its logs name.
     pub remotes: BTreeSet<Address>,
 }
@@ -90,6 +92,7 @@ impl Session {
             modified: self.modified(),
             edits,
             commits,
+            earlier_costs: Vec::new(),
             remotes,
             record,
         }

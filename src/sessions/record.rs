@@ -15,7 +15,7 @@ use super::work::{self, Commit, Signals};
 const UNNAMED: &str = "unnamed-";
 
 /// Names a session, or one of its threads.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SessionKey {
     pub harness: String,
     pub session: String,

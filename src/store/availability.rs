@@ -4,17 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::sql::{before, json, optional_time, time};
+use super::sql::{AsJson, before, json, optional_time, time};
 use super::{Result, Transaction};
 use crate::policy::Settings;
 use crate::policy::accounts::{BUDGET_SPAN, Expense};
-use crate::policy::availability::{Disabled, History, Outage};
+use crate::policy::availability::{Disabled, History, MEASURED_AMONG, OUTAGES_KEPT, Outage};
+use crate::policy::resolution::{VOTING_RUNS, VOTING_SPAN};
 use crate::sessions::SessionKey;
 use crate::sessions::event::QuotaWindow;
-
-const OUTAGES_KEPT: u32 = 2000;
-/// Costs are measured on this many sessions, of all arms together.
-const MEASURED_SESSIONS: u32 = 500;
 
 impl Transaction<'_> {
     pub fn availability(&self, settings: &Settings, now: Timestamp) -> Result<History> {
@@ -42,25 +39,74 @@ impl Transaction<'_> {
             recoveries,
             disabled: self.disabled()?,
             expenses: self.expenses(settings, now)?,
+            pick_runs: self.all(
+                "SELECT pick, ran FROM pick_runs WHERE at > ?",
+                [before(now, VOTING_SPAN)],
+                |row| row.try_into(),
+            )?,
         })
     }
 
     /// As far back as budgets and measured costs need.
     fn expenses(&self, settings: &Settings, now: Timestamp) -> Result<Vec<Expense>> {
-        let (since, limit) = match (settings.policy.measured_costs, settings.accounts.is_empty()) {
-            (false, true) => return Ok(Vec::new()),
-            (measures, _) => {
-                (before(now, BUDGET_SPAN), if measures { MEASURED_SESSIONS } else { 1 })
-            }
-        };
+        if !settings.needs_expenses() {
+            return Ok(Vec::new());
+        }
+        let latest = if settings.policy.measured_costs { MEASURED_AMONG } else { 1 };
         self.all(
-   "SELECT harness || ':' || model || coalesce('+' || (record ->> 'effort'), ''), ended, cost
-             FROM sessions INDEXED BY sessions_with_cost
-             WHERE cost IS NOT NULL AND model IS NOT NULL AND ended >= min(?, (
-                 SELECT coalesce(min(ended), 0) FROM (
-                     SELECT ended FROM sessions WHERE cost IS NOT NULL ORDER BY ended DESC LIMIT ?)))
+            "SELECT arm, pick, ended, dollars, earlier FROM expenses
+             WHERE ended >= min(?, (
+                 SELECT coalesce(min(ended), 0) FROM (SELECT ended FROM expenses ORDER BY ended DESC LIMIT ?)))
              ORDER BY ended DESC",
-   (since, limit), |row| Ok(Expense { arm: row.get(0)?, at: time(row, 1)?, dollars: row.get(2)? }))
+            (before(now, BUDGET_SPAN), latest),
+            |row| {
+                Ok(Expense {
+                    arm: row.get(0)?,
+                    pick: row.get(1)?,
+                    ended: time(row, 2)?,
+                    dollars: row.get(3)?,
+                    earlier: json(row, 4)?,
+                })
+            },
+        )
+    }
+
+    /// What the session with this id has cost so far.
+    pub fn cost_of(&self, session: &str) -> Result<Option<f64>> {
+        self.one("SELECT sum(dollars) FROM expenses WHERE session = ?", [session], |row| row.get(0))
+    }
+
+    pub(super) fn save_expense(&self, key: &SessionKey, expense: &Expense) -> Result<()> {
+        let Expense { arm, pick, ended, dollars, earlier } = expense;
+        self.execute(
+            "REPLACE INTO expenses VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                &key.harness,
+                &key.session,
+                arm,
+                pick,
+                ended.as_microsecond(),
+                dollars,
+                AsJson(earlier),
+            ),
+        )
+    }
+
+    pub(super) fn forget_expense(&self, key: &SessionKey) -> Result<()> {
+        let sql = "DELETE FROM expenses WHERE session = ? AND harness = ?";
+        self.execute(sql, (&key.session, &key.harness))
+    }
+
+    pub(super) fn save_pick_run(&self, pick: &str, ran: &str, at: Timestamp) -> Result<()> {
+        self.execute(
+            "INSERT INTO pick_runs VALUES (NULL, ?, ?, ?)",
+            (pick, ran, at.as_microsecond()),
+        )?;
+        self.execute(
+            "DELETE FROM pick_runs WHERE seq IN (
+                 SELECT seq FROM pick_runs WHERE pick = ? ORDER BY seq DESC LIMIT -1 OFFSET ?)",
+            (pick, VOTING_RUNS),
+        )
     }
 
     /// What the latest sessions of each harness say of its quota.

@@ -33,7 +33,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/2/operating.sql"),
         include_str!("migrations/2/upkeep.sql"),
     ),
-    include_str!("migrations/3/outcomes.sql"),
+    concat!(include_str!("migrations/3/outcomes.sql"), include_str!("migrations/3/runs.sql")),
 ];
 /// "BNDT", so that another program's database is never mistaken for ours.
 const APPLICATION_ID: i32 = 0x424e_4454;

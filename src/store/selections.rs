@@ -1,19 +1,17 @@
-//! The log of selections, and the counts of picks that outlive it.
-
-use std::time::Duration;
+//! The log of selections with their tasks, and the counts of picks that outlive it.
 
 use jiff::Timestamp;
-use rusqlite::{Params, Row};
+use rusqlite::Row;
 
-use super::sql::{AsJson, before, json, time};
+use super::sql::{AsJson, json, time};
 use super::{Result, Transaction};
 use crate::ledger::Entry;
 use crate::ledger::selections::{PickCounts, Selected};
 use crate::policy::Bandit;
-use crate::sessions::SessionKey;
 
-/// Selections are forgotten by number and not by age, which a wrong clock could make up.
-const ROWS_KEPT: u32 = 100_000;
+/// The columns that [`selected`] reads.
+const SELECTED: &str =
+    "SELECT id, at, bandit, context, candidates, picks, trial, task FROM selections";
 
 impl Transaction<'_> {
     pub fn last_selection_id(&self) -> Result<u64> {
@@ -21,10 +19,10 @@ impl Transaction<'_> {
     }
 
     pub fn save_selection(&self, selected: &Selected) -> Result<()> {
-        let Selected { id, at, bandit, context, candidates, picks, trial, .. } = selected;
+        let Selected { id, at, bandit, context, candidates, picks, trial, task } = selected;
         self.execute(
-            "INSERT INTO selections (id, at, bandit, context, candidates, picks, trial)
-             VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO selections (id, at, bandit, context, candidates, picks, trial, task, is_open)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 id,
                 at.as_microsecond(),
@@ -33,49 +31,87 @@ impl Transaction<'_> {
                 AsJson(candidates),
                 AsJson(picks),
                 AsJson(trial),
+                AsJson(task),
+                task.is_open(),
             ),
         )?;
-        self.count_picks(selected, 1, 0)
+        picks.iter().try_for_each(|(arm, _)| self.count_pick(selected, arm, 1, 0))
+    }
+
+    /// Replaces the task of a stored selection.
+    pub(super) fn save_task(&self, selected: &Selected) -> Result<()> {
+        let Some(earlier) = self.selection(selected.id)? else { return Ok(()) };
+        for arm in earlier.expired_picks() {
+            self.count_pick(selected, arm, 0, -1)?;
+        }
+        let expired = selected.expired_picks();
+        for arm in &expired {
+            self.count_pick(selected, arm, 0, 1)?;
+        }
+        let started = selected.task.attempts.iter().map(|attempt| attempt.started).min();
+        self.execute(
+            "UPDATE selections SET task = ?, is_open = ?, expired_picks = ?, at = ? WHERE id = ?",
+            (
+                AsJson(&selected.task),
+                selected.task.is_open(),
+                (!expired.is_empty()).then_some(AsJson(&expired)),
+                started.unwrap_or(selected.at).as_microsecond(),
+                selected.id,
+            ),
+        )
     }
 
     pub fn selection(&self, id: u64) -> Result<Option<Selected>> {
         let Ok(id) = i64::try_from(id) else { return Ok(None) };
-        self.optional("SELECT * FROM selections WHERE id = ?", [id], selected)
+        self.optional(&format!("{SELECTED} WHERE id = ?"), [id], selected)
     }
 
-    pub(super) fn link_selection(&self, id: u64, key: &SessionKey) -> Result<()> {
-        self.revive(id)?;
-        let link = "UPDATE selections SET harness = ?, session = ? WHERE id = ?";
-        self.execute(link, (&key.harness, &key.session, id))
+    /// Visits the selections that have a running attempt and were made by `until`, newest first.
+    pub fn each_open_selection(
+        &self,
+        until: Timestamp,
+        mut visit: impl FnMut(Selected),
+    ) -> Result<()> {
+        let sql = format!(
+            "{SELECTED} INDEXED BY selections_open WHERE is_open AND at <= ? ORDER BY at DESC"
+        );
+        self.all(&sql, [until.as_microsecond()], |row| selected(row).map(&mut visit))
     }
 
-    pub(super) fn fail_selection(&self, id: u64, failure: &str) -> Result<()> {
-        self.revive(id)?;
-        self.execute("UPDATE selections SET failure = ? WHERE id = ?", (failure, id))
+    pub fn has_open_selection(&self, until: Timestamp) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM selections WHERE is_open AND at <= ?)";
+        self.one(sql, [until.as_microsecond()], |row| row.get(0))
     }
 
-    /// A selection that is claimed late is no longer expired.
-    fn revive(&self, id: u64) -> Result<()> {
-        self.count_expired(
-            "UPDATE selections SET expired = 0 WHERE id = ? AND expired RETURNING *",
-            [id],
-            -1,
+    /// Those that were made after `since` and have expired, and those that are dated after `now`.
+    pub fn selections_ahead(&self, since: Timestamp, now: Timestamp) -> Result<Vec<Selected>> {
+        let sql = format!("{SELECTED} WHERE at > ? AND (expired_picks IS NOT NULL OR at > ?)");
+        self.all(&sql, (since.as_microsecond(), now.as_microsecond()), selected)
+    }
+
+    /// The open ones among those that are older than the latest `kept`.
+    pub fn surplus_selections(&self, kept: u32) -> Result<Vec<Selected>> {
+        let sql = format!(
+            "{SELECTED} NOT INDEXED WHERE seq <= (SELECT max(seq) FROM selections) - ? AND is_open"
+        );
+        self.all(&sql, [kept], selected)
+    }
+
+    pub fn keep_latest_selections(&self, kept: u32) -> Result<()> {
+        self.execute(
+            "DELETE FROM selections WHERE seq <= (SELECT max(seq) FROM selections) - ?",
+            [kept],
         )
-        .map(drop)
     }
 
-    pub fn open_selections(&self) -> Result<Vec<Selected>> {
-        let sql = "SELECT * FROM selections INDEXED BY selections_open
-                   WHERE session IS NULL AND failure IS NULL AND NOT expired AND bandit = ?";
-        self.all(sql, [Bandit::Harness], selected)
-    }
-
-    /// The harness bandit's latest that are linked or expired, newest first.
-    pub fn decided_selections(&self) -> Result<Vec<Selected>> {
-        let sql = "SELECT * FROM selections NOT INDEXED WHERE bandit = ? AND (session IS NOT NULL OR expired)
-                       AND seq > (SELECT max(seq) - 5000 FROM selections)
-                   ORDER BY seq DESC LIMIT 1000";
-        self.all(sql, [Bandit::Harness], selected)
+    /// The harness bandit's that are no longer open, among the `latest` of all. Newest first.
+    pub fn closed_selections(&self, latest: u32) -> Result<Vec<Selected>> {
+        let sql = format!(
+            "{SELECTED} NOT INDEXED
+             WHERE bandit = ? AND NOT is_open AND seq > (SELECT max(seq) FROM selections) - ?
+             ORDER BY seq DESC"
+        );
+        self.all(&sql, (Bandit::Harness, latest), selected)
     }
 
     /// Visits the harness bandit's selections from `since` on, with their sessions' entries.
@@ -84,49 +120,13 @@ impl Transaction<'_> {
         since: Timestamp,
         mut visit: impl FnMut(Selected, Option<Entry>),
     ) -> Result<()> {
-        let sql = "SELECT * FROM selections WHERE at >= ? AND bandit = ?";
-        self.all(sql, (since.as_microsecond(), Bandit::Harness), |row| {
+        let sql = format!("{SELECTED} WHERE at >= ? AND bandit = ?");
+        self.all(&sql, (since.as_microsecond(), Bandit::Harness), |row| {
             let selected = selected(row)?;
-            let entry = selected.session.as_ref().map(|key| self.entry(key)).transpose()?;
+            let entry = selected.task.session().map(|key| self.entry(key)).transpose()?;
             visit(selected, entry.flatten());
             Ok(())
         })
-    }
-
-    pub fn has_overdue_selection(&self, expiry: Duration, now: Timestamp) -> Result<bool> {
-        self.one(
-            "SELECT EXISTS (SELECT 1 FROM selections WHERE session IS NULL AND failure IS NULL AND NOT expired AND at <= ?)",
-            [before(now, expiry)],
-            |row| row.get(0),
-        )
-    }
-
-    /// Expires what is overdue, and returns that. It also keeps the log bounded.
-    pub fn tidy_selections(&self, expiry: Duration, now: Timestamp) -> Result<Vec<Selected>> {
-        let surplus: i64 =
-            self.one("SELECT coalesce(max(seq), 0) - ? FROM selections", [ROWS_KEPT], |row| {
-                row.get(0)
-            })?;
-        let expired = self.count_expired(
-            "UPDATE selections SET expired = 1
-             WHERE session IS NULL AND failure IS NULL AND NOT expired AND at <= ? RETURNING *",
-            [before(now, expiry)],
-            1,
-        )?;
-        self.count_expired(
-            "SELECT * FROM selections NOT INDEXED WHERE seq <= ? AND session IS NULL AND failure IS NULL AND NOT expired",
-            [surplus],
-            1,
-        )?;
-        self.execute("DELETE FROM selections WHERE seq <= ?", [surplus])?;
-        Ok(expired)
-    }
-
-    /// Undoes what a clock that ran ahead did: early expiry, and selections dated in the future.
-    pub fn rewind_selections(&self, expiry: Duration, now: Timestamp) -> Result<()> {
-        let sql = "UPDATE selections SET expired = 0 WHERE expired AND at > ? RETURNING *";
-        self.count_expired(sql, [before(now, expiry)], -1)?;
-        self.execute("UPDATE selections SET at = ?1 WHERE at > ?1", [now.as_microsecond()])
     }
 
     /// By raw name.
@@ -140,9 +140,14 @@ impl Transaction<'_> {
             Ok((row.get(0)?, PickCounts { picks: row.get(1)?, expired: row.get(2)? }))
         };
         if let Some(since) = since {
-            let sql = "SELECT pick.value ->> 0, count(*), sum(expired) FROM selections, json_each(picks) AS pick
-                       WHERE at >= ? AND bandit = ? AND context IS coalesce(?, context) GROUP BY 1";
-            return self.all(sql, (since.as_microsecond(), bandit, context), counts);
+            return self.all(
+                "SELECT pick.value ->> 0, count(*),
+                     sum(pick.value ->> 0 IN (SELECT value FROM json_each(expired_picks)))
+                 FROM selections, json_each(picks) AS pick
+                 WHERE at >= ? AND bandit = ? AND context IS coalesce(?, context) GROUP BY 1",
+                (since.as_microsecond(), bandit, context),
+                counts,
+            );
         }
         self.all(
             "SELECT arm, sum(picks), sum(expired) FROM pick_counts
@@ -152,75 +157,83 @@ impl Transaction<'_> {
         )
     }
 
-    fn count_expired(&self, sql: &str, params: impl Params, step: i64) -> Result<Vec<Selected>> {
-        let selections: Vec<Selected> = self.all(sql, params, selected)?;
-        selections.iter().try_for_each(|selected| self.count_picks(selected, 0, step))?;
-        Ok(selections)
-    }
-
-    fn count_picks(&self, selected: &Selected, picks: i64, expired: i64) -> Result<()> {
+    fn count_pick(&self, selected: &Selected, arm: &str, picks: i64, expired: i64) -> Result<()> {
         let context = selected.context.as_deref().unwrap_or_default();
-        for (arm, _) in &selected.picks {
-            self.execute(
-                "INSERT INTO pick_counts VALUES (?1, ?2, ?3, ?4, ?5)
-                 ON CONFLICT DO UPDATE SET picks = picks + ?4, expired = expired + ?5",
-                (&selected.bandit, arm, context, picks, expired),
-            )?;
-        }
-        Ok(())
+        self.execute(
+            "INSERT INTO pick_counts VALUES (?1, ?2, ?3, ?4, ?5)
+             ON CONFLICT DO UPDATE SET picks = picks + ?4, expired = expired + ?5",
+            (&selected.bandit, arm, context, picks, expired),
+        )
     }
 }
 
 fn selected(row: &Row<'_>) -> Result<Selected> {
     Ok(Selected {
-        id: row.get(1)?,
-        at: time(row, 2)?,
-        bandit: row.get(3)?,
-        context: row.get(4)?,
-        candidates: json(row, 5)?,
-        picks: json(row, 6)?,
-        trial: json(row, 7)?,
-        failure: row.get("failure")?,
-        is_expired: row.get("expired")?,
-        session: Option::zip(row.get("harness")?, row.get("session")?)
-            .map(|(harness, session)| SessionKey { harness, session }),
+        id: row.get(0)?,
+        at: time(row, 1)?,
+        bandit: row.get(2)?,
+        context: row.get(3)?,
+        candidates: json(row, 4)?,
+        picks: json(row, 5)?,
+        trial: json(row, 6)?,
+        task: json(row, 7)?,
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::runs::{Event, Task};
     use crate::store::{Durability, Store};
 
-    #[test]
-    fn only_surplus_rows_go_and_a_clock_that_comes_back_undoes_its_expiries() {
-        let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::now());
-        let mut store = Store::open(&folder.path().join("store"), now).unwrap();
-        let day = Duration::from_hours(24);
-        let work = |transaction: &Transaction<'_>| {
-            for (id, at) in [(1, now), (2, now - 40 * day), (3, now)] {
-                let (bandit, picks) = (Bandit::named("b"), vec![("a".to_owned(), 1.0)]);
-                let candidates = vec!["a".to_owned()];
+    fn with_three_selections<T>(work: impl FnOnce(&Transaction<'_>) -> Result<T>) -> T {
+        let folder = tempfile::tempdir().unwrap();
+        let mut store = Store::open(&folder.path().join("store"), Timestamp::UNIX_EPOCH).unwrap();
+        let fill = |transaction: &Transaction<'_>| {
+            for id in 1..=3 {
                 transaction.save_selection(&Selected {
-                    trial: Default::default(),
-                    session: None,
-                    failure: None,
-                    is_expired: false,
                     id,
-                    at,
-                    bandit,
+                    at: Timestamp::UNIX_EPOCH,
+                    bandit: Bandit::Harness,
                     context: None,
-                    candidates,
-                    picks,
+                    candidates: Vec::new(),
+                    picks: vec![("a".into(), 1.0), ("b".into(), 1.0)],
+                    trial: Default::default(),
+                    task: Task::for_arms(vec!["a".into(), "b".into()], Timestamp::UNIX_EPOCH, None),
                 })?;
             }
-            transaction.execute("UPDATE selections SET seq = ? + 1 WHERE id = 3", [ROWS_KEPT])?;
-            transaction.tidy_selections(day, now + 400 * day)?;
-            transaction.rewind_selections(day, now)?;
-            let kept = [1, 2, 3].map(|id| transaction.selection(id).unwrap().is_some());
-            Result::Ok((kept, transaction.pick_counts(&Bandit::named("b"), None, None)?[0].1))
+            work(transaction)
         };
-        let (kept, counts) = store.write(Durability::Derived, work).unwrap();
-        assert_eq!((kept, counts.picks, counts.expired), ([false, true, true], 3, 2));
+        store.write(Durability::Derived, fill).unwrap()
+    }
+
+    #[test]
+    fn only_surplus_rows_go() {
+        let (surplus, kept) = with_three_selections(|store| {
+            let surplus = store.surplus_selections(2)?.len();
+            store.keep_latest_selections(2)?;
+            Ok((surplus, [1, 2, 3].map(|id| store.selection(id).unwrap().is_some())))
+        });
+        assert_eq!((surplus, kept), (1, [false, true, true]));
+    }
+
+    #[test]
+    fn the_counts_of_expired_picks_follow_each_attempt() {
+        let counts = with_three_selections(|store| {
+            let session = crate::sessions::SessionKey { harness: "h".into(), session: "s".into() };
+            for event in [
+                Event::TimeIs { now: Timestamp::MAX, overdue: Timestamp::MAX },
+                Event::Finished { session: &session, arm: Some("b"), cost: None },
+            ] {
+                let write = store.selection(1)?.unwrap().after(event).unwrap();
+                store.apply(&write, Timestamp::UNIX_EPOCH)?;
+            }
+            let expired = |since| {
+                let counts = store.pick_counts(&Bandit::Harness, None, since).unwrap();
+                Vec::from_iter(counts.iter().map(|(_, counts)| counts.expired))
+            };
+            Ok([None, Some(Timestamp::UNIX_EPOCH)].map(expired))
+        });
+        assert_eq!(counts, [[1, 0], [1, 0]]);
     }
 }

@@ -9,14 +9,15 @@ impl Transaction<'_> {
     pub fn apply(&self, write: &Write, now: Timestamp) -> Result<()> {
         match write {
             Write::Entry(entry) => self.save_entry(entry),
-            Write::Forget(key) => self.forget_session(key),
+            Write::Forget(key) => self.forget_expense(key).and_then(|()| self.forget_session(key)),
             Write::ReplaceImported { imported, by } => self.replace_imported(imported, by),
             Write::Settled(key) => self.set_pending(key, false),
             Write::Unsettled(key) => self.set_pending(key, true),
             Write::Observation(revision) => self.append_observation(revision),
             Write::Score(key, score) => self.save_score(key, score, now),
-            Write::LinkSelection(id, key) => self.link_selection(*id, key),
-            Write::FailSelection(id, failure) => self.fail_selection(*id, failure),
+            Write::Task(selected) => self.save_task(selected),
+            Write::Ran { pick, ran, at } => self.save_pick_run(pick, ran, *at),
+            Write::Expense(key, expense) => self.save_expense(key, expense),
             Write::QueueForJudge(key) => self.queue_for_judge(key),
             Write::UnqueueForJudge(key) => self.unqueue_for_judge(key),
             Write::QueueForReflog(key) => self.queue_for_reflog(key),

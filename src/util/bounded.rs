@@ -44,8 +44,8 @@ impl FromStr for Fraction {
 }
 
 /// A length of time, written like `500ms`, `10m`, `1h30m` or `7d`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Span(pub Duration);
 
 impl Span {
@@ -69,6 +69,12 @@ impl FromStr for Span {
         let error =
             || format!("{text:?} is not a length of time such as \"2s\", \"10m\" or \"7d\"");
         parse().map(Self).ok_or_else(error)
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        format!("{}ms", span.0.as_millis())
     }
 }
 

@@ -7,6 +7,7 @@ pub mod files;
 pub mod hash;
 pub mod lines;
 pub mod pool;
+pub mod process;
 pub mod program;
 pub mod text;
 pub mod times;

@@ -1,25 +1,24 @@
 //! Runs a command that the operator configured. Data reaches it only through its standard input
 //! and its environment, never through its command line.
 
-use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
+use std::io::{self, Read};
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Deserialize;
 
+use super::process::{Cause, Limits, Process};
 use crate::platform::process::{Group, Signal};
-use crate::platform::systemd;
 
 /// Output beyond this is read and dropped.
 const MAX_OUTPUT: u64 = 1 << 20;
 const GRACE: Duration = Duration::from_secs(1);
 
 /// Each has a process group of its own, which no signal to us reaches. `None` once we are stopping.
-static RUNNING: Mutex<Option<Vec<Group>>> = Mutex::new(Some(Vec::new()));
+static GROUPS: Mutex<Option<Vec<Group>>> = Mutex::new(Some(Vec::new()));
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(untagged, expecting = "must be a shell command, or a list of a program and its arguments")]
@@ -39,33 +38,27 @@ impl Program {
     ) -> io::Result<String> {
         let deadline = Instant::now() + timeout;
         let mut command = self.command()?;
-        command.envs(variables.iter().copied()).process_group(0);
-        for variable in systemd::VARIABLES {
-            command.env_remove(variable);
-        }
+        command.envs(variables.iter().copied()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(dir) = dir {
             command.current_dir(dir);
         }
-        let (mut child, _running) = Running::start(
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()),
-        )?;
+        let (mut process, listed) = ListedGroup::start(&mut command, input)?;
+        let stdout = collect(process.stdout.take());
+        let stderr = collect(process.stderr.take());
+        let exit = process.wait(Limits { timeout, grace: GRACE }, || false)?;
 
-        let (stdin, input) = (child.stdin.take(), input.to_owned());
-        // A command is free not to read its input.
-        std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-        let [stdout, stderr] = [collect(child.stdout.take()), collect(child.stderr.take())];
-        let left = || deadline.saturating_duration_since(Instant::now());
-        let output = stdout.recv_timeout(left()).ok();
-        match (wait(&mut child, deadline)?, output) {
-            (Some(status), Some(output)) if status.success() => Ok(output),
-            (Some(status), Some(_)) => {
-                let complaint = stderr.recv_timeout(left()).unwrap_or_default();
+        // A process that the command left behind may still hold its output open.
+        let time_left = || deadline.saturating_duration_since(Instant::now());
+        let output = stdout.recv_timeout(time_left()).ok().filter(|_| exit.cause == Cause::Itself);
+        match output {
+            Some(output) if exit.status.success() => Ok(output),
+            Some(_) => {
+                let complaint = stderr.recv_timeout(time_left()).unwrap_or_default();
                 let last_line = complaint.trim().lines().last().unwrap_or_default();
-                Err(io::Error::other(format!("{status}: {last_line}")))
+                Err(io::Error::other(format!("{}: {last_line}", exit.status)))
             }
-            _ => {
-                Group::led_by(&child).signal(Signal::KILL);
-                child.wait()?;
+            None => {
+                listed.0.signal(Signal::KILL);
                 Err(io::Error::new(
                     io::ErrorKind::TimedOut,
                     format!("no answer within {timeout:?}"),
@@ -87,39 +80,45 @@ impl Program {
     }
 }
 
-/// Lists a command in [`RUNNING`] until it is dropped.
-struct Running(Group);
+/// Keeps a command's group in [`GROUPS`] until it is dropped.
+struct ListedGroup(Group);
 
-impl Running {
-    fn start(command: &mut Command) -> io::Result<(Child, Self)> {
-        let mut running = RUNNING.lock();
-        let groups = running.as_mut().ok_or(io::Error::other("banditd is stopping"))?;
-        let child = command.spawn()?;
-        let group = Group::led_by(&child);
-        groups.push(group);
-        Ok((child, Self(group)))
+impl ListedGroup {
+    fn start(command: &mut Command, input: &str) -> io::Result<(Process, Self)> {
+        let mut groups = GROUPS.lock();
+        let groups = groups.as_mut().ok_or(io::Error::other("banditd is stopping"))?;
+        let process = Process::start(command, Some(input.to_owned()), None)?;
+        groups.push(process.group);
+        let listed = Self(process.group);
+        Ok((process, listed))
     }
 }
 
-impl Drop for Running {
+impl Drop for ListedGroup {
     fn drop(&mut self) {
-        RUNNING.lock().iter_mut().for_each(|groups| groups.retain(|group| *group != self.0));
+        if let Some(groups) = GROUPS.lock().as_mut() {
+            groups.retain(|group| *group != self.0);
+        }
     }
 }
 
 /// Ends every command that is running, with all that it started, and lets no more start.
 pub fn stop_all() {
-    let groups = RUNNING.lock().take().unwrap_or_default();
-    groups.iter().for_each(|group| group.signal(Signal::TERM));
+    let groups = GROUPS.lock().take().unwrap_or_default();
+    for group in &groups {
+        group.signal(Signal::TERM);
+    }
     let deadline = Instant::now() + GRACE;
     while groups.iter().any(|group| group.exists()) && Instant::now() < deadline {
         std::thread::sleep(GRACE / 100);
     }
-    groups.iter().for_each(|group| group.signal(Signal::KILL));
+    for group in &groups {
+        group.signal(Signal::KILL);
+    }
 }
 
 pub fn is_stopping() -> bool {
-    RUNNING.lock().is_none()
+    GROUPS.lock().is_none()
 }
 
 fn collect(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<String> {
@@ -134,13 +133,4 @@ fn collect(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<String> {
         sender.send(String::from_utf8_lossy(&bytes).into_owned())
     });
     receiver
-}
-
-fn wait(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitStatus>> {
-    loop {
-        match child.try_wait()? {
-            None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(5)),
-            status => return Ok(status),
-        }
-    }
 }

@@ -169,3 +169,41 @@ fn backfilled_sessions_open_no_alarm() {
     assert_eq!(daemon.call("status", json!({}))["counts"]["held"], 6);
     assert_eq!(spend(&daemon, "a", 1)["counted"], true);
 }
+
+#[test]
+fn one_finish_frees_one_of_a_selections_places() {
+    let daemon = Daemon::with(&format!("{PLAN}max_running = 2"));
+    let codex = json!({ "arms": ["codex:a", "codex:b"], "k": 2 });
+    let selection = daemon.call("select", codex.clone())["id"].take();
+    let log = Rollout::begin_with(&daemon.home, "b", json!({})).end().path.clone();
+    daemon.call("finish", json!({ "log": log, "selection": selection }));
+    assert_eq!(daemon.call("status", json!({}))["running"][0]["arm"], "codex:a");
+    assert_eq!(daemon.call("select", codex)["picks"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn enabling_an_arm_ends_the_cooldowns_of_its_efforts() {
+    let daemon = Daemon::with("arms = [\"codex:a+high\"]");
+    let selection = daemon.call("select", json!({}))["id"].take();
+    daemon.call("finish", json!({ "selection": selection, "failure": "timeout" }));
+    daemon.call("disable", json!({ "arm": "codex:a+high" }));
+    daemon.call("enable", json!({ "arm": "codex:a" }));
+    assert_eq!(daemon.call("select", json!({}))["picks"][0]["arm"], "codex:a+high");
+}
+
+#[test]
+fn a_resumed_session_is_charged_only_for_what_is_new() {
+    let daemon = Daemon::with("accounts.plan.arms = [\"agent:*\"]");
+    let now = jiff::Timestamp::now();
+    let then = now - std::time::Duration::from_hours(240);
+    let log = daemon.home.write_log(
+        "resumed.jsonl",
+        &[
+            json!({ "type": "session", "banditd": 1, "harness": "agent", "session": "s", "time": then }),
+            json!({ "type": "reply", "model": "m", "cost": 60, "time": then }),
+            json!({ "type": "reply", "model": "m", "cost": 0.5, "time": now }),
+        ],
+    );
+    assert_eq!(daemon.call("finish", json!({ "log": log }))["cost"], 60.5);
+    assert_close(&daemon.call("status", json!({}))["accounts"]["plan"]["spent"], 0.5);
+}

@@ -1,5 +1,7 @@
 //! `banditd launch`, with stand-ins for the harnesses.
 
+mod faults;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command, Stdio};
@@ -109,7 +111,7 @@ fn a_timeout_ends_the_whole_group_and_cools_the_arm_down() {
         (1, &json!("timeout"), &Value::Null)
     );
     await_the_childs_end(&daemon);
-    assert_eq!(result(launch(&daemon, &["Work."])).0, 75);
+    assert_eq!(result(launch(&daemon, &["Work.", "--wait=0s"])).0, 75);
     assert_eq!(daemon.arm("agent:m")["observations"], 0);
 }
 

@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["report"],
     &["store", "judge", "launch", "exchange", "lessons"],
     &["ledger"],
-    &["policy", "outcome"],
+    &["policy", "outcome", "runs"],
     &["repository", "sessions"],
     &["json"],
     &["util"],
@@ -35,7 +35,7 @@ const CONFINED: &[(&str, &[&str])] = &[
 
 /// These decide, and so touch neither the world nor the clock.
 const PURE: &[&str] =
-    &["ledger", "policy", "outcome", "report", "sessions/work", "sessions/assembly"];
+    &["ledger", "runs", "policy", "outcome", "report", "sessions/work", "sessions/assembly"];
 /// The one exception below those.
 const ASKS_REPOSITORIES: &str = "outcome/tracker";
 const IMPURE: &str = r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)|Repository::open|History::open";

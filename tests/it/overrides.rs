@@ -73,3 +73,19 @@ fn logs_that_no_reader_recognises_open_an_alarm() {
     assert_eq!((&alarm["harness"], &alarm["kind"]), (&json!("codex"), &json!("held")));
     assert!(alarm["message"].as_str().unwrap().contains("no reader recognises"));
 }
+
+#[test]
+fn an_exclusion_outlives_the_reuse_of_its_logs_path() {
+    let daemon = Daemon::start();
+    let finish = |session: &str, name: &str| {
+        let head =
+            json!({ "type": "session", "banditd": 1, "harness": "agent", "session": session });
+        let log = daemon.home.write_log(name, &[head, json!({ "type": "reply", "model": "m" })]);
+        daemon.call("finish", json!({ "log": log }))
+    };
+    finish("first", "run.jsonl");
+    daemon.call("override", json!({ "session": "first", "exclude": true, "note": "a trial" }));
+    finish("the-second", "run.jsonl");
+    daemon.sync();
+    assert_eq!(finish("first", "copy.jsonl")["status"], "excluded");
+}

@@ -63,10 +63,11 @@ fn unmatched_names(config: &Config, stored: &[String]) -> Vec<(String, String)> 
         .costs
         .keys()
         .filter(|raw| can_tell && !arms.contains(&names.arm(&Bandit::Harness, raw)));
+    let spellings = policy.arms.iter().map(|arm| &**arm).chain(stored.iter().map(String::as_str));
     let accounts = policy
         .accounts
         .iter()
-        .filter(|(_, it)| can_tell && !arms.iter().any(|arm| it.has(arm, names)));
+        .filter(|(_, account)| can_tell && !spellings.clone().any(|arm| account.has(arm, names)));
     aliases
         .chain(costs.map(|raw| unmatched("costs", raw)))
         .chain(accounts.map(|(name, _)| unmatched("accounts", name)))

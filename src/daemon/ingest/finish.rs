@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::grading::{Grading, Occasion};
 use super::{locate, reflog};
-use crate::daemon::select::look_up;
+use crate::daemon::attempts::look_up;
 use crate::daemon::state::State;
 use crate::ledger::overrides::{self, Action};
 use crate::ledger::selections;
@@ -25,11 +25,12 @@ pub fn finish(state: &State, grading: &mut Grading, request: Finish) -> Result<F
         request.log.as_deref(),
         request.session.as_deref(),
     )?;
-    let mut said =
-        selections::claim(selected, &key).map_err(|taken| Error::parameter("selection", taken))?;
+    let mut said = selections::link(selected, &key, jiff::Timestamp::now())
+        .map_err(|taken| Error::parameter("selection", taken))?;
+    said.effort_ignored = request.effort_ignored;
     said.category = request.category.map(|name| name.0);
     said.lessons.extend(request.lessons.into_iter().map(|name| name.0));
-    grading.review(std::slice::from_ref(&key), &Occasion::Finished(said))?;
+    grading.review(std::slice::from_ref(&key), &Occasion::Finished(Box::new(said)))?;
     let entry = state.read(|store| store.entry(&key))?.ok_or_else(not_listed)?;
     if let Some(score) = request.judge {
         let score = Score { judge: CALLER.to_owned(), prompt: None, score: score.0, reason: None };

@@ -27,7 +27,7 @@ pub enum Occasion {
     /// They are graded if they have been quiet for long enough, and else scheduled.
     Changed,
     Due,
-    Finished(Finish),
+    Finished(Box<Finish>),
 }
 
 impl Grading {

@@ -1,0 +1,77 @@
+//! What `launch` is asked to do.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+
+use crate::cli::remote::use_named_arms;
+use crate::config::Places;
+use crate::launch::LONGEST_PROMPT;
+use crate::policy::Bandit;
+use crate::rpc::methods::Select;
+use crate::util::bounded::{Name, Span};
+
+#[derive(clap::Args)]
+#[command(mut_arg("k", |k| {
+    k.visible_alias("lessons").help("How many lessons to add to the prompt [default: as configured]")
+}))]
+#[command(mut_arg("dry_run", |flag| {
+    flag.help("Print the command, and neither run it nor record a selection")
+}))]
+#[command(mut_arg("arms", |arms| arms.num_args(1)))]
+#[command(mut_arg("bandit", |bandit| bandit.hide(true)))]
+#[command(mut_arg("lease", |lease| lease.hide(true)))]
+pub struct Arguments {
+    /// What the agent is to do, or - for standard input
+    #[arg(allow_hyphen_values = true)]
+    pub(super) prompt: String,
+    /// The folder to work in
+    #[arg(long, default_value = ".")]
+    pub(super) dir: PathBuf,
+    /// The kind of work; review categories are graded more gently. It is the context too, unless
+    /// one is given
+    #[arg(long)]
+    pub(super) category: Option<Name>,
+    /// End the run after this long [default: as configured, else 1h]
+    #[arg(long)]
+    pub(super) timeout: Option<Span>,
+    /// Wait at most this long for a free arm and checkout, and then exit with 75 [default: no limit]
+    #[arg(long, value_name = "DURATION", require_equals = true)]
+    wait: Option<Option<Span>>,
+    #[command(flatten)]
+    pub(super) select: Select,
+}
+
+impl Arguments {
+    pub(super) fn check(&mut self, places: &Places) -> anyhow::Result<()> {
+        if self.prompt == "-" {
+            let input = std::io::stdin().take(LONGEST_PROMPT as u64 + 1);
+            self.prompt = std::io::read_to_string(input).context("cannot read the prompt")?;
+        }
+        ensure!(!self.prompt.trim().is_empty(), "the prompt is empty");
+        ensure!(
+            self.prompt.len() <= LONGEST_PROMPT,
+            "a prompt may have at most {LONGEST_PROMPT} bytes"
+        );
+        ensure!(!self.prompt.contains('\0'), "the prompt has a NUL character");
+        ensure!(
+            self.select.bandit == Bandit::Harness,
+            "only the harness bandit's arms can be launched"
+        );
+        ensure!(self.select.lease.is_none(), "`launch` takes a lease of its own");
+        ensure!(self.dir.is_dir(), "--dir {} is not a folder", self.dir.display());
+        self.dir = crate::util::files::absolute(&self.dir);
+        self.select.context = self.select.context.take().or(self.category.clone());
+        use_named_arms(&mut self.select, places)
+    }
+
+    /// `None` is no limit. A dry run only looks, so it waits only if it is told to.
+    pub(super) fn longest_wait(&self) -> Option<Duration> {
+        match self.wait {
+            Some(limit) => limit.map(|limit| limit.0),
+            None => self.select.dry_run.then_some(Duration::ZERO),
+        }
+    }
+}
