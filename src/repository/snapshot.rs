@@ -63,7 +63,7 @@ impl Repository {
         let Some(file) = entry.filter(|entry| entry.is_file()) else {
             return Content::Text(Vec::new());
         };
-        let read = || {
+        let read = || -> Result<Content> {
             if self.git.odb()?.read_header(file.id)?.0 > max_bytes {
                 return Ok(Content::NotText);
             }
@@ -71,6 +71,6 @@ impl Repository {
             let is_text = !blob.is_binary() && !blob.content().starts_with(LFS_POINTER);
             Ok(if is_text { Content::Text(blob.content().to_vec()) } else { Content::NotText })
         };
-        read().unwrap_or_else(|_: git2::Error| Content::Missing)
+        read().unwrap_or(Content::Missing)
     }
 }
