@@ -20,6 +20,7 @@ mod lessons;
 mod outcome;
 mod platform;
 mod policy;
+mod queries;
 mod report;
 mod repository;
 mod rpc;
@@ -28,3 +29,6 @@ mod store;
 mod util;
 
 pub use cli::main;
+// The regret benchmark plays the policy through these. They are no stable interface.
+#[doc(hidden)]
+pub use policy::{Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot, Valued};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::timeout::within;
 use crate::config::Places;
-use crate::report::status::Overview;
+use crate::queries::status::Overview;
 use crate::rpc::Client;
 use crate::rpc::methods::{Ping, Status};
 use crate::store::Store;

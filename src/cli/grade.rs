@@ -50,7 +50,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     let (names, category) = (config.names(), &arguments.category);
     let entries = sessions
         .into_iter()
-        .map(|session| entry(&session, &config, category.clone(), true, tracker.as_mut()));
+        .map(|session| entry(&session, &config, category.clone(), tracker.as_mut()));
     if out.wants_json {
         entries.into_iter().try_for_each(|entry| out.json(&SessionRecord::of(entry, names)))?;
     } else if entries.len() > 0 {
@@ -93,14 +93,16 @@ impl Arguments {
     }
 }
 
-pub fn entry(
+fn entry(
     session: &Session,
     config: &Config,
     category: Option<String>,
-    is_finished: bool,
+
     tracker: Option<&mut Tracker>,
 ) -> Entry {
     let mut assessment = session.assess(&config.sessions.prices);
+    // Whoever asks for a grade takes the run to be over.
+    let is_finished = true;
     let verdict = assessment.verdict(&config.sessions, category.as_deref(), is_finished);
     let period = Period { started: assessment.record.started, ended: assessment.record.ended };
     let outcome =

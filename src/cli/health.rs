@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::output::Output;
 use super::views::View;
 use crate::config::{Config, Places};
-use crate::report::health::{Health, Part};
+use crate::queries::health::{Health, Part};
 use crate::rpc::methods::Ping;
 use crate::store::Store;
 

@@ -9,12 +9,11 @@ use bstr::ByteSlice;
 
 use super::output::Output;
 use crate::config::{Config, Places};
-use crate::daemon::Queries;
+use crate::queries::health::Part;
+use crate::queries::metrics::{StoredFigures, gather};
+use crate::report::metrics;
+use crate::store::Store;
 use crate::util::files::{self, Backup};
-
-use crate::report::health::Part;
-use crate::report::metrics::{self, Stored};
-use crate::store::{self, Store, Transaction};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,11 +26,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, mut places: Places, out: &mut Output) -> anyhow::Result<()> {
     let status = super::discover::status(&mut places).ok().flatten();
     let (backlog, of_daemon) = status.map(|status| (status.backlog, status.health)).unzip();
-    let read = || {
-        let (config, store) = (Config::load(&places)?, Store::open_if_present(&places.store)?);
-        anyhow::Ok(store.map(|store| store.read(|store| stored(store, &config))).transpose()?)
-    };
-    let (stored, health) = (read(), super::health::assess(of_daemon, &places));
+    let stored = read_store(&places);
+    let health = super::health::assess(of_daemon, &places);
     let unreadable = stored.as_ref().err().filter(|_| !health.problems.contains_key(&Part::Config));
     let health = health.with(Part::Store, unreadable.map(ToString::to_string));
     let gauges = metrics::gauges(backlog, &health, stored.as_ref().ok().and_then(Option::as_ref));
@@ -42,19 +38,15 @@ pub fn run(arguments: &Arguments, mut places: Places, out: &mut Output) -> anyho
         }
         None => out.json_text(&text)?,
     }
-    stored.map(drop)
+    stored?;
+    Ok(())
 }
 
-fn stored(store: &Transaction<'_>, config: &Config) -> store::Result<Stored> {
-    Ok(Stored {
-        counts: store.counts()?,
-        coverage: store.coverage()?,
-        epochs: store.epochs()?,
-        alarms: store.open_alarms()?,
-        unrecognised: store.unrecognised_logs()?.len(),
-        posteriors: Queries { store, config, now: jiff::Timestamp::now() }.bandits()?,
-        stale_repositories: store.stale_repositories()?.len(),
-    })
+/// Returns `None` if there is no store yet.
+fn read_store(places: &Places) -> anyhow::Result<Option<StoredFigures>> {
+    let config = Config::load(places)?;
+    let Some(store) = Store::open_if_present(&places.store)? else { return Ok(None) };
+    Ok(Some(store.read(|store| gather(store, config.rules(jiff::Timestamp::now())))?))
 }
 
 /// A collector runs as another user, so anyone may read a new file. An old one keeps its mode.

@@ -6,9 +6,9 @@ use super::output::{Output, complain};
 use super::remote::connect;
 use super::views::View;
 use crate::config::{Config, Places};
-use crate::daemon::Queries;
-use crate::policy::Evidence;
+use crate::queries::Queries;
 use crate::rpc::methods::{Alarms, Arms, Method, Sessions, Status};
+use crate::rpc::{self, ListedSession};
 use crate::store::Store;
 
 /// How many sessions a person is shown, unless they ask for more.
@@ -23,15 +23,18 @@ pub trait Query: Method<Reply: View> {
 
 impl Query for Arms {
     fn answer(&self, queries: &Queries<'_>) -> anyhow::Result<Self::Reply> {
-        let names = queries.config.names();
-        let evidence = Evidence::new(queries.store.snapshot(names)?, names);
-        Ok(queries.arms(self, evidence.get(&self.bandit))?)
+        Ok(queries.arms(self.filter(), queries.evidence()?.get(&self.bandit))?)
     }
 }
 
 impl Query for Sessions {
     fn answer(&self, queries: &Queries<'_>) -> anyhow::Result<Self::Reply> {
-        Ok(queries.sessions(self)?)
+        let mut sessions = Vec::new();
+        each_listed(self, queries, |session| {
+            sessions.push(session);
+            Ok(())
+        })?;
+        Ok(sessions)
     }
 }
 
@@ -57,41 +60,57 @@ pub fn status(places: &Places, out: &mut Output) -> anyhow::Result<()> {
     out.present(&status, View::show)
 }
 
-fn print_array(query: &Sessions, queries: &Queries<'_>, out: &mut Output) -> anyhow::Result<()> {
-    let (mut before, mut printed) = ("[", Ok(()));
-    queries.each_session(query, |session| {
-        if printed.is_ok() {
-            printed = out.json_item(std::mem::replace(&mut before, ","), &session);
+/// Visits the sessions as the daemon would list them, until `visit` fails.
+fn each_listed(
+    query: &Sessions,
+    queries: &Queries<'_>,
+    mut visit: impl FnMut(ListedSession) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let mut visited = Ok(());
+    let listed = queries.each_session(query.filter(), |entry| {
+        if visited.is_ok() {
+            visited = visit(ListedSession::of(entry, queries.names()));
         }
+    });
+    listed.map_err(rpc::Error::from)?;
+    visited
+}
+
+fn print_array(query: &Sessions, queries: &Queries<'_>, out: &mut Output) -> anyhow::Result<()> {
+    let mut is_empty = true;
+    each_listed(query, queries, |session| {
+        let separator = if is_empty { "[" } else { "," };
+        is_empty = false;
+        out.json_item(separator, &session)
     })?;
-    printed.and_then(|()| out.json_text(if before == "[" { "[]" } else { "]" }))
+    out.json_text(if is_empty { "[]" } else { "]" })
 }
 
 fn print_tables(query: &Sessions, queries: &Queries<'_>, out: &mut Output) -> anyhow::Result<()> {
-    let (mut rows, mut printed) = (Vec::new(), Ok(()));
-    queries.each_session(query, |session| {
+    let mut rows = Vec::new();
+    each_listed(query, queries, |session| {
         if rows.len() == ROWS_IN_A_TABLE {
-            let table = std::mem::take(&mut rows);
-            if printed.is_ok() {
-                printed = out.present(&table, View::show);
-            }
+            out.present(&rows, View::show)?;
+            rows.clear();
         }
         rows.push(session);
+        Ok(())
     })?;
-    printed.and_then(|()| out.present(&rows, View::show))
+    out.present(&rows, View::show)
 }
 
 pub fn sessions(mut query: Sessions, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     let is_capped = !out.wants_json && query.limit.is_none() && query.since.is_none();
     query.limit = query.limit.or(is_capped.then_some(SESSIONS_SHOWN));
     let now = Timestamp::now();
-    // Straight from the store and a few at a time, since there may be a year of them.
+    // A long list is streamed from the store, since it may hold a year of sessions.
     if !is_capped
         && let (Ok(config), Ok(store)) = (&Config::load(places), Store::open_to_read(&places.store))
-        && store.read(|store| Queries { store, config, now }.may_list_many(&query))?
+        && store
+            .read(|store| Queries::new(store, config.rules(now)).may_list_many(query.filter()))?
     {
         let print = if out.wants_json { print_array } else { print_tables };
-        return store.read(|store| print(&query, &Queries { store, config, now }, out));
+        return store.read(|store| print(&query, &Queries::new(store, config.rules(now)), out));
     }
     let entries = ask(&query, places)?;
     out.present(&entries, View::show)?;
@@ -107,11 +126,12 @@ fn ask<Q: Query>(query: &Q, places: &Places) -> anyhow::Result<Q::Reply> {
         Err(absent) if !places.store.exists() => Err(absent),
         Err(_) => {
             complain(
-                "no daemon is running on this store, so this is its last state; `banditd run` starts one",
+                "no daemon is running on this store, so this is its last state; \
+                 `banditd run` starts one",
             );
             let config = &Config::load(places)?;
             Store::open_to_read(&places.store)?
-                .read(|store| query.answer(&Queries { store, config, now: Timestamp::now() }))
+                .read(|store| query.answer(&Queries::new(store, config.rules(Timestamp::now()))))
         }
     }
 }

@@ -1,16 +1,13 @@
 //! `banditd regrade`: what today's grader makes of stored sessions. It only reads the store.
 
-use std::path::PathBuf;
-
 use super::audit::Scope;
 use super::output::Output;
 use super::remote::Target;
 use crate::config::{Config, Places};
 use crate::ledger::Entry;
-use crate::ledger::imports::IMPORTED_EPOCH;
-use crate::report::regrade::{Comparison, Summary};
-use crate::sessions::SessionReader;
-use crate::store::{Store, Transaction};
+use crate::queries::regrade::compare;
+use crate::report::regrade::{self, Summary};
+use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,54 +26,29 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     let mut summary = Summary::default();
     Store::open_to_read(&places.store)?.read(|store| {
         let mut show = |entries: Vec<Entry>| {
-            compare(entries, store, &config)?.iter().try_for_each(|comparison| {
-                summary.add(comparison);
-                out.present(comparison, Comparison::show)
-            })
+            for comparison in compare(store, entries, &config.sessions)? {
+                summary.add(&comparison);
+                out.present(&comparison, regrade::change)?;
+            }
+            anyhow::Ok(())
         };
         if !arguments.sessions.is_empty() {
-            return show(
-                arguments
-                    .sessions
-                    .iter()
-                    .map(|it| super::show::find(store, it))
-                    .collect::<anyhow::Result<_>>()?,
-            );
+            let named = arguments.sessions.iter().map(|target| super::show::find(store, target));
+            return show(named.collect::<anyhow::Result<_>>()?);
         }
-        let (mut batch, mut shown) = (Vec::new(), Ok(()));
+        let mut batch = Vec::new();
+        let mut shown = Ok(());
         store.each_entry(arguments.scope.filter(), |entry| {
-            batch.extend(shown.is_ok().then_some(entry));
+            if shown.is_err() {
+                return;
+            }
+            batch.push(entry);
             if batch.len() == BATCH {
                 shown = show(std::mem::take(&mut batch));
             }
         })?;
-        shown.and_then(|()| show(batch))
+        shown?;
+        show(batch)
     })?;
     if out.wants_json { Ok(()) } else { out.show(|screen| summary.show(screen)) }
-}
-
-fn compare(
-    mut entries: Vec<Entry>,
-    store: &Transaction<'_>,
-    config: &Config,
-) -> anyhow::Result<Vec<Comparison>> {
-    entries.retain(|entry| !entry.is_live());
-    let reader = SessionReader::new(&config.sessions);
-    let parts =
-        store.parts_with_families(&Vec::from_iter(entries.iter().map(|it| it.record.key())))?;
-    let mut assembly = reader.assemble(reader.read_anew(&parts));
-    // The store has no parts of an imported session.
-    let imported = entries.iter().filter(|entry| entry.epoch == IMPORTED_EPOCH);
-    let logs = Vec::from_iter(imported.flat_map(|entry| &entry.record.logs).map(PathBuf::from));
-    assembly.sessions.append(&mut reader.search(&logs, drop).sessions);
-    let compare = |stored: Entry| {
-        let whole = assembly
-            .take(&stored.record.key())
-            .filter(|it| it.files.len() >= stored.record.logs.len());
-        let (category, is_finished) = (stored.labels.category.clone(), stored.finish.is_some());
-        let current =
-            whole.map(|session| super::grade::entry(&session, config, category, is_finished, None));
-        Comparison::of(stored, current)
-    };
-    Ok(entries.into_iter().map(compare).collect())
 }

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use super::output::Output;
 use crate::config::{Config, Places};
-use crate::ledger::audit::period::{Period, Report};
+use crate::queries;
 use crate::report::period;
 use crate::rpc::methods::Since;
-use crate::store::{self, Filter, Store, Transaction};
+use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,25 +20,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    let (config, now) = (Config::load(places)?, Timestamp::now());
+    let config = Config::load(places)?;
+    let now = Timestamp::now();
     anyhow::ensure!(!(arguments.markdown && out.wants_json), "give --markdown or --json, not both");
     anyhow::ensure!(arguments.since.0 <= now, "--since lies in the future");
     let report = Store::open_to_read(&places.store)?
-        .read(|store| gather(store, &config, arguments.since.0, now))?;
+        .read(|store| queries::period::gather(store, arguments.since.0, config.rules(now)))?;
     out.present(&report, if arguments.markdown { period::markdown } else { period::show })
-}
-
-pub fn gather(
-    store: &Transaction<'_>,
-    config: &Config,
-    since: Timestamp,
-    now: Timestamp,
-) -> store::Result<Report> {
-    let mut period = Period::new(since, config.rules(now));
-    store.each_entry(Filter { since: Some(period.earliest()), ..Filter::default() }, |entry| {
-        period.add_session(&entry)
-    })?;
-    store
-        .each_selection(since, |selected, entry| period.add_selection(&selected, entry.as_ref()))?;
-    Ok(period.report())
 }

@@ -1,6 +1,5 @@
 //! `banditd show`.
 
-use anyhow::{Context, bail};
 use serde_json::json;
 
 use super::output::Output;
@@ -8,6 +7,7 @@ use super::remote::Target;
 use crate::config::{Config, Places};
 use crate::ledger::Entry;
 use crate::ledger::selections::Selected;
+use crate::queries::lookup;
 use crate::report::sessions;
 use crate::rpc::ListedSession;
 use crate::store::{Store, Transaction};
@@ -78,30 +78,15 @@ fn show_selection(
     })
 }
 
-/// By its log, its id, or the beginning of its id.
+/// Finds a session by its log, its id, or the beginning of its id.
 pub fn find(store: &Transaction<'_>, target: &Target) -> anyhow::Result<Entry> {
-    let (word, threads) = match (&target.log, &target.session) {
-        (Some(log), _) => (log.display().to_string(), store.threads_at(log)?),
-        (_, id) => {
-            let id = id.as_deref().unwrap_or_default();
-            let exact = store.threads_named(id)?;
-            (id.to_owned(), if exact.is_empty() { store.sessions_beginning(id)? } else { exact })
-        }
-    };
-    let entry = match threads.as_slice() {
-        [] => None,
-        [thread] => store.entry(&store.root_of(thread)?)?,
-        [one, other, ..] => {
-            bail!("{word} fits more than one session: {} and {}", one.session, other.session)
-        }
-    };
-    let entry = entry.with_context(|| {
-        format!("the store has no session {word}; `banditd sessions` lists them")
-    })?;
-    Ok(entry)
+    match &target.log {
+        Some(log) => lookup::by_log(store, log),
+        None => lookup::by_id(store, target.session.as_deref().unwrap_or_default()),
+    }
 }
 
-/// The whole id of a session that the store knows, since the daemon takes no other.
+/// Replaces the target with its whole id if the store knows it, since the daemon takes no prefix.
 pub fn completed(target: Target, places: &Places) -> Target {
     let found = Store::open_to_read(&places.store)
         .and_then(|store| store.read(|store| find(store, &target)));

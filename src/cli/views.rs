@@ -3,9 +3,9 @@
 use super::output::{Output, complain};
 use crate::ledger::{Alarm, Score};
 use crate::policy::Posterior;
-use crate::report::arms::{self, ArmSummary};
-use crate::report::status::{self, Overview};
-use crate::report::{Screen, sessions};
+use crate::queries::arms::ArmSummary;
+use crate::queries::status::Overview;
+use crate::report::{Screen, arms, sessions, status};
 use crate::rpc::ListedSession;
 use crate::rpc::methods::{Dismissed, Finished, Fixed, Pong, Selection, Switched, Synced, Told};
 use crate::util::text::count;
@@ -17,7 +17,7 @@ pub trait View {
 impl View for Pong {
     fn show(&self, screen: &mut Screen) {
         screen.line(format!("banditd {}", self.version));
-        self.health.show(screen);
+        status::health(&self.health, screen);
     }
 }
 

@@ -8,17 +8,17 @@ use serde_json::Value;
 use tokio::sync::{Semaphore, broadcast, oneshot};
 
 use super::messages::{Answer, Message};
-use super::queries::Queries;
 use super::select::{is_slow, look_up, select};
 use super::state::{Progress, State};
 use crate::exchange::Contents;
 use crate::ledger::{self, Decision, Event, Write, availability, epochs, observations};
 use crate::policy::availability::Disabled;
 use crate::policy::{Bandit, Observation, Posterior, Slot};
-use crate::report::status::Overview;
+use crate::queries::Queries;
+use crate::queries::status::Overview;
 use crate::rpc::body::{self, Body};
 use crate::rpc::methods::*;
-use crate::rpc::{Error, Handler, Stamped, parse_params};
+use crate::rpc::{Error, Handler, ListedSession, Stamped, parse_params};
 use crate::store::Durability::Synced;
 use crate::store::Store;
 use crate::util::bounded::Name;
@@ -140,7 +140,7 @@ fn query<T, E: From<rusqlite::Error>>(
     ask: impl FnOnce(Queries<'_>) -> Result<T, E>,
 ) -> Result<T, E> {
     let config = &state.config();
-    state.read(|store| ask(Queries { store, config, now: Timestamp::now() }))
+    state.read(|store| ask(Queries::new(store, config.rules(Timestamp::now()))))
 }
 
 fn ping(state: &State, Ping {}: Ping) -> Reply<Ping> {
@@ -222,17 +222,21 @@ fn arms(state: &State, request: Arms) -> Reply<Arms> {
     }
     // A copy, so that `select` does not wait for the intervals.
     let evidence = state.evidence.lock().get(&request.bandit).clone();
-    Ok(query(state, |queries| queries.arms(&request, &evidence))?)
+    Ok(query(state, |queries| queries.arms(request.filter(), &evidence))?)
 }
 
 fn sessions(state: &State, request: &Sessions) -> Raw {
     let path = Path::new(&state.store_path);
     let mut list = body::List::new(path.parent().unwrap_or(path));
-    let mut fill = |queries: Queries<'_>| queries.each_session(request, |it| list.push(&it));
-    if query(state, |queries| queries.may_list_many(request))? {
+    let mut fill = |queries: Queries<'_>| {
+        queries.each_session(request.filter(), |entry| {
+            list.push(&ListedSession::of(entry, queries.names()))
+        })
+    };
+    if query(state, |queries| queries.may_list_many(request.filter()))? {
         // On the shared connection it would keep every other reader waiting.
         let (own, config) = (Store::open_to_read(path).map_err(Error::internal)?, &state.config());
-        own.read(|store| fill(Queries { store, config, now: Timestamp::now() }))?;
+        own.read(|store| fill(Queries::new(store, config.rules(Timestamp::now()))))?;
     } else {
         query(state, fill)?;
     }

@@ -11,7 +11,6 @@ mod messages;
 mod on_alarm;
 mod options;
 mod outcomes;
-mod queries;
 mod select;
 mod selections;
 mod socket;
@@ -39,7 +38,6 @@ use ingest::Ingest;
 use log::Log;
 use messages::Message;
 pub use options::Options;
-pub use queries::Queries;
 use socket::Socket;
 use state::State;
 

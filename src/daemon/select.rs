@@ -9,11 +9,10 @@ use crate::config::Config;
 use crate::ledger::selections::Selected;
 use crate::lessons::Catalog;
 use crate::policy::accounts::Running;
-use crate::policy::availability::Availability;
+use crate::policy::spelling::never_run;
 use crate::policy::{self, Arm, Bandit, BanditEvidence, Candidate, Query};
 use crate::rpc::Error;
 use crate::rpc::methods::{Select, Selection, SelectionId};
-use crate::sessions::Prices;
 use crate::store::Durability;
 
 const MAX_CANDIDATES: usize = 2000;
@@ -96,23 +95,6 @@ pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
 }
 
 /// One warning for each.
-pub fn never_run(
-    candidates: &[Candidate],
-    evidence: &BanditEvidence,
-    availability: &Availability,
-) -> Vec<String> {
-    let unobserved = candidates
-        .iter()
-        .map(|it| &it.arm)
-        .filter(|arm| evidence.totals(arm, None).observations == 0);
-    let mut unobserved = unobserved.peekable();
-    if unobserved.peek().is_none() {
-        return Vec::new();
-    }
-    let have_run = evidence.seen().chain(availability.known_to_run()).collect();
-    policy::spelling::never_run(unobserved, &have_run, &Vec::from_iter(Prices::built_in_models()))
-}
-
 fn keep_those_with_room(
     candidates: &mut Vec<Candidate>,
     running: &Running,

@@ -34,6 +34,11 @@ impl Settings {
         ended.checked_add(self.after.0).unwrap_or(Timestamp::MAX)
     }
 
+    /// The sessions that ended by the returned time have reached their deadline `now`.
+    pub fn due_if_ended_by(&self, now: Timestamp) -> Timestamp {
+        now.checked_sub(self.after.0).unwrap_or(Timestamp::MIN)
+    }
+
     /// Work that arrives after this no longer raises an outcome.
     pub fn last_look(&self, ended: Timestamp) -> Timestamp {
         self.deadline(ended).checked_add(self.give_up.0).unwrap_or(Timestamp::MAX)

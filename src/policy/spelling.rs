@@ -2,14 +2,36 @@
 
 use std::collections::BTreeSet;
 
-use super::Arm;
+use super::arm::Arm;
+use super::availability::Availability;
+use super::evidence::BanditEvidence;
+use super::selection::Candidate;
+use crate::sessions::Prices;
 
 /// A known model's name this near is likely what was meant, even on a new store.
 const NEAR: usize = 2;
 const MAX_WARNINGS: usize = 5;
 
+/// Returns a warning for each of the first few candidates that have never run.
+pub fn never_run(
+    candidates: &[Candidate],
+    evidence: &BanditEvidence,
+    availability: &Availability,
+) -> Vec<String> {
+    let mut unobserved = candidates
+        .iter()
+        .map(|candidate| &candidate.arm)
+        .filter(|arm| evidence.totals(arm, None).observations == 0)
+        .peekable();
+    if unobserved.peek().is_none() {
+        return Vec::new();
+    }
+    let have_run = evidence.seen().chain(availability.known_to_run()).collect();
+    warnings(unobserved, &have_run, &Vec::from_iter(Prices::built_in_models()))
+}
+
 /// `have_run` are pooled arms. `models` are the names of well-known models.
-pub fn never_run<'a>(
+fn warnings<'a>(
     arms: impl Iterator<Item = &'a Arm>,
     have_run: &BTreeSet<&Arm>,
     models: &[&str],

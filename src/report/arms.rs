@@ -1,31 +1,12 @@
 //! What a bandit believes, and why it picked an arm.
 
-use serde::{Deserialize, Serialize};
-
 use super::Screen;
 use super::table::{Table, interval_bar};
-use crate::ledger::selections::PickCounts;
-use crate::policy::availability::Standing;
 use crate::policy::{Explained, Posterior};
+use crate::queries::arms::ArmSummary;
 use crate::util::text::{percent, relative};
 
 const BAR_HEADING: &str = "0   95% INTERVAL   1";
-
-/// One row of `arms`.
-#[derive(Serialize, Deserialize)]
-pub struct ArmSummary {
-    #[serde(flatten)]
-    pub posterior: Posterior,
-    /// The estimate that `select` maximises, before costs.
-    #[serde(default)]
-    pub value: f64,
-    /// The chance that this arm has the highest value, or without outcomes the highest mean.
-    pub best: f64,
-    #[serde(flatten)]
-    pub counts: PickCounts,
-    #[serde(flatten)]
-    pub standing: Standing,
-}
 
 pub fn posterior(arm: &Posterior, screen: &mut Screen) {
     let mut table = Table::new(&["ARM", ">MEAN", BAR_HEADING, ">SEEN"]);

@@ -2,7 +2,7 @@
 
 use super::Screen;
 use super::table::Table;
-use crate::ledger::audit::coverage::{Audit, Version};
+use crate::queries::audit::{Audit, Version};
 use crate::util::text::{count, percent};
 
 pub fn show(audit: &Audit, screen: &mut Screen) {

@@ -3,8 +3,8 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::Screen;
-use crate::ledger::audit::lessons::{Basis, Finding, LessonEffects, Verdict};
 use crate::lessons::check::Check;
+use crate::queries::lessons::{Basis, Finding, LessonEffects, Verdict};
 use crate::util::text::{count, percent, printable};
 
 /// What the figures leave of 80 columns.

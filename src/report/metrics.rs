@@ -1,31 +1,16 @@
 //! Metrics in Prometheus's text format.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::arms::ArmSummary;
-use super::health::{Health, Part};
-use crate::ledger::epochs::Epoch;
-use crate::ledger::overview::Counts;
-use crate::ledger::{Alarm, AlarmKind, Status};
-
+use crate::ledger::{AlarmKind, Status};
+use crate::queries::arms::ArmSummary;
+use crate::queries::health::{Health, Part};
+use crate::queries::metrics::StoredFigures;
 use crate::util::text::printable;
 
-/// Each by harness, or by bandit.
-pub struct Stored {
-    pub counts: BTreeMap<String, Counts>,
-    pub coverage: BTreeMap<String, f64>,
-    pub epochs: BTreeMap<String, Epoch>,
-    pub alarms: Vec<Alarm>,
-    pub unrecognised: usize,
-    pub posteriors: BTreeMap<String, Vec<ArmSummary>>,
-    pub stale_repositories: usize,
-}
-
 /// `backlog` is `None` if no daemon answers, and `stored` where there is no store.
-pub fn gauges(backlog: Option<usize>, health: &Health, stored: Option<&Stored>) -> Gauges {
+pub fn gauges(backlog: Option<usize>, health: &Health, stored: Option<&StoredFigures>) -> Gauges {
     let mut gauges = Gauges::default();
     gauges.daemon(backlog, health);
     if let Some(stored) = stored {
@@ -63,7 +48,7 @@ impl Gauges {
         self.add("backlog", "Files and sessions that wait to be read or graded.", [], backlog);
     }
 
-    fn sessions(&mut self, stored: &Stored) {
+    fn sessions(&mut self, stored: &StoredFigures) {
         let counts = &stored.counts;
         let samples = counts.iter().flat_map(|(harness, counts)| {
             [
@@ -77,8 +62,8 @@ impl Gauges {
         self.add("sessions", "Sessions in the store.", ["harness", "status"], samples);
     }
 
-    fn trust(&mut self, stored: &Stored) {
-        let Stored { coverage, epochs, alarms, .. } = stored;
+    fn trust(&mut self, stored: &StoredFigures) {
+        let StoredFigures { coverage, epochs, alarms, .. } = stored;
         self.add(
             "coverage_ratio",
             "The share of the present epoch's sessions that were read in full.",
@@ -105,7 +90,7 @@ impl Gauges {
         self.add("epoch", "The present epoch, which rises with each fix.", ["harness"], epochs);
     }
 
-    fn posteriors(&mut self, stored: &Stored) {
+    fn posteriors(&mut self, stored: &StoredFigures) {
         let bandits = &stored.posteriors;
         let mut add = |name, help, figure: fn(&ArmSummary) -> Option<f64>| {
             let samples = bandits.iter().flat_map(|(bandit, arms)| {

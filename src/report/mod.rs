@@ -5,7 +5,6 @@ pub mod audit;
 pub mod dashboard;
 pub mod doctor;
 pub mod exchange;
-pub mod health;
 pub mod kept;
 pub mod lessons;
 pub mod metrics;

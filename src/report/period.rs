@@ -6,7 +6,7 @@ use anstyle::Style;
 
 use super::Screen;
 use super::table::Table;
-use crate::ledger::audit::period::{Figures, Report, Row};
+use crate::queries::period::{Figures, Report, Row};
 use crate::util::text::{clock, count, dollars, percent, printable};
 
 pub struct Section {

@@ -2,62 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use serde_json::json;
 
-use super::Screen;
+use super::screen::Screen;
 use super::table::Table;
-use crate::ledger::{Entry, Status};
-use crate::sessions::work::Signals;
+use crate::queries::regrade::Comparison;
 use crate::util::text::count;
 
-#[derive(Serialize)]
-pub struct Comparison {
-    harness: String,
-    session: String,
-    changed: bool,
-    stored: Reading,
-    /// `None` if one of the session's logs is gone.
-    current: Option<Reading>,
-}
-
-#[derive(PartialEq, Serialize)]
-struct Reading {
-    status: Status,
-    grade: Option<f64>,
-    signals: Signals,
-}
-
-impl Comparison {
-    pub fn of(stored: Entry, current: Option<Entry>) -> Self {
-        let reading = |entry: Entry| Reading {
-            status: entry.status(),
-            grade: entry.grade(),
-            signals: entry.record.signals,
-        };
-        let (key, stored, current) = (stored.record.key(), reading(stored), current.map(reading));
-        let differs = |now: &Reading| (now.grade, &now.signals) != (stored.grade, &stored.signals);
-        let changed = current.as_ref().is_some_and(differs);
-        Self { harness: key.harness, session: key.session, changed, stored, current }
-    }
-
-    /// Nothing, unless it has changed.
-    pub fn show(&self, screen: &mut Screen) {
-        let (stored, Some(current), true) = (&self.stored, &self.current, self.changed) else {
-            return;
-        };
-        let [before, after] = [stored, current].map(|reading| {
-            reading.grade.map_or(reading.status.to_string(), |grade| format!("{grade:.2}"))
-        });
-        screen.line(format!("{} {}: {before} -> {after}", self.harness, self.session));
-        let [before, after] = [stored, current].map(|reading| json!(reading.signals));
-        for (signal, was) in
-            before.as_object().into_iter().flatten().filter(|&(key, was)| *was != after[key])
-        {
+/// Shows how a session's reading has changed, and nothing if it has not.
+pub fn change(comparison: &Comparison, screen: &mut Screen) {
+    let Comparison { harness, session, stored, current: Some(current), changed: true } = comparison
+    else {
+        return;
+    };
+    let [before, after] = [stored, current].map(|reading| {
+        reading.grade.map_or(reading.status.to_string(), |grade| format!("{grade:.2}"))
+    });
+    screen.line(format!("{harness} {session}: {before} -> {after}"));
+    let [before, after] = [stored, current].map(|reading| json!(reading.signals));
+    for (signal, was) in before.as_object().into_iter().flatten() {
+        if *was != after[signal] {
             screen.line(format!("  {signal}: {was} -> {}", after[signal]));
         }
-        screen.line("");
     }
+    screen.line("");
 }
 
 #[derive(Default)]
@@ -77,13 +45,19 @@ struct Sums {
 impl Summary {
     pub fn add(&mut self, comparison: &Comparison) {
         let sums = self.by_harness.entry(comparison.harness.clone()).or_default();
-        let Some(current) = &comparison.current else { return self.gone += 1 };
+        let Some(current) = &comparison.current else {
+            self.gone += 1;
+            return;
+        };
         sums.sessions += 1;
         sums.changed += u64::from(comparison.changed);
         for ((count, sum), grade) in
             sums.grades.iter_mut().zip([comparison.stored.grade, current.grade])
         {
-            grade.into_iter().for_each(|grade| (*count, *sum) = (*count + 1.0, *sum + grade));
+            if let Some(grade) = grade {
+                *count += 1.0;
+                *sum += grade;
+            }
         }
     }
 

@@ -1,86 +1,22 @@
 //! `banditd status` for a person: what needs attention first, then counts and folders.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::Screen;
-use super::health::Health;
 use super::table::Table;
 use crate::ledger::Alarm;
-use crate::ledger::overview::{Counts, JudgeStatus};
+use crate::ledger::overview::JudgeStatus;
 use crate::outcome::FETCH_COMMAND;
-use crate::policy::LearnFrom;
-use crate::policy::availability::{Cooldown, Disabled};
+use crate::queries::health::Health;
+use crate::queries::status::{Overview, WatchState};
 use crate::sessions::event::QuotaWindow;
 use crate::util::text::{count, dollars, relative};
 
 /// More paths than this are only counted; `--json` has them all.
 const PATHS_SHOWN: usize = 10;
-
-#[derive(Serialize, Deserialize)]
-pub struct Overview {
-    pub version: String,
-    /// Null when a command read the store because no daemon is running.
-    pub started: Option<Timestamp>,
-    #[serde(default)]
-    pub health: Health,
-    pub watchers: Vec<Watched>,
-    /// Files and sessions that wait to be read or graded.
-    pub backlog: usize,
-    pub counts: Counts,
-    pub counts_by_harness: BTreeMap<String, Counts>,
-    pub epochs: BTreeMap<String, u32>,
-    pub alarms: Vec<Alarm>,
-    pub cooldowns: Vec<Cooldown>,
-    pub disabled: Vec<Disabled>,
-    /// Null unless a judge is configured.
-    pub judge: Option<JudgeStatus>,
-    /// Logs in watched folders that no reader recognises.
-    pub unrecognised: Vec<String>,
-    /// Paths that cannot be read, with the cause.
-    pub unreadable: BTreeMap<String, String>,
-    #[serde(default)]
-    pub accounts: BTreeMap<String, AccountStatus>,
-    /// By harness, as its latest log has them.
-    #[serde(default)]
-    pub quotas: BTreeMap<String, Vec<QuotaWindow>>,
-    pub learn_from: LearnFrom,
-    /// Those that must be fetched, with the number of outcomes that wait for each.
-    #[serde(default)]
-    pub stale_repositories: BTreeMap<String, u64>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct AccountStatus {
-    pub running: usize,
-    pub max_running: Option<usize>,
-    /// Dollars in the last 24 hours.
-    pub spent: f64,
-    pub budget: Option<f64>,
-    pub cooldown_until: Option<Timestamp>,
-    pub cooldown_reason: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Watched {
-    pub harness: String,
-    pub path: String,
-    pub state: WatchState,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum WatchState {
-    /// The folder does not exist, and is looked for every second.
-    Missing,
-    Watching,
-    /// File events cannot be had for all of it, so it is scanned more often.
-    Polling,
-}
 
 /// Folders below `home` are shown from `~`.
 pub fn overview(overview: &Overview, home: Option<&Path>, screen: &mut Screen) {
@@ -91,7 +27,7 @@ pub fn overview(overview: &Overview, home: Option<&Path>, screen: &mut Screen) {
         }
         None => "The daemon is not running.".to_owned(),
     });
-    overview.health.show(screen);
+    health(&overview.health, screen);
     alarms(&overview.alarms, screen);
     for note in notes(overview, screen.now) {
         screen.paragraph(0, &note, AnsiColor::Yellow.on_default());
@@ -113,6 +49,12 @@ pub fn overview(overview: &Overview, home: Option<&Path>, screen: &mut Screen) {
             &format!("judge: {queued} queued, {requests} today{error}"),
             Style::new(),
         );
+    }
+}
+
+pub fn health(health: &Health, screen: &mut Screen) {
+    for cause in health.problems.values() {
+        screen.paragraph(0, &format!("UNHEALTHY: {cause}"), AnsiColor::Red.on_default());
     }
 }
 

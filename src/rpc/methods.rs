@@ -14,8 +14,8 @@ pub use super::selecting::*;
 use crate::ledger::imports::ImportResult;
 use crate::ledger::{self, Alarm, Score};
 use crate::policy::{Bandit, Explained, Pick, Posterior};
-use crate::report::arms::ArmSummary;
-use crate::report::status::Overview;
+use crate::queries::arms::ArmSummary;
+use crate::queries::status::Overview;
 use crate::util::bounded::{Fraction, Name, Span};
 
 pub trait Method: Serialize + DeserializeOwned {
@@ -105,7 +105,7 @@ pub struct Pong {
     pub version: String,
     pub store: String,
     #[serde(default)]
-    pub health: crate::report::health::Health,
+    pub health: crate::queries::health::Health,
 }
 
 #[derive(Args, Clone, Serialize, Deserialize)]

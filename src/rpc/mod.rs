@@ -6,6 +6,7 @@ mod envelope;
 mod lines;
 pub mod methods;
 mod notice;
+mod queries;
 mod record;
 mod selecting;
 mod server;

@@ -27,6 +27,7 @@ use std::time::Instant;
 use rusqlite::{Connection, ffi};
 
 pub use judge_queue::Job;
+pub use monitoring::CheckedSession;
 pub use outcomes::{ClaimedWork, StoredClaim};
 pub use sessions::Filter;
 pub use sources::Place as PendingPlace;

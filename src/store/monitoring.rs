@@ -7,9 +7,18 @@ use jiff::Timestamp;
 use super::sessions::{ENTRY, entry};
 use super::sql::{json, time};
 use super::{Filter, Result, Transaction};
-use crate::ledger::audit::coverage::Case;
+use crate::ledger::Entry;
 use crate::ledger::overview::{Milestone, MilestoneKind};
 use crate::policy::Bandit;
+
+/// A session with its second opinions.
+pub struct CheckedSession {
+    pub entry: Entry,
+    /// The score that each judge gave it.
+    pub scores: BTreeMap<String, f64>,
+    /// How many commits in its reflog no session accounts for, if there was a reflog.
+    pub unaccounted: Option<usize>,
+}
 
 impl Transaction<'_> {
     /// Oldest first.
@@ -68,7 +77,11 @@ impl Transaction<'_> {
     }
 
     /// Visits sessions with their second opinions, newest first.
-    pub fn each_case(&self, filter: Filter<'_>, mut visit: impl FnMut(Case)) -> Result<()> {
+    pub fn each_checked_session(
+        &self,
+        filter: Filter<'_>,
+        mut visit: impl FnMut(CheckedSession),
+    ) -> Result<()> {
         let sql = format!(
             "SELECT {ENTRY}, json_array_length(finding, '$.unaccounted'),
                  (SELECT json_group_object(judge, score) FROM scores WHERE scores.session = sessions.id)
@@ -79,7 +92,11 @@ impl Transaction<'_> {
             &sql,
             (filter.harness, filter.since.map_or(i64::MIN, Timestamp::as_microsecond)),
             |row| {
-                visit(Case { entry: entry(row)?, unaccounted: row.get(6)?, scores: json(row, 7)? });
+                visit(CheckedSession {
+                    entry: entry(row)?,
+                    unaccounted: row.get(6)?,
+                    scores: json(row, 7)?,
+                });
                 Ok(())
             },
         )

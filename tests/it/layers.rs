@@ -13,6 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["daemon"],
     &["rpc", "config"],
     &["report"],
+    &["queries"],
     &["store", "judge", "launch", "exchange", "lessons"],
     &["ledger"],
     &["policy", "outcome"],
@@ -30,12 +31,12 @@ const CONFINED: &[(&str, &[&str])] = &[
         &["store", "sessions/source/database", "sessions/harness/opencode/schema"],
     ),
     (r"git2::", &["repository", "cli/demo/project"]),
-    (r"\bstore::|\bStore::", &["store", "daemon", "cli"]),
+    (r"\bstore::|\bStore::", &["store", "queries", "daemon", "cli"]),
 ];
 
 /// These decide, and so touch neither the world nor the clock.
 const PURE: &[&str] =
-    &["ledger", "policy", "outcome", "report", "sessions/work", "sessions/assembly"];
+    &["ledger", "policy", "outcome", "queries", "report", "sessions/work", "sessions/assembly"];
 /// The one exception below those.
 const ASKS_REPOSITORIES: &str = "outcome/tracker";
 const IMPURE: &str = r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)|Repository::open|History::open";

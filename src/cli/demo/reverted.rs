@@ -8,7 +8,7 @@ use super::logs::{self, Run, Step};
 use super::narrator::Narrator;
 use super::project::Project;
 use super::sandbox::Sandbox;
-use crate::report::arms::ArmSummary;
+use crate::queries::arms::ArmSummary;
 use crate::rpc::methods::{Arms, Finish, Sync};
 
 const BUSY: &str = "busy";

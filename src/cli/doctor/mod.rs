@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use super::output::Output;
 use crate::config::{Config, Places};
-use crate::daemon::Queries;
+use crate::queries::Queries;
 use crate::report::doctor::{Checkup, Finding};
 use crate::sessions::SessionReader;
 use crate::store::Store;
@@ -61,7 +61,9 @@ fn arms(config: &Config, places: &Places) -> impl Iterator<Item = Finding> {
     // A store that cannot be read has a finding of its own.
     let store = Store::open_to_read(&places.store).ok();
     let warnings = store.and_then(|store| {
-        store.read(|store| Queries { store, config, now: jiff::Timestamp::now() }.never_run()).ok()
+        store
+            .read(|store| Queries::new(store, config.rules(jiff::Timestamp::now())).never_run())
+            .ok()
     });
     warnings.into_iter().flatten().map(|warning| Finding::warning("arms", warning))
 }

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use crate::daemon::messages::Message;
 use crate::platform::files::path_to;
-use crate::report::status::{WatchState, Watched};
+use crate::queries::status::{WatchState, Watched};
 use crate::sessions::Settings;
 use crate::sessions::harness::{Harness, is_named_like_log};
 use crate::util::files::{Found, Stamp, Walk, walk};

@@ -1,9 +1,5 @@
-//! The statistics that check grades against independent signals.
+//! The statistics that raise alarms. Each checks a harness's sessions against an independent signal.
 
 pub mod commits;
-pub mod coverage;
 pub mod gaps;
-pub mod lessons;
 pub mod outcomes;
-pub mod period;
-pub mod what_if;

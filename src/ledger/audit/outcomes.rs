@@ -4,11 +4,9 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::Serialize;
 
 use crate::ledger::alarms::Alarms;
 use crate::ledger::{AlarmKind, Decision, Rules};
-use crate::outcome::{Explained, Outcome, State};
 use crate::util::text::percent;
 
 /// How many of a harness's latest sessions are looked at.
@@ -19,37 +17,6 @@ const LEAST_BASELINE: usize = 10;
 const LEAST_DROP: f64 = 0.4;
 /// The log of how much likelier two shares must make the sessions than one does.
 const LEAST_EVIDENCE: f64 = 10.0;
-
-/// One harness's outcomes, by state.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct OutcomeCounts {
-    pub known: u64,
-    pub pending: u64,
-    pub unknown: u64,
-    pub none: u64,
-    /// Of those that are known or unknown.
-    pub known_share: Option<f64>,
-    /// Of the lines that its own commits added, those that its logged edits have too.
-    pub explained_share: Option<f64>,
-    pub explained: Explained,
-}
-
-impl OutcomeCounts {
-    pub fn add(&mut self, outcome: &Outcome) {
-        *match outcome.state {
-            State::Known => &mut self.known,
-            State::Pending => &mut self.pending,
-            State::Unknown => &mut self.unknown,
-            State::None => &mut self.none,
-        } += 1;
-        let (sum, explained) = (&mut self.explained, outcome.explained.unwrap_or_default());
-        (sum.committed, sum.logged) =
-            (sum.committed + explained.committed, sum.logged + explained.logged);
-        let share = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
-        self.explained_share = share(sum.logged, sum.committed);
-        self.known_share = share(self.known, self.known + self.unknown);
-    }
-}
 
 /// What a session must show for its harness to be believed.
 #[derive(Clone, Copy)]

@@ -2,11 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::Facts;
 use super::parts::text;
-use crate::ledger::audit::period::Row;
 use crate::policy::Bandit;
-use crate::report::arms::ArmSummary;
+use crate::queries::arms::ArmSummary;
+use crate::queries::dashboard::Facts;
+use crate::queries::period::Row;
 use crate::util::text::{count, dollars, percent};
 
 /// An arm that is best with a smaller chance is no clear leader.

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::Facts;
-use super::history::{GRID_STEPS, Judged};
 use super::parts::{Width, coordinate, panel, text};
+use crate::queries::dashboard::Facts;
+use crate::queries::history::{GRID_STEPS, Judged};
 use crate::util::text::count;
 
 const PLOTS: usize = 12;

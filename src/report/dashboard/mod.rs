@@ -1,8 +1,6 @@
 //! One self-contained HTML page.
 
 mod answers;
-mod facts;
-mod history;
 mod judges;
 mod parts;
 mod tables;
@@ -13,8 +11,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::ledger::{Alarm, AlarmKind};
 use crate::policy::Bandit;
-pub use facts::Facts;
-pub use history::History;
+use crate::queries::dashboard::Facts;
 use parts::{Palette, minute, text};
 
 const CONTENT_POLICY: &str =

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::Facts;
+use crate::queries::dashboard::Facts;
 use crate::util::text::printable;
 
 /// No text from a log is longer than this on the page.

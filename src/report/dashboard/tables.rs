@@ -2,12 +2,12 @@
 
 use maud::{Markup, html};
 
-use super::Facts;
 use super::parts::{Palette, Width, colour, interval, minute, panel, table, table_of, text};
-use crate::ledger::audit::coverage::Version;
-use crate::ledger::audit::lessons::{Finding, LessonEffects, Verdict};
-use crate::ledger::audit::period::Report;
-use crate::report::arms::ArmSummary;
+use crate::queries::arms::ArmSummary;
+use crate::queries::audit::Version;
+use crate::queries::dashboard::Facts;
+use crate::queries::lessons::{Finding, LessonEffects, Verdict};
+use crate::queries::period::Report;
 use crate::report::period::{self, Section};
 use crate::report::sessions::SessionRow;
 use crate::util::text::percent;

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::Facts;
-use super::history::Scale;
 use super::parts::{Palette, SERIES, Width, colour, coordinate, minute, panel, text};
 use crate::ledger::overview::{Milestone, MilestoneKind};
+use crate::queries::dashboard::Facts;
+use crate::queries::history::Scale;
 use crate::util::text::percent;
 
 const MARKS: usize = 40;

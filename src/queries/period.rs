@@ -8,9 +8,24 @@ use serde::Serialize;
 use super::what_if::{Estimate, WhatIf};
 use crate::ledger::selections::Selected;
 use crate::ledger::{Entry, Rules, State, Status};
+use crate::store::{self, Filter, Transaction};
 
 /// A session is kept if at least this share of its lines is.
 const KEPT_SESSION: f64 = 0.5;
+
+/// Reports on the period from `since` until now.
+pub fn gather(
+    store: &Transaction<'_>,
+    since: Timestamp,
+    rules: Rules<'_>,
+) -> store::Result<Report> {
+    let mut period = Period::new(since, rules);
+    let both_periods = Filter { since: Some(period.earliest()), ..Filter::default() };
+    store.each_entry(both_periods, |entry| period.add_session(&entry))?;
+    store
+        .each_selection(since, |selected, entry| period.add_selection(&selected, entry.as_ref()))?;
+    Ok(period.report())
+}
 
 #[derive(Clone, Copy, Default)]
 struct Mean {
@@ -20,8 +35,10 @@ struct Mean {
 
 impl Mean {
     fn add(&mut self, value: Option<f64>) {
-        (self.count, self.sum) =
-            (self.count + u64::from(value.is_some()), self.sum + value.unwrap_or(0.0));
+        if let Some(value) = value {
+            self.count += 1;
+            self.sum += value;
+        }
     }
 
     fn get(self) -> Option<f64> {
@@ -92,7 +109,7 @@ pub struct Report {
 }
 
 /// Takes the sessions and selections one at a time.
-pub struct Period<'a> {
+struct Period<'a> {
     since: Timestamp,
     rules: Rules<'a>,
     /// By arm and context: this period, and the one before.
@@ -104,23 +121,31 @@ pub struct Period<'a> {
 }
 
 impl<'a> Period<'a> {
-    pub fn new(since: Timestamp, rules: Rules<'a>) -> Self {
-        let (sums, held, failures, by_grade, by_value) = Default::default();
-        Self { since, rules, sums, held, failures, by_grade, by_value }
+    fn new(since: Timestamp, rules: Rules<'a>) -> Self {
+        Self {
+            since,
+            rules,
+            sums: BTreeMap::new(),
+            held: BTreeMap::new(),
+            failures: BTreeMap::new(),
+            by_grade: WhatIf::default(),
+            by_value: WhatIf::default(),
+        }
     }
 
     /// When the period before began.
-    pub fn earliest(&self) -> Timestamp {
+    fn earliest(&self) -> Timestamp {
         self.since
             .checked_sub(self.rules.now.duration_since(self.since).abs())
             .unwrap_or(Timestamp::MIN)
     }
 
-    pub fn add_session(&mut self, entry: &Entry) {
+    fn add_session(&mut self, entry: &Entry) {
         if entry.is_live() || entry.record.ended < self.earliest() {
             return;
         }
-        let (is_before, value) = (entry.record.ended < self.since, self.value(entry));
+        let is_before = entry.record.ended < self.since;
+        let value = self.value(entry);
         let arm = Some(
             entry.arm(&self.rules.policy.names).map_or(entry.record.harness.clone(), String::from),
         );
@@ -138,20 +163,21 @@ impl<'a> Period<'a> {
         }
     }
 
-    pub fn add_selection(&mut self, selected: &Selected, entry: Option<&Entry>) {
+    fn add_selection(&mut self, selected: &Selected, entry: Option<&Entry>) {
         let canonical =
             |arm: &String| String::from(self.rules.policy.names.arm(&selected.bandit, arm));
         let [(pick, chance)] = &selected.picks[..] else { return };
-        let (pick, candidates) =
-            (canonical(pick), Vec::from_iter(selected.candidates.iter().map(canonical)));
+        let pick = canonical(pick);
+        let candidates = Vec::from_iter(selected.candidates.iter().map(canonical));
         if selected.failure.is_some() {
             *self.failures.entry(pick.clone()).or_default() += 1;
         }
         let Some(entry) = entry.filter(|entry| entry.is_counted()) else { return };
-        let value = self.value(entry);
-        for (what_if, reward) in [(&mut self.by_grade, entry.grade()), (&mut self.by_value, value)]
-        {
-            reward.into_iter().for_each(|reward| what_if.add(&candidates, &pick, *chance, reward));
+        if let Some(grade) = entry.grade() {
+            self.by_grade.add(&candidates, &pick, *chance, grade);
+        }
+        if let Some(value) = self.value(entry) {
+            self.by_value.add(&candidates, &pick, *chance, value);
         }
     }
 
@@ -164,7 +190,7 @@ impl<'a> Period<'a> {
             .map(|it| it.value)
     }
 
-    pub fn report(mut self) -> Report {
+    fn report(mut self) -> Report {
         let row = |((arm, context), [now, before]): (_, [Sums; 2])| Row {
             arm,
             context,
@@ -197,7 +223,8 @@ impl<'a> Period<'a> {
 
 impl Sums {
     fn add(&mut self, entry: &Entry, value: Option<f64>) {
-        let (cost, kept) = (entry.record.cost, value.and(entry.valued()).and_then(|it| it.kept));
+        let cost = entry.record.cost;
+        let kept = value.and(entry.valued()).and_then(|valued| valued.kept);
         self.runs += 1;
         self.held += u64::from(entry.status() == Status::Held);
         self.excluded += u64::from(entry.status() == Status::Excluded);

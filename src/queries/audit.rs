@@ -4,21 +4,22 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::outcomes::OutcomeCounts;
+use crate::ledger::Alarm;
 use crate::ledger::imports::IMPORTED_EPOCH;
-use crate::ledger::{Alarm, Entry};
+use crate::outcome::{Explained, Outcome, State};
 use crate::sessions::UnreadExample;
 use crate::sessions::grade::FLOOR;
+use crate::store::{self, CheckedSession, Filter, Transaction};
 
 const WORST_SHOWN: usize = 10;
 
-/// A session with its second opinions.
-pub struct Case {
-    pub entry: Entry,
-    /// By judge.
-    pub scores: BTreeMap<String, f64>,
-    /// Commits in the reflog that no session accounts for, if there was a reflog to compare with.
-    pub unaccounted: Option<usize>,
+/// Audits the sessions of the filter's harness and period.
+pub fn gather(store: &Transaction<'_>, filter: Filter<'_>) -> store::Result<Audit> {
+    let mut auditor = Auditor::default();
+    store.each_checked_session(filter, |session| auditor.add(&session))?;
+    let mut alarms = store.open_alarms()?;
+    alarms.retain(|alarm| filter.harness.is_none_or(|harness| harness == alarm.harness));
+    Ok(auditor.audit(alarms, store.unrecognised_logs()?))
 }
 
 #[derive(Serialize)]
@@ -76,9 +77,41 @@ pub struct Disagreement {
     pub unaccounted_commits: usize,
 }
 
-/// Takes the sessions one at a time, newest first.
+/// One harness's outcomes, by state.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct OutcomeCounts {
+    pub known: u64,
+    pub pending: u64,
+    pub unknown: u64,
+    pub none: u64,
+    /// The share of known outcomes among those that are known or unknown.
+    pub known_share: Option<f64>,
+    /// The share of the lines in the sessions' own commits that their logged edits have too.
+    pub explained_share: Option<f64>,
+    pub explained: Explained,
+}
+
+impl OutcomeCounts {
+    fn add(&mut self, outcome: &Outcome) {
+        match outcome.state {
+            State::Known => self.known += 1,
+            State::Pending => self.pending += 1,
+            State::Unknown => self.unknown += 1,
+            State::None => self.none += 1,
+        }
+        if let Some(explained) = outcome.explained {
+            self.explained.committed += explained.committed;
+            self.explained.logged += explained.logged;
+        }
+        let share = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
+        self.explained_share = share(self.explained.logged, self.explained.committed);
+        self.known_share = share(self.known, self.known + self.unknown);
+    }
+}
+
+/// Builds an audit from sessions that come one at a time, newest first.
 #[derive(Default)]
-pub struct Auditor {
+pub(super) struct Auditor {
     versions: BTreeMap<(String, Option<String>), Sums>,
     outcomes: BTreeMap<String, OutcomeCounts>,
     disagreements: Vec<Disagreement>,
@@ -94,8 +127,9 @@ struct Sums {
 }
 
 impl Auditor {
-    pub fn add(&mut self, case: &Case) {
-        let (entry, record) = (&case.entry, &case.entry.record);
+    pub fn add(&mut self, session: &CheckedSession) {
+        let entry = &session.entry;
+        let record = &entry.record;
         // Imported records were never read, so they say nothing about the readers.
         if entry.epoch == IMPORTED_EPOCH {
             return;
@@ -104,12 +138,12 @@ impl Auditor {
             self.versions
                 .entry((record.harness.clone(), record.version.clone()))
                 .or_default()
-                .add(case);
+                .add(session);
         }
         if let Some(outcome) = &entry.outcome {
             self.outcomes.entry(record.harness.clone()).or_default().add(outcome);
         }
-        if let Some(found) = Disagreement::of(case) {
+        if let Some(found) = Disagreement::of(session) {
             let at = self.disagreements.partition_point(|worse| worse.size() >= found.size());
             self.disagreements.insert(at, found);
             self.disagreements.truncate(WORST_SHOWN);
@@ -137,7 +171,7 @@ impl Auditor {
 }
 
 impl Sums {
-    fn add(&mut self, Case { entry, scores, unaccounted }: &Case) {
+    fn add(&mut self, CheckedSession { entry, scores, unaccounted }: &CheckedSession) {
         let version = &mut self.version;
         version.sessions += 1;
         version.held += u64::from(entry.is_unread());
@@ -168,15 +202,15 @@ impl Disagreement {
     /// About what one unseen commit costs a session.
     const PER_COMMIT: f64 = 0.3;
 
-    fn of(case: &Case) -> Option<Self> {
-        let grade = case.entry.grade()?;
-        let scores = case.scores.values().copied();
+    fn of(session: &CheckedSession) -> Option<Self> {
+        let grade = session.entry.grade()?;
+        let scores = session.scores.values().copied();
         let found = Self {
-            harness: case.entry.record.harness.clone(),
-            session: case.entry.record.session.clone(),
+            harness: session.entry.record.harness.clone(),
+            session: session.entry.record.session.clone(),
             grade,
             score: scores.max_by(|a, b| (a - grade).abs().total_cmp(&(b - grade).abs())),
-            unaccounted_commits: case.unaccounted.unwrap_or(0),
+            unaccounted_commits: session.unaccounted.unwrap_or(0),
         };
         (found.size() >= Self::NOTABLE).then_some(found)
     }

@@ -5,18 +5,38 @@ mod observed;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use crate::ledger::Entry;
-use crate::policy::Names;
+use crate::lessons::Catalog;
+use crate::policy::{Bandit, Evidence, Names};
+use crate::store::{self, Filter, Transaction};
 pub use contrast::Estimate;
 use contrast::{Contrast, Sides, discoveries};
 use observed::Design;
 
 /// A coin's estimate replaces the observed one from this many sessions on each side.
 const ENOUGH_RANDOMISED: usize = 20;
+
+/// Measures every lesson over all counted sessions. Without a catalog, no lesson is missing.
+pub fn gather(
+    store: &Transaction<'_>,
+    names: &Names,
+    catalog: Option<&Catalog>,
+    measure: Measure,
+) -> store::Result<LessonEffects> {
+    let mut study = Study::default();
+    store.each_entry(Filter::default(), |entry| study.add_entry(&entry, names, measure))?;
+    study.conclude(store, names, catalog)
+}
+
+/// The canonical names of the lessons that have been observed.
+pub fn arms(store: &Transaction<'_>, names: &Names) -> store::Result<BTreeSet<String>> {
+    let evidence = Evidence::new(store.snapshot(names)?, names);
+    Ok(evidence.get(&Bandit::Lessons).seen().map(ToString::to_string).collect())
+}
 
 /// Sessions are compared only with others that agree in all of this.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +49,7 @@ pub struct Stratum {
 /// A counted session, under canonical names.
 pub struct Case {
     pub stratum: Stratum,
-    /// Or its value.
+    /// Its grade or its value, whichever is measured.
     pub grade: f64,
     pub lessons: Vec<String>,
     /// What the coin said of each lesson that was picked, whatever the log shows.
@@ -40,7 +60,7 @@ pub struct Case {
 
 /// What sessions are compared by.
 #[derive(Clone, Copy)]
-pub enum Yardstick {
+pub enum Measure {
     Grade,
     /// Later sessions are left out, since only those with nothing to keep have a value yet.
     Value {
@@ -50,19 +70,26 @@ pub enum Yardstick {
 
 impl Case {
     /// `None` if the session does not count, or cannot be measured so.
-    pub fn of(entry: &Entry, names: &Names, yardstick: Yardstick) -> Option<Self> {
-        let (trial, category) = (&entry.labels.trial, entry.labels.context.clone());
+    pub fn of(entry: &Entry, names: &Names, measure: Measure) -> Option<Self> {
+        if !entry.is_counted() {
+            return None;
+        }
+        let grade = match measure {
+            Measure::Grade => entry.grade()?,
+            Measure::Value { ended_by } => {
+                let valued = entry.valued()?;
+                if valued.kept.is_none() && entry.record.ended > ended_by {
+                    return None;
+                }
+                valued.value
+            }
+        };
+        let trial = &entry.labels.trial;
         let withheld = trial.withheld.iter().map(|raw| (names.lesson(raw), Coin::Withheld));
         let given = trial.given.iter().map(|raw| (names.lesson(raw), Coin::Given));
+        let category = entry.labels.context.clone();
         Some(Self {
-            grade: match yardstick {
-                Yardstick::Grade => entry.grade(),
-                Yardstick::Value { ended_by } => entry
-                    .valued()
-                    .filter(|it| it.kept.is_some() || entry.record.ended <= ended_by)
-                    .map(|it| it.value),
-            }
-            .filter(|_| entry.is_counted())?,
+            grade,
             stratum: Stratum { arm: entry.arm(names)?.into(), category, epoch: entry.epoch },
             lessons: names.lessons(&entry.record.raw_lessons),
             coins: withheld.chain(given).collect(),
@@ -141,8 +168,8 @@ pub struct LessonEffects {
 
 /// Takes the sessions one at a time, and keeps a few bytes of each.
 #[derive(Default)]
-pub struct Study {
-    /// The numbers that `design` knows them by.
+pub(super) struct Study {
+    /// The number by which `design` knows each lesson and each stratum.
     lessons: BTreeMap<String, usize>,
     strata: BTreeMap<Stratum, usize>,
     design: Design,
@@ -152,7 +179,24 @@ pub struct Study {
 }
 
 impl Study {
-    pub fn add(&mut self, case: Case) {
+    pub fn add_entry(&mut self, entry: &Entry, names: &Names, measure: Measure) {
+        if let Some(case) = Case::of(entry, names, measure) {
+            self.add(case);
+        }
+    }
+
+    pub fn conclude(
+        self,
+        store: &Transaction<'_>,
+        names: &Names,
+        catalog: Option<&Catalog>,
+    ) -> store::Result<LessonEffects> {
+        let is_missing =
+            |name: &str| catalog.is_some_and(|catalog| !catalog.files.contains_key(name));
+        Ok(self.effects(arms(store, names)?, is_missing))
+    }
+
+    fn add(&mut self, case: Case) {
         let stratum = number(&mut self.strata, case.stratum);
         let lessons =
             case.lessons.into_iter().map(|name| number(&mut self.lessons, name)).collect();
@@ -167,18 +211,20 @@ impl Study {
     }
 
     /// Covers the lessons of the sessions, and `arms` even if no session has them.
-    pub fn effects(
+    fn effects(
         mut self,
         arms: impl IntoIterator<Item = String>,
         is_missing: impl Fn(&str) -> bool,
     ) -> LessonEffects {
-        arms.into_iter().for_each(|name| _ = number(&mut self.lessons, name));
+        for name in arms {
+            number(&mut self.lessons, name);
+        }
         let randomised = |lesson| {
             let contrast = Contrast::of(self.trials.get(lesson)?.values().copied(), 1.0);
             (contrast.with.min(contrast.without) >= ENOUGH_RANDOMISED).then_some(contrast)
         };
-        let (sessions, observed) =
-            (self.design.sessions(), self.design.contrasts(self.lessons.len()));
+        let sessions = self.design.sessions();
+        let observed = self.design.contrasts(self.lessons.len());
         let mut lessons =
             Vec::from_iter(self.lessons.iter().map(|(name, lesson)| match randomised(lesson) {
                 _ if is_missing(name) => Finding::missing(name, observed[*lesson]),
@@ -226,6 +272,7 @@ impl Finding {
     }
 }
 
+/// Returns the number of `name`, and gives it the next one if it has none.
 fn number<T: Ord>(numbers: &mut BTreeMap<T, usize>, name: T) -> usize {
     let next = numbers.len();
     *numbers.entry(name).or_insert(next)

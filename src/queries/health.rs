@@ -3,10 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use anstyle::AnsiColor;
 use serde::{Deserialize, Serialize};
-
-use super::Screen;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Health {
@@ -46,7 +43,7 @@ impl Default for Health {
 }
 
 impl Health {
-    /// A part's first cause stands.
+    /// Notes that `part` is failing, if there is a cause. A part keeps the first cause that it gets.
     pub fn with(mut self, part: Part, cause: Option<String>) -> Self {
         if let Some(cause) = cause {
             self.ok = false;
@@ -57,11 +54,5 @@ impl Health {
 
     pub fn with_disk(self, store: &str, is_full: bool) -> Self {
         self.with(Part::Disk, is_full.then(|| format!("the disk that holds {store} is full")))
-    }
-
-    pub fn show(&self, screen: &mut Screen) {
-        for cause in self.problems.values() {
-            screen.paragraph(0, &format!("UNHEALTHY: {cause}"), AnsiColor::Red.on_default());
-        }
     }
 }

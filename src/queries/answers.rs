@@ -5,42 +5,71 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::config::Config;
+use super::arms::{ArmSummary, EvidenceFilter};
+use super::status::{AccountStatus, Overview};
 use crate::ledger::overview::Counts;
 use crate::ledger::selections::PickCounts;
+use crate::ledger::{Entry, Rules, Status};
 use crate::policy::accounts::{Account, Running};
 use crate::policy::availability::Availability;
 use crate::policy::{
-    Arm, Bandit, BanditEvidence, Evidence, Posterior, Prospect, chances_of_being_best,
+    Arm, Bandit, BanditEvidence, Evidence, Names, Posterior, Prospect, chances_of_being_best,
+    spelling,
 };
-use crate::report::arms::ArmSummary;
-use crate::report::status::{AccountStatus, Overview};
-use crate::rpc::methods::{Arms, Sessions};
-use crate::rpc::{Error, ListedSession};
 use crate::store::{self, Filter, Transaction};
 
 const MANY_SESSIONS: u64 = 2000;
 
 pub struct Queries<'a> {
     pub store: &'a Transaction<'a>,
-    pub config: &'a Config,
-    pub now: Timestamp,
+    rules: Rules<'a>,
+    now: Timestamp,
 }
 
-impl Queries<'_> {
+/// The sessions that a caller asks for. The arm may be spelled in any way.
+#[derive(Clone, Copy)]
+pub struct SessionFilter<'a> {
+    pub harness: Option<&'a str>,
+    pub arm: Option<&'a str>,
+    pub status: Option<Status>,
+    pub since: Option<Timestamp>,
+    pub limit: Option<u32>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] rusqlite::Error),
+    #[error("{harness:?} is not one of {}", known.join(", "))]
+    UnknownHarness { harness: String, known: Vec<String> },
+}
+
+impl<'a> Queries<'a> {
+    pub fn new(store: &'a Transaction<'a>, rules: Rules<'a>) -> Self {
+        Self { store, rules, now: rules.now }
+    }
+
+    pub fn names(&self) -> &'a Names {
+        &self.rules.policy.names
+    }
+
+    /// Reads every bandit's evidence, for a caller that has none in memory.
+    pub fn evidence(&self) -> store::Result<Evidence> {
+        Ok(Evidence::new(self.store.snapshot(self.names())?, self.names()))
+    }
+
     /// Best first. `evidence` is that of the bandit asked about.
     pub fn arms(
         &self,
-        Arms { bandit, context, since }: &Arms,
+        EvidenceFilter { bandit, context, since }: EvidenceFilter<'_>,
         evidence: &BanditEvidence,
     ) -> store::Result<Vec<ArmSummary>> {
-        let (canonical, context) =
-            (|arm: &str| self.config.names().arm(bandit, arm), context.as_deref());
-        let (availability, since) = (self.availability()?, since.map(|since| since.0));
+        let canonical = |arm: &str| self.names().arm(bandit, arm);
+        let availability = self.availability()?;
         let recent = since
-            .map(|since| self.store.snapshot_since(bandit, since, self.config.names()))
+            .map(|since| self.store.snapshot_since(bandit, since, self.names()))
             .transpose()?;
-        let recent = recent.map(|snapshot| Evidence::new(snapshot, self.config.names()));
+        let recent = recent.map(|snapshot| Evidence::new(snapshot, self.names()));
         let evidence = recent.as_ref().map_or(evidence, |recent| recent.get(bandit));
         let mut picked = BTreeMap::<Arm, PickCounts>::new();
         for (arm, counts) in self.store.pick_counts(bandit, context, since)? {
@@ -50,12 +79,12 @@ impl Queries<'_> {
         }
         let mut arms = availability.disabled_in(bandit);
         arms.extend(evidence.seen().chain(picked.keys()).cloned());
-        arms.extend(self.config.policy.arms_of(bandit).iter().map(|arm| canonical(arm)));
+        arms.extend(self.rules.policy.arms_of(bandit).iter().map(|arm| canonical(arm)));
         let arms = Vec::from_iter(&arms);
         let posteriors = Vec::from_iter(
             arms.iter().map(|arm| Posterior::new(arm, evidence.totals(arm, context))),
         );
-        let prospects = self.config.policy.policy.prospects(evidence, &arms, context);
+        let prospects = self.rules.policy.policy.prospects(evidence, &arms, context);
         let mut rows = Vec::from_iter(posteriors.into_iter().zip(prospects).zip(arms));
         let rank = |(posterior, prospect): &(Posterior, Prospect)| {
             prospect.best.map_or(posterior.mean, |_| prospect.value)
@@ -75,13 +104,10 @@ impl Queries<'_> {
 
     /// Every bandit that has been observed.
     pub fn bandits(&self) -> store::Result<BTreeMap<String, Vec<ArmSummary>>> {
-        let evidence =
-            Evidence::new(self.store.snapshot(self.config.names())?, self.config.names());
+        let evidence = self.evidence()?;
         let arms = |bandit: &Bandit| {
-            let mut arms = self.arms(
-                &Arms { bandit: bandit.clone(), context: None, since: None },
-                evidence.get(bandit),
-            )?;
+            let filter = EvidenceFilter { bandit, context: None, since: None };
+            let mut arms = self.arms(filter, evidence.get(bandit))?;
             arms.retain(|arm| arm.posterior.observations > 0);
             Ok((bandit.to_string(), arms))
         };
@@ -90,11 +116,10 @@ impl Queries<'_> {
 
     /// A warning for each configured arm that has never run.
     pub fn never_run(&self) -> store::Result<Vec<String>> {
-        let (policy, bandit) = (&self.config.policy, Bandit::Harness);
-        let candidates =
-            policy.candidates(&bandit, &Vec::from_iter(policy.arms.iter().map(|arm| &**arm)));
-        let evidence = Evidence::new(self.store.snapshot(&policy.names)?, &policy.names);
-        Ok(super::select::never_run(&candidates, evidence.get(&bandit), &self.availability()?))
+        let configured = Vec::from_iter(self.rules.policy.arms.iter().map(|arm| &**arm));
+        let candidates = self.rules.policy.candidates(&Bandit::Harness, &configured);
+        let evidence = self.evidence()?;
+        Ok(spelling::never_run(&candidates, evidence.get(&Bandit::Harness), &self.availability()?))
     }
 
     fn accounts(
@@ -102,13 +127,13 @@ impl Queries<'_> {
         availability: &Availability,
     ) -> store::Result<BTreeMap<String, AccountStatus>> {
         let (accounts, names, mut running) =
-            (&self.config.policy.accounts, self.config.names(), Running::default());
+            (&self.rules.policy.accounts, self.names(), Running::default());
         if !accounts.is_empty() {
             self.store
                 .open_selections()?
                 .iter()
                 .for_each(|open| running.start(open.id, open.at, open.arms(names)));
-            running.expire(self.config.ledger.selection_expiry, self.now);
+            running.expire(self.rules.ledger.selection_expiry, self.now);
         }
         let status = |(name, account): (&String, &Account)| {
             let cooldown = availability.account_cooldown(name, self.now);
@@ -127,39 +152,27 @@ impl Queries<'_> {
         Ok(accounts.iter().map(status).collect())
     }
 
-    pub fn sessions(&self, request: &Sessions) -> Result<Vec<ListedSession>, Error> {
-        let mut sessions = Vec::new();
-        self.each_session(request, |session| sessions.push(session)).map(|()| sessions)
-    }
-
     /// Whether the answer may be too long to hold at once.
-    pub fn may_list_many(&self, request: &Sessions) -> store::Result<bool> {
+    pub fn may_list_many(&self, request: SessionFilter<'_>) -> store::Result<bool> {
         let stored: u64 = self.store.counts()?.values().map(Counts::all).sum();
         Ok(stored.min(request.limit.map_or(u64::MAX, u64::from)) > MANY_SESSIONS)
     }
 
+    /// Visits the sessions one at a time, newest first.
     pub fn each_session(
         &self,
-        request: &Sessions,
-        mut visit: impl FnMut(ListedSession),
+        SessionFilter { harness, arm, status, since, limit }: SessionFilter<'_>,
+        visit: impl FnMut(Entry),
     ) -> Result<(), Error> {
-        let Sessions { harness, arm, status, since, limit } = request;
-        let arm = arm.as_ref().map(|arm| self.config.names().arm(&Bandit::Harness, arm));
-        harness.as_deref().map(|harness| self.require_harness(harness)).transpose()?;
-        let since = since.map(|since| since.0);
-        let filter = Filter {
-            harness: harness.as_deref(),
-            arm: arm.as_ref().map(|arm| (arm, self.config.names())),
-            status: *status,
-            since,
-            limit: *limit,
-        };
-        Ok(self
-            .store
-            .each_entry(filter, |entry| visit(ListedSession::of(entry, self.config.names())))?)
+        if let Some(harness) = harness {
+            self.require_harness(harness)?;
+        }
+        let arm = arm.map(|arm| self.names().arm(&Bandit::Harness, arm));
+        let arm = arm.as_ref().map(|arm| (arm, self.names()));
+        Ok(self.store.each_entry(Filter { harness, arm, status, since, limit }, visit)?)
     }
 
-    /// Without what only a running daemon knows.
+    /// Leaves out what only a running daemon knows.
     pub fn status(&self) -> store::Result<Overview> {
         let (store, availability) = (self.store, self.availability()?);
         let counts_by_harness = store.counts()?;
@@ -183,9 +196,14 @@ impl Queries<'_> {
             unreadable: BTreeMap::new(),
             accounts: self.accounts(&availability)?,
             quotas: store.quotas()?,
-            learn_from: self.config.policy.policy.learn_from,
+            learn_from: self.rules.policy.policy.learn_from,
             stale_repositories: store.stale_repositories()?,
-            judge: self.config.judge.as_ref().map(|_| store.judge_status(self.now)).transpose()?,
+            judge: self
+                .rules
+                .ledger
+                .judged_share
+                .map(|_| store.judge_status(self.now))
+                .transpose()?,
         })
     }
 
@@ -195,14 +213,14 @@ impl Queries<'_> {
         if epochs.contains_key(harness) {
             return Ok(());
         }
-        let known = Vec::from_iter(epochs.into_keys()).join(", ");
-        Err(Error::parameter("harness", format!("{harness:?} is not one of {known}")))
+        let known = epochs.into_keys().collect();
+        Err(Error::UnknownHarness { harness: harness.to_owned(), known })
     }
 
     fn availability(&self) -> store::Result<Availability> {
         Ok(Availability::new(
-            self.store.availability(&self.config.policy, self.now)?,
-            &self.config.policy,
+            self.store.availability(self.rules.policy, self.now)?,
+            self.rules.policy,
         ))
     }
 }

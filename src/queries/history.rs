@@ -1,12 +1,12 @@
-//! What the page needs of all sessions and picks. It takes them one at a time, newest first.
+//! Sums sessions and picks by period, for the dashboard's charts.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
 use crate::ledger::Entry;
-use crate::ledger::audit::coverage::Case;
 use crate::policy::Names;
+use crate::store::CheckedSession;
 
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
@@ -57,8 +57,17 @@ pub struct Activity {
 pub struct Judged {
     pub cells: BTreeMap<[u8; 2], u32>,
     pub sessions: u64,
-    /// Of score minus grade.
+    /// The sum of score minus grade.
     pub gap_sum: f64,
+}
+
+impl Judged {
+    fn add(&mut self, grade: f64, score: f64) {
+        let cell = [grade, 1.0 - score].map(|value| (value * GRID_STEPS).round() as u8);
+        *self.cells.entry(cell).or_default() += 1;
+        self.sessions += 1;
+        self.gap_sum += score - grade;
+    }
 }
 
 impl History {
@@ -76,10 +85,17 @@ impl History {
     }
 
     pub fn add_pick(&mut self, at: Timestamp, arm: String) {
-        self.activity(arm, at).into_iter().for_each(|activity| activity.picks += 1);
+        if let Some(activity) = self.activity(arm, at) {
+            activity.picks += 1;
+        }
     }
 
-    pub fn add_session(&mut self, Case { entry, scores, .. }: Case, names: &Names) {
+    /// Sessions must come newest first.
+    pub fn add_session(
+        &mut self,
+        CheckedSession { entry, scores, .. }: CheckedSession,
+        names: &Names,
+    ) {
         if let Some(activity) =
             entry.arm(names).and_then(|arm| self.activity(arm.into(), entry.record.ended))
         {
@@ -87,21 +103,11 @@ impl History {
             activity.graded += u32::from(entry.grade().is_some());
             activity.grade_sum += entry.grade().unwrap_or_default();
         }
-        for (grade, (judge, score)) in
-            scores.into_iter().filter_map(|scored| Some((entry.grade()?, scored)))
-        {
-            let judged = self
-                .judged
-                .entry(entry.record.harness.clone())
-                .or_default()
-                .entry(judge)
-                .or_default();
-            *judged
-                .cells
-                .entry([grade, 1.0 - score].map(|value| (value * GRID_STEPS).round() as u8))
-                .or_default() += 1;
-            (judged.sessions, judged.gap_sum) =
-                (judged.sessions + 1, judged.gap_sum + score - grade);
+        if let Some(grade) = entry.grade() {
+            for (judge, score) in scores {
+                let by_judge = self.judged.entry(entry.record.harness.clone()).or_default();
+                by_judge.entry(judge).or_default().add(grade, score);
+            }
         }
         if self.recent.len() < RECENT {
             self.recent.push(entry);
