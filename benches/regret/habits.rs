@@ -1,11 +1,10 @@
 //! How a simulated arm behaves, and what banditd and the operator each make of its runs.
 
+use banditd::Valued;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_distr::Beta;
-
-use crate::policy::Valued;
 
 /// Grades and their chances.
 pub type Grades = &'static [(f64, f64)];

@@ -3,24 +3,6 @@
 //!
 //!     cargo bench --bench regret [-- PART_OF_A_NAME...]
 
-// The policy is private to the library, so its source is compiled in here.
-#[allow(dead_code, unused_imports)]
-#[path = "../../src/util"]
-mod util {
-    pub mod bounded;
-    pub mod bytes;
-    pub mod hash;
-    pub mod text;
-}
-#[allow(dead_code, unused_imports)]
-#[path = "../../src/policy/mod.rs"]
-mod policy;
-#[path = "../../src/sessions"]
-mod sessions {
-    #[allow(dead_code, unused_imports)]
-    pub mod model;
-}
-
 mod gaming;
 mod habits;
 mod honest;

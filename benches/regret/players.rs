@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
+use banditd::{Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot, Valued};
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand_distr::Beta;
 
 use crate::habits::FLOOR;
-use crate::policy::{
-    Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot, Valued,
-};
 
 pub trait Player {
     fn pick(&mut self, random: &mut Random) -> usize;
