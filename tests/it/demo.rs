@@ -1,7 +1,8 @@
 //! `banditd demo`, and the operator loop in Python.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -9,7 +10,7 @@ use std::process::{Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::support::{Daemon, Home, Rollout, project_file};
+use crate::support::{Daemon, Home, Rollout, eventually, project_file};
 
 fn demo(home: &Home) -> Command {
     let mut command = home.banditd();
@@ -21,22 +22,33 @@ fn contents(home: &Home) -> Vec<PathBuf> {
     fs::read_dir(home.path()).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
-#[test]
-fn the_demo_tells_its_story_in_80_columns_and_leaves_nothing_behind() {
-    let (home, user) = (Home::new(), Home::new());
-    let config = user.write("banditd/config.toml", "not a configuration");
-    let mut command = demo(&home);
-    for variable in ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "CODEX_HOME"] {
-        command.env(variable, user.path());
-    }
+/// Runs a demo that must succeed, and returns what it printed.
+fn story(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{output:?}");
-    let text = String::from_utf8(output.stdout).unwrap();
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn the_demo_tells_its_story_in_80_columns() {
+    let text = story(&mut demo(&Home::new()));
     for part in ["generated", "alarm 1 on codex", "tools.codex.\"terminal\"", "still leads", "KEPT"]
     {
         assert!(text.contains(part), "{part} is not in {text}");
     }
     assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
+}
+
+#[test]
+fn the_demo_leaves_nothing_behind() {
+    let home = Home::new();
+    let user = Home::new();
+    let config = user.write("banditd/config.toml", "not a configuration");
+    let mut command = demo(&home);
+    for variable in ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "CODEX_HOME"] {
+        command.env(variable, user.path());
+    }
+    story(&mut command);
     assert!(contents(&home).is_empty());
     assert_eq!(fs::read_dir(config.parent().unwrap()).unwrap().count(), 1);
 }
@@ -51,16 +63,32 @@ fn a_kept_demo_has_a_sound_store_and_no_daemon() {
     home.stdout(&["verify", "--store", store.to_str().unwrap()]);
 }
 
+/// Returns a stream on which a writer blocks, and the stream to read it from.
+fn full_stream() -> (UnixStream, UnixStream) {
+    let (mut writer, reader) = UnixStream::pair().unwrap();
+    writer.set_nonblocking(true).unwrap();
+    while writer.write(&[0; 4096]).is_ok() {}
+    writer.set_nonblocking(false).unwrap();
+    (writer, reader)
+}
+
 #[test]
 fn an_interrupted_demo_stops_its_daemon() {
     let home = Home::new();
-    let mut child = demo(&home).arg("--keep").spawn().unwrap();
-    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    lines.next().unwrap().unwrap();
+    // The demo first writes once its daemon is running, and cannot go on until that is read.
+    let (stdout, mut printed) = full_stream();
+    let child = demo(&home).arg("--keep").stdout(OwnedFd::from(stdout)).spawn().unwrap();
+    let socket = eventually("the demo's daemon listens", || {
+        let socket = contents(&home).first()?.join("socket");
+        UnixStream::connect(&socket).is_ok().then_some(socket)
+    });
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    // The demo may have finished first, but the signal must never be what ends it.
-    assert!(child.wait().unwrap().code().is_some());
-    assert!(UnixStream::connect(contents(&home)[0].join("socket")).is_err());
+    io::copy(&mut printed, &mut io::sink()).unwrap();
+
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_eq!(String::from_utf8(output.stderr).unwrap(), "banditd: the demo was interrupted\n");
+    assert!(UnixStream::connect(socket).is_err());
 }
 
 #[test]
