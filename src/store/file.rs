@@ -1,6 +1,7 @@
 //! Looking after the store's file: checking it, copying it, and closing it tidily.
 
 use std::fs::{self, File};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -37,15 +38,23 @@ impl Store {
         Self::open_as_it_is(path)?.0.back_up(target)
     }
 
-    /// Under the store's name with `ending`, and a number if that is taken.
-    pub(super) fn back_up_beside(&self, path: &Path, ending: &str) -> anyhow::Result<PathBuf> {
-        let numbered = (1..).map(|number: u32| format!("{ending}.{number}"));
-        let mut names =
-            [ending.to_owned()].into_iter().chain(numbered).map(|it| path.with_added_extension(it));
-        let free = names
-            .find(|name| name.symlink_metadata().is_err())
-            .context("no name is free for a backup")?;
-        self.back_up(&free).map(|()| free)
+    /// Writes a copy in place of `target`. It uses no temporary file, which a kill would leave behind.
+    pub(super) fn back_up_over(&self, target: &Path) -> anyhow::Result<()> {
+        let copy = || {
+            if target.symlink_metadata().is_ok() {
+                fs::remove_file(target)?;
+            }
+            let file = File::options().write(true).create_new(true).mode(0o600).open(target)?;
+            self.connection.backup(rusqlite::MAIN_DB, target, None::<fn(_)>)?;
+            file.sync_all()?;
+            anyhow::Ok(File::open(std::path::absolute(target)?.with_file_name(""))?.sync_all()?)
+        };
+        let copied = copy();
+        if copied.is_err() {
+            // Part of a copy is of no use. There may be none.
+            let _ = fs::remove_file(target);
+        }
+        copied.with_context(|| format!("cannot write the backup {}", target.display()))
     }
 
     /// Whether the disk under the store at `path` is too full for a few more sessions.
@@ -80,6 +89,16 @@ impl Store {
         Ok(self.refusal.is_none()
             && self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], is_done)?)
     }
+}
+
+/// The store's path with `ending` added, and also a number if that name is taken.
+pub(super) fn free_name(store: &Path, ending: &str) -> anyhow::Result<PathBuf> {
+    let numbered = (1..u32::MAX).map(|number| format!("{ending}.{number}"));
+    std::iter::once(ending.to_owned())
+        .chain(numbered)
+        .map(|ending| store.with_added_extension(ending))
+        .find(|name| name.symlink_metadata().is_err())
+        .context("no name is free for a backup")
 }
 
 pub(super) fn refuse_damage(connection: &Connection, path: &Path) -> anyhow::Result<()> {

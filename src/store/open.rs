@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
+use super::file::free_name;
 use super::placement::Placement;
 use super::{Durability, Store};
 
@@ -67,7 +68,7 @@ impl Store {
                 store.migrate(path, format, now)?;
             }
             store.connection.pragma_update(None, "foreign_keys", true)?;
-            store.read(|store| store.created())?;
+            store.read(|store| store.origin())?;
             store.placement = Some(Placement::of(path, &store.connection)?);
             anyhow::Ok(store)
         };
@@ -101,14 +102,23 @@ impl Store {
         open().with_context(|| format!("cannot open the store {}", path.display()))
     }
 
-    /// An older release can still open the backup that is left beside the store.
+    /// Upgrades the store, and leaves a backup beside it that an older release can still open.
+    ///
+    /// The backup gets its lasting name only once the upgrade has succeeded. Until then each
+    /// attempt replaces the copy of the last one, so a daemon that keeps failing fills no disk.
     fn migrate(&mut self, path: &Path, format: usize, now: Timestamp) -> anyhow::Result<()> {
-        if format > 0 {
-            let backup = self.back_up_beside(path, &format!("format-{format}.bak"))?;
-            tracing::info!("upgrading the store; the old one is kept as {}", backup.display());
+        let is_new = format == 0;
+        let pending = path.with_added_extension(format!("format-{format}.pending.bak"));
+        if !is_new {
+            self.back_up_over(&pending)?;
         }
         migrate(&mut self.connection, format, now)
             .context("cannot upgrade it, and left it as it was")?;
+        if !is_new {
+            let named = free_name(path, &format!("format-{format}.bak"))?;
+            let backup = if std::fs::rename(&pending, &named).is_ok() { named } else { pending };
+            tracing::info!("upgraded the store; the old one is kept as {}", backup.display());
+        }
         // Without room for this the store is only larger than it need be.
         let _ = self.connection.execute_batch("VACUUM");
         Ok(())

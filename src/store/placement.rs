@@ -146,7 +146,11 @@ impl Store {
                 super::open::make_folder_for(&placement.path)?;
                 self.back_up(&placement.path).map(|()| None)
             }
-            Mishap::Replaced => self.back_up_beside(&placement.path, "displaced").map(Some),
+            Mishap::Replaced => {
+                let copy = super::file::free_name(&placement.path, "displaced")?;
+                self.back_up(&copy)?;
+                Ok(Some(copy))
+            }
             Mishap::Overwritten | Mishap::LogDeleted => Ok(None),
         }
     }

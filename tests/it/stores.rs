@@ -75,18 +75,66 @@ fn every_released_format_opens_whole_and_goes_on_learning() {
     }
 }
 
-#[test]
-fn commands_read_an_older_store_unchanged_and_an_upgrade_leaves_a_backup() {
-    let (mut daemon, calls) = with_sample(1);
+/// Asserts that `store` is in format 1, and lists the sessions of that format's sample.
+#[track_caller]
+fn assert_is_first_sample(daemon: &Daemon, store: &Path) {
+    let (_, calls) = with_sample(1);
     let (_, _, then) = calls.iter().find(|(method, ..)| method == "sessions").unwrap();
-    let listed = |daemon: &Daemon, store: &Path| {
-        let json = daemon.home.stdout(&["sessions", "--json", "--store", store.to_str().unwrap()]);
-        is_kept(then, &serde_json::from_str(&json).unwrap()) && format_of(store) == 1
-    };
+    let json = daemon.home.stdout(&["sessions", "--json", "--store", store.to_str().unwrap()]);
+    assert!(is_kept(then, &serde_json::from_str(&json).unwrap()), "{json}");
+    assert_eq!(format_of(store), 1);
+}
+
+/// The names of the backups beside the store, without SQLite's side files.
+fn backups(daemon: &Daemon) -> Vec<String> {
+    let folder = fs::read_dir(daemon.store().parent().unwrap()).unwrap();
+    let mut names: Vec<_> =
+        folder.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names
+        .retain(|name| name.contains(".bak") && !name.ends_with("-wal") && !name.ends_with("-shm"));
+    names.sort();
+    names
+}
+
+fn execute(store: &Path, sql: &str) {
+    rusqlite::Connection::open(store).unwrap().execute_batch(sql).unwrap();
+}
+
+#[test]
+fn commands_read_an_older_store_unchanged() {
+    let (daemon, _) = with_sample(1);
     daemon.home.stdout(&["verify"]);
-    assert!(listed(&daemon, &daemon.store()));
+    assert_is_first_sample(&daemon, &daemon.store());
+}
+
+#[test]
+fn an_upgrade_leaves_a_backup() {
+    let (mut daemon, _) = with_sample(1);
     daemon.launch();
-    assert!(listed(&daemon, &daemon.store().with_added_extension("format-1.bak")));
+    assert_is_first_sample(&daemon, &daemon.store().with_added_extension("format-1.bak"));
+}
+
+#[test]
+fn an_upgrade_leaves_an_earlier_backup_alone() {
+    let (mut daemon, _) = with_sample(1);
+    let earlier = daemon.home.write(daemon.store().with_added_extension("format-1.bak"), "earlier");
+    daemon.launch();
+    assert_eq!(fs::read_to_string(earlier).unwrap(), "earlier");
+    assert_eq!(backups(&daemon), ["banditd.db.format-1.bak", "banditd.db.format-1.bak.1"]);
+}
+
+#[test]
+fn an_upgrade_leaves_one_backup_however_often_it_fails() {
+    let (mut daemon, _) = with_sample(1);
+    // The upgrade creates a table of this name.
+    execute(&daemon.store(), "CREATE TABLE claims (obstacle)");
+    for _ in 0..3 {
+        assert!(daemon.home.stderr(&["run"]).contains("cannot upgrade it"));
+        assert_eq!(backups(&daemon), ["banditd.db.format-1.pending.bak"]);
+    }
+    execute(&daemon.store(), "DROP TABLE claims");
+    daemon.launch();
+    assert_eq!(backups(&daemon), ["banditd.db.format-1.bak"]);
 }
 
 #[test]
