@@ -19,7 +19,6 @@ pub struct Posterior {
     pub observations: i64,
     pub rewarded: i64,
     /// How many outcomes are known, and the mean of their shares kept.
-    #[serde(default)]
     pub outcomes: i64,
     pub kept: Option<f64>,
 }

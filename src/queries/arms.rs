@@ -21,7 +21,6 @@ pub struct ArmSummary {
     #[serde(flatten)]
     pub posterior: Posterior,
     /// The estimate that `select` maximises, before costs.
-    #[serde(default)]
     pub value: f64,
     /// The chance that this arm has the highest value, or without outcomes the highest mean.
     pub best: f64,

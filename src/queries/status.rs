@@ -17,7 +17,6 @@ pub struct Overview {
     pub version: String,
     /// Null when a command read the store because no daemon is running.
     pub started: Option<Timestamp>,
-    #[serde(default)]
     pub health: Health,
     pub watchers: Vec<Watched>,
     /// Files and sessions that wait to be read or graded.
@@ -34,14 +33,11 @@ pub struct Overview {
     pub unrecognised: Vec<String>,
     /// Paths that cannot be read, with the cause.
     pub unreadable: BTreeMap<String, String>,
-    #[serde(default)]
     pub accounts: BTreeMap<String, AccountStatus>,
     /// By harness, as its latest log has them.
-    #[serde(default)]
     pub quotas: BTreeMap<String, Vec<QuotaWindow>>,
     pub learn_from: LearnFrom,
     /// Those that must be fetched, with the number of outcomes that wait for each.
-    #[serde(default)]
     pub stale_repositories: BTreeMap<String, u64>,
 }
 
