@@ -1,12 +1,13 @@
 //! The socket's methods.
 
 use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::{Semaphore, broadcast, oneshot};
 
+use super::job_queue::JobKind;
 use super::messages::{Answer, Message};
 use super::select::{is_slow, look_up, select};
 use super::state::{Progress, State};
@@ -28,7 +29,6 @@ type Raw = Result<Body, Error>;
 
 pub struct Methods {
     pub state: Arc<State>,
-    pub outcome_syncs: mpsc::Sender<Answer<()>>,
     /// Writers take turns here, or those that wait for a locked store would hold every thread.
     pub writers: Semaphore,
 }
@@ -70,9 +70,7 @@ impl Handler for Methods {
             Sync::NAME => {
                 let synced =
                     self.through_ingest(params, |Sync {}, answer| Message::Sync(answer)).await?;
-                let (answer, reply) = oneshot::channel();
-                self.outcome_syncs.send(answer).map_err(Error::internal)?;
-                reply.await.map_err(Error::internal)?.map(|()| synced)
+                self.state.jobs.run_now(JobKind::Outcomes).await.map(|()| synced)
             }
             unknown => Err(Error::method(unknown)),
         }

@@ -1,16 +1,16 @@
 //! Wiring and lifecycle. One thread serves the socket, one keeps the ledger in step with the
-//! logs, one finds outcomes, one asks the judge, one does upkeep, and one waits for signals.
+//! logs, one works on each kind of job, one does upkeep, and one waits for signals.
 
 mod clock;
 mod commit;
 mod handlers;
 mod ingest;
-mod judging;
+mod job_queue;
+mod jobs;
 mod log;
 mod messages;
 mod on_alarm;
 mod options;
-mod outcomes;
 mod select;
 mod selections;
 mod socket;
@@ -35,6 +35,7 @@ use crate::util::pool;
 pub use commit::Commit;
 use handlers::Methods;
 use ingest::Ingest;
+use job_queue::JobKind;
 use log::Log;
 use messages::Message;
 pub use options::Options;
@@ -72,14 +73,14 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     );
     systemd::notify_ready();
 
-    let (judged_store, checked_store) = (places.store.clone(), places.store.clone());
     spawn("signals", &state, |state| forward(signals, state))?;
-    spawn("judge", &state, move |state| judging::run(state, &judged_store))?;
-    let (outcome_syncs, syncs) = mpsc::channel();
-    spawn("outcomes", &state, move |state| outcomes::run(state, &syncs))?;
+    for kind in JobKind::ALL {
+        spawn(kind.name(), &state, move |state| jobs::work(kind, state))?;
+    }
     spawn("upkeep", &state, upkeep::run)?;
     if !is_checked && !Store::is_checked_at_start(&places.store) {
-        spawn("check", &state, move |state| check(&checked_store, state))?;
+        let path = places.store.clone();
+        spawn("check", &state, move |state| check(&path, state))?;
     }
     let (alive, ended) = tokio::sync::oneshot::channel::<()>();
     let ingest = spawn("ingest", &state, move |_| {
@@ -91,11 +92,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
         .max_blocking_threads(BLOCKING_THREADS)
         .enable_all()
         .build()?;
-    let methods = Methods {
-        state: state.clone(),
-        outcome_syncs,
-        writers: Semaphore::new(BLOCKING_THREADS / 2),
-    };
+    let methods = Methods { state: state.clone(), writers: Semaphore::new(BLOCKING_THREADS / 2) };
     runtime.block_on(async {
         tokio::select! {
             _ = ended => Ok(()),

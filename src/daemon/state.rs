@@ -10,6 +10,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::broadcast;
 
 use super::commit::{Commit, Effects};
+use super::job_queue::JobQueue;
 use super::log::Log;
 use super::messages::Message;
 use super::on_alarm;
@@ -50,6 +51,7 @@ pub struct State {
     /// Why the latest write failed, and when. It is a copy, so that `ping` never waits for the store.
     store_failure: Mutex<Option<(String, Instant)>>,
     pub log: Log,
+    pub jobs: JobQueue,
     pub notices: broadcast::Sender<Arc<Stamped>>,
     pub mailbox: mpsc::Sender<Message>,
     /// Only the ingest thread feeds it, so systemd restarts us if that ever hangs.
@@ -103,6 +105,7 @@ impl State {
             store_failure: Mutex::default(),
             running: Mutex::default(),
             log,
+            jobs: JobQueue::default(),
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
             mailbox,
             watchdog: Watchdog::new(),
@@ -151,6 +154,7 @@ impl State {
             .with(Part::Store, failure.map(|cause| format!("the store takes no writes: {cause}")))
             .with_disk(&self.store_path, Store::lacks_room(self.store_path.as_ref()))
             .with(Part::Logs, unreadable)
+            .with(Part::Jobs, self.jobs.problem())
     }
 
     pub fn config(&self) -> Arc<Config> {

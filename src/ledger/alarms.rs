@@ -136,18 +136,18 @@ pub fn check_holds(
     rules: Rules<'_>,
 ) -> Decision {
     let since = counts_from.max(alarms.dismissed_at(&latest.harness, AlarmKind::Held));
-    let times = latest
-        .entries
-        .iter()
+    // A backfilled session says nothing of the grader today.
+    let entries = latest.entries.iter().filter(|entry| !entry.labels.is_backfilled);
+    let times = entries
+        .clone()
         .map(|entry| entry.record.ended)
         .chain(latest.unrecognised.iter().map(|log| log.0));
     let mut window = Vec::from_iter(times.filter(|&time| Some(time) >= since));
     window.sort_by(|a, b| b.cmp(a));
     window.truncate(HOLDS_WINDOW as usize);
     let is_recent = |time: Timestamp| window.last().is_some_and(|&oldest| time >= oldest);
-    let held = Vec::from_iter(
-        latest.entries.iter().filter(|it| it.is_unread() && is_recent(it.record.ended)),
-    );
+    let held =
+        Vec::from_iter(entries.filter(|entry| entry.is_unread() && is_recent(entry.record.ended)));
     let unrecognised = Vec::from_iter(latest.unrecognised.iter().filter(|log| is_recent(log.0)));
     let detail = match (unrecognised.first(), held.first().zip(held.last())) {
         (Some((_, log)), _) => format!("no reader recognises {log}"),

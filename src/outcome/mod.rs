@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 pub use changes::Changes;
 pub use claim::Claim;
 pub use error::Error;
-pub use schedule::{KEEP_CLOSED, Round, Stage};
+pub use schedule::{ClaimProgress, Round, Stage, closed_claims_kept};
 pub use settings::Settings;
 pub use tracker::{Tracker, locate};
 pub use value::value;

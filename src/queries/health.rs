@@ -20,10 +20,12 @@ pub enum Part {
     Store,
     Disk,
     Logs,
+    Jobs,
 }
 
 impl Part {
-    pub const ALL: [Self; 5] = [Self::Daemon, Self::Config, Self::Store, Self::Disk, Self::Logs];
+    pub const ALL: [Self; 6] =
+        [Self::Daemon, Self::Config, Self::Store, Self::Disk, Self::Logs, Self::Jobs];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -32,6 +34,7 @@ impl Part {
             Self::Store => "store",
             Self::Disk => "disk",
             Self::Logs => "logs",
+            Self::Jobs => "jobs",
         }
     }
 }

@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use rusqlite::Row;
 use rusqlite::types::FromSqlError;
 
-use super::sql::time;
+use super::sql::{optional_time, time};
 use super::{Result, Transaction};
 use crate::ledger::alarms::Alarms;
+use crate::ledger::holds::{RaisedAlarm, Resolution};
 use crate::ledger::{Alarm, AlarmKind};
 
 impl Transaction<'_> {
@@ -28,6 +29,18 @@ impl Transaction<'_> {
                 [],
                 |row| Ok(((row.get(0)?, kind(row)?), time(row, 2)?)),
             )?,
+        })
+    }
+
+    pub(super) fn alarms_of(&self, harness: &str) -> Result<Vec<RaisedAlarm>> {
+        let sql = "SELECT id, kind, closed, dismissed FROM alarms WHERE harness = ?";
+        self.all(sql, [harness], |row| {
+            let resolution = match optional_time(row, 2)? {
+                None => Resolution::Open,
+                Some(_) if row.get(3)? => Resolution::Dismissed,
+                Some(closed) => Resolution::Fixed(closed),
+            };
+            Ok(RaisedAlarm { id: row.get(0)?, kind: kind(row)?, resolution })
         })
     }
 

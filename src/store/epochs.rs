@@ -1,11 +1,11 @@
-//! Each harness's epochs, and the line between history and what counts.
+//! Each harness's epochs.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::sql::{AsJson, json, time};
+use super::sql::{AsJson, json};
 use super::{Result, Transaction};
 use crate::ledger::epochs::Epoch;
 use crate::policy::Bandit;
@@ -49,31 +49,5 @@ impl Transaction<'_> {
     pub fn fixes(&self) -> Result<BTreeMap<String, u64>> {
         let sql = "SELECT harness, max(after_step) FROM epochs WHERE is_fix GROUP BY harness";
         self.all(sql, [], |row| row.try_into())
-    }
-
-    pub(super) fn count_from_no_later_than(&self, time: Timestamp) -> Result<()> {
-        let sql = "UPDATE store SET clock_set_back = iif(?1 < created, min(?1, coalesce(clock_set_back, ?1)), NULL)";
-        self.execute(sql, [time.as_microsecond()])
-    }
-
-    /// When the store was created, by the clock as it goes `now`.
-    pub(super) fn history_line(&self, now: Timestamp) -> Result<Timestamp> {
-        let sql =
-            "SELECT iif(?1 < created, min(?1, coalesce(clock_set_back, ?1)), created) FROM store";
-        self.one(sql, [now.as_microsecond()], |row| time(row, 0))
-    }
-
-    pub fn try_writing(&self) -> Result<()> {
-        self.execute("UPDATE store SET trial_writes = trial_writes + 1", [])
-    }
-
-    pub(super) fn set_backfill(&self, backfill: bool) -> Result<()> {
-        self.execute("UPDATE store SET backfill = ?", [backfill])
-    }
-
-    /// Sessions that ended before this are history. `None` if the store was told to backfill.
-    pub fn counts_from(&self, now: Timestamp) -> Result<Option<Timestamp>> {
-        let backfills: bool = self.one("SELECT backfill FROM store", [], |row| row.get(0))?;
-        (!backfills).then(|| self.history_line(now)).transpose()
     }
 }

@@ -1,7 +1,5 @@
 //! Evidence and history that came from gptme-sessions, and what an export is made from.
 
-use jiff::Timestamp;
-
 use super::sql::{AsJson, json, optional_time, time};
 use super::{Result, Transaction};
 use crate::ledger::imports::{BanditTotals, Import};
@@ -123,13 +121,9 @@ impl Transaction<'_> {
         Ok(BanditTotals {
             bandit: bandit.clone(),
             extras,
-            created: self.created()?,
+            created: self.origin()?.created,
             sessions,
             totals,
         })
-    }
-
-    pub(super) fn created(&self) -> Result<Timestamp> {
-        self.one("SELECT created FROM store", [], |row| time(row, 0))
     }
 }

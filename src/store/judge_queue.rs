@@ -2,14 +2,14 @@
 
 use jiff::Timestamp;
 
+use super::sql::time;
 use super::{Result, Transaction};
+use crate::ledger::judge_queue::{JudgeUsage, oldest_ticket_kept};
 use crate::ledger::overview::JudgeStatus;
 use crate::sessions::SessionKey;
 
-/// When more sessions arrive than the daily cap lets through, the oldest give way.
-const LONGEST_QUEUE: u32 = 10_000;
-
-pub struct Job {
+pub struct QueuedSession {
+    /// A session that is queued again gets a new ticket.
     ticket: i64,
     pub key: SessionKey,
     pub failures: u32,
@@ -22,7 +22,7 @@ impl Transaction<'_> {
             (&key.harness, &key.session),
             |row| row.get(0),
         )?;
-        self.execute("DELETE FROM judge_queue WHERE ticket <= ? - ?", (ticket, LONGEST_QUEUE))
+        self.execute("DELETE FROM judge_queue WHERE ticket < ?", [oldest_ticket_kept(ticket)])
     }
 
     pub(super) fn unqueue_for_judge(&self, key: &SessionKey) -> Result<()> {
@@ -30,38 +30,41 @@ impl Transaction<'_> {
         self.execute(sql, (&key.session, &key.harness))
     }
 
-    /// The newest that is due, since an alarm needs to hear of the present.
-    pub fn next_job(&self, now: Timestamp, daily_cap: u32) -> Result<Option<Job>> {
+    pub fn newest_due_for_judge(&self, now: Timestamp) -> Result<Option<QueuedSession>> {
         self.optional(
             "SELECT ticket, harness, session, failures FROM judge_queue
-             WHERE due <= ?1 ORDER BY ticket DESC
-             LIMIT (SELECT paused_until <= ?1 AND iif(day = ?2, requests, 0) < ?3 FROM judge_state)",
-            (now.as_microsecond(), day(now), daily_cap),
+             WHERE due <= ? ORDER BY ticket DESC LIMIT 1",
+            [now.as_microsecond()],
             |row| {
                 let (ticket, harness, session, failures) = row.try_into()?;
-                Ok(Job { ticket, key: SessionKey { harness, session }, failures })
+                Ok(QueuedSession { ticket, key: SessionKey { harness, session }, failures })
             },
         )
     }
 
-    pub fn count_judge_request(&self, now: Timestamp) -> Result<()> {
-        let sql = "UPDATE judge_state SET requests = iif(day = ?1, requests, 0) + 1, day = ?1";
-        self.execute(sql, [day(now)])
-    }
-
-    /// Returns false if the session was revised meanwhile, which makes the job's outcome stale.
-    pub fn close_job(&self, job: &Job) -> Result<bool> {
+    /// Returns false if the session was revised meanwhile, which makes the judge's answer stale.
+    pub fn leave_judge_queue(&self, queued: &QueuedSession) -> Result<bool> {
         let sql = "DELETE FROM judge_queue WHERE ticket = ? RETURNING ticket";
-        Ok(self.optional(sql, [job.ticket], |_| Ok(()))?.is_some())
+        Ok(self.optional(sql, [queued.ticket], |_| Ok(()))?.is_some())
     }
 
-    pub fn postpone_job(&self, job: &Job, due: Timestamp) -> Result<()> {
+    /// Counts one more failure, and makes the session wait until `due`.
+    pub fn postpone_judging(&self, queued: &QueuedSession, due: Timestamp) -> Result<()> {
         let sql = "UPDATE judge_queue SET due = ?, failures = failures + 1 WHERE ticket = ?";
-        self.execute(sql, (due.as_microsecond(), job.ticket))
+        self.execute(sql, (due.as_microsecond(), queued.ticket))
     }
 
-    pub fn pause_judge(&self, until: Timestamp) -> Result<()> {
-        self.execute("UPDATE judge_state SET paused_until = ?", [until.as_microsecond()])
+    pub fn judge_usage(&self) -> Result<JudgeUsage> {
+        self.one("SELECT day, requests, paused_until FROM judge_state", [], |row| {
+            Ok(JudgeUsage { day: row.get(0)?, requests: row.get(1)?, paused_until: time(row, 2)? })
+        })
+    }
+
+    pub fn save_judge_usage(&self, usage: JudgeUsage) -> Result<()> {
+        self.execute(
+            "UPDATE judge_state SET day = ?, requests = ?, paused_until = ?",
+            (usage.day, usage.requests, usage.paused_until.as_microsecond()),
+        )
     }
 
     pub fn set_judge_error(&self, error: Option<&str>) -> Result<()> {
@@ -69,20 +72,11 @@ impl Transaction<'_> {
     }
 
     pub fn judge_status(&self, now: Timestamp) -> Result<JudgeStatus> {
-        self.one(
-            "SELECT (SELECT count(*) FROM judge_queue), iif(day = ?, requests, 0), last_error
-             FROM judge_state",
-            [day(now)],
-            |row| {
-                let (queued, requests_today, last_error) = row.try_into()?;
-                Ok(JudgeStatus { queued, requests_today, last_error })
-            },
-        )
+        let sql = "SELECT (SELECT count(*) FROM judge_queue), last_error FROM judge_state";
+        let (queued, last_error) = self.one(sql, [], |row| row.try_into())?;
+        let requests_today = self.judge_usage()?.requests_today(now);
+        Ok(JudgeStatus { queued, requests_today, last_error })
     }
-}
-
-fn day(time: Timestamp) -> i64 {
-    time.as_second().div_euclid(86_400)
 }
 
 #[cfg(test)]
@@ -91,23 +85,16 @@ mod tests {
     use crate::store::{Durability, Store};
 
     #[test]
-    fn a_job_waits_for_the_pause_the_next_day_and_its_own_turn() {
+    fn a_postponed_session_waits_until_it_is_due() {
         let hour = |hours: i64| Timestamp::from_second(hours * 3600).unwrap();
         let folder = tempfile::tempdir().unwrap();
         let mut store = Store::open(&folder.path().join("db"), hour(0)).unwrap();
-        let check = |transaction: &Transaction<'_>| {
-            let due = |transaction: &Transaction<'_>, hours: [i64; 2]| {
-                hours.map(|hours| transaction.next_job(hour(hours), 1).unwrap().is_some())
-            };
-            transaction
-                .queue_for_judge(&SessionKey { harness: "h".into(), session: "s".into() })?;
-            transaction.pause_judge(hour(2))?;
-            assert_eq!(due(transaction, [1, 2]), [false, true]);
-            transaction.count_judge_request(hour(2))?;
-            assert_eq!(due(transaction, [23, 24]), [false, true]);
-            let job = transaction.next_job(hour(24), 1)?.unwrap();
-            transaction.postpone_job(&job, hour(30))?;
-            assert_eq!(due(transaction, [29, 30]), [false, true]);
+        let check = |store: &Transaction<'_>| {
+            store.queue_for_judge(&SessionKey { harness: "h".into(), session: "s".into() })?;
+            let queued = store.newest_due_for_judge(hour(1))?.unwrap();
+            store.postpone_judging(&queued, hour(30))?;
+            assert!(store.newest_due_for_judge(hour(29))?.is_none());
+            assert_eq!(store.newest_due_for_judge(hour(30))?.unwrap().failures, 1);
             Result::Ok(())
         };
         store.write(Durability::Derived, check).unwrap();

@@ -5,6 +5,7 @@ mod alarms;
 mod availability;
 mod epochs;
 mod file;
+mod history;
 mod imports;
 mod integrity;
 mod judge_queue;
@@ -26,7 +27,7 @@ use std::time::Instant;
 
 use rusqlite::{Connection, ffi};
 
-pub use judge_queue::Job;
+pub use judge_queue::QueuedSession;
 pub use monitoring::CheckedSession;
 pub use outcomes::{ClaimedWork, StoredClaim};
 pub use sessions::Filter;

@@ -4,28 +4,29 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use rusqlite::named_params;
+use rusqlite::Row;
+use rusqlite::types::FromSqlError;
 
-use super::sql::{AsJson, before, json, key, time};
+use super::sql::{AsJson, json, key, optional_json, optional_time, time};
 use super::{Result, Transaction};
-use crate::ledger::audit::outcomes::{Sign, Trial, Trials, WINDOW};
-use crate::ledger::epochs::Epoch;
-use crate::outcome::{Changes, Claim, Period, Round, Settings, Stage};
+use crate::ledger::audit::outcomes::{HarnessOutcomes, SessionOutcome, WINDOW};
+use crate::outcome::{Changes, Claim, ClaimProgress, Period, Stage};
 use crate::sessions::SessionKey;
 
 pub struct StoredClaim {
     ticket: i64,
     pub key: SessionKey,
     pub period: Period,
+    pub progress: ClaimProgress,
     pub work: ClaimedWork,
-    /// The fingerprint of its default branches at the last look, if that gave a known outcome.
+    /// The fingerprint of its default branches at the last look.
     pub tips: Option<u64>,
 }
 
 pub enum ClaimedWork {
-    /// As the log shows it.
+    /// The work as the log shows it.
     Changes(Changes),
-    /// With the session's own commits, and under the repositories' own paths.
+    /// The work with the session's own commits, under the repositories' own paths.
     Claim(Claim),
 }
 
@@ -48,46 +49,46 @@ impl Transaction<'_> {
         )
     }
 
-    /// Oldest first: the new ones, those that have just reached their deadline or their last look,
-    /// and those that `round` has not looked at yet.
-    pub fn due_claims(
+    /// Loads the oldest claims that are not closed and that `is_wanted` accepts. It is asked from
+    /// an index, so the lines of the other claims are never read.
+    pub fn oldest_claims(
         &self,
-        settings: &Settings,
-        now: Timestamp,
-        round: Round,
         limit: usize,
+        is_wanted: impl Fn(ClaimProgress) -> bool,
     ) -> Result<Vec<StoredClaim>> {
-        let sql = "
-            SELECT harness, sessions.session, ticket, record -> 'started', claims.ended,
-                is_worked_out, hashes, iif(stage = 'rising' AND looked <= :now, tips, NULL)
-            FROM claims INDEXED BY claims_by_end CROSS JOIN sessions ON id = claims.session
-            WHERE stage != 'closed' AND (
-                looked IS NULL
-                OR looked > :now
-                OR looked < iif(stage = 'rising', :rising, :open)
-                    AND (claims.ended <= :due OR NOT is_worked_out)
-                OR claims.ended <= :due AND looked < claims.ended + :now - :due
-                OR claims.ended <= :given_up AND looked < claims.ended + :now - :given_up)
-            ORDER BY claims.ended LIMIT :limit";
-        let parameters = named_params! {
-            ":now": now.as_microsecond(),
-            ":open": round.open.as_microsecond(),
-            ":rising": round.rising.as_microsecond(),
-            ":due": before(now, settings.after.0),
-            ":given_up": before(now, settings.after.0 + settings.give_up.0),
-            ":limit": limit,
-        };
-        self.all(sql, parameters, |row| {
-            let work = match row.get(5)? {
-                true => ClaimedWork::Claim(json(row, 6)?),
-                false => ClaimedWork::Changes(json(row, 6)?),
+        let mut statement = self.db.prepare_cached(
+            "SELECT ended, looked, stage, is_worked_out, ticket
+             FROM claims INDEXED BY claims_by_end WHERE stage != 'closed' ORDER BY ended",
+        )?;
+        let mut rows = statement.query([])?;
+        let mut claims = Vec::new();
+        while claims.len() < limit
+            && let Some(row) = rows.next()?
+        {
+            let progress = progress(row)?;
+            if is_wanted(progress) {
+                claims.extend(self.claim(row.get(4)?, progress)?);
+            }
+        }
+        Ok(claims)
+    }
+
+    fn claim(&self, ticket: i64, progress: ClaimProgress) -> Result<Option<StoredClaim>> {
+        let sql = "SELECT harness, sessions.session, record -> 'started', hashes, tips
+                   FROM claims CROSS JOIN sessions ON id = claims.session WHERE ticket = ?";
+        self.optional(sql, [ticket], |row| {
+            let work = if progress.is_resolved {
+                ClaimedWork::Claim(json(row, 3)?)
+            } else {
+                ClaimedWork::Changes(json(row, 3)?)
             };
             Ok(StoredClaim {
-                ticket: row.get(2)?,
+                ticket,
                 key: key(row)?,
-                period: Period { started: json(row, 3)?, ended: time(row, 4)? },
+                period: Period { started: json(row, 2)?, ended: progress.ended },
+                progress,
                 work,
-                tips: row.get::<_, Option<i64>>(7)?.map(i64::cast_unsigned),
+                tips: row.get::<_, Option<i64>>(4)?.map(i64::cast_unsigned),
             })
         })
     }
@@ -151,41 +152,53 @@ impl Transaction<'_> {
     /// The repositories that must be fetched, each with the number of sessions that wait for it.
     pub fn stale_repositories(&self) -> Result<BTreeMap<String, u64>> {
         self.all(
-            "SELECT outcome ->> 'stale' AS stale, count(*) 
-             FROM sessions INDEXED BY sessions_with_stale_repository CROSS JOIN claims ON claims.session = id
+            "SELECT outcome ->> 'stale' AS stale, count(*)
+             FROM sessions INDEXED BY sessions_with_stale_repository
+             CROSS JOIN claims ON claims.session = id
              WHERE outcome ->> 'stale' IS NOT NULL AND stage != 'closed' GROUP BY stale",
-            [], |row| row.try_into())
+            [],
+            |row| row.try_into(),
+        )
     }
 
-    pub fn outcome_trials(
+    /// Each harness's latest sessions among those that ended by `ended_by`.
+    pub fn latest_outcomes(
         &self,
-        sign: Sign,
-        settings: &Settings,
-        now: Timestamp,
-    ) -> Result<Trials> {
-        let (passed, until) = match sign {
-            Sign::Known => (
-                "CASE outcome ->> 'state' WHEN 'known' THEN TRUE WHEN 'unknown' THEN FALSE END",
-                before(now, settings.after.0),
-            ),
-            Sign::Explained => (
-                "2 * (outcome ->> '$.explained.logged') >= outcome ->> '$.explained.committed'",
-                i64::MAX,
-            ),
-        };
-        let sql = format!(
-            "SELECT * FROM (
-                 SELECT ended, iif(labels ->> 'is_backfilled', 0, epoch), iif(status = 'graded', {passed}, NULL) AS passed
-                 FROM sessions INDEXED BY sessions_by_harness
-                 WHERE harness = ? AND ended <= ? ORDER BY ended DESC LIMIT ?)
-             WHERE passed IS NOT NULL ORDER BY ended DESC"
-        );
-        let of_harness = |(harness, epoch): (String, Epoch)| {
-            let trials = self.all(&sql, (&harness, until, WINDOW), |row| {
-                Ok(Trial { ended: time(row, 0)?, epoch: row.get(1)?, passed: row.get(2)? })
+        ended_by: Timestamp,
+    ) -> Result<BTreeMap<String, HarnessOutcomes>> {
+        let sql = "SELECT ended, epoch, labels ->> 'is_backfilled' IS TRUE, status = 'graded',
+                       outcome -> 'state', outcome -> 'explained'
+                   FROM sessions INDEXED BY sessions_by_harness
+                   WHERE harness = ? AND ended <= ? ORDER BY ended DESC LIMIT ?";
+        let mut by_harness = BTreeMap::new();
+        for (harness, epoch) in self.epochs()? {
+            let sessions = self.all(sql, (&harness, ended_by.as_microsecond(), WINDOW), |row| {
+                Ok(SessionOutcome {
+                    ended: time(row, 0)?,
+                    epoch: row.get(1)?,
+                    is_backfilled: row.get(2)?,
+                    is_graded: row.get(3)?,
+                    state: optional_json(row, 4)?,
+                    explained: optional_json(row, 5)?,
+                })
             })?;
-            Ok((harness, (epoch.number, trials)))
-        };
-        self.epochs()?.into_iter().map(of_harness).collect()
+            by_harness.insert(harness, HarnessOutcomes { epoch: epoch.number, sessions });
+        }
+        Ok(by_harness)
     }
+}
+
+fn progress(row: &Row<'_>) -> Result<ClaimProgress> {
+    let stage = match row.get_ref(2)?.as_str()? {
+        "open" => Stage::Open,
+        "rising" => Stage::Rising,
+        "closed" => Stage::Closed,
+        _ => return Err(FromSqlError::InvalidType.into()),
+    };
+    Ok(ClaimProgress {
+        ended: time(row, 0)?,
+        looked: optional_time(row, 1)?,
+        stage,
+        is_resolved: row.get(3)?,
+    })
 }

@@ -17,6 +17,10 @@ impl Transaction<'_> {
         self.execute("INSERT OR IGNORE INTO reflog_queue VALUES (?)", [self.session_id(key)?])
     }
 
+    pub fn reflog_queue_length(&self) -> Result<usize> {
+        self.one("SELECT count(*) FROM reflog_queue", [], |row| row.get(0))
+    }
+
     /// The queued sessions that follow the row `after`, with their rows.
     pub fn reflog_queue(&self, after: i64, limit: usize) -> Result<Vec<(i64, Record)>> {
         self.all(

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use rusqlite::Row;
 
-use super::sql::{AsJson, json, key, optional_time};
+use super::sql::{AsJson, json, key, optional_json};
 use super::{Result, Transaction};
 use crate::ledger::alarms::{HOLDS_WINDOW, Latest};
 use crate::ledger::overview::Counts;
-use crate::ledger::{Entry, Status, Stored};
+use crate::ledger::{Entry, Status, Stored, holds};
 use crate::policy::{Arm, Bandit, Names};
 use crate::sessions::SessionKey;
 
@@ -28,10 +28,8 @@ pub struct Filter<'a> {
 impl Transaction<'_> {
     /// All that a decision about a session goes by. `log` is its main log, if it was just read.
     pub fn stored(&self, key: &SessionKey, log: Option<&str>, now: Timestamp) -> Result<Stored> {
-        let alarm =
-            "SELECT min(id) FROM alarms WHERE harness = ? AND closed IS NULL AND kind != 'outcome'";
-        let distrusted =
-            "SELECT max(coalesce(closed, ?)) FROM alarms WHERE harness = ? AND NOT dismissed";
+        let alarms = self.alarms_of(&key.harness)?;
+        let origin = self.origin()?;
         Ok(Stored {
             key: key.clone(),
             entry: self.entry(key)?,
@@ -39,14 +37,10 @@ impl Transaction<'_> {
             scores: self.scores_of(key)?,
             imported: log.map_or(Ok(Vec::new()), |log| self.imported_sessions_at(log))?,
             epoch: self.epoch(&key.harness)?,
-            alarm: self.one(alarm, [&key.harness], |row| row.get(0))?,
-            distrusted_until: self.one(
-                distrusted,
-                (Timestamp::MAX.as_second() * 1_000_000, &key.harness),
-                |row| optional_time(row, 0),
-            )?,
-            counts_from: self.counts_from(now)?,
-            created: self.created()?,
+            alarm: holds::alarm_holding_grades(&alarms),
+            distrusted_until: holds::outcomes_distrusted_until(&alarms),
+            counts_from: origin.counts_from(now),
+            created: origin.created,
         })
     }
 
@@ -113,10 +107,7 @@ impl Transaction<'_> {
              WHERE harness = ? AND epoch = ? AND status IN ('graded', 'held')
              ORDER BY ended DESC, id DESC LIMIT ?"
         );
-        let mut entries: Vec<Entry> =
-            self.all(&sql, (harness, self.epoch(harness)?, limit), entry)?;
-        entries.retain(|entry| !entry.labels.is_backfilled);
-        Ok(entries)
+        self.all(&sql, (harness, self.epoch(harness)?, limit), entry)
     }
 
     /// Those of a harness's present epoch, oldest first, and any whose outcome is held.
@@ -193,7 +184,7 @@ pub(super) fn entry(row: &Row<'_>) -> Result<Entry> {
         state: json(row, 1)?,
         epoch: row.get(2)?,
         labels: json(row, 3)?,
-        finish: row.get::<_, Option<AsJson<_>>>(4)?.map(|finish| finish.0),
-        outcome: row.get::<_, Option<AsJson<_>>>(5)?.map(|outcome| outcome.0),
+        finish: optional_json(row, 4)?,
+        outcome: optional_json(row, 5)?,
     })
 }

@@ -79,6 +79,13 @@ pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<
     Ok(row.get::<_, AsJson<T>>(column)?.0)
 }
 
+pub(super) fn optional_json<T: DeserializeOwned>(
+    row: &Row<'_>,
+    column: usize,
+) -> Result<Option<T>> {
+    Ok(row.get::<_, Option<AsJson<T>>>(column)?.map(|json| json.0))
+}
+
 pub(super) fn time(row: &Row<'_>, column: usize) -> Result<Timestamp> {
     let micros = row.get(column)?;
     Timestamp::from_microsecond(micros)

@@ -40,6 +40,7 @@ pub fn health(health: &Health, is_config_valid: bool) -> Vec<Finding> {
             Part::Store => "mend the cause; if the store was replaced, restart the daemon",
             Part::Disk => "free some room; the daemon then catches up by itself",
             Part::Logs => "let the daemon read them, or move them; `banditd status` lists them",
+            Part::Jobs => "report this bug with the daemon's log; the job is tried again by itself",
         };
         Some(Finding::problem("health", cause, remedy))
     };

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::grading::{Grading, Occasion};
-use super::{locate, reflog};
+use super::locate;
+use crate::daemon::jobs::reflog;
 use crate::daemon::select::look_up;
 use crate::daemon::state::State;
 use crate::ledger::overrides::{self, Action};

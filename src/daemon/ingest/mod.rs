@@ -7,7 +7,6 @@ mod hooks;
 mod intake;
 mod known;
 mod locate;
-mod reflog;
 mod schedule;
 mod watch;
 
@@ -15,6 +14,8 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use super::job_queue::JobResult;
+use super::jobs::reflog;
 use super::messages::{Answer, Message};
 use super::options::Options;
 use super::state::State;
@@ -155,7 +156,7 @@ impl Ingest {
         self.stopping.is_none()
     }
 
-    fn pass(&mut self) -> store::Result<()> {
+    fn pass(&mut self) -> JobResult {
         // Only sessions that were due before we looked are known to have stayed quiet.
         let began = Instant::now();
         if std::mem::take(&mut self.revisiting) {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use crate::ledger::alarms::Alarms;
 use crate::ledger::{AlarmKind, Decision, Rules};
+use crate::outcome::{Explained, Settings, State};
 use crate::util::text::percent;
 
 /// How many of a harness's latest sessions are looked at.
@@ -18,49 +19,110 @@ const LEAST_DROP: f64 = 0.4;
 /// The log of how much likelier two shares must make the sessions than one does.
 const LEAST_EVIDENCE: f64 = 10.0;
 
-/// What a session must show for its harness to be believed.
-#[derive(Clone, Copy)]
-pub enum Sign {
-    /// Its outcome is known. Only sessions past their deadline are asked.
-    Known,
+/// What a session must show for its harness's outcomes to be believed.
+#[derive(Clone, Copy, Debug)]
+pub enum Criterion {
     /// Its logged edits have at least half the lines of its own commits.
     Explained,
+    /// Its outcome is known.
+    Known,
 }
 
-pub struct Trial {
+/// What the criteria need to know of a session.
+#[derive(Clone, Copy, Debug)]
+pub struct SessionOutcome {
     pub ended: Timestamp,
-    /// 0 if it was backfilled.
     pub epoch: u32,
-    pub passed: bool,
+    pub is_backfilled: bool,
+    pub is_graded: bool,
+    pub state: Option<State>,
+    pub explained: Option<Explained>,
 }
 
-/// A harness's present epoch, and its sessions, newest first.
-pub type Trials = BTreeMap<String, (u32, Vec<Trial>)>;
+pub struct HarnessOutcomes {
+    /// The harness's present epoch.
+    pub epoch: u32,
+    /// Its latest sessions, newest first.
+    pub sessions: Vec<SessionOutcome>,
+}
 
+impl Criterion {
+    pub const ALL: [Self; 2] = [Self::Explained, Self::Known];
+
+    /// The criterion applies to the sessions that ended by the returned time.
+    pub fn applies_until(self, settings: &Settings, now: Timestamp) -> Timestamp {
+        match self {
+            Self::Explained => Timestamp::MAX,
+            Self::Known => settings.due_if_ended_by(now),
+        }
+    }
+
+    /// Returns `None` if the session is no evidence either way.
+    fn is_met_by(self, session: &SessionOutcome) -> Option<bool> {
+        if !session.is_graded {
+            return None;
+        }
+        match self {
+            Self::Explained => session.explained.map(|lines| 2 * lines.logged >= lines.committed),
+            Self::Known => match session.state? {
+                State::Known => Some(true),
+                State::Unknown => Some(false),
+                State::Pending | State::None => None,
+            },
+        }
+    }
+
+    fn results(self, sessions: &[SessionOutcome]) -> impl Iterator<Item = bool> {
+        sessions.iter().filter_map(move |session| self.is_met_by(session))
+    }
+
+    fn describe(self) -> &'static str {
+        match self {
+            Self::Explained => "that made commits show those commits' lines in their logs",
+            Self::Known => "that changed something have a known outcome",
+        }
+    }
+}
+
+/// Opens an alarm on each harness whose latest sessions meet the criterion far less often than usual.
 pub fn check(
-    sign: Sign,
-    trials: &Trials,
+    criterion: Criterion,
+    harnesses: &BTreeMap<String, HarnessOutcomes>,
     alarms: &Alarms,
     counts_from: Option<Timestamp>,
     rules: Rules<'_>,
 ) -> Decision {
-    let passes = |trials: &[Trial]| Vec::from_iter(trials.iter().map(|trial| trial.passed));
-    let findings = trials.iter().filter_map(|(harness, (epoch, own))| {
+    let mut findings = Vec::new();
+    for (harness, own) in harnesses {
         let since = counts_from.max(alarms.dismissed_at(harness, AlarmKind::Outcome));
-        let fresh = own.iter().take_while(|it| it.epoch == *epoch && Some(it.ended) > since).count();
-        let others = trials.iter().filter(|(other, _)| *other != harness).flat_map(|(_, (_, theirs))| passes(theirs));
-        let (sessions, now, usual) = drop_in(&passes(own), fresh, &Vec::from_iter(others))?;
-        let what = match sign {
-            Sign::Known => "that changed something have a known outcome",
-            Sign::Explained => "that made commits show those commits' lines in their logs",
+        let is_fresh = |session: &&SessionOutcome| {
+            session.epoch == own.epoch && !session.is_backfilled && Some(session.ended) > since
         };
-        Some((harness.as_str(), format!("{} of the last {sessions} sessions {what}, against {} as a rule; its outcomes do not count", percent(now), percent(usual))))
-    });
+        let evidence = own.sessions.iter().filter(|session| criterion.is_met_by(session).is_some());
+        let fresh = evidence.take_while(is_fresh).count();
+        let others: Vec<bool> = harnesses
+            .iter()
+            .filter(|(other, _)| *other != harness)
+            .flat_map(|(_, other)| criterion.results(&other.sessions))
+            .collect();
+        let own: Vec<bool> = criterion.results(&own.sessions).collect();
+        if let Some((sessions, share, usual)) = drop_in(&own, fresh, &others) {
+            let message = format!(
+                "{} of the last {sessions} sessions {}, against {} as a rule; \
+                 its outcomes do not count",
+                percent(share),
+                criterion.describe(),
+                percent(usual)
+            );
+            findings.push((harness.as_str(), message));
+        }
+    }
     alarms.raise(AlarmKind::Outcome, findings, rules.now)
 }
 
-/// The length and share of a stretch, within the first `fresh`, that falls short of the usual share.
-/// That is the harness's own past, or the others' where it has too little.
+/// Finds a stretch within the first `fresh` results that falls short of the usual share, and returns
+/// its length, its share and the usual one. The usual share is that of the harness's own past, or
+/// the other harnesses' where it has too little.
 fn drop_in(own: &[bool], fresh: usize, others: &[bool]) -> Option<(usize, f64, f64)> {
     let share = |trials: &[bool]| {
         trials.iter().filter(|&&passed| passed).count() as f64 / trials.len() as f64
@@ -97,16 +159,61 @@ mod tests {
         })
     }
 
+    fn graded(state: State) -> SessionOutcome {
+        SessionOutcome {
+            ended: Timestamp::UNIX_EPOCH,
+            epoch: 1,
+            is_backfilled: false,
+            is_graded: true,
+            state: Some(state),
+            explained: None,
+        }
+    }
+
     #[test]
-    fn going_blind_opens_an_alarm_soon_and_chance_does_not() {
+    fn only_known_and_unknown_outcomes_are_evidence_of_how_many_are_known() {
+        let states = [State::Known, State::Unknown, State::Pending, State::None];
+        let results = states.map(|state| Criterion::Known.is_met_by(&graded(state)));
+        assert_eq!(results, [Some(true), Some(false), None, None]);
+    }
+
+    #[test]
+    fn commits_are_explained_by_half_their_lines() {
+        let is_met = |logged| {
+            let explained = Some(Explained { committed: 10, logged });
+            Criterion::Explained.is_met_by(&SessionOutcome { explained, ..graded(State::Known) })
+        };
+        assert_eq!([4, 5].map(is_met), [Some(false), Some(true)]);
+    }
+
+    #[test]
+    fn a_session_that_is_not_graded_is_no_evidence() {
+        let held = SessionOutcome { is_graded: false, ..graded(State::Unknown) };
+        assert_eq!(Criterion::Known.is_met_by(&held), None);
+    }
+
+    #[test]
+    fn going_blind_opens_an_alarm_soon() {
         assert!((0..50).all(|seed| alarm_after(seed, 0.85, 0.0, 15).is_some()));
+    }
+
+    #[test]
+    fn chance_opens_no_alarm() {
         assert!((0..20).all(|seed| alarm_after(seed, 0.85, 0.85, 500).is_none()));
     }
 
     #[test]
-    fn a_new_harness_is_compared_with_the_others_and_a_lone_one_with_nothing() {
+    fn a_new_harness_is_compared_with_the_others() {
         assert_eq!(drop_in(&[false; 10], 10, &[true; 30]), Some((10, 0.0, 1.0)));
+    }
+
+    #[test]
+    fn a_stretch_must_be_wholly_fresh() {
         assert_eq!(drop_in(&[false; 10], 9, &[true; 30]), None);
+    }
+
+    #[test]
+    fn a_lone_harness_that_never_did_better_gets_no_alarm() {
         assert_eq!(drop_in(&[false; 40], 40, &[]), None);
     }
 }
