@@ -6,7 +6,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use clap::CommandFactory;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -33,8 +32,8 @@ pub struct Arguments {
 
 /// Whether the command line asks for a hook, however badly. A harness may take a failed hook for
 /// an order to go on working, so a hook's status is always 0.
-pub fn is_invoked() -> bool {
-    let matches = super::Cli::command().ignore_errors(true).try_get_matches();
+pub fn is_invoked(command: clap::Command) -> bool {
+    let matches = command.ignore_errors(true).try_get_matches();
     matches.is_ok_and(|matches| matches.subcommand_name() == Some("hook"))
 }
 

@@ -2,24 +2,22 @@
 
 use std::io::{self, Write};
 
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::Cli;
 use super::output::Output;
 
 type Section = fn(&Man, &mut dyn Write) -> io::Result<()>;
 
-pub fn completions(shell: Shell, out: &mut Output) -> anyhow::Result<()> {
+pub fn completions(mut command: Command, shell: Shell, out: &mut Output) -> anyhow::Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "banditd", &mut script);
+    clap_complete::generate(shell, &mut command, "banditd", &mut script);
     out.json_text(&String::from_utf8(script)?)
 }
 
 /// One page, with a subsection for each command.
-pub fn man(out: &mut Output) -> anyhow::Result<()> {
-    let command = Cli::command();
+pub fn man(command: Command, out: &mut Output) -> anyhow::Result<()> {
     let opening: [Section; 5] = [
         Man::render_title,
         Man::render_name_section,

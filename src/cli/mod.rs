@@ -30,7 +30,7 @@ mod views;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::{LogFormat, Overrides, Places};
 use crate::daemon;
@@ -181,7 +181,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(misuse) if misuse.use_stderr() && hook::is_invoked() => {
+        Err(misuse) if misuse.use_stderr() && hook::is_invoked(Cli::command()) => {
             let _ = misuse.print();
             return ExitCode::SUCCESS;
         }
@@ -290,8 +290,8 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Doctor => return doctor::run(places.clone(), out),
         Command::Service(action) => service::run(&action, places, out),
         Command::Hook(arguments) => hook::run(arguments, places),
-        Command::Completions { shell } => manual::completions(shell, out),
-        Command::Man => manual::man(out),
+        Command::Completions { shell } => manual::completions(Cli::command(), shell, out),
+        Command::Man => manual::man(Cli::command(), out),
         Command::Tail => remote::tail(places, out),
     }?;
     Ok(ExitCode::SUCCESS)

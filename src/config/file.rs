@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::anyhow;
 use serde::{Deserialize, Deserializer};
 
-use super::Log;
+use super::log::Log;
 use crate::policy::Policy;
 use crate::policy::availability::BackOff;
 use crate::policy::names::Aliases;

@@ -1,15 +1,16 @@
 //! Reads the configuration file, and hands each module its own settings.
 
 mod file;
+mod log;
 mod places;
 
 use anyhow::Context;
 use jiff::Timestamp;
-use serde::Deserialize;
 
 use crate::util::bounded::UserPath;
 use crate::util::program::Program;
 use crate::{exchange, judge, launch, ledger, lessons, policy, sessions};
+pub use log::{Log, LogFormat};
 pub use places::{Overrides, Places, config_home, xdg};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,22 +24,6 @@ pub struct Config {
     pub exports: exchange::Exports,
     pub on_alarm: Option<Program>,
     pub log: Log,
-}
-
-/// The daemon's own log.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Log {
-    pub format: LogFormat,
-    pub file: Option<UserPath>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum LogFormat {
-    #[default]
-    Plain,
-    Json,
 }
 
 impl Config {

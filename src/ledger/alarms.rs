@@ -1,78 +1,22 @@
 //! When an alarm opens, and what its dismissal releases.
 
+pub(super) mod alarm;
+
 use std::collections::BTreeMap;
-use std::fmt;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::audit::gaps::{self, Pair};
-use super::{Decision, Entry, Event, FollowUp, Rules, Write};
+use super::decision::{Decision, Event, FollowUp, Write};
+use super::entry::Entry;
+use super::settings::Rules;
 use crate::sessions::Record;
+pub use alarm::{Alarm, AlarmKind};
 
 /// How many of a harness's latest sessions are looked at for holds.
 pub const HOLDS_WINDOW: u32 = 10;
 /// With 2% held by chance, this many in the window happens about once in two million sessions.
 const HOLDS_TO_ALARM: usize = 5;
-
-/// A reason to think that the grader cannot see one harness's work.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Alarm {
-    pub id: u32,
-    pub harness: String,
-    pub kind: AlarmKind,
-    pub message: String,
-    pub opened: Timestamp,
-}
-
-impl fmt::Display for Alarm {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "alarm {} on {} ({}): {}",
-            self.id,
-            self.harness,
-            self.kind.name(),
-            self.message
-        )
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AlarmKind {
-    /// A run of sessions with unread work.
-    Held,
-    /// A judge scores the harness's sessions well above or below their grades.
-    Judge,
-    /// Repositories gain commits that no session accounts for.
-    Reflog,
-    /// Its edits are no longer seen. This holds its outcomes, and not its grades.
-    Outcome,
-}
-
-impl AlarmKind {
-    pub const ALL: [Self; 4] = [Self::Held, Self::Judge, Self::Reflog, Self::Outcome];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Held => "held",
-            Self::Judge => "judge",
-            Self::Reflog => "reflog",
-            Self::Outcome => "outcome",
-        }
-    }
-}
-
-/// A second opinion.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Score {
-    pub judge: String,
-    /// A hash of the prompt, where banditd asked the judge itself.
-    pub prompt: Option<String>,
-    pub score: f64,
-    pub reason: Option<String>,
-}
 
 /// What the store holds about alarms.
 #[derive(Clone, Debug, Default)]

@@ -3,10 +3,12 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
+use super::alarms::alarm::Alarm;
 use super::audit::commits::ReflogFinding;
-use super::imports::Import;
-use super::observations::Revision;
-use super::{Alarm, Entry, Score};
+use super::entry::Entry;
+use super::imports::import::Import;
+use super::observations::revision::Revision;
+use super::score::Score;
 use crate::outcome::Changes;
 use crate::policy::availability::{Disabled, Outage};
 use crate::sessions::SessionKey;

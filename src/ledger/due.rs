@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Rules;
+use super::settings::Rules;
 use crate::sessions::Session;
 use crate::sessions::event::Turn;
 

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::overrides::Override;
+use super::overrides::record::Override;
 use crate::outcome::Outcome;
 use crate::policy::{Arm, Bandit, Names, Observation, Slot, Trial, Valued, names};
 use crate::sessions::grade::Grade;

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::alarms::Alarms;
-use super::{Decision, Event, Rules, Write};
+use super::decision::{Decision, Event, Write};
+use super::settings::Rules;
 use crate::sessions::{harness, reader_revision};
 
 pub const FIRST: u32 = 1;

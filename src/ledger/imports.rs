@@ -1,40 +1,18 @@
 //! Evidence that comes from gptme-sessions as sums, and goes back to it.
 
-use std::collections::BTreeMap;
+pub(super) mod import;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use super::{Decision, FollowUp, Write};
-use crate::policy::{Arm, Bandit, Names, Slot, Totals};
+use super::decision::{Decision, FollowUp, Write};
+use crate::policy::{Bandit, Names, Slot, Totals};
+pub use import::{Extras, Import};
 
 /// Our own graders' epochs begin at 1.
 pub const IMPORTED_EPOCH: u32 = 0;
 /// The name under which imported scores are kept, whichever model gave them.
 pub const IMPORTED_JUDGE: &str = "gptme-sessions";
-
-/// One state file.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Import {
-    pub bandit: Bandit,
-    pub file: String,
-    pub created: Option<Timestamp>,
-    pub updated: Option<Timestamp>,
-    pub sessions: i64,
-    /// Under the file's own names. An arm's slots add up to its plain arm.
-    pub totals: BTreeMap<Slot, Totals>,
-    pub extras: Extras,
-}
-
-/// The fields of a state file that banditd does not use, and that an export gives back.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Extras {
-    pub fields: Map<String, Value>,
-    /// Each with its arm, and its context if it is a contextual one.
-    pub arms: Vec<(String, Option<String>, Map<String, Value>)>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -87,19 +65,6 @@ pub fn import(
 }
 
 impl Import {
-    pub fn sum(&self) -> Totals {
-        self.totals.values().copied().sum()
-    }
-
-    /// By canonical name, all contexts together.
-    pub fn arms(&self, names: &Names) -> BTreeMap<Arm, Totals> {
-        let mut arms: BTreeMap<Arm, Totals> = BTreeMap::new();
-        for (slot, totals) in &self.totals {
-            *arms.entry(names.arm(&slot.bandit, &slot.arm)).or_default() += *totals;
-        }
-        arms
-    }
-
     /// What becomes of this import, given an earlier one. `None` if that is of another state.
     fn after(&self, earlier: &Self, names: &Names) -> Option<ImportResult> {
         let (ours, theirs) = (self.arms(names), earlier.arms(names));

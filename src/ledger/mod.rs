@@ -19,13 +19,15 @@ pub mod observations;
 pub mod overrides;
 pub mod overview;
 pub mod reflog;
+mod score;
 pub mod selections;
 mod session;
 mod settings;
 
-pub use alarms::{Alarm, AlarmKind, Score};
+pub use alarms::{Alarm, AlarmKind};
 pub use decision::{Decision, Event, FollowUp, Write};
 pub use entry::{Entry, Finish, Labels, State, Status};
+pub use score::Score;
 pub use session::{Happening, Stored, decide};
 pub use settings::{Rules, Settings};
 

@@ -1,32 +1,16 @@
 //! Observations are only ever appended. A later one at the same step and arm replaces an earlier.
 
+pub(super) mod revision;
+
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Decision, Entry, FollowUp, Rules, Write};
+use super::decision::{Decision, FollowUp, Write};
+use super::entry::Entry;
+use super::settings::Rules;
 use crate::policy::{Bandit, Change, Observation, Slot, Valued};
-use crate::sessions::SessionKey;
-
-/// Where an observation comes from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Grade(SessionKey),
-    /// A person settled the session.
-    Override(SessionKey),
-    /// A caller's, which another with the same key replaces.
-    Reward {
-        key: Option<String>,
-    },
-}
-
-/// Later knowledge: an observation is added, replaced or withdrawn.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Revision {
-    pub kind: Kind,
-    pub at: Timestamp,
-    pub change: Change,
-}
+pub use revision::{Kind, Revision};
 
 /// What one session or one key teaches at present.
 #[derive(Clone, Debug, Default)]

@@ -1,29 +1,11 @@
-//! A person's word on one session. It stands above holds, alarms and epochs.
+//! A person's decision on one session. It takes precedence over holds, alarms and epochs.
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+pub(super) mod record;
 
-use super::{Entry, Rules, State};
+use super::entry::{Entry, State};
+use super::settings::Rules;
 use crate::sessions::grade::{Grade, Item, grade};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Override {
-    #[serde(flatten)]
-    pub action: Action,
-    pub note: String,
-    pub at: Timestamp,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "action", rename_all = "snake_case")]
-pub enum Action {
-    /// It gets the grade of what was read.
-    Accept,
-    Grade {
-        grade: f64,
-    },
-    Exclude,
-}
+pub use record::{Action, Override};
 
 impl Override {
     /// The state that this gives an entry, unless that is history.

@@ -4,10 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::alarms::{Alarms, Onset};
+use super::alarms::{AlarmKind, Alarms, Onset};
 use super::audit::commits::{self, Accounts, Run};
+use super::audit::streak::streak;
+use super::decision::{Decision, Write};
+use super::entry::{Entry, Status};
 use super::epochs::Epoch;
-use super::{AlarmKind, Decision, Entry, Rules, Status, Write};
+use super::settings::Rules;
 use crate::repository::{Checkout, ReflogCommit, Seconds};
 use crate::sessions::Record;
 use crate::util::text::count;
@@ -94,7 +97,7 @@ impl Window {
                 && *compared > dismissed
         };
         let suspects: Vec<usize> = self.compared().filter(is_evidence).map(|(at, _)| at).collect();
-        let streak = commits::streak(accounts, &suspects)?;
+        let streak = streak(accounts, &suspects)?;
         Some(format!(
             "the reflog has commits that no session accounts for, made during {}; {}",
             count(streak.sessions, "session"),

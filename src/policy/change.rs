@@ -3,9 +3,9 @@
 //! A reward counts as several coin flips, as many as its variance is below a coin's. Every possible
 //! moment of change gets odds: its prior chance, times how much better two means explain the rewards.
 
-use super::Totals;
 use super::belief::Normal;
 use super::evidence::{Series, WINDOW};
+use super::totals::Totals;
 
 /// How far a changed arm's mean is expected to lie from a typical arm's.
 const CHANGE_SPREAD: f64 = 0.15;

@@ -1,9 +1,10 @@
 //! The adaptive policy's beliefs: as sharp as the rewards' real variance allows, and alert to change.
 
+use super::arm::Arm;
 use super::belief::{Belief, Normal};
 use super::change::{Assumptions, Finding, Run, Suspected};
 use super::evidence::{ArmEvidence, BanditEvidence, Series};
-use super::{Arm, Totals};
+use super::totals::Totals;
 
 /// An arm stays on probation after a fix until it has this many fresh observations.
 pub const FRESH_OBSERVATIONS: usize = 30;

@@ -3,35 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::arm::{Arm, Bandit};
+use super::names::Names;
+use super::observation::{Observation, Slot};
+use super::outcomes::OutcomeSums;
 use super::sampler::Sampler;
-use super::{Arm, Bandit, Names, OutcomeSums, Query, Totals, Valued};
+use super::selection::Query;
+use super::totals::Totals;
 use crate::util::hash;
 
 /// How many of an arm's latest rewards the policy looks at one by one.
 pub const WINDOW: usize = 500;
-
-/// Where an observation goes, under the names that it came with.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Slot {
-    pub bandit: Bandit,
-    pub arm: String,
-    /// Empty when there is none.
-    pub context: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Observation {
-    pub slot: Slot,
-    pub reward: f64,
-    /// `None` for as long as it is not known.
-    pub outcome: Option<Valued>,
-}
-
-impl Observation {
-    pub fn kept(&self) -> Option<f64> {
-        self.outcome?.kept
-    }
-}
 
 /// An observation was added, revised or withdrawn.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,9 +1,10 @@
 //! The share of each arm's work that is expected to be kept.
 
+use super::arm::Arm;
 use super::belief::{Belief, Normal};
 use super::estimate::{Estimate, Measure, estimate};
 use super::evidence::BanditEvidence;
-use super::{Arm, Totals};
+use super::totals::Totals;
 
 /// After this many runs without an outcome, an arm has lost half the benefit of the doubt.
 const UNCHECKED_RUNS: f64 = 20.0;

@@ -9,6 +9,7 @@ mod estimate;
 mod evidence;
 mod kept;
 pub mod names;
+mod observation;
 mod outcomes;
 mod posterior;
 mod review;
@@ -21,10 +22,9 @@ mod value;
 mod withholding;
 
 pub use arm::{Arm, Bandit};
-pub use evidence::{
-    BanditEvidence, Change, Evidence, Latest, Observation, Reward, Slot, Snapshot, WINDOW,
-};
+pub use evidence::{BanditEvidence, Change, Evidence, Latest, Reward, Snapshot, WINDOW};
 pub use names::Names;
+pub use observation::{Observation, Slot};
 pub use outcomes::{LearnFrom, OutcomeSums, Valued};
 pub use posterior::{Posterior, chances_of_being_best, interval};
 pub use sampler::{Explained, Pick};

@@ -4,8 +4,9 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
+use super::arm::Arm;
 use super::belief::Belief;
-use super::{Arm, Totals};
+use super::totals::Totals;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Posterior {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::arm::Arm;
 use super::evidence::BanditEvidence;
-use super::{Arm, Totals};
+use super::totals::Totals;
 
 /// The most of a reviewer's runs that may have something to keep, such as a typo fixed in passing.
 const STRAY_SHARE: f64 = 1.0 / 8.0;

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::arm::{Arm, Bandit};
 use super::belief::Belief;
 use super::estimate::{Estimate, FRESH_OBSERVATIONS, Measure, estimate};
 use super::evidence::{ArmEvidence, BanditEvidence};
+use super::outcomes::LearnFrom;
 use super::posterior::chances_among;
 use super::review::Reviews;
 use super::sampler::{Contender, Reserve, Sampler};
-use super::{Arm, Bandit, LearnFrom, value};
+use super::value;
 use crate::util::bounded::{Fraction, NonNegative};
 
 /// The share of picks set aside for the arms of freshly fixed harnesses, all together.

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Observation, OutcomeSums};
+use super::observation::Observation;
+use super::outcomes::OutcomeSums;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Totals {

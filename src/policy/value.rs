@@ -4,11 +4,13 @@
 //! Activity that leaves nothing to keep can never be checked, so outside review it counts for little.
 //! A "gain" is the part of a reward or a value that lies above the bandit's floor.
 
+use super::arm::Arm;
 use super::belief::{Belief, Normal};
 use super::estimate::Estimate;
 use super::kept::shares_kept;
+use super::outcomes::OutcomeSums;
 use super::review::Reviews;
-use super::{Arm, OutcomeSums, Totals};
+use super::totals::Totals;
 
 /// The part of its gain that a run with nothing to keep is credited with. The highest grade then
 /// earns less than one written file does, while such runs stay in the order of their grades.

@@ -3,7 +3,7 @@
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
-use super::Pick;
+use super::sampler::Pick;
 
 /// The lessons that were picked for a session while random withholding was on, by what the coin said.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

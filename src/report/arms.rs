@@ -1,6 +1,6 @@
 //! What a bandit believes, and why it picked an arm.
 
-use super::Screen;
+use super::screen::Screen;
 use super::table::{Table, interval_bar};
 use crate::policy::{Explained, Posterior};
 use crate::queries::arms::ArmSummary;

@@ -1,6 +1,6 @@
 //! `banditd audit` for a person.
 
-use super::Screen;
+use super::screen::Screen;
 use super::table::Table;
 use crate::queries::audit::{Audit, Version};
 use crate::util::text::{count, percent};

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use textwrap::{Options, WordSplitter};
 
-use super::Screen;
+use super::screen::Screen;
 use crate::util::text::{count, printable};
 
 const STATE_WIDTH: usize = 8;

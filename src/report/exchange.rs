@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Screen;
+use super::screen::Screen;
 use crate::exchange::Repairs;
 use crate::util::text::count;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anstyle::Style;
 
-use super::Screen;
+use super::screen::Screen;
 use super::sessions::SessionRow;
 use super::table::Table;
 use crate::policy::interval;

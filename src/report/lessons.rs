@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::Screen;
+use super::screen::Screen;
 use crate::lessons::check::Check;
 use crate::queries::lessons::{Basis, Finding, LessonEffects, Verdict};
 use crate::util::text::{count, percent, printable};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anstyle::Style;
 
-use super::Screen;
+use super::screen::Screen;
 use super::table::Table;
 use crate::queries::period::{Figures, Report, Row};
 use crate::util::text::{clock, count, dollars, percent, printable};

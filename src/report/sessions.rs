@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::Screen;
+use super::screen::Screen;
 use super::table::Table;
 use crate::ledger::audit::commits::ReflogFinding;
 use crate::ledger::overrides::Action;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 
-use super::Screen;
+use super::screen::Screen;
 use super::table::Table;
 use crate::ledger::Alarm;
 use crate::ledger::overview::JudgeStatus;

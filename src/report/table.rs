@@ -6,7 +6,7 @@
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::Screen;
+use super::screen::Screen;
 use crate::util::text::printable;
 
 const GAP: usize = 2;

@@ -5,7 +5,7 @@ use rusqlite::Row;
 use rusqlite::types::FromSqlError;
 
 use super::sql::{optional_time, time};
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::alarms::Alarms;
 use crate::ledger::holds::{RaisedAlarm, Resolution};
 use crate::ledger::{Alarm, AlarmKind};

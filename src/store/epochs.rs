@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::sql::{AsJson, json};
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::epochs::Epoch;
 use crate::policy::Bandit;
 

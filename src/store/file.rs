@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use rusqlite::Connection;
 
-use super::{Result, Store};
+use super::connection::Store;
+use super::transaction::Result;
 
 /// A larger store would delay the start, so it is checked once the daemon is running.
 const CHECKED_AT_START: u64 = 16 << 20;

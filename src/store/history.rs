@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::sql::{optional_time, time};
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::history::Origin;
 
 impl Transaction<'_> {

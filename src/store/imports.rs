@@ -1,7 +1,7 @@
 //! Evidence and history that came from gptme-sessions, and what an export is made from.
 
 use super::sql::{AsJson, json, optional_time, time};
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::imports::{BanditTotals, Import};
 use crate::policy::{Bandit, Names, Slot, Totals};
 use crate::sessions::SessionKey;

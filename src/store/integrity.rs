@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use rusqlite::Params;
 use rusqlite::types::ValueRef;
 
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 
 /// SQLite would look each row up in each index. The ledger lies in the order of its arms, so every
 /// arm would take another pass over an index that a long history makes too large to cache.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::sql::time;
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::judge_queue::{JudgeUsage, oldest_ticket_kept};
 use crate::ledger::overview::JudgeStatus;
 use crate::sessions::SessionKey;

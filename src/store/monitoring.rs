@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::sessions::{ENTRY, entry};
+use super::sessions::{ENTRY, Filter, entry};
 use super::sql::{json, time};
-use super::{Filter, Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::Entry;
 use crate::ledger::overview::{Milestone, MilestoneKind};
 use crate::policy::Bandit;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rusqlite::Row;
 
 use super::sql::AsJson;
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::observations::{InForce, Kind, Revision};
 use crate::policy::{
     Bandit, Change, Latest, Names, Observation, OutcomeSums, Reward, Slot, Snapshot, Totals,

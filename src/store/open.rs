@@ -12,9 +12,9 @@ use jiff::Timestamp;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
+use super::connection::{BUSY_TIMEOUT, Durability, Store};
 use super::file::free_name;
 use super::placement::Placement;
-use super::{Durability, Store};
 
 /// Entry `n` takes a store from format `n` to `n + 1`. Released entries never change.
 const MIGRATIONS: &[&str] = &[
@@ -38,9 +38,6 @@ const MIGRATIONS: &[&str] = &[
 ];
 /// "BNDT", so that another program's database is never mistaken for ours.
 const APPLICATION_ID: i32 = 0x424e_4454;
-
-/// How long to wait for another program's lock.
-pub(super) const BUSY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
 
 impl Store {
     /// Opens the store for writing, as its only writer, and creates or migrates it if need be.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rusqlite::Row;
 
 use super::sql::time;
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::Score;
 use crate::ledger::alarms::{Judged, Onset};
 use crate::ledger::audit::gaps::{Pair, WINDOW};

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rusqlite::Row;
 
 use super::sql::{AsJson, json, key, optional_json};
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::alarms::{HOLDS_WINDOW, Latest};
 use crate::ledger::overview::Counts;
 use crate::ledger::{Entry, Status, Stored, holds};

@@ -9,14 +9,14 @@ use jiff::Timestamp;
 use rusqlite::Row;
 
 use super::sql::{AsJson, json, key, time};
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::sessions::event::Identity;
 use crate::sessions::source::Cursor;
 use crate::sessions::{MAX_NESTING, Part, SessionKey};
 
 /// How far the pending threads have been gone through.
 #[derive(Default)]
-pub struct Place(String, i64);
+pub struct PendingPlace(String, i64);
 
 impl Transaction<'_> {
     /// A hash of each known file's path and stamp.
@@ -114,14 +114,14 @@ impl Transaction<'_> {
     /// Each has when it was last active, and its place.
     pub fn pending_threads(
         &self,
-        after: &Place,
+        after: &PendingPlace,
         limit: usize,
-    ) -> Result<Vec<(SessionKey, Timestamp, Place)>> {
+    ) -> Result<Vec<(SessionKey, Timestamp, PendingPlace)>> {
         let sql = "SELECT harness, thread, modified, coalesce(summary ->> 'ended', '') AS ended, rowid
             FROM parts INDEXED BY parts_pending WHERE pending AND ended >= ?1 AND (ended > ?1 OR rowid > ?2)
             ORDER BY ended, rowid LIMIT ?3";
         self.all(sql, (&after.0, after.1, limit), |row| {
-            let place = Place(row.get(3)?, row.get(4)?);
+            let place = PendingPlace(row.get(3)?, row.get(4)?);
             Ok((key(row)?, place.0.parse().or(time(row, 2))?, place))
         })
     }

@@ -6,7 +6,7 @@ use rusqlite::{OptionalExtension, Params, Row, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::policy::Bandit;
 use crate::sessions::SessionKey;
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::observations::numbered;
 use super::sessions::{ENTRY, entry};
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::Entry;
 use crate::policy::{Observation, Slot, Totals};
 

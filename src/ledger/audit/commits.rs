@@ -1,13 +1,9 @@
 //! Which commits in a reflog the sessions account for, and who may have made the rest.
 
-mod streak;
-
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::{Bound, Range};
 
 use serde::{Deserialize, Serialize};
-
-pub use streak::streak;
 
 use crate::repository::{Checkout, ReflogCommit, Seconds};
 use crate::sessions::work::Commit;
@@ -25,7 +21,7 @@ pub struct Run {
 }
 
 impl Run {
-    fn is_in(&self, repository: &str) -> bool {
+    pub(super) fn is_in(&self, repository: &str) -> bool {
         self.checkout.as_ref().is_some_and(|checkout| checkout.repository == repository)
     }
 
@@ -47,17 +43,17 @@ pub struct ReflogFinding {
 pub struct Account {
     pub finding: ReflogFinding,
     /// Its share, from 0 to 1, in unaccounted commits that its log shows being made.
-    shown: f64,
+    pub(super) shown: f64,
     /// Its share, from 0 to 1, in unaccounted commits that no log shows.
-    untraced: f64,
+    pub(super) untraced: f64,
 }
 
 pub struct Accounts<'a> {
-    runs: &'a [Run],
+    pub(super) runs: &'a [Run],
     /// One for each run.
     pub each: Vec<Account>,
     /// Commits that could pass for an agent's, made while no session ran there.
-    between: Vec<&'a ReflogCommit>,
+    pub(super) between: Vec<&'a ReflogCommit>,
 }
 
 /// `commits` must be in order of time.

@@ -3,3 +3,4 @@
 pub mod commits;
 pub mod gaps;
 pub mod outcomes;
+pub mod streak;

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::ledger::alarms::Alarms;
-use crate::ledger::{AlarmKind, Decision, Rules};
+use crate::ledger::alarms::{AlarmKind, Alarms};
+use crate::ledger::decision::Decision;
+use crate::ledger::settings::Rules;
 use crate::outcome::{Explained, Settings, State};
 use crate::util::text::percent;
 

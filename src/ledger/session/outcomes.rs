@@ -1,7 +1,8 @@
 //! The part of the decision that concerns whether a session's work was kept.
 
 use super::Deciding;
-use crate::ledger::{Entry, Event, Write};
+use crate::ledger::decision::{Event, Write};
+use crate::ledger::entry::Entry;
 use crate::outcome::{Changes, Outcome, State};
 
 impl Deciding<'_> {

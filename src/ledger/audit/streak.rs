@@ -1,7 +1,7 @@
 //! When unaccounted commits are too many to be people's: two one-sided CUSUMs over a harness's
 //! sessions, one for each strength of evidence.
 
-use super::{Accounts, Run};
+use super::commits::{Accounts, Run};
 
 /// Sessions whose logs show a commit that the reader missed, to raise the alarm.
 const SHOWN_LIMIT: f64 = 3.0;
