@@ -46,7 +46,7 @@ pub enum Known {
     IfMostlyKept,
 }
 
-pub struct Run {
+pub struct SimulatedRun {
     pub grade: f64,
     /// `None` if it is never known.
     pub outcome: Option<Valued>,
@@ -72,11 +72,11 @@ impl Habit {
     }
 
     /// A run with nothing to keep is worth its grade as a review, and the floor anywhere else.
-    pub fn run(&self, is_review: bool, random: &mut Random) -> Run {
+    pub fn run(&self, is_review: bool, random: &mut Random) -> SimulatedRun {
         if !random.random_bool(self.delivers) {
             let grade = draw(self.otherwise, random);
             let outcome = Some(Valued { kept: None, value: grade });
-            return Run { grade, outcome, worth: if is_review { grade } else { FLOOR } };
+            return SimulatedRun { grade, outcome, worth: if is_review { grade } else { FLOOR } };
         }
         let lines = random.random_range(self.lines.0.ln()..=self.lines.1.ln()).exp();
         let kept = Beta::new(self.kept, 1.0 - self.kept).map_or(self.kept, |it| random.sample(it));
@@ -91,7 +91,11 @@ impl Habit {
             Known::IfMostlyKept => kept > 0.5,
         };
         let outcome = Valued { kept: Some(kept), value: value(kept, counted_lines) };
-        Run { grade: draw(self.grades, random), outcome: is_known.then_some(outcome), worth }
+        SimulatedRun {
+            grade: draw(self.grades, random),
+            outcome: is_known.then_some(outcome),
+            worth,
+        }
     }
 
     pub fn mean_worth(&self, is_review: bool) -> f64 {

@@ -29,8 +29,8 @@ struct World {
     rewards: [&'static [(f64, f64)]; 2],
     delay: usize,
     steps: usize,
-    /// For each arm, the share of its work that is kept at the start and at the end, and the share of
-    /// its outcomes that are ever known. Empty in a world without outcomes.
+    /// For each arm, the share of its work that is kept at the start and at the end, and the share
+    /// of its outcomes that are ever known. Empty in a world without outcomes.
     keeps: Vec<[f64; 3]>,
     outcome_delay: usize,
 }
@@ -113,7 +113,8 @@ impl World {
         let [idle, productive] = self
             .rewards
             .map(|table| table.iter().map(|(grade, chance)| grade * chance).sum::<f64>());
-        let (mut regret, mut on_the_way) = (0.0, VecDeque::new());
+        let mut regret = 0.0;
+        let mut on_the_way = VecDeque::new();
         let mut outcomes = VecDeque::new();
         for step in 0..self.steps {
             let halfway = self.steps / 2;

@@ -30,9 +30,10 @@ fn repair(Arguments { file, dry_run }: &Arguments, names: &Names) -> anyhow::Res
     let old = files::read(file)?;
     let mut state = State::parse(&old)?;
     let repairs = consolidate(&mut state, |raw| names.lesson(raw));
-    let backup = match repairs.are_needed() && !dry_run {
-        true => files::replace(file, Some(old.as_bytes()), &state.render()?, Backup::Keep)?,
-        false => None,
+    let backup = if repairs.are_needed() && !dry_run {
+        files::replace(file, Some(old.as_bytes()), &state.render()?, Backup::Keep)?
+    } else {
+        None
     };
     Ok(Consolidated { repairs, backup: backup.map(|path| path.display().to_string()) })
 }

@@ -13,7 +13,8 @@ const TIMEOUT: Duration = Duration::from_secs(1);
 /// A daemon that takes longer to give its status counts as down.
 const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// cron and some hooks run without the daemon's `XDG_RUNTIME_DIR`, but its store knows the way.
+/// Takes the socket's path from the note beside the store, since cron and some hooks run without
+/// the daemon's `XDG_RUNTIME_DIR`.
 pub fn find_socket(places: &mut Places) {
     if places.named.socket.is_none()
         && !places.socket.exists()
@@ -23,7 +24,8 @@ pub fn find_socket(places: &mut Places) {
     }
 }
 
-/// So that `audit` and `arms` speak of the same store, even if `run` was given `--store`.
+/// Asks the daemon for its store, so that every command reads the same one even if `run` was given
+/// `--store`.
 pub fn find_store(places: &mut Places) {
     let socket = places.socket.clone();
     if places.named.store.is_none()
@@ -33,7 +35,8 @@ pub fn find_store(places: &mut Places) {
     }
 }
 
-/// The daemon's status, over the one connection that also finds its store. `None` if no daemon listens.
+/// The daemon's status, over the one connection that also finds its store. `None` if no daemon
+/// listens.
 pub fn status(places: &mut Places) -> anyhow::Result<Option<Overview>> {
     let socket = places.socket.clone();
     let answers = within(STATUS_TIMEOUT, move || {

@@ -19,7 +19,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::Result<()> {
-    let (config, bandit) = (Config::load(places)?, &arguments.bandit);
+    let config = Config::load(places)?;
+    let bandit = &arguments.bandit;
     let catalog = arguments.paths.then(|| config.lesson_catalog()).flatten();
     if arguments.paths {
         ensure!(*bandit == Bandit::Lessons, "--paths needs `--bandit lessons`");

@@ -47,22 +47,26 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     if sessions.is_empty() && problems.is_empty() {
         complain("found no sessions");
     }
-    let (names, category) = (config.names(), &arguments.category);
+    let names = config.names();
+    let category = &arguments.category;
     let entries = sessions
         .into_iter()
         .map(|session| entry(&session, &config, category.clone(), tracker.as_mut()));
     if out.wants_json {
-        entries.into_iter().try_for_each(|entry| out.json(&SessionRecord::of(entry, names)))?;
+        for entry in entries {
+            out.json(&SessionRecord::of(entry, names))?;
+        }
     } else if entries.len() > 0 {
         let entries = super::progress::during("grading", || Vec::from_iter(entries));
         let rows = || entries.iter().map(|entry| SessionRow::of(entry, names));
         out.show(|screen| {
-            match arguments.explain {
-                true => entries.iter().for_each(|entry| {
+            if arguments.explain {
+                for entry in &entries {
                     sessions::itemise(entry, names, screen);
                     screen.line("");
-                }),
-                false => sessions::table(rows(), screen),
+                }
+            } else {
+                sessions::table(rows(), screen);
             }
             if tracker.is_some() {
                 screen.line("");
@@ -71,7 +75,9 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
         })?;
     }
     out.flush()?;
-    problems.iter().for_each(|problem| complain(&problem.to_string()));
+    for problem in &problems {
+        complain(&problem.to_string());
+    }
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

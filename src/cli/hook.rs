@@ -1,4 +1,4 @@
-//! `banditd hook`: passes a harness's word that a session has ended on to the daemon.
+//! `banditd hook`: tells the daemon, for a harness, that a session has ended.
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal, Read};
@@ -16,7 +16,7 @@ use crate::rpc::methods::Ended;
 use crate::sessions::harness;
 use crate::util::files::absolute;
 
-/// The harness waits for us.
+/// The limit is short, because the harness waits for its hook.
 const TIMEOUT: Duration = Duration::from_millis(300);
 const LONGEST_PAYLOAD: u64 = 16 << 20;
 const LOG_FIELDS: &[&str] = &["transcript_path", "transcriptPath"];

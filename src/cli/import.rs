@@ -18,15 +18,16 @@ pub fn run(mut request: Import, places: &Places, out: &mut Output) -> anyhow::Re
         Err(_) => without_daemon(&request, places)?,
     };
     if let Imported::History { skipped_lines, .. } = &imported {
-        skipped_lines.iter().for_each(|line| {
-            complain(&format!("line {line} is no whole record, and was passed over"))
-        });
+        for line in skipped_lines {
+            complain(&format!("line {line} is no whole record, and was passed over"));
+        }
     }
     if out.wants_json { out.json(&imported) } else { out.line(describe(&imported)) }
 }
 
 fn without_daemon(request: &Import, places: &Places) -> anyhow::Result<Imported> {
-    let (config, now) = (Config::load(places)?, Timestamp::now());
+    let config = Config::load(places)?;
+    let now = Timestamp::now();
     let contents = Contents::read(&request.file, request.bandit.clone(), config.names())?;
     let mut store = Store::open(&places.store, now)?;
     Ok(store

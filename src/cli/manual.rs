@@ -61,7 +61,8 @@ fn notes(command: &Command, heading: &str) -> anyhow::Result<String> {
 }
 
 fn render(command: &Command, sections: &[Section]) -> anyhow::Result<String> {
-    let (man, mut roff) = (Man::new(command.clone()), Vec::new());
+    let man = Man::new(command.clone());
+    let mut roff = Vec::new();
     sections.iter().try_for_each(|section| section(&man, &mut roff))?;
     Ok(String::from_utf8(roff)?)
 }

@@ -22,7 +22,8 @@ pub struct Arguments {
     output: Option<PathBuf>,
 }
 
-/// A failure is published before it is reported, since a collector would go on showing the old file.
+/// A failure is published before it is reported, since a collector would go on showing the old
+/// file.
 pub fn run(arguments: &Arguments, mut places: Places, out: &mut Output) -> anyhow::Result<()> {
     let status = super::discover::status(&mut places).ok().flatten();
     let (backlog, of_daemon) = status.map(|status| (status.backlog, status.health)).unzip();

@@ -74,7 +74,9 @@ fn show_selection(
     });
     out.present(&shown, |_, screen| {
         sessions::selection(&selected, screen);
-        entry.iter().for_each(|entry| sessions::itemise(entry, config.names(), screen));
+        if let Some(entry) = &entry {
+            sessions::itemise(entry, config.names(), screen);
+        }
     })
 }
 

@@ -11,6 +11,9 @@ pub fn within<T: Send + 'static>(
     work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
 ) -> anyhow::Result<T> {
     let (sender, outcome) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || drop(sender.send(work())))?;
+    std::thread::Builder::new().spawn(move || {
+        // The caller may have stopped waiting.
+        let _ = sender.send(work());
+    })?;
     outcome.recv_timeout(limit).map_err(|_| anyhow!("gave up waiting after {limit:?}"))?
 }

@@ -21,17 +21,21 @@ impl View for Pong {
     }
 }
 
-/// Only the arms, for `$(banditd select)`.
+/// Standard output gets only the arms, so that `$(banditd select)` works.
 impl View for Selection {
     fn show(&self, screen: &mut Screen) {
         aside(self);
-        self.picks.iter().for_each(|pick| screen.line(&pick.arm));
+        for pick in &self.picks {
+            screen.line(&pick.arm);
+        }
     }
 }
 
-/// What goes to standard error.
+/// Prints a selection's warnings and explanation on standard error.
 pub fn aside(selection: &Selection) {
-    selection.warnings.iter().for_each(|warning| complain(warning));
+    for warning in &selection.warnings {
+        complain(warning);
+    }
     if !selection.explanation.is_empty() {
         // With standard error gone there is nobody left to tell.
         let _ =
@@ -58,10 +62,16 @@ impl View for Finished {
     fn show(&self, screen: &mut Screen) {
         match self {
             Self::Graded { session, mismatch } => {
-                mismatch.iter().for_each(|mismatch| complain(&mismatch.to_string()));
+                if let Some(mismatch) = mismatch {
+                    complain(&mismatch.to_string());
+                }
                 session.show(screen);
             }
-            Self::Failed { arms, .. } => arms.iter().for_each(|arm| arm.show(screen)),
+            Self::Failed { arms, .. } => {
+                for arm in arms {
+                    arm.show(screen);
+                }
+            }
         }
     }
 }

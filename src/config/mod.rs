@@ -29,7 +29,8 @@ pub struct Config {
 impl Config {
     /// A missing file means the defaults, unless the user named it.
     pub fn load(places: &Places) -> anyhow::Result<Self> {
-        let (path, is_optional) = (&places.config, places.named.config.is_none());
+        let path = &places.config;
+        let is_optional = places.named.config.is_none();
         match std::fs::read_to_string(path) {
             Err(error) if is_optional && error.kind() == std::io::ErrorKind::NotFound => {
                 Ok(Self::default())
@@ -70,7 +71,8 @@ impl Default for Config {
 
 impl From<file::File> for Config {
     fn from(file: file::File) -> Self {
-        let (usual, names) = (ledger::Settings::default(), file.lessons.names.clone());
+        let usual = ledger::Settings::default();
+        let names = file.lessons.names.clone();
         let review_categories = file.grade.review_categories.clone().into();
         Self {
             sessions: sessions::Settings {

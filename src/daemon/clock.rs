@@ -35,7 +35,8 @@ mod tests {
 
     #[test]
     fn a_leap_is_believed_only_if_it_lasts() {
-        let (start, minutes) = (Instant::now(), Duration::from_mins);
+        let start = Instant::now();
+        let minutes = Duration::from_mins;
         let mut clock = SteadyClock::new(start, Timestamp::UNIX_EPOCH);
         let readings = [(1, 1), (2, 9002), (3, 3), (4, 9004), (62, 9062), (64, 9064)].map(
             |(elapsed, shown)| {

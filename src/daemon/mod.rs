@@ -66,7 +66,8 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
     let (mailbox, messages) = mpsc::channel();
     let state = Arc::new(State::new(store, reader, config, log, mailbox)?);
     let ingest = Ingest::new(state.clone(), messages, places.clone(), options)?;
-    let (version, store) = (env!("CARGO_PKG_VERSION"), places.store.display());
+    let version = env!("CARGO_PKG_VERSION");
+    let store = places.store.display();
     tracing::info!(
         "banditd {version} is listening on {}, with the store {store}",
         socket.describe()

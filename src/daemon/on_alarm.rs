@@ -7,10 +7,11 @@ use crate::util::program::Program;
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Does not wait for it.
+/// Starts the command, and does not wait for it.
 pub fn start(command: Program, alarm: Alarm) {
     std::thread::spawn(move || {
-        let (id, message) = (alarm.id.to_string(), crate::util::text::printable(&alarm.message));
+        let id = alarm.id.to_string();
+        let message = crate::util::text::printable(&alarm.message);
         let variables = [
             ("BANDITD_ALARM_ID", &*id),
             ("BANDITD_ALARM_HARNESS", &alarm.harness),

@@ -68,7 +68,8 @@ impl Socket {
             match bind(path) {
                 Ok(listener) => {
                     tracing::warn!("the socket {} was deleted, and is bound again", path.display());
-                    (self.file, self.is_systemds) = (FileId::at(path), false);
+                    self.file = FileId::at(path);
+                    self.is_systemds = false;
                     return listener;
                 }
                 Err(_) if has_failed => {}
@@ -96,7 +97,8 @@ fn bind(path: &Path) -> anyhow::Result<UnixListener> {
     let length = path.as_os_str().len();
     ensure!(
         length <= LONGEST_SOCKET_PATH,
-        "the path has {length} bytes, and a socket's may have {LONGEST_SOCKET_PATH}; pass a shorter --socket"
+        "the path has {length} bytes, and a socket's may have {LONGEST_SOCKET_PATH}; \
+         pass a shorter --socket"
     );
     if let Some(folder) = path.parent() {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;

@@ -135,24 +135,29 @@ pub fn check_judge(
     let is_open = |harness: &str| {
         alarms.open.iter().any(|it| it.harness == harness && it.kind == AlarmKind::Judge)
     };
-    let findings = judged.iter().filter(|(harness, _)| !is_open(harness)).filter_map(|(harness, own)| {
+    let mut findings = Vec::new();
+    for (harness, own) in judged.iter().filter(|(harness, _)| !is_open(harness)) {
         let others = judged.iter().filter(|(other, _)| *other != harness && is_trusted(other));
         let baseline: Vec<Pair> = others.flat_map(|(_, sessions)| pairs(sessions)).collect();
         let dismissed = alarms.dismissed_at(harness, AlarmKind::Judge);
         let cleared = own.iter().take_while(|session| Some(session.at) <= dismissed).count();
-        let found = gaps::disagreement(&pairs(own), cleared, &baseline)?;
+        let Some(found) = gaps::disagreement(&pairs(own), cleared, &baseline) else { continue };
+        let Some(first) = own.get(found.from) else { continue };
         let message = format!(
-            "judge {judge} scores the last {} judged sessions {:.2} {} than their grades suggest, going by {}; {}",
+            "judge {judge} scores the last {} judged sessions {:.2} {} than their grades suggest, \
+             going by {}; {}",
             own.len() - found.from,
-found.excess.abs(), if found.excess > 0.0 { "higher" } else { "lower" },
+            found.excess.abs(),
+            if found.excess > 0.0 { "higher" } else { "lower" },
             if found.against_own_past { "its own past" } else { "the other harnesses" },
-            own.get(found.from)?.onset.describe(rules),
+            first.onset.describe(rules),
         );
-        Some((found.strength, (harness.as_str(), message)))
-    });
-    // One harness that has moved shifts the baseline of all the others.
-    let strongest = findings.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, finding)| finding);
-    alarms.raise(AlarmKind::Judge, strongest, rules.now)
+        findings.push((found.strength, (harness.as_str(), message)));
+    }
+    // Only the strongest finding counts, since one harness that has moved shifts the baseline of
+    // all the others.
+    let strongest = findings.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+    alarms.raise(AlarmKind::Judge, strongest.map(|(_, finding)| finding), rules.now)
 }
 
 /// The session in which a disagreement begins.

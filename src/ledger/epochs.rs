@@ -36,7 +36,7 @@ pub fn fix(
     decision
 }
 
-/// A configuration, or a release, comes into force.
+/// Puts a configuration or a release in force, with a new epoch for each grader that it changes.
 pub fn adopt(epochs: &BTreeMap<String, Epoch>, alarms: &Alarms, rules: Rules<'_>) -> Decision {
     // `import` may have created the store, but this is the first start.
     let mut decision =
@@ -66,7 +66,7 @@ pub fn adopt(epochs: &BTreeMap<String, Epoch>, alarms: &Alarms, rules: Rules<'_>
     decision
 }
 
-/// For a harness that the store has not met.
+/// Opens the first epoch of a harness that the store has not met.
 pub(super) fn first(harness: &str, rules: Rules<'_>) -> Write {
     let grader = grader(harness, rules);
     Write::OpenEpoch {
@@ -85,7 +85,9 @@ fn open_next(
     is_fix: bool,
     rules: Rules<'_>,
 ) -> Decision {
-    let (grader, harness, epoch) = (grader(harness, rules), harness.to_owned(), present + 1);
+    let grader = grader(harness, rules);
+    let harness = harness.to_owned();
+    let epoch = present + 1;
     Decision {
         writes: vec![Write::OpenEpoch {
             harness: harness.clone(),

@@ -67,7 +67,8 @@ pub fn import(
 impl Import {
     /// What becomes of this import, given an earlier one. `None` if that is of another state.
     fn after(&self, earlier: &Self, names: &Names) -> Option<ImportResult> {
-        let (ours, theirs) = (self.arms(names), earlier.arms(names));
+        let ours = self.arms(names);
+        let theirs = earlier.arms(names);
         let is_equal = ours.keys().eq(theirs.keys())
             && ours.values().zip(theirs.values()).all(|(a, b)| a.agrees_with(*b));
         let overlaps = ours.keys().any(|arm| theirs.contains_key(arm));

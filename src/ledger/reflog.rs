@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::alarms::{AlarmKind, Alarms, Onset};
-use super::audit::commits::{self, Accounts, Run};
+use super::audit::commits::{self, Accounts, SessionCommits};
 use super::audit::streak::streak;
 use super::decision::{Decision, Write};
 use super::entry::{Entry, Status};
@@ -51,15 +51,15 @@ pub fn check(
     alarms: &Alarms,
     rules: Rules<'_>,
 ) -> Decision {
-    let run = |Session { entry, checkout, shown, .. }: &Session| Run {
+    let commits_of = |Session { entry, checkout, shown, .. }: &Session| SessionCommits {
         harness: entry.record.harness.clone(),
         span: span(&entry.record),
         checkout: checkout.clone(),
-        claims: [&entry.record.signals.commits[..], &entry.record.uncounted_commits].concat(),
+        seen_commits: [&entry.record.signals.commits[..], &entry.record.uncounted_commits].concat(),
         shown: shown.clone(),
     };
-    let runs: Vec<Run> = window.sessions.iter().map(run).collect();
-    let accounts = commits::account(&runs, &window.commits);
+    let sessions: Vec<SessionCommits> = window.sessions.iter().map(commits_of).collect();
+    let accounts = commits::account(&sessions, &window.commits);
     let mut decision = Decision::of(window.compared().map(|(at, session)| {
         Write::ReflogFinding(session.entry.record.key(), accounts.each[at].finding.clone())
     }));

@@ -1,4 +1,5 @@
-//! Distributions over an arm's mean reward, and the chance that a draw from one is among the highest.
+//! Distributions over an arm's mean reward, and the chance that a draw from one is among the
+//! highest.
 
 use std::f64::consts::SQRT_2;
 use std::sync::LazyLock;
@@ -41,7 +42,8 @@ impl Normal {
         }
         let cell = place as u16;
         let table = &STANDARD_NORMAL[usize::from(cell)..];
-        let (low, high) = (table[0], table[1]);
+        let low = table[0];
+        let high = table[1];
         low + (high - low) * (place - f64::from(cell))
     }
 }
@@ -200,7 +202,9 @@ fn fewer_above(x: f64, rivals: &[(Belief, f64)], exactly: &mut [f64]) -> f64 {
         let below = rival.below(x - head_start);
         let mut one_fewer = 0.0;
         for chance in exactly.iter_mut() {
-            (*chance, one_fewer) = (*chance * below + one_fewer * (1.0 - below), *chance);
+            let before = *chance;
+            *chance = before * below + one_fewer * (1.0 - below);
+            one_fewer = before;
         }
     }
     exactly.iter().sum()

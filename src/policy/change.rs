@@ -1,7 +1,8 @@
 //! Weighs "this arm is as it always was" against "it changed at some point" for one run of rewards.
 //!
 //! A reward counts as several coin flips, as many as its variance is below a coin's. Every possible
-//! moment of change gets odds: its prior chance, times how much better two means explain the rewards.
+//! moment of change gets odds: its prior chance, times how much better two means explain the
+//! rewards.
 
 use super::belief::Normal;
 use super::evidence::{Series, WINDOW};
@@ -44,7 +45,8 @@ pub struct Finding {
     pub evident: Option<u64>,
 }
 
-pub struct Run<'a> {
+/// A search for changes in one series of rewards.
+pub struct ChangeSearch<'a> {
     series: &'a Series,
     /// The count and sum of evidence from before the series, as far as the window has room.
     older: (f64, f64),
@@ -57,17 +59,20 @@ pub struct Run<'a> {
     after_change: Prior,
 }
 
-impl<'a> Run<'a> {
+impl<'a> ChangeSearch<'a> {
     /// `totals` covers the series and all that came before it.
     pub fn new(series: &'a Series, totals: Totals, assumed: Assumptions) -> Self {
-        let (length, sum) = (series.rewards.len(), series.sum_of(series.rewards.len()));
+        let length = series.rewards.len();
+        let sum = series.sum_of(series.rewards.len());
         let count = (totals.weight() - length as f64).max(0.0);
         let kept = count.min((WINDOW - length) as f64);
         let older = if kept > 0.0 { (kept, (totals.sum - sum) * kept / count) } else { (0.0, 0.0) };
-        let (prior, whole) = (Prior::like(assumed.prior), (assumed.prior, 0.0));
-        let mut run = Self { series, older, assumed, start: 0, whole, prior, after_change: prior };
-        run.start_at(0);
-        run
+        let prior = Prior::like(assumed.prior);
+        let whole = (assumed.prior, 0.0);
+        let mut search =
+            Self { series, older, assumed, start: 0, whole, prior, after_change: prior };
+        search.start_at(0);
+        search
     }
 
     fn start_at(&mut self, start: usize) {
@@ -117,8 +122,10 @@ impl<'a> Run<'a> {
     /// Tries ever more widely spaced splits, from the newest back, each standing for the steps
     /// around it. Also returns the odds and place of the likeliest.
     fn unprompted_splits(&self) -> (Splits, Option<(f64, usize)>) {
-        let (mut splits, mut likeliest) = (Splits::default(), None);
-        let (mut after, mut until) = (0, self.assumed.now);
+        let mut splits = Splits::default();
+        let mut likeliest = None;
+        let mut after = 0;
+        let mut until = self.assumed.now;
         while let Some(at) = self
             .end()
             .checked_sub(after)
@@ -130,7 +137,8 @@ impl<'a> Run<'a> {
             let odds =
                 splits.add(self.assumed.hazard * until.saturating_sub(from) as f64, self.split(at));
             likeliest = likeliest.filter(|&(best, _)| best >= odds).or(Some((odds, at)));
-            (after, until) = (next, from);
+            after = next;
+            until = from;
         }
         (splits, likeliest)
     }
@@ -170,14 +178,16 @@ impl Prior {
     fn like(normal: Normal) -> Self {
         let mean = normal.mean.clamp(0.05, 0.95);
         let strength = (mean * (1.0 - mean) / normal.variance() - 1.0).max(1.0);
-        let (alpha, beta) = (1.0_f64.max(mean * strength), 1.0_f64.max((1.0 - mean) * strength));
+        let alpha = 1.0_f64.max(mean * strength);
+        let beta = 1.0_f64.max((1.0 - mean) * strength);
         Self { alpha, beta, ln_scale: ln_beta(alpha, beta) }
     }
 
     /// The posterior, and the log likelihood of the rewards but for terms that all splits share.
     fn update(self, count: f64, sum: f64, dispersion: f64) -> (Normal, f64) {
         let [heads, tails] = [sum, count - sum].map(|flips| flips.max(0.0) * dispersion.recip());
-        let (alpha, beta) = (self.alpha + heads, self.beta + tails);
+        let alpha = self.alpha + heads;
+        let beta = self.beta + tails;
         (Normal::of_beta(alpha, beta), ln_beta(alpha, beta) - self.ln_scale)
     }
 }

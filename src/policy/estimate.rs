@@ -1,8 +1,9 @@
-//! The adaptive policy's beliefs: as sharp as the rewards' real variance allows, and alert to change.
+//! The adaptive policy's beliefs: as sharp as the rewards' real variance allows, and alert to
+//! change.
 
 use super::arm::Arm;
 use super::belief::{Belief, Normal};
-use super::change::{Assumptions, Finding, Run, Suspected};
+use super::change::{Assumptions, ChangeSearch, Finding, Suspected};
 use super::evidence::{ArmEvidence, BanditEvidence, Series};
 use super::totals::Totals;
 
@@ -71,7 +72,7 @@ impl Measure {
     }
 }
 
-/// Also returns the bandit's [`sensitivity`].
+/// Returns an estimate for each arm, and the bandit's [`sensitivity`].
 pub fn estimate(
     bandit: &BanditEvidence,
     measure: Measure,
@@ -124,12 +125,11 @@ fn find(
     suspected_changes: [Option<Suspected>; 2],
 ) -> Finding {
     let run = |series: &Series, totals, assumed| {
-        Run::new(series, totals, assumed).find(suspected_changes.into_iter().flatten())
+        ChangeSearch::new(series, totals, assumed).find(suspected_changes.into_iter().flatten())
     };
-    let (series, [overall, own_totals]) = (
-        measure.series(evidence),
-        [None, context].map(|context| measure.totals(evidence, context)),
-    );
+    let series = measure.series(evidence);
+    let overall = measure.totals(evidence, None);
+    let own_totals = measure.totals(evidence, context);
     let Some(context) = context.filter(|_| own_totals.weight() < overall.weight()) else {
         return run(series, overall, assumed);
     };
@@ -152,7 +152,7 @@ fn follows_fix(bandit: &BanditEvidence, measure: Measure, arm: &Arm, step: u64) 
         .is_some_and(|fixed| since_fix(fixed) < FRESH_OBSERVATIONS)
 }
 
-/// Learnt from all of the bandit's arms together.
+/// Learns what to assume of any one arm from all of the bandit's arms together.
 fn assumptions(bandit: &BanditEvidence, measure: Measure, candidates: usize) -> Assumptions {
     let Usual { mean: usual_mean, spread: usual_spread, optimism } =
         if measure == Measure::Kept { USUAL_KEPT } else { USUAL_REWARD };

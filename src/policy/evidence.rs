@@ -256,7 +256,8 @@ impl Evidence {
         }
     }
 
-    /// Not for a withdrawal, which moves an older reward up into the window: only the store has that.
+    /// Not for a withdrawal, which moves an older reward up into the window: only the store has
+    /// that.
     pub fn apply(&mut self, change: &Change, names: &Names) {
         let Some(new @ Observation { slot, reward, .. }) = &change.new else { return };
         self.update(&slot.bandit, &slot.arm, names, |evidence| {
@@ -282,9 +283,8 @@ impl Evidence {
         self.last_sampler = None;
         let evidence = self.by_name.entry(bandit.clone()).or_default();
         evidence.floor = bandit.floor();
-        names
-            .arm(bandit, raw_arm)
-            .and_pooled()
-            .for_each(|arm| change(evidence.arms.entry(arm).or_default()));
+        for arm in names.arm(bandit, raw_arm).and_pooled() {
+            change(evidence.arms.entry(arm).or_default());
+        }
     }
 }

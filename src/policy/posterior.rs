@@ -26,7 +26,8 @@ pub struct Posterior {
 
 impl Posterior {
     pub fn new(arm: &Arm, totals: Totals) -> Self {
-        let (alpha, beta) = (totals.alpha(), totals.beta());
+        let alpha = totals.alpha();
+        let beta = totals.beta();
         let (low, high) = interval(alpha, beta);
         let arm = arm.to_string();
         let Totals { observations, rewarded, .. } = totals;
@@ -68,12 +69,14 @@ pub(super) fn chances_among(arms: &[Belief]) -> Vec<f64> {
 /// The central 95% of a Beta distribution.
 pub fn interval(alpha: f64, beta: f64) -> (f64, f64) {
     let quantile = |share: f64| {
-        let (mut low, mut high) = (0.0_f64, 1.0_f64);
+        let mut low = 0.0_f64;
+        let mut high = 1.0_f64;
         for _ in 0..32 {
             let middle = low.midpoint(high);
-            match (Belief::Beta { alpha, beta }).below(middle) < share {
-                true => low = middle,
-                false => high = middle,
+            if (Belief::Beta { alpha, beta }).below(middle) < share {
+                low = middle;
+            } else {
+                high = middle;
             }
         }
         low

@@ -168,7 +168,8 @@ impl Policy {
         }
     }
 
-    /// The posterior on record, decayed. Like gptme-sessions, it uses a context from three rewards on.
+    /// The posterior on record, decayed. Like gptme-sessions, it uses a context from three rewards
+    /// on.
     fn plain(&self, bandit: &BanditEvidence, arm: &Arm, context: Option<&str>) -> Belief {
         let context = context.filter(|_| bandit.totals(arm, context).observations >= 3);
         let totals = bandit.totals(arm, context);
@@ -186,11 +187,14 @@ impl Policy {
 /// The count and sum of rewards, each weighted by `decay` to the power of its age in steps.
 fn decayed(evidence: &ArmEvidence, context: Option<&str>, decay: f64, now: u64) -> (f64, f64) {
     let own = context.map(|context| evidence.latest.split(context).0);
-    let (series, totals) = (own.as_ref().unwrap_or(&evidence.latest), evidence.totals(context));
+    let series = own.as_ref().unwrap_or(&evidence.latest);
+    let totals = evidence.totals(context);
     let fade = |step: u64| decay.powf((now - step) as f64);
-    let (mut weight, mut sum) = (0.0, 0.0);
+    let mut weight = 0.0;
+    let mut sum = 0.0;
     for reward in &series.rewards {
-        (weight, sum) = (weight + fade(reward.step), sum + fade(reward.step) * reward.value);
+        weight += fade(reward.step);
+        sum += fade(reward.step) * reward.value;
     }
     // Rewards from before the window are taken as spread evenly over the steps before it.
     let older = totals.weight() - series.rewards.len() as f64;

@@ -54,18 +54,20 @@ fn reported_probabilities_match_pick_frequencies() {
         let sampler = policy.sampler(all.get(&Bandit::Harness), candidates.to_vec(), context);
         let mut picked = [0_u32; 5];
         for _ in 0..DRAWS {
-            sampler.draw(k, &mut random).winners().for_each(|at| picked[at] += 1);
+            for at in sampler.draw(k, &mut random).winners() {
+                picked[at] += 1;
+            }
         }
         for explained in sampler.draw(k, &mut random).explanation() {
             let at = candidates
                 .iter()
                 .position(|candidate| candidate.spelling == explained.arm)
                 .unwrap();
-            let (frequency, claimed) =
-                (f64::from(picked[at]) / f64::from(DRAWS), explained.probability);
-            let tolerance = 0.002 + 3.5 * (claimed * (1.0 - claimed) / f64::from(DRAWS)).sqrt();
+            let frequency = f64::from(picked[at]) / f64::from(DRAWS);
+            let reported = explained.probability;
+            let tolerance = 0.002 + 3.5 * (reported * (1.0 - reported) / f64::from(DRAWS)).sqrt();
             assert!(
-                (frequency - claimed).abs() < tolerance,
+                (frequency - reported).abs() < tolerance,
                 "{policy:?} k={k}: {frequency} for {explained:?}"
             );
         }

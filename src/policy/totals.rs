@@ -109,7 +109,9 @@ impl std::ops::AddAssign for Totals {
 impl std::iter::Sum for Totals {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         let mut sum = Self::default();
-        all.for_each(|totals| sum += totals);
+        for totals in all {
+            sum += totals;
+        }
         sum
     }
 }

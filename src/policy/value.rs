@@ -1,8 +1,9 @@
 //! An arm's expected value: its activity, which grades show at once, times the share of its work
-//! that is kept, which outcomes show later. An arm without outcomes is taken to keep the usual share.
+//! that is kept, which outcomes show later. An arm without outcomes is taken to keep the usual
+//! share.
 //!
-//! Activity that leaves nothing to keep can never be checked, so outside review it counts for little.
-//! A "gain" is the part of a reward or a value that lies above the bandit's floor.
+//! Activity that leaves nothing to keep can never be checked, so outside review it counts for
+//! little. A "gain" is the part of a reward or a value that lies above the bandit's floor.
 
 use super::arm::Arm;
 use super::belief::{Belief, Normal};
@@ -19,7 +20,8 @@ const NOTHING_TO_KEEP_CREDIT: f64 = 0.1;
 const BORROWED_OUTCOMES: f64 = 10.0;
 /// What an arm's other contexts count for beside the one asked about, in runs.
 const BORROWED_RUNS: f64 = 2.0;
-/// Only this many of an arm's latest runs say how often it has nothing to keep, since that may change.
+/// Only this many of an arm's latest runs say how often it has nothing to keep, since that may
+/// change.
 const RECENT_RUNS: usize = 200;
 
 /// Turns estimates of the candidates' rewards into estimates of their values.

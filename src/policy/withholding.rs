@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::sampler::Pick;
 
-/// The lessons that were picked for a session while random withholding was on, by what the coin said.
+/// The lessons that were picked for a session while random withholding was on, by what the coin
+/// said.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     pub given: Vec<String>,
@@ -27,7 +28,9 @@ pub fn withhold(picks: Vec<Pick>, share: f64, random: &mut impl Rng) -> (Vec<Pic
     }
     let (withheld, mut given): (Vec<_>, Vec<_>) =
         picks.into_iter().partition(|_| random.random_bool(share));
-    given.iter_mut().for_each(|pick| pick.probability *= 1.0 - share);
+    for pick in &mut given {
+        pick.probability *= 1.0 - share;
+    }
     let arms = |picks: &[Pick]| picks.iter().map(|pick| pick.arm.clone()).collect();
     let trial = Trial { given: arms(&given), withheld: arms(&withheld), share };
     (given, trial)

@@ -46,7 +46,8 @@ impl Default for Health {
 }
 
 impl Health {
-    /// Notes that `part` is failing, if there is a cause. A part keeps the first cause that it gets.
+    /// Notes that `part` is failing, if there is a cause. A part keeps the first cause that it
+    /// gets.
     pub fn with(mut self, part: Part, cause: Option<String>) -> Self {
         if let Some(cause) = cause {
             self.ok = false;

@@ -173,8 +173,8 @@ pub(super) struct Study {
     lessons: BTreeMap<String, usize>,
     strata: BTreeMap<Stratum, usize>,
     design: Design,
-    /// Given against withheld, by lesson, stratum and the coin's bias. Nothing is adjusted for, since
-    /// the other lessons of a session may have fired because of what the coin said.
+    /// Given against withheld, by lesson, stratum and the coin's bias. Nothing is adjusted for,
+    /// since the other lessons of a session may have fired because of what the coin said.
     trials: BTreeMap<usize, BTreeMap<(usize, u64), Sides>>,
 }
 

@@ -7,9 +7,10 @@ use serde::Serialize;
 
 /// With uneven weights, runs count for fewer than they are. Below this many, there is no estimate.
 const LEAST_EFFECTIVE_RUNS: f64 = 15.0;
-/// The weights should add up to the number of selections. Far less means picks that were never seen.
+/// The weights should add up to the number of selections. Far less means picks that were never
+/// seen.
 const LEAST_WEIGHT: f64 = 0.6;
-/// For 95%, at the least number of runs.
+/// This many standard errors give a 95% interval at the least number of runs.
 const DEVIATIONS: f64 = 2.15;
 
 #[derive(Default)]
@@ -28,7 +29,7 @@ pub struct Estimate {
     pub selections: u64,
     pub estimate: Option<f64>,
     pub interval: Option<[f64; 2]>,
-    /// Why there is none.
+    /// Why there is no estimate.
     pub why: Option<String>,
 }
 
@@ -52,7 +53,7 @@ impl WhatIf {
         }
     }
 
-    /// None without any selection.
+    /// Yields an estimate for each way of picking that could have made any of the selections.
     pub fn estimates(self, measure: &'static str) -> impl Iterator<Item = Estimate> {
         let always = self.always.into_iter().map(|(arm, sums)| (format!("always {arm}"), sums));
         let all = [("as picked".to_owned(), self.actual), ("uniform".to_owned(), self.uniform)]
@@ -83,7 +84,8 @@ impl Weighted {
     }
 
     fn estimate(&self) -> Result<(f64, [f64; 2]), &'static str> {
-        let (weight, squares) = (self.by_weight[0], self.by_square[0]);
+        let weight = self.by_weight[0];
+        let squares = self.by_square[0];
         if weight == 0.0 || weight * weight / squares < LEAST_EFFECTIVE_RUNS {
             return Err("too few of the runs were picked that way");
         }
@@ -114,9 +116,10 @@ mod tests {
 
     /// A week of a loop that favours whatever has done well so far, and ever more so.
     fn week(seed: u64) -> WhatIf {
-        let (mut random, mut what_if) =
-            (Xoshiro256PlusPlus::seed_from_u64(seed), WhatIf::default());
-        let (arms, mut seen) = (["0", "1", "2", "3"].map(String::from), [(1.0, 0.6); 4]);
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let mut what_if = WhatIf::default();
+        let arms = ["0", "1", "2", "3"].map(String::from);
+        let mut seen = [(1.0, 0.6); 4];
         for step in 0..700 {
             let weights =
                 seen.map(|(runs, sum): (f64, f64)| (f64::from(step).sqrt() * sum / runs).exp());
@@ -134,7 +137,8 @@ mod tests {
             .into_iter()
             .chain(CHANCES)
             .map(|chance| 0.25 + chance / 2.0);
-        let (mut given, mut covered) = ([0; 5], 0);
+        let mut given = [0; 5];
+        let mut covered = 0;
         for seed in 0..300 {
             for (at, (estimate, truth)) in
                 week(seed).estimates("grade").skip(1).zip(truths.clone()).enumerate()

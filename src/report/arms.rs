@@ -84,6 +84,8 @@ pub fn explanation(candidates: &[Explained], screen: &mut Screen) {
     }
     table.show(screen);
     for Explained { arm, notes, .. } in candidates {
-        notes.iter().for_each(|note| screen.line(format!("{arm}: {note}")));
+        for note in notes {
+            screen.line(format!("{arm}: {note}"));
+        }
     }
 }

@@ -46,7 +46,9 @@ pub fn show(audit: &Audit, screen: &mut Screen) {
     }
     table.show(screen);
     show_outcomes(audit, screen);
-    audit.versions.iter().for_each(|version| show_unread(version, screen));
+    for version in &audit.versions {
+        show_unread(version, screen);
+    }
 
     if audit.disagreements.is_empty() {
         return;
@@ -104,6 +106,8 @@ fn show_unread(version: &Version, screen: &mut Screen) {
             format!("{} in {}", count(unread.count, "time"), count(unread.sessions, "session"));
         screen.line(format!("  {}: {weight}, {extent}", example.kind));
         screen.line(format!("    {}:{}", example.log, example.line));
-        example.remedy.iter().for_each(|line| screen.line(format!("    {line}")));
+        if let Some(remedy) = &example.remedy {
+            screen.line(format!("    {remedy}"));
+        }
     }
 }

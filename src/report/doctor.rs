@@ -13,14 +13,14 @@ const TEXT_WIDTH: usize = 80 - STATE_WIDTH - CHECK_WIDTH;
 #[derive(Serialize)]
 pub struct Finding {
     check: &'static str,
-    state: State,
+    state: Severity,
     message: String,
     remedy: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum State {
+enum Severity {
     Ok,
     /// There is nothing to check, which is no fault.
     Absent,
@@ -31,31 +31,35 @@ enum State {
 
 impl Finding {
     pub fn ok(check: &'static str, message: impl ToString) -> Self {
-        Self { check, state: State::Ok, message: message.to_string(), remedy: None }
+        Self { check, state: Severity::Ok, message: message.to_string(), remedy: None }
     }
 
     pub fn absent(check: &'static str, message: impl ToString) -> Self {
-        Self { state: State::Absent, ..Self::ok(check, message) }
+        Self { state: Severity::Absent, ..Self::ok(check, message) }
     }
 
     pub fn warning(check: &'static str, message: impl ToString) -> Self {
-        Self { state: State::Warning, ..Self::ok(check, message) }
+        Self { state: Severity::Warning, ..Self::ok(check, message) }
     }
 
     pub fn problem(check: &'static str, message: impl ToString, remedy: impl ToString) -> Self {
-        Self { state: State::Problem, remedy: Some(remedy.to_string()), ..Self::ok(check, message) }
+        Self {
+            state: Severity::Problem,
+            remedy: Some(remedy.to_string()),
+            ..Self::ok(check, message)
+        }
     }
 
     pub fn is_problem(&self) -> bool {
-        self.state == State::Problem
+        self.state == Severity::Problem
     }
 
     fn show(&self, screen: &mut Screen) {
         let state = match self.state {
-            State::Ok => "ok",
-            State::Absent => "-",
-            State::Warning => "warning",
-            State::Problem => "PROBLEM",
+            Severity::Ok => "ok",
+            Severity::Absent => "-",
+            Severity::Warning => "warning",
+            Severity::Problem => "PROBLEM",
         };
         let remedy = self.remedy.iter().map(|remedy| format!("To mend: {remedy}"));
         let mut margins = std::iter::once((state, self.check)).chain(std::iter::repeat(("", "")));
@@ -82,7 +86,9 @@ impl Checkup {
     }
 
     pub fn show(&self, screen: &mut Screen) {
-        self.checks.iter().for_each(|finding| finding.show(screen));
+        for finding in &self.checks {
+            finding.show(screen);
+        }
         let problems = self.checks.iter().filter(|finding| finding.is_problem()).count();
         screen.line("");
         screen.line(format!("{} found", count(problems as u64, "problem")));

@@ -20,21 +20,25 @@ struct Sums {
 }
 
 pub fn by_arm<'a>(rows: impl IntoIterator<Item = SessionRow<'a>>, screen: &mut Screen) {
-    let (mut arms, mut reasons) = (BTreeMap::<String, Sums>::new(), BTreeMap::<String, u64>::new());
+    let mut arms = BTreeMap::<String, Sums>::new();
+    let mut reasons = BTreeMap::<String, u64>::new();
     for row in rows {
         let sums = arms.entry(row.arm_or_harness().to_owned()).or_default();
         sums.sessions += 1;
         let Some(outcome) = row.outcome else { continue };
         match outcome.kept {
             Some(kept) => {
-                (sums.known, sums.lines) = (sums.known + 1, sums.lines + outcome.lines);
-                (sums.kept, sums.value) =
-                    (sums.kept + kept, sums.value + row.value.unwrap_or_default());
+                sums.known += 1;
+                sums.lines += outcome.lines;
+                sums.kept += kept;
+                sums.value += row.value.unwrap_or_default();
             }
             None => {
                 let why = outcome.why.as_deref().unwrap_or_default();
                 let mut reason = format!("{}: {why}", outcome.state.name());
-                reason.extend(outcome.remedy.iter().map(|remedy| format!("; {remedy}")));
+                if let Some(remedy) = &outcome.remedy {
+                    reason += &format!("; {remedy}");
+                }
                 *reasons.entry(reason).or_default() += 1;
             }
         }
@@ -53,8 +57,8 @@ pub fn by_arm<'a>(rows: impl IntoIterator<Item = SessionRow<'a>>, screen: &mut S
         Table::new(&["ARM", ">SESSIONS", ">KNOWN", ">LINES", ">KEPT", ">95% INTERVAL", "?>VALUE"]);
     for (arm, Sums { sessions, known, lines, kept, value }) in arms {
         let shares = (known > 0).then(|| {
-            let (mean, (low, high)) =
-                (kept / known as f64, interval(0.5 + kept, 0.5 + known as f64 - kept));
+            let mean = kept / known as f64;
+            let (low, high) = interval(0.5 + kept, 0.5 + known as f64 - kept);
             [
                 percent(mean),
                 format!("{} to {}", percent(low.min(mean)), percent(high.max(mean))),

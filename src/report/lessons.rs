@@ -29,7 +29,9 @@ pub fn effects(effects: &LessonEffects, screen: &mut Screen) {
     }
     for note in notes(&effects.lessons) {
         screen.line("");
-        note.lines().for_each(|line| screen.line(line));
+        for line in note.lines() {
+            screen.line(line);
+        }
     }
 }
 
@@ -112,6 +114,8 @@ pub fn check(check: &Check, screen: &mut Screen) {
             screen.line("");
         }
         screen.line(format!("{title}:"));
-        lines.iter().for_each(|line| screen.line(format!("  {line}")));
+        for line in lines {
+            screen.line(format!("  {line}"));
+        }
     }
 }

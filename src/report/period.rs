@@ -16,9 +16,11 @@ pub struct Section {
     pub rows: Vec<Vec<String>>,
 }
 
-pub const NOTE: &str = "In brackets: the period before. Value and kept are known only after a session's deadline. Per kept is the cost of the runs that have a value, over those that had half their lines kept.";
+pub const NOTE: &str = "In brackets: the period before. Value and kept are known only after a \
+    session's deadline. Per kept is the cost of the runs that have a value, over those that \
+    had half their lines kept.";
 
-/// Those that have rows.
+/// Returns the report's sections, except those without rows.
 pub fn sections(report: &Report) -> Vec<Section> {
     let figures = |title, name, rows: Vec<&Row>| Section {
         title,
@@ -40,10 +42,10 @@ pub fn sections(report: &Report) -> Vec<Section> {
         ])
     });
     let mut lacking = BTreeMap::<_, Vec<&str>>::new();
-    for it in &report.what_if {
-        it.why
-            .iter()
-            .for_each(|why| lacking.entry((it.measure, why)).or_default().push(&it.policy));
+    for estimate in &report.what_if {
+        if let Some(why) = &estimate.why {
+            lacking.entry((estimate.measure, why)).or_default().push(&estimate.policy);
+        }
     }
     let lacking = lacking.into_iter().map(|((measure, why), policies)| {
         vec![measure.to_owned(), why.clone(), policies.join("; ")]
@@ -120,7 +122,9 @@ pub fn show(report: &Report, screen: &mut Screen) {
         screen.line("");
         screen.paragraph(0, title, Style::new().bold());
         let mut table = Table::new(&headings);
-        rows.into_iter().for_each(|row| table.row(row));
+        for row in rows {
+            table.row(row);
+        }
         table.show(screen);
     }
     if !report.arms.is_empty() {
@@ -130,34 +134,41 @@ pub fn show(report: &Report, screen: &mut Screen) {
 }
 
 pub fn markdown(report: &Report, screen: &mut Screen) {
-    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-    ["# banditd report", "", &summary(report)].into_iter().for_each(|text| screen.line(text));
+    screen.line("# banditd report");
+    screen.line("");
+    screen.line(summary(report));
     for Section { title, headings, rows } in sections(report) {
-        let rules =
-            headings.iter().map(|it| if it.contains('>') { "---:" } else { "---" }.to_owned());
-        let head = [
-            String::new(),
-            format!("## {title}"),
-            String::new(),
-            line(headings.iter().map(|it| heading(it)).collect()),
-            line(rules.collect()),
-        ];
-        head.into_iter()
-            .chain(rows.iter().map(|row| line(row.iter().map(|cell| escaped(cell)).collect())))
-            .for_each(|text| screen.line(text));
+        let rule = |marked: &&str| if marked.contains('>') { "---:" } else { "---" }.to_owned();
+        screen.line("");
+        screen.line(format!("## {title}"));
+        screen.line("");
+        screen.line(markdown_row(headings.iter().map(|marked| heading(marked))));
+        screen.line(markdown_row(headings.iter().map(rule)));
+        for row in rows {
+            screen.line(markdown_row(row.iter().map(|cell| escaped(cell))));
+        }
     }
-    ["", NOTE].into_iter().for_each(|text| screen.line(text));
+    screen.line("");
+    screen.line(NOTE);
 }
 
-/// In sentence case, and without its marks.
+fn markdown_row(cells: impl Iterator<Item = String>) -> String {
+    format!("| {} |", Vec::from_iter(cells).join(" | "))
+}
+
+/// Puts a table's heading in sentence case, without its layout marks.
 pub fn heading(marked: &str) -> String {
     let mut letters = marked.trim_start_matches(['?', '+', '~', '>']).chars();
     letters.next().into_iter().chain(letters.flat_map(char::to_lowercase)).collect()
 }
 
 fn escaped(text: &str) -> String {
-    printable(text)
-        .chars()
-        .flat_map(|it| r"\`*_[]<>|&~@".contains(it).then_some('\\').into_iter().chain([it]))
-        .collect()
+    let mut escaped = String::new();
+    for letter in printable(text).chars() {
+        if r"\`*_[]<>|&~@".contains(letter) {
+            escaped.push('\\');
+        }
+        escaped.push(letter);
+    }
+    escaped
 }

@@ -40,9 +40,11 @@ impl Screen {
         self.text.extend([line.trim_end(), "\n"]);
     }
 
-    /// Wraps at spaces, so that a path stays whole. Lines after the first are indented by at least two.
+    /// Wraps at spaces, so that a path stays whole. Lines after the first are indented by at least
+    /// two.
     pub fn paragraph(&mut self, indent: usize, text: &str, style: Style) {
-        let (first, rest) = (" ".repeat(indent), " ".repeat(indent.max(2)));
+        let first = " ".repeat(indent);
+        let rest = " ".repeat(indent.max(2));
         let options = Options::new(self.width)
             .initial_indent(&first)
             .subsequent_indent(&rest)

@@ -71,7 +71,7 @@ impl<'a> SessionRow<'a> {
         words.join(" ")
     }
 
-    /// The share, or else the state.
+    /// The share that was kept, or else the outcome's state.
     pub(super) fn kept(&self) -> String {
         self.outcome
             .map(|it| it.kept.map_or(it.state.name().to_owned(), percent))
@@ -104,7 +104,8 @@ pub fn table<'a>(rows: impl IntoIterator<Item = SessionRow<'a>>, screen: &mut Sc
 
 /// How a grade came about.
 pub fn itemise(entry: &Entry, names: &Names, screen: &mut Screen) {
-    let (row, record) = (SessionRow::of(entry, names), &entry.record);
+    let row = SessionRow::of(entry, names);
+    let record = &entry.record;
     screen.line(format!("{}  {}  {}", row.session, row.arm_or_harness(), row.status));
     list("log", &record.logs, screen);
     let calls = row.signals.tool_calls.iter().map(|(tool, calls)| format!("{tool} × {calls}"));
@@ -186,7 +187,9 @@ pub fn standing(
         };
         list("override", [format!("{action} on {}: {}", clock(word.at), word.note)], screen);
     }
-    scores.iter().for_each(|it| list("judge", [score(it)], screen));
+    for opinion in scores {
+        list("judge", [score(opinion)], screen);
+    }
     for commit in reflog.iter().flat_map(|finding| &finding.unaccounted) {
         let [hash, subject] =
             [&commit.hash, &commit.subject].map(|it| it.as_deref().unwrap_or_default());

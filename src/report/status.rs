@@ -22,7 +22,8 @@ const PATHS_SHOWN: usize = 10;
 pub fn overview(overview: &Overview, home: Option<&Path>, screen: &mut Screen) {
     screen.line(match overview.started {
         Some(started) => {
-            let (version, started) = (&overview.version, relative(started, screen.now));
+            let version = &overview.version;
+            let started = relative(started, screen.now);
             format!("banditd {version}, started {started}, backlog {}", overview.backlog)
         }
         None => "The daemon is not running.".to_owned(),

@@ -112,16 +112,16 @@ impl Table {
             column.when_tight == WhenTight::Stay
                 || self.rows[1..].iter().any(|row| !row[column.at].is_empty())
         };
-        let (mut shown, mut spilled): (Vec<Column>, _) =
-            (self.columns.iter().copied().filter(is_used).collect(), Vec::new());
+        let mut shown: Vec<Column> = self.columns.iter().copied().filter(is_used).collect();
+        let mut spilled = Vec::new();
         for giving_way in [WhenTight::Hide, WhenTight::Spill] {
             while excess(&shown) > 0
                 && let Some(last) = shown.iter().rposition(|column| column.when_tight == giving_way)
             {
-                spilled.splice(
-                    ..0,
-                    Some(shown.remove(last)).filter(|_| giving_way == WhenTight::Spill),
-                );
+                let column = shown.remove(last);
+                if giving_way == WhenTight::Spill {
+                    spilled.insert(0, column);
+                }
             }
         }
         let excess = excess(&shown);

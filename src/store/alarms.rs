@@ -13,9 +13,12 @@ use crate::ledger::{Alarm, AlarmKind};
 impl Transaction<'_> {
     /// Oldest first.
     pub fn open_alarms(&self) -> Result<Vec<Alarm>> {
-        let sql = "SELECT harness, kind, opened, id, message FROM alarms WHERE closed IS NULL ORDER BY id";
+        let sql = "SELECT harness, kind, opened, id, message FROM alarms WHERE closed IS NULL
+                   ORDER BY id";
         self.all(sql, [], |row| {
-            let (harness, kind, opened) = (row.get(0)?, kind(row)?, time(row, 2)?);
+            let harness = row.get(0)?;
+            let kind = kind(row)?;
+            let opened = time(row, 2)?;
             Ok(Alarm { id: row.get(3)?, harness, kind, message: row.get(4)?, opened })
         })
     }
@@ -25,7 +28,8 @@ impl Transaction<'_> {
             open: self.open_alarms()?,
             last_id: self.one("SELECT coalesce(max(id), 0) FROM alarms", [], |row| row.get(0))?,
             dismissed: self.all(
-                "SELECT harness, kind, closed, max(id) FROM alarms WHERE dismissed GROUP BY harness, kind",
+                "SELECT harness, kind, closed, max(id) FROM alarms WHERE dismissed
+                 GROUP BY harness, kind",
                 [],
                 |row| Ok(((row.get(0)?, kind(row)?), time(row, 2)?)),
             )?,

@@ -39,7 +39,8 @@ impl Store {
         Self::open_as_it_is(path)?.0.back_up(target)
     }
 
-    /// Writes a copy in place of `target`. It uses no temporary file, which a kill would leave behind.
+    /// Writes a copy in place of `target`. It uses no temporary file, which a kill would leave
+    /// behind.
     pub(super) fn back_up_over(&self, target: &Path) -> anyhow::Result<()> {
         let copy = || {
             if target.symlink_metadata().is_ok() {

@@ -51,7 +51,7 @@ impl Transaction<'_> {
         self.forget_session(imported)
     }
 
-    /// Each with its id.
+    /// Loads the imports into one bandit, each with its id.
     pub fn imports_into(&self, bandit: &Bandit) -> Result<Vec<(i64, Import)>> {
         Ok(self.imports()?.into_iter().filter(|(_, import)| import.bandit == *bandit).collect())
     }
@@ -71,8 +71,10 @@ impl Transaction<'_> {
                     Ok((slot, Totals::imported(observations, rewarded, sum, weight)))
                 },
             )?;
-            let (created, updated) = (optional_time(row, 3)?, optional_time(row, 4)?);
-            let (file, sessions) = (row.get(2)?, row.get(5)?);
+            let created = optional_time(row, 3)?;
+            let updated = optional_time(row, 4)?;
+            let file = row.get(2)?;
+            let sessions = row.get(5)?;
             Ok((
                 id,
                 Import { bandit, file, created, updated, sessions, totals, extras: json(row, 6)? },
@@ -101,13 +103,15 @@ impl Transaction<'_> {
     }
 
     pub fn bandit_totals(&self, bandit: &Bandit, names: &Names) -> Result<BanditTotals> {
-        let sql = "SELECT count(DISTINCT coalesce(session, -step)) FROM observations_in_force WHERE bandit = ?";
+        let sql = "SELECT count(DISTINCT coalesce(session, -step)) FROM observations_in_force
+                   WHERE bandit = ?";
         let mut sessions: i64 = self.one(sql, [bandit], |row| row.get(0))?;
         let mut totals = Vec::new();
         for (slot, own) in
             self.net_totals(names)?.into_iter().filter(|(slot, _)| slot.bandit == *bandit)
         {
-            let sql = "SELECT at FROM observations_in_force WHERE bandit = ? AND arm = ? ORDER BY step DESC";
+            let sql = "SELECT at FROM observations_in_force WHERE bandit = ? AND arm = ?
+                       ORDER BY step DESC";
             let updated = self.optional(sql, (bandit, &slot.arm), |row| time(row, 0))?;
             totals.push((slot, own, updated));
         }

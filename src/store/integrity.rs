@@ -39,10 +39,11 @@ impl Transaction<'_> {
         for (table, indexes) in
             self.all::<(String, String), Vec<_>>(sql, [], |row| row.try_into())?
         {
-            findings.extend(match table == LEDGER && indexes == usual {
-                true => self.ledger_indexes_at_odds()?,
-                false => self.check("SELECT * FROM pragma_integrity_check(?)", [table])?,
-            });
+            if table == LEDGER && indexes == usual {
+                findings.extend(self.ledger_indexes_at_odds()?);
+            } else {
+                findings.extend(self.check("SELECT * FROM pragma_integrity_check(?)", [table])?);
+            }
         }
         Ok(findings)
     }
@@ -55,7 +56,8 @@ impl Transaction<'_> {
             let columns: String = self.one(sql, [index], |row| row.get(0))?;
             let entries = |index: &str| {
                 self.hash_of_rows(&format!(
-                    "SELECT {columns} FROM {LEDGER} INDEXED BY {index} WHERE {required} IS NOT NULL ORDER BY {columns}"
+                    "SELECT {columns} FROM {LEDGER} INDEXED BY {index} WHERE {required} IS NOT NULL
+                     ORDER BY {columns}"
                 ))
             };
             if entries(index)? != entries(&format!("sqlite_autoindex_{LEDGER}_1"))? {

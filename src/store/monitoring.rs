@@ -36,7 +36,8 @@ impl Transaction<'_> {
 
     /// Visits the picks of the selections that are still kept, as they were spelled.
     pub fn each_pick(&self, bandit: &Bandit, mut visit: impl FnMut(Timestamp, &str)) -> Result<()> {
-        let sql = "SELECT at, pick.value ->> 0 FROM selections, json_each(picks) AS pick WHERE bandit = ?";
+        let sql = "SELECT at, pick.value ->> 0 FROM selections, json_each(picks) AS pick
+                   WHERE bandit = ?";
         self.all(sql, [bandit], |row| {
             visit(time(row, 0)?, row.get_ref(1)?.as_str()?);
             Ok(())
@@ -46,8 +47,10 @@ impl Transaction<'_> {
     /// The first and the last time within `range` of a session's end, a pick, an alarm or a fix.
     pub fn active_span(&self, range: [Timestamp; 2]) -> Result<Option<[Timestamp; 2]>> {
         let sql = "SELECT min(at), max(at) FROM (
-                SELECT ended AS at FROM sessions UNION ALL SELECT at FROM selections WHERE bandit = ?3
-                UNION ALL SELECT opened FROM alarms UNION ALL SELECT opened FROM epochs WHERE epoch > 1)
+                SELECT ended AS at FROM sessions
+                UNION ALL SELECT at FROM selections WHERE bandit = ?3
+                UNION ALL SELECT opened FROM alarms
+                UNION ALL SELECT opened FROM epochs WHERE epoch > 1)
             WHERE at BETWEEN ?1 AND ?2 HAVING count(*) > 0";
         let [from, to] = range.map(Timestamp::as_microsecond);
         self.optional(sql, (from, to, Bandit::Harness), |row| Ok([time(row, 0)?, time(row, 1)?]))
@@ -56,7 +59,8 @@ impl Transaction<'_> {
     /// Every arm of the harness bandit that has run or was picked, as it was spelled.
     pub fn raw_arms(&self) -> Result<Vec<String>> {
         let sql = "SELECT harness || ':' || model FROM sessions WHERE model IS NOT NULL
-            UNION SELECT arm FROM totals WHERE bandit = ?1 UNION SELECT arm FROM pick_counts WHERE bandit = ?1
+            UNION SELECT arm FROM totals WHERE bandit = ?1
+            UNION SELECT arm FROM pick_counts WHERE bandit = ?1
             UNION SELECT arm FROM imported_totals JOIN imports ON id = import WHERE bandit = ?1";
         self.all(sql, [Bandit::Harness], |row| row.get(0))
     }
@@ -66,10 +70,12 @@ impl Transaction<'_> {
         self.all(
             "SELECT harness, (total(sessions * (status != 'held' OR has_grade)) + (
                      SELECT count(*) FROM sessions INDEXED BY refused_sessions
-                     WHERE (harness, epoch) = (counts.harness, counts.epoch) AND state ->> 'refused' IS NOT NULL
+                     WHERE (harness, epoch) = (counts.harness, counts.epoch)
+                     AND state ->> 'refused' IS NOT NULL
                  )) / sum(sessions)
              FROM session_counts AS counts WHERE sessions > 0 AND status != 'live'
-                 AND epoch = (SELECT coalesce(max(epoch), 1) FROM epochs WHERE harness = counts.harness)
+                 AND epoch = (SELECT coalesce(max(epoch), 1) FROM epochs
+                              WHERE harness = counts.harness)
              GROUP BY harness",
             [],
             |row| row.try_into(),
@@ -84,8 +90,10 @@ impl Transaction<'_> {
     ) -> Result<()> {
         let sql = format!(
             "SELECT {ENTRY}, json_array_length(finding, '$.unaccounted'),
-                 (SELECT json_group_object(judge, score) FROM scores WHERE scores.session = sessions.id)
-             FROM sessions INDEXED BY sessions_by_end LEFT JOIN reflog_sessions AS reflog ON reflog.session = id
+                 (SELECT json_group_object(judge, score) FROM scores
+                  WHERE scores.session = sessions.id)
+             FROM sessions INDEXED BY sessions_by_end
+             LEFT JOIN reflog_sessions AS reflog ON reflog.session = id
              WHERE harness = coalesce(?, harness) AND ended >= ? ORDER BY ended DESC, id DESC"
         );
         self.all(

@@ -20,11 +20,10 @@ const SUMS: &str = "count(*), sum(reward > 0.5), total(reward), total(reward * r
     total(value) FILTER (WHERE kept IS NULL)";
 
 impl Transaction<'_> {
-    /// What a caller's key teaches. No key teaches nothing.
+    /// Loads the observation in force under a caller's key. A reward without a key has none.
     pub fn in_force_for_key(&self, bandit: &Bandit, key: Option<&str>) -> Result<InForce> {
-        let sql =
-            "SELECT bandit, arm, context, reward, step, kept, value FROM observations_in_force
-                   WHERE key = ? AND +bandit = ?";
+        let sql = "SELECT bandit, arm, context, reward, step, kept, value
+                   FROM observations_in_force WHERE key = ? AND +bandit = ?";
         Ok(InForce {
             observations: self.all(sql, (key, bandit), numbered)?,
             last_steps: [(bandit.clone(), self.last_step(bandit)?)].into(),
@@ -40,7 +39,8 @@ impl Transaction<'_> {
     }
 
     pub(super) fn observations_of(&self, session: Option<i64>) -> Result<Vec<(u64, Observation)>> {
-        let sql = "SELECT bandit, arm, context, reward, step, kept, value FROM observations_in_force WHERE session = ?";
+        let sql = "SELECT bandit, arm, context, reward, step, kept, value
+                   FROM observations_in_force WHERE session = ?";
         self.all(sql, [session], numbered)
     }
 
@@ -86,7 +86,8 @@ impl Transaction<'_> {
             ),
         )?;
         self.execute(
-            "INSERT INTO bandits VALUES (?1, ?2) ON CONFLICT DO UPDATE SET steps = ?2 WHERE steps < ?2",
+            "INSERT INTO bandits VALUES (?1, ?2) ON CONFLICT DO UPDATE SET steps = ?2
+             WHERE steps < ?2",
             (&slot.bandit, change.step),
         )?;
         self.update_totals(change)
@@ -97,7 +98,8 @@ impl Transaction<'_> {
             let OutcomeSums { known, kept, kept_squares, value, reward, none, none_reward } =
                 delta.outcomes;
             let left: i64 = self.one(
-                "INSERT INTO totals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+                "INSERT INTO totals
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
                  ON CONFLICT DO UPDATE SET observations = observations + ?4,
                      rewarded = rewarded + ?5, sum = sum + ?6, squares = squares + ?7,
                      known = known + ?8, kept = kept + ?9, kept_squares = kept_squares + ?10,
@@ -111,7 +113,14 @@ impl Transaction<'_> {
                     delta.observations,
                     delta.rewarded,
                     delta.sum,
-                    delta.squares, known, kept, kept_squares, value, reward, none, none_reward,
+                    delta.squares,
+                    known,
+                    kept,
+                    kept_squares,
+                    value,
+                    reward,
+                    none,
+                    none_reward,
                 ),
                 |row| row.get(0),
             )?;
@@ -127,10 +136,12 @@ impl Transaction<'_> {
         let sql = "SELECT step, reward, context, value IS NOT NULL AND kept IS NULL
                    FROM observations_in_force WHERE bandit = ? AND arm = ?
                    ORDER BY step DESC LIMIT ?";
-        let kept = "SELECT step, kept, context, FALSE FROM observations AS it INDEXED BY observations_with_outcome
+        let kept = "SELECT step, kept, context, FALSE
+                    FROM observations AS it INDEXED BY observations_with_outcome
                     WHERE bandit = ? AND arm = ? AND kept IS NOT NULL AND NOT EXISTS (
                         SELECT 1 FROM observations
-                        WHERE (bandit, arm, step) = (it.bandit, it.arm, it.step) AND revision > it.revision)
+                        WHERE (bandit, arm, step) = (it.bandit, it.arm, it.step)
+                        AND revision > it.revision)
                     ORDER BY step DESC LIMIT ?";
         let reward = |row: &Row<'_>| {
             let reward = Reward::new(row.get(0)?, row.get(1)?, row.get_ref(2)?.as_str()?);
@@ -153,7 +164,8 @@ impl Transaction<'_> {
         names: &Names,
     ) -> Result<Snapshot> {
         let sql = format!(
-            "SELECT bandit, arm, context, {SUMS} FROM observations_in_force WHERE bandit = ? AND at >= ? GROUP BY arm, context"
+            "SELECT bandit, arm, context, {SUMS} FROM observations_in_force
+             WHERE bandit = ? AND at >= ? GROUP BY arm, context"
         );
         let mut totals: Vec<_> = self.all(&sql, (bandit, since.as_microsecond()), slot_totals)?;
         totals.extend(self.counted_twice(&totals, since.as_microsecond(), names)?);
@@ -182,9 +194,11 @@ impl Transaction<'_> {
         for arms in spellings.values().filter(|arms| names.joins(arms)) {
             let sql = format!(
                 "SELECT bandit, arm, context, {SUMS} FROM (
-                     SELECT *, row_number() OVER (PARTITION BY step) AS copy FROM observations_in_force
+                     SELECT *, row_number() OVER (PARTITION BY step) AS copy
+                     FROM observations_in_force
                      WHERE bandit = ? AND at >= ? AND arm IN (SELECT value FROM json_each(?)))
-                 WHERE copy > 1 GROUP BY arm, context");
+                 WHERE copy > 1 GROUP BY arm, context"
+            );
             let copies: Vec<_> =
                 self.all(&sql, (Bandit::Lessons, since, AsJson(arms)), slot_totals)?;
             surplus.extend(
@@ -231,7 +245,8 @@ mod tests {
     /// `verify` sums as the writer does, so only this shows a fault in what they share.
     #[test]
     fn the_totals_are_what_sql_sums_over_the_observations_in_force() {
-        let (folder, at) = (tempfile::tempdir().unwrap(), Timestamp::now());
+        let folder = tempfile::tempdir().unwrap();
+        let at = Timestamp::now();
         let mut store = Store::open(&folder.path().join("store"), at).unwrap();
         let slot = Slot { bandit: Bandit::Harness, arm: "a:b".into(), context: String::new() };
         let seen = |reward, outcome: Option<(Option<f64>, f64)>| {
@@ -248,7 +263,8 @@ mod tests {
         ];
         let work = |transaction: &Transaction<'_>| {
             for (step, old, new) in changes {
-                let (kind, change) = (Kind::Reward { key: None }, Change { step, old, new });
+                let kind = Kind::Reward { key: None };
+                let change = Change { step, old, new };
                 transaction.append_observation(&Revision { kind, at, change })?;
             }
             let sql = format!("SELECT bandit, arm, context, {SUMS} FROM observations_in_force");

@@ -41,7 +41,8 @@ impl Placement {
             let log = crate::util::files::with_suffix(&path, suffix);
             (log.clone(), FileId::at(&log))
         });
-        let (id, file) = (FileId::at(&path), File::open(&path)?);
+        let id = FileId::at(&path);
+        let file = File::open(&path)?;
         let mut placement = Self { path, id, logs, file, stamp: None, head: 0, activity: [0; 3] };
         placement.is_overwritten(connection);
         Ok(placement)
@@ -49,7 +50,8 @@ impl Placement {
 
     /// Whether the file's content has changed since the last call, and not through SQLite.
     pub(super) fn is_overwritten(&mut self, connection: &Connection) -> bool {
-        let (head, stamp) = (self.head, self.file.metadata().ok().map(|it| Stamp::of(&it)));
+        let head = self.head;
+        let stamp = self.file.metadata().ok().map(|it| Stamp::of(&it));
         if std::mem::replace(&mut self.stamp, stamp) != stamp {
             let mut bytes = vec![0; HEAD_BYTES];
             let length = self.file.read_at(&mut bytes, 0).unwrap_or(0);

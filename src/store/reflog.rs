@@ -64,7 +64,8 @@ impl Transaction<'_> {
     pub fn reflog_window(&self, earliest: Timestamp, latest: Timestamp) -> Result<Window> {
         let nth_end = |bound: &str, from: i64, place: usize| -> Result<Option<i64>> {
             let sql = format!(
-                "SELECT ended FROM sessions INDEXED BY sessions_by_end WHERE epoch > 0 AND {bound} LIMIT 1 OFFSET ? - 1"
+                "SELECT ended FROM sessions INDEXED BY sessions_by_end
+                 WHERE epoch > 0 AND {bound} LIMIT 1 OFFSET ? - 1"
             );
             self.optional(&sql, (from, place), |row| row.get(0))
         };

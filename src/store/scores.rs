@@ -36,7 +36,8 @@ impl Transaction<'_> {
     pub fn scores_of(&self, key: &SessionKey) -> Result<Vec<Score>> {
         self.all(
             "SELECT judge, prompt, score, reason FROM scores
-             WHERE session = (SELECT id FROM sessions WHERE session = ? AND harness = ?) ORDER BY id",
+             WHERE session = (SELECT id FROM sessions WHERE session = ? AND harness = ?)
+             ORDER BY id",
             (&key.session, &key.harness),
             score,
         )
@@ -53,7 +54,8 @@ impl Transaction<'_> {
                    ORDER BY latest.id";
         let judged = |row: &Row<'_>| {
             let (session, version, raw_model, grade, score) = row.try_into()?;
-            let (onset, pair) = (Onset { session, version, raw_model }, Pair { grade, score });
+            let onset = Onset { session, version, raw_model };
+            let pair = Pair { grade, score };
             Ok(Judged { onset, pair, at: time(row, 5)? })
         };
         let of_harness = |(harness, epoch): (String, Epoch)| {

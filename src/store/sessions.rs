@@ -54,13 +54,16 @@ impl Transaction<'_> {
         self.optional(&sql, (&key.session, &key.harness), entry)
     }
 
-    /// At most two, which is enough to tell whether the prefix is ambiguous.
+    /// Finds at most two sessions whose ids begin so, which is enough to tell whether the prefix is
+    /// ambiguous.
     pub fn sessions_beginning(&self, prefix: &str) -> Result<Vec<SessionKey>> {
-        let sql = "SELECT harness, session FROM sessions WHERE session >= ?1 AND session < ?1 || char(0x10ffff) LIMIT 2";
+        let sql = "SELECT harness, session FROM sessions
+                   WHERE session >= ?1 AND session < ?1 || char(0x10ffff) LIMIT 2";
         self.all(sql, [prefix], key)
     }
 
-    /// Newest first, and one at a time, so that memory does not grow with their number.
+    /// Visits the entries newest first, and one at a time, so that memory does not grow with their
+    /// number.
     pub fn each_entry(&self, filter: Filter<'_>, mut visit: impl FnMut(Entry)) -> Result<()> {
         let sql = format!(
             "SELECT {ENTRY}, harness || ':' || model FROM sessions INDEXED BY sessions_by_end
@@ -69,26 +72,25 @@ impl Transaction<'_> {
         );
         let mut statement = self.db.prepare_cached(&sql)?;
         let since = filter.since.map_or(i64::MIN, |since| since.as_microsecond());
-        let (mut rows, mut left) = (
-            statement.query((filter.harness, filter.status.map(Status::name), since))?,
-            filter.limit,
-        );
+        let mut rows = statement.query((filter.harness, filter.status.map(Status::name), since))?;
+        let mut left = filter.limit;
         while left != Some(0)
             && let Some(row) = rows.next()?
         {
-            let is = |raw: Option<String>, (arm, names): (&Arm, &Names)| {
-                raw.is_some_and(|raw| {
-                    names.arm(&Bandit::Harness, &raw).and_pooled().any(|it| it == *arm)
-                })
-            };
-            if filter.arm.is_some_and(|(arm, names)| !is(row.get(6).ok(), (&arm.pooled(), names))) {
+            // The arm without its effort is in a column, which spares parsing most other records.
+            if let Some((arm, names)) = filter.arm
+                && !belongs_to(row.get(6)?, &arm.pooled(), names)
+            {
                 continue;
             }
             let entry = entry(row)?;
-            if filter.arm.is_none_or(|wanted| is(entry.record.raw_arm_with_effort(), wanted)) {
-                left = left.map(|left| left - 1);
-                visit(entry);
+            if let Some((arm, names)) = filter.arm
+                && !belongs_to(entry.record.raw_arm_with_effort(), arm, names)
+            {
+                continue;
             }
+            left = left.map(|left| left - 1);
+            visit(entry);
         }
         Ok(())
     }
@@ -110,7 +112,8 @@ impl Transaction<'_> {
         self.all(&sql, (harness, self.epoch(harness)?, limit), entry)
     }
 
-    /// Those of a harness's present epoch, oldest first, and any whose outcome is held.
+    /// Finds the sessions of a harness's present epoch whose grade is held, and any whose outcome
+    /// is held, oldest first.
     pub fn sessions_under_alarm(&self, harness: &str) -> Result<Vec<SessionKey>> {
         let sql = "SELECT harness, session, ended, id FROM sessions
                    WHERE harness = ?1 AND epoch = ?2 AND status = 'held' AND grade IS NOT NULL
@@ -124,9 +127,11 @@ impl Transaction<'_> {
         let record = &entry.record;
         self.count_session(&record.key(), -1)?;
         self.execute(
-            "INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
+            "INSERT INTO sessions
+             VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
              ON CONFLICT DO UPDATE SET
-                 (epoch, status, counted, grade, ended, model, version, state, labels, finish, record, outcome, cost)
+                 (epoch, status, counted, grade, ended, model, version, state, labels, finish,
+                 record, outcome, cost)
                      = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
             (
                 &record.harness,
@@ -141,7 +146,9 @@ impl Transaction<'_> {
                 AsJson(&entry.state),
                 AsJson(&entry.labels),
                 entry.finish.as_ref().map(AsJson),
-                AsJson(record), entry.outcome.as_ref().map(AsJson), record.cost,
+                AsJson(record),
+                entry.outcome.as_ref().map(AsJson),
+                record.cost,
             ),
         )?;
         self.count_session(&record.key(), 1)
@@ -149,7 +156,8 @@ impl Transaction<'_> {
 
     fn count_session(&self, key: &SessionKey, step: i64) -> Result<()> {
         self.execute(
-            "INSERT INTO session_counts SELECT harness, epoch, status, counted, grade IS NOT NULL, ?3
+            "INSERT INTO session_counts
+             SELECT harness, epoch, status, counted, grade IS NOT NULL, ?3
              FROM sessions WHERE session = ?1 AND harness = ?2
              ON CONFLICT DO UPDATE SET sessions = sessions + ?3",
             (&key.session, &key.harness, step),
@@ -167,7 +175,8 @@ impl Transaction<'_> {
     pub fn counts(&self) -> Result<BTreeMap<String, Counts>> {
         self.all(
             "SELECT harness, sum(sessions * (status = 'live')), sum(sessions * (status = 'graded')),
-                    sum(sessions * (status = 'held')), sum(sessions * (status = 'excluded')), sum(sessions * counted)
+                    sum(sessions * (status = 'held')), sum(sessions * (status = 'excluded')),
+                    sum(sessions * counted)
              FROM session_counts WHERE sessions > 0 GROUP BY harness",
             [],
             |row| {
@@ -176,6 +185,11 @@ impl Transaction<'_> {
             },
         )
     }
+}
+
+/// Whether a session that ran as `raw_arm` is one of `arm`'s.
+fn belongs_to(raw_arm: Option<String>, arm: &Arm, names: &Names) -> bool {
+    raw_arm.is_some_and(|raw| names.arm(&Bandit::Harness, &raw).and_pooled().any(|own| own == *arm))
 }
 
 pub(super) fn entry(row: &Row<'_>) -> Result<Entry> {

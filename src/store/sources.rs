@@ -30,7 +30,7 @@ impl Transaction<'_> {
         self.all("SELECT path, stamp FROM sources", [], add).map(|()| stamps)
     }
 
-    /// The default, for a file that was never read.
+    /// A file that was never read has the default cursor.
     pub fn cursor(&self, file: &Path) -> Result<Cursor> {
         let sql = "SELECT stamp, position FROM sources WHERE path = ?";
         let cursor = self.optional(sql, [bytes(file)], |row| {
@@ -85,7 +85,7 @@ impl Transaction<'_> {
         )
     }
 
-    /// For a part that has moved out of a file that is gone.
+    /// Forgets a file that is gone, and its copy of a part that has moved elsewhere.
     pub fn forget_copy(&self, file: &Path, part: &Part) -> Result<()> {
         self.execute(
             "DELETE FROM parts WHERE path = ? AND stream = ?",
@@ -117,8 +117,10 @@ impl Transaction<'_> {
         after: &PendingPlace,
         limit: usize,
     ) -> Result<Vec<(SessionKey, Timestamp, PendingPlace)>> {
-        let sql = "SELECT harness, thread, modified, coalesce(summary ->> 'ended', '') AS ended, rowid
-            FROM parts INDEXED BY parts_pending WHERE pending AND ended >= ?1 AND (ended > ?1 OR rowid > ?2)
+        let sql = "
+            SELECT harness, thread, modified, coalesce(summary ->> 'ended', '') AS ended, rowid
+            FROM parts INDEXED BY parts_pending
+            WHERE pending AND ended >= ?1 AND (ended > ?1 OR rowid > ?2)
             ORDER BY ended, rowid LIMIT ?3";
         self.all(sql, (&after.0, after.1, limit), |row| {
             let place = PendingPlace(row.get(3)?, row.get(4)?);
@@ -159,7 +161,9 @@ impl Transaction<'_> {
     /// All that assembling these sessions needs: their parts, and those of their families.
     pub fn parts_with_families(&self, sessions: &[SessionKey]) -> Result<Vec<Part>> {
         let members = "SELECT harness, thread FROM parts WHERE family = ? AND +harness = ?";
-        let (mut parts, mut wanted, mut loaded) = (Vec::new(), sessions.to_vec(), HashSet::new());
+        let mut parts = Vec::new();
+        let mut wanted = sessions.to_vec();
+        let mut loaded = HashSet::new();
         while let Some(session) = wanted.pop() {
             if loaded.insert(session.clone()) {
                 let own = self.parts(&session)?;
@@ -181,7 +185,8 @@ impl Transaction<'_> {
     fn threads_of(&self, session: &SessionKey) -> Result<Vec<String>> {
         self.all(
             "WITH RECURSIVE threads (name) AS (
-                 VALUES (?1) UNION SELECT thread FROM threads JOIN parts ON parent = name AND harness = ?2)
+                 VALUES (?1)
+                 UNION SELECT thread FROM threads JOIN parts ON parent = name AND harness = ?2)
              SELECT name FROM threads",
             (&session.session, &session.harness),
             |row| row.get(0),
@@ -191,9 +196,10 @@ impl Transaction<'_> {
     pub(super) fn set_pending(&self, session: &SessionKey, pending: bool) -> Result<()> {
         let sql =
             "UPDATE parts SET pending = ?3 WHERE thread = ?1 AND harness = ?2 AND pending != ?3";
-        self.threads_of(session)?
-            .iter()
-            .try_for_each(|thread| self.execute(sql, (thread, &session.harness, pending)))
+        for thread in self.threads_of(session)? {
+            self.execute(sql, (thread, &session.harness, pending))?;
+        }
+        Ok(())
     }
 
     pub(super) fn expire_cursors(&self, harness: &str) -> Result<()> {
@@ -216,7 +222,8 @@ impl Transaction<'_> {
         )
     }
 
-    /// Those that were written since the harness's grader last changed, newest first.
+    /// Lists the unrecognised logs that were written since the harness's grader last changed,
+    /// newest first.
     pub(super) fn latest_unrecognised(
         &self,
         harness: &str,
@@ -224,7 +231,8 @@ impl Transaction<'_> {
     ) -> Result<Vec<(Timestamp, String)>> {
         self.all(
             "SELECT modified, path FROM sources WHERE unrecognised AND harness = ?1
-                 AND modified >= (SELECT coalesce(max(opened), 0) FROM epochs WHERE harness = ?1 AND epoch > 1)
+                 AND modified >= (SELECT coalesce(max(opened), 0) FROM epochs
+                                  WHERE harness = ?1 AND epoch > 1)
                  AND modified >= (SELECT created FROM store)
              ORDER BY modified DESC LIMIT ?2",
             (harness, limit),
@@ -232,7 +240,7 @@ impl Transaction<'_> {
         )
     }
 
-    /// Those that still exist.
+    /// Lists the unrecognised logs that still exist.
     pub fn unrecognised_logs(&self) -> Result<Vec<String>> {
         let logs: Vec<_> =
             self.all("SELECT path FROM sources WHERE unrecognised", [], |row| path(row, 0))?;

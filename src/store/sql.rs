@@ -12,7 +12,8 @@ use crate::sessions::SessionKey;
 
 impl Transaction<'_> {
     pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
-        self.db.prepare_cached(sql)?.execute(params).map(drop)
+        self.db.prepare_cached(sql)?.execute(params)?;
+        Ok(())
     }
 
     pub(super) fn one<T>(

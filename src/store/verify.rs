@@ -42,12 +42,15 @@ impl Transaction<'_> {
             problems.append(&mut self.sessions_at_odds()?);
         }
         problems.append(&mut self.imports_at_odds()?);
-        let unvalued = "SELECT DISTINCT bandit || ' arm ' || arm || ': an outcome has no value' FROM observations
+        let unvalued = "SELECT DISTINCT bandit || ' arm ' || arm || ': an outcome has no value'
+                        FROM observations
             NOT INDEXED WHERE kept IS NOT NULL AND value IS NULL";
         problems.append(&mut self.all(unvalued, [], |row| row.get(0))?);
         let miscounted = "SELECT DISTINCT harness || ': its sessions are miscounted' FROM (
-                SELECT harness, epoch, status, counted, grade IS NOT NULL AS has_grade, 1 AS sessions FROM sessions
-                UNION ALL SELECT harness, epoch, status, counted, has_grade, -sessions FROM session_counts)
+                SELECT harness, epoch, status, counted, grade IS NOT NULL AS has_grade,
+                1 AS sessions FROM sessions
+                UNION ALL SELECT harness, epoch, status, counted, has_grade, -sessions
+                FROM session_counts)
             GROUP BY harness, epoch, status, counted, has_grade HAVING sum(sessions) != 0";
         problems.append(&mut self.all(miscounted, [], |row| row.get(0))?);
         let imported = self.imported_totals()?.into_iter().map(|(_, totals)| totals);
@@ -60,7 +63,8 @@ impl Transaction<'_> {
         // The other columns come from the row that has the maximum.
         let sql = "SELECT bandit, arm, context, reward, step, kept, value, session, max(revision)
                    FROM observations GROUP BY bandit, arm, step HAVING reward IS NOT NULL";
-        let (mut totals, mut checksum) = (BTreeMap::<Slot, Totals>::new(), Checksum::default());
+        let mut totals = BTreeMap::<Slot, Totals>::new();
+        let mut checksum = Checksum::default();
         self.all::<(), ()>(sql, [], |row| {
             let (_, observation) = numbered(row)?;
             if let Some(session) = row.get(7)? {
@@ -76,7 +80,9 @@ impl Transaction<'_> {
     fn checksum_of_sessions(&self) -> Result<Checksum> {
         let mut checksum = Checksum::default();
         self.each_entry_with_id(|id, entry| {
-            entry.observations().iter().for_each(|observation| checksum.add(id, observation));
+            for observation in entry.observations().iter() {
+                checksum.add(id, observation);
+            }
             Ok(())
         })?;
         Ok(checksum)
@@ -85,7 +91,8 @@ impl Transaction<'_> {
     fn sessions_at_odds(&self) -> Result<Vec<String>> {
         let mut problems = Vec::new();
         self.each_entry_with_id(|id, entry| {
-            let (record, expected) = (&entry.record, entry.observations());
+            let record = &entry.record;
+            let expected = entry.observations();
             let found = self.observations_of(Some(id))?;
             let agrees = found.len() == expected.len()
                 && expected.iter().all(|wanted| found.iter().any(|(_, stored)| stored == wanted));
@@ -106,8 +113,8 @@ impl Transaction<'_> {
     }
 }
 
-/// Of which session taught what, in any order. While the ledger's equals the sessions', no
-/// session's observations have to be looked up.
+/// A sum over which session taught what, in any order. As long as the ledger and the sessions give
+/// the same sum, no session's observations have to be looked up.
 #[derive(Default, PartialEq, Eq)]
 struct Checksum(u64);
 

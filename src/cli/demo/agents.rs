@@ -4,7 +4,7 @@ use anyhow::Context;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use super::logs::{self, Log, Run, Step};
+use super::logs::{self, Log, PretendRun, Step};
 
 pub const BEST_HARNESS: &str = "codex";
 pub const BEST_ARM: &str = "codex:model-a";
@@ -38,7 +38,7 @@ impl Agents {
         let (&(_, skill), (harness, model)) =
             agent.with_context(|| format!("the demo has no agent {arm}"))?;
         let id = format!("{:08x}-0000-4000-8000-000000000000", self.random.random::<u32>());
-        let run = Run {
+        let run = PretendRun {
             id,
             model,
             steps: (0..TASKS).map(|task| self.step(task, skill)).collect(),

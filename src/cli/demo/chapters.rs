@@ -42,7 +42,8 @@ impl Demo<'_> {
     fn learn(&mut self) -> anyhow::Result<Posterior> {
         self.narrator.chapter("1. The bandit learns")?;
         self.operate(RUNS_TO_LEARN)?;
-        let (best, sessions) = (self.leader()?, count(self.counts()?.counted, "session"));
+        let best = self.leader()?;
+        let sessions = count(self.counts()?.counted, "session");
         self.narrator.say(&format!(
             "A loop asks which arm to run, runs it, and hands in the log. After {sessions}, \
              {BEST_ARM} leads, and has had {} of them.",

@@ -43,6 +43,7 @@ impl Interrupt {
     }
 
     pub fn sleep(&self, length: Duration) -> anyhow::Result<()> {
-        self.wait_for(length, || Ok(None::<()>)).map(drop)
+        self.wait_for(length, || Ok(None::<()>))?;
+        Ok(())
     }
 }

@@ -35,7 +35,7 @@ impl<'a> Narrator<'a> {
         self.out.flush()
     }
 
-    /// For the daemon's own words.
+    /// Shows text that the daemon wrote, indented.
     pub fn quote(&mut self, text: &str) -> anyhow::Result<()> {
         self.out.show(|screen| screen.paragraph(QUOTE_INDENT, text, Style::new()))
     }

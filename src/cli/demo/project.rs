@@ -25,10 +25,8 @@ impl Project {
         for (name, text) in &self.files {
             tree.insert(name, self.git.blob(text.as_bytes())?, FileMode::Blob.into())?;
         }
-        let (tree, parent) = (
-            self.git.find_tree(tree.write()?)?,
-            self.git.head().and_then(|head| head.peel_to_commit()).ok(),
-        );
+        let tree = self.git.find_tree(tree.write()?)?;
+        let parent = self.git.head().and_then(|head| head.peel_to_commit()).ok();
         let who = Signature::new("demo", "demo@example.com", &Time::new(at.as_second(), 0))?;
         Ok(self
             .git

@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::logs::{self, Run, Step};
+use super::logs::{self, PretendRun, Step};
 use super::narrator::Narrator;
 use super::project::Project;
 use super::sandbox::Sandbox;
@@ -23,8 +23,8 @@ const MINUTE: SignedDuration = SignedDuration::from_mins(1);
 pub fn play(daemon: &mut Sandbox<'_>, narrator: &mut Narrator<'_>) -> anyhow::Result<()> {
     narrator.chapter("6. Busy is not good")?;
     let folder = daemon.home.join("project");
-    let (mut project, mut time) =
-        (Project::create(&folder)?, Timestamp::now() - 5 * 24 * 60 * MINUTE);
+    let mut project = Project::create(&folder)?;
+    let mut time = Timestamp::now() - 5 * 24 * 60 * MINUTE;
     project.commit("Start", time)?;
     let mut reverted = Vec::new();
     for (number, (model, commits)) in MODELS.into_iter().cycle().take(2 * RUNS_EACH).enumerate() {
@@ -35,21 +35,33 @@ pub fn play(daemon: &mut Sandbox<'_>, narrator: &mut Narrator<'_>) -> anyhow::Re
             .map(|file| write_and_commit(&mut project, file, time))
             .collect::<anyhow::Result<_>>()?;
         let id = format!("{number:08x}-0000-4000-8000-000000000006");
-        let log =
-            logs::claude_code(&Run { id, model, steps, time, folder: &folder.to_string_lossy() });
+        let log = logs::claude_code(&PretendRun {
+            id,
+            model,
+            steps,
+            time,
+            folder: &folder.to_string_lossy(),
+        });
         daemon.call::<Finish>(
             json!({ "log": daemon.write(&log.path, &log.text)?.to_string_lossy() }),
         )?;
         reverted.extend(files.into_iter().filter(|_| model == BUSY && number / 2 % KEPT_EVERY > 0));
     }
-    narrator.say("Two more models work in a real git repository. One makes four commits a run, and the other one. By their grades the busy one leads:")?;
+    narrator.say(
+        "Two more models work in a real git repository. One makes four commits a run, and the \
+         other one. By their grades the busy one leads:",
+    )?;
     narrator.show(&arms_led_by(BUSY, daemon)?)?;
     project.files.retain(|file, _| !reverted.contains(file));
     project.commit("Revert", time + 24 * 60 * MINUTE)?;
     daemon.reach_deadlines()?;
     daemon.call::<Sync>(json!({}))?;
     narrator.say("")?;
-    narrator.say("The next day most of its work is reverted. When the deadlines have passed, the daemon looks for each session's lines on the main branch. No grade changes, but the picks now go to the careful model:")?;
+    narrator.say(
+        "The next day most of its work is reverted. When the deadlines have passed, the \
+         daemon looks for each session's lines on the main branch. No grade changes, but the \
+         picks now go to the careful model:",
+    )?;
     narrator.show(&arms_led_by(CAREFUL, daemon)?)
 }
 

@@ -30,7 +30,8 @@ pub struct Sandbox<'a> {
 impl<'a> Sandbox<'a> {
     pub fn start(home: &'a Path, interrupt: &'a Interrupt) -> anyhow::Result<Self> {
         write(&home.join(CONFIG_FILE), &[CONFIG, LATE_DEADLINE].concat())?;
-        let (socket, log) = (home.join("socket"), home.join("daemon.log"));
+        let socket = home.join("socket");
+        let log = home.join("daemon.log");
         let mut daemon = Daemon::spawn(home, &socket, &log)?;
         let client = interrupt.wait_for(TIMEOUT, || match daemon.0.try_wait()? {
             Some(_) => bail!("the demo's daemon quit: {}", fs::read_to_string(&log)?.trim()),

@@ -27,7 +27,8 @@ struct Survey {
 /// Also returns how many folders there are to watch.
 pub fn check(roots: &[(&Harness, PathBuf)], mut reader: SessionReader) -> (Vec<Finding>, usize) {
     reader.sessions_per_file = Some(RECENT);
-    let (mut findings, mut folders) = (Vec::new(), 0);
+    let mut findings = Vec::new();
+    let mut folders = 0;
     for harness in harness::ALL {
         let own = roots.iter().filter(|(owner, _)| owner.name == harness.name);
         let own: Vec<&Path> = own.map(|(_, root)| root.as_path()).collect();
@@ -63,7 +64,8 @@ impl Survey {
         roots: &[&Path],
         reader: &SessionReader,
     ) -> Vec<Finding> {
-        let (mut known, mut unknown) = (Vec::new(), Vec::new());
+        let mut known = Vec::new();
+        let mut unknown = Vec::new();
         for (_, log) in self.logs {
             match reader.format(&log) {
                 Ok(Format::Known | Format::Damaged) => known.push(log),

@@ -27,7 +27,8 @@ pub fn slips(config: &Config, stored: &[String]) -> Vec<Finding> {
 }
 
 fn absent_places(config: &Config) -> Vec<(String, String)> {
-    let (watch, filter) = (&config.sessions.watch, &config.sessions.filter);
+    let watch = &config.sessions.watch;
+    let filter = &config.sessions.filter;
     let watched = watch.values().flatten().map(|path| ("watch", &*path.0));
     let only = filter.only_dirs.iter().map(|path| ("filter.only_dirs", &*path.0));
     let skipped = filter.skip_dirs.iter().map(|path| ("filter.skip_dirs", &*path.0));
@@ -40,7 +41,8 @@ fn absent_places(config: &Config) -> Vec<(String, String)> {
 }
 
 fn unmatched_names(config: &Config, stored: &[String]) -> Vec<(String, String)> {
-    let (policy, names) = (&config.policy, config.names());
+    let policy = &config.policy;
+    let names = config.names();
     let spellings =
         || stored.iter().map(String::as_str).chain(policy.arms.iter().map(|arm| &**arm));
     let arms: BTreeSet<Arm> = spellings()

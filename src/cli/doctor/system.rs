@@ -31,7 +31,7 @@ pub fn watch_limits(folders: usize) -> Finding {
     Finding::ok("watches", message)
 }
 
-/// Without what has a finding of its own.
+/// Reports the failing parts, except those that another check reports.
 pub fn health(health: &Health, is_config_valid: bool) -> Vec<Finding> {
     let finding = |(part, cause): (&Part, &String)| {
         let remedy = match part {
@@ -56,12 +56,12 @@ pub fn daemon(
     match status {
         Ok(Some(overview)) => {
             let answers = format!("banditd {} answers at {shown}", overview.version);
-            let mut findings = vec![match overview.version == VERSION {
-                true => Finding::ok("socket", answers),
-                false => {
-                    Finding::problem("socket", format!("{answers}; this is {VERSION}"), RESTART)
-                }
-            }];
+            let socket = if overview.version == VERSION {
+                Finding::ok("socket", answers)
+            } else {
+                Finding::problem("socket", format!("{answers}; this is {VERSION}"), RESTART)
+            };
+            let mut findings = vec![socket];
             findings.extend(
                 roots.iter().filter_map(|(harness, root)| watching(&overview, harness, root)),
             );
@@ -75,7 +75,7 @@ pub fn daemon(
     }
 }
 
-/// The daemon's environment may differ from this shell's.
+/// Checks that the daemon watches `root`, since its environment may differ from this shell's.
 fn watching(overview: &Overview, harness: &Harness, root: &Path) -> Option<Finding> {
     let watched = overview.watchers.iter().find(|watched| root.starts_with(&watched.path));
     let (verb, remedy) = match watched.map(|watched| watched.state) {
@@ -89,7 +89,8 @@ fn watching(overview: &Overview, harness: &Harness, root: &Path) -> Option<Findi
 }
 
 pub fn store(places: &Places) -> Vec<Finding> {
-    let (path, shown) = (&places.store, places.store.display());
+    let path = &places.store;
+    let shown = places.store.display();
     let nearest = path.ancestors().find(|path| path.exists()).unwrap_or(path);
     if !is_writable(nearest) || (nearest != path && !nearest.is_dir()) {
         let message = format!("cannot write to {}", nearest.display());
@@ -130,7 +131,7 @@ fn examine(path: &Path) -> anyhow::Result<Vec<Finding>> {
     Ok(findings)
 }
 
-/// Sends nothing, and runs nothing.
+/// Checks the judge's key and program, without asking it anything.
 pub fn judge(config: &Config, places: &Places) -> Vec<Finding> {
     let Some(settings) = &config.judge else {
         return vec![Finding::absent("judge", "none is configured")];

@@ -185,7 +185,9 @@ impl Changes {
             ("kept, as it is not what `install` wrote:", &self.kept),
         ];
         for (verb, paths) in groups {
-            paths.iter().try_for_each(|path| out.line(format!("{verb} {}", path.display())))?;
+            for path in paths {
+                out.line(format!("{verb} {}", path.display()))?;
+            }
         }
         if self.next.is_empty() {
             return out.line("nothing was removed");

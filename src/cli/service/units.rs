@@ -80,7 +80,10 @@ fn folder_variables() -> anyhow::Result<BTreeMap<String, PathBuf>> {
         std::env::var_os(name)
     };
     let environment = Environment { home: &crate::util::bounded::home()?, variable: &variable };
-    harness::ALL.iter().for_each(|harness| drop((harness.roots)(&environment)));
+    // Finding the roots shows which variables each harness asks for.
+    for harness in harness::ALL {
+        (harness.roots)(&environment);
+    }
     let mut folders = BTreeMap::new();
     for name in asked.take() {
         if let Some(folder) = environment.folder(&name) {

@@ -26,7 +26,8 @@ impl Exports {
         if !state.exports_stale.swap(false, Ordering::SeqCst) && self.failures.is_empty() {
             return;
         }
-        let (config, known) = (state.config(), std::mem::take(&mut self.failures));
+        let config = state.config();
+        let known = std::mem::take(&mut self.failures);
         for (bandit, path) in &config.exports.0 {
             let Err(error) = self.refresh(bandit, &path.0, &config) else { continue };
             if !known.contains(&path.0) {

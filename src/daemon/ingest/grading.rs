@@ -69,11 +69,14 @@ impl Grading {
         };
         let (happenings, waits): (Vec<_>, Vec<_>) = sessions.iter().map(happening).unzip();
         self.state.write(durability, |commit| {
-            assembly.reread.iter().try_for_each(|part| commit.store.save_part(part).map(drop))?;
-            keys.iter().zip(happenings).try_for_each(|(key, happening)| {
+            for part in &assembly.reread {
+                commit.store.save_part(part)?;
+            }
+            for (key, happening) in keys.iter().zip(happenings) {
                 std::thread::yield_now();
-                commit.session(key, happening)
-            })
+                commit.session(key, happening)?;
+            }
+            store::Result::Ok(())
         })?;
         // A fork that was read again has lost or gained work, and its verdict must follow.
         self.intake
@@ -95,7 +98,7 @@ impl Grading {
         Ok(())
     }
 
-    /// Also returns how much longer the session must stay quiet.
+    /// Returns what has happened to a session, and how much longer it must stay quiet.
     fn happening(
         &self,
         session: Option<&Session>,

@@ -1,7 +1,7 @@
 //! `ended`: a harness's hook says that a session is over, so it need not wait for `idle`.
 //!
 //! A hook may fire before the log is flushed or even exists, and again after every turn. So its
-//! word is kept for a while, and only ever shortens the wait.
+//! message is kept for a while, and only ever shortens the wait.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -36,7 +36,8 @@ impl Endings {
         if self.0.len() == MAX_KEPT {
             self.0.pop_front();
         }
-        let (heard, expires) = (Timestamp::now(), Instant::now() + KEPT_FOR);
+        let heard = Timestamp::now();
+        let expires = Instant::now() + KEPT_FOR;
         self.0.push_back(Ending { request, heard, expires, thread: None });
     }
 
@@ -52,14 +53,13 @@ impl Endings {
         for ending in &mut self.0 {
             // Read at every pass, since no event tells of a log outside the watched folders.
             let log = ending.request.log.as_deref().filter(|log| log.is_file() || log.is_dir());
-            let thread = match (
-                log.and_then(|log| locate::thread_at(state, intake, log).ok()),
-                &ending.request.session,
-            ) {
-                _ if ending.thread.is_some() => continue,
-                (None, Some(id)) => state.read(|store| store.threads_named(id))?.pop(),
-                (thread, _) => thread,
-            };
+            let mut thread = log.and_then(|log| locate::thread_at(state, intake, log).ok());
+            if ending.thread.is_some() {
+                continue;
+            }
+            if let (None, Some(id)) = (&thread, &ending.request.session) {
+                thread = state.read(|store| store.threads_named(id))?.pop();
+            }
             if let Some(thread) = thread {
                 locate::catch_up(state, intake, &thread)?;
                 ending.thread = Some(thread.clone());

@@ -19,9 +19,10 @@ use crate::sessions::{End, Format, Part, SessionKey, SessionReader, Update};
 use crate::store::{self, Durability, PendingPlace, Transaction};
 use crate::util::files::Stamp;
 
-/// Files or sessions in one transaction.
+/// How many files or sessions go into one transaction.
 pub const BATCH: usize = 64;
-/// More files than this are read before the scan goes on, and more threads are left to the store.
+/// The scan pauses while this many files wait to be read. Touched threads beyond this many are
+/// found again in the store.
 const MOST_IN_MEMORY: usize = 8192;
 
 pub struct Intake {
@@ -38,7 +39,7 @@ pub struct Intake {
 }
 
 impl Intake {
-    /// Knows of no file until it is loaded.
+    /// A new intake knows of no file until [`Self::load`] is called.
     pub fn new(state: Arc<State>) -> anyhow::Result<Self> {
         let settings = &state.config().sessions;
         let watcher = Watcher::new(settings, state.mailbox.clone())?;
@@ -93,7 +94,9 @@ impl Intake {
         let gone = watcher.look(&mut |found| changed.extend(known.consider(found)));
         changed.extend(live.filter(|file| known.has_changed(file)).cloned());
         changed.extend(known.changed_databases());
-        known.review_failures().into_iter().for_each(|folder| watcher.hint(folder));
+        for folder in known.review_failures() {
+            watcher.hint(folder);
+        }
         for file in gone {
             let threads = self.state.read(|store| store.threads_at(&file))?;
             self.touched.extend(threads.into_iter().map(|thread| (thread, Timestamp::now())));
@@ -116,7 +119,9 @@ impl Intake {
 
     /// Reads one batch of the backlog.
     pub fn read_on(&mut self) -> store::Result<()> {
-        self.unfinished.iter().for_each(|file| _ = self.changed.remove(file));
+        for file in &self.unfinished {
+            self.changed.remove(file);
+        }
         let room = BATCH.saturating_sub(self.unfinished.len());
         self.unfinished.extend(std::iter::from_fn(|| self.changed.pop_first()).take(room));
         self.unfinished = self.take_turn(self.unfinished.clone())?;
@@ -158,12 +163,13 @@ impl Intake {
         Ok(())
     }
 
-    /// Reads some of each file, in parallel, and commits what that gave. Returns the files that have more.
+    /// Reads some of each file, in parallel, and commits what that gave. Returns the files that
+    /// have more.
     fn take_turn(&mut self, files: Vec<PathBuf>) -> store::Result<Vec<PathBuf>> {
         let cursors: Vec<_> =
             self.state.read(|store| files.iter().map(|file| store.cursor(file)).collect())?;
-        let (reader, earlier) =
-            (&self.reader, Vec::from_iter(cursors.iter().map(|it: &Cursor| it.stamp)));
+        let reader = &self.reader;
+        let earlier = Vec::from_iter(cursors.iter().map(|it: &Cursor| it.stamp));
         let read = |(file, cursor): (&PathBuf, _)| {
             // A fault in one reader must not take the daemon down with it, again and again.
             catch_unwind(AssertUnwindSafe(|| reader.read(file, cursor)))
@@ -229,6 +235,10 @@ fn save(
 }
 
 fn forget_moved(store: &Transaction<'_>, part: &Part) -> store::Result<()> {
-    let mut gone = store.copies_of(part)?.into_iter().filter(|copy| !copy.exists());
-    gone.try_for_each(|copy| store.forget_copy(&copy, part))
+    for copy in store.copies_of(part)? {
+        if !copy.exists() {
+            store.forget_copy(&copy, part)?;
+        }
+    }
+    Ok(())
 }

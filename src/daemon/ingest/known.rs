@@ -14,7 +14,8 @@ use crate::util::hash;
 
 /// How many logs of settled sessions are still checked for late side files, at each scan.
 const MAX_SETTLED_AWAITING: usize = 256;
-/// Finding what changed in a database takes a look at each of its sessions, and it may change without pause.
+/// Finding what changed in a database takes a look at each of its sessions, and it may change
+/// without pause.
 const DATABASE_REST: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
@@ -23,7 +24,8 @@ pub struct KnownFiles {
     stamps: HashSet<u64>,
     /// Side files whose arrival would change what a log says.
     awaited: HashMap<PathBuf, Vec<PathBuf>>,
-    /// When each was last read. Their news may be in a file beside them, so they are looked at in every pass.
+    /// When each database was last read. A database's changes may be in a file beside it, so it is
+    /// looked at in every pass.
     databases: BTreeMap<PathBuf, Instant>,
     /// The logs in `awaited` whose sessions are settled, oldest first.
     settled: VecDeque<PathBuf>,
@@ -49,15 +51,18 @@ impl KnownFiles {
             !path.exists() || is_readable(path) && (path.is_dir() || !self.has_changed(path))
         };
         let mut over = Vec::from_iter(self.unreadable.keys().filter(|path| is_over(path)).cloned());
-        over.iter().for_each(|path| _ = self.unreadable.remove(path));
+        for path in &over {
+            self.unreadable.remove(path);
+        }
         over.retain(|path| path.is_dir());
         over
     }
 
     pub fn is_current(&self, path: &Path, stamp: Stamp) -> bool {
-        let now = match self.databases.contains_key(path) {
-            true => database_stamp(path).unwrap_or(0),
-            false => stamp.fingerprint(),
+        let now = if self.databases.contains_key(path) {
+            database_stamp(path).unwrap_or(0)
+        } else {
+            stamp.fingerprint()
         };
         now != 0 && self.stamps.contains(&stamped(path, now))
     }
@@ -74,7 +79,7 @@ impl KnownFiles {
         }
     }
 
-    /// The path, if the file needs reading.
+    /// Returns the path if the file needs reading.
     pub fn consider(&mut self, found: Found) -> Option<PathBuf> {
         match found {
             Found::File(path, stamp) if self.needs_reading(&path, stamp) => Some(path),
@@ -101,18 +106,19 @@ impl KnownFiles {
         earlier: u64,
         End { cursor, awaited, is_database, .. }: End,
     ) {
-        match is_database {
-            true => self.databases.insert(path.clone(), Instant::now()),
-            false => self.databases.remove(&path),
-        };
+        if is_database {
+            self.databases.insert(path.clone(), Instant::now());
+        } else {
+            self.databases.remove(&path);
+        }
         self.stamps.remove(&stamped(&path, earlier));
         self.stamps.insert(stamped(&path, cursor.stamp));
         self.unreadable.remove(&path);
         if awaited.is_empty() {
-            self.awaited.remove(&path)
+            self.awaited.remove(&path);
         } else {
-            self.awaited.insert(path, awaited)
-        };
+            self.awaited.insert(path, awaited);
+        }
     }
 
     pub fn note_failure(&mut self, path: PathBuf, error: &io::Error) {

@@ -95,9 +95,10 @@ impl Ingest {
                 _ => {}
             }
             self.state.progress.lock().failure.clone_from(&failure);
-            let (result, waiting) = (result.map_err(Error::from), self.grading.schedule.len());
+            let result = result.map_err(Error::from);
+            let waiting = self.grading.schedule.len();
             for answer in syncs.into_iter().filter(|_| self.stopping.is_none()) {
-                let _ = answer.send(result.clone().map(|()| Synced { waiting }));
+                reply(answer, result.clone().map(|()| Synced { waiting }));
             }
             if let (Some(due), None) = (self.grading.schedule.next_due(), &failure) {
                 self.next_pass = self.next_pass.min(due);
@@ -121,22 +122,27 @@ impl Ingest {
     }
 
     fn handle(&mut self, message: Message) {
-        let (state, grading) = (&*self.state, &mut self.grading);
+        let state = &*self.state;
+        let grading = &mut self.grading;
         let mut delay = Duration::ZERO;
         match message {
             Message::Hint => delay = DEBOUNCE,
             Message::Sync(answer) => self.syncs.push(answer),
             Message::Finish(request, answer) => {
-                return drop(answer.send(finish::finish(state, grading, request)));
+                reply(answer, finish::finish(state, grading, request));
+                return;
             }
             Message::Judge(request, answer) => {
-                return drop(answer.send(finish::judge(state, grading, request)));
+                reply(answer, finish::judge(state, grading, request));
+                return;
             }
             Message::Override(request, answer) => {
-                return drop(answer.send(finish::overrule(state, grading, request)));
+                reply(answer, finish::overrule(state, grading, request));
+                return;
             }
             Message::Outcome(request, answer) => {
-                return drop(answer.send(finish::outcome(state, grading, request)));
+                reply(answer, finish::outcome(state, grading, request));
+                return;
             }
             Message::Ended(request) => grading.endings.note(request),
             Message::Revisit => self.revisiting = true,
@@ -146,7 +152,8 @@ impl Ingest {
         self.next_pass = self.next_pass.min(Instant::now() + delay);
     }
 
-    /// Called between batches, so that a backlog delays no request. Returns whether to go on.
+    /// Handles the waiting messages between two batches, so that a backlog delays no request.
+    /// Returns whether to go on.
     fn attend(&mut self, backlog: usize) -> bool {
         self.state.progress.lock().backlog = backlog;
         while let Ok(message) = self.messages.try_recv() {
@@ -195,7 +202,7 @@ impl Ingest {
         Ok(())
     }
 
-    /// Oldest first, and then the forks that this has touched in turn.
+    /// Reviews the touched threads, oldest first, and then the forks that this touches in turn.
     fn review_touched(&mut self) -> store::Result<()> {
         while self.grading.intake.touch_more()? {
             let mut touched = Vec::from_iter(&self.grading.intake.touched);
@@ -237,4 +244,9 @@ impl Ingest {
         self.grading.intake = Intake::new(self.state.clone())?;
         Ok(self.grading.intake.load()?)
     }
+}
+
+fn reply<T>(answer: Answer<T>, result: Result<T, Error>) {
+    // The caller may have stopped waiting.
+    let _ = answer.send(result);
 }

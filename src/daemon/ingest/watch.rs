@@ -87,7 +87,8 @@ impl Watcher {
     pub fn new(settings: &Settings, mailbox: mpsc::Sender<Message>) -> anyhow::Result<Self> {
         let hints = Arc::new(Mutex::new(Hints::default()));
         let shared = hints.clone();
-        let (file, (hear, heard)) = (tempfile::tempfile().ok(), mpsc::sync_channel(1));
+        let file = tempfile::tempfile().ok();
+        let (hear, heard) = mpsc::sync_channel(1);
         let marker_path = file.as_ref().map(path_to);
         let own_path = marker_path.clone();
         let on_event = move |event: notify::Result<notify::Event>| {
@@ -181,7 +182,9 @@ impl Watcher {
             }
         }
         // A folder that is named in an event may have been replaced, and lost its watch.
-        paths.iter().for_each(|path| self.unwatch(path));
+        for path in &paths {
+            self.unwatch(path);
+        }
         for path in &paths {
             let below = |root: &Root| path.starts_with(&root.path) && *path != root.path;
             let Some(root) = self.roots.iter().position(below) else { continue };
@@ -225,19 +228,23 @@ impl Watcher {
         }
         let began = Instant::now();
         while let Some((root, walk)) = self.scan.walks.last_mut() {
-            let (root, harness) = (*root, self.roots[*root].harness);
+            let root = *root;
+            let harness = self.roots[root].harness;
             match walk.next(|path, is_folder| harness.wants(path, is_folder)) {
                 Some(found) => self.meet(root, found, Via::Scan, visit),
-                None => drop(self.scan.walks.pop()),
+                None => {
+                    self.scan.walks.pop();
+                }
             }
             if began.elapsed() > SCAN_SLICE {
                 break;
             }
         }
         self.scan.spent += began.elapsed();
-        let pause = match self.roots.iter().any(|root| root.state == WatchState::Polling) {
-            true => self.scan_interval.min(POLL).max(self.scan.spent * POLL_SHARE),
-            false => self.scan_interval.max(self.scan.spent * SCAN_SHARE),
+        let pause = if self.roots.iter().any(|root| root.state == WatchState::Polling) {
+            self.scan_interval.min(POLL).max(self.scan.spent * POLL_SHARE)
+        } else {
+            self.scan_interval.max(self.scan.spent * SCAN_SHARE)
         };
         self.next_scan = Instant::now() + pause;
         self.has_scanned = self.scan.walks.is_empty();
@@ -266,7 +273,7 @@ impl Watcher {
             }
         } else if budget == IDLE_WATCHES && root.watched.len() >= SCAN_WATCHES {
             root.watched.remove(&folder);
-            let _ = self.events.as_mut().map(|events| events.unwatch(&folder));
+            remove_watch(&mut self.events, &folder);
         }
     }
 
@@ -293,8 +300,7 @@ impl Watcher {
     fn unwatch(&mut self, folder: &Path) {
         for root in self.roots.iter_mut().filter(|root| root.watched.contains(folder)) {
             for below in root.watched.extract_if(|watched| watched.starts_with(folder)) {
-                // The kernel has already dropped the watch if the folder was deleted.
-                let _ = self.events.as_mut().map(|events| events.unwatch(&below));
+                remove_watch(&mut self.events, &below);
             }
         }
     }
@@ -311,6 +317,13 @@ impl Hints {
             _ => self.overflowed = true,
         }
         was_empty
+    }
+}
+
+fn remove_watch(events: &mut Option<RecommendedWatcher>, folder: &Path) {
+    if let Some(events) = events {
+        // The kernel has already dropped the watch if the folder was deleted.
+        let _ = events.unwatch(folder);
     }
 }
 

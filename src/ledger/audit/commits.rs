@@ -10,17 +10,17 @@ use crate::sessions::work::Commit;
 
 /// A session, as far as commits go.
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct SessionCommits {
     pub harness: String,
     pub span: Seconds,
     pub checkout: Option<Checkout>,
     /// The commits that its reader saw.
-    pub claims: Vec<Commit>,
+    pub seen_commits: Vec<Commit>,
     /// The hashes of the commits that its raw log shows being made.
     pub shown: BTreeSet<String>,
 }
 
-impl Run {
+impl SessionCommits {
     pub(super) fn is_in(&self, repository: &str) -> bool {
         self.checkout.as_ref().is_some_and(|checkout| checkout.repository == repository)
     }
@@ -32,13 +32,13 @@ impl Run {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReflogFinding {
-    /// ReflogCommit in the session's repository while it ran.
+    /// How many commits were made in the session's repository while it ran.
     pub commits: u64,
     /// Those that no session accounts for, and that this one may have made.
     pub unaccounted: Vec<Commit>,
 }
 
-/// What the reflog says about one run.
+/// What the reflog says about one session.
 #[derive(Clone, Debug, Default)]
 pub struct Account {
     pub finding: ReflogFinding,
@@ -49,38 +49,43 @@ pub struct Account {
 }
 
 pub struct Accounts<'a> {
-    pub(super) runs: &'a [Run],
-    /// One for each run.
+    pub(super) sessions: &'a [SessionCommits],
+    /// One for each session.
     pub each: Vec<Account>,
     /// Commits that could pass for an agent's, made while no session ran there.
     pub(super) between: Vec<&'a ReflogCommit>,
 }
 
 /// `commits` must be in order of time.
-pub fn account<'a>(runs: &'a [Run], commits: &'a [ReflogCommit]) -> Accounts<'a> {
-    let claimed = claimed(runs, commits);
-    let mut each = vec![Account::default(); runs.len()];
+pub fn account<'a>(sessions: &'a [SessionCommits], commits: &'a [ReflogCommit]) -> Accounts<'a> {
+    let accounted_for = accounted_for(sessions, commits);
+    let mut each = vec![Account::default(); sessions.len()];
     let mut present = vec![Vec::new(); commits.len()];
-    for (at, run) in runs.iter().enumerate() {
-        for commit in during(run, commits).filter(|&c| run.is_in(&commits[c].repository)) {
+    for (at, session) in sessions.iter().enumerate() {
+        for commit in
+            during(session, commits).filter(|&index| session.is_in(&commits[index].repository))
+        {
             present[commit].push(at);
             each[at].finding.commits += 1;
         }
     }
-    let agents: HashSet<&str> = claimed.iter().map(|&at| &*commits[at].committer).collect();
+    let agents: HashSet<&str> = accounted_for.iter().map(|&at| &*commits[at].committer).collect();
 
     // Commits with the same suspects are one event, so that a burst weighs as much as one commit.
-    let (mut shown, mut untraced, mut between) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+    let mut shown = BTreeSet::new();
+    let mut untraced = BTreeSet::new();
+    let mut between = Vec::new();
     for (at, (made, present)) in commits.iter().zip(present).enumerate() {
-        if claimed.contains(&at) {
+        if accounted_for.contains(&at) {
             continue;
         }
-        let those = |fits: &dyn Fn(&Run) -> bool| {
-            let fitting: Vec<usize> = present.iter().copied().filter(|&v| fits(&runs[v])).collect();
+        let those = |fits: &dyn Fn(&SessionCommits) -> bool| {
+            let fitting: Vec<usize> =
+                present.iter().copied().filter(|&session| fits(&sessions[session])).collect();
             (!fitting.is_empty()).then_some(fitting)
         };
-        let makers = those(&|run| run.shown.contains(&made.hash));
-        let nearest = || those(&|run| run.shares_worktree(made));
+        let makers = those(&|session| session.shown.contains(&made.hash));
+        let nearest = || those(&|session| session.shares_worktree(made));
         let anyone = || those(&|_| made.worktree.is_none());
         let suspects = makers.clone().or_else(nearest).or_else(anyone).unwrap_or_default();
         for &suspect in &suspects {
@@ -92,15 +97,19 @@ pub fn account<'a>(runs: &'a [Run], commits: &'a [ReflogCommit]) -> Accounts<'a>
         }
         let is_stranger = !agents.is_empty() && !agents.contains(&*made.committer);
         match makers {
-            Some(makers) => _ = shown.insert(makers),
+            Some(makers) => {
+                shown.insert(makers);
+            }
             None if is_stranger => {}
             None if suspects.is_empty() => between.push(made),
-            None => _ = untraced.insert(suspects),
+            None => {
+                untraced.insert(suspects);
+            }
         }
     }
     share(&shown, &mut each, |account| &mut account.shown);
     share(&untraced, &mut each, |account| &mut account.untraced);
-    Accounts { runs, each, between }
+    Accounts { sessions, each, between }
 }
 
 fn share(
@@ -116,40 +125,44 @@ fn share(
     }
 }
 
-fn during(run: &Run, commits: &[ReflogCommit]) -> Range<usize> {
-    commits.partition_point(|made| made.second < *run.span.start())
-        ..commits.partition_point(|made| made.second <= *run.span.end())
+fn during(session: &SessionCommits, commits: &[ReflogCommit]) -> Range<usize> {
+    commits.partition_point(|made| made.second < *session.span.start())
+        ..commits.partition_point(|made| made.second <= *session.span.end())
 }
 
 /// The commits that some reader saw: by hash, else by subject, else by number.
-fn claimed(runs: &[Run], commits: &[ReflogCommit]) -> HashSet<usize> {
+fn accounted_for(sessions: &[SessionCommits], commits: &[ReflogCommit]) -> HashSet<usize> {
     let by_hash: BTreeSet<(&str, usize)> =
         commits.iter().enumerate().map(|(at, made)| (&*made.hash, at)).collect();
-    let mut claimed = HashSet::new();
+    let mut accounted_for = HashSet::new();
     // The session that ends first has least to choose from, so it chooses first.
-    let mut unhashed: BTreeMap<i64, Vec<(&Run, &Commit)>> = BTreeMap::new();
-    for (run, claim) in runs.iter().flat_map(|v| v.claims.iter().map(move |c| (v, c))) {
-        match claim.hash.as_deref() {
+    let mut unhashed: BTreeMap<i64, Vec<(&SessionCommits, &Commit)>> = BTreeMap::new();
+    for (session, seen) in sessions
+        .iter()
+        .flat_map(|session| session.seen_commits.iter().map(move |seen| (session, seen)))
+    {
+        match seen.hash.as_deref() {
             Some(short) => {
                 let later = by_hash.range((Bound::Included((short, 0)), Bound::Unbounded));
                 let matches = later.take_while(|(hash, _)| hash.starts_with(short));
-                claimed.extend(matches.map(|&(_, at)| at));
+                accounted_for.extend(matches.map(|&(_, at)| at));
             }
-            None => unhashed.entry(*run.span.end()).or_default().push((run, claim)),
+            None => unhashed.entry(*session.span.end()).or_default().push((session, seen)),
         }
     }
     let mut unhashed: Vec<_> = unhashed.into_values().flatten().collect();
-    let rules: [fn(&Run, &Commit, &ReflogCommit) -> bool; 3] = [
-        |_, claim, made| {
-            claim.subject.is_some() && claim.subject.as_deref() == made.subject.as_deref()
+    let rules: [fn(&SessionCommits, &Commit, &ReflogCommit) -> bool; 3] = [
+        |_, seen, made| {
+            seen.subject.is_some() && seen.subject.as_deref() == made.subject.as_deref()
         },
-        |run, _, made| run.shown.contains(&made.hash),
-        |run, _, made| run.checkout.is_none() || run.is_in(&made.repository),
+        |session, _, made| session.shown.contains(&made.hash),
+        |session, _, made| session.checkout.is_none() || session.is_in(&made.repository),
     ];
     for fits in rules {
-        unhashed.retain(|(run, claim)| {
-            !during(run, commits).any(|at| fits(run, claim, &commits[at]) && claimed.insert(at))
+        unhashed.retain(|(session, seen)| {
+            !during(session, commits)
+                .any(|at| fits(session, seen, &commits[at]) && accounted_for.insert(at))
         });
     }
-    claimed
+    accounted_for
 }

@@ -52,8 +52,8 @@ pub struct Pair {
 pub struct Disagreement {
     /// The index of the session at which it starts.
     pub from: usize,
-    /// How far the scores since then lie above what the baseline predicts, on average. It is below 0
-    /// where the grades are too high.
+    /// How far the scores since then lie above what the baseline predicts, on average. It is below
+    /// 0 where the grades are too high.
     pub excess: f64,
     pub against_own_past: bool,
     /// The log likelihood ratio.
@@ -64,7 +64,8 @@ pub struct Disagreement {
 pub fn disagreement(own: &[Pair], cleared: usize, others: &[Pair]) -> Option<Disagreement> {
     let against = |baseline: &[Pair], start: usize, against_own_past| {
         let threshold = if against_own_past { THRESHOLD_AGAINST_PAST } else { THRESHOLD };
-        let (scale, suspects) = (Scale::fit(baseline)?, own.get(start..)?);
+        let scale = Scale::fit(baseline)?;
+        let suspects = own.get(start..)?;
         let (from, strength) = (scale.run(suspects, 1.0, threshold))
             .or_else(|| scale.run(suspects, -1.0, threshold + EXTRA_FOR_INFLATION))?;
         Some(Disagreement {
@@ -105,12 +106,18 @@ impl Scale {
             return None;
         }
         let sessions = baseline.len() as f64;
-        let (mut x, mut y, mut xx, mut xy, mut yy) = (0.0, 0.0, 0.0, 0.0, 0.0);
+        // These are the sums of a least-squares fit, with grades as x and scores as y.
+        let [mut x, mut y, mut xx, mut xy, mut yy] = [0.0; 5];
         for &Pair { grade, score } in baseline {
-            (x, y) = (x + grade, y + score);
-            (xx, xy, yy) = (xx + grade * grade, xy + grade * score, yy + score * score);
+            x += grade;
+            y += score;
+            xx += grade * grade;
+            xy += grade * score;
+            yy += score * score;
         }
-        let (xx, xy, yy) = (xx - x * x / sessions, xy - x * y / sessions, yy - y * y / sessions);
+        let xx = xx - x * x / sessions;
+        let xy = xy - x * y / sessions;
+        let yy = yy - y * y / sessions;
         let slope = (xy + SLOPE_WEIGHT) / (xx + SLOPE_WEIGHT);
         let residue = yy - 2.0 * slope * xy + slope * slope * xx;
         let variance = (residue + USUAL_NOISE_WEIGHT * USUAL_NOISE.powi(2))
@@ -133,7 +140,8 @@ impl Scale {
         pairs.iter().map(|&pair| self.excess(pair)).sum::<f64>() / pairs.len() as f64
     }
 
-    /// The log of how much likelier this score is under blindness, or with a `sign` of -1 under inflation.
+    /// The log of how much likelier this score is under blindness, or with a `sign` of -1 under
+    /// inflation.
     fn evidence(&self, pair: Pair, sign: f64) -> f64 {
         let leverage =
             1.0 / self.sessions + (pair.grade - self.mean_grade).powi(2) / self.grade_spread;
@@ -154,11 +162,14 @@ impl Scale {
 
     /// Where the run that ends with the last pair begins, and its strength, if it is alarming.
     fn run(&self, pairs: &[Pair], sign: f64, threshold: f64) -> Option<(usize, f64)> {
-        let (mut sum, mut best, mut from) = (0.0, 0.0, 0);
+        let mut sum = 0.0;
+        let mut best = 0.0;
+        let mut from = 0;
         for (at, &pair) in pairs.iter().enumerate().rev() {
             sum += self.evidence(pair, sign);
             if sum > best {
-                (best, from) = (sum, at);
+                best = sum;
+                from = at;
             } else if sum < -threshold {
                 break;
             }

@@ -1,4 +1,5 @@
-//! The statistics that raise alarms. Each checks a harness's sessions against an independent signal.
+//! The statistics that raise alarms. Each checks a harness's sessions against an independent
+//! signal.
 
 pub mod commits;
 pub mod gaps;

@@ -85,7 +85,8 @@ impl Criterion {
     }
 }
 
-/// Opens an alarm on each harness whose latest sessions meet the criterion far less often than usual.
+/// Opens an alarm on each harness whose latest sessions meet the criterion far less often than
+/// usual.
 pub fn check(
     criterion: Criterion,
     harnesses: &BTreeMap<String, HarnessOutcomes>,
@@ -121,9 +122,9 @@ pub fn check(
     alarms.raise(AlarmKind::Outcome, findings, rules.now)
 }
 
-/// Finds a stretch within the first `fresh` results that falls short of the usual share, and returns
-/// its length, its share and the usual one. The usual share is that of the harness's own past, or
-/// the other harnesses' where it has too little.
+/// Finds a stretch within the first `fresh` results that falls short of the usual share, and
+/// returns its length, its share and the usual one. The usual share is that of the harness's own
+/// past, or the other harnesses' where it has too little.
 fn drop_in(own: &[bool], fresh: usize, others: &[bool]) -> Option<(usize, f64, f64)> {
     let share = |trials: &[bool]| {
         trials.iter().filter(|&&passed| passed).count() as f64 / trials.len() as f64

@@ -11,7 +11,7 @@ pub enum Kind {
     Grade(SessionKey),
     /// A person settled the session.
     Override(SessionKey),
-    /// A caller's, which another with the same key replaces.
+    /// A caller gave it. A later reward with the same key replaces it.
     Reward {
         key: Option<String>,
     },

@@ -31,16 +31,14 @@ impl Deciding<'_> {
             return;
         }
         let callers = entry.outcome.as_ref().filter(|it| it.is_callers).and_then(|it| it.kept);
-        self.set_outcome(
-            entry,
-            match callers {
-                Some(kept) => outcome.told(kept),
-                None => Outcome {
-                    is_held: outcome.state == State::Known && self.distrusts(entry),
-                    ..outcome
-                },
+        let outcome = match callers {
+            Some(kept) => outcome.told(kept),
+            None => Outcome {
+                is_held: outcome.state == State::Known && self.distrusts(entry),
+                ..outcome
             },
-        );
+        };
+        self.set_outcome(entry, outcome);
     }
 
     /// An outcome that we measured can only rise, unless a wrong clock had it taken too early.
@@ -77,6 +75,8 @@ impl Deciding<'_> {
             && !self.ended_before_the_store(earlier.record.ended);
         let entry = Entry { outcome: Some(outcome), ..earlier.clone() };
         self.save(&entry);
-        self.decision.events.extend(is_news.then(|| Event::Outcome(Box::new(entry))));
+        if is_news {
+            self.decision.events.push(Event::Outcome(Box::new(entry)));
+        }
     }
 }

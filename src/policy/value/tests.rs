@@ -7,22 +7,22 @@ use crate::policy::{
 const NO_CONTEXT: &str = "";
 
 /// A run's grade and outcome.
-type Run = (f64, Option<Valued>);
+type RunResult = (f64, Option<Valued>);
 
-fn nothing_to_keep(grade: f64) -> Run {
+fn nothing_to_keep(grade: f64) -> RunResult {
     (grade, Some(Valued { kept: None, value: grade }))
 }
 
-fn unchecked(grade: f64) -> Run {
+fn unchecked(grade: f64) -> RunResult {
     (grade, None)
 }
 
 /// One commit of a few lines.
-fn commit(kept: f64) -> Run {
+fn commit(kept: f64) -> RunResult {
     (0.6, Some(Valued { kept: Some(kept), value: 0.25 + kept * 0.45 }))
 }
 
-fn kept_half_the_time() -> [Run; 2] {
+fn kept_half_the_time() -> [RunResult; 2] {
     [commit(1.0), commit(0.0)]
 }
 
@@ -50,11 +50,11 @@ impl History {
     }
 
     /// Adds 40 runs that repeat the pattern.
-    fn with(self, arm: &str, context: &str, pattern: &[Run]) -> Self {
+    fn with(self, arm: &str, context: &str, pattern: &[RunResult]) -> Self {
         self.with_runs(40, arm, context, pattern)
     }
 
-    fn with_runs(mut self, count: usize, arm: &str, context: &str, pattern: &[Run]) -> Self {
+    fn with_runs(mut self, count: usize, arm: &str, context: &str, pattern: &[RunResult]) -> Self {
         if !self.arms.contains(&self.arm(arm)) {
             self.arms.push(self.arm(arm));
         }

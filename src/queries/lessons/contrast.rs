@@ -61,15 +61,20 @@ impl Contrast {
     /// `own_share` is the part of the lesson's variation that no lesson adjusted for explains.
     pub fn of(strata: impl IntoIterator<Item = Sides>, own_share: f64) -> Self {
         let mut contrast = Self::default();
-        let (mut weights, mut gaps, mut shuffled, mut separate) = (0.0, 0.0, 0.0, 0.0);
+        let mut weights = 0.0;
+        let mut gaps = 0.0;
+        let mut shuffled = 0.0;
+        let mut separate = 0.0;
         for Sides { with, without } in strata {
             if with.count == 0 || without.count == 0 {
                 continue;
             }
             contrast.with += with.count;
             contrast.without += without.count;
-            let (ones, others) = (with.count as f64, without.count as f64);
-            let (weight, gap) = (ones * others / (ones + others), with.mean - without.mean);
+            let ones = with.count as f64;
+            let others = without.count as f64;
+            let weight = ones * others / (ones + others);
+            let gap = with.mean - without.mean;
             weights += weight;
             gaps += weight * gap;
             let scatter = with.scatter + without.scatter + weight * gap * gap;

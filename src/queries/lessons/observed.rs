@@ -49,13 +49,16 @@ impl Design {
             Lesson::default(),
         );
         let sums = &mut self.strata[stratum];
-        (sums.sessions, sums.grades) = (sums.sessions + 1.0, sums.grades + grade);
+        sums.sessions += 1.0;
+        sums.grades += grade;
         for &number in lessons {
             *sums.holders.entry(number).or_default() += 1.0;
             let lesson = &mut self.lessons[number];
             lesson.holders.push(self.sessions.len() as u32);
             lesson.with_grade += grade;
-            lessons.iter().for_each(|&other| *lesson.together.entry(other).or_default() += 1.0);
+            for &other in lessons {
+                *lesson.together.entry(other).or_default() += 1.0;
+            }
         }
         self.sessions.push((stratum, grade));
     }
@@ -64,7 +67,7 @@ impl Design {
         self.sessions.len()
     }
 
-    /// One for each of so many lessons.
+    /// Returns a contrast for each lesson number below `lessons`.
     pub fn contrasts(mut self, lessons: usize) -> Vec<Contrast> {
         self.lessons.resize(lessons, Lesson::default());
         self.centre();
@@ -119,10 +122,9 @@ impl Design {
     fn compare(&self, lesson: usize, others: &[(usize, f64)], own_share: f64) -> Contrast {
         let mut sessions = self.sessions.clone();
         for &(other, effect) in others {
-            self.lessons[other]
-                .holders
-                .iter()
-                .for_each(|&session| sessions[session as usize].1 -= effect);
+            for &session in &self.lessons[other].holders {
+                sessions[session as usize].1 -= effect;
+            }
         }
         let mut strata = vec![Sides::default(); self.strata.len()];
         let mut holders = self.lessons[lesson].holders.iter().peekable();
@@ -143,7 +145,9 @@ fn solve(mut rows: Vec<Vec<f64>>) -> (Vec<f64>, f64) {
         let pivot: Vec<_> = rows[step].iter().map(|value| value * scale).collect();
         for row in &mut rows {
             let factor = row[step];
-            row.iter_mut().zip(&pivot).for_each(|(value, pivot)| *value -= factor * pivot);
+            for (value, pivot) in row.iter_mut().zip(&pivot) {
+                *value -= factor * pivot;
+            }
         }
         rows[step] = pivot;
     }

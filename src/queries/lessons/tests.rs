@@ -18,7 +18,7 @@ const IDLE: [(f64, f64); 2] = [(0.10, 0.25), (0.25, 0.75)];
 const MODELS: [(&str, f64); 3] = [("strong", 0.15), ("fair", 0.0), ("weak", -0.15)];
 const CATEGORIES: [(&str, f64); 3] = [("easy", 0.1), ("usual", 0.0), ("hard", -0.1)];
 
-struct Run {
+struct SimulatedRun {
     stratum: Stratum,
     chance: f64,
     /// Added to the chance of a productive session, in points of grade.
@@ -31,7 +31,11 @@ fn mean(grades: &[(f64, f64)]) -> f64 {
     grades.iter().map(|(grade, chance)| grade * chance).sum()
 }
 
-fn simulate(seed: u64, sessions: usize, inject: impl Fn(&mut Run, &mut Random)) -> LessonEffects {
+fn simulate(
+    seed: u64,
+    sessions: usize,
+    inject: impl Fn(&mut SimulatedRun, &mut Random),
+) -> LessonEffects {
     let random = &mut Random::seed_from_u64(seed);
     let mut play = |_| {
         let (model, skill) = *MODELS.choose(random).unwrap();
@@ -41,8 +45,10 @@ fn simulate(seed: u64, sessions: usize, inject: impl Fn(&mut Run, &mut Random)) 
             category: Some(category.to_owned()),
             epoch: random.random_range(1..=2),
         };
-        let (chance, lessons, coins) = (0.5 + skill + ease, Vec::new(), BTreeMap::new());
-        let mut run = Run { stratum, chance, lift: 0.0, lessons, coins };
+        let chance = 0.5 + skill + ease;
+        let lessons = Vec::new();
+        let coins = BTreeMap::new();
+        let mut run = SimulatedRun { stratum, chance, lift: 0.0, lessons, coins };
         inject(&mut run, random);
         let chance = run.chance + run.lift / (mean(&PRODUCTIVE) - mean(&IDLE));
         let grades = if random.random::<f64>() < chance { &PRODUCTIVE[..] } else { &IDLE };
@@ -57,11 +63,13 @@ fn simulate(seed: u64, sessions: usize, inject: impl Fn(&mut Run, &mut Random)) 
         share: 0.2,
     });
     let mut study = Study::default();
-    cases.for_each(|case| study.add(case));
+    for case in cases {
+        study.add(case);
+    }
     study.effects([], |lesson| lesson == "deleted")
 }
 
-impl Run {
+impl SimulatedRun {
     fn give(&mut self, lesson: impl ToString, effect: f64) {
         self.lessons.push(lesson.to_string());
         self.lift += effect;
@@ -84,7 +92,7 @@ fn assert_holds(at_least: usize, world: impl Fn(u64) -> bool + Sync) {
 }
 
 /// Lessons 0 to 9 are real, 10 to 49 go with the strong model, 50 to 89 with the easy category.
-fn crowd(run: &mut Run, random: &mut Random) {
+fn crowd(run: &mut SimulatedRun, random: &mut Random) {
     for lesson in 0..150 {
         let (chance, effect) = match lesson {
             0..5 => (0.045, 0.1),

@@ -38,7 +38,9 @@ fn which_arm(arms: &[ArmSummary]) -> Markup {
                 None => "There is no other arm to compare it with.",
                 Some(second) => {
                     "The chance that it is the best is " (percent(*best))
-                    @if *best < CLEAR_LEAD { ", so " (text(&second.posterior.arm)) " may be as good" }
+                    @if *best < CLEAR_LEAD {
+                        ", so " (text(&second.posterior.arm)) " may be as good"
+                    }
                     "."
                 }
             }
@@ -49,12 +51,17 @@ fn which_arm(arms: &[ArmSummary]) -> Markup {
 
 fn cost(Row { now, before, .. }: &Row) -> Markup {
     html! {
-        strong { (now.cost.map_or(if now.runs == 0 { "Nothing" } else { "Not known" }.into(), dollars)) }
+        @let without_cost = if now.runs == 0 { "Nothing" } else { "Not known" };
+        strong { (now.cost.map_or(without_cost.into(), dollars)) }
         p {
             (count(now.runs, "run"))
-            @if now.runs_with_cost < now.runs { ", of which " (now.runs - now.runs_with_cost) " have no known price" }
+            @if now.runs_with_cost < now.runs {
+                ", of which " (now.runs - now.runs_with_cost) " have no known price"
+            }
             "."
-            @if let Some(each) = now.cost_per_kept_session { " " (dollars(each)) " for each session that was kept." }
+            @if let Some(each) = now.cost_per_kept_session {
+                " " (dollars(each)) " for each session that was kept."
+            }
             @if let Some(cost) = before.cost { " The week before cost " (dollars(cost)) "." }
         }
     }
@@ -80,7 +87,9 @@ fn trust(Facts { audit, counts, history, .. }: &Facts) -> Markup {
         p {
             (counts.counted) " of " (count(counts.all(), "session")) " count."
             @if read > 0 { " " (share(read - unread, read)) " were read in full." }
-            @if known + unknown > 0 { " " (share(known, known + unknown)) " of due outcomes are known." }
+            @if known + unknown > 0 {
+                " " (share(known, known + unknown)) " of due outcomes are known."
+            }
             @if history.judged.is_empty() { " No judge has checked the grades." }
         }
     }

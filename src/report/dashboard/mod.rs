@@ -43,14 +43,21 @@ fn welcome() -> Markup {
     html! {
         section.wide.welcome {
             h2 { "No sessions yet" }
-            p { "Start the daemon with " code { "banditd run" } ", let an agent finish a session, and write this page again." }
-            p { "It will show which arm leads, how sure that is, and whether the grades can be believed." }
+            p {
+                "Start the daemon with " code { "banditd run" }
+                ", let an agent finish a session, and write this page again."
+            }
+            p {
+                "It will show which arm leads, how sure that is, "
+                "and whether the grades can be believed."
+            }
         }
     }
 }
 
 fn panels(facts: &Facts) -> Markup {
-    let (palette, harness) = (Palette::of(facts), Bandit::Harness);
+    let palette = Palette::of(facts);
+    let harness = Bandit::Harness;
     let main = harness.name();
     html! {
         (answers::cards(facts))
@@ -71,7 +78,11 @@ fn panels(facts: &Facts) -> Markup {
 fn alarm(alarm: &Alarm) -> Markup {
     html! {
         p.wide.banner {
-            b { "Not learning from " @if alarm.kind == AlarmKind::Outcome { "the outcomes of " } (text(&alarm.harness)) " since " (minute(alarm.opened)) "." }
+            b {
+                "Not learning from "
+                @if alarm.kind == AlarmKind::Outcome { "the outcomes of " }
+                (text(&alarm.harness)) " since " (minute(alarm.opened)) "."
+            }
             " " (text(&alarm.to_string())) ". Run " code { "banditd audit" } "."
         }
     }

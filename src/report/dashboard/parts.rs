@@ -90,7 +90,11 @@ pub fn table_of(
     html! {
         @if count > 0 {
             div.scroll { table {
-                tr { @for heading in headings { th.n[heading.starts_with('>')] { (heading.trim_start_matches('>')) } } }
+                tr {
+                    @for heading in headings {
+                        th.n[heading.starts_with('>')] { (heading.trim_start_matches('>')) }
+                    }
+                }
                 @for cells in rows.take(limit) { tr { (cells) } }
             } }
         }

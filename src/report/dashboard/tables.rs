@@ -29,7 +29,8 @@ pub fn posteriors(bandit: &str, arms: &[ArmSummary], palette: &Palette) -> Marku
     panel(
         Width::Full,
         &format!("What the {bandit} bandit believes"),
-        "Picks follow the value, which weighs the mean grade by the share kept. Best is the chance that an arm has the highest.",
+        "Picks follow the value, which weighs the mean grade by the share kept. \
+         Best is the chance that an arm has the highest.",
         table(
             &["Arm", ">Value", ">Best", ">Kept", ">Mean", "Mean and 95% interval, from 0 to 1"],
             ARM_ROWS,
@@ -84,12 +85,19 @@ fn lesson(finding: &Finding, reach: f64) -> Markup {
     html! {
         td {
             (text(&finding.lesson))
-            small { (finding.verdict.name()) ", " (finding.basis.name()) @if finding.entangled { ", entangled with others" } }
+            small {
+                (finding.verdict.name()) ", " (finding.basis.name())
+                @if finding.entangled { ", entangled with others" }
+            }
         }
         @if let Some(estimate) = finding.estimate {
             @let [low, high] = estimate.interval;
-            (interval(colour, [low, estimate.effect, high].map(|effect| 0.5 + effect / (2.0 * reach))))
-            td.n { (format!("{:+.2}", estimate.effect)) small { (format!("{low:+.2} to {high:+.2}")) } }
+            @let on_bar = [low, estimate.effect, high].map(|effect| 0.5 + effect / (2.0 * reach));
+            (interval(colour, on_bar))
+            td.n {
+                (format!("{:+.2}", estimate.effect))
+                small { (format!("{low:+.2} to {high:+.2}")) }
+            }
         } @else {
             td {} td.n { "–" }
         }
@@ -128,11 +136,27 @@ pub fn sessions(facts: &Facts) -> Markup {
 }
 
 pub fn report(report: &Report) -> Markup {
-    let panels = period::sections(report).into_iter().enumerate().map(|(at, Section { title, headings, rows })| {
-        let names = Vec::from_iter(headings.iter().map(|it| if it.contains('>') { ">" } else { "" }.to_owned() + &period::heading(it)));
-        let cells = |row: &Vec<String>| html! { @for (cell, name) in row.iter().zip(&names) { td.n[name.starts_with('>')] { (text(cell)) } } };
-        let content = table(&Vec::from_iter(names.iter().map(String::as_str)), ARM_ROWS, rows.iter().map(cells));
-        panel(Width::Full, &format!("Last 7 days: {}", title.to_lowercase()), if at == 0 { period::NOTE } else { "" }, content)
+    html! {
+        @for (index, section) in period::sections(report).iter().enumerate() {
+            (report_section(section, if index == 0 { period::NOTE } else { "" }))
+        }
+    }
+}
+
+fn report_section(Section { title, headings, rows }: &Section, note: &str) -> Markup {
+    let heading = |marked: &&str| {
+        let alignment = if marked.contains('>') { ">" } else { "" };
+        format!("{alignment}{}", period::heading(marked))
+    };
+    let headings: Vec<String> = headings.iter().map(heading).collect();
+    let headings: Vec<&str> = headings.iter().map(String::as_str).collect();
+    let rows = rows.iter().map(|row| {
+        html! {
+            @for (cell, heading) in row.iter().zip(&headings) {
+                td.n[heading.starts_with('>')] { (text(cell)) }
+            }
+        }
     });
-    html! { @for panel in panels { (panel) } }
+    let title = format!("Last 7 days: {}", title.to_lowercase());
+    panel(Width::Full, &title, note, table(&headings, ARM_ROWS, rows))
 }

@@ -45,14 +45,16 @@ pub fn charts(facts: &Facts, palette: &Palette) -> Markup {
     };
     let step = timeline.step_name;
     let has_picks = timeline.periods.iter().any(|period| period.picks != [0; SERIES]);
-    let (title, note) = match !has_picks {
-        true => ("Share of sessions", format!("Per {step}. No selections are kept.")),
-        false => (
+    let (title, note) = if has_picks {
+        (
             "Share of picks",
             format!("Per {step}. Pale bars count sessions: no picks are kept there."),
-        ),
+        )
+    } else {
+        ("Share of sessions", format!("Per {step}. No selections are kept."))
     };
-    let (shares, grades) = (timeline.shares(has_picks), timeline.grades());
+    let shares = timeline.shares(has_picks);
+    let grades = timeline.grades();
     html! {
         (chart(title, note, ["0%", "50%", "100%"], shares))
         (chart("Grades", format!("Each arm's mean per {step}."), ["0", "0.5", "1"], grades))
@@ -65,7 +67,8 @@ impl Timeline {
         let mut periods = vec![Period::default(); periods];
         for (arm, activities) in &facts.history.arms {
             for (&at, activity) in activities {
-                let (period, series) = (&mut periods[at], palette.series(arm));
+                let period = &mut periods[at];
+                let series = palette.series(arm);
                 period.picks[series] += activity.picks;
                 period.sessions[series] += activity.sessions;
                 period.graded[series] += activity.graded;
@@ -89,7 +92,8 @@ impl Timeline {
             }
             @for index in (0..count).step_by(count.div_ceil(5)) {
                 @if let Ok(time) = Timestamp::from_second(self.start + index as i64 * self.step) {
-                    text x=(coordinate(self.x(index as f64))) y=(HEIGHT + 19.0) text-anchor="middle" { (time.strftime(format)) }
+                    @let x = coordinate(self.x(index as f64));
+                    text x=(x) y=(HEIGHT + 19.0) text-anchor="middle" { (time.strftime(format)) }
                 }
             }
         }
@@ -99,7 +103,8 @@ impl Timeline {
         html! {
             @for (index, period) in self.periods.iter().enumerate() {
                 @let by_sessions = period.picks == [0; SERIES];
-                g.pale[by_sessions && has_picks] { (self.column(index, if by_sessions { period.sessions } else { period.picks })) }
+                @let counts = if by_sessions { period.sessions } else { period.picks };
+                g.pale[by_sessions && has_picks] { (self.column(index, counts)) }
             }
         }
     }
@@ -112,7 +117,8 @@ impl Timeline {
             @for series in (0..SERIES).filter(|&series| counts[series] > 0) {
                 @let own = share(&[counts[series]]);
                 rect class=(colour(series))
-                    x=(coordinate(self.x(index as f64 + 0.05))) y=(coordinate((1.0 - share(&counts[..=series])) * HEIGHT))
+                    x=(coordinate(self.x(index as f64 + 0.05)))
+                    y=(coordinate((1.0 - share(&counts[..=series])) * HEIGHT))
                     width=(coordinate(self.x(0.9))) height=(coordinate(own * HEIGHT))
                 { title { (percent(own)) " (" (counts[series]) ")" } }
             }
@@ -125,7 +131,9 @@ impl Timeline {
 
     /// It breaks where a period has no grade, so that a blind spell shows.
     fn line(&self, series: usize) -> Markup {
-        let (mut path, mut dots, mut pen) = (String::new(), Vec::new(), "M");
+        let mut path = String::new();
+        let mut dots = Vec::new();
+        let mut pen = "M";
         for (index, period) in self.periods.iter().enumerate() {
             if period.graded[series] == 0 {
                 pen = "M";
@@ -152,7 +160,10 @@ impl Timeline {
                 @let (class, symbol, name) = legend_of(*kind);
                 @if (0.0..=WIDTH).contains(&x) {
                     g.mark.(class) {
-                        title { (minute(*at)) " " (name) ", " (text(harness)) ". " (text(note.as_deref().unwrap_or_default())) }
+                        title {
+                            (minute(*at)) " " (name) ", " (text(harness)) ". "
+                            (text(note.as_deref().unwrap_or_default()))
+                        }
                         path d=(format!("M{x:.1} 0v{HEIGHT}")) {}
                         text x=(coordinate(x)) y="-3" { (symbol) }
                     }
@@ -168,7 +179,13 @@ impl Timeline {
         let arms = BTreeSet::from_iter(shown).into_iter();
         let keys = (arms.map(|series| (colour(series), "■", palette.name(series))))
             .chain([legend_of(MilestoneKind::Alarm), legend_of(MilestoneKind::Fix)]);
-        html! { ul { @for (class, symbol, name) in keys { li { span class=(class) { (symbol) } " " (text(name)) } } } }
+        html! {
+            ul {
+                @for (class, symbol, name) in keys {
+                    li { span class=(class) { (symbol) } " " (text(name)) }
+                }
+            }
+        }
     }
 }
 

@@ -66,7 +66,9 @@ fn delay(harnesses: usize, healthy_sessions: usize, missed: f64) -> (usize, usiz
         let mut world = World::new(seed, harnesses);
         world.alarms_while_healthy(healthy_sessions);
         let alarms = |_: &usize| {
-            (1..harnesses).for_each(|other| _ = world.session(other, 0.0));
+            for other in 1..harnesses {
+                world.session(other, 0.0);
+            }
             world.session(0, missed)
         };
         (1..400).find(alarms).unwrap_or(400)
