@@ -34,20 +34,30 @@ fn sound_the_alarm(daemon: &Daemon) -> Value {
 }
 
 #[test]
-fn an_open_alarm_holds_one_harness_warns_callers_and_runs_the_command() {
-    let mut daemon =
-        Daemon::with("backfill = true\non_alarm = 'cat > \"$HOME/alarm-$BANDITD_ALARM_HARNESS\"'");
+fn an_alarm_says_where_the_trouble_starts() {
+    let daemon = Daemon::with("backfill = true");
+
     let alarm = sound_the_alarm(&daemon);
     assert_eq!((&alarm["harness"], &alarm["kind"]), (&json!("codex"), &json!("held")));
     assert!(alarm["message"].as_str().unwrap().contains("version 0.200.0 and model gpt-5.5"));
-    let told = || {
-        serde_json::from_slice::<Value>(
-            &std::fs::read(daemon.home.path().join("alarm-codex")).ok()?,
-        )
-        .ok()
-    };
-    assert_eq!(eventually("the command has run", told), alarm);
+}
 
+#[test]
+fn an_alarm_runs_the_operators_command() {
+    let daemon =
+        Daemon::with("backfill = true\non_alarm = 'cat > \"$HOME/alarm-$BANDITD_ALARM_HARNESS\"'");
+    let alarm = sound_the_alarm(&daemon);
+    let received = || {
+        let input = std::fs::read(daemon.home.path().join("alarm-codex")).ok()?;
+        serde_json::from_slice::<Value>(&input).ok()
+    };
+    assert_eq!(eventually("the command has run", received), alarm);
+}
+
+#[test]
+fn an_open_alarm_holds_one_harness_across_a_restart() {
+    let mut daemon = Daemon::with("backfill = true");
+    sound_the_alarm(&daemon);
     daemon.restart();
     let held = daemon.session(&good_run(&daemon).id);
     assert_eq!(
@@ -57,7 +67,12 @@ fn an_open_alarm_holds_one_harness_warns_callers_and_runs_the_command() {
     copy_tree(&fixture("gptme/edit-commit"), daemon.home.path());
     daemon.sync();
     assert_eq!(daemon.arms("harness").len(), 1, "only gptme has learnt");
+}
 
+#[test]
+fn callers_are_warned_of_an_open_alarm() {
+    let daemon = Daemon::with("backfill = true");
+    let alarm = sound_the_alarm(&daemon);
     let selection = daemon.call("select", json!({ "arms": [ARM] }));
     assert_eq!(selection["picks"][0]["arm"], ARM);
     assert!(selection["warnings"][0].as_str().unwrap().contains("codex"));

@@ -166,11 +166,22 @@ fn finish_grades_at_once_and_is_safe_to_repeat() {
     assert_eq!((&first["grade"], &first["counted"]), (&json!(0.35), &json!(true)));
     assert_eq!(daemon.call("finish", json!({ "log": run.path })), first);
     assert_eq!(daemon.arm(ARM)["observations"], 1);
+}
 
-    let elsewhere = daemon.home.path().join("elsewhere.log");
-    assert!(daemon.refusal("finish", json!({ "log": elsewhere })).contains("No such file"));
-    fs::write(&elsewhere, fs::read_to_string(&run.path).unwrap().replace(&run.id, "another"))
-        .unwrap();
+#[test]
+fn finish_refuses_a_log_that_is_not_there() {
+    let daemon = Daemon::start();
+    let missing = daemon.home.path().join("missing.log");
+    assert!(daemon.refusal("finish", json!({ "log": missing })).contains("No such file"));
+}
+
+#[test]
+fn a_failed_start_is_not_taken_for_the_session_that_its_path_last_held() {
+    let daemon = Daemon::with("settle = \"1h\"");
+    let mut run = Rollout::begin(&daemon.home);
+    run.run("ls", "src").end();
+    let text = fs::read_to_string(&run.path).unwrap().replace(&run.id, "another");
+    let elsewhere = daemon.home.write("elsewhere.log", text);
     assert!(daemon.home.stdout(&["finish", "elsewhere.log"]).contains("0.25"));
 
     for failed_start in ["", "Error: not logged in\n"] {

@@ -26,10 +26,11 @@ fn finding(report: &Value, lesson: &str) -> Value {
     findings.iter().find(|finding| finding["lesson"] == lesson).unwrap().clone()
 }
 
-#[test]
-fn verdicts_compare_like_with_like_and_follow_renames() {
-    const LONG: &str = "workflow/a-name-too-long-to-share-a-line-with-its-figures.md";
-    let mut daemon = Daemon::with(FOLDERS);
+const LONG: &str = "workflow/a-name-too-long-to-share-a-line-with-its-figures.md";
+
+/// A daemon whose sessions show a good lesson, a bad one without a file, and one of a single model.
+fn with_three_lessons() -> Daemon {
+    let daemon = Daemon::with(FOLDERS);
     for name in ["good.md", "new.md", LONG] {
         daemon.home.write(format!("a/lessons/{name}"), "");
     }
@@ -40,7 +41,12 @@ fn verdicts_compare_like_with_like_and_follow_renames() {
     }
     let mut excluded = Rollout::begin_with(&daemon.home, "fair", json!({}));
     daemon.call("finish", json!({ "log": excluded.fail().path, "lessons": ["good.md"] }));
+    daemon
+}
 
+#[test]
+fn verdicts_compare_like_with_like() {
+    let daemon = with_three_lessons();
     let report = json_of(&daemon.home, &["lessons"]);
     let good = finding(&report, "good.md");
     assert_eq!((&good["verdict"], &good["basis"]), (&json!("helpful"), &json!("observational")));
@@ -48,12 +54,18 @@ fn verdicts_compare_like_with_like_and_follow_renames() {
     assert_eq!(finding(&report, LONG)["verdict"], "too_little_data");
     assert_eq!(finding(&report, "old.md")["verdict"], "missing");
     assert_close(&report["harmful_share"], 0.0);
+}
 
-    let text = daemon.home.stdout(&["lessons"]);
-    println!("{text}");
+#[test]
+fn the_table_fits_80_columns_without_cutting_a_name() {
+    let text = with_three_lessons().home.stdout(&["lessons"]);
     assert!(text.contains("lessons about failures fire in bad sessions") && text.contains(LONG));
     assert!(text.lines().all(|line| line.len() <= 80));
+}
 
+#[test]
+fn verdicts_follow_renames() {
+    let mut daemon = with_three_lessons();
     daemon.stop(Signal::TERM);
     daemon.configure(&format!("{FOLDERS}renames = {{ \"old.md\" = \"new.md\" }}"));
     assert_eq!(finding(&json_of(&daemon.home, &["lessons"]), "new.md")["verdict"], "harmful");

@@ -12,16 +12,28 @@ use serde_json::{Value, json};
 use crate::support::{Daemon, Rollout};
 
 #[test]
-fn term_and_int_stop_it_cleanly_and_a_stale_socket_is_replaced() {
+fn a_stale_socket_is_replaced() {
     let mut daemon = Daemon::start();
     daemon.stop(Signal::KILL);
     assert!(daemon.socket().exists());
+    daemon.launch();
+    daemon.home.stdout(&["ping"]);
+}
+
+#[test]
+fn term_and_int_stop_it_cleanly() {
+    let mut daemon = Daemon::prepare("");
     for signal in [Signal::TERM, Signal::INT] {
         daemon.launch();
         let _idle_client = daemon.connect();
         assert_eq!(daemon.stop(signal).code(), Some(0));
         assert!(!daemon.socket().exists());
     }
+}
+
+#[test]
+fn without_a_daemon_ping_says_how_to_start_one() {
+    let daemon = Daemon::prepare("");
     assert!(daemon.home.stderr(&["ping"]).contains("banditd run"));
 }
 

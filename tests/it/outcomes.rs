@@ -76,8 +76,9 @@ fn lines_count_however_they_arrive_until_the_deadline() {
     assert!(project.daemon.home.grade(&committed)[0].get("outcome").is_none());
 }
 
-#[test]
-fn the_daemon_learns_an_outcome_once_and_the_caller_has_the_last_word() {
+/// A session whose work was squashed onto the main branch while the daemon was down. Its log and its
+/// worktree are gone. Also returns its id.
+fn squashed_session() -> (Project, String) {
     let mut project = Project::with("backfill = true\noutcome.after = \"9000d\"");
     let main = project.cwd.clone();
     project.git(0, &["worktree", "add", "-b", "topic", "../topic"]);
@@ -95,20 +96,41 @@ fn the_daemon_learns_an_outcome_once_and_the_caller_has_the_last_word() {
     daemon.configure("backfill = true");
     daemon.launch();
     daemon.sync();
-    let (id, before) = (graded["session"].as_str().unwrap(), daemon.arm("codex:gpt-5.5"));
+    (project, graded["session"].as_str().unwrap().to_owned())
+}
+
+#[test]
+fn the_daemon_learns_an_outcome_once() {
+    let (project, _) = squashed_session();
+    let daemon = &project.daemon;
+    daemon.sync();
+    let before = daemon.arm("codex:gpt-5.5");
     assert_eq!(
         (&before["outcomes"], &before["kept"], &daemon.arms("lessons")[0]["kept"]),
         (&json!(1), &json!(1.0), &json!(1.0))
     );
+}
+
+#[test]
+fn an_outcome_is_shown_to_the_operator() {
+    let (project, id) = squashed_session();
+    let daemon = &project.daemon;
     assert!(daemon.log().contains("kept=1.00 value=0.77"), "{}", daemon.log());
-    assert!(daemon.home.stdout(&["show", id]).contains("1.py: 20 of 20 lines, since 2025-06-16"));
+    assert!(daemon.home.stdout(&["show", &id]).contains("1.py: 20 of 20 lines, since 2025-06-16"));
     assert!(
         daemon
             .home
             .stdout(&["metrics"])
             .contains("banditd_kept_ratio{bandit=\"harness\",arm=\"codex:gpt-5.5\"} 1")
     );
-    daemon.home.stdout(&["outcome", id, "--kept", "0"]);
+}
+
+#[test]
+fn the_callers_outcome_replaces_ours_for_good() {
+    let (mut project, id) = squashed_session();
+    let daemon = &mut project.daemon;
+    let before = daemon.arm("codex:gpt-5.5");
+    daemon.home.stdout(&["outcome", &id, "--kept", "0"]);
     let after = daemon.arm("codex:gpt-5.5");
     assert_eq!(
         (&after["outcomes"], &after["kept"], &after["alpha"]),
