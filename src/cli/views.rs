@@ -7,7 +7,9 @@ use crate::queries::arms::ArmSummary;
 use crate::queries::status::Overview;
 use crate::report::{Screen, arms, sessions, status};
 use crate::rpc::ListedSession;
-use crate::rpc::methods::{Dismissed, Finished, Fixed, Pong, Selection, Switched, Synced, Told};
+use crate::rpc::methods::{
+    Dismissed, Finished, Fixed, OutcomeReply, Pong, Selection, Switched, Synced,
+};
 use crate::util::text::count;
 
 pub trait View {
@@ -76,7 +78,7 @@ impl View for Finished {
     }
 }
 
-impl View for Told {
+impl View for OutcomeReply {
     fn show(&self, screen: &mut Screen) {
         match self {
             Self::Session(session) => session.show(screen),

@@ -184,7 +184,10 @@ fn outcome_of_reward(state: &State, request: Outcome) -> Reply<Outcome> {
         )?;
         Ok::<_, Error>(commit.rules.policy.names.arm(&bandit, &rewarded.slot.arm))
     })?;
-    Ok(Told::Reward(Posterior::new(&arm, state.evidence.lock().get(&bandit).totals(&arm, None))))
+    Ok(OutcomeReply::Reward(Posterior::new(
+        &arm,
+        state.evidence.lock().get(&bandit).totals(&arm, None),
+    )))
 }
 
 fn fail(state: &State, request: Finish) -> Reply<Finish> {

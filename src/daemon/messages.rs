@@ -3,7 +3,9 @@
 use tokio::sync::oneshot;
 
 use crate::ledger::Score;
-use crate::rpc::methods::{Ended, Finish, Finished, Judge, Outcome, Override, Synced, Told};
+use crate::rpc::methods::{
+    Ended, Finish, Finished, Judge, Outcome, OutcomeReply, Override, Synced,
+};
 use crate::rpc::{Error, ListedSession};
 
 pub type Answer<T> = oneshot::Sender<Result<T, Error>>;
@@ -15,7 +17,7 @@ pub enum Message {
     Ended(Ended),
     Judge(Judge, Answer<Score>),
     Override(Override, Answer<ListedSession>),
-    Outcome(Outcome, Answer<Told>),
+    Outcome(Outcome, Answer<OutcomeReply>),
     /// The store has sessions to grade again, such as revisions that an alarm held back.
     Revisit,
     Reload,

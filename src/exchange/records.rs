@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::state::parse_time;
 use crate::ledger::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
-use crate::ledger::{Entry, Labels, Score, State};
+use crate::ledger::{Entry, EntryState, Labels, Score};
 use crate::policy::names;
 use crate::sessions::event::Tokens;
 use crate::sessions::grade::{Grade, Item};
@@ -92,9 +92,9 @@ fn parse_line(text: &str) -> anyhow::Result<PastSession> {
     let state = match grade {
         Some(value) => {
             let items = vec![Item { points: value, why: format!("as graded by {PACKAGE}") }];
-            State::History(Grade { value, items })
+            EntryState::History(Grade { value, items })
         }
-        None => State::Excluded(format!("{PACKAGE} gave it no grade")),
+        None => EntryState::Excluded(format!("{PACKAGE} gave it no grade")),
     };
     let has_failed = line.outcome.as_deref() == Some("failed");
     let record = Record {

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::audit::gaps::{self, Pair};
 use super::decision::{Decision, Event, FollowUp, Write};
+use super::detectors::gaps::{self, Pair};
 use super::entry::Entry;
 use super::settings::Rules;
 use crate::sessions::Record;

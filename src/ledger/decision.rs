@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::alarms::alarm::Alarm;
-use super::audit::commits::ReflogFinding;
+use super::detectors::commits::ReflogFinding;
 use super::entry::Entry;
 use super::imports::import::Import;
 use super::observations::revision::Revision;

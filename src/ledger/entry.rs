@@ -14,7 +14,7 @@ use crate::sessions::{Record, Verdict};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub record: Record,
-    pub state: State,
+    pub state: EntryState,
     pub epoch: u32,
     pub labels: Labels,
     /// What the caller said through `finish`, if it called.
@@ -25,7 +25,7 @@ pub struct Entry {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum EntryState {
     /// Seen, and not yet due.
     Live,
     Counted(Grade),
@@ -43,7 +43,7 @@ pub enum State {
     Excluded(String),
 }
 
-impl From<Verdict> for State {
+impl From<Verdict> for EntryState {
     fn from(verdict: Verdict) -> Self {
         match verdict {
             Verdict::Graded(grade) => Self::Counted(grade),
@@ -86,31 +86,36 @@ impl Entry {
 
     pub fn status(&self) -> Status {
         match self.state {
-            State::Live => Status::Live,
-            State::Counted(_) | State::History(_) => Status::Graded,
-            State::UnderAlarm { .. } | State::Unread(_) | State::Refused(_) => Status::Held,
-            State::Excluded(_) => Status::Excluded,
+            EntryState::Live => Status::Live,
+            EntryState::Counted(_) | EntryState::History(_) => Status::Graded,
+            EntryState::UnderAlarm { .. } | EntryState::Unread(_) | EntryState::Refused(_) => {
+                Status::Held
+            }
+            EntryState::Excluded(_) => Status::Excluded,
         }
     }
 
     pub fn is_live(&self) -> bool {
-        self.state == State::Live
+        self.state == EntryState::Live
     }
 
     pub fn is_counted(&self) -> bool {
-        matches!(self.state, State::Counted(_))
+        matches!(self.state, EntryState::Counted(_))
     }
 
     pub fn is_unread(&self) -> bool {
-        matches!(self.state, State::Unread(_))
+        matches!(self.state, EntryState::Unread(_))
     }
 
     pub fn itemised_grade(&self) -> Option<&Grade> {
         match &self.state {
-            State::Counted(grade) | State::History(grade) | State::UnderAlarm { grade, .. } => {
-                Some(grade)
-            }
-            State::Live | State::Unread(_) | State::Refused(_) | State::Excluded(_) => None,
+            EntryState::Counted(grade)
+            | EntryState::History(grade)
+            | EntryState::UnderAlarm { grade, .. } => Some(grade),
+            EntryState::Live
+            | EntryState::Unread(_)
+            | EntryState::Refused(_)
+            | EntryState::Excluded(_) => None,
         }
     }
 
@@ -131,13 +136,13 @@ impl Entry {
     /// Why it is held or excluded.
     pub fn reason(&self) -> Option<String> {
         match &self.state {
-            State::UnderAlarm { alarm, .. } => {
+            EntryState::UnderAlarm { alarm, .. } => {
                 Some(format!("alarm {alarm} on {} is open", self.record.harness))
             }
-            State::Unread(reason) | State::Refused(reason) | State::Excluded(reason) => {
-                Some(reason.clone())
-            }
-            State::Live | State::Counted(_) | State::History(_) => None,
+            EntryState::Unread(reason)
+            | EntryState::Refused(reason)
+            | EntryState::Excluded(reason) => Some(reason.clone()),
+            EntryState::Live | EntryState::Counted(_) | EntryState::History(_) => None,
         }
     }
 
@@ -147,7 +152,8 @@ impl Entry {
 
     /// What the session teaches.
     pub fn observations(&self) -> Vec<Observation> {
-        let (State::Counted(grade), Some(arm)) = (&self.state, self.record.raw_arm_with_effort())
+        let (EntryState::Counted(grade), Some(arm)) =
+            (&self.state, self.record.raw_arm_with_effort())
         else {
             return Vec::new();
         };

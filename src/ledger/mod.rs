@@ -5,9 +5,9 @@
 //! a function of the same shape in the module of its name. The daemon loads, calls and commits.
 
 pub mod alarms;
-pub mod audit;
 pub mod availability;
 mod decision;
+pub mod detectors;
 pub mod due;
 mod entry;
 pub mod epochs;
@@ -26,7 +26,7 @@ mod settings;
 
 pub use alarms::{Alarm, AlarmKind};
 pub use decision::{Decision, Event, FollowUp, Write};
-pub use entry::{Entry, Finish, Labels, State, Status};
+pub use entry::{Entry, EntryState, Finish, Labels, Status};
 pub use score::Score;
 pub use session::{Happening, Stored, decide};
 pub use settings::{Rules, Settings};

@@ -2,16 +2,16 @@
 
 pub(super) mod record;
 
-use super::entry::{Entry, State};
+use super::entry::{Entry, EntryState};
 use super::settings::Rules;
 use crate::sessions::grade::{Grade, Item, grade};
 pub use record::{Action, Override};
 
 impl Override {
     /// The state that this gives an entry, unless that is history.
-    pub(super) fn state(&self, entry: &Entry, rules: Rules<'_>) -> State {
+    pub(super) fn state(&self, entry: &Entry, rules: Rules<'_>) -> EntryState {
         match self.action {
-            Action::Accept => State::Counted(grade(
+            Action::Accept => EntryState::Counted(grade(
                 &entry.record.signals,
                 &rules.sessions.weights,
                 entry.labels.category.as_deref(),
@@ -19,9 +19,9 @@ impl Override {
             Action::Grade { grade } => {
                 let items =
                     vec![Item { points: grade, why: format!("set by hand: {}", self.note) }];
-                State::Counted(Grade { value: grade, items })
+                EntryState::Counted(Grade { value: grade, items })
             }
-            Action::Exclude => State::Excluded(format!("excluded by hand: {}", self.note)),
+            Action::Exclude => EntryState::Excluded(format!("excluded by hand: {}", self.note)),
         }
     }
 }
@@ -33,7 +33,7 @@ pub fn objection(entry: &Entry, action: Action) -> Option<&'static str> {
         _ if entry.record.raw_model.is_none() => {
             Some("its log names no model, so it can only be excluded")
         }
-        (Action::Accept, State::Counted(_) | State::History(_))
+        (Action::Accept, EntryState::Counted(_) | EntryState::History(_))
             if entry.labels.overrides.is_empty() =>
         {
             Some("it is not held, and has its grade already")

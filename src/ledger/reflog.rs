@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::alarms::{AlarmKind, Alarms, Onset};
-use super::audit::commits::{self, Accounts, SessionCommits};
-use super::audit::streak::streak;
 use super::decision::{Decision, Write};
+use super::detectors::commits::{self, Accounts, SessionCommits};
+use super::detectors::streak::streak;
 use super::entry::{Entry, Status};
 use super::epochs::Epoch;
 use super::settings::Rules;

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::audit::gaps::WIDE_GAP;
+use super::detectors::gaps::WIDE_GAP;
 use super::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
 use super::observations::{self, InForce};
 use super::overrides::Override;
 use super::{
-    Decision, Entry, Event, Finish, FollowUp, Labels, Rules, Score, State, Status, Write,
+    Decision, Entry, EntryState, Event, Finish, FollowUp, Labels, Rules, Score, Status, Write,
     availability, epochs, selections,
 };
 use crate::outcome::{Changes, Outcome};
@@ -53,7 +53,7 @@ pub enum Happening {
     /// Its lines were looked for in its repositories.
     Measured(Outcome),
     /// A caller says what share of its work was kept.
-    Told(f64),
+    KeptReported(f64),
     /// An alarm on its harness was dismissed.
     Released,
     /// gptme-sessions graded it, and perhaps had it judged.
@@ -76,7 +76,7 @@ pub fn decide(stored: &Stored, happening: Happening, rules: Rules<'_>) -> Decisi
         Happening::Scored(score) => deciding.score(score),
         Happening::Overridden(word) => deciding.overrule(word),
         Happening::Measured(outcome) => deciding.measured(outcome),
-        Happening::Told(kept) => deciding.told(kept),
+        Happening::KeptReported(kept) => deciding.report_kept(kept),
         Happening::Released => deciding.release(),
         Happening::Imported(entry, score) => deciding.import(*entry, score),
     }
@@ -118,7 +118,14 @@ impl<'a> Deciding<'a> {
         if self.earlier().is_none_or(Entry::is_live) {
             let (record, labels, epoch) = (assessment.record, Labels::default(), self.epoch());
             let outcome = self.earlier().and_then(|entry| entry.outcome.clone());
-            self.save(&Entry { record, state: State::Live, epoch, labels, finish: None, outcome });
+            self.save(&Entry {
+                record,
+                state: EntryState::Live,
+                epoch,
+                labels,
+                finish: None,
+                outcome,
+            });
         }
     }
 
@@ -132,13 +139,13 @@ impl<'a> Deciding<'a> {
         if !self.is_frozen() {
             let mut entry = self.entry(assessment, finish);
             let alarm = self.stored.alarm.filter(|_| entry.labels.overrides.is_empty());
-            if let (State::Counted(grade), Some(alarm)) = (&entry.state, alarm) {
+            if let (EntryState::Counted(grade), Some(alarm)) = (&entry.state, alarm) {
                 if let Some(counted) = earlier.filter(|earlier| earlier.is_counted()) {
                     // The revision waits for the alarm's end.
                     self.save(&Entry { finish: entry.finish, ..counted.clone() });
                     return self.write(Write::Unsettled(self.stored.key.clone()));
                 }
-                entry.state = State::UnderAlarm { alarm, grade: grade.clone() };
+                entry.state = EntryState::UnderAlarm { alarm, grade: grade.clone() };
             }
             let claim = self.claim(&mut entry, changes);
             if earlier != Some(&entry) || claim.is_some() {
@@ -192,7 +199,7 @@ impl<'a> Deciding<'a> {
             || self.ended_before_the_store(entry.record.ended)
                 && !self.earlier().is_some_and(Entry::is_counted);
         let state = match word.unwrap_or(entry.state) {
-            State::Counted(grade) if is_history => State::History(grade),
+            EntryState::Counted(grade) if is_history => EntryState::History(grade),
             state => state,
         };
         Entry { state, ..entry }
@@ -288,10 +295,10 @@ impl<'a> Deciding<'a> {
             .clone()
             .map(|it| Outcome { is_held: it.is_held && self.distrusts(held), ..it });
         let mut entry = Entry { outcome, ..held.clone() };
-        if let (State::UnderAlarm { grade, .. }, None, false) =
+        if let (EntryState::UnderAlarm { grade, .. }, None, false) =
             (&held.state, self.stored.alarm, self.is_frozen())
         {
-            entry.state = State::Counted(grade.clone());
+            entry.state = EntryState::Counted(grade.clone());
             self.decision.events.push(Event::Verdict(Box::new(entry.clone())));
         }
         if entry != *held {

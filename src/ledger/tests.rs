@@ -260,9 +260,9 @@ fn five_holds_in_ten_open_one_alarm_until_it_is_dismissed() {
 #[test]
 #[rustfmt::skip]
 fn an_outcome_is_a_further_observation() {
-    use crate::outcome::{Outcome, State};
+    use crate::outcome::{Outcome, OutcomeState};
     let edited = |commits| Due(run(commits), Changes { is_incomplete: true, ..Changes::default() });
-    let half = || Measured(Outcome { state: State::Known, kept: Some(0.5), lines: 9, ..Outcome::default() });
+    let half = || Measured(Outcome { state: OutcomeState::Known, kept: Some(0.5), lines: 9, ..Outcome::default() });
     let pending = || nothing().after(edited(1));
     check(&Configured::default(), [
         ("changes are followed", nothing(), edited(1), "recovery counted@1 codex:m#1=0.6 claim queueforreflog settled !verdict"),
@@ -272,8 +272,8 @@ fn an_outcome_is_a_further_observation() {
         ("reading the log again changes nothing", pending().after(half()), edited(1), "settled"),
         ("a session that grows starts anew", pending().after(half()), edited(2),
             "recovery counted@1 codex:m#1=0.7 claim queueforreflog settled !revised >reloadevidence"),
-        ("the caller replaces ours", pending().after(half()), Told(1.0), "counted@1 codex:m#1=0.6×1 !outcome"),
-        ("and has the last word", pending().after(Told(1.0)), half(), "counted@1 codex:m#1=0.6×1"),
+        ("the caller replaces ours", pending().after(half()), KeptReported(1.0), "counted@1 codex:m#1=0.6×1 !outcome"),
+        ("and has the last word", pending().after(KeptReported(1.0)), half(), "counted@1 codex:m#1=0.6×1"),
         ("an alarm holds it", pending().alarmed(), half(), "counted@1 !outcome"),
         ("until it is dismissed", pending().alarmed().after(half()).dismissed(), Released, "counted@1 codex:m#1=0.6×0.5"),
         ("a held session teaches none", nothing().after(due(unread())), half(), "unread@1 !outcome"),
@@ -283,9 +283,9 @@ fn an_outcome_is_a_further_observation() {
 #[test]
 #[rustfmt::skip]
 fn a_measured_outcome_only_rises() {
-    use crate::outcome::{Outcome, State};
+    use crate::outcome::{Outcome, OutcomeState};
     let edited = || Due(run(1), Changes { is_incomplete: true, ..Changes::default() });
-    let known = |kept| Measured(Outcome { state: State::Known, kept: Some(kept), lines: 9, ..Outcome::default() });
+    let known = |kept| Measured(Outcome { state: OutcomeState::Known, kept: Some(kept), lines: 9, ..Outcome::default() });
     let half = || nothing().after(edited()).after(known(0.5));
     let mut past_deadline = Configured::default();
     past_deadline.0.outcome.after = crate::util::bounded::Span::seconds(0);

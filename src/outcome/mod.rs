@@ -50,7 +50,7 @@ pub struct Period {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
-    pub state: State,
+    pub state: OutcomeState,
     /// From 0 to 1, if it is known.
     pub kept: Option<f64>,
     pub lines: u64,
@@ -80,7 +80,7 @@ pub struct Outcome {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum OutcomeState {
     Known,
     #[default]
     Pending,
@@ -115,7 +115,7 @@ pub struct Explained {
     pub logged: u64,
 }
 
-impl State {
+impl OutcomeState {
     pub fn name(self) -> &'static str {
         match self {
             Self::Known => "known",
@@ -128,25 +128,25 @@ impl State {
 
 impl Outcome {
     pub fn before_deadline() -> Self {
-        Self::without_share(State::Pending, "its deadline is ahead")
+        Self::without_share(OutcomeState::Pending, "its deadline is ahead")
     }
 
     pub fn not_looked_at() -> Self {
-        Self::without_share(State::Pending, "its repository has not been looked at yet")
+        Self::without_share(OutcomeState::Pending, "its repository has not been looked at yet")
     }
 
     pub fn unknown(why: impl ToString) -> Self {
-        Self::without_share(State::Unknown, why)
+        Self::without_share(OutcomeState::Unknown, why)
     }
 
     pub fn nothing() -> Self {
-        Self::without_share(State::None, "it changed nothing that a repository would hold")
+        Self::without_share(OutcomeState::None, "it changed nothing that a repository would hold")
     }
 
     fn stale(repository: &str) -> Self {
         let folder = folder_of(repository);
         let why = format!("{folder} has not been fetched since the deadline");
-        let pending = Self::without_share(State::Pending, why);
+        let pending = Self::without_share(OutcomeState::Pending, why);
         Self { stale: Some(folder.to_owned()), ..pending }.with_remedy(folder, Some(FETCH_COMMAND))
     }
 
@@ -158,15 +158,15 @@ impl Outcome {
     /// What is still pending at the last look stays unknown.
     fn given_up(self) -> Self {
         match self.state {
-            State::Pending => Self { state: State::Unknown, stale: None, ..self },
+            OutcomeState::Pending => Self { state: OutcomeState::Unknown, stale: None, ..self },
             _ => self,
         }
     }
 
     /// The caller's word, on the lines that we found.
-    pub fn told(self, kept: f64) -> Self {
+    pub fn reported_by_caller(self, kept: f64) -> Self {
         Self {
-            state: State::Known,
+            state: OutcomeState::Known,
             kept: Some(kept),
             lines: self.lines,
             explained: self.explained,
@@ -175,7 +175,7 @@ impl Outcome {
         }
     }
 
-    fn without_share(state: State, why: impl ToString) -> Self {
+    fn without_share(state: OutcomeState, why: impl ToString) -> Self {
         Self { state, why: Some(why.to_string()), ..Self::default() }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Outcome, Settings, State};
+use super::{Outcome, OutcomeState, Settings};
 
 /// A closed claim is kept this long, in case the clock that closed it was ahead.
 const KEEP_CLOSED: Duration = Duration::from_hours(14 * 24);
@@ -31,9 +31,9 @@ impl Stage {
     pub fn after(outcome: &Outcome, ended: Timestamp, settings: &Settings, now: Timestamp) -> Self {
         match (outcome.state, outcome.kept) {
             _ if now >= settings.last_look(ended) => Self::Closed,
-            (State::None, _) | (_, Some(1.0)) => Self::Closed,
-            (State::Known, _) => Self::Rising,
-            (State::Pending | State::Unknown, _) => Self::Open,
+            (OutcomeState::None, _) | (_, Some(1.0)) => Self::Closed,
+            (OutcomeState::Known, _) => Self::Rising,
+            (OutcomeState::Pending | OutcomeState::Unknown, _) => Self::Open,
         }
     }
 }
@@ -112,7 +112,8 @@ mod tests {
 
     #[test]
     fn a_claim_is_followed_until_it_is_all_kept_or_given_up() {
-        let known = |kept| Outcome { state: State::Known, kept: Some(kept), ..Outcome::default() };
+        let known =
+            |kept| Outcome { state: OutcomeState::Known, kept: Some(kept), ..Outcome::default() };
         for (outcome, today, stage) in [
             (Outcome::before_deadline(), 1, Stage::Open),
             (Outcome::nothing(), 1, Stage::Closed),

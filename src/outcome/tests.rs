@@ -218,7 +218,10 @@ fn finding(kept: u64) -> Finding {
 }
 
 /// Each candidate is a remote, how many of 100 lines it has if it is fresh, and whether it is active.
-fn verdict(candidates: &[(&str, Option<u64>, bool)], doubt: Option<Doubt>) -> (State, Option<f64>) {
+fn verdict(
+    candidates: &[(&str, Option<u64>, bool)],
+    doubt: Option<Doubt>,
+) -> (OutcomeState, Option<f64>) {
     let candidate = |&(remote, kept, is_active): &(&str, Option<u64>, bool)| Candidate {
         remote: Some(remote.to_owned()),
         finding: kept.map(finding),
@@ -236,30 +239,30 @@ fn verdict(candidates: &[(&str, Option<u64>, bool)], doubt: Option<Doubt>) -> (S
 #[test]
 fn any_default_branch_will_do() {
     let fork = [("origin", Some(0), false), ("upstream", Some(90), true)];
-    assert_eq!(verdict(&fork, None), (State::Known, Some(0.9)));
+    assert_eq!(verdict(&fork, None), (OutcomeState::Known, Some(0.9)));
 }
 
 #[test]
 fn only_a_low_share_waits_for_every_remote() {
     let beside_stale =
         |kept| verdict(&[("origin", Some(kept), true), ("upstream", None, true)], None);
-    assert_eq!(beside_stale(0), (State::Pending, None));
-    assert_eq!(beside_stale(90), (State::Known, Some(0.9)));
+    assert_eq!(beside_stale(0), (OutcomeState::Pending, None));
+    assert_eq!(beside_stale(90), (OutcomeState::Known, Some(0.9)));
 }
 
 #[test]
 fn a_stale_branch_is_passed_over_only_if_its_remote_has_an_active_one() {
     let beside =
         |is_active| verdict(&[("origin", Some(0), is_active), ("origin", None, false)], None);
-    assert_eq!(beside(true), (State::Known, Some(0.0)));
-    assert_eq!(beside(false), (State::Pending, None));
+    assert_eq!(beside(true), (OutcomeState::Known, Some(0.0)));
+    assert_eq!(beside(false), (OutcomeState::Pending, None));
 }
 
 #[test]
 fn a_doubt_makes_only_a_low_share_unknown() {
     let doubted = |kept| verdict(&[("origin", Some(kept), true)], Some(Doubt::OtherRepository));
-    assert_eq!(doubted(10), (State::Unknown, None));
-    assert_eq!(doubted(90), (State::Known, Some(0.9)));
+    assert_eq!(doubted(10), (OutcomeState::Unknown, None));
+    assert_eq!(doubted(90), (OutcomeState::Known, Some(0.9)));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What kept work is worth.
 
-use super::{Outcome, State};
+use super::{Outcome, OutcomeState};
 use crate::sessions::grade::FLOOR;
 
 /// The worth of the least work that is kept, and of [`AMPLE_LINES`] or more.
@@ -10,7 +10,9 @@ const AMPLE_LINES: f64 = 300.0;
 impl Outcome {
     /// Where a caller says what was kept of lines that we could not count, the grade is their worth.
     pub fn value(&self, grade: Option<f64>) -> Option<f64> {
-        let Some(kept) = self.kept else { return grade.filter(|_| self.state == State::None) };
+        let Some(kept) = self.kept else {
+            return grade.filter(|_| self.state == OutcomeState::None);
+        };
         let worth = if self.lines > 0 { worth(kept * self.lines as f64) } else { grade? };
         Some(value(FLOOR, kept, worth))
     }
@@ -31,7 +33,7 @@ mod tests {
     #[test]
     fn value_follows_the_lines_that_were_kept() {
         let known = |kept, lines| Outcome {
-            state: State::Known,
+            state: OutcomeState::Known,
             kept: Some(kept),
             lines,
             ..Outcome::default()

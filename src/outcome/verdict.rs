@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::comparison::Kept;
-use super::{Compared, Outcome, State};
+use super::{Compared, Outcome, OutcomeState};
 use crate::util::address::Address;
 
 /// A share from here on shows that the work was taken, whatever else is in doubt.
@@ -134,7 +134,14 @@ pub fn decide(repositories: &[Evidence]) -> Outcome {
     let mut files = all.files;
     files.sort_by_key(|file| std::cmp::Reverse(file.lines));
     files.truncate(MAX_LISTED_FILES);
-    Outcome { state: State::Known, kept: Some(share), lines, files, compared, ..Outcome::default() }
+    Outcome {
+        state: OutcomeState::Known,
+        kept: Some(share),
+        lines,
+        files,
+        compared,
+        ..Outcome::default()
+    }
 }
 
 impl Doubt {

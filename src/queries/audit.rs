@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::ledger::Alarm;
 use crate::ledger::imports::IMPORTED_EPOCH;
-use crate::outcome::{Explained, Outcome, State};
+use crate::outcome::{Explained, Outcome, OutcomeState};
 use crate::sessions::UnreadExample;
 use crate::sessions::grade::FLOOR;
 use crate::store::{self, CheckedSession, Filter, Transaction};
@@ -94,10 +94,10 @@ pub struct OutcomeCounts {
 impl OutcomeCounts {
     fn add(&mut self, outcome: &Outcome) {
         match outcome.state {
-            State::Known => self.known += 1,
-            State::Pending => self.pending += 1,
-            State::Unknown => self.unknown += 1,
-            State::None => self.none += 1,
+            OutcomeState::Known => self.known += 1,
+            OutcomeState::Pending => self.pending += 1,
+            OutcomeState::Unknown => self.unknown += 1,
+            OutcomeState::None => self.none += 1,
         }
         if let Some(explained) = outcome.explained {
             self.explained.committed += explained.committed;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::what_if::{Estimate, WhatIf};
 use crate::ledger::selections::Selected;
-use crate::ledger::{Entry, Rules, State, Status};
+use crate::ledger::{Entry, EntryState, Rules, Status};
 use crate::store::{self, Filter, Transaction};
 
 /// A session is kept if at least this share of its lines is.
@@ -155,7 +155,7 @@ impl<'a> Period<'a> {
         }
         let work = entry.record.unread_examples.iter().find(|unread| unread.work);
         let why = match (&entry.state, work) {
-            (State::Unread(_), Some(unread)) => Some(format!("unread work: {}", unread.kind)),
+            (EntryState::Unread(_), Some(unread)) => Some(format!("unread work: {}", unread.kind)),
             _ => entry.reason(),
         };
         if let Some(why) = why.filter(|_| entry.status() == Status::Held && !is_before) {

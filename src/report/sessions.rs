@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use super::screen::Screen;
 use super::table::Table;
-use crate::ledger::audit::commits::ReflogFinding;
+use crate::ledger::detectors::commits::ReflogFinding;
 use crate::ledger::overrides::Action;
 use crate::ledger::selections::Selected;
-use crate::ledger::{Entry, Score, State, Status};
+use crate::ledger::{Entry, EntryState, Score, Status};
 use crate::outcome::{self, Outcome};
 use crate::policy::Names;
 use crate::sessions::work::Signals;
@@ -35,7 +35,7 @@ impl<'a> SessionRow<'a> {
             session: &entry.record.session,
             arm: entry.arm(names).map(String::from),
             status: entry.status(),
-            is_history: matches!(entry.state, State::History(_)),
+            is_history: matches!(entry.state, EntryState::History(_)),
             grade: entry.grade(),
             outcome: entry.outcome.as_ref(),
             value: entry.value(),
@@ -149,7 +149,7 @@ fn fate(outcome: &Outcome) -> String {
     let mut text = match (outcome.kept, outcome.state) {
         (Some(kept), _) if outcome.is_callers => format!("{} kept, says the caller", percent(kept)),
         (Some(kept), _) => format!("{} of {} kept", percent(kept), count(outcome.lines, "line")),
-        (None, outcome::State::None) => "nothing to keep".to_owned(),
+        (None, outcome::OutcomeState::None) => "nothing to keep".to_owned(),
         (None, state) => {
             format!("{}: {}", state.name(), outcome.why.as_deref().unwrap_or_default())
         }
@@ -169,8 +169,8 @@ pub fn standing(
 ) {
     let record = &entry.record;
     let standing = match entry.state {
-        State::Counted(_) => "counted",
-        State::History(_) => "history, not counted",
+        EntryState::Counted(_) => "counted",
+        EntryState::History(_) => "history, not counted",
         _ => "not counted",
     };
     list("ledger", [format!("{standing}, epoch {}", entry.epoch)], screen);

@@ -52,7 +52,7 @@ methods! {
     "finish": Finish => Finished,
     "ended": Ended => Noted,
     "reward": Reward => Posterior,
-    "outcome": Outcome => Told,
+    "outcome": Outcome => OutcomeReply,
     "arms": Arms => Vec<ArmSummary>,
     "disable": Disable => Switched,
     "enable": Enable => Switched,
@@ -289,7 +289,7 @@ pub struct Outcome {
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Told {
+pub enum OutcomeReply {
     Session(Box<ListedSession>),
     Reward(Posterior),
 }

@@ -9,7 +9,7 @@ use rusqlite::types::FromSqlError;
 
 use super::sql::{AsJson, json, key, optional_json, optional_time, time};
 use super::transaction::{Result, Transaction};
-use crate::ledger::audit::outcomes::{HarnessOutcomes, SessionOutcome, WINDOW};
+use crate::ledger::detectors::outcomes::{HarnessOutcomes, SessionOutcome, WINDOW};
 use crate::outcome::{Changes, Claim, ClaimProgress, Period, Stage};
 use crate::sessions::SessionKey;
 

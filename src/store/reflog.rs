@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::sessions::{ENTRY, entry};
 use super::sql::{AsJson, json, optional_time};
 use super::transaction::{Result, Transaction};
-use crate::ledger::audit::commits::ReflogFinding;
+use crate::ledger::detectors::commits::ReflogFinding;
 use crate::ledger::reflog::{LONGEST_WINDOW, Session, WINDOW, Window};
 use crate::repository::{Checkout, ReflogCommit};
 use crate::sessions::{Record, SessionKey};

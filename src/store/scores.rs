@@ -9,7 +9,7 @@ use super::sql::time;
 use super::transaction::{Result, Transaction};
 use crate::ledger::Score;
 use crate::ledger::alarms::{Judged, Onset};
-use crate::ledger::audit::gaps::{Pair, WINDOW};
+use crate::ledger::detectors::gaps::{Pair, WINDOW};
 use crate::ledger::epochs::Epoch;
 use crate::sessions::SessionKey;
 

@@ -10,7 +10,7 @@ use crate::daemon::state::State;
 use crate::ledger::overrides::{self, Action};
 use crate::ledger::selections;
 use crate::ledger::{Happening, Score};
-use crate::rpc::methods::{Finish, Finished, Judge, Outcome, Override, Told};
+use crate::rpc::methods::{Finish, Finished, Judge, Outcome, OutcomeReply, Override};
 use crate::rpc::{Error, ListedSession};
 use crate::sessions::SessionKey;
 use crate::store::Durability;
@@ -94,12 +94,16 @@ pub fn overrule(
     })
 }
 
-pub fn outcome(state: &State, grading: &mut Grading, request: Outcome) -> Result<Told, Error> {
+pub fn outcome(
+    state: &State,
+    grading: &mut Grading,
+    request: Outcome,
+) -> Result<OutcomeReply, Error> {
     let key = listed(state, grading, request.log.as_deref(), request.session.as_deref())?;
     state.write(Durability::Synced, |commit| {
-        commit.session(&key, Happening::Told(request.kept.0))?;
+        commit.session(&key, Happening::KeptReported(request.kept.0))?;
         let entry = commit.store.entry(&key)?.ok_or_else(not_listed)?;
-        Ok(Told::Session(Box::new(ListedSession::of(entry, &commit.rules.policy.names))))
+        Ok(OutcomeReply::Session(Box::new(ListedSession::of(entry, &commit.rules.policy.names))))
     })
 }
 

@@ -9,7 +9,7 @@ use crate::daemon::commit::Commit;
 use crate::daemon::job_queue::{Job, Rest, Trigger};
 use crate::daemon::state::State;
 use crate::ledger::Happening;
-use crate::ledger::audit::outcomes::{Criterion, check};
+use crate::ledger::detectors::outcomes::{Criterion, check};
 use crate::outcome::{self, ClaimProgress, Outcome, Round, Settings, Stage, Tracker};
 use crate::store::{self, ClaimedWork, Durability, StoredClaim};
 

@@ -127,7 +127,7 @@ fn window(state: &State, earliest: Timestamp, latest: Timestamp) -> store::Resul
             .map(|running| running.assess(&Default::default()).record);
         if let Some(record) = now.filter(|record| record.ended != entry.record.ended) {
             entry.record = record;
-            entry.state = ledger::State::Live;
+            entry.state = ledger::EntryState::Live;
         }
         if entry.is_live() && session.checkout.is_none() {
             session.checkout = entry.record.cwd.as_deref().and_then(Checkout::of);

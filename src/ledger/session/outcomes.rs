@@ -3,7 +3,7 @@
 use super::Deciding;
 use crate::ledger::decision::{Event, Write};
 use crate::ledger::entry::Entry;
-use crate::outcome::{Changes, Outcome, State};
+use crate::outcome::{Changes, Outcome, OutcomeState};
 
 impl Deciding<'_> {
     /// Gives an entry that was just read its outcome so far. A session that has grown starts anew.
@@ -18,7 +18,8 @@ impl Deciding<'_> {
             return None;
         }
         let changes = (!changes.is_empty()).then(|| Box::new(changes));
-        let replaces = earlier.as_ref().is_some_and(|(_, outcome)| outcome.state != State::None);
+        let replaces =
+            earlier.as_ref().is_some_and(|(_, outcome)| outcome.state != OutcomeState::None);
         let callers = earlier.map(|(_, outcome)| outcome).filter(|outcome| outcome.is_callers);
         let own = || if changes.is_some() { Outcome::not_looked_at() } else { Outcome::nothing() };
         entry.outcome = Some(callers.unwrap_or_else(own));
@@ -32,9 +33,9 @@ impl Deciding<'_> {
         }
         let callers = entry.outcome.as_ref().filter(|it| it.is_callers).and_then(|it| it.kept);
         let outcome = match callers {
-            Some(kept) => outcome.told(kept),
+            Some(kept) => outcome.reported_by_caller(kept),
             None => Outcome {
-                is_held: outcome.state == State::Known && self.distrusts(entry),
+                is_held: outcome.state == OutcomeState::Known && self.distrusts(entry),
                 ..outcome
             },
         };
@@ -51,9 +52,12 @@ impl Deciding<'_> {
         was_early || new.kept.is_some_and(|new| new > kept)
     }
 
-    pub(super) fn told(&mut self, kept: f64) {
+    pub(super) fn report_kept(&mut self, kept: f64) {
         if let Some(entry) = &self.stored.entry {
-            self.set_outcome(entry, entry.outcome.clone().unwrap_or_default().told(kept));
+            self.set_outcome(
+                entry,
+                entry.outcome.clone().unwrap_or_default().reported_by_caller(kept),
+            );
         }
     }
 
@@ -71,7 +75,8 @@ impl Deciding<'_> {
             .outcome
             .as_ref()
             .is_none_or(|old| (old.state, old.kept) != (outcome.state, outcome.kept))
-            && (outcome.state == State::Known || outcome.state == State::Unknown && was_awaited)
+            && (outcome.state == OutcomeState::Known
+                || outcome.state == OutcomeState::Unknown && was_awaited)
             && !self.ended_before_the_store(earlier.record.ended);
         let entry = Entry { outcome: Some(outcome), ..earlier.clone() };
         self.save(&entry);

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 pub use claims::locate;
 use search::Search;
 
-use super::{Changes, Claim, Error, Outcome, Period, Settings, State, verdict};
+use super::{Changes, Claim, Error, Outcome, OutcomeState, Period, Settings, verdict};
 use crate::repository::History;
 use crate::util::hash;
 
@@ -65,7 +65,8 @@ impl Tracker {
         };
         let has_given_up = self.now >= self.settings.last_look(period.ended);
         let outcome = if has_given_up { outcome.given_up() } else { outcome };
-        let lines = if outcome.state == State::Known { outcome.lines } else { claim.lines() };
+        let lines =
+            if outcome.state == OutcomeState::Known { outcome.lines } else { claim.lines() };
         Outcome { lines, explained: claim.explained, ..outcome }
     }
 

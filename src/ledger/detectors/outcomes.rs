@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::ledger::alarms::{AlarmKind, Alarms};
 use crate::ledger::decision::Decision;
 use crate::ledger::settings::Rules;
-use crate::outcome::{Explained, Settings, State};
+use crate::outcome::{Explained, OutcomeState, Settings};
 use crate::util::text::percent;
 
 /// How many of a harness's latest sessions are looked at.
@@ -36,7 +36,7 @@ pub struct SessionOutcome {
     pub epoch: u32,
     pub is_backfilled: bool,
     pub is_graded: bool,
-    pub state: Option<State>,
+    pub state: Option<OutcomeState>,
     pub explained: Option<Explained>,
 }
 
@@ -66,9 +66,9 @@ impl Criterion {
         match self {
             Self::Explained => session.explained.map(|lines| 2 * lines.logged >= lines.committed),
             Self::Known => match session.state? {
-                State::Known => Some(true),
-                State::Unknown => Some(false),
-                State::Pending | State::None => None,
+                OutcomeState::Known => Some(true),
+                OutcomeState::Unknown => Some(false),
+                OutcomeState::Pending | OutcomeState::None => None,
             },
         }
     }
@@ -161,7 +161,7 @@ mod tests {
         })
     }
 
-    fn graded(state: State) -> SessionOutcome {
+    fn graded(state: OutcomeState) -> SessionOutcome {
         SessionOutcome {
             ended: Timestamp::UNIX_EPOCH,
             epoch: 1,
@@ -174,7 +174,8 @@ mod tests {
 
     #[test]
     fn only_known_and_unknown_outcomes_are_evidence_of_how_many_are_known() {
-        let states = [State::Known, State::Unknown, State::Pending, State::None];
+        let states =
+            [OutcomeState::Known, OutcomeState::Unknown, OutcomeState::Pending, OutcomeState::None];
         let results = states.map(|state| Criterion::Known.is_met_by(&graded(state)));
         assert_eq!(results, [Some(true), Some(false), None, None]);
     }
@@ -183,14 +184,15 @@ mod tests {
     fn commits_are_explained_by_half_their_lines() {
         let is_met = |logged| {
             let explained = Some(Explained { committed: 10, logged });
-            Criterion::Explained.is_met_by(&SessionOutcome { explained, ..graded(State::Known) })
+            Criterion::Explained
+                .is_met_by(&SessionOutcome { explained, ..graded(OutcomeState::Known) })
         };
         assert_eq!([4, 5].map(is_met), [Some(false), Some(true)]);
     }
 
     #[test]
     fn a_session_that_is_not_graded_is_no_evidence() {
-        let held = SessionOutcome { is_graded: false, ..graded(State::Unknown) };
+        let held = SessionOutcome { is_graded: false, ..graded(OutcomeState::Unknown) };
         assert_eq!(Criterion::Known.is_met_by(&held), None);
     }
 
