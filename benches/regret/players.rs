@@ -39,8 +39,8 @@ impl Player for Plain {
 
     fn learn(&mut self, arm: usize, reward: f64) {
         for (good, bad) in &mut self.evidence {
-            *good = *good * self.decay;
-            *bad = *bad * self.decay;
+            *good *= self.decay;
+            *bad *= self.decay;
         }
         self.evidence[arm].0 += reward;
         self.evidence[arm].1 += 1.0 - reward;
