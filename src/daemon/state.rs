@@ -54,7 +54,7 @@ pub struct State {
     pub jobs: JobQueue,
     pub notices: broadcast::Sender<Arc<Stamped>>,
     pub mailbox: mpsc::Sender<Message>,
-    /// Only the ingest thread feeds it, so systemd restarts us if that ever hangs.
+    /// Only the ingest thread and the job that it waits for feed it, so a hang there restarts us.
     pub watchdog: Watchdog,
     pub started: Timestamp,
     pub store_path: String,

@@ -155,11 +155,16 @@ impl Ingest {
     /// Handles the waiting messages between two batches, so that a backlog delays no request.
     /// Returns whether to go on.
     fn attend(&mut self, backlog: usize) -> bool {
+        self.state.watchdog.feed();
+        self.handle_waiting(backlog)
+    }
+
+    /// As [`Self::attend`], for when this thread has made no progress to tell the watchdog of.
+    fn handle_waiting(&mut self, backlog: usize) -> bool {
         self.state.progress.lock().backlog = backlog;
         while let Ok(message) = self.messages.try_recv() {
             self.handle(message);
         }
-        self.state.watchdog.feed();
         self.stopping.is_none()
     }
 
@@ -192,7 +197,7 @@ impl Ingest {
         }
         self.review_touched()?;
         if self.stopping.is_none() {
-            reflog::compare(&self.state.clone(), |queued| self.attend(queued))?;
+            reflog::compare(&self.state.clone(), |queued| self.handle_waiting(queued))?;
         }
         let unreadable = self.grading.intake.known.unreadable.iter();
         let mut progress = self.state.progress.lock();

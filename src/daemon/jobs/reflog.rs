@@ -77,6 +77,8 @@ fn compare_window(state: &State, mut after: i64) -> store::Result<Option<i64>> {
             }
             store::Result::Ok(())
         })?;
+        // The ingest thread waits for this job, so a hang here must starve the watchdog too.
+        state.watchdog.feed();
         taken.extend(queued.iter().map(|(id, record)| (*id, record.started, record.ended)));
     }
     let earliest = taken.iter().map(|&(_, started, _)| started).min();
