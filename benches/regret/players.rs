@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
+use banditd::{Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot, Valued};
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand_distr::Beta;
 
 use crate::habits::FLOOR;
-use crate::policy::{
-    Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot, Valued,
-};
 
 pub trait Player {
     fn pick(&mut self, random: &mut Random) -> usize;
@@ -41,7 +39,8 @@ impl Player for Plain {
 
     fn learn(&mut self, arm: usize, reward: f64) {
         for (good, bad) in &mut self.evidence {
-            (*good, *bad) = (*good * self.decay, *bad * self.decay);
+            *good *= self.decay;
+            *bad *= self.decay;
         }
         self.evidence[arm].0 += reward;
         self.evidence[arm].1 += 1.0 - reward;

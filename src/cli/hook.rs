@@ -1,4 +1,4 @@
-//! `banditd hook`: passes a harness's word that a session has ended on to the daemon.
+//! `banditd hook`: tells the daemon, for a harness, that a session has ended.
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal, Read};
@@ -6,7 +6,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use clap::CommandFactory;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -17,7 +16,7 @@ use crate::rpc::methods::Ended;
 use crate::sessions::harness;
 use crate::util::files::absolute;
 
-/// The harness waits for us.
+/// The limit is short, because the harness waits for its hook.
 const TIMEOUT: Duration = Duration::from_millis(300);
 const LONGEST_PAYLOAD: u64 = 16 << 20;
 const LOG_FIELDS: &[&str] = &["transcript_path", "transcriptPath"];
@@ -33,8 +32,8 @@ pub struct Arguments {
 
 /// Whether the command line asks for a hook, however badly. A harness may take a failed hook for
 /// an order to go on working, so a hook's status is always 0.
-pub fn is_invoked() -> bool {
-    let matches = super::Cli::command().ignore_errors(true).try_get_matches();
+pub fn is_invoked(command: clap::Command) -> bool {
+    let matches = command.ignore_errors(true).try_get_matches();
     matches.is_ok_and(|matches| matches.subcommand_name() == Some("hook"))
 }
 

@@ -3,11 +3,13 @@
 use super::output::{Output, complain};
 use crate::ledger::{Alarm, Score};
 use crate::policy::Posterior;
-use crate::report::arms::{self, ArmSummary};
-use crate::report::status::{self, Overview};
-use crate::report::{Screen, sessions};
+use crate::queries::arms::ArmSummary;
+use crate::queries::status::Overview;
+use crate::report::{Screen, arms, sessions, status};
 use crate::rpc::ListedSession;
-use crate::rpc::methods::{Dismissed, Finished, Fixed, Pong, Selection, Switched, Synced, Told};
+use crate::rpc::methods::{
+    Dismissed, Finished, Fixed, OutcomeReply, Pong, Selection, Switched, Synced,
+};
 use crate::util::text::count;
 
 pub trait View {
@@ -17,21 +19,25 @@ pub trait View {
 impl View for Pong {
     fn show(&self, screen: &mut Screen) {
         screen.line(format!("banditd {}", self.version));
-        self.health.show(screen);
+        status::health(&self.health, screen);
     }
 }
 
-/// Only the arms, for `$(banditd select)`.
+/// Standard output gets only the arms, so that `$(banditd select)` works.
 impl View for Selection {
     fn show(&self, screen: &mut Screen) {
         aside(self);
-        self.picks.iter().for_each(|pick| screen.line(&pick.arm));
+        for pick in &self.picks {
+            screen.line(&pick.arm);
+        }
     }
 }
 
-/// What goes to standard error.
+/// Prints a selection's warnings and explanation on standard error.
 pub fn aside(selection: &Selection) {
-    selection.warnings.iter().for_each(|warning| complain(warning));
+    for warning in &selection.warnings {
+        complain(warning);
+    }
     if !selection.explanation.is_empty() {
         // With standard error gone there is nobody left to tell.
         let _ =
@@ -58,15 +64,21 @@ impl View for Finished {
     fn show(&self, screen: &mut Screen) {
         match self {
             Self::Graded { session, mismatch } => {
-                mismatch.iter().for_each(|mismatch| complain(&mismatch.to_string()));
+                if let Some(mismatch) = mismatch {
+                    complain(&mismatch.to_string());
+                }
                 session.show(screen);
             }
-            Self::Failed { arms, .. } => arms.iter().for_each(|arm| arm.show(screen)),
+            Self::Failed { arms, .. } => {
+                for arm in arms {
+                    arm.show(screen);
+                }
+            }
         }
     }
 }
 
-impl View for Told {
+impl View for OutcomeReply {
     fn show(&self, screen: &mut Screen) {
         match self {
             Self::Session(session) => session.show(screen),

@@ -1,15 +1,16 @@
 //! Reads the configuration file, and hands each module its own settings.
 
 mod file;
+mod log;
 mod places;
 
 use anyhow::Context;
 use jiff::Timestamp;
-use serde::Deserialize;
 
 use crate::util::bounded::UserPath;
 use crate::util::program::Program;
 use crate::{exchange, judge, launch, ledger, lessons, policy, sessions};
+pub use log::{Log, LogFormat};
 pub use places::{Overrides, Places, config_home, xdg};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,26 +26,11 @@ pub struct Config {
     pub log: Log,
 }
 
-/// The daemon's own log.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Log {
-    pub format: LogFormat,
-    pub file: Option<UserPath>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum LogFormat {
-    #[default]
-    Plain,
-    Json,
-}
-
 impl Config {
     /// A missing file means the defaults, unless the user named it.
     pub fn load(places: &Places) -> anyhow::Result<Self> {
-        let (path, is_optional) = (&places.config, places.named.config.is_none());
+        let path = &places.config;
+        let is_optional = places.named.config.is_none();
         match std::fs::read_to_string(path) {
             Err(error) if is_optional && error.kind() == std::io::ErrorKind::NotFound => {
                 Ok(Self::default())
@@ -85,7 +71,8 @@ impl Default for Config {
 
 impl From<file::File> for Config {
     fn from(file: file::File) -> Self {
-        let (usual, names) = (ledger::Settings::default(), file.lessons.names.clone());
+        let usual = ledger::Settings::default();
+        let names = file.lessons.names.clone();
         let review_categories = file.grade.review_categories.clone().into();
         Self {
             sessions: sessions::Settings {

@@ -1,25 +1,26 @@
 //! The socket's methods.
 
 use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::{Semaphore, broadcast, oneshot};
 
 use super::attempts;
+use super::job_queue::JobKind;
 use super::messages::{Answer, Message};
-use super::queries::Queries;
 use super::select::{is_slow, select};
 use super::state::{Progress, State};
 use crate::exchange::Contents;
 use crate::ledger::{self, Decision, Event, Write, availability, epochs, observations};
 use crate::policy::availability::Disabled;
 use crate::policy::{Bandit, Observation, Posterior, Slot};
-use crate::report::status::Overview;
+use crate::queries::Queries;
+use crate::queries::status::Overview;
 use crate::rpc::body::{self, Body};
 use crate::rpc::methods::*;
-use crate::rpc::{Error, Handler, Stamped, parse_params};
+use crate::rpc::{Error, Handler, ListedSession, Stamped, parse_params};
 use crate::runs::Ending;
 use crate::store::Durability::Synced;
 use crate::store::Store;
@@ -30,7 +31,6 @@ type Raw = Result<Body, Error>;
 
 pub struct Methods {
     pub state: Arc<State>,
-    pub outcome_syncs: mpsc::Sender<Answer<()>>,
     /// Writers take turns here, or those that wait for a locked store would hold every thread.
     pub writers: Semaphore,
 }
@@ -76,9 +76,7 @@ impl Handler for Methods {
             Sync::NAME => {
                 let synced =
                     self.through_ingest(params, |Sync {}, answer| Message::Sync(answer)).await?;
-                let (answer, reply) = oneshot::channel();
-                self.outcome_syncs.send(answer).map_err(Error::internal)?;
-                reply.await.map_err(Error::internal)?.map(|()| synced)
+                self.state.jobs.run_now(JobKind::Outcomes).await.map(|()| synced)
             }
             unknown => Err(Error::method(unknown)),
         }
@@ -146,7 +144,7 @@ fn query<T, E: From<rusqlite::Error>>(
     ask: impl FnOnce(Queries<'_>) -> Result<T, E>,
 ) -> Result<T, E> {
     let config = &state.config();
-    state.read(|store| ask(Queries { store, config, now: Timestamp::now() }))
+    state.read(|store| ask(Queries::new(store, config.rules(Timestamp::now()))))
 }
 
 fn ping(state: &State, Ping {}: Ping) -> Reply<Ping> {
@@ -192,7 +190,7 @@ fn outcome_of_reward(state: &State, request: Outcome) -> Reply<Outcome> {
         )?;
         Ok::<_, Error>(commit.rules.policy.names.arm(&bandit, &rewarded.slot.arm))
     })?;
-    Ok(Told::Reward(Posterior::new(
+    Ok(OutcomeReply::Reward(Posterior::new(
         &arm,
         state.snapshot().evidence().get(&bandit).totals(&arm, None),
     )))
@@ -225,17 +223,21 @@ fn arms(state: &State, request: Arms) -> Reply<Arms> {
         state.try_write(|commit| commit.expire_selections());
     }
     let snapshot = state.snapshot();
-    Ok(query(state, |queries| queries.arms(&request, snapshot.evidence().get(&request.bandit)))?)
+    Ok(query(state, |queries| queries.arms(request.filter(), snapshot.evidence().get(&request.bandit)))?)
 }
 
 fn sessions(state: &State, request: &Sessions) -> Raw {
     let path = Path::new(&state.store_path);
     let mut list = body::List::new(path.parent().unwrap_or(path));
-    let mut fill = |queries: Queries<'_>| queries.each_session(request, |it| list.push(&it));
-    if query(state, |queries| queries.may_list_many(request))? {
+    let mut fill = |queries: Queries<'_>| {
+        queries.each_session(request.filter(), |entry| {
+            list.push(&ListedSession::of(entry, queries.names()))
+        })
+    };
+    if query(state, |queries| queries.may_list_many(request.filter()))? {
         // On the shared connection it would keep every other reader waiting.
         let (own, config) = (Store::open_to_read(path).map_err(Error::internal)?, &state.config());
-        own.read(|store| fill(Queries { store, config, now: Timestamp::now() }))?;
+        own.read(|store| fill(Queries::new(store, config.rules(Timestamp::now()))))?;
     } else {
         query(state, fill)?;
     }

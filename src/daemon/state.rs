@@ -10,6 +10,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::broadcast;
 
 use super::commit::{Commit, Effects};
+use super::job_queue::JobQueue;
 use super::log::Log;
 use super::messages::Message;
 use super::on_alarm;
@@ -20,8 +21,8 @@ use crate::ledger::{Alarm, Event};
 use crate::platform::systemd::Watchdog;
 use crate::policy::availability::Availability;
 use crate::policy::{self, Change, Evidence};
-use crate::report::health::{Health, Part};
-use crate::report::status::Watched;
+use crate::queries::health::{Health, Part};
+use crate::queries::status::Watched;
 use crate::rpc::{Notice, Stamped};
 use crate::runs::{self, OpenTasks, Task};
 use crate::store::{self, Durability, Store, Transaction};
@@ -46,9 +47,10 @@ pub struct State {
     /// Why the latest write failed, and when. It is a copy, so that `ping` never waits for the store.
     store_failure: Mutex<Option<(String, Instant)>>,
     pub log: Log,
+    pub jobs: JobQueue,
     pub notices: broadcast::Sender<Arc<Stamped>>,
     pub mailbox: mpsc::Sender<Message>,
-    /// Only the ingest thread feeds it, so systemd restarts us if that ever hangs.
+    /// Only the ingest thread and the job that it waits for feed it, so a hang there restarts us.
     pub watchdog: Watchdog,
     pub started: Timestamp,
     pub store_path: String,
@@ -100,6 +102,7 @@ impl State {
             open_tasks: Mutex::default(),
             started_at: Instant::now(),
             log,
+            jobs: JobQueue::default(),
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
             mailbox,
             watchdog: Watchdog::new(),
@@ -148,6 +151,7 @@ impl State {
             .with(Part::Store, failure.map(|cause| format!("the store takes no writes: {cause}")))
             .with_disk(&self.store_path, Store::lacks_room(self.store_path.as_ref()))
             .with(Part::Logs, unreadable)
+            .with(Part::Jobs, self.jobs.problem())
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {

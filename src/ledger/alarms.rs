@@ -1,78 +1,22 @@
 //! When an alarm opens, and what its dismissal releases.
 
+pub(super) mod alarm;
+
 use std::collections::BTreeMap;
-use std::fmt;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use super::audit::gaps::{self, Pair};
-use super::{Decision, Entry, Event, FollowUp, Rules, Write};
+use super::decision::{Decision, Event, FollowUp, Write};
+use super::detectors::gaps::{self, Pair};
+use super::entry::Entry;
+use super::settings::Rules;
 use crate::sessions::Record;
+pub use alarm::{Alarm, AlarmKind};
 
 /// How many of a harness's latest sessions are looked at for holds.
 pub const HOLDS_WINDOW: u32 = 10;
 /// With 2% held by chance, this many in the window happens about once in two million sessions.
 const HOLDS_TO_ALARM: usize = 5;
-
-/// A reason to think that the grader cannot see one harness's work.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Alarm {
-    pub id: u32,
-    pub harness: String,
-    pub kind: AlarmKind,
-    pub message: String,
-    pub opened: Timestamp,
-}
-
-impl fmt::Display for Alarm {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "alarm {} on {} ({}): {}",
-            self.id,
-            self.harness,
-            self.kind.name(),
-            self.message
-        )
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AlarmKind {
-    /// A run of sessions with unread work.
-    Held,
-    /// A judge scores the harness's sessions well above or below their grades.
-    Judge,
-    /// Repositories gain commits that no session accounts for.
-    Reflog,
-    /// Its edits are no longer seen. This holds its outcomes, and not its grades.
-    Outcome,
-}
-
-impl AlarmKind {
-    pub const ALL: [Self; 4] = [Self::Held, Self::Judge, Self::Reflog, Self::Outcome];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Held => "held",
-            Self::Judge => "judge",
-            Self::Reflog => "reflog",
-            Self::Outcome => "outcome",
-        }
-    }
-}
-
-/// A second opinion.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Score {
-    pub judge: String,
-    /// A hash of the prompt, where banditd asked the judge itself.
-    pub prompt: Option<String>,
-    pub score: f64,
-    pub reason: Option<String>,
-}
 
 /// What the store holds about alarms.
 #[derive(Clone, Debug, Default)]
@@ -136,18 +80,18 @@ pub fn check_holds(
     rules: Rules<'_>,
 ) -> Decision {
     let since = counts_from.max(alarms.dismissed_at(&latest.harness, AlarmKind::Held));
-    let times = latest
-        .entries
-        .iter()
+    // A backfilled session says nothing of the grader today.
+    let entries = latest.entries.iter().filter(|entry| !entry.labels.is_backfilled);
+    let times = entries
+        .clone()
         .map(|entry| entry.record.ended)
         .chain(latest.unrecognised.iter().map(|log| log.0));
     let mut window = Vec::from_iter(times.filter(|&time| Some(time) >= since));
     window.sort_by(|a, b| b.cmp(a));
     window.truncate(HOLDS_WINDOW as usize);
     let is_recent = |time: Timestamp| window.last().is_some_and(|&oldest| time >= oldest);
-    let held = Vec::from_iter(
-        latest.entries.iter().filter(|it| it.is_unread() && is_recent(it.record.ended)),
-    );
+    let held =
+        Vec::from_iter(entries.filter(|entry| entry.is_unread() && is_recent(entry.record.ended)));
     let unrecognised = Vec::from_iter(latest.unrecognised.iter().filter(|log| is_recent(log.0)));
     let detail = match (unrecognised.first(), held.first().zip(held.last())) {
         (Some((_, log)), _) => format!("no reader recognises {log}"),
@@ -191,24 +135,29 @@ pub fn check_judge(
     let is_open = |harness: &str| {
         alarms.open.iter().any(|it| it.harness == harness && it.kind == AlarmKind::Judge)
     };
-    let findings = judged.iter().filter(|(harness, _)| !is_open(harness)).filter_map(|(harness, own)| {
+    let mut findings = Vec::new();
+    for (harness, own) in judged.iter().filter(|(harness, _)| !is_open(harness)) {
         let others = judged.iter().filter(|(other, _)| *other != harness && is_trusted(other));
         let baseline: Vec<Pair> = others.flat_map(|(_, sessions)| pairs(sessions)).collect();
         let dismissed = alarms.dismissed_at(harness, AlarmKind::Judge);
         let cleared = own.iter().take_while(|session| Some(session.at) <= dismissed).count();
-        let found = gaps::disagreement(&pairs(own), cleared, &baseline)?;
+        let Some(found) = gaps::disagreement(&pairs(own), cleared, &baseline) else { continue };
+        let Some(first) = own.get(found.from) else { continue };
         let message = format!(
-            "judge {judge} scores the last {} judged sessions {:.2} {} than their grades suggest, going by {}; {}",
+            "judge {judge} scores the last {} judged sessions {:.2} {} than their grades suggest, \
+             going by {}; {}",
             own.len() - found.from,
-found.excess.abs(), if found.excess > 0.0 { "higher" } else { "lower" },
+            found.excess.abs(),
+            if found.excess > 0.0 { "higher" } else { "lower" },
             if found.against_own_past { "its own past" } else { "the other harnesses" },
-            own.get(found.from)?.onset.describe(rules),
+            first.onset.describe(rules),
         );
-        Some((found.strength, (harness.as_str(), message)))
-    });
-    // One harness that has moved shifts the baseline of all the others.
-    let strongest = findings.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, finding)| finding);
-    alarms.raise(AlarmKind::Judge, strongest, rules.now)
+        findings.push((found.strength, (harness.as_str(), message)));
+    }
+    // Only the strongest finding counts, since one harness that has moved shifts the baseline of
+    // all the others.
+    let strongest = findings.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+    alarms.raise(AlarmKind::Judge, strongest.map(|(_, finding)| finding), rules.now)
 }
 
 /// The session in which a disagreement begins.

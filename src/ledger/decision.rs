@@ -3,11 +3,13 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::audit::commits::ReflogFinding;
-use super::imports::Import;
-use super::observations::Revision;
+use super::alarms::alarm::Alarm;
+use super::detectors::commits::ReflogFinding;
+use super::entry::Entry;
+use super::imports::import::Import;
+use super::observations::revision::Revision;
+use super::score::Score;
 use super::selections::Selected;
-use super::{Alarm, Entry, Score};
 use crate::outcome::Changes;
 use crate::policy::accounts::Expense;
 use crate::policy::availability::{Disabled, Outage};

@@ -4,10 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::alarms::{Alarms, Onset};
-use super::audit::commits::{self, Accounts, Run};
+use super::alarms::{AlarmKind, Alarms, Onset};
+use super::decision::{Decision, Write};
+use super::detectors::commits::{self, Accounts, SessionCommits};
+use super::detectors::streak::streak;
+use super::entry::{Entry, Status};
 use super::epochs::Epoch;
-use super::{AlarmKind, Decision, Entry, Rules, Status, Write};
+use super::settings::Rules;
 use crate::repository::{Checkout, ReflogCommit, Seconds};
 use crate::sessions::Record;
 use crate::util::text::count;
@@ -48,15 +51,15 @@ pub fn check(
     alarms: &Alarms,
     rules: Rules<'_>,
 ) -> Decision {
-    let run = |Session { entry, checkout, shown, .. }: &Session| Run {
+    let commits_of = |Session { entry, checkout, shown, .. }: &Session| SessionCommits {
         harness: entry.record.harness.clone(),
         span: span(&entry.record),
         checkout: checkout.clone(),
-        claims: [&entry.record.signals.commits[..], &entry.record.uncounted_commits].concat(),
+        seen_commits: [&entry.record.signals.commits[..], &entry.record.uncounted_commits].concat(),
         shown: shown.clone(),
     };
-    let runs: Vec<Run> = window.sessions.iter().map(run).collect();
-    let accounts = commits::account(&runs, &window.commits);
+    let sessions: Vec<SessionCommits> = window.sessions.iter().map(commits_of).collect();
+    let accounts = commits::account(&sessions, &window.commits);
     let mut decision = Decision::of(window.compared().map(|(at, session)| {
         Write::ReflogFinding(session.entry.record.key(), accounts.each[at].finding.clone())
     }));
@@ -94,7 +97,7 @@ impl Window {
                 && *compared > dismissed
         };
         let suspects: Vec<usize> = self.compared().filter(is_evidence).map(|(at, _)| at).collect();
-        let streak = commits::streak(accounts, &suspects)?;
+        let streak = streak(accounts, &suspects)?;
         Some(format!(
             "the reflog has commits that no session accounts for, made during {}; {}",
             count(streak.sessions, "session"),

@@ -2,34 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{Arm, Bandit, Names, OutcomeSums, Totals, Valued};
+use super::arm::{Arm, Bandit};
+use super::names::Names;
+use super::observation::{Observation, Slot};
+use super::outcomes::OutcomeSums;
+use super::totals::Totals;
 use crate::util::hash;
 
 /// How many of an arm's latest rewards the policy looks at one by one.
 pub const WINDOW: usize = 500;
-
-/// Where an observation goes, under the names that it came with.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Slot {
-    pub bandit: Bandit,
-    pub arm: String,
-    /// Empty when there is none.
-    pub context: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Observation {
-    pub slot: Slot,
-    pub reward: f64,
-    /// `None` for as long as it is not known.
-    pub outcome: Option<Valued>,
-}
-
-impl Observation {
-    pub fn kept(&self) -> Option<f64> {
-        self.outcome?.kept
-    }
-}
 
 /// An observation was added, revised or withdrawn.
 #[derive(Clone, Debug, PartialEq)]
@@ -262,7 +243,8 @@ impl Evidence {
         }
     }
 
-    /// Not for a withdrawal, which moves an older reward up into the window: only the store has that.
+    /// Not for a withdrawal, which moves an older reward up into the window: only the store has
+    /// that.
     pub fn apply(&mut self, change: &Change, names: &Names) {
         let Some(new @ Observation { slot, reward, .. }) = &change.new else { return };
         self.update(&slot.bandit, &slot.arm, names, |evidence| {
@@ -287,9 +269,8 @@ impl Evidence {
     ) {
         let evidence = self.by_name.entry(bandit.clone()).or_default();
         evidence.floor = bandit.floor();
-        names
-            .arm(bandit, raw_arm)
-            .and_pooled()
-            .for_each(|arm| change(evidence.arms.entry(arm).or_default()));
+        for arm in names.arm(bandit, raw_arm).and_pooled() {
+            change(evidence.arms.entry(arm).or_default());
+        }
     }
 }

@@ -13,7 +13,6 @@ use super::selection::{Candidate, Query};
 use super::settings::Settings;
 use super::spelling;
 use super::withholding::{Trial, withhold};
-use crate::sessions::Prices;
 
 pub const MAX_CANDIDATES: usize = 2000;
 
@@ -72,7 +71,7 @@ pub fn select(
     let is_harness = *request.bandit == Bandit::Harness;
 
     let all = candidates(request, evidence, settings)?;
-    let warnings = if is_harness { never_run(&all, evidence, availability) } else { Vec::new() };
+    let warnings = if is_harness { spelling::never_run(&all, evidence, availability) } else { Vec::new() };
     let mut free = availability.free(request.bandit, all, now).map_err(Refusal::NoneFree)?;
     if is_harness {
         keep_those_with_room(&mut free, situation)?;
@@ -99,21 +98,6 @@ pub fn select(
     }
     let explanation = if request.explain { draw.explanation() } else { Vec::new() };
     Ok(Choice { candidates, picks, trial, explanation, warnings })
-}
-
-/// A warning for each candidate that has never run, since its name may be misspelt.
-pub fn never_run(
-    candidates: &[Candidate],
-    evidence: &BanditEvidence,
-    availability: &Availability,
-) -> Vec<String> {
-    let arms = candidates.iter().map(|candidate| availability.runs_as(&candidate.arm));
-    let mut unobserved = arms.filter(|arm| evidence.totals(arm, None).observations == 0).peekable();
-    if unobserved.peek().is_none() {
-        return Vec::new();
-    }
-    let have_run = evidence.seen().chain(availability.known_to_run()).collect();
-    spelling::never_run(unobserved, &have_run, &Vec::from_iter(Prices::built_in_models()))
 }
 
 impl SamplerCache {

@@ -2,12 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::Screen;
+use super::screen::Screen;
 use super::table::Table;
-use crate::ledger::audit::commits::ReflogFinding;
+use crate::ledger::detectors::commits::ReflogFinding;
 use crate::ledger::overrides::Action;
 use crate::ledger::selections::Selected;
-use crate::ledger::{Entry, Score, State, Status};
+use crate::ledger::{Entry, EntryState, Score, Status};
 use crate::outcome::{self, Outcome};
 use crate::policy::Names;
 use crate::runs::Ending;
@@ -36,7 +36,7 @@ impl<'a> SessionRow<'a> {
             session: &entry.record.session,
             arm: entry.arm(names).map(String::from),
             status: entry.status(),
-            is_history: matches!(entry.state, State::History(_)),
+            is_history: matches!(entry.state, EntryState::History(_)),
             grade: entry.grade(),
             outcome: entry.outcome.as_ref(),
             value: entry.value(),
@@ -72,7 +72,7 @@ impl<'a> SessionRow<'a> {
         words.join(" ")
     }
 
-    /// The share, or else the state.
+    /// The share that was kept, or else the outcome's state.
     pub(super) fn kept(&self) -> String {
         self.outcome
             .map(|it| it.kept.map_or(it.state.name().to_owned(), percent))
@@ -105,7 +105,8 @@ pub fn table<'a>(rows: impl IntoIterator<Item = SessionRow<'a>>, screen: &mut Sc
 
 /// How a grade came about.
 pub fn itemise(entry: &Entry, names: &Names, screen: &mut Screen) {
-    let (row, record) = (SessionRow::of(entry, names), &entry.record);
+    let row = SessionRow::of(entry, names);
+    let record = &entry.record;
     screen.line(format!("{}  {}  {}", row.session, row.arm_or_harness(), row.status));
     list("log", &record.logs, screen);
     let calls = row.signals.tool_calls.iter().map(|(tool, calls)| format!("{tool} × {calls}"));
@@ -149,7 +150,7 @@ fn fate(outcome: &Outcome) -> String {
     let mut text = match (outcome.kept, outcome.state) {
         (Some(kept), _) if outcome.is_callers => format!("{} kept, says the caller", percent(kept)),
         (Some(kept), _) => format!("{} of {} kept", percent(kept), count(outcome.lines, "line")),
-        (None, outcome::State::None) => "nothing to keep".to_owned(),
+        (None, outcome::OutcomeState::None) => "nothing to keep".to_owned(),
         (None, state) => {
             format!("{}: {}", state.name(), outcome.why.as_deref().unwrap_or_default())
         }
@@ -169,8 +170,8 @@ pub fn standing(
 ) {
     let record = &entry.record;
     let standing = match entry.state {
-        State::Counted(_) => "counted",
-        State::History(_) => "history, not counted",
+        EntryState::Counted(_) => "counted",
+        EntryState::History(_) => "history, not counted",
         _ => "not counted",
     };
     list("ledger", [format!("{standing}, epoch {}", entry.epoch)], screen);
@@ -187,7 +188,9 @@ pub fn standing(
         };
         list("override", [format!("{action} on {}: {}", clock(word.at), word.note)], screen);
     }
-    scores.iter().for_each(|it| list("judge", [score(it)], screen));
+    for opinion in scores {
+        list("judge", [score(opinion)], screen);
+    }
     for commit in reflog.iter().flat_map(|finding| &finding.unaccounted) {
         let [hash, subject] =
             [&commit.hash, &commit.subject].map(|it| it.as_deref().unwrap_or_default());

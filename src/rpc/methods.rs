@@ -14,8 +14,8 @@ pub use super::selecting::*;
 use crate::ledger::imports::ImportResult;
 use crate::ledger::{self, Alarm, Score};
 use crate::policy::{Bandit, Explained, Pick, Posterior};
-use crate::report::arms::ArmSummary;
-use crate::report::status::Overview;
+use crate::queries::arms::ArmSummary;
+use crate::queries::status::Overview;
 use crate::util::bounded::{Fraction, Name, Span};
 
 pub trait Method: Serialize + DeserializeOwned {
@@ -53,7 +53,7 @@ methods! {
     "heartbeat": Heartbeat => Noted,
     "ended": Ended => Noted,
     "reward": Reward => Posterior,
-    "outcome": Outcome => Told,
+    "outcome": Outcome => OutcomeReply,
     "arms": Arms => Vec<ArmSummary>,
     "disable": Disable => Switched,
     "enable": Enable => Switched,
@@ -106,7 +106,7 @@ pub struct Pong {
     pub version: String,
     pub store: String,
     #[serde(default)]
-    pub health: crate::report::health::Health,
+    pub health: crate::queries::health::Health,
 }
 
 #[derive(Args, Clone, Serialize, Deserialize)]
@@ -322,7 +322,7 @@ pub struct Outcome {
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Told {
+pub enum OutcomeReply {
     Session(Box<ListedSession>),
     Reward(Posterior),
 }

@@ -4,12 +4,21 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::sessions::{ENTRY, entry};
+use super::sessions::{ENTRY, Filter, entry};
 use super::sql::{json, time};
-use super::{Filter, Result, Transaction};
-use crate::ledger::audit::coverage::Case;
+use super::transaction::{Result, Transaction};
+use crate::ledger::Entry;
 use crate::ledger::overview::{Milestone, MilestoneKind};
 use crate::policy::Bandit;
+
+/// A session with its second opinions.
+pub struct CheckedSession {
+    pub entry: Entry,
+    /// The score that each judge gave it.
+    pub scores: BTreeMap<String, f64>,
+    /// How many commits in its reflog no session accounts for, if there was a reflog.
+    pub unaccounted: Option<usize>,
+}
 
 impl Transaction<'_> {
     /// Oldest first.
@@ -27,7 +36,8 @@ impl Transaction<'_> {
 
     /// Visits the picks of the selections that are still kept, as they were spelled.
     pub fn each_pick(&self, bandit: &Bandit, mut visit: impl FnMut(Timestamp, &str)) -> Result<()> {
-        let sql = "SELECT at, pick.value ->> 0 FROM selections, json_each(picks) AS pick WHERE bandit = ?";
+        let sql = "SELECT at, pick.value ->> 0 FROM selections, json_each(picks) AS pick
+                   WHERE bandit = ?";
         self.all(sql, [bandit], |row| {
             visit(time(row, 0)?, row.get_ref(1)?.as_str()?);
             Ok(())
@@ -37,8 +47,10 @@ impl Transaction<'_> {
     /// The first and the last time within `range` of a session's end, a pick, an alarm or a fix.
     pub fn active_span(&self, range: [Timestamp; 2]) -> Result<Option<[Timestamp; 2]>> {
         let sql = "SELECT min(at), max(at) FROM (
-                SELECT ended AS at FROM sessions UNION ALL SELECT at FROM selections WHERE bandit = ?3
-                UNION ALL SELECT opened FROM alarms UNION ALL SELECT opened FROM epochs WHERE epoch > 1)
+                SELECT ended AS at FROM sessions
+                UNION ALL SELECT at FROM selections WHERE bandit = ?3
+                UNION ALL SELECT opened FROM alarms
+                UNION ALL SELECT opened FROM epochs WHERE epoch > 1)
             WHERE at BETWEEN ?1 AND ?2 HAVING count(*) > 0";
         let [from, to] = range.map(Timestamp::as_microsecond);
         self.optional(sql, (from, to, Bandit::Harness), |row| Ok([time(row, 0)?, time(row, 1)?]))
@@ -47,7 +59,8 @@ impl Transaction<'_> {
     /// Every arm of the harness bandit that has run or was picked, as it was spelled.
     pub fn raw_arms(&self) -> Result<Vec<String>> {
         let sql = "SELECT harness || ':' || model FROM sessions WHERE model IS NOT NULL
-            UNION SELECT arm FROM totals WHERE bandit = ?1 UNION SELECT arm FROM pick_counts WHERE bandit = ?1
+            UNION SELECT arm FROM totals WHERE bandit = ?1
+            UNION SELECT arm FROM pick_counts WHERE bandit = ?1
             UNION SELECT arm FROM imported_totals JOIN imports ON id = import WHERE bandit = ?1";
         self.all(sql, [Bandit::Harness], |row| row.get(0))
     }
@@ -57,10 +70,12 @@ impl Transaction<'_> {
         self.all(
             "SELECT harness, (total(sessions * (status != 'held' OR has_grade)) + (
                      SELECT count(*) FROM sessions INDEXED BY refused_sessions
-                     WHERE (harness, epoch) = (counts.harness, counts.epoch) AND state ->> 'refused' IS NOT NULL
+                     WHERE (harness, epoch) = (counts.harness, counts.epoch)
+                     AND state ->> 'refused' IS NOT NULL
                  )) / sum(sessions)
              FROM session_counts AS counts WHERE sessions > 0 AND status != 'live'
-                 AND epoch = (SELECT coalesce(max(epoch), 1) FROM epochs WHERE harness = counts.harness)
+                 AND epoch = (SELECT coalesce(max(epoch), 1) FROM epochs
+                              WHERE harness = counts.harness)
              GROUP BY harness",
             [],
             |row| row.try_into(),
@@ -68,18 +83,28 @@ impl Transaction<'_> {
     }
 
     /// Visits sessions with their second opinions, newest first.
-    pub fn each_case(&self, filter: Filter<'_>, mut visit: impl FnMut(Case)) -> Result<()> {
+    pub fn each_checked_session(
+        &self,
+        filter: Filter<'_>,
+        mut visit: impl FnMut(CheckedSession),
+    ) -> Result<()> {
         let sql = format!(
             "SELECT {ENTRY}, json_array_length(finding, '$.unaccounted'),
-                 (SELECT json_group_object(judge, score) FROM scores WHERE scores.session = sessions.id)
-             FROM sessions INDEXED BY sessions_by_end LEFT JOIN reflog_sessions AS reflog ON reflog.session = id
+                 (SELECT json_group_object(judge, score) FROM scores
+                  WHERE scores.session = sessions.id)
+             FROM sessions INDEXED BY sessions_by_end
+             LEFT JOIN reflog_sessions AS reflog ON reflog.session = id
              WHERE harness = coalesce(?, harness) AND ended >= ? ORDER BY ended DESC, id DESC"
         );
         self.all(
             &sql,
             (filter.harness, filter.since.map_or(i64::MIN, Timestamp::as_microsecond)),
             |row| {
-                visit(Case { entry: entry(row)?, unaccounted: row.get(6)?, scores: json(row, 7)? });
+                visit(CheckedSession {
+                    entry: entry(row)?,
+                    unaccounted: row.get(6)?,
+                    scores: json(row, 7)?,
+                });
                 Ok(())
             },
         )

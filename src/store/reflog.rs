@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::sessions::{ENTRY, entry};
 use super::sql::{AsJson, json, optional_time};
-use super::{Result, Transaction};
-use crate::ledger::audit::commits::ReflogFinding;
+use super::transaction::{Result, Transaction};
+use crate::ledger::detectors::commits::ReflogFinding;
 use crate::ledger::reflog::{LONGEST_WINDOW, Session, WINDOW, Window};
 use crate::repository::{Checkout, ReflogCommit};
 use crate::sessions::{Record, SessionKey};
@@ -15,6 +15,10 @@ use crate::sessions::{Record, SessionKey};
 impl Transaction<'_> {
     pub(super) fn queue_for_reflog(&self, key: &SessionKey) -> Result<()> {
         self.execute("INSERT OR IGNORE INTO reflog_queue VALUES (?)", [self.session_id(key)?])
+    }
+
+    pub fn reflog_queue_length(&self) -> Result<usize> {
+        self.one("SELECT count(*) FROM reflog_queue", [], |row| row.get(0))
     }
 
     /// The queued sessions that follow the row `after`, with their rows.
@@ -60,7 +64,8 @@ impl Transaction<'_> {
     pub fn reflog_window(&self, earliest: Timestamp, latest: Timestamp) -> Result<Window> {
         let nth_end = |bound: &str, from: i64, place: usize| -> Result<Option<i64>> {
             let sql = format!(
-                "SELECT ended FROM sessions INDEXED BY sessions_by_end WHERE epoch > 0 AND {bound} LIMIT 1 OFFSET ? - 1"
+                "SELECT ended FROM sessions INDEXED BY sessions_by_end
+                 WHERE epoch > 0 AND {bound} LIMIT 1 OFFSET ? - 1"
             );
             self.optional(&sql, (from, place), |row| row.get(0))
         };

@@ -6,13 +6,14 @@ use rusqlite::{OptionalExtension, Params, Row, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::policy::Bandit;
 use crate::sessions::SessionKey;
 
 impl Transaction<'_> {
     pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
-        self.db.prepare_cached(sql)?.execute(params).map(drop)
+        self.db.prepare_cached(sql)?.execute(params)?;
+        Ok(())
     }
 
     pub(super) fn one<T>(
@@ -77,6 +78,13 @@ pub(super) fn key(row: &Row<'_>) -> Result<SessionKey> {
 
 pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T> {
     Ok(row.get::<_, AsJson<T>>(column)?.0)
+}
+
+pub(super) fn optional_json<T: DeserializeOwned>(
+    row: &Row<'_>,
+    column: usize,
+) -> Result<Option<T>> {
+    Ok(row.get::<_, Option<AsJson<T>>>(column)?.map(|json| json.0))
 }
 
 pub(super) fn time(row: &Row<'_>, column: usize) -> Result<Timestamp> {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use crate::config::{self, Config, Places};
 use crate::judge::{Judge, Settings};
 use crate::platform::files::{is_executable, is_writable, watch_limit};
+use crate::queries::health::{Health, Part};
+use crate::queries::status::{Overview, WatchState};
 use crate::report::doctor::Finding;
-use crate::report::health::{Health, Part};
-use crate::report::status::{Overview, WatchState};
 use crate::sessions::harness::Harness;
 use crate::store::Store;
 use crate::util::program::Program;
@@ -31,7 +31,7 @@ pub fn watch_limits(folders: usize) -> Finding {
     Finding::ok("watches", message)
 }
 
-/// Without what has a finding of its own.
+/// Reports the failing parts, except those that another check reports.
 pub fn health(health: &Health, is_config_valid: bool) -> Vec<Finding> {
     let finding = |(part, cause): (&Part, &String)| {
         let remedy = match part {
@@ -40,6 +40,7 @@ pub fn health(health: &Health, is_config_valid: bool) -> Vec<Finding> {
             Part::Store => "mend the cause; if the store was replaced, restart the daemon",
             Part::Disk => "free some room; the daemon then catches up by itself",
             Part::Logs => "let the daemon read them, or move them; `banditd status` lists them",
+            Part::Jobs => "report this bug with the daemon's log; the job is tried again by itself",
         };
         Some(Finding::problem("health", cause, remedy))
     };
@@ -55,12 +56,12 @@ pub fn daemon(
     match status {
         Ok(Some(overview)) => {
             let answers = format!("banditd {} answers at {shown}", overview.version);
-            let mut findings = vec![match overview.version == VERSION {
-                true => Finding::ok("socket", answers),
-                false => {
-                    Finding::problem("socket", format!("{answers}; this is {VERSION}"), RESTART)
-                }
-            }];
+            let socket = if overview.version == VERSION {
+                Finding::ok("socket", answers)
+            } else {
+                Finding::problem("socket", format!("{answers}; this is {VERSION}"), RESTART)
+            };
+            let mut findings = vec![socket];
             findings.extend(
                 roots.iter().filter_map(|(harness, root)| watching(&overview, harness, root)),
             );
@@ -74,7 +75,7 @@ pub fn daemon(
     }
 }
 
-/// The daemon's environment may differ from this shell's.
+/// Checks that the daemon watches `root`, since its environment may differ from this shell's.
 fn watching(overview: &Overview, harness: &Harness, root: &Path) -> Option<Finding> {
     let watched = overview.watchers.iter().find(|watched| root.starts_with(&watched.path));
     let (verb, remedy) = match watched.map(|watched| watched.state) {
@@ -88,7 +89,8 @@ fn watching(overview: &Overview, harness: &Harness, root: &Path) -> Option<Findi
 }
 
 pub fn store(places: &Places) -> Vec<Finding> {
-    let (path, shown) = (&places.store, places.store.display());
+    let path = &places.store;
+    let shown = places.store.display();
     let nearest = path.ancestors().find(|path| path.exists()).unwrap_or(path);
     if !is_writable(nearest) || (nearest != path && !nearest.is_dir()) {
         let message = format!("cannot write to {}", nearest.display());
@@ -129,7 +131,7 @@ fn examine(path: &Path) -> anyhow::Result<Vec<Finding>> {
     Ok(findings)
 }
 
-/// Sends nothing, and runs nothing.
+/// Checks the judge's key and program, without asking it anything.
 pub fn judge(config: &Config, places: &Places) -> Vec<Finding> {
     let Some(settings) = &config.judge else {
         return vec![Finding::absent("judge", "none is configured")];

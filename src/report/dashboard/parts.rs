@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::Facts;
+use crate::queries::dashboard::Facts;
 use crate::util::text::printable;
 
 /// No text from a log is longer than this on the page.
@@ -90,7 +90,11 @@ pub fn table_of(
     html! {
         @if count > 0 {
             div.scroll { table {
-                tr { @for heading in headings { th.n[heading.starts_with('>')] { (heading.trim_start_matches('>')) } } }
+                tr {
+                    @for heading in headings {
+                        th.n[heading.starts_with('>')] { (heading.trim_start_matches('>')) }
+                    }
+                }
                 @for cells in rows.take(limit) { tr { (cells) } }
             } }
         }
