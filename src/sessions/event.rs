@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::json::{Json, with_json};
 
+/// Sub-agents nest no deeper than this; a longer chain is a loop.
+pub const MAX_NESTING: usize = 16;
+
 /// Receives a reader's events, in log order.
 pub trait Sink {
     fn emit(&mut self, event: Event<'_>);

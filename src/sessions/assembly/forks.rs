@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use jiff::Timestamp;
 
 use super::Session;
-use crate::sessions::Part;
-use crate::sessions::summary::{COPIED_HISTORY, Inheritance, UnreadKind};
+use crate::sessions::summary::{COPIED_HISTORY, Inheritance, Part, UnreadKind};
 
 /// Makes each session's parts leave out just what it inherited. Returns those that were read again.
 pub fn leave_out_copies(

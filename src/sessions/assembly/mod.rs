@@ -1,5 +1,6 @@
 //! Sorts parts into sessions. Sub-agents count to their parents, and copies count once.
 
+mod assessment;
 mod forks;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -7,12 +8,11 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::event::Turn;
-use super::summary::Inheritance;
-use super::{Part, SessionKey};
+use super::event::{MAX_NESTING, Turn};
+use super::record::SessionKey;
+use super::summary::{Inheritance, Part};
 
-/// Sub-agents nest no deeper than this; a longer chain is a loop.
-pub const MAX_NESTING: usize = 16;
+pub use assessment::{Assessment, REFUSED, Verdict};
 
 pub struct Assembly {
     pub sessions: Vec<Session>,

@@ -2,8 +2,7 @@
 
 use super::tools::{self, DELEGATE, Purpose, SCRIPT};
 use crate::json::{Json, with_json};
-use crate::sessions::MAX_NESTING;
-use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink, Tokens};
+use crate::sessions::event::{Clipped, Event, MAX_NESTING, Operation, Outcome, Sink, Tokens};
 use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::{Seen, report};
 use crate::sessions::harness::open_calls::{EarlyResults, OpenCall, OpenCalls};

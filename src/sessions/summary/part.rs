@@ -7,10 +7,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::SessionKey;
-use super::event::{Identity, Mode, QuotaWindow, Remedy, Tokens, Turn};
-use super::prices::Spending;
-use super::work::Work;
+use crate::sessions::event::{Identity, Mode, QuotaWindow, Remedy, Tokens, Turn};
+use crate::sessions::prices::Spending;
+use crate::sessions::record::SessionKey;
+use crate::sessions::work::Work;
 
 /// The kind of unread material for a fork whose own work cannot be told from what it copied.
 pub const COPIED_HISTORY: &str = "copied-history";
@@ -47,7 +47,7 @@ impl Part {
     }
 
     /// A part with no records, which makes this one the parent of `thread`.
-    pub(super) fn link(&self, thread: String) -> Self {
+    pub fn link(&self, thread: String) -> Self {
         Self {
             harness: self.harness.clone(),
             path: self.path.clone(),

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::event::{Event, Identity, Outcome, Sink, Tokens, Turn, Unread};
-use super::summary::{COPIED_HISTORY, Inheritance, Summary, UnreadKind};
-use super::work::{LOST, Work};
-use super::{JUDGE_MARKER, Part, SessionKey};
+use super::judge_marks::JUDGE_MARKER;
+use super::part::{COPIED_HISTORY, Inheritance, Part, Summary, UnreadKind};
+use crate::sessions::event::{Event, Identity, Outcome, Sink, Tokens, Turn, Unread};
+use crate::sessions::record::SessionKey;
+use crate::sessions::work::{LOST, Work};
 use crate::util::hash;
 
 /// A fork's copied history is recognised up to this many steps; a longer copy holds the session.

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::harness::{self, Harness, Nearby};
-use super::reading::{self, Reading, Scope};
-use super::source::Progress;
-use super::{Part, SessionReader};
+use super::reading::{Reading, Scope};
+use super::session_reader::SessionReader;
+use crate::sessions::harness::{self, Harness, Nearby};
+use crate::sessions::source::Progress;
+use crate::sessions::summary::Part;
 use crate::util::files::{Found, Stamp, walk};
 
 /// A file names its session, and shows its first step, within about this many bytes.
@@ -51,7 +52,7 @@ impl SessionReader {
     }
 
     fn head(&self, path: &Path, with_steps: bool) -> Option<Part> {
-        let opened = reading::open(path, &self.settings).ok()?.recognised()?;
+        let opened = self.open(path).ok()?.recognised()?;
         let mut reading = Reading::new(opened, Scope::default());
         for _ in 0..HEAD_BYTES / STRIDE_BYTES {
             let paused = reading.advance(STRIDE_BYTES).ok()?.0 == Progress::Paused;

@@ -4,14 +4,14 @@ use std::io;
 
 use jiff::Timestamp;
 
-use super::event::{Event, Sink};
-use super::harness::{Content, Reader};
-use super::reading::{self, Readers};
 use super::record_text::record_text;
-use super::source::{Damage, Records};
-use super::summary::Inheritance;
-use super::{Part, Session, SessionReader};
 use crate::json::Json;
+use crate::sessions::assembly::Session;
+use crate::sessions::event::{Event, Sink};
+use crate::sessions::harness::{Content, Reader};
+use crate::sessions::reader::{Readers, SessionReader};
+use crate::sessions::source::{Damage, Records};
+use crate::sessions::summary::{Inheritance, Part};
 
 /// How hard a digest should hold on to a record. The judge is not told.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +55,7 @@ impl SessionReader {
         visit: Visit<'_>,
     ) -> io::Result<()> {
         let mut read = || {
-            let opened = reading::open(&part.path, &self.settings)?.recognised();
+            let opened = self.open(&part.path)?.recognised();
             let (mut source, readers) = opened.ok_or(io::Error::other("it is no longer a log"))?;
             let notes = Notes { inheritance, in_copy: false, priority: Priority::default() };
             let stream = &part.stream;

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::assembly::{self, Assembly};
 use super::reading::{self, Readers, Reading, Scope};
-use super::source::{Cursor, Head, Opening, Progress, database_stamp};
-use super::summary::Inheritance;
-use super::{Part, Settings};
+use crate::sessions::assembly::{self, Assembly};
+use crate::sessions::settings::Settings;
+use crate::sessions::source::{Cursor, Head, Opening, Progress, Source, database_stamp};
+use crate::sessions::summary::{Inheritance, Part};
 
 const BYTES_PER_TURN: u64 = 32 << 20;
 /// Smaller logs are read whole each time, which costs little and trusts no offset.
@@ -18,7 +18,7 @@ const KEEP_OPEN_FROM: u64 = 1 << 20;
 const MAX_KEPT_OPEN: usize = 32;
 
 pub struct SessionReader {
-    pub(super) settings: Settings,
+    settings: Settings,
     /// How much of one file is read before other work gets a turn.
     pub bytes_per_turn: u64,
     /// Has a search read only so many of the newest sessions in a database.
@@ -99,7 +99,13 @@ impl SessionReader {
 
     /// Whether a file is of a harness that banditd reads, going by its first lines.
     pub fn format(&self, path: &Path) -> io::Result<Format> {
-        Ok(Format::of(&reading::open(path, &self.settings)?))
+        Ok(Format::of(&self.open(path)?))
+    }
+
+    /// Detects a file's format, and prepares a source and readers for it.
+    pub fn open(&self, path: &Path) -> io::Result<Opening<(Box<dyn Source>, Readers)>> {
+        let opening = reading::source_of(path, &Head::of(path)?)?;
+        Ok(opening.map(|(source, harness)| (source, Readers::new(harness, path, &self.settings))))
     }
 
     pub(super) fn read_whole(&self, path: &Path, scope: &Scope) -> io::Result<(Vec<Part>, End)> {

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::source::{Damage, top_level_type};
 use super::tally::Tally;
 use crate::sessions::event::{Event, Outcome, Sink};
 use crate::sessions::harness::{Harness, Reader};
+use crate::sessions::source::{Damage, top_level_type};
 
 /// A cut record's whole copy is looked for this many records before and after it.
 const NEARBY: usize = 16;

@@ -6,19 +6,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::harness::{self, Content, Harness, LogContext, Reader, ToolMap};
-use super::losses::{Fragment, Losses};
 use super::side_files::LogFolder;
-use super::source::{Damage, Database, Document, Head, Log, Opening, Progress, Records, Source};
-use super::summary::Inheritance;
-use super::tally::Tally;
-use super::{Part, Settings};
 use crate::json::{Json, with_json};
-
-pub fn open(path: &Path, settings: &Settings) -> io::Result<Opening<(Box<dyn Source>, Readers)>> {
-    let opening = source_of(path, &Head::of(path)?)?;
-    Ok(opening.map(|(source, harness)| (source, Readers::new(harness, path, settings))))
-}
+use crate::sessions::harness::{self, Content, Harness, LogContext, Reader, ToolMap};
+use crate::sessions::settings::Settings;
+use crate::sessions::source::{
+    Damage, Database, Document, Head, Log, Opening, Progress, Records, Source,
+};
+use crate::sessions::summary::{Fragment, Inheritance, Losses, Part, Tally};
 
 /// Tells a file's format by its content.
 pub fn source_of(

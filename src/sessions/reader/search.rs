@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::harness::{self, Environment, Nearby, is_named_like_log};
 use super::reading::Scope;
-use super::source::Head;
-use super::{Format, Part, Session, SessionReader};
+use super::session_reader::{Format, SessionReader};
+use crate::sessions::assembly::Session;
+use crate::sessions::harness::{self, Environment, Nearby, is_named_like_log};
+use crate::sessions::source::Head;
+use crate::sessions::summary::Part;
 use crate::util::files::{Found, walk};
 
 pub struct Search {

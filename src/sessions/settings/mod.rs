@@ -1,15 +1,20 @@
 //! The operator's part in finding, reading and grading sessions.
 
+mod filter;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::Filter;
+use crate::util::bounded::{UserPath, home};
+
 use super::grade::Weights;
 use super::harness::{self, Environment, Harness, ToolMap};
-use crate::util::bounded::{UserPath, home};
+use super::prices::Prices;
+
+pub use filter::Filter;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
@@ -19,7 +24,7 @@ pub struct Settings {
     pub tools: BTreeMap<HarnessName, ToolMap>,
     pub weights: Weights,
     pub filter: Filter,
-    pub prices: super::Prices,
+    pub prices: Prices,
     /// Leaves out the lines of edits, which only outcomes need.
     pub skips_lines: bool,
 }

@@ -8,10 +8,10 @@ use std::path::Path;
 use jiff::Timestamp;
 use memchr::memmem;
 
-use super::Record;
-use super::reading::source_of;
-use super::source::{Damage, Head, Line, LogFile, Records};
 use crate::json::Json;
+use crate::sessions::reader::source_of;
+use crate::sessions::record::Record;
+use crate::sessions::source::{Damage, Head, Line, LogFile, Records};
 
 const SHORT_HASH: usize = 7;
 /// A shorter subject turns up by chance.

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::Record;
 use crate::sessions::event::Mode;
+use crate::sessions::record::Record;
 use crate::util::bounded::UserPath;
 
 /// The `[filter]` table of the configuration.
@@ -20,7 +20,7 @@ pub struct Filter {
 
 impl Filter {
     /// Why a session is excluded, if a filter matches.
-    pub(super) fn objection(&self, record: &Record, is_finished: bool) -> Option<&'static str> {
+    pub fn objection(&self, record: &Record, is_finished: bool) -> Option<&'static str> {
         let cwd = record.cwd.as_deref().map(Path::new);
         let is_in = |dirs: &[UserPath]| {
             cwd.is_some_and(|cwd| dirs.iter().any(|dir| cwd.starts_with(&dir.0)))

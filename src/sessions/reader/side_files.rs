@@ -8,9 +8,9 @@ use std::path::{Component, Path, PathBuf};
 use bstr::ByteSlice;
 use parking_lot::Mutex;
 
-use super::source::LogFile;
 use crate::sessions::event::Output;
 use crate::sessions::harness::SideFiles;
+use crate::sessions::source::LogFile;
 
 const MAX_TEXT: u64 = 1 << 20;
 const MAX_CLIMBS: usize = 5;

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
-use super::grade::{Grade, grade};
-use super::summary::UnreadKind;
-use super::work::{Edits, Made, Work};
-use super::{
-    Ending, JUDGE_FOLDER, Part, Prices, Record, Session, Settings, UnreadExample, harness, model,
-    reader_revision,
-};
+use super::Session;
+use crate::sessions::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
+use crate::sessions::grade::{Grade, grade};
+use crate::sessions::prices::Prices;
+use crate::sessions::record::{Ending, Record, UnreadExample, reader_revision};
+use crate::sessions::settings::Settings;
+use crate::sessions::summary::{JUDGE_FOLDER, Part, UnreadKind};
+use crate::sessions::work::{Edits, Made, Work};
+use crate::sessions::{harness, model};
 use crate::util::address::Address;
 use crate::util::text::quoted;
 
