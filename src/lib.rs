@@ -8,10 +8,6 @@ mod cli;
 mod config;
 mod daemon;
 mod exchange;
-#[cfg(feature = "fuzzing")]
-pub mod fuzzing;
-#[cfg(all(test, not(feature = "fuzzing")))]
-mod fuzzing;
 mod json;
 mod judge;
 mod launch;
@@ -28,3 +24,8 @@ mod store;
 mod util;
 
 pub use cli::main;
+#[cfg(feature = "fuzzing")]
+pub use {
+    rpc::fuzzing::protocol as fuzz_protocol,
+    sessions::fuzzing::{readers as fuzz_readers, shell as fuzz_shell},
+};

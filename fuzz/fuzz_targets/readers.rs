@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| banditd::fuzzing::readers(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| banditd::fuzz_readers(input));

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::object::{Field, Object};
-use super::state::{format_time, parse_time};
+use super::python::{format_time, parse_time};
 use crate::policy::Totals;
 
 const ID_KEYS: [&str; 2] = ["arm_id", "lesson_path"];

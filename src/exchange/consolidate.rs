@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::State;
 use super::arm::Arm;
 use super::object::Object;
+use super::state::State;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Repairs {

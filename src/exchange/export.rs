@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::State;
 use super::arm::Arm;
 use super::object::Object;
-use super::state::{format_context, format_time};
+use super::python::{format_context, format_time};
+use super::state::State;
 use crate::ledger::imports::BanditTotals;
 use crate::policy::{Names, Totals};
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::State;
 use super::arm::{Evidence, count};
-use super::state::parse_context;
+use super::python::parse_context;
+use super::state::State;
 use crate::ledger::imports::Import;
 use crate::policy::{Arm, Bandit, Names, Slot, Totals};
 

@@ -5,6 +5,7 @@ mod consolidate;
 mod export;
 mod import;
 mod object;
+mod python;
 mod records;
 mod settings;
 mod state;

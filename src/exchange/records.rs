@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::state::parse_time;
+use super::python::parse_time;
 use crate::ledger::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
 use crate::ledger::{Entry, Labels, Score, State};
 use crate::policy::names;

@@ -4,8 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::state::{format_context, parse_context};
-use super::{State, consolidate};
+use super::consolidate::consolidate;
+use super::python::{format_context, parse_context};
+use super::state::State;
 use crate::policy::{Bandit, Names};
 
 const PREFIXES: [&str; 4] = ["", "lessons/", "contrib/lessons/", "/home/dev/p/lessons/"];

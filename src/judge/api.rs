@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use ureq::http::{StatusCode, Uri};
 
-use super::{Failure, Question, Retry};
+use super::connection;
+use super::failure::{Failure, Retry};
+use super::question::Question;
 use crate::util::text::starts;
 
 const MAX_TOKENS: &str = "max_tokens";
@@ -116,7 +118,7 @@ impl Api {
     }
 
     fn send(&self, body: &Value, key: Option<&str>, timeout: Duration) -> Result<String, Failure> {
-        let mut request = super::connection::agent(self, timeout)?
+        let mut request = connection::agent(&self.endpoint, self.ca_file.as_deref(), timeout)?
             .post(&self.endpoint)
             .content_type("application/json");
         if self.dialect == Dialect::Anthropic {

@@ -5,9 +5,12 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use super::digest::shorten;
+use super::failure::Failure;
+use super::prompt;
+use super::question::Question;
 use super::redact::Redactor;
+use super::reply;
 use super::settings::{Backend, KeySource, Settings};
-use super::{Failure, Question, prompt, reply};
 use crate::ledger::Score;
 use crate::sessions::JUDGE_FOLDER;
 

@@ -1,14 +1,15 @@
 //! How a request reaches its provider: through which proxy, and trusting which authorities.
 
 use std::net::IpAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
-use super::Failure;
-use super::api::Api;
+use super::failure::Failure;
 
 /// In the order in which they are tried.
 const PROXY_VARIABLES: [&str; 6] =
@@ -19,15 +20,15 @@ pub fn network_variables() -> impl Iterator<Item = &'static str> {
     PROXY_VARIABLES.into_iter().chain(["NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"])
 }
 
-pub fn agent(api: &Api, timeout: Duration) -> Result<Agent, Failure> {
+pub fn agent(endpoint: &Uri, ca_file: Option<&Path>, timeout: Duration) -> Result<Agent, Failure> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let tls = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(crypto)
-        .root_certs(authorities(api)?);
+        .root_certs(authorities(ca_file)?);
     let config = Agent::config_builder()
         .tls_config(tls.build())
-        .proxy(proxy(api)?)
+        .proxy(proxy(endpoint)?)
         .user_agent(concat!("banditd/", env!("CARGO_PKG_VERSION")))
         .timeout_global(Some(timeout))
         .http_status_as_error(false)
@@ -37,8 +38,8 @@ pub fn agent(api: &Api, timeout: Duration) -> Result<Agent, Failure> {
 }
 
 /// A setting that cannot be followed is refused, or the request would go out directly.
-fn proxy(api: &Api) -> Result<Option<Proxy>, Failure> {
-    let host = api.endpoint.host().unwrap_or_default().trim_matches(['[', ']']);
+fn proxy(endpoint: &Uri) -> Result<Option<Proxy>, Failure> {
+    let host = endpoint.host().unwrap_or_default().trim_matches(['[', ']']);
     if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
         return Ok(None);
     }
@@ -54,12 +55,12 @@ fn proxy(api: &Api) -> Result<Option<Proxy>, Failure> {
 }
 
 /// Those in `ca_file`, else the system's, else Mozilla's.
-fn authorities(api: &Api) -> Result<RootCerts, Failure> {
-    let found = match &api.ca_file {
+fn authorities(ca_file: Option<&Path>) -> Result<RootCerts, Failure> {
+    let found = match ca_file {
         Some(file) => rustls_native_certs::load_certs_from_paths(Some(file), None),
         None => rustls_native_certs::load_native_certs(),
     };
-    match (&api.ca_file, found.certs.is_empty()) {
+    match (ca_file, found.certs.is_empty()) {
         (Some(file), true) => {
             Err(Failure::passing(format!("found no certificate in {}", file.display())))
         }

@@ -4,40 +4,15 @@ mod api;
 mod backend;
 mod connection;
 mod digest;
+mod failure;
 mod prompt;
+mod question;
 mod redact;
 mod reply;
 mod settings;
 
-use std::time::Duration;
-
 pub use backend::Judge;
 pub use connection::network_variables;
-pub use prompt::Question;
+pub use failure::Failure;
+pub use question::Question;
 pub use settings::Settings;
-
-/// Why there is no score.
-#[derive(Debug, thiserror::Error)]
-#[error("{cause}")]
-pub struct Failure {
-    pub cause: String,
-    pub retry: Retry,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Retry {
-    Never,
-    Later,
-    /// The server said how long to stay away.
-    After(Duration),
-}
-
-impl Failure {
-    pub fn permanent(cause: impl ToString) -> Self {
-        Self { cause: cause.to_string(), retry: Retry::Never }
-    }
-
-    pub fn passing(cause: impl ToString) -> Self {
-        Self { cause: cause.to_string(), retry: Retry::Later }
-    }
-}

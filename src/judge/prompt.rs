@@ -1,10 +1,10 @@
-//! What a judge is asked.
-
-use std::fmt;
+//! Builds the question about a session.
 
 use super::digest::{self, Digest};
+use super::failure::Failure;
+use super::question::Question;
 use super::redact::Redactor;
-use super::{Failure, Settings};
+use super::settings::Settings;
 use crate::sessions::{JUDGE_MARKER, Priority, Session, SessionReader};
 
 const INSTRUCTIONS: &str = "\
@@ -31,12 +31,6 @@ pub fn version() -> String {
     format!("{:08x}", crate::util::hash::chain(crate::util::hash::of(INSTRUCTIONS), REQUEST) >> 32)
 }
 
-#[derive(serde::Serialize)]
-pub struct Question {
-    pub instructions: &'static str,
-    pub transcript: String,
-}
-
 impl Question {
     /// Reads the session's logs. It needs neither a judge nor its key, but hides a key it finds.
     pub fn about(
@@ -59,13 +53,6 @@ impl Question {
         let transcript =
             format!("[{JUDGE_MARKER}]\n<transcript>\n{lines}</transcript>\n\n{REQUEST}");
         Ok(Self { instructions: INSTRUCTIONS, transcript })
-    }
-}
-
-/// The question as one text, for a command's standard input.
-impl fmt::Display for Question {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "{}\n\n{}", self.instructions, self.transcript)
     }
 }
 

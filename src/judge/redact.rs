@@ -2,7 +2,7 @@
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::Failure;
+use super::failure::Failure;
 
 const REDACTED: &str = "[redacted]";
 /// The start of a word, even after an escaped newline or a colour code.

@@ -1,6 +1,6 @@
 //! Finds the score in a judge's reply. Anything doubtful is no score.
 
-use super::Failure;
+use super::failure::Failure;
 use crate::json::{Index, Json};
 use crate::util::bounded::Fraction;
 

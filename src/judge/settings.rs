@@ -7,9 +7,9 @@ use serde::Deserialize;
 use ureq::http::Uri;
 
 use super::api::{Api, Dialect};
-use super::{Retry, digest};
-use crate::util::bounded::UserPath;
-use crate::util::bounded::{Fraction, Name, Span};
+use super::digest;
+use super::failure::Retry;
+use crate::util::bounded::{Fraction, Name, Span, UserPath};
 use crate::util::program::Program;
 
 const MAX_TRIES: u32 = 6;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use strsim::normalized_damerau_levenshtein as likeness;
 
-use super::Catalog;
+use super::catalog::Catalog;
 use crate::util::text::quoted;
 
 /// The likeness from which two titles are taken for spellings of one.

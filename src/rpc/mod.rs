@@ -3,6 +3,8 @@
 pub mod body;
 mod client;
 mod envelope;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod lines;
 pub mod methods;
 mod notice;
@@ -11,8 +13,6 @@ mod selecting;
 mod server;
 
 pub use client::Client;
-#[cfg(any(test, feature = "fuzzing"))]
-pub use envelope::Request;
 pub use envelope::{Error, parse_params};
 pub use notice::{Notice, Stamped};
 pub use record::{ListedSession, SessionRecord};

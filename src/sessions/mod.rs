@@ -9,6 +9,8 @@
 
 mod assembly;
 pub mod event;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 pub mod grade;
 pub mod harness;
 pub mod model;

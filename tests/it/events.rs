@@ -45,6 +45,8 @@ fn a_departure_from_the_format_holds_the_session_and_is_named() {
     );
     for (right, wrong, named) in [
         ("\"aider\"", "\"codex\"", "field:session.harness"),
+        ("\"aider\"", "\"opencode\"", "field:session.harness"),
+        ("\"aider\"", "\"pi\"", "field:session.harness"),
         ("\"banditd\":1", "\"banditd\":2", "field:session.banditd"),
         ("\"exit_code\":0", "\"exit_code\":\"0\"", "field:command.exit_code (line 5)"),
         ("\"write\"", "\"wrote\"", "record:wrote"),

@@ -9,7 +9,7 @@ use crate::support::project_file;
 
 /// Top first. A module may use those in later rows, and none in its own.
 const LAYERS: &[&[&str]] = &[
-    &["cli", "fuzzing"],
+    &["cli"],
     &["daemon"],
     &["rpc", "config"],
     &["report"],

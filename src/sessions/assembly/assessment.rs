@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::Session;
+use super::session::Session;
 use crate::sessions::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
 use crate::sessions::grade::{Grade, grade};
 use crate::sessions::prices::Prices;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::Session;
+use super::session::Session;
 use crate::sessions::summary::{COPIED_HISTORY, Inheritance, Part, UnreadKind};
 
 /// Makes each session's parts leave out just what it inherited. Returns those that were read again.

@@ -2,17 +2,16 @@
 
 mod assessment;
 mod forks;
+mod session;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap};
 
-use jiff::Timestamp;
-
-use super::event::{MAX_NESTING, Turn};
+use super::event::MAX_NESTING;
 use super::record::SessionKey;
 use super::summary::{Inheritance, Part};
 
 pub use assessment::{Assessment, REFUSED, Verdict};
+pub use session::Session;
 
 pub struct Assembly {
     pub sessions: Vec<Session>,
@@ -52,99 +51,4 @@ fn by_root(parts: Vec<Part>) -> BTreeMap<SessionKey, Vec<Part>> {
         groups.entry(root).or_default().push(part);
     }
     groups
-}
-
-/// The parts that make up one session, with copies left out.
-#[derive(Clone, Debug)]
-pub struct Session {
-    pub key: SessionKey,
-    /// Every file, copies included.
-    pub files: Vec<PathBuf>,
-    /// The main thread's last part, which says how the session ended.
-    latest: Part,
-    /// The main thread's other parts, oldest first.
-    earlier: Vec<Part>,
-    sub_agents: Vec<Part>,
-    /// Threads that the harness ran for its own ends.
-    pub(super) helpers: Vec<Part>,
-    /// What a fork copied, for whoever reads its files again.
-    pub(super) inheritance: Option<Inheritance>,
-}
-
-impl Session {
-    /// Of several copies the fullest is kept, and among equals the first.
-    fn join(key: SessionKey, mut parts: Vec<Part>) -> Option<Self> {
-        parts.retain(|part| !part.is_link());
-        let files = parts.iter().map(|part| part.path.clone()).collect();
-        let has_full_account = parts.iter().any(|part| part.is_main() && !part.identity.fallback);
-        let mut kept: BTreeMap<(String, String), Part> = BTreeMap::new();
-        for part in parts {
-            let stretch = (part.identity.thread.clone(), part.identity.segment.clone());
-            let worth = |part: &Part| (!part.identity.fallback, part.summary.records);
-            let superseded = part.is_main() && part.identity.fallback && has_full_account;
-            if !superseded && kept.get(&stretch).is_none_or(|other| worth(other) < worth(&part)) {
-                kept.insert(stretch, part);
-            }
-        }
-        let (mut earlier, mut others): (Vec<_>, Vec<_>) =
-            kept.into_values().partition(Part::is_main);
-        earlier.sort_by_cached_key(|part| match part.summary.is_backup {
-            true => (false, part.identity.segment.clone(), false, Timestamp::MIN),
-            false => {
-                let ended = part.summary.whole_span.map_or(part.ended(), |(_, end)| end);
-                (true, String::new(), part.identity.thread != key.session, ended)
-            }
-        });
-        let latest = earlier.pop().or_else(|| others.pop())?;
-        let (helpers, sub_agents) = others.into_iter().partition(|part| part.summary.is_helper);
-        Some(Self { key, files, latest, earlier, sub_agents, helpers, inheritance: None })
-    }
-
-    pub fn main_parts(&self) -> impl Iterator<Item = &Part> {
-        self.earlier.iter().chain([&self.latest])
-    }
-
-    pub fn parts(&self) -> impl Iterator<Item = &Part> {
-        self.main_parts().chain(&self.sub_agents)
-    }
-
-    pub(super) fn first(&self) -> &Part {
-        self.main_parts().find(|part| !part.summary.is_backup).unwrap_or(&self.latest)
-    }
-
-    /// Whether the main thread's log is missing, so that a sub-agent's stands in for it.
-    pub(super) fn is_orphan(&self) -> bool {
-        !self.latest.is_main()
-    }
-
-    /// How many of the sub-agents that were started have no part here.
-    pub(super) fn missing_sub_agents(&self) -> u64 {
-        let started: u64 = self.parts().map(|part| part.summary.delegated.count).sum();
-        let known: HashSet<_> = self.parts().map(|part| &part.identity.thread).collect();
-        started.saturating_sub(known.len() as u64 - 1)
-    }
-
-    pub fn started(&self) -> Timestamp {
-        let times = self.parts().filter_map(|part| part.summary.started);
-        times.min().unwrap_or(self.ended())
-    }
-
-    pub fn ended(&self) -> Timestamp {
-        let times = self.parts().filter_map(|part| part.summary.ended);
-        times.max().unwrap_or(self.latest.modified)
-    }
-
-    /// When one of its files was last written.
-    pub fn modified(&self) -> Timestamp {
-        self.parts().map(|part| part.modified).fold(self.latest.modified, Timestamp::max)
-    }
-
-    /// Whether the log shows that the run is over.
-    pub fn has_exited(&self) -> bool {
-        self.latest.summary.exited
-    }
-
-    pub fn last_turn(&self) -> Turn {
-        self.latest.summary.turn
-    }
 }

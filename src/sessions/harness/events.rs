@@ -2,9 +2,10 @@
 //! `docs/reference/protocol.md` defines it. Since it is ours, whatever departs from it holds the session.
 
 use super::calls::report;
+use super::definition::{Harness, Nearby, Storage};
+use super::interface::{Content, Reader};
 use super::provider_errors::provider_error;
 use super::tools::Call;
-use super::{Content, Harness, Nearby, Reader};
 use crate::json::Json;
 use crate::sessions::event::{
     Clipped, Event, Identity, Mode, Operation, Outcome, Sink, Tokens, Turn,
@@ -14,7 +15,7 @@ pub const HARNESS: Harness = Harness {
     name: "events",
     revision: 2,
     roots: |environment| vec![environment.data_home().join("banditd/events")],
-    storage: super::Storage::LINES,
+    storage: Storage::LINES,
     is_side_file: |_| false,
     neighbours: |log| Vec::from_iter(log.parent().map(|folder| Nearby::new(folder, 1))),
     recognises: |record| record.get("banditd").exists() && record.get("type").is("session"),
@@ -83,15 +84,9 @@ impl<'a> Fields<'a> {
 
     fn session(self, sink: &mut dyn Sink) -> Read<()> {
         let id = self.text("session");
-        let identity = Identity::main(
-            id.clone().unwrap_or_else(|_| format!("{:x}", self.record.fingerprint())),
-        );
-        sink.emit(Event::Identified(&Identity {
-            parent: self.record.get("parent").string(),
-            // The harness's own account of the same session comes first.
-            fallback: super::named(&self.record.get("harness").text()).is_some(),
-            ..identity
-        }));
+        let thread = id.clone().unwrap_or_else(|_| format!("{:x}", self.record.fingerprint()));
+        let parent = self.record.get("parent").string();
+        sink.emit(Event::Identified(&Identity { parent, ..Identity::main(thread) }));
         let harness = self.text("harness")?;
         sink.emit(Event::Harness(
             Some(&*harness).filter(|name| is_free_name(name)).ok_or("harness")?,
@@ -182,9 +177,9 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// A wrapper for one of these would count its runs twice. Harnesses that got a reader after the
-/// format was released are not added, so that their wrappers keep working.
-const RESERVED: [&str; 6] = ["claude-code", "codex", "copilot", "gemini", "gptme", "events"];
+/// The harnesses that have a reader. A wrapper for one of them would count its runs twice.
+pub const RESERVED: &[&str] =
+    &["claude-code", "codex", "copilot", "gemini", "gptme", "opencode", "pi", "events"];
 
 fn is_free_name(name: &str) -> bool {
     let is_plain =

@@ -67,6 +67,11 @@ impl Call<'_> {
         }
     }
 
+    /// A command whose script the reader has already extracted from the arguments.
+    pub fn with_script(self, script: String) -> Operation {
+        Operation::Command { script, dir: self.dir.map(str::to_owned) }
+    }
+
     pub fn write(self, argument: Option<&str>, sink: &mut dyn Sink) -> Operation {
         let value = self.argument(argument);
         let paths: Vec<String> =

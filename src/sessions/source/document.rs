@@ -5,8 +5,8 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use super::interface::{Cursor, Damage, Progress, Records, Source};
 use super::lines::MAX_LINE;
-use super::{Cursor, Damage, Progress, Records, Source};
 use crate::json::{Json, with_json};
 use crate::platform::files::open_with_metadata;
 use crate::util::files::Stamp;

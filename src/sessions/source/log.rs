@@ -6,8 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::damage::{Piece, pieces};
+use super::interface::{Cursor, Damage, Opening, Progress, Records, Source};
 use super::lines::{Line, LogFile};
-use super::{Cursor, Damage, Progress, Records, Source};
 use crate::json::{Index, Json};
 use crate::util::files::Stamp;
 
@@ -16,28 +16,6 @@ const LINES_TO_RECOGNISE: usize = 200;
 /// How many bytes at the start, and before the offset, must be unchanged for reading to go on.
 const GUARD_BYTES: u64 = 4096;
 const YIELD_EVERY_BYTES: u64 = 64 << 10;
-
-/// What a file's first lines show.
-pub enum Opening<T> {
-    Recognised(T),
-    Unrecognised,
-    /// No more than the beginning of a first line.
-    Empty,
-}
-
-impl<T> Opening<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Opening<U> {
-        match self {
-            Self::Recognised(found) => Opening::Recognised(convert(found)),
-            Self::Unrecognised => Opening::Unrecognised,
-            Self::Empty => Opening::Empty,
-        }
-    }
-
-    pub fn recognised(self) -> Option<T> {
-        if let Self::Recognised(found) = self { Some(found) } else { None }
-    }
-}
 
 pub struct Log {
     path: PathBuf,

@@ -9,9 +9,9 @@ use super::tools::{self, Purpose};
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink};
 use crate::sessions::harness::calls::{Seen, report};
+use crate::sessions::harness::interface::LogContext;
 use crate::sessions::harness::open_calls::{self, EarlyResults, OpenCall, OpenCalls, Purpose as _};
-use crate::sessions::harness::tools::Call;
-use crate::sessions::harness::{LogContext, ToolMap};
+use crate::sessions::harness::tools::{Call, ToolMap};
 
 pub struct Actions {
     pub background: Background,

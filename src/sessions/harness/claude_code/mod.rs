@@ -15,13 +15,13 @@ mod tools;
 mod turns;
 mod warm_up;
 
-use super::Harness;
+use super::definition::{Harness, Storage};
 
 pub const HARNESS: Harness = Harness {
     name: "claude-code",
     revision: 2,
     roots: places::roots,
-    storage: super::Storage::LINES,
+    storage: Storage::LINES,
     is_side_file: places::is_side_file,
     neighbours: places::neighbours,
     recognises: record::recognises,

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::{Environment, LogContext, Nearby, SideFiles, name};
+use crate::sessions::harness::definition::{Environment, Nearby, name};
+use crate::sessions::harness::interface::{LogContext, SideFiles};
 
 /// Side chains that replay the conversation to summarise it, or to answer or suggest a prompt.
 const SIDE_CHAINS: &[&str] =

@@ -10,8 +10,9 @@ use super::{notices, tools, turns};
 use crate::json::Json;
 use crate::sessions::event::{Event, Mode, Outcome, Sink, Turn};
 use crate::sessions::harness::calls::{Seen, report};
+use crate::sessions::harness::interface::{Content, LogContext, Reader};
+use crate::sessions::harness::lessons;
 use crate::sessions::harness::tools::{Call, unknown_record};
-use crate::sessions::harness::{Content, LogContext, Reader, lessons};
 
 pub struct LogReader {
     origin: Origin,

@@ -1,8 +1,7 @@
 //! What each of Claude Code's built-in tools does.
 
 use crate::sessions::event::{Event, Operation, Sink};
-use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::tools::{Call, in_powershell};
+use crate::sessions::harness::tools::{Call, ToolMap, in_powershell};
 
 pub enum Purpose {
     Act(Operation),

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use super::cell::{Cell, Ending};
 use super::completion::{Completion, Subject};
-use super::id_of;
+use super::ids::id_of;
 use super::nested::Nested;
 use super::origin::Logged;
 use super::processes;
@@ -12,11 +12,11 @@ use super::request::{Invocation, Request};
 use super::response::{self, Exited, PATCH_APPLIED, Response, Status};
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
-use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::{Seen, Waiting, report};
 use crate::sessions::harness::captured::Captured;
 use crate::sessions::harness::jobs::{Job, Jobs};
 use crate::sessions::harness::open_calls::EarlyResults;
+use crate::sessions::harness::tools::ToolMap;
 
 #[derive(Clone, Default)]
 pub struct Activity {

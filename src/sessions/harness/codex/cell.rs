@@ -1,14 +1,14 @@
 //! One run of a code-mode script: which calls it made, and how those without an event went.
 
 use super::completion::{Completion, Subject};
-use super::nested::{COMMAND, CallResult, INPUT, Nested, PATCH};
+use super::nested::{CallResult, Nested};
 use super::origin::Logged;
-use super::printed;
 use super::request::{Invocation, Request};
 use super::response::{Response, is_malformed_call, stated_outcome};
-use super::script;
+use super::tool_names::{COMMAND, INPUT, PATCH};
+use super::{printed, script};
 use crate::sessions::event::{Event, Outcome, Sink};
-use crate::sessions::harness::ToolMap;
+use crate::sessions::harness::tools::ToolMap;
 
 pub enum Ending {
     Completed,

@@ -1,14 +1,12 @@
 //! Codex's own account of a finished command, patch or MCP call, beside what the model was told.
 
-use super::id_of;
+use super::ids::id_of;
 use super::response::captured;
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Change, Edit, Operation, Outcome, Text};
-use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::captured::Captured;
-use crate::sessions::harness::tools::{Call, in_powershell};
-use crate::sessions::work::paths;
-use crate::sessions::work::script_of;
+use crate::sessions::harness::tools::{Call, ToolMap, in_powershell};
+use crate::sessions::work::{paths, script_of};
 
 #[derive(Clone)]
 pub struct Completion {

@@ -3,6 +3,7 @@
 mod activity;
 mod cell;
 mod completion;
+mod ids;
 mod nested;
 mod origin;
 mod printed;
@@ -11,18 +12,19 @@ mod reader;
 mod request;
 mod response;
 mod script;
+mod tool_names;
 mod usage;
 
 use std::path::{Path, PathBuf};
 
-use super::{Environment, Harness, Nearby};
+use super::definition::{Environment, Harness, Nearby, Storage, name};
 use crate::json::Json;
 
 pub const HARNESS: Harness = Harness {
     name: "codex",
     revision: 2,
     roots,
-    storage: super::Storage::LINES,
+    storage: Storage::LINES,
     is_side_file,
     neighbours,
     recognises,
@@ -54,7 +56,7 @@ fn log_folders(codex_home: &Path) -> Vec<PathBuf> {
 }
 
 fn is_side_file(path: &Path) -> bool {
-    let name = super::name(path);
+    let name = name(path);
     matches!(name, "history.jsonl" | "session_index.jsonl" | "shell_snapshots")
         || name.starts_with(".rollout-")
         || (name.starts_with("rollout-") && name.ends_with(".tmp"))
@@ -73,9 +75,4 @@ fn neighbours(log: &Path) -> Vec<Nearby> {
 fn recognises(record: Json<'_>) -> bool {
     let kinds = ["session_meta", "response_item", "event_msg", "turn_context"];
     record.get("payload").is_object() && kinds.iter().any(|kind| record.get("type").is(kind))
-}
-
-/// An id that is a number in one place and a string in another.
-fn id_of(value: Json<'_>) -> Option<String> {
-    value.string().or_else(|| value.number::<i64>().map(|number| number.to_string()))
 }

@@ -5,15 +5,12 @@ use serde_json::{Value, json};
 use super::completion::Subject;
 use super::origin::Logged;
 use super::script::Site;
+use super::tool_names::{COMMAND, INPUT, PATCH};
 use crate::json::with_json;
 use crate::sessions::event::{Outcome, ToolMapping};
-use crate::sessions::harness::ToolMap;
+use crate::sessions::harness::tools::ToolMap;
 use crate::sessions::work::github_tools;
 use crate::sessions::work::patch::holds_patch;
-
-pub const COMMAND: &str = "exec_command";
-pub const INPUT: &str = "write_stdin";
-pub const PATCH: &str = "apply_patch";
 
 #[derive(Clone)]
 pub struct Nested {

@@ -1,6 +1,6 @@
 //! Finds the results of a script's commands in what the script chose to print.
 
-use super::id_of;
+use super::ids::id_of;
 use super::response::{Response, Status, captured, without_notice};
 use crate::json::{Json, with_json};
 use crate::sessions::event::Outcome;

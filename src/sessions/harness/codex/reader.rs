@@ -10,9 +10,10 @@ use super::origin::{self, Inherited, Logged};
 use super::usage::Usage;
 use crate::json::Json;
 use crate::sessions::event::{Event, Mode, Outcome, Sink, Turn};
+use crate::sessions::harness::interface::{Content, LogContext, Reader};
+use crate::sessions::harness::lessons;
 use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
-use crate::sessions::harness::{Content, LogContext, Reader, lessons};
 
 const QUIET_RECORDS: &[&str] = &[
     "world_state",

@@ -1,11 +1,10 @@
 //! What a call asks for: Codex's tools and their arguments.
 
-use super::id_of;
+use super::ids::id_of;
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Event, Operation, Sink};
-use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::Deferred;
-use crate::sessions::harness::tools::{Call, in_powershell};
+use crate::sessions::harness::tools::{Call, ToolMap, in_powershell};
 use crate::sessions::work::paths::has_drive;
 
 const BOOKKEEPING: &[&str] = &[

@@ -5,11 +5,10 @@ use super::shells::{Printed, State};
 use super::tools::{self, Purpose};
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Change, Event, Operation, Outcome, Sink, Text};
-use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::report;
 use crate::sessions::harness::jobs::Jobs;
 use crate::sessions::harness::open_calls::{self, EarlyResults, OpenCall, OpenCalls, Purpose as _};
-use crate::sessions::harness::tools::Call;
+use crate::sessions::harness::tools::{Call, ToolMap};
 use crate::sessions::work::suspicion::hints_at_failure;
 
 pub struct Actions {

@@ -9,13 +9,13 @@ mod shells;
 mod tools;
 mod usage;
 
-use super::Harness;
+use super::definition::{Harness, Storage};
 
 pub const HARNESS: Harness = Harness {
     name: "copilot",
     revision: 2,
     roots: places::roots,
-    storage: super::Storage::LINES,
+    storage: Storage::LINES,
     is_side_file: places::is_side_file,
     neighbours: places::neighbours,
     recognises: record::recognises,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::sessions::harness::{Environment, Nearby, name};
+use crate::sessions::harness::definition::{Environment, Nearby, name};
 
 const SESSIONS: &str = "session-state";
 

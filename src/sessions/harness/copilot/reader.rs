@@ -7,9 +7,9 @@ use super::usage::Usage;
 use crate::json::Json;
 use crate::sessions::event::{Event, Identity, Mode, Outcome, Sink, Turn};
 use crate::sessions::harness::calls::Seen;
+use crate::sessions::harness::interface::{Content, LogContext, Reader};
 use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
-use crate::sessions::harness::{Content, LogContext, Reader};
 
 const PROVIDER_ERRORS: &[&str] =
     &["authentication", "authorization", "quota", "rate_limit", "context_limit", "query"];

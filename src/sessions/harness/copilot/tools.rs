@@ -3,8 +3,7 @@
 use super::places::is_own_note;
 use crate::json::Json;
 use crate::sessions::event::{Event, Operation, Sink};
-use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::tools::{Call, in_powershell};
+use crate::sessions::harness::tools::{Call, ToolMap, in_powershell};
 use crate::sessions::work::patch;
 
 pub enum Purpose {

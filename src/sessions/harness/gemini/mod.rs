@@ -12,7 +12,7 @@ mod reader;
 mod shell;
 mod tools;
 
-use super::{Harness, Storage};
+use super::definition::{Harness, Storage};
 
 pub const HARNESS: Harness = Harness {
     name: "gemini",

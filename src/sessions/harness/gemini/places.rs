@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::{Environment, Nearby, SideFiles, is_named_like_log};
+use crate::sessions::harness::definition::{Environment, Nearby, is_named_like_log};
+use crate::sessions::harness::interface::SideFiles;
 
 const CHATS: &str = "chats";
 const SPILLS: &str = "tool-outputs";

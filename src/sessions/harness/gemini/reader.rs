@@ -10,9 +10,9 @@ use super::{context, places};
 use crate::json::Json;
 use crate::sessions::event::{Event, Identity, Mode, Outcome, Sink, Tokens, Turn};
 use crate::sessions::harness::calls::Seen;
+use crate::sessions::harness::interface::{Content, LogContext, Reader, SideFiles};
 use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
-use crate::sessions::harness::{Content, LogContext, Reader, SideFiles};
 use crate::sessions::work::suspicion::is_call_like;
 
 const CHANGES: &[&str] = &["$set", "$patch", "$rewindTo"];

@@ -3,8 +3,7 @@
 use super::places::is_own_note;
 use crate::json::Json;
 use crate::sessions::event::{Change, Operation, Sink, Text};
-use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::tools::{Call, changes, in_powershell};
+use crate::sessions::harness::tools::{Call, ToolMap, changes, in_powershell};
 use crate::sessions::work::paths::has_drive;
 
 pub const SHELL: &str = "run_shell_command";

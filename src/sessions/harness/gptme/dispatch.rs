@@ -10,8 +10,9 @@ use super::request::{Request, Tool};
 use super::{jobs, operations, python, tmux};
 use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::calls::report;
+use crate::sessions::harness::interface::{LogContext, SideFiles};
 use crate::sessions::harness::jobs::Jobs;
-use crate::sessions::harness::{LogContext, SideFiles, ToolMap};
+use crate::sessions::harness::tools::ToolMap;
 use crate::util::hash;
 use crate::util::text::starts;
 

@@ -10,7 +10,8 @@ use jiff::tz::{Offset, TimeZone};
 use super::folder;
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Event, Identity, Mode, Sink};
-use crate::sessions::harness::{self, LogContext, SideFiles};
+use crate::sessions::harness::definition;
+use crate::sessions::harness::interface::{LogContext, SideFiles};
 
 pub struct Metadata {
     /// Whether the prompt asks for calls in XML.
@@ -32,7 +33,7 @@ impl Metadata {
         let session_folder = folder::session_folder(&source.path);
         let thread = session_folder.map_or(source.path.file_stem(), Path::file_name);
         let identity = Identity {
-            fallback: harness::name(&source.path) != folder::LOSSLESS,
+            fallback: definition::name(&source.path) != folder::LOSSLESS,
             segment: folder::undo_number(&source.path)
                 .map(|number| format!("undo-{number:010}"))
                 .unwrap_or_default(),
@@ -187,7 +188,7 @@ fn release(version: &str) -> Option<(u32, u32)> {
 }
 
 fn last_part(path: &str) -> String {
-    harness::name(Path::new(path)).to_owned()
+    definition::name(Path::new(path)).to_owned()
 }
 
 fn line_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {

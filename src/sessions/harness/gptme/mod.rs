@@ -18,14 +18,14 @@ mod request;
 mod tmux;
 mod xml;
 
-use super::Harness;
+use super::definition::{Harness, Storage};
 use crate::json::Json;
 
 pub const HARNESS: Harness = Harness {
     name: "gptme",
     revision: 2,
     roots: folder::roots,
-    storage: super::Storage::LINES,
+    storage: Storage::LINES,
     is_side_file: folder::is_side_file,
     neighbours: folder::neighbours,
     recognises,

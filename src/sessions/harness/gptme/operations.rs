@@ -4,8 +4,7 @@ use super::message::MessageKind;
 use super::request::{Request, Tool};
 use super::{edits, jobs, python};
 use crate::sessions::event::{Event, Operation, Sink};
-use crate::sessions::harness::ToolMap;
-use crate::sessions::harness::tools::Call;
+use crate::sessions::harness::tools::{Call, ToolMap};
 
 const EDIT_KEYS: &[&str] = &["path", "content", "patch", "patches", "edit"];
 
@@ -30,15 +29,11 @@ pub fn read(
             }
             Tool::Plain => Some(call.other()),
             Tool::Bookkeeping => {
-                jobs::watched_command(result).map(|it| command(call, it.to_owned()))
+                jobs::watched_command(result).map(|it| call.with_script(it.to_owned()))
             }
             Tool::Foreign => tools.read(call, sink),
         }
     })
-}
-
-pub fn command(call: Call<'_>, script: String) -> Operation {
-    Operation::Command { script, dir: call.dir.map(str::to_owned) }
 }
 
 /// Up to version 0.33, `bg` at the start of a line sends it to the background.
@@ -46,7 +41,7 @@ fn shell(call: Call<'_>, sink: &mut dyn Sink) -> Operation {
     match call.arguments.get("command").str() {
         Some(script) => {
             let lines = script.split_inclusive('\n');
-            command(call, lines.map(|line| line.strip_prefix("bg ").unwrap_or(line)).collect())
+            call.with_script(lines.map(|line| line.strip_prefix("bg ").unwrap_or(line)).collect())
         }
         None => call.command(Some("command"), sink),
     }
@@ -96,5 +91,5 @@ fn gh(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Operation {
         words.push("--log-failed".to_owned());
     }
     let words = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
-    command(call, format!("gh {words}"))
+    call.with_script(format!("gh {words}"))
 }

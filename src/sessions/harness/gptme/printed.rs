@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::markdown;
 use crate::sessions::event::{Outcome, Output};
-use crate::sessions::harness::SideFiles;
+use crate::sessions::harness::interface::SideFiles;
 use crate::util::hash;
 use crate::util::text::{split_at, starts};
 

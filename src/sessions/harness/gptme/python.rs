@@ -1,7 +1,6 @@
 //! The `ipython` tool: plain Python, shell escapes, and the functions that drive sub-agents.
 
 use super::markdown;
-use super::operations::command;
 use crate::sessions::event::{Operation, Outcome, Sink};
 use crate::sessions::harness::tools::Call;
 
@@ -18,13 +17,13 @@ pub fn operation(call: Call<'_>, sink: &mut dyn Sink) -> Option<Operation> {
         return Some(call.command(Some("code"), sink));
     };
     if let Some(script) = shell_in_cell(&code) {
-        return Some(command(call, script));
+        return Some(call.with_script(script));
     }
     // What a sub-agent prints can leak into these cells, and its own log accounts for that.
     if sub_agent_functions(&code).next().is_some() {
         return directs_sub_agent(&code).then(|| call.other());
     }
-    Some(command(call, format!("python3 - <<'IPYTHON_CELL'\n{code}\nIPYTHON_CELL")))
+    Some(call.with_script(format!("python3 - <<'IPYTHON_CELL'\n{code}\nIPYTHON_CELL")))
 }
 
 /// Whether a cell does more with a sub-agent than look in on it.

@@ -1,19 +1,19 @@
 //! Follows a conversation message by message.
 
 use super::dispatch::Dispatch;
+use super::folder::{self, FolderAbove};
 use super::message::MessageKind;
 use super::metadata::Metadata;
-use std::sync::Arc;
-
-use super::folder::{self, FolderAbove};
 use super::python;
 use super::request::{Reply, Request, Tool};
 use crate::json::Json;
 use crate::sessions::event::{Event, Mode, Sink, Tokens, Turn};
+use crate::sessions::harness::interface::{Content, LogContext, Reader};
 use crate::sessions::harness::provider_errors::provider_error;
-use crate::sessions::harness::{Content, LogContext, Reader, lessons, tools};
+use crate::sessions::harness::{lessons, tools};
 use crate::sessions::work::suspicion::hints_at_failure;
 use crate::util::hash;
+use std::sync::Arc;
 
 const LESSONS: &str = "# Relevant Lessons";
 /// Introduces the summary that `/compact` puts in the place of earlier messages.

@@ -5,10 +5,10 @@ use serde_json::json;
 use super::{markdown, xml};
 use crate::json::{Index, Json, with_json};
 use crate::sessions::event::Text;
-use crate::sessions::harness::ToolMap;
+use crate::sessions::harness::tools::ToolMap;
 
 /// The most calls read from one reply. The results of any more are reported as unread.
-pub const LIMIT: usize = 1024;
+const LIMIT: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
@@ -101,7 +101,7 @@ impl Reply<'_> {
     }
 
     fn tagged(&self) -> Vec<Request> {
-        let calls = xml::calls(self.text);
+        let calls = xml::calls(self.text, LIMIT);
         calls.iter().filter_map(|call| self.block(call.name, &call.header, &call.body)).collect()
     }
 

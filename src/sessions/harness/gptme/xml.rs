@@ -11,10 +11,9 @@ pub struct Element<'a> {
 }
 
 /// The calls in the order that they run: grouped by tool, in order of each tool's first mention.
-pub fn calls(reply: &str) -> Vec<Element<'_>> {
+pub fn calls(reply: &str, limit: usize) -> Vec<Element<'_>> {
     let wrapped = ["tool-use", "function_calls"].into_iter().flat_map(|tag| contents(reply, tag));
-    let mut calls: Vec<Element<'_>> =
-        wrapped.flat_map(children).take(super::request::LIMIT).collect();
+    let mut calls: Vec<Element<'_>> = wrapped.flat_map(children).take(limit).collect();
     calls.sort_by_cached_key(|Element { name, .. }| {
         reply.find(&format!("<invoke name=\"{name}\"")).or_else(|| reply.find(&format!("<{name}")))
     });

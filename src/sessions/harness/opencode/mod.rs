@@ -7,7 +7,7 @@ mod reader;
 mod schema;
 mod tools;
 
-use super::{Harness, Storage};
+use super::definition::{Harness, Storage};
 
 pub const HARNESS: Harness = Harness {
     name: "opencode",

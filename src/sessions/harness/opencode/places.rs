@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::{Environment, Nearby, SideFiles, name};
+use crate::sessions::harness::definition::{Environment, Nearby, name};
+use crate::sessions::harness::interface::SideFiles;
 
 const FOLDER: &str = "opencode";
 const SPILLS: &str = "tool-output";

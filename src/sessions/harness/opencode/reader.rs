@@ -6,9 +6,10 @@ use percent_encoding::percent_decode_str;
 use super::tools::Tools;
 use crate::json::Json;
 use crate::sessions::event::{Event, Identity, Mode, Sink, Tokens, Turn};
+use crate::sessions::harness::interface::{Content, LogContext, Reader};
+use crate::sessions::harness::lessons;
 use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
-use crate::sessions::harness::{Content, LogContext, Reader, lessons};
 
 /// Parts that tell of no call. A `patch` lists what changed, whoever changed it.
 const QUIET_PARTS: &[&str] = &[

@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use super::places;
 use crate::json::Json;
 use crate::sessions::event::{Change, Clipped, Event, Operation, Outcome, Sink, Text};
-use crate::sessions::harness::LogContext;
 use crate::sessions::harness::calls::{Deferred, Seen, report};
+use crate::sessions::harness::interface::LogContext;
 use crate::sessions::harness::tools::Call;
 use crate::sessions::work::suspicion::hints_at_failure;
 

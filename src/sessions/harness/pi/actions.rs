@@ -3,10 +3,9 @@
 use super::tools::{self, DELEGATE, Purpose, SCRIPT};
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Clipped, Event, MAX_NESTING, Operation, Outcome, Sink, Tokens};
-use crate::sessions::harness::ToolMap;
 use crate::sessions::harness::calls::{Seen, report};
 use crate::sessions::harness::open_calls::{EarlyResults, OpenCall, OpenCalls};
-use crate::sessions::harness::tools::{Call, unknown_record};
+use crate::sessions::harness::tools::{Call, ToolMap, unknown_record};
 use crate::sessions::work::suspicion::hints_at_failure;
 
 pub struct Actions {

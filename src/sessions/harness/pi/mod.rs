@@ -7,7 +7,7 @@ mod tools;
 
 use std::path::PathBuf;
 
-use super::{Environment, Harness, Storage};
+use super::definition::{Environment, Harness, Storage};
 
 pub const HARNESS: Harness = Harness {
     name: "pi",

@@ -6,9 +6,10 @@ use super::actions::{Actions, pay, text_of};
 use crate::json::Json;
 use crate::sessions::event::{Event, Identity, Outcome, Sink, Turn};
 use crate::sessions::harness::calls::Seen;
+use crate::sessions::harness::interface::{Content, LogContext, Reader};
+use crate::sessions::harness::lessons;
 use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
-use crate::sessions::harness::{Content, LogContext, Reader, lessons};
 
 const NEWEST_FORMAT: u32 = 3;
 /// What stands before the path of a file that was put into the model's context.

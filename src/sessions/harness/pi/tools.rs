@@ -2,8 +2,8 @@
 
 use crate::json::Json;
 use crate::sessions::event::{Change, Operation, Outcome, Sink, Text};
-use crate::sessions::harness::tools::{Call, changes, in_powershell};
-use crate::sessions::harness::{ToolMap, open_calls};
+use crate::sessions::harness::open_calls;
+use crate::sessions::harness::tools::{Call, ToolMap, changes, in_powershell};
 
 /// From the example extension that pi ships.
 pub const DELEGATE: &str = "subagent";

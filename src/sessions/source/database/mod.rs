@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rusqlite::{CachedStatement, Connection};
 
-use super::{Cursor, Damage, Opening, Progress, Records, Source};
+use super::interface::{Cursor, Damage, Opening, Progress, Records, Source};
 use crate::json::Index;
 use crate::util::hash;
 

@@ -6,7 +6,7 @@ mod tokens;
 
 use serde_json::Value;
 
-use super::nested::{COMMAND, INPUT, PATCH};
+use super::tool_names::{COMMAND, INPUT, PATCH};
 use literal::Constants;
 use tokens::Token::{self, Mark, Word};
 

@@ -1,4 +1,5 @@
-//! What the targets in `fuzz/` call. Each takes any bytes, and panics if an invariant breaks.
+//! The entry points of the `readers` and `shell` fuzz targets. Each takes any bytes, and panics if
+//! an invariant breaks.
 
 #![allow(clippy::unwrap_used)]
 
@@ -7,15 +8,16 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use crate::rpc::Request;
-use crate::rpc::methods::PARAMETER_CHECKS;
-use crate::sessions::event::{Action, Clipped, Operation, Outcome, Output};
-use crate::sessions::grade::{Weights, grade};
-use crate::sessions::source::Cursor;
-use crate::sessions::work::{Signals, Work};
-use crate::sessions::{Assessment, Part, Record, SessionReader, Settings, Verdict};
+use super::assembly::{Assessment, Verdict};
+use super::event::{Action, Clipped, Operation, Outcome, Output};
+use super::grade::{Weights, grade};
+use super::reader::SessionReader;
+use super::record::Record;
+use super::settings::Settings;
+use super::source::Cursor;
+use super::summary::Part;
+use super::work::{Signals, Work};
 
 /// The input is a log, a document or a database of any harness.
 pub fn readers(input: &[u8]) {
@@ -100,24 +102,6 @@ fn check_signals(signals: &Signals) {
     assert!((0.0..=1.0).contains(&grade(signals, &Weights::default(), None).value));
 }
 
-/// The input is a request line. Its parameters are offered to every method, and none is run.
-pub fn protocol(input: &[u8]) {
-    let requests = match serde_json::from_slice(input) {
-        Ok(Value::Array(batch)) => batch,
-        Ok(request) => vec![request],
-        Err(_) => return,
-    };
-    for request in requests {
-        match Request::from_value(request) {
-            Ok(request) => PARAMETER_CHECKS.iter().for_each(|check| check(&request.params)),
-            Err(refusal) => {
-                let reply: Value = serde_json::from_reader(refusal.into_text()).unwrap();
-                assert_eq!(reply["error"]["code"], -32600);
-            }
-        }
-    }
-}
-
 fn through_json<T: Serialize + DeserializeOwned>(value: &T) -> T {
     serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
 }
@@ -127,38 +111,37 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+    use crate::sessions::harness;
 
     fn inputs(folder: &str) -> Vec<Vec<u8>> {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
         let entries = walkdir::WalkDir::new(root).into_iter().map(Result::unwrap);
         let files = entries.filter(|entry| entry.path().is_file());
-        files.map(|file| fs::read(file.path()).unwrap()).collect()
+        let inputs: Vec<_> = files.map(|file| fs::read(file.path()).unwrap()).collect();
+        assert!(!inputs.is_empty(), "{folder}");
+        inputs
     }
 
     #[test]
-    fn kept_inputs_break_no_invariant() {
-        let targets = [("readers", readers as fn(&[u8])), ("shell", shell), ("protocol", protocol)];
-        for (name, target) in targets {
-            let inputs = inputs(&format!("fuzz/inputs/{name}"));
-            assert!(!inputs.is_empty(), "{name}");
-            inputs.iter().for_each(|input| target(input));
+    fn saved_logs_break_no_invariant() {
+        for input in inputs("fuzz/inputs/readers") {
+            readers(&input);
+        }
+    }
+
+    #[test]
+    fn saved_scripts_break_no_invariant() {
+        for input in inputs("fuzz/inputs/shell") {
+            shell(&input);
         }
     }
 
     #[test]
     fn the_fixtures_lead_the_fuzzer_into_every_reader() {
         let logs = inputs("tests/fixtures");
-        let reached: BTreeSet<String> = logs
-            .iter()
-            .filter_map(|log| {
-                Some(
-                    crate::sessions::harness::reader_of(&checked_record(log)?.harness)
-                        .name
-                        .to_owned(),
-                )
-            })
-            .collect();
-        let all = crate::sessions::harness::ALL.iter().map(|harness| harness.name.to_owned());
-        assert_eq!(reached, all.collect());
+        let records = logs.iter().filter_map(|log| checked_record(log));
+        let reached: BTreeSet<&str> =
+            records.map(|record| harness::reader_of(&record.harness).name).collect();
+        assert_eq!(reached, harness::ALL.iter().map(|harness| harness.name).collect());
     }
 }

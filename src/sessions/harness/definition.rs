@@ -1,0 +1,97 @@
+//! Describes a harness: where its logs are, how to recognise them, and how to start it.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use super::interface::{LogContext, Reader};
+use crate::json::Json;
+use crate::sessions::source::Schema;
+
+/// All that the rest of the program knows about a harness.
+pub struct Harness {
+    pub name: &'static str,
+    /// Raise this whenever the reader's output changes for any log. That opens a new epoch.
+    pub revision: u32,
+    /// The folders or files that the harness writes logs to, whether or not they exist.
+    pub roots: fn(&Environment<'_>) -> Vec<PathBuf>,
+    pub storage: Storage,
+    /// Whether a file or folder is one that the harness keeps beside its logs, and holds no
+    /// session. It must not be true of another harness's logs.
+    pub is_side_file: fn(&Path) -> bool,
+    /// The folders that may hold the rest of a log's session: its parent, its
+    /// sub-agents, its other segments, and the log that it was forked from. Told by the path alone.
+    pub neighbours: fn(&Path) -> Vec<Nearby>,
+    /// Whether a record could only have been written by this harness. It is tried on a file's
+    /// first records until one harness says yes.
+    pub recognises: fn(Json<'_>) -> bool,
+    /// Words that show that a damaged record may have held a call or a result.
+    pub work_marks: &'static [&'static str],
+    /// The `type`s of records that only repeat others, so that losing one loses no work.
+    pub echoes: &'static [&'static str],
+    pub reader: fn(LogContext) -> Box<dyn Reader>,
+    /// How `launch` starts it headless, as `[launch] commands` would say. It grants no permission.
+    pub launch: &'static [&'static str],
+    /// What an operator must do so that a headless run may write and commit.
+    pub permission: &'static str,
+}
+
+impl Harness {
+    /// Whether a search for this harness's logs must look at this file, or into this folder.
+    pub fn wants(&self, path: &Path, is_folder: bool) -> bool {
+        (is_folder || (self.storage.is_log)(path)) && !(self.is_side_file)(path)
+    }
+}
+
+/// The kinds of file that a harness keeps its sessions in.
+pub struct Storage {
+    /// Whether a file in its folders is one of them, going by the path.
+    pub is_log: fn(&Path) -> bool,
+    /// If it also writes a session as one JSON document: text that stands near the top.
+    pub document_mark: Option<&'static str>,
+    pub database: Option<&'static Schema>,
+}
+
+impl Storage {
+    /// Logs of one JSON record a line, and nothing else.
+    pub const LINES: Self = Self { is_log: is_named_like_log, document_mark: None, database: None };
+}
+
+/// A folder to search, and how many levels below it logs may lie.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Nearby {
+    pub folder: PathBuf,
+    pub depth: usize,
+}
+
+impl Nearby {
+    pub fn new(folder: impl Into<PathBuf>, depth: usize) -> Self {
+        Self { folder: folder.into(), depth }
+    }
+}
+
+/// The user's home and environment variables.
+pub struct Environment<'a> {
+    pub home: &'a Path,
+    pub variable: &'a dyn Fn(&str) -> Option<OsString>,
+}
+
+impl Environment<'_> {
+    /// The folder that a variable names, unless it is unset or empty.
+    pub fn folder(&self, name: &str) -> Option<PathBuf> {
+        (self.variable)(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+
+    pub fn data_home(&self) -> PathBuf {
+        self.folder("XDG_DATA_HOME").unwrap_or_else(|| self.home.join(".local/share"))
+    }
+}
+
+pub fn is_named_like_log(path: &Path) -> bool {
+    let name = path.as_os_str().as_encoded_bytes();
+    name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zst")
+}
+
+/// A path's last part, or nothing if that is not text.
+pub fn name(path: &Path) -> &str {
+    path.file_name().and_then(OsStr::to_str).unwrap_or_default()
+}
