@@ -8,10 +8,6 @@ mod cli;
 mod config;
 mod daemon;
 mod exchange;
-#[cfg(feature = "fuzzing")]
-pub mod fuzzing;
-#[cfg(all(test, not(feature = "fuzzing")))]
-mod fuzzing;
 mod json;
 mod judge;
 mod launch;
@@ -33,3 +29,8 @@ pub use cli::main;
 // The regret benchmark plays the policy through these. They are no stable interface.
 #[doc(hidden)]
 pub use policy::{Bandit, Candidate, Change, Evidence, Names, Observation, Policy, Slot, Valued};
+#[cfg(feature = "fuzzing")]
+pub use {
+    rpc::fuzzing::protocol as fuzz_protocol,
+    sessions::fuzzing::{readers as fuzz_readers, shell as fuzz_shell},
+};

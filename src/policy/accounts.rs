@@ -64,7 +64,10 @@ impl Expense {
     /// The dollars, by the time at which they were spent.
     pub(super) fn charges(&self) -> impl Iterator<Item = (Timestamp, f64)> {
         let earlier: f64 = self.earlier.iter().map(|(_, dollars)| dollars).sum();
-        self.earlier.iter().copied().chain([(self.ended, (self.dollars - earlier).max(0.0))])
+        // The earlier parts are estimated from tokens, and may exceed a total that the harness gave.
+        let scale = if earlier > self.dollars { self.dollars / earlier } else { 1.0 };
+        let parts = self.earlier.iter().map(move |&(at, dollars)| (at, dollars * scale));
+        parts.chain([(self.ended, (self.dollars - earlier).max(0.0))])
     }
 }
 

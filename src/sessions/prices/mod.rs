@@ -25,7 +25,7 @@ const MAX_MODELS: usize = 64;
 pub struct Prices(Arc<BTreeMap<String, [f64; 5]>>);
 
 /// What one stream says that it spent.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Spending {
     /// The sum of the prices that it logged.
@@ -36,7 +36,7 @@ pub struct Spending {
     pub total: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Usage {
     tokens: Tokens,
     /// The part of the cache writes that is kept for an hour, at a higher price.

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::event::{Event, Identity, Outcome, Sink, Tokens, Turn, Unread};
-use super::summary::{COPIED_HISTORY, Inheritance, Summary, UnreadKind};
-use super::work::{LOST, Work};
-use super::{JUDGE_MARKER, Part, SessionKey};
+use super::judge_marks::JUDGE_MARKER;
+use super::part::{COPIED_HISTORY, Inheritance, Part, Summary, UnreadKind};
+use crate::sessions::event::{Event, Identity, Outcome, Sink, Tokens, Turn, Unread};
+use crate::sessions::record::SessionKey;
+use crate::sessions::work::{LOST, Work};
 use crate::util::hash;
 
 /// A fork's copied history is recognised up to this many steps; a longer copy holds the session.
@@ -16,6 +17,8 @@ const MAX_STEPS: usize = 20_000;
 /// Further kinds of unread material are counted together.
 const MAX_UNREAD_KINDS: usize = 64;
 const MAX_LINKS: usize = 1024;
+/// What was spent before so many hours of activity is counted with the first of them.
+const MAX_SPENDING_HOURS: usize = 48;
 
 #[derive(Clone)]
 pub struct Tally {
@@ -109,7 +112,26 @@ impl Tally {
         })
     }
 
+    /// A budget must not charge a resumed session's past to today.
+    fn note_spending_before(&mut self, time: Timestamp) {
+        let Summary { ended: Some(last), spending, earlier_spending, .. } = &mut self.summary else {
+            return;
+        };
+        let hour = |time: Timestamp| time.as_second().div_euclid(3600);
+        let has_grown = || match earlier_spending.last() {
+            Some((_, earlier)) => earlier != spending,
+            None => *spending != Default::default(),
+        };
+        if hour(time) > hour(*last) && has_grown() {
+            if earlier_spending.len() == MAX_SPENDING_HOURS {
+                earlier_spending.remove(0);
+            }
+            earlier_spending.push((*last, spending.clone()));
+        }
+    }
+
     fn note_time(&mut self, time: Timestamp) {
+        self.note_spending_before(time);
         let summary = &mut self.summary;
         let (first, last) = summary.whole_span.unwrap_or((time, time));
         summary.whole_span = Some((first.min(time), last.max(time)));

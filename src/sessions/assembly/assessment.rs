@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
-use super::grade::{Grade, grade};
-use super::summary::UnreadKind;
-use super::work::{Edits, Made, Work};
-use super::{
-    Ending, JUDGE_FOLDER, Part, Prices, Record, Session, Settings, UnreadExample, harness, model,
-    reader_revision,
-};
+use super::session::Session;
+use crate::sessions::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
+use crate::sessions::grade::{Grade, grade};
+use crate::sessions::prices::Prices;
+use crate::sessions::record::{Ending, Record, UnreadExample, reader_revision};
+use crate::sessions::settings::Settings;
+use crate::sessions::summary::{JUDGE_FOLDER, Part, UnreadKind};
+use crate::sessions::work::{Edits, Made, Work};
+use crate::sessions::{harness, model};
 use crate::util::address::Address;
 use crate::util::text::quoted;
 
@@ -92,7 +93,7 @@ impl Session {
             modified: self.modified(),
             edits,
             commits,
-            earlier_costs: Vec::new(),
+            earlier_costs: self.earlier_costs(prices, record.raw_model.as_deref().unwrap_or_default()),
             remotes,
             record,
         }
@@ -109,6 +110,24 @@ impl Session {
             .filter(|_| is_all_its_own)
             .or_else(|| prices.cost(spendings, usual_model));
         dollars.map(|dollars| (dollars * 1e8).round() / 1e8).filter(|dollars| dollars.is_finite())
+    }
+
+    /// What was spent in each hour but the last, and in each part that ended before the session.
+    fn earlier_costs(&self, prices: &Prices, usual_model: &str) -> Vec<(jiff::Timestamp, f64)> {
+        let mut costs = Vec::new();
+        for part in self.parts().chain(&self.helpers) {
+            let earlier = part.summary.earlier_spending.iter().map(|(at, spending)| (*at, spending));
+            let last = (part.ended() < self.ended()).then(|| (part.ended(), &part.summary.spending));
+            let mut so_far = 0.0;
+            for (at, spending) in earlier.chain(last) {
+                let dollars = prices.cost([spending].into_iter(), usual_model).or(spending.total);
+                if let Some(dollars) = dollars.filter(|&it| it.is_finite() && it > so_far) {
+                    costs.push((at, dollars - so_far));
+                    so_far = dollars;
+                }
+            }
+        }
+        costs
     }
 
     fn work(&self) -> Work {
