@@ -6,7 +6,7 @@ use super::output::Output;
 use super::remote::Target;
 use crate::config::{Config, Places};
 use crate::ledger::Entry;
-use crate::ledger::selections::Selected;
+use crate::ledger::Selected;
 use crate::queries::lookup;
 use crate::report::sessions;
 use crate::rpc::ListedSession;

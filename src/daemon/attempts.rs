@@ -5,8 +5,8 @@ use tokio::sync::oneshot;
 
 use super::messages::Message;
 use super::state::State;
-use crate::ledger::selections::Selected;
-use crate::ledger::{Decision, availability};
+use crate::ledger::Selected;
+use crate::ledger::{Decision, Write, availability};
 use crate::policy::Bandit;
 use crate::rpc::Error;
 use crate::rpc::methods::{Finish, Heartbeat, Noted, SelectionId};
@@ -41,7 +41,7 @@ pub fn record_heartbeat(state: &State, request: Heartbeat) -> Result<Noted, Erro
         let event = Event::Heartbeat { session: request.session.as_deref(), lessons: &lessons };
         for selected in &selections {
             commit.effects.tasks.push((selected.id, selected.task.clone()));
-            commit.apply(Decision::of(selected.after(event)))?;
+            commit.apply(Decision::of(Write::after(selected, event)))?;
         }
         Ok(Noted {})
     })
@@ -63,7 +63,8 @@ pub fn abandon_lapsed(state: &State) -> store::Result<()> {
     for id in lapsed {
         let selected = state.write(Durability::Derived, |commit| {
             let selected = commit.store.selection(id)?;
-            let write = selected.as_ref().and_then(|selected| selected.after(Event::LeaseRanOut));
+            let write =
+                selected.as_ref().and_then(|selected| Write::after(selected, Event::LeaseRanOut));
             commit.apply(Decision::of(write)).map(|()| selected)
         })?;
         let Some(selected) = selected else {

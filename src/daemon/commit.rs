@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::config::Config;
 use crate::exchange::Contents;
-use crate::ledger::selections::Selected;
+use crate::ledger::Selected;
 use crate::ledger::{
     self, Decision, Entry, Event, FollowUp, Happening, Rules, Score, Write, alarms, availability,
     epochs, imports, selections,
@@ -75,7 +75,8 @@ impl<'a> Commit<'a> {
     }
 
     pub fn follow_up(&mut self, follow_up: FollowUp) -> Result<()> {
-        let (store, rules) = (self.store, self.rules);
+        let store = self.store;
+        let rules = self.rules;
         match follow_up {
             FollowUp::CheckHolds(harness) => {
                 let latest = store.latest(harness)?;
@@ -144,7 +145,7 @@ impl<'a> Commit<'a> {
         let event = runs::Event::TimeIs { now: self.rules.now, overdue };
         let mut changed = Vec::new();
         for selected in selections {
-            if let Some(write) = selected.after(event) {
+            if let Some(write) = Write::after(&selected, event) {
                 self.apply(Decision::of([write]))?;
                 changed.push(selected);
             }
@@ -164,7 +165,8 @@ impl<'a> Commit<'a> {
         let names = &self.rules.policy.names;
         match contents {
             Contents::Evidence(import) => {
-                let (bandit, arms) = (import.bandit.clone(), import.arms(names).len());
+                let bandit = import.bandit.clone();
+                let arms = import.arms(names).len();
                 let observations = import.sum().observations;
                 let earlier = self.store.imports_into(&bandit)?;
                 let stored = self.store.bandit_totals(&bandit, names)?;
@@ -174,7 +176,8 @@ impl<'a> Commit<'a> {
             }
             Contents::History(all, skipped_lines) => {
                 let scores = all.iter().filter(|(_, score)| score.is_some()).count();
-                let (sessions, mut added) = (all.len(), 0);
+                let sessions = all.len();
+                let mut added = 0;
                 for (entry, score) in all {
                     added += usize::from(self.import_session(entry, score)?);
                 }

@@ -223,7 +223,9 @@ fn arms(state: &State, request: Arms) -> Reply<Arms> {
         state.try_write(|commit| commit.expire_selections());
     }
     let snapshot = state.snapshot();
-    Ok(query(state, |queries| queries.arms(request.filter(), snapshot.evidence().get(&request.bandit)))?)
+    Ok(query(state, |queries| {
+        queries.arms(request.filter(), snapshot.evidence().get(&request.bandit))
+    })?)
 }
 
 fn sessions(state: &State, request: &Sessions) -> Raw {
@@ -236,7 +238,8 @@ fn sessions(state: &State, request: &Sessions) -> Raw {
     };
     if query(state, |queries| queries.may_list_many(request.filter()))? {
         // On the shared connection it would keep every other reader waiting.
-        let (own, config) = (Store::open_to_read(path).map_err(Error::internal)?, &state.config());
+        let own = Store::open_to_read(path).map_err(Error::internal)?;
+        let config = &state.config();
         own.read(|store| fill(Queries::new(store, config.rules(Timestamp::now()))))?;
     } else {
         query(state, fill)?;

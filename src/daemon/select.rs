@@ -6,7 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use super::state::{State, is_watched};
 use crate::config::Config;
-use crate::ledger::selections::Selected;
+use crate::ledger::Selected;
 use crate::lessons::Catalog;
 use crate::policy::Bandit;
 use crate::policy::select::{self, Choice, MAX_CANDIDATES, Refusal, Situation};

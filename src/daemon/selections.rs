@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::commit::Commit;
 
-use crate::ledger::selections::Selected;
+use crate::ledger::Selected;
 
 use crate::store;
 

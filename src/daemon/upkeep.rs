@@ -15,7 +15,8 @@ const SMALLEST_JUMP: SignedDuration = SignedDuration::from_secs(1);
 /// Runs for as long as the process does. What fails is tried again at the next tick.
 pub fn run(state: &State) {
     let clocks = || (Instant::now(), Timestamp::now());
-    let (mut before, mut was_failing) = (clocks(), false);
+    let mut before = clocks();
+    let mut was_failing = false;
     loop {
         std::thread::sleep(TICK);
         let now = clocks();

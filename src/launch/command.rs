@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 
-use super::Settings;
+use super::settings::Settings;
 use crate::sessions::{harness, model};
 
 /// Linux passes no argument over 128 KiB.

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::selections::Selected;
-use super::{Decision, Entry, Finish, Rules, Write};
+use super::decision::{Decision, Write};
+use super::entry::{Entry, Finish};
+use super::selected::Selected;
+use super::settings::Rules;
 use crate::policy::Bandit;
 use crate::policy::accounts::Expense;
 use crate::policy::availability::{History, Outage};
@@ -23,8 +25,10 @@ pub(super) fn outage(
     finish: Option<&Finish>,
     rules: Rules<'_>,
 ) -> Option<Write> {
-    let (record, now) = (&assessment.record, rules.now);
-    let (at, reset) = (record.ended.min(now), record.quota_reset);
+    let record = &assessment.record;
+    let now = rules.now;
+    let at = record.ended.min(now);
+    let reset = record.quota_reset;
     let is_recent = now.duration_since(at).unsigned_abs() <= rules.policy.cooldown.longest.0;
     if record.ending != Ending::ProviderError
         || assessment.provider_errors == 0
@@ -33,7 +37,8 @@ pub(super) fn outage(
         return None;
     }
     let arm = record.raw_arm().or_else(|| finish?.selected.first().cloned())?;
-    let (key, number) = (record.key(), assessment.provider_errors);
+    let key = record.key();
+    let number = assessment.provider_errors;
     let cause = record.provider_error.unwrap_or_default();
     let outage = Outage {
         arm,
@@ -93,7 +98,7 @@ fn single_pick(finish: Option<&Finish>) -> Option<String> {
 pub fn stop(selections: &[Selected], ending: &runs::Ending, now: Timestamp) -> Decision {
     let mut writes = Vec::new();
     for selected in selections {
-        let Some(write) = selected.after(Event::Stopped(ending)) else { continue };
+        let Some(write) = Write::after(selected, Event::Stopped(ending)) else { continue };
         writes.push(write);
         if let runs::Ending::Failed(reason) = ending {
             writes.extend(outage_of(selected, format!("its run failed: {reason}"), now, now));

@@ -9,10 +9,11 @@ use super::entry::Entry;
 use super::imports::import::Import;
 use super::observations::revision::Revision;
 use super::score::Score;
-use super::selections::Selected;
+use super::selected::Selected;
 use crate::outcome::Changes;
 use crate::policy::accounts::Expense;
 use crate::policy::availability::{Disabled, Outage};
+use crate::runs;
 use crate::sessions::SessionKey;
 
 #[derive(Debug, Default)]
@@ -107,6 +108,15 @@ pub enum Write {
         import: Import,
         replaces: Option<i64>,
     },
+}
+
+impl Write {
+    /// Records an event in a selection's task, if it changes anything.
+    pub fn after(selected: &Selected, event: runs::Event<'_>) -> Option<Self> {
+        let mut changed = selected.clone();
+        changed.task.apply(event);
+        (changed.task != selected.task).then(|| Self::Task(Box::new(changed)))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

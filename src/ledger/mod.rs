@@ -20,6 +20,7 @@ pub mod overrides;
 pub mod overview;
 pub mod reflog;
 mod score;
+mod selected;
 pub mod selections;
 mod session;
 mod settings;
@@ -28,6 +29,7 @@ pub use alarms::{Alarm, AlarmKind};
 pub use decision::{Decision, Event, FollowUp, Write};
 pub use entry::{Entry, EntryState, Finish, Labels, Status};
 pub use score::Score;
+pub use selected::{PickCounts, Selected};
 pub use session::{Happening, Stored, decide};
 pub use settings::{Rules, Settings};
 

@@ -5,60 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::decision::{Decision, Write};
 use super::entry::{Entry, Finish, Interruption, Status};
-use crate::policy::{Bandit, Names, Trial};
+use super::selected::Selected;
+use crate::policy::{Bandit, Names};
 use crate::runs::{Ending, Event, Task};
 use crate::sessions::{Record, SessionKey};
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Selected {
-    pub id: u64,
-    pub at: Timestamp,
-    pub bandit: Bandit,
-    pub context: Option<String>,
-    pub candidates: Vec<String>,
-    /// Each with its probability.
-    pub picks: Vec<(String, f64)>,
-    pub trial: Trial,
-    pub task: Task,
-}
-
-impl Selected {
-    /// The write that records an event, if it changes anything.
-    pub fn after(&self, event: Event<'_>) -> Option<Write> {
-        let mut task = self.task.clone();
-        task.apply(event);
-        let selected = Self { task, ..self.clone() };
-        (selected.task != self.task).then(|| Write::Task(Box::new(selected)))
-    }
-
-    /// The arm, if this picked just one from the harness bandit.
-    pub fn single_arm(&self) -> Option<&str> {
-        match &self.task.attempts[..] {
-            [attempt] => attempt.arm.as_deref(),
-            _ => None,
-        }
-    }
-
-    /// The picks that no `finish` named in time.
-    pub fn expired_picks(&self) -> Vec<&str> {
-        let expired = self.task.attempts.iter().filter(|it| it.ending == Some(Ending::Expired));
-        let mut picks = Vec::new();
-        for attempt in expired {
-            match &attempt.arm {
-                Some(arm) => picks.push(&**arm),
-                None => picks.extend(self.picks.iter().map(|(arm, _)| &**arm)),
-            }
-        }
-        picks
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct PickCounts {
-    pub picks: u64,
-    /// Picks that no `finish` named in time.
-    pub expired: u64,
-}
 
 #[derive(Debug, thiserror::Error)]
 #[error("{id} is already linked to the {} session {}", session.harness, session.session)]
@@ -114,11 +64,10 @@ pub fn finish(selected: &Selected, entry: &Entry, names: &Names, now: Timestamp)
     let session = record.key();
     let ran = record.raw_arm_with_effort();
     let arm = ran.as_deref().and_then(|ran| pick_that_ran(selected, ran, names));
-    let mut writes = Vec::from_iter(selected.after(Event::Finished {
-        session: &session,
-        arm,
-        cost: record.cost,
-    }));
+    let mut writes = Vec::from_iter(Write::after(
+        selected,
+        Event::Finished { session: &session, arm, cost: record.cost },
+    ));
     // An excluded session may name only the model that was asked for.
     let is_news = selected.task.session().is_none() && entry.status() != Status::Excluded;
     if let (Some(pick), Some(ran), true) = (selected.single_arm(), ran, is_news) {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Explained, Outcome};
+use super::record::{Explained, Outcome};
 use crate::repository::Version;
 use crate::util::address::Address;
 use crate::util::lines::LineCounts;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Explained;
 use super::changes::{Changes, LoggedWork};
 use super::claim::{ClaimedFile, FileResult};
 use super::commits::{Committed, CommittedFile};
+use super::record::Explained;
 use super::roots::WorktreeRoots;
 use crate::sessions::work::edits::FileEdit;
 use crate::util::lines::{LineCounts, is_generated};

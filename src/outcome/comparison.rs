@@ -6,7 +6,8 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use super::claim::{ClaimedFile, FileResult, RepositoryClaim};
-use super::{FileOutcome, reflow};
+use super::record::FileOutcome;
+use super::reflow;
 use crate::repository::{FileChange, Lines, Version};
 use crate::util::hash;
 use crate::util::lines::LineCounts;

@@ -1,6 +1,6 @@
 //! Why a session's lines could not be looked for.
 
-use super::Outcome;
+use super::record::Outcome;
 use crate::repository;
 use crate::sessions::work::edits::MAX_LINES;
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Outcome, OutcomeState, Settings};
+use super::record::{Outcome, OutcomeState};
+use super::settings::Settings;
 
 /// A closed claim is kept this long, in case the clock that closed it was ahead.
 const KEEP_CLOSED: Duration = Duration::from_hours(14 * 24);

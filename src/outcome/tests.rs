@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
+
 use super::changes::Worktree;
 use super::claim::{ClaimedFile, FileResult, RepositoryClaim};
 use super::claiming::{Claimed, Project, claim_files};
 use super::commits::Committed;
 use super::comparison::{BranchFile, Comparison, Kept};
+use super::record::FileOutcome;
 use super::verdict::{Candidate, Doubt, Evidence, Finding, decide};
 use super::*;
 use crate::repository::{FileChange, Lines, OwnCommit, Version};

@@ -1,6 +1,6 @@
 //! What kept work is worth.
 
-use super::{Outcome, OutcomeState};
+use super::record::{Outcome, OutcomeState};
 use crate::sessions::grade::FLOOR;
 
 /// The worth of the least work that is kept, and of [`AMPLE_LINES`] or more.

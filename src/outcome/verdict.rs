@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::comparison::Kept;
-use super::{Compared, Outcome, OutcomeState};
+use super::record::{Compared, Outcome, OutcomeState};
 use crate::util::address::Address;
 
 /// A share from here on shows that the work was taken, whatever else is in doubt.

@@ -8,8 +8,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::accounts::{BUDGET_SPAN, Expense, exhausted_until};
+use super::arm::{Arm, Bandit};
 use super::resolution::Resolutions;
-use super::{Arm, Bandit, Candidate, Settings};
+use super::selection::Candidate;
+use super::settings::Settings;
 use crate::util::bounded::Span;
 use crate::util::text::{clock, dollars};
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Arm, Bandit};
+use super::arm::{Arm, Bandit};
 use crate::sessions::model::{canonical as model, split_named_effort};
 use crate::util::bounded::Name;
 

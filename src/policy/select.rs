@@ -71,7 +71,8 @@ pub fn select(
     let is_harness = *request.bandit == Bandit::Harness;
 
     let all = candidates(request, evidence, settings)?;
-    let warnings = if is_harness { spelling::never_run(&all, evidence, availability) } else { Vec::new() };
+    let warnings =
+        if is_harness { spelling::never_run(&all, evidence, availability) } else { Vec::new() };
     let mut free = availability.free(request.bandit, all, now).map_err(Refusal::NoneFree)?;
     if is_harness {
         keep_those_with_room(&mut free, situation)?;

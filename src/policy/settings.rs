@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::accounts::{Account, provider};
+use super::arm::{Arm, Bandit};
 use super::availability::BackOff;
-use super::{Arm, Bandit, Candidate, Names, Policy};
+use super::names::Names;
+use super::selection::{Candidate, Policy};
 use crate::util::bounded::{Name, NonNegative};
 
 #[derive(Clone, Debug, Default, PartialEq)]

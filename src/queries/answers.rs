@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::arms::{ArmSummary, EvidenceFilter};
 use super::status::{AccountStatus, Overview, RunningAttempt};
+use crate::ledger::PickCounts;
 use crate::ledger::overview::Counts;
-use crate::ledger::selections::PickCounts;
 use crate::ledger::{Entry, Rules, Status};
 use crate::policy::accounts::Account;
 use crate::policy::availability::Availability;

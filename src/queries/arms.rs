@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::selections::PickCounts;
+use crate::ledger::PickCounts;
 use crate::policy::availability::Standing;
 use crate::policy::{Bandit, Posterior};
 

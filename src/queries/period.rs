@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::what_if::{Estimate, WhatIf};
-use crate::ledger::selections::Selected;
+use crate::ledger::Selected;
 use crate::ledger::{Entry, EntryState, Rules, Status};
 use crate::store::{self, Filter, Transaction};
 

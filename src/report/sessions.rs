@@ -4,9 +4,9 @@ use jiff::Timestamp;
 
 use super::screen::Screen;
 use super::table::Table;
+use crate::ledger::Selected;
 use crate::ledger::detectors::commits::ReflogFinding;
 use crate::ledger::overrides::Action;
-use crate::ledger::selections::Selected;
 use crate::ledger::{Entry, EntryState, Score, Status};
 use crate::outcome::{self, Outcome};
 use crate::policy::Names;

@@ -5,8 +5,10 @@
 
 use git2::Oid;
 
+use super::error::{Error, Result};
+use super::fetches::Freshness;
+use super::open::Repository;
 use super::remotes::Remote;
-use super::{Error, Repository, Result};
 
 const USUAL_NAMES: [&str; 3] = ["main", "master", "trunk"];
 /// A branch with one of these names is the default in some projects, and only a stage in others.
@@ -24,16 +26,6 @@ pub struct Branch {
     /// The remote that it is a copy from.
     pub remote: Option<String>,
     pub freshness: Freshness,
-}
-
-/// How recent our knowledge of a branch is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Freshness {
-    /// This is the branch itself, and no copy.
-    Original,
-    /// It is a copy of a remote's branch, and was up to date at this second.
-    FetchedAt(i64),
-    NeverFetched,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -54,17 +46,6 @@ impl Branch {
 
     pub fn tip(&self) -> String {
         self.tip.to_string()
-    }
-}
-
-impl Freshness {
-    /// Whether everything that was on the branch at `second` is here.
-    pub fn covers(self, second: i64) -> bool {
-        match self {
-            Self::Original => true,
-            Self::FetchedAt(fetched) => fetched >= second,
-            Self::NeverFetched => false,
-        }
     }
 }
 

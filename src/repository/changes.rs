@@ -4,9 +4,11 @@ use std::rc::Rc;
 
 use git2::Oid;
 
+use super::error::Result;
+use super::open::Repository;
 use super::snapshot::Content;
+use super::trees::Version;
 use super::trees::{Difference, Entry};
-use super::{Repository, Result, Version};
 use crate::util::hash;
 use crate::util::lines::{LineCounts, is_generated};
 

@@ -3,9 +3,10 @@
 //! One commit with a wrong date must not hide the others, so the stretch is taken as widely as the
 //! order of the commits allows.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-use super::Seconds;
+/// Whole seconds since 1970, which is all that git keeps.
+pub type Seconds = RangeInclusive<i64>;
 
 /// Clocks may differ by this many seconds before a date is taken to be wrong.
 const CLOCK_TOLERANCE: i64 = 300;

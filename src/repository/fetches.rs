@@ -11,9 +11,9 @@ use std::time::{Duration, SystemTime};
 use git2::Oid;
 
 use super::dates::is_in_future;
+use super::open::Repository;
 use super::reflog::Move;
 use super::remotes::Remote;
-use super::{Freshness, Repository};
 use crate::util::address::Address;
 
 const LONGEST_FETCH_HEAD: u64 = 16 << 20;
@@ -21,6 +21,27 @@ const LONGEST_FETCH_HEAD: u64 = 16 << 20;
 const INITIAL_ENTRIES: [&str; 6] = ["branches", "description", "hooks", "info", "objects", "refs"];
 /// A fetch takes longer than this. Copying a small file does not.
 const SHORTEST_FETCH: Duration = Duration::from_millis(8);
+
+/// How recent our knowledge of a branch is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freshness {
+    /// This is the branch itself, and no copy.
+    Original,
+    /// It is a copy of a remote's branch, and was up to date at this second.
+    FetchedAt(i64),
+    NeverFetched,
+}
+
+impl Freshness {
+    /// Whether everything that was on the branch at `second` is here.
+    pub fn covers(self, second: i64) -> bool {
+        match self {
+            Self::Original => true,
+            Self::FetchedAt(fetched) => fetched >= second,
+            Self::NeverFetched => false,
+        }
+    }
+}
 
 impl Repository {
     /// `reference` is our copy of the branch that `remote` calls `branch`.

@@ -7,12 +7,16 @@ use std::rc::Rc;
 
 use git2::Oid;
 
+use super::branches::{Branch, DefaultBranches};
 use super::changes::ChangeCache;
+use super::changes::FileChange;
+use super::dates;
+use super::dates::Seconds;
+use super::error::{Error, Result};
+use super::fetches::Freshness;
+use super::open::Repository;
 use super::reflog::Move;
-use super::{
-    Branch, DefaultBranches, Error, FileChange, Freshness, Repository, Result, Seconds, Snapshot,
-    dates,
-};
+use super::snapshot::Snapshot;
 use crate::util::hash;
 
 /// A mainline is extended back to where a session began by at most this many commits.
@@ -122,7 +126,8 @@ impl History {
         let was_rewritten = before.is_some_and(|old| !self.repository.contains(tip, old));
 
         let now = self.now;
-        let (mut walked, mut failure) = (Vec::new(), None);
+        let mut walked = Vec::new();
+        let mut failure = None;
         let mut next = Some(tip);
         let walk = std::iter::from_fn(|| {
             let id = next?;

@@ -7,7 +7,9 @@ use std::path::Path;
 use git2::{BranchType, Oid};
 use serde::{Deserialize, Serialize};
 
-use super::{Repository, Seconds, canonical_text, worktree_root};
+use super::dates::Seconds;
+use super::discovery::worktree_root;
+use super::open::{Repository, canonical_text};
 
 /// A longer reflog is not read: it would hold some 40,000 entries.
 const LONGEST_LOG: u64 = 8 << 20;

@@ -1,6 +1,6 @@
 //! A repository's remotes.
 
-use super::Repository;
+use super::open::Repository;
 use crate::util::address::{Address, without_git_suffix};
 
 pub(super) struct Remote {

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use git2::{AttrCheckFlags, AttrValue, Oid, Tree};
 
+use super::error::Result;
+use super::open::Repository;
 use super::trees::Entry;
-use super::{Repository, Result, Version};
+use super::trees::Version;
 
 const MAX_FILE_BYTES: usize = 32 << 20;
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
@@ -45,6 +47,16 @@ impl Snapshot<'_> {
 }
 
 impl Repository {
+    /// Has a bare copy ignore what the `.gitignore` at the root of a snapshot says.
+    pub fn adopt_ignores(&self, snapshot: &Snapshot<'_>) -> Result<()> {
+        if !self.has_worktree() {
+            let rules = snapshot.text(".gitignore").unwrap_or_default();
+            self.git.clear_ignore_rules()?;
+            self.git.add_ignore_rule(&String::from_utf8_lossy(&rules))?;
+        }
+        Ok(())
+    }
+
     /// Whether git runs the file through a filter, so that its stored lines may not be its own.
     pub fn converts(&self, path: &str) -> bool {
         CONVERSIONS.iter().any(|attribute| {

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::fetches::Freshness;
 use super::*;
 
 const DAY: i64 = 86_400;

@@ -9,7 +9,8 @@ use std::ops::ControlFlow;
 use git2::{FileMode, Oid, Tree, TreeEntry};
 use serde::{Deserialize, Serialize};
 
-use super::{Repository, Result};
+use super::error::Result;
+use super::open::Repository;
 use crate::util::hash;
 
 /// A change to more files than this is not read.

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::ListedSession;
+use super::record::ListedSession;
 pub use super::selecting::*;
 use crate::ledger::imports::ImportResult;
 use crate::ledger::{self, Alarm, Score};

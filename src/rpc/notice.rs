@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::ListedSession;
+use super::record::ListedSession;
 use crate::ledger::{Alarm, Event, Status};
 use crate::policy::Names;
 

@@ -91,7 +91,9 @@ pub struct ListedSession {
 
 impl SessionRecord {
     pub fn of(entry: Entry, names: &Names) -> Self {
-        let (status, reason, grade) = (entry.status(), entry.reason(), entry.grade());
+        let status = entry.status();
+        let reason = entry.reason();
+        let grade = entry.grade();
         let explanation =
             entry.itemised_grade().map(|grade| grade.items.clone()).unwrap_or_default();
         let arm = entry.arm(names).map(String::from);
@@ -139,11 +141,14 @@ impl SessionRecord {
 
 impl ListedSession {
     pub fn of(mut entry: Entry, names: &Names) -> Self {
-        let (counted, epoch, report) = (entry.is_counted(), entry.epoch, entry.finish.take());
+        let counted = entry.is_counted();
+        let epoch = entry.epoch;
+        let report = entry.finish.take();
         let overrides = entry.labels.overrides.clone();
-        let absent = match entry.is_live() {
-            true => Outcome::before_deadline(),
-            false => Outcome::unknown("it was imported, or graded by a release without outcomes"),
+        let absent = if entry.is_live() {
+            Outcome::before_deadline()
+        } else {
+            Outcome::unknown("it was imported, or graded by a release without outcomes")
         };
         entry.outcome.get_or_insert(absent);
         Self { record: SessionRecord::of(entry, names), counted, epoch, report, overrides }

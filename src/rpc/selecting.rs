@@ -6,7 +6,7 @@ use clap::Args;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::ListedSession;
+use super::record::ListedSession;
 use crate::ledger::selections::Mismatch;
 use crate::policy::Bandit;
 use crate::policy::availability::Standing;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::sql::{AsJson, before, json, optional_time, time};
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::policy::Settings;
 use crate::policy::accounts::{BUDGET_SPAN, Expense};
 use crate::policy::availability::{Disabled, History, MEASURED_AMONG, OUTAGES_KEPT, Outage};

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use rusqlite::Row;
 
 use super::sql::{AsJson, json, time};
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::Entry;
-use crate::ledger::selections::{PickCounts, Selected};
+use crate::ledger::{PickCounts, Selected};
 use crate::policy::Bandit;
 
 /// The columns that [`selected`] reads.
@@ -225,7 +225,8 @@ mod tests {
                 Event::TimeIs { now: Timestamp::MAX, overdue: Timestamp::MAX },
                 Event::Finished { session: &session, arm: Some("b"), cost: None },
             ] {
-                let write = store.selection(1)?.unwrap().after(event).unwrap();
+                let write =
+                    crate::ledger::Write::after(&store.selection(1)?.unwrap(), event).unwrap();
                 store.apply(&write, Timestamp::UNIX_EPOCH)?;
             }
             let expired = |since| {

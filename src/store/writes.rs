@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Result, Transaction};
+use super::transaction::{Result, Transaction};
 use crate::ledger::Write;
 
 impl Transaction<'_> {

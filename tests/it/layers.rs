@@ -35,8 +35,16 @@ const CONFINED: &[(&str, &[&str])] = &[
 ];
 
 /// These decide, and so touch neither the world nor the clock.
-const PURE: &[&str] =
-    &["ledger", "runs", "policy", "outcome", "queries", "report", "sessions/work", "sessions/assembly"];
+const PURE: &[&str] = &[
+    "ledger",
+    "runs",
+    "policy",
+    "outcome",
+    "queries",
+    "report",
+    "sessions/work",
+    "sessions/assembly",
+];
 /// The one exception below those.
 const ASKS_REPOSITORIES: &str = "outcome/tracker";
 const IMPURE: &str = r"std::fs|std::env|std::process|Timestamp::now|Instant::now|(path|file|log)\.exists\(\)|Repository::open|History::open";
@@ -101,11 +109,11 @@ fn a_module_uses_only_the_layers_below_it() {
 }
 
 #[test]
-fn the_daemons_files_have_no_cycle() {
+fn no_files_import_each_other() {
     let all = modules();
     let owner = |path: &str| all.keys().rfind(|module| is_below(path, module)).cloned();
     let mut needs: BTreeMap<&String, BTreeSet<String>> = BTreeMap::new();
-    for (module, code) in all.iter().filter(|(name, _)| is_below(name, "daemon")) {
+    for (module, code) in all.iter().filter(|(name, _)| !["lib", "main"].contains(&name.as_str())) {
         let children = all.keys().filter(|other| is_below(other, module)).cloned();
         let named = uses(module, code).into_iter().filter_map(|path| owner(&path));
         needs.insert(module, named.chain(children).filter(|other| other != module).collect());

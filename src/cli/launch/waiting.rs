@@ -64,10 +64,10 @@ impl<'a> Waiter<'a> {
     }
 
     pub fn select_arm(&self, request: &Select) -> anyhow::Result<Selection> {
-        let may_pass = |error: &anyhow::Error| {
+        let is_retryable = |error: &anyhow::Error| {
             has_code(error, rpc::Error::UNAVAILABLE) || self.may_be_restarting(error)
         };
-        self.before_run(|| self.call(request), may_pass)
+        self.before_run(|| self.call(request), is_retryable)
     }
 
     pub fn select_lessons(&self, request: &Select) -> anyhow::Result<Selection> {

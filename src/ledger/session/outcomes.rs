@@ -1,6 +1,6 @@
 //! The part of the decision that concerns whether a session's work was kept.
 
-use super::Deciding;
+use super::deciding::Deciding;
 use crate::ledger::decision::{Event, Write};
 use crate::ledger::entry::Entry;
 use crate::outcome::{Changes, Outcome, OutcomeState};

@@ -3,12 +3,15 @@
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
-use super::Tracker;
+use super::repositories::Tracker;
+use crate::outcome::changes::Changes;
 use crate::outcome::changes::{LoggedWork, Worktree};
+use crate::outcome::claim::Claim;
 use crate::outcome::claim::{Identity, RepositoryClaim};
 use crate::outcome::claiming::{Claimed, Project, claim_files};
 use crate::outcome::commits::{Committed, hash_in_reflog};
-use crate::outcome::{Changes, Claim, Error, Period};
+use crate::outcome::error::Error;
+use crate::outcome::period::Period;
 use crate::repository::{self, History, Repository, Snapshot, repositories_near, worktree_root};
 use crate::sessions::work::Made;
 use crate::sessions::work::edits::MAX_LINES;

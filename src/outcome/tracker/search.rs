@@ -4,8 +4,10 @@ use jiff::Timestamp;
 
 use crate::outcome::claim::{Identity, RepositoryClaim};
 use crate::outcome::comparison::{BranchFile, Comparison};
+use crate::outcome::period::Period;
+use crate::outcome::record::Compared;
+use crate::outcome::settings::Settings;
 use crate::outcome::verdict::{CONVINCING, Candidate, Doubt, Evidence, Finding};
-use crate::outcome::{Compared, Period, Settings};
 use crate::repository::{Branch, History, Mainline, Result, Snapshot};
 
 pub struct Search<'a> {

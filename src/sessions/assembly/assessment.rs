@@ -93,7 +93,8 @@ impl Session {
             modified: self.modified(),
             edits,
             commits,
-            earlier_costs: self.earlier_costs(prices, record.raw_model.as_deref().unwrap_or_default()),
+            earlier_costs: self
+                .earlier_costs(prices, record.raw_model.as_deref().unwrap_or_default()),
             remotes,
             record,
         }
@@ -116,8 +117,10 @@ impl Session {
     fn earlier_costs(&self, prices: &Prices, usual_model: &str) -> Vec<(jiff::Timestamp, f64)> {
         let mut costs = Vec::new();
         for part in self.parts().chain(&self.helpers) {
-            let earlier = part.summary.earlier_spending.iter().map(|(at, spending)| (*at, spending));
-            let last = (part.ended() < self.ended()).then(|| (part.ended(), &part.summary.spending));
+            let earlier =
+                part.summary.earlier_spending.iter().map(|(at, spending)| (*at, spending));
+            let last =
+                (part.ended() < self.ended()).then(|| (part.ended(), &part.summary.spending));
             let mut so_far = 0.0;
             for (at, spending) in earlier.chain(last) {
                 let dollars = prices.cost([spending].into_iter(), usual_model).or(spending.total);

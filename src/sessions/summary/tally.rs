@@ -114,7 +114,8 @@ impl Tally {
 
     /// A budget must not charge a resumed session's past to today.
     fn note_spending_before(&mut self, time: Timestamp) {
-        let Summary { ended: Some(last), spending, earlier_spending, .. } = &mut self.summary else {
+        let Summary { ended: Some(last), spending, earlier_spending, .. } = &mut self.summary
+        else {
             return;
         };
         let hour = |time: Timestamp| time.as_second().div_euclid(3600);

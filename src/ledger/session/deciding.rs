@@ -1,97 +1,31 @@
-//! The one decision about a session.
-
-mod outcomes;
+//! The steps of the decision that concern a session's verdict.
 
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::detectors::gaps::WIDE_GAP;
-use super::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
-use super::observations::{self, InForce};
-use super::overrides::Override;
-use super::{
-    Decision, Entry, EntryState, Event, Finish, FollowUp, Labels, Rules, Score, Status, Write,
-    availability, epochs, selections,
-};
+use super::inputs::Stored;
+use crate::ledger::decision::{Decision, Event, FollowUp, Write};
+use crate::ledger::detectors::gaps::WIDE_GAP;
+use crate::ledger::entry::{Entry, EntryState, Finish, Labels, Status};
+use crate::ledger::imports::{IMPORTED_EPOCH, IMPORTED_JUDGE};
+use crate::ledger::observations;
+use crate::ledger::overrides::Override;
+use crate::ledger::score::Score;
+use crate::ledger::settings::Rules;
+use crate::ledger::{availability, epochs, selections};
 use crate::outcome::{Changes, Outcome};
 use crate::sessions::{Assessment, SessionKey, Verdict};
 
-/// What the store holds about a session, and about its harness.
-#[derive(Clone, Debug)]
-pub struct Stored {
-    pub key: SessionKey,
-    pub entry: Option<Entry>,
-    pub observations: InForce,
-    pub scores: Vec<Score>,
-    /// Imported entries that name the same log.
-    pub imported: Vec<SessionKey>,
-    /// The harness's present epoch, if the store has met it.
-    pub epoch: Option<u32>,
-    /// The oldest open alarm that holds the harness's grades.
-    pub alarm: Option<u32>,
-    /// The outcomes of its sessions that ended before this do not count: an alarm is open, or was right.
-    pub distrusted_until: Option<Timestamp>,
-    /// When the store was made.
-    pub created: Timestamp,
-    /// Sessions that ended before this are history.
-    pub counts_from: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Happening {
-    /// Its files have changed, and it is not yet due.
-    Changed(Assessment),
-    /// It has been quiet for long enough.
-    Due(Assessment, Changes),
-    /// A caller says that the run is over.
-    Finished(Assessment, Changes, Box<Finish>),
-    /// No file holds its main thread.
-    Vanished,
-    Scored(Score),
-    Overridden(Override),
-    /// Its lines were looked for in its repositories.
-    Measured(Outcome),
-    /// A caller says what share of its work was kept.
-    KeptReported(f64),
-    /// An alarm on its harness was dismissed.
-    Released,
-    /// gptme-sessions graded it, and perhaps had it judged.
-    Imported(Box<Entry>, Option<Score>),
-}
-
-pub fn decide(stored: &Stored, happening: Happening, rules: Rules<'_>) -> Decision {
-    let mut deciding = Deciding { stored, rules, decision: Decision::default() };
-    match happening {
-        Happening::Changed(assessment) => deciding.list_as_live(assessment),
-        Happening::Due(assessment, changes) => deciding.settle(assessment, changes, None),
-        Happening::Finished(assessment, changes, finish) => {
-            let links = finish.selections.clone();
-            deciding.settle(assessment, changes, Some(*finish));
-            let attempts =
-                links.into_iter().map(|id| FollowUp::FinishAttempt(id, stored.key.clone()));
-            deciding.decision.follow_ups.extend(attempts);
-        }
-        Happening::Vanished => deciding.forget_if_provisional(),
-        Happening::Scored(score) => deciding.score(score),
-        Happening::Overridden(word) => deciding.overrule(word),
-        Happening::Measured(outcome) => deciding.measured(outcome),
-        Happening::KeptReported(kept) => deciding.report_kept(kept),
-        Happening::Released => deciding.release(),
-        Happening::Imported(entry, score) => deciding.import(*entry, score),
-    }
-    deciding.decision
-}
-
-struct Deciding<'a> {
-    stored: &'a Stored,
-    rules: Rules<'a>,
-    decision: Decision,
+pub(super) struct Deciding<'a> {
+    pub stored: &'a Stored,
+    pub rules: Rules<'a>,
+    pub decision: Decision,
 }
 
 impl<'a> Deciding<'a> {
     /// An imported entry under the same id gives way to our own reading.
-    fn earlier(&self) -> Option<&'a Entry> {
+    pub(super) fn earlier(&self) -> Option<&'a Entry> {
         self.stored.entry.as_ref().filter(|entry| entry.epoch != IMPORTED_EPOCH)
     }
 
@@ -104,20 +38,22 @@ impl<'a> Deciding<'a> {
         self.earlier().is_some_and(|entry| entry.epoch < self.epoch() && !entry.is_live())
     }
 
-    fn ended_before_the_store(&self, ended: Timestamp) -> bool {
+    pub(super) fn ended_before_the_store(&self, ended: Timestamp) -> bool {
         // While the clock stands before the store's creation, true history lies in its future.
         let is_ahead = ended < self.stored.created
             && ended.duration_since(self.rules.now) > SignedDuration::from_mins(1);
         self.stored.counts_from.is_some_and(|start| ended < start || is_ahead)
     }
 
-    fn list_as_live(&mut self, assessment: Assessment) {
+    pub(super) fn list_as_live(&mut self, assessment: Assessment) {
         // Waiting for the session to fall idle would take longer than the first cooldown.
         let finish = self.earlier().and_then(|entry| entry.finish.as_ref());
         self.decision.writes.extend(availability::outage(&assessment, finish, self.rules));
         self.decision.writes.extend(availability::expense(&assessment, finish));
         if self.earlier().is_none_or(Entry::is_live) {
-            let (record, labels, epoch) = (assessment.record, Labels::default(), self.epoch());
+            let record = assessment.record;
+            let labels = Labels::default();
+            let epoch = self.epoch();
             let outcome = self.earlier().and_then(|entry| entry.outcome.clone());
             self.save(&Entry {
                 record,
@@ -130,7 +66,12 @@ impl<'a> Deciding<'a> {
         }
     }
 
-    fn settle(&mut self, assessment: Assessment, changes: Changes, finish: Option<Finish>) {
+    pub(super) fn settle(
+        &mut self,
+        assessment: Assessment,
+        changes: Changes,
+        finish: Option<Finish>,
+    ) {
         let earlier = self.earlier();
         let said_before = earlier.and_then(|entry| entry.finish.clone());
         let finish = finish.into_iter().chain(said_before).reduce(Finish::after);
@@ -212,7 +153,7 @@ impl<'a> Deciding<'a> {
         Entry { state, ..entry }
     }
 
-    fn overrule(&mut self, word: Override) {
+    pub(super) fn overrule(&mut self, word: Override) {
         if let Some(mut entry) = self.stored.entry.clone() {
             entry.labels.overrides.push(word);
             let entry = self.with_standing(entry);
@@ -222,7 +163,7 @@ impl<'a> Deciding<'a> {
     }
 
     /// An entry and its observations are written together.
-    fn save(&mut self, entry: &Entry) {
+    pub(super) fn save(&mut self, entry: &Entry) {
         let Stored { key, observations, imported, .. } = self.stored;
         if self.stored.epoch.is_none() {
             self.write(epochs::first(&key.harness, self.rules));
@@ -235,7 +176,8 @@ impl<'a> Deciding<'a> {
     }
 
     fn queue_for_checks(&mut self, entry: &Entry) {
-        let (key, record) = (&self.stored.key, &entry.record);
+        let key = &self.stored.key;
+        let record = &entry.record;
         let has_verdict = |entry: &Entry| matches!(entry.status(), Status::Graded | Status::Held);
         let same_run =
             self.earlier().filter(|old| !old.is_live() && old.record.ended == record.ended);
@@ -259,7 +201,8 @@ impl<'a> Deciding<'a> {
         if earlier.is_some_and(|earlier| has_same_gist(earlier, &entry)) {
             return;
         }
-        let (grade, is_unread) = (entry.grade(), entry.is_unread());
+        let grade = entry.grade();
+        let is_unread = entry.is_unread();
         let is_old = self.ended_before_the_store(entry.record.ended);
         self.decision.events.push(match earlier.filter(|_| entry.status() == Status::Graded) {
             Some(earlier) => {
@@ -267,14 +210,16 @@ impl<'a> Deciding<'a> {
             }
             None => Event::Verdict(Box::new(entry)),
         });
-        self.stored.scores.iter().for_each(|score| self.weigh(grade, score));
+        for score in &self.stored.scores {
+            self.weigh(grade, score);
+        }
         if is_unread && !is_old {
             self.decision.follow_ups.push(FollowUp::CheckHolds(self.stored.key.harness.clone()));
         }
     }
 
     /// A score may come before its session is due, and is weighed once there is a grade.
-    fn score(&mut self, score: Score) {
+    pub(super) fn score(&mut self, score: Score) {
         if let Some(entry) = &self.stored.entry
             && !self.stored.scores.contains(&score)
         {
@@ -286,7 +231,8 @@ impl<'a> Deciding<'a> {
     fn weigh(&mut self, grade: Option<f64>, score: &Score) {
         let Some(grade) = grade else { return };
         if (score.score - grade).abs() >= WIDE_GAP - 1e-9 {
-            let (key, score) = (self.stored.key.clone(), score.clone());
+            let key = self.stored.key.clone();
+            let score = score.clone();
             self.decision.events.push(Event::Gap { key, grade, score });
         }
         // Imported scores are history, and no ground for an alarm.
@@ -295,7 +241,7 @@ impl<'a> Deciding<'a> {
         }
     }
 
-    fn release(&mut self) {
+    pub(super) fn release(&mut self) {
         let Some(held) = self.earlier() else { return };
         let outcome = held
             .outcome
@@ -315,7 +261,7 @@ impl<'a> Deciding<'a> {
 
     /// Drops a session that was only listed as live, or for want of a name or a parent. What a
     /// person or a caller said of it must outlive its log, which may come back.
-    fn forget_if_provisional(&mut self) {
+    pub(super) fn forget_if_provisional(&mut self) {
         let key = &self.stored.key;
         let is_provisional = |entry: &Entry| {
             let is_interrupted = entry.finish.as_ref().is_some_and(|it| it.interruption.is_some());
@@ -332,7 +278,7 @@ impl<'a> Deciding<'a> {
     }
 
     /// A session that we read ourselves only gains the score.
-    fn import(&mut self, entry: Entry, score: Option<Score>) {
+    pub(super) fn import(&mut self, entry: Entry, score: Option<Score>) {
         let key = self.earlier().map_or(entry.record.key(), |own| own.record.key());
         if self.earlier().is_none() {
             self.write(Write::Entry(Box::new(entry)));

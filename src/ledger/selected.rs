@@ -1,0 +1,50 @@
+//! One recorded answer of `select`, with the task that it began.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::policy::{Bandit, Trial};
+use crate::runs::{Ending, Task};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Selected {
+    pub id: u64,
+    pub at: Timestamp,
+    pub bandit: Bandit,
+    pub context: Option<String>,
+    pub candidates: Vec<String>,
+    /// Each with its probability.
+    pub picks: Vec<(String, f64)>,
+    pub trial: Trial,
+    pub task: Task,
+}
+
+impl Selected {
+    /// The arm, if this picked just one from the harness bandit.
+    pub fn single_arm(&self) -> Option<&str> {
+        match &self.task.attempts[..] {
+            [attempt] => attempt.arm.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// The picks that no `finish` named in time.
+    pub fn expired_picks(&self) -> Vec<&str> {
+        let expired = self.task.attempts.iter().filter(|it| it.ending == Some(Ending::Expired));
+        let mut picks = Vec::new();
+        for attempt in expired {
+            match &attempt.arm {
+                Some(arm) => picks.push(&**arm),
+                None => picks.extend(self.picks.iter().map(|(arm, _)| &**arm)),
+            }
+        }
+        picks
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct PickCounts {
+    pub picks: u64,
+    /// Picks that no `finish` named in time.
+    pub expired: u64,
+}
