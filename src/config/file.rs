@@ -7,8 +7,8 @@ use anyhow::anyhow;
 use serde::{Deserialize, Deserializer};
 
 use super::log::Log;
+use crate::policy::BackOff;
 use crate::policy::Policy;
-use crate::policy::availability::BackOff;
 use crate::policy::names::Aliases;
 use crate::sessions::grade::Weights;
 use crate::sessions::harness::{self, ToolMap};

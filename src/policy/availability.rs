@@ -2,17 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::accounts::{BUDGET_SPAN, Expense, exhausted_until};
 use super::arm::{Arm, Bandit};
+use super::back_off::BackOff;
 use super::resolution::Resolutions;
 use super::selection::Candidate;
 use super::settings::Settings;
-use crate::util::bounded::Span;
 use crate::util::text::{clock, dollars};
 
 /// An arm's cost is measured on this many of its sessions, among so many of all arms together.
@@ -20,26 +19,6 @@ const MEASURED_SESSIONS: usize = 50;
 pub const MEASURED_AMONG: u32 = 500;
 /// Cooldowns follow from this many of the latest outages.
 pub const OUTAGES_KEPT: u32 = 2000;
-
-/// The `[cooldown]` table of the configuration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct BackOff {
-    pub first: Span,
-    pub longest: Span,
-}
-
-impl Default for BackOff {
-    fn default() -> Self {
-        Self { first: Span::seconds(5 * 60), longest: Span::seconds(6 * 3600) }
-    }
-}
-
-impl BackOff {
-    fn after(self, earlier_errors: u32) -> Duration {
-        self.first.0.saturating_mul(2_u32.saturating_pow(earlier_errors)).min(self.longest.0)
-    }
-}
 
 /// One provider error, or a run that left no session.
 #[derive(Clone, Debug, PartialEq)]

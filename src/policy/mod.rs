@@ -3,6 +3,7 @@
 pub mod accounts;
 mod arm;
 pub mod availability;
+mod back_off;
 mod belief;
 mod change;
 mod estimate;
@@ -24,6 +25,7 @@ mod value;
 mod withholding;
 
 pub use arm::{Arm, Bandit};
+pub use back_off::BackOff;
 pub use evidence::{BanditEvidence, Change, Evidence, Latest, Reward, Snapshot, WINDOW};
 pub use names::Names;
 pub use observation::{Observation, Slot};

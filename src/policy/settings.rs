@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::accounts::{Account, provider};
 use super::arm::{Arm, Bandit};
-use super::availability::BackOff;
+use super::back_off::BackOff;
 use super::names::Names;
 use super::selection::{Candidate, Policy};
 use crate::util::bounded::{Name, NonNegative};

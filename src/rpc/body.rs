@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 use tempfile::{SpooledTempFile, spooled_tempfile_in};
 
-use super::envelope::Error;
+use super::error::Error;
 
 /// A longer list waits in a file.
 const MOST_IN_MEMORY: usize = 1 << 20;

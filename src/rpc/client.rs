@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::envelope::Error;
+use super::error::Error;
 use super::methods::Method;
 
 pub struct Client(BufReader<UnixStream>);

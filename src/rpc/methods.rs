@@ -39,7 +39,8 @@ macro_rules! methods {
 /// Parameters that are accepted mean the same when a client sends them on.
 #[cfg(any(test, feature = "fuzzing"))]
 fn check_parameters<M: Method>(params: &serde_json::Value) {
-    let resend = |params| super::parse_params::<M>(params).map(|read| serde_json::json!(read));
+    let resend =
+        |params| super::envelope::parse_params::<M>(params).map(|read| serde_json::json!(read));
     match resend(params.clone()) {
         Ok(sent) => assert_eq!(resend(sent.clone()).ok(), Some(sent), "{}", M::NAME),
         Err(error) => assert_eq!(error.code, -32602, "{}", M::NAME),

@@ -3,6 +3,7 @@
 pub mod body;
 mod client;
 mod envelope;
+mod error;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzzing;
 mod lines;
@@ -14,7 +15,8 @@ mod selecting;
 mod server;
 
 pub use client::{Client, Disconnected};
-pub use envelope::{Error, parse_params};
+pub use envelope::parse_params;
+pub use error::Error;
 pub use notice::{Notice, Stamped};
 pub use record::{ListedSession, SessionRecord};
 pub use server::{Handler, serve};

@@ -1,6 +1,6 @@
 //! Turns the parameters of the methods that only read into queries, and their errors back.
 
-use super::envelope::Error;
+use super::error::Error;
 use super::methods::{Arms, Sessions};
 use crate::queries::arms::EvidenceFilter;
 use crate::queries::{self, SessionFilter};

@@ -11,7 +11,8 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::broadcast::{self, error::RecvError};
 
 use super::body::{self, Body};
-use super::envelope::{Error, Reply, Request, parse_params};
+use super::envelope::{Reply, Request, parse_params};
+use super::error::Error;
 use super::lines::{Line, Lines};
 use super::methods::NoParams;
 use super::notice::Stamped;
