@@ -1,8 +1,8 @@
 //! banditd grades coding-agent sessions from their logs, and learns which harness, model and
 //! lessons to run next.
 //!
-//! Its interfaces are the command line and the socket; this library exports only the entry
-//! point. `docs/contributing.md` maps the modules.
+//! Its interfaces are the command line and the socket; this library is there for the entry
+//! point, the benchmark and the fuzz targets. `docs/contributing.md` maps the modules.
 
 mod cli;
 mod config;

@@ -51,15 +51,11 @@ fn show_selection(
     places: &Places,
     out: &mut Output,
 ) -> anyhow::Result<()> {
-    let (config, entry) = (
-        Config::load(places)?,
-        selected
-            .task
-            .session()
-            .map(|key| store.read(|store| store.entry(key)))
-            .transpose()?
-            .flatten(),
-    );
+    let config = Config::load(places)?;
+    let entry = match selected.task.session() {
+        Some(key) => store.read(|store| store.entry(key))?,
+        None => None,
+    };
     let picks = Vec::from_iter(
         selected
             .picks

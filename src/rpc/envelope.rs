@@ -3,7 +3,6 @@
 use std::io::{Cursor, Read};
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::body::Body;

@@ -21,7 +21,7 @@ impl Error {
     pub const PARAMETER: i32 = -32602;
     pub const INTERNAL: i32 = -32603;
 
-    fn new(code: i32, message: impl Into<String>) -> Self {
+    pub(super) fn new(code: i32, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
     }
 
