@@ -6,7 +6,7 @@ use anyhow::Context;
 
 use super::output::Output;
 use crate::config::{Config, Places};
-use crate::exchange::{State, consolidate};
+use crate::exchange::{StateFile, consolidate};
 use crate::policy::Names;
 use crate::report::exchange::{Consolidated, consolidated};
 use crate::util::files::{self, Backup};
@@ -28,7 +28,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
 
 fn repair(Arguments { file, dry_run }: &Arguments, names: &Names) -> anyhow::Result<Consolidated> {
     let old = files::read(file)?;
-    let mut state = State::parse(&old)?;
+    let mut state = StateFile::parse(&old)?;
     let repairs = consolidate(&mut state, |raw| names.lesson(raw));
     let backup = match repairs.are_needed() && !dry_run {
         true => files::replace(file, Some(old.as_bytes()), &state.render()?, Backup::Keep)?,

@@ -4,7 +4,7 @@ use anyhow::ensure;
 
 use super::output::Output;
 use crate::config::{Config, Places};
-use crate::exchange::State;
+use crate::exchange::StateFile;
 use crate::policy::Bandit;
 use crate::store::Store;
 
@@ -27,5 +27,7 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
     }
     let stored = Store::open_to_read(&places.store)?
         .read(|store| store.bandit_totals(bandit, config.names()))?;
-    out.json_text(&State::of(&stored, config.names(), &catalog.unwrap_or_default().files).render()?)
+    out.json_text(
+        &StateFile::of(&stored, config.names(), &catalog.unwrap_or_default().files).render()?,
+    )
 }

@@ -1,4 +1,5 @@
-//! One arm of a state file, and the merging of twins.
+//! One arm of a state file, and how it is merged with its twins, which are other spellings of its
+//! name.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +16,7 @@ const EVIDENCE_KEYS: [&str; 5] =
     ["alpha", "beta", "total_selections", "total_rewards", "last_updated"];
 /// Verdict counts that gptme's lesson matcher reads from an arm.
 const COUNTERS: [&str; 4] = ["helpful", "harmful", "false_positive", "noop"];
-/// Far beyond any real count, and small enough that no sum of them overflows.
+/// This limit is far above any real count, and small enough that no sum of counts overflows.
 const LARGEST: f64 = 1e11;
 const ROUNDING: f64 = 1e-9;
 
@@ -25,7 +26,8 @@ pub struct Arm {
     pub evidence: Evidence,
 }
 
-/// What an arm holds beyond its prior. With decay, the first two add up to less than `selections`.
+/// What an arm holds beyond its prior. With decay, `successes` and `failures` add up to less than
+/// `selections`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Evidence {
     pub successes: f64,
@@ -46,7 +48,7 @@ impl std::iter::Sum for Evidence {
 }
 
 impl Evidence {
-    /// Takes `wanted` out of this evidence, as far as it reaches.
+    /// Subtracts as much of `wanted` as this evidence has, and returns what was subtracted.
     pub fn take(&mut self, wanted: Self) -> Self {
         let rewards = wanted.rewards.min(self.rewards);
         let others = (wanted.selections - wanted.rewards).min(self.selections - self.rewards);
@@ -70,7 +72,7 @@ impl Evidence {
 }
 
 impl Arm {
-    /// With exactly the keys that gptme-sessions' loader takes.
+    /// Creates an arm with exactly the keys that gptme-sessions' loader accepts.
     pub fn new(name: &str, totals: Totals, updated: Option<Timestamp>) -> Self {
         let evidence = Evidence {
             successes: totals.alpha() - 1.0,
@@ -105,11 +107,12 @@ impl Arm {
         self.fields.other_than(&[&ID_KEYS[..], &EVIDENCE_KEYS].concat())
     }
 
-    /// Where twins differ, they are merged as `consolidate` would.
+    /// Adds fields that banditd does not use. A field that is there already is merged as
+    /// `consolidate` would merge it.
     pub fn add_extras(&mut self, extras: &serde_json::Map<String, Value>) {
-        extras
-            .iter()
-            .for_each(|(key, value)| _ = self.absorb_extra(key, &Field::New(value.clone())));
+        for (key, value) in extras {
+            self.absorb_extra(key, &Field::New(value.clone()));
+        }
     }
 
     pub fn to_field(&self) -> Field {
@@ -120,7 +123,8 @@ impl Arm {
         parse_time(&self.fields.read::<String>("last_updated")?)
     }
 
-    /// Under whichever key the arm names itself: a second one would make the loader drop the file.
+    /// Sets the name under whichever id key the arm already has. A second id key would make
+    /// gptme-sessions drop the file.
     pub fn rename(&mut self, name: &str) {
         for key in ID_KEYS {
             if self.fields.get(key).is_some() {
@@ -151,7 +155,7 @@ impl Arm {
         disputed
     }
 
-    /// Returns whether the twin's value is now accounted for.
+    /// Merges one unused field of a twin. Returns false if the two values conflict.
     fn absorb_extra(&mut self, key: &str, theirs: &Field) -> bool {
         let Some(ours) = self.fields.get(key) else {
             self.fields.set(key, theirs.clone());
@@ -170,10 +174,10 @@ impl Arm {
     }
 
     fn write_evidence(&mut self) {
-        // Thirteen digits, so that a sum reads 880.0 and not 879.9999999999999.
-        let tidy = |number: f64| format!("{number:.12e}").parse().unwrap_or(number);
-        self.fields.put("alpha", tidy(1.0 + self.evidence.successes));
-        self.fields.put("beta", tidy(1.0 + self.evidence.failures));
+        // Rounding to 13 digits makes a sum read 880.0 and not 879.9999999999999.
+        let round_off = |number: f64| format!("{number:.12e}").parse().unwrap_or(number);
+        self.fields.put("alpha", round_off(1.0 + self.evidence.successes));
+        self.fields.put("beta", round_off(1.0 + self.evidence.failures));
         self.fields.put("total_selections", self.evidence.selections);
         self.fields.put("total_rewards", self.evidence.rewards);
     }

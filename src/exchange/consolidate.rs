@@ -6,15 +6,15 @@ use serde::Serialize;
 
 use super::arm::Arm;
 use super::object::Object;
-use super::state::State;
+use super::state::StateFile;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Repairs {
     pub arms_before: usize,
     pub arms_after: usize,
-    /// Arms that went into a twin.
+    /// How many arms were merged into another spelling of the same lesson.
     pub merged: usize,
-    /// Arms that took a name which no arm had.
+    /// How many arms were renamed without a merge.
     pub renamed: usize,
     /// Entries of `contextual_arms` that were merged or renamed.
     pub contextual: usize,
@@ -37,7 +37,7 @@ impl Repairs {
     }
 }
 
-pub fn consolidate(state: &mut State, canonical: impl Fn(&str) -> String) -> Repairs {
+pub fn consolidate(state: &mut StateFile, canonical: impl Fn(&str) -> String) -> Repairs {
     let mut repairs = Repairs { arms_before: state.arms.0.len(), ..Repairs::default() };
     let mut lesson_folders = BTreeSet::new();
     for (name, spellings) in group(std::mem::take(&mut state.arms), &canonical) {
@@ -75,8 +75,8 @@ pub fn consolidate(state: &mut State, canonical: impl Fn(&str) -> String) -> Rep
     repairs
 }
 
-/// Groups keep the file's order. Within one, the canonical spelling leads and the others are
-/// sorted, so that what comes of a merge does not depend on that order.
+/// Groups the entries by canonical name, in the file's order. Within a group the canonical spelling
+/// comes first and the others are sorted, so that a merge does not depend on the file's order.
 fn group<T>(
     table: Object<T>,
     canonical: impl Fn(&str) -> String,
@@ -85,7 +85,7 @@ fn group<T>(
     for (at, (raw, value)) in table.0.into_iter().enumerate() {
         groups.entry(canonical(&raw)).or_insert((at, Vec::new())).1.push((raw, value));
     }
-    let mut groups = Vec::from_iter(groups);
+    let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, (at, _))| *at);
     let sorted = |(name, (_, mut spellings)): (String, (_, Vec<(String, T)>))| {
         spellings.sort_by(|(a, _), (b, _)| (*a != name, a).cmp(&(*b != name, b)));

@@ -1,15 +1,15 @@
-//! From a state file to evidence.
+//! Turns a state file into evidence for the ledger.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::arm::{Evidence, count};
 use super::python::parse_context;
-use super::state::State;
+use super::state::StateFile;
 use crate::ledger::imports::Import;
 use crate::policy::{Arm, Bandit, Names, Slot, Totals};
 
-impl State {
+impl StateFile {
     pub(super) fn to_import(&self, bandit: &Bandit, file: &Path, names: &Names) -> Import {
         let mut totals: BTreeMap<Slot, Totals> = BTreeMap::new();
         let mut add = |arm: &str, context: String, evidence: Evidence| {
@@ -20,7 +20,8 @@ impl State {
             self.arms.iter().map(|(name, arm)| (name, arm.evidence)).collect();
         let twins: BTreeMap<Arm, &String> =
             rest.keys().map(|&raw| (names.arm(bandit, raw), raw)).collect();
-        // An update goes to the plain arm and to one context, so contexts are shares of the former.
+        // gptme-sessions adds each update to the plain arm and to one context, so a context's
+        // evidence is subtracted from the plain arm's.
         for (raw, contexts) in self.contextual.iter() {
             let twin = twins.get(&names.arm(bandit, raw)).filter(|_| !rest.contains_key(raw));
             let owner = twin.copied().unwrap_or(raw);

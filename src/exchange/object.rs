@@ -47,7 +47,7 @@ impl<T> Object<T> {
         self.iter().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
-    /// A key that is there keeps its place.
+    /// Sets a value. An existing key keeps its position.
     pub fn set(&mut self, key: &str, value: T) {
         match self.0.iter_mut().find(|(name, _)| name == key) {
             Some((_, old)) => *old = value,

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-/// To the microsecond, as Python and the store keep times. A time without an offset is UTC.
+/// Parses a time to the microsecond, which is the precision of Python and of the store. A time
+/// without an offset is UTC.
 pub(super) fn parse_time(text: &str) -> Option<Timestamp> {
     if let Some((day, rest)) = text.split_once("T24:") {
         return parse_time(&format!("{day}T00:{rest}"))?
@@ -14,7 +15,7 @@ pub(super) fn parse_time(text: &str) -> Option<Timestamp> {
     Timestamp::from_microsecond(time.as_microsecond()).ok()
 }
 
-/// As Python's `isoformat` writes it.
+/// Formats a time as Python's `isoformat` does.
 pub(super) fn format_time(time: Timestamp) -> String {
     format!("{time:.6}").replace('Z', "+00:00")
 }

@@ -48,7 +48,7 @@ struct Grades {
     alignment: Option<Fraction>,
 }
 
-pub(super) fn are_in(text: &str) -> bool {
+pub(super) fn is_records_file(text: &str) -> bool {
     let is_record = |line: Value| {
         let has = |key| line.get(key).is_some();
         has("session_id") && (has("outcome") || has("harness"))
@@ -61,10 +61,11 @@ pub(super) fn are_in(text: &str) -> bool {
         .any(is_record)
 }
 
-/// Of several records of one session, the last stands. Also returns the lines that are not JSON,
-/// such as one that a crash tore, which gptme-sessions passes over too.
+/// Parses the file, keeping the last record of each session. Also returns the numbers of the lines
+/// that are not JSON, such as one cut by a crash, which gptme-sessions skips too.
 pub(super) fn parse(text: &str) -> anyhow::Result<(Vec<PastSession>, Vec<usize>)> {
-    let (mut sessions, mut skipped) = (BTreeMap::new(), Vec::new());
+    let mut sessions = BTreeMap::new();
+    let mut skipped = Vec::new();
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
         let line = line.trim_start_matches('\u{feff}');
         if serde_json::from_str::<serde::de::IgnoredAny>(line).is_err() {

@@ -10,15 +10,16 @@ use super::python::{parse_context, parse_time};
 use crate::ledger::imports::Extras;
 
 #[derive(Clone, Debug, Default)]
-pub struct State {
-    /// The top level, in which the two tables below are replaced on writing.
+pub struct StateFile {
+    /// The top-level fields. `arms` and `contextual` replace their entries here when the file is
+    /// written.
     pub(super) fields: Object,
     pub(super) arms: Object<Arm>,
-    /// By arm, then by context.
+    /// The contextual arms, by arm name and then by context.
     pub(super) contextual: Object<Object<Arm>>,
 }
 
-impl State {
+impl StateFile {
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         check_syntax(text)?;
         let fields = Object::parse(text)?;
@@ -65,7 +66,8 @@ impl State {
     }
 }
 
-/// Names the place of any damage, and of the `NaN` and `Infinity` that Python writes.
+/// Checks that the text is JSON. The error gives the path of any damage, including the `NaN` and
+/// `Infinity` that Python writes.
 fn check_syntax(text: &str) -> anyhow::Result<()> {
     let mut parser = serde_json::Deserializer::from_str(text);
     serde_path_to_error::deserialize::<_, Value>(&mut parser)

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::consolidate::consolidate;
 use super::python::{format_context, parse_context};
-use super::state::State;
+use super::state::StateFile;
 use crate::policy::{Bandit, Names};
 
 const PREFIXES: [&str; 4] = ["", "lessons/", "contrib/lessons/", "/home/dev/p/lessons/"];
@@ -23,8 +23,8 @@ fn updates() -> impl Strategy<Value = Vec<Update>> {
 fn learn(updates: &[Update]) -> Value {
     let mut state = json!({ "arms": {}, "contextual_arms": {} });
     for &(prefix, lesson, context, reward) in updates {
-        let (name, reward) =
-            (format!("{}t/{lesson}.md", PREFIXES[prefix]), f64::from(reward) / 64.0);
+        let name = format!("{}t/{lesson}.md", PREFIXES[prefix]);
+        let reward = f64::from(reward) / 64.0;
         let update = |arm: &mut Value| {
             let count = |key: &str| arm[key].as_u64().unwrap_or(0);
             *arm = json!({
@@ -43,11 +43,24 @@ fn learn(updates: &[Update]) -> Value {
 
 fn repaired(file: &Value) -> Value {
     let canonical = |raw: &str| String::from(Names::default().arm(&Bandit::Lessons, raw));
-    let mut state = State::parse(&file.to_string()).unwrap();
+    let mut state = StateFile::parse(&file.to_string()).unwrap();
     consolidate(&mut state, canonical);
     let text = state.render().unwrap();
-    assert!(!consolidate(&mut State::parse(&text).unwrap(), canonical).are_needed());
+    assert!(!consolidate(&mut StateFile::parse(&text).unwrap(), canonical).are_needed());
     serde_json::from_str(&text).unwrap()
+}
+
+/// Sums each kind of evidence over all arms, without their priors.
+fn evidence(state: &Value) -> [f64; 4] {
+    let priors = [("alpha", 1.0), ("beta", 1.0), ("total_selections", 0.0), ("total_rewards", 0.0)];
+    priors.map(|(key, prior)| {
+        let arms = state["arms"].as_object().unwrap().values();
+        arms.map(|arm| arm[key].as_f64().unwrap() - prior).sum()
+    })
+}
+
+fn updates_in_two_orders() -> impl Strategy<Value = (Vec<Update>, Vec<Update>)> {
+    updates().prop_flat_map(|all| (Just(all.clone()), Just(all).prop_shuffle()))
 }
 
 proptest! {
@@ -60,27 +73,19 @@ proptest! {
 
     #[test]
     fn merging_conserves_evidence(updates in updates()) {
-        let held = |state: &Value| {
-            [("alpha", 1.0), ("beta", 1.0), ("total_selections", 0.0), ("total_rewards", 0.0)].map(|(key, prior)| {
-                let arms = state["arms"].as_object().unwrap().values();
-                arms.map(|arm| arm[key].as_f64().unwrap() - prior).sum::<f64>()
-            })
-        };
         let before = learn(&updates);
-        prop_assert_eq!(held(&repaired(&before)), held(&before));
+        prop_assert_eq!(evidence(&repaired(&before)), evidence(&before));
     }
 
     #[test]
-    fn merging_ignores_order(
-        (updates, shuffled) in updates().prop_flat_map(|all| (Just(all.clone()), Just(all).prop_shuffle()))
-    ) {
+    fn merging_ignores_order((updates, shuffled) in updates_in_two_orders()) {
         prop_assert_eq!(repaired(&learn(&updates)), repaired(&learn(&shuffled)));
     }
 
     #[test]
     fn merging_equals_one_name_all_along(updates in updates()) {
-        let plain: Vec<Update> =
-            updates.iter().map(|&(_, lesson, context, reward)| (0, lesson, context, reward)).collect();
+        let without_prefix = |&(_, lesson, context, reward): &Update| (0, lesson, context, reward);
+        let plain: Vec<Update> = updates.iter().map(without_prefix).collect();
         prop_assert_eq!(repaired(&learn(&updates)), learn(&plain));
     }
 }

@@ -10,7 +10,6 @@ use ureq::http::{StatusCode, Uri};
 use super::connection;
 use super::failure::{Failure, Retry};
 use super::question::Question;
-use crate::util::text::starts;
 
 const MAX_TOKENS: &str = "max_tokens";
 const MAX_COMPLETION_TOKENS: &str = "max_completion_tokens";
@@ -47,7 +46,7 @@ impl Dialect {
         }
     }
 
-    /// The model's text, if it came to a natural end.
+    /// Returns the model's text, or a failure if the reply was cut off or refused.
     fn text(self, reply: &Value) -> Result<String, Failure> {
         let choice = &reply["choices"][0];
         let (stop, content) = match self {
@@ -55,11 +54,12 @@ impl Dialect {
             Self::Anthropic => (&reply["stop_reason"], &reply["content"]),
         };
         let refused = choice["message"]["refusal"].as_str().is_some_and(|why| !why.is_empty());
-        match (if refused { Some("refusal") } else { stop.as_str() }, content) {
+        let stop = if refused { Some("refusal") } else { stop.as_str() };
+        match (stop, content) {
             (Some("length" | "model_length" | "max_tokens"), _) => {
                 Err(Failure::permanent("the reply was cut off; raise `max_tokens`"))
             }
-            (Some("error"), _) => Err(Failure::passing("the reply ended in an error")),
+            (Some("error"), _) => Err(Failure::retryable("the reply ended in an error")),
             (Some(stop), _) if !matches!(stop, "stop" | "eos" | "end_turn" | "stop_sequence") => {
                 Err(Failure::permanent(format!("the reply ended in {stop}")))
             }
@@ -67,13 +67,13 @@ impl Dialect {
             (_, Value::Array(blocks)) => {
                 Ok(blocks.iter().filter_map(|block| block["text"].as_str()).collect())
             }
-            _ => Err(Failure::passing(format!("the reply holds no message: {reply}"))),
+            _ => Err(Failure::retryable(format!("the reply holds no message: {reply}"))),
         }
     }
 }
 
 impl Api {
-    /// No temperature is set, since reasoning models reject one.
+    /// Builds the request body. It sets no temperature, because reasoning models reject one.
     pub fn body(&self, question: &Question) -> Value {
         self.body_with(question, self.limit_field())
     }
@@ -101,15 +101,15 @@ impl Api {
         key: Option<&str>,
         timeout: Duration,
     ) -> Result<String, Failure> {
-        let usual = self.limit_field();
-        let other = if usual == MAX_TOKENS { MAX_COMPLETION_TOKENS } else { MAX_TOKENS };
-        // A gateway's address does not tell which name the model behind it takes.
+        let preferred = self.limit_field();
+        let other = if preferred == MAX_TOKENS { MAX_COMPLETION_TOKENS } else { MAX_TOKENS };
+        // A gateway's address does not show which of the two field names its model accepts.
         let is_misnamed = |cause: &str| {
             self.dialect == Dialect::OpenAi
-                && starts(cause, &["HTTP 400", "HTTP 422"])
-                && cause.contains(usual)
+                && ["HTTP 400", "HTTP 422"].iter().any(|prefix| cause.starts_with(prefix))
+                && cause.contains(preferred)
         };
-        match self.send(&self.body_with(question, usual), key, timeout) {
+        match self.send(&self.body_with(question, preferred), key, timeout) {
             Err(failure) if is_misnamed(&failure.cause) => {
                 self.send(&self.body_with(question, other), key, timeout)
             }
@@ -131,31 +131,36 @@ impl Api {
             (Dialect::Anthropic, Some(key)) => request.header("x-api-key", key),
             (_, None) => request,
         };
-        let (head, body) = request.send(body.to_string()).map_err(Failure::passing)?.into_parts();
+        let (head, body) = request.send(body.to_string()).map_err(Failure::retryable)?.into_parts();
         let body = body.into_with_config().limit(LONGEST_REPLY).lossy_utf8(true).read_to_string();
         if !head.status.is_success() {
             let wait = head.headers.get("retry-after").and_then(|wait| wait.to_str().ok());
             let wait = wait.and_then(|wait| retry_after(wait, Timestamp::now()));
             return Err(rejection(head.status, wait, &body.unwrap_or_default()));
         }
-        let body = body.map_err(Failure::passing)?;
+        let body = body.map_err(Failure::retryable)?;
         let reply = serde_json::from_str(&body)
-            .map_err(|_| Failure::passing(format!("the reply is not JSON: {body}")))?;
-        error_within(&reply).map_or_else(|| self.dialect.text(&reply), Err)
+            .map_err(|_| Failure::retryable(format!("the reply is not JSON: {body}")))?;
+        match error_within(&reply) {
+            Some(failure) => Err(failure),
+            None => self.dialect.text(&reply),
+        }
     }
 
-    /// OpenAI's newer models take only the one name, Mistral only the other, and Ollama ignores the first.
+    /// Chooses the name of the token limit. OpenAI's newer models accept only
+    /// `max_completion_tokens`, which Mistral rejects and Ollama ignores.
     fn limit_field(&self) -> &'static str {
         let host = self.endpoint.host().unwrap_or_default();
-        let is_openais = [".openai.com", ".azure.com"].iter().any(|domain| host.ends_with(domain));
-        if is_openais { MAX_COMPLETION_TOKENS } else { MAX_TOKENS }
+        let is_openai = [".openai.com", ".azure.com"].iter().any(|domain| host.ends_with(domain));
+        if is_openai { MAX_COMPLETION_TOKENS } else { MAX_TOKENS }
     }
 }
 
 /// OpenRouter answers 200 once a model has begun, and puts a later error in the body.
 fn error_within(reply: &Value) -> Option<Failure> {
-    let error =
-        [&reply["error"], &reply["choices"][0]["error"]].into_iter().find(|it| it.is_object())?;
+    let error = [&reply["error"], &reply["choices"][0]["error"]]
+        .into_iter()
+        .find(|error| error.is_object())?;
     let status =
         error["code"].as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
     Some(rejection(status.unwrap_or(StatusCode::BAD_GATEWAY), None, &error.to_string()))
@@ -174,7 +179,7 @@ fn rejection(status: StatusCode, wait: Option<Duration>, body: &str) -> Failure 
     Failure { cause: format!("HTTP {}{hint}: {body}", status.as_u16()), retry }
 }
 
-/// The header holds seconds or a date.
+/// Parses a `Retry-After` header, which holds seconds or a date.
 fn retry_after(header: &str, now: Timestamp) -> Option<Duration> {
     let seconds = header.parse().ok().or_else(|| {
         let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok()?;

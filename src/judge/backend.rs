@@ -13,9 +13,10 @@ use super::reply;
 use super::settings::{Backend, KeySource, Settings};
 use crate::ledger::Score;
 use crate::sessions::JUDGE_FOLDER;
+use crate::util::hash;
 
-/// Of a reason or an error.
-const LONGEST_REMARK: usize = 400;
+/// A judge's reason or error is shortened to this length.
+const MAX_MESSAGE_BYTES: usize = 400;
 
 pub struct Judge<'a> {
     settings: &'a Settings,
@@ -32,16 +33,16 @@ impl<'a> Judge<'a> {
     }
 
     pub fn ask(&self, question: &Question) -> Result<Score, Failure> {
-        let remark = |text: &str| shorten(self.redactor.redact(text).trim(), LONGEST_REMARK);
+        let sanitise = |text: &str| shorten(self.redactor.redact(text).trim(), MAX_MESSAGE_BYTES);
         let opinion = self
             .send(question)
             .and_then(|text| reply::parse(&text))
-            .map_err(|failure| Failure { cause: remark(&failure.cause), ..failure })?;
+            .map_err(|failure| Failure { cause: sanitise(&failure.cause), ..failure })?;
         Ok(Score {
             judge: self.name(),
             prompt: Some(prompt::version()),
             score: opinion.score,
-            reason: opinion.reason.as_deref().map(remark),
+            reason: opinion.reason.as_deref().map(sanitise),
         })
     }
 
@@ -54,7 +55,7 @@ impl<'a> Judge<'a> {
                     DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
                     program.run(&question.to_string(), &[], Some(&self.folder), timeout)
                 };
-                run().map_err(|error| Failure::passing(format!("the command failed: {error}")))
+                run().map_err(|error| Failure::retryable(format!("the command failed: {error}")))
             }
         }
     }
@@ -64,7 +65,7 @@ impl<'a> Judge<'a> {
         match &self.settings.backend {
             Backend::Api(api) => format!("{}:{}", api.dialect.name(), api.model),
             Backend::Command(program) => {
-                format!("command:{:08x}", crate::util::hash::of(&format!("{program:?}")) >> 32)
+                format!("command:{:08x}", hash::of(&format!("{program:?}")) >> 32)
             }
         }
     }
@@ -81,7 +82,7 @@ impl Settings {
 }
 
 impl KeySource {
-    /// Read at each use, so that a key file can be replaced.
+    /// Loads the key. This is done at each use, so that a key file can be replaced.
     pub(super) fn load(&self) -> Result<String, Failure> {
         let (place, text) = match self {
             Self::Variable(name) => ("key_env", std::env::var(&**name).ok()),
@@ -89,6 +90,6 @@ impl KeySource {
         };
         text.map(|text| text.trim().to_owned())
             .filter(|key| !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()))
-            .ok_or_else(|| Failure::passing(format!("found no key where `{place}` points")))
+            .ok_or_else(|| Failure::retryable(format!("found no key where `{place}` points")))
     }
 }

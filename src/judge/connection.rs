@@ -11,11 +11,11 @@ use ureq::{Agent, Proxy};
 
 use super::failure::Failure;
 
-/// In the order in which they are tried.
+/// The proxy variables, in the order in which they are tried.
 const PROXY_VARIABLES: [&str; 6] =
     ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
 
-/// All that decides how a request goes out.
+/// The environment variables that affect how a request is sent.
 pub fn network_variables() -> impl Iterator<Item = &'static str> {
     PROXY_VARIABLES.into_iter().chain(["NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"])
 }
@@ -25,7 +25,7 @@ pub fn agent(endpoint: &Uri, ca_file: Option<&Path>, timeout: Duration) -> Resul
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let tls = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(crypto)
-        .root_certs(authorities(ca_file)?);
+        .root_certs(root_certificates(ca_file)?);
     let config = Agent::config_builder()
         .tls_config(tls.build())
         .proxy(proxy(endpoint)?)
@@ -37,7 +37,8 @@ pub fn agent(endpoint: &Uri, ca_file: Option<&Path>, timeout: Duration) -> Resul
     Ok(config.build().into())
 }
 
-/// A setting that cannot be followed is refused, or the request would go out directly.
+/// Chooses the proxy. An unusable setting is an error, because ignoring it would send the request
+/// directly.
 fn proxy(endpoint: &Uri) -> Result<Option<Proxy>, Failure> {
     let host = endpoint.host().unwrap_or_default().trim_matches(['[', ']']);
     if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
@@ -46,7 +47,7 @@ fn proxy(endpoint: &Uri) -> Result<Option<Proxy>, Failure> {
     let setting = |name| Some((name, std::env::var_os(name).filter(|value| !value.is_empty())?));
     match PROXY_VARIABLES.into_iter().find_map(setting) {
         Some((name, value)) if value.to_str().is_none_or(|value| Proxy::new(value).is_err()) => {
-            Err(Failure::passing(format!(
+            Err(Failure::retryable(format!(
                 "{name} names no proxy that can be used, so nothing was sent"
             )))
         }
@@ -54,17 +55,19 @@ fn proxy(endpoint: &Uri) -> Result<Option<Proxy>, Failure> {
     }
 }
 
-/// Those in `ca_file`, else the system's, else Mozilla's.
-fn authorities(ca_file: Option<&Path>) -> Result<RootCerts, Failure> {
+/// Loads the root certificates from `ca_file`, or else the system's, or else Mozilla's.
+fn root_certificates(ca_file: Option<&Path>) -> Result<RootCerts, Failure> {
     let found = match ca_file {
         Some(file) => rustls_native_certs::load_certs_from_paths(Some(file), None),
         None => rustls_native_certs::load_native_certs(),
     };
-    match (ca_file, found.certs.is_empty()) {
-        (Some(file), true) => {
-            Err(Failure::passing(format!("found no certificate in {}", file.display())))
+    if !found.certs.is_empty() {
+        return Ok(found.certs.iter().map(|der| Certificate::from_der(der).to_owned()).into());
+    }
+    match ca_file {
+        Some(file) => {
+            Err(Failure::retryable(format!("found no certificate in {}", file.display())))
         }
-        (None, true) => Ok(RootCerts::WebPki),
-        (_, false) => Ok(found.certs.iter().map(|it| Certificate::from_der(it).to_owned()).into()),
+        None => Ok(RootCerts::WebPki),
     }
 }

@@ -1,7 +1,5 @@
 //! Fits a transcript of any length into a number of bytes, in bounded memory.
 
-use std::fmt::Write;
-
 use crate::sessions::Priority;
 
 pub const DEFAULT_BYTES: usize = 24_000;
@@ -28,18 +26,20 @@ impl Digest {
         Self { bytes, items: Vec::new() }
     }
 
-    /// `text` must be redacted already: half a secret is no longer recognised.
+    /// Adds a record. `text` must be redacted already, because a secret that is cut in half is no
+    /// longer recognised.
     pub fn push(&mut self, text: &str, priority: Priority) {
         let number = self.items.last().map_or(1, |last| last.number + 1);
         self.items.push(Item { number, text: shorten(text, LONGEST_ITEM), priority });
         if self.items.len() > self.bytes / (SHORTEST_ITEM + FRAME) {
-            self.thin();
+            self.drop_one_item();
         }
     }
 
     /// Drops the item in the middle that leaves the smallest hole, so that the rest stay spread.
-    fn thin(&mut self) {
-        let (items, count) = (&self.items, self.items.len());
+    fn drop_one_item(&mut self) {
+        let items = &self.items;
+        let count = self.items.len();
         let loss = |&at: &usize| {
             let hole = items[at + 1].number - items[at - 1].number;
             let weight = if items[at].priority == Priority::Novel { 4 } else { 1 };
@@ -51,15 +51,16 @@ impl Digest {
         }
     }
 
-    /// One numbered line for each item.
+    /// Returns the digest, with one numbered line for each item.
     pub fn finish(self) -> String {
-        let (mut lines, mut previous, limit) = (String::new(), 0, self.item_limit());
+        let mut lines = String::new();
+        let mut previous = 0;
+        let limit = self.item_limit();
         for Item { number, text, .. } in self.items {
-            // Writing to a string cannot fail.
             if number > previous + 1 {
-                let _ = writeln!(lines, "({} left out)", number - previous - 1);
+                lines += &format!("({} left out)\n", number - previous - 1);
             }
-            let _ = writeln!(lines, "[{number}] {}", shorten(&text, limit));
+            lines += &format!("[{number}] {}\n", shorten(&text, limit));
             previous = number;
         }
         lines
@@ -75,7 +76,7 @@ impl Digest {
     }
 }
 
-/// Keeps the start, and the end, where a command says how it went.
+/// Cuts the middle out of a long text. The end is kept because a command's status is there.
 pub fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();

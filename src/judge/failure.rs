@@ -22,7 +22,7 @@ impl Failure {
         Self { cause: cause.to_string(), retry: Retry::Never }
     }
 
-    pub fn passing(cause: impl ToString) -> Self {
+    pub fn retryable(cause: impl ToString) -> Self {
         Self { cause: cause.to_string(), retry: Retry::Later }
     }
 }

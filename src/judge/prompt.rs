@@ -6,6 +6,7 @@ use super::question::Question;
 use super::redact::Redactor;
 use super::settings::Settings;
 use crate::sessions::{JUDGE_MARKER, Priority, Session, SessionReader};
+use crate::util::hash;
 
 const INSTRUCTIONS: &str = "\
 You rate how much useful work a coding agent got done in one session.
@@ -26,13 +27,14 @@ Go a little lower for sloppy or broken work.";
 const REQUEST: &str = "Rate the session above. Reply with one JSON object and nothing else: \
 {\"reason\": \"<one sentence>\", \"score\": <a number from 0 to 1>}";
 
-/// Changes whenever the wording does.
+/// A hash of the prompt's wording, which is stored with each score.
 pub fn version() -> String {
-    format!("{:08x}", crate::util::hash::chain(crate::util::hash::of(INSTRUCTIONS), REQUEST) >> 32)
+    format!("{:08x}", hash::chain(hash::of(INSTRUCTIONS), REQUEST) >> 32)
 }
 
 impl Question {
-    /// Reads the session's logs. It needs neither a judge nor its key, but hides a key it finds.
+    /// Builds the question from the session's logs. No judge need be configured; if one is, its key
+    /// is redacted.
     pub fn about(
         session: &Session,
         reader: &SessionReader,
@@ -43,9 +45,9 @@ impl Question {
         let mut digest =
             Digest::new(settings.map_or(digest::DEFAULT_BYTES, |settings| settings.digest_bytes));
         let mut add = |text: &str, priority: Priority| {
-            digest.push(&defuse(&redactor.redact(text)), priority);
+            digest.push(&escape_injection(&redactor.redact(text)), priority);
         };
-        reader.transcript(session, &mut add).map_err(Failure::passing)?;
+        reader.transcript(session, &mut add).map_err(Failure::retryable)?;
         let lines = digest.finish();
         if lines.is_empty() {
             return Err(Failure::permanent("the log holds nothing to judge"));
@@ -56,9 +58,9 @@ impl Question {
     }
 }
 
-/// Leaves text unable to start a line, to close the transcript, or to pass for the reply if the
-/// judge quotes it.
-fn defuse(text: &str) -> String {
+/// Escapes a log's text so that it cannot start a line, close the transcript, or pass for the reply
+/// if the judge quotes it.
+fn escape_injection(text: &str) -> String {
     let text = text.replace("</", "<\\/").replace("\"score\"", "'score'");
     crate::util::text::printable(&text).into_owned()
 }

@@ -10,7 +10,7 @@ const START: &str = r"(\b|_|\\[nrt]|\[[0-9;]*m)";
 /// A value that is quoted, perhaps with escaped quotes, or runs to the next space.
 const VALUE: &str = r#"(?:\\?"[^"\n]*"|'[^'\n]*'|\S+)"#;
 /// What stands between a name and its value.
-const IS: &str = r#"\\?["']?[ \t]*(?::=|=>|[=:])[ \t]*"#;
+const SEPARATOR: &str = r#"\\?["']?[ \t]*(?::=|=>|[=:])[ \t]*"#;
 const SECRET_NAME: &str = "secret|passw(?:or)?d|passphrase|token|credentials?\
     |(?:[_-]|api|access|secret|private|account)key|[_-](?:pass|pwd|auth)";
 const TOKENS: &[&str] = &[
@@ -34,9 +34,9 @@ fn patterns() -> [String; 10] {
         r"(://[^\s/:@]*:)[^\s/]+(?<after>@)".into(),
         r"(://)[\w-]{20,}(?<after>@)".into(),
         r"(hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]+".into(),
-        format!(r#"(?i)((?:authorization|cookie){IS}\\?["']?)[^\n"']+"#),
+        format!(r#"(?i)((?:authorization|cookie){SEPARATOR}\\?["']?)[^\n"']+"#),
         r"(?i)(\bbearer +)[\w.~+/=-]{12,}".into(),
-        format!(r"(?i)((?:{SECRET_NAME})(?:_\w+)?{IS}){VALUE}"),
+        format!(r"(?i)((?:{SECRET_NAME})(?:_\w+)?{SEPARATOR}){VALUE}"),
         format!(r"(--(?:password|token|secret|api-key) +|\bcurl\b[^\n]*? (?:-u|--user) +){VALUE}"),
         // Images and encrypted blobs tell a judge nothing.
         r"()[\w+/-]{200}[\w+/=-]*".into(),

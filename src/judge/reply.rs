@@ -15,15 +15,18 @@ pub struct Opinion {
 
 /// Takes a bare number, or a JSON object with a `score`, which prose or a fence may surround.
 pub fn parse(reply: &str) -> Result<Opinion, Failure> {
-    let answer = match reply.trim_start().starts_with("<think>") {
-        true => reply.split_once("</think>").map_or("", |(_, answer)| answer),
-        false => reply,
+    let answer = if reply.trim_start().starts_with("<think>") {
+        reply.split_once("</think>").map_or("", |(_, answer)| answer)
+    } else {
+        reply
     };
     if let Ok(Fraction(score)) = answer.trim().parse() {
         return Ok(Opinion { score, reason: None });
     }
     let refuse = |fault| Failure::permanent(format!("the reply {fault}: {reply}"));
-    let (mut index, mut rest, mut found) = (Index::default(), answer, None::<Opinion>);
+    let mut index = Index::default();
+    let mut rest = answer;
+    let mut found: Option<Opinion> = None;
     for _ in 0..MAX_OBJECTS {
         let Some(start) = rest.find('{') else {
             return found.ok_or_else(|| refuse("has no score"));
@@ -34,7 +37,8 @@ pub fn parse(reply: &str) -> Result<Opinion, Failure> {
         };
         rest = &rest[rest.len() - tail.len()..];
         let object = parsed.root();
-        // Only this spelling is kept out of the transcript, so only this one is the judge's own.
+        // The transcript never contains this exact spelling, so an object that has it was not
+        // quoted from the log.
         if !object.raw().contains("\"score\"") {
             continue;
         }

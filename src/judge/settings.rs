@@ -67,9 +67,10 @@ impl Settings {
 }
 
 pub struct Waits {
-    /// `None` gives the session up.
+    /// How long until this session is tried again, or `None` to give up on it.
     pub session: Option<Duration>,
-    /// The whole queue waits too, or an outage would use up the day's cap in a moment.
+    /// How long the whole queue pauses. Without a pause, an outage would use up the day's cap at
+    /// once.
     pub queue: Option<Duration>,
 }
 
@@ -152,7 +153,8 @@ impl Table {
     }
 }
 
-/// Providers quote a bare host, a base such as `/v1`, or the whole endpoint. Any will do.
+/// Builds the endpoint's address from a bare host, a base such as `/v1`, or the whole endpoint.
+/// Providers document all three.
 fn endpoint(url: &str, path: &str) -> Result<Uri, &'static str> {
     const INVALID: &str = "`url` must be an http:// or https:// address with no password in it";
     let uri: Uri = url.parse().map_err(|_| INVALID)?;

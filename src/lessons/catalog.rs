@@ -11,13 +11,17 @@ use crate::util::files::{Found, walk};
 /// The files in the configured lesson folders.
 #[derive(Default)]
 pub struct Catalog {
-    /// By canonical name. More than one path means that different files share the name.
+    /// The paths of each canonical name. More than one path means that different files share the
+    /// name.
     pub files: BTreeMap<String, Vec<PathBuf>>,
 }
 
 impl Catalog {
-    /// `None` if no folder is configured.
+    /// Scans the lesson folders. Returns `None` if none is configured.
     pub fn scan(settings: &Settings, names: &Names) -> Option<Self> {
+        if settings.folders.is_empty() {
+            return None;
+        }
         let mut files: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
         let mut real_paths = HashSet::new();
         for folder in &settings.folders {
@@ -35,7 +39,7 @@ impl Catalog {
                 }
             }
         }
-        (!settings.folders.is_empty()).then_some(Self { files })
+        Some(Self { files })
     }
 
     /// The files whose front matter does not retire them.

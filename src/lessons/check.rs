@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use strsim::normalized_damerau_levenshtein as likeness;
+use strsim::normalized_damerau_levenshtein as similarity;
 
 use super::catalog::Catalog;
 use crate::util::text::quoted;
 
-/// The likeness from which two titles are taken for spellings of one.
-const CLOSE: f64 = 0.75;
+/// Two titles that are at least this similar are taken for spellings of one lesson.
+const MIN_SIMILARITY: f64 = 0.75;
 
 #[derive(Debug, Serialize)]
 pub struct Check {
@@ -29,7 +29,8 @@ pub struct Orphan {
 }
 
 impl Check {
-    pub fn of(arms: &BTreeSet<String>, Catalog { files }: &Catalog) -> Self {
+    pub fn of(arms: &BTreeSet<String>, catalog: &Catalog) -> Self {
+        let files = &catalog.files;
         let orphan = |arm: &String| {
             let twin = twin(arm, files.keys());
             let rename = twin.map(|twin| format!("{} = {}", quoted(arm), quoted(twin)));
@@ -47,18 +48,20 @@ impl Check {
     }
 }
 
-/// The closest title wins, and among equal titles the closest path.
+/// Finds the lesson that an arm most likely means: the one with the closest title, and then the
+/// closest path.
 fn twin<'a>(arm: &str, names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
     let wanted = title(arm);
     names
-        .map(|name| (likeness(&wanted, &title(name)), name))
-        .filter(|&(of_titles, _)| of_titles >= CLOSE)
-        .map(|(of_titles, name)| (of_titles, likeness(arm, name), name))
+        .map(|name| (similarity(&wanted, &title(name)), name))
+        .filter(|&(of_titles, _)| of_titles >= MIN_SIMILARITY)
+        .map(|(of_titles, name)| (of_titles, similarity(arm, name), name))
         .max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)))
         .map(|(.., name)| name)
 }
 
-/// The file's name. Every skill is a `SKILL.md`, so there it is the folder's.
+/// A lesson's title is its file's name. Every skill is a `SKILL.md`, so a skill's title is its
+/// folder's name.
 fn title(name: &str) -> String {
     let path = name.strip_suffix("/SKILL.md").or(name.strip_suffix(".md")).unwrap_or(name);
     path.rsplit('/').next().unwrap_or_default().to_lowercase().replace('_', "-")

@@ -10,7 +10,7 @@ use crate::util::bounded::{Fraction, UserPath};
 
 /// The `[lessons]` table of the configuration.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "Table")]
 pub struct Settings {
     pub folders: Vec<UserPath>,
     pub withhold: Fraction,
@@ -19,24 +19,27 @@ pub struct Settings {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
+struct Table {
     folders: Vec<UserPath>,
     withhold: Fraction,
     prefixes: Vec<String>,
     renames: BTreeMap<String, String>,
 }
 
-impl TryFrom<Written> for Settings {
+impl TryFrom<Table> for Settings {
     type Error = String;
 
-    fn try_from(Written { folders, withhold, prefixes, renames }: Written) -> Result<Self, String> {
-        let expand = |prefix: String| match prefix.starts_with("~/") {
-            true => {
-                UserPath::try_from(PathBuf::from(prefix)).map(|path| path.0.display().to_string())
-            }
-            false => Ok(prefix),
-        };
-        let prefixes: Vec<String> = prefixes.into_iter().map(expand).collect::<Result<_, _>>()?;
+    fn try_from(table: Table) -> Result<Self, String> {
+        let Table { folders, withhold, prefixes, renames } = table;
+        let prefixes: Vec<String> =
+            prefixes.into_iter().map(expand_home).collect::<Result<_, _>>()?;
         Ok(Self { folders, withhold, names: LessonNames::new(&prefixes, &renames)? })
     }
+}
+
+fn expand_home(prefix: String) -> Result<String, String> {
+    if !prefix.starts_with("~/") {
+        return Ok(prefix);
+    }
+    Ok(UserPath::try_from(PathBuf::from(prefix))?.0.display().to_string())
 }

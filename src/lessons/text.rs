@@ -5,14 +5,14 @@ use std::path::Path;
 
 use crate::platform::files::open_regular;
 
-/// Anything after this is not read.
+/// Only this many bytes of a lesson are read.
 const LONGEST: u64 = 64 << 10;
 
 pub fn is_retired(path: &Path) -> bool {
     read(path).is_ok_and(|text| says_retired(split(&text).0))
 }
 
-/// Without its front matter.
+/// Reads a lesson's text without its front matter.
 pub fn body(path: &Path) -> io::Result<String> {
     Ok(split(&read(path)?).1.trim().to_owned())
 }

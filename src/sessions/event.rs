@@ -1,4 +1,4 @@
-//! The common language of all harnesses: what a reader says happened, without judging it.
+//! The events that every harness's reader emits. They say what happened, without judging it.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ pub const MAX_NESTING: usize = 16;
 pub trait Sink {
     fn emit(&mut self, event: Event<'_>);
 
-    /// If not, a write need not say what it did to its file's text.
+    /// Whether the sink uses the text of edits. If not, a reader may leave it out.
     fn wants_edits(&self) -> bool {
         true
     }
@@ -34,7 +34,7 @@ pub enum Event<'a> {
     StartDir(&'a str),
     /// The URL of a remote of the repository that the session started in.
     Remote(&'a str),
-    /// The first one wins.
+    /// Whether the session ran headless or interactively. The first one wins.
     Mode(Mode),
     /// The session was active at this time. Times need not be in order.
     Time(Timestamp),
@@ -43,10 +43,11 @@ pub enum Event<'a> {
     /// For harnesses whose forks copy history without always saying so: logs that open with the
     /// same step are one family, and only the oldest is credited with the steps they share.
     Step(u64),
-    /// This log is known to have begun as a copy of another, so it is not the original of its family.
+    /// This log is known to have begun as a copy of another, so it is not the original of its
+    /// family.
     Forked,
-    /// As `Forked`, and only the steps of the older logs in its family can show where the copy ends. The session is held
-    /// if there are none.
+    /// This log is a fork, and only the older logs in its family can show where the copy ends. The
+    /// session is held if there are none.
     ForkedUnmarked,
     /// The model that was asked for. It names the arm only if no model ever replies.
     Requested { model: &'a str },
@@ -56,11 +57,12 @@ pub enum Event<'a> {
     Reply { model: Option<&'a str> },
     /// Tokens used since the last such event, by the model that was last named.
     Tokens(Tokens),
-    /// The same, where the log gives their price in dollars. It is 0 where the harness knew none.
+    /// Tokens, with the price in dollars that the log gives for them. The price is 0 if the harness
+    /// knew none.
     Paid(Tokens, f64),
     /// The tokens that follow are this model's, although no reply of the session's own says so.
     BilledTo(&'a str),
-    /// So many of the cache writes are kept for an hour.
+    /// This many of the cache-write tokens are cached for an hour, at a higher price.
     LongCacheWrite(u64),
     /// What the whole session has cost so far, with its sub-agents and all that it copied.
     TotalCost(f64),
@@ -77,7 +79,8 @@ pub enum Event<'a> {
     /// A sub-agent has started, and its work is in another file. Sent once per sub-agent. The
     /// session is held while it has fewer sub-agents' files than that.
     Delegated,
-    /// Another thread, known by this name, belongs to this session, and its own log does not say so.
+    /// Another thread, known by this name, belongs to this session, and its own log does not say
+    /// so.
     Link(&'a str),
     /// The harness runs this thread for its own ends, such as a review. Its work earns nothing.
     Helper,
@@ -160,7 +163,7 @@ impl Tokens {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Turn {
-    /// Under way. If the log stops here, the run was cut off.
+    /// The turn is under way. If the log stops here, the run was cut off.
     #[default]
     Open,
     Completed,
@@ -181,9 +184,9 @@ pub enum Cause {
     Other,
     BadKey,
     UnknownModel,
-    /// The account's.
+    /// The account's rate limit or quota was reached.
     RateLimit,
-    /// A rate limit that the log says is one model's.
+    /// A rate limit was reached that applies to one model only.
     ModelLimit,
 }
 
@@ -235,15 +238,17 @@ pub enum Operation {
 }
 
 impl Operation {
-    /// An edit whose text the log does not show.
+    /// Creates a write to one file, without the text of the edit.
     pub fn write(path: String, dir: Option<String>) -> Self {
         Self::Write { paths: vec![path], edits: Vec::new(), dir }
     }
 
-    /// The same, with what it did to its one file, if that is known.
+    /// Attaches changes to a write of exactly one file. Any other operation, or an empty list,
+    /// leaves it as it is.
     pub fn changing(mut self, changes: impl IntoIterator<Item = Change>) -> Self {
         let mut changes = changes.into_iter().peekable();
-        if let (Self::Write { paths, edits, .. }, Some(_)) = (&mut self, changes.peek())
+        if changes.peek().is_some()
+            && let Self::Write { paths, edits, .. } = &mut self
             && let [path] = &paths[..]
         {
             *edits = changes.map(|change| Edit { path: path.clone(), change }).collect();
@@ -261,10 +266,10 @@ pub struct Edit {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
-    /// It holds this now, whatever it held before.
+    /// The file's whole content was replaced by this text.
     Whole(Text),
     Append(Text),
-    /// Both may begin and end in the middle of a line.
+    /// `old` was replaced by `new`. Both may begin and end in the middle of a line.
     Replace {
         old: Text,
         new: Text,
@@ -273,7 +278,7 @@ pub enum Change {
     Diff(Text),
     /// The file, or a folder, is gone.
     Delete,
-    /// It is as it was last committed.
+    /// The file was restored to its last committed state.
     Restore,
     MoveTo(String),
 }
@@ -287,7 +292,7 @@ pub enum Text {
 }
 
 impl Text {
-    /// `None` if the value is missing.
+    /// Keeps a JSON value undecoded. Returns `None` if the value is missing.
     pub fn of(value: Json<'_>) -> Option<Self> {
         value.exists().then(|| Self::Json(value.raw().into()))
     }
@@ -296,7 +301,8 @@ impl Text {
         match self {
             Self::Plain(text) => (**text).into(),
             Self::Json(raw) => with_json(raw, |json| {
-                Vec::from_iter(json.descendants().filter_map(Json::str)).join("\n").into()
+                let lines: Vec<_> = json.descendants().filter_map(Json::str).collect();
+                lines.join("\n").into()
             }),
         }
     }
@@ -310,22 +316,22 @@ impl From<&str> for Text {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// It ran to its end with this status. Tools without exit codes use 0 for success.
+    /// The action ran to its end with this status. Tools without exit codes use 0 for success.
     Exited(i32),
-    /// It ran and failed, and the log gives no code.
+    /// The action ran and failed, and the log gives no exit code.
     Failed,
     /// The model got the tool or its arguments wrong, so nothing ran.
     Invalid,
-    /// It never ran: a person or a rule did not permit it.
+    /// The action never ran, because a person or a rule did not permit it.
     Refused,
-    /// The harness dropped it, because a call beside it failed.
+    /// The harness dropped the call, because a parallel call failed.
     Cancelled,
-    /// It ran, but the log has no status for it: it was typed into a shell, left in the
-    /// background, or its result has a known shape that carries none.
+    /// The action ran, but the log has no status for it: it was typed into a shell, left in the
+    /// background, or its kind of result carries none.
     Unknown,
-    /// It was interrupted or timed out, or the log ends before its result.
+    /// The action was interrupted or timed out, or the log ends before its result.
     CutOff,
-    /// The conversation went on, so it had a result, and the log lacks that.
+    /// The conversation went on, so the action had a result, but the log lacks it.
     Lost,
 }
 
@@ -350,7 +356,10 @@ pub trait Output {
 
 impl<T: AsRef<str>> Output for T {
     fn each_line(&self, visit: &mut dyn FnMut(&str)) {
-        crate::util::text::lines(self.as_ref()).for_each(visit);
+        // Unlike `str::lines`, this also removes a carriage return that ends the last line.
+        for line in self.as_ref().split_terminator('\n') {
+            visit(line.strip_suffix('\r').unwrap_or(line));
+        }
     }
 }
 
@@ -379,12 +388,13 @@ pub struct Unread<'a> {
 }
 
 impl<'a> Event<'a> {
-    /// Novelty that is counted and shown, and holds nothing.
+    /// Reports unknown material that cannot hide work. It is counted and shown, and does not hold
+    /// the session.
     pub fn harmless(kind: &'a str) -> Self {
         Self::Unread(Unread { kind, work: false, remedy: None })
     }
 
-    /// Material in which work may be hidden.
+    /// Reports unknown material that may hide work, which holds the session.
     pub fn unread_work(kind: &'a str) -> Self {
         Self::Unread(Unread { kind, work: true, remedy: None })
     }

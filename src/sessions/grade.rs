@@ -1,4 +1,4 @@
-//! From signals to a grade between 0 and 1, with the terms that add up to it. Pure.
+//! Computes a grade between 0 and 1 from a session's signals, with the terms that add up to it.
 
 use std::collections::BTreeSet;
 
@@ -61,7 +61,7 @@ pub fn grade(signals: &Signals, weights: &Weights, category: Option<&str>) -> Gr
         .flatten()
         .collect();
     let total: f64 = items.iter().map(|item| item.points).sum();
-    Grade { value: tidy(total.clamp(0.0, 1.0)), items }
+    Grade { value: round_off(total.clamp(0.0, 1.0)), items }
 }
 
 fn base(signals: &Signals, weights: &Weights) -> Item {
@@ -72,7 +72,7 @@ fn base(signals: &Signals, weights: &Weights) -> Item {
         (signals.issues_closed, weights.issue_closed, "issue", " closed"),
         (signals.ci_fixed.into(), weights.ci_fixed, "CI failure", " fixed"),
     ];
-    let units = tidy(terms.iter().map(|&(times, weight, ..)| times as f64 * weight.0).sum());
+    let units = round_off(terms.iter().map(|&(times, weight, ..)| times as f64 * weight.0).sum());
     if units > 0.0 {
         let named: Vec<String> = terms
             .iter()
@@ -85,7 +85,7 @@ fn base(signals: &Signals, weights: &Weights) -> Item {
             ..1.5 => 0.60,
             ..2.5 => 0.70,
             ..3.5 => 0.78,
-            _ => tidy((0.80 + 0.03 * (units - 4.0)).min(0.92)),
+            _ => round_off((0.80 + 0.03 * (units - 4.0)).min(0.92)),
         };
         return Item { points, why: format!("units = {units}: {}", named.join(", ")) };
     }
@@ -102,14 +102,24 @@ fn base(signals: &Signals, weights: &Weights) -> Item {
 }
 
 fn review_allowance(base: f64, category: &str) -> Option<Item> {
-    let points = [(FLOOR, 0.10), (FEW_SMALL, 0.15)].iter().find(|(tier, _)| *tier == base)?.1;
+    let points = match base {
+        FLOOR => 0.10,
+        FEW_SMALL => 0.15,
+        _ => return None,
+    };
     Some(Item { points, why: format!("{category} is a review category") })
 }
 
-fn failures(&Signals { actions, failed_actions: failed, .. }: &Signals) -> Option<Item> {
-    let over = |percent: u64| failed.saturating_mul(100) > actions.saturating_mul(percent);
-    let (percent, points) =
-        [(15, -0.10), (5, -0.05)].into_iter().find(|&(percent, _)| over(percent))?;
+fn failures(signals: &Signals) -> Option<Item> {
+    let Signals { actions, failed_actions: failed, .. } = *signals;
+    let exceeds = |percent: u64| failed.saturating_mul(100) > actions.saturating_mul(percent);
+    let (percent, points) = if exceeds(15) {
+        (15, -0.10)
+    } else if exceeds(5) {
+        (5, -0.05)
+    } else {
+        return None;
+    };
     Some(Item {
         points,
         why: format!("{failed} of {} failed, over {percent}%", count(actions, "action")),
@@ -129,7 +139,7 @@ fn retries(signals: &Signals) -> Option<Item> {
 }
 
 /// Removes the noise of binary fractions, so that 0.60 − 0.13 is 0.47 and thresholds are exact.
-fn tidy(value: f64) -> f64 {
+fn round_off(value: f64) -> f64 {
     (value * 1e6).round() / 1e6
 }
 

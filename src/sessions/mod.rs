@@ -5,7 +5,7 @@
 //! records   events     signals  one part   a session
 //! ```
 //!
-//! [`SessionReader`] is the way in, for `banditd grade` and the daemon alike.
+//! [`SessionReader`] drives these stages, for `banditd grade` and the daemon alike.
 
 mod assembly;
 pub mod event;

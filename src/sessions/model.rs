@@ -16,19 +16,17 @@ const MAKERS: [&str; 11] = [
     "zai.",
 ];
 
-/// Lower case, without provider, date or effort, and with Claude's versions spelled with dashes.
+/// Returns a model's name in lower case, without provider, date or effort, and with Claude's
+/// versions spelled with dashes.
 pub fn canonical(raw: &str) -> String {
     let lower = raw.trim().to_lowercase();
     let name = without_provider(split_effort(&lower).0);
-    match name.strip_prefix("claude") {
-        // Claude Code marks long context `[1m]`.
-        Some(rest) => format!(
-            "claude{}",
-            without_date(without_revision(rest.split('[').next().unwrap_or(rest)))
-                .replace('.', "-")
-        ),
-        None => without_date(name).to_owned(),
-    }
+    let Some(rest) = name.strip_prefix("claude") else {
+        return without_date(name).to_owned();
+    };
+    // Claude Code appends `[1m]` to a model with a long context.
+    let rest = rest.split('[').next().unwrap_or(rest);
+    format!("claude{}", without_date(without_revision(rest)).replace('.', "-"))
 }
 
 /// The reasoning effort that a name ends in, as in `gpt-5.5:high`.
@@ -38,17 +36,21 @@ pub fn effort(raw: &str) -> Option<&'static str> {
 
 /// Splits the model of an arm such as `codex:gpt-5.5+high` from its effort.
 pub fn split_named_effort(model: &str) -> (&str, Option<&'static str>) {
-    let known = |(model, effort): (_, &str)| {
-        Some((model, Some(EFFORTS.into_iter().find(|it| it.eq_ignore_ascii_case(effort.trim()))?)))
-    };
-    model.rsplit_once('+').and_then(known).unwrap_or((model, None))
+    if let Some((name, suffix)) = model.rsplit_once('+')
+        && let Some(effort) =
+            EFFORTS.into_iter().find(|effort| effort.eq_ignore_ascii_case(suffix.trim()))
+    {
+        return (name, Some(effort));
+    }
+    (model, None)
 }
 
 fn split_effort(name: &str) -> (&str, Option<&'static str>) {
     let split = |effort: &'static str| {
         let bare = name.strip_suffix(')').unwrap_or(name).strip_suffix(effort)?;
         // After a dash such a word is part of most models' names, as in `mistral-medium`.
-        let dashed = || bare.strip_suffix('-').filter(|it| it.contains("gpt-5") && effort != "max");
+        let dashed =
+            || bare.strip_suffix('-').filter(|name| name.contains("gpt-5") && effort != "max");
         Some((bare.strip_suffix([':', '(']).or_else(dashed)?.trim_end(), Some(effort)))
     };
     EFFORTS.into_iter().find_map(split).unwrap_or((name, None))
@@ -58,7 +60,7 @@ fn without_provider(name: &str) -> &str {
     let name = name.split('@').next().unwrap_or(name);
     let name = name.rsplit('/').next().unwrap_or(name);
     let after_maker = |maker: &str| {
-        let (region, model) = crate::util::text::split_at(name, maker)?;
+        let (region, model) = name.split_once(maker)?;
         (region.is_empty() || region.ends_with('.')).then_some(model)
     };
     MAKERS.into_iter().find_map(after_maker).map_or(name, without_revision)

@@ -9,9 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Cause, Mode, QuotaWindow, Tokens};
 use super::harness;
+use super::model::EFFORTS;
 use super::work::{self, Commit, Signals};
+use crate::util::hash;
 
-/// Begins the id of a session whose log gives none.
+/// The prefix of the id that a session gets if its log gives none.
 const UNNAMED: &str = "unnamed-";
 
 /// Names a session, or one of its threads.
@@ -23,10 +25,10 @@ pub struct SessionKey {
 
 impl SessionKey {
     pub(super) fn unnamed(log: &Path) -> String {
-        format!("{UNNAMED}{:016x}", crate::util::hash::of(&log.to_string_lossy()))
+        format!("{UNNAMED}{:016x}", hash::of(&log.to_string_lossy()))
     }
 
-    /// Whether it goes by its log's path, for want of an id.
+    /// Whether the session is named after its log's path, because the log gives no id.
     pub fn is_unnamed(&self) -> bool {
         self.session.starts_with(UNNAMED)
     }
@@ -51,7 +53,7 @@ pub enum Ending {
 pub struct Record {
     pub harness: String,
     pub session: String,
-    /// The main log, and every file that was read.
+    /// The main log. `logs` lists every file that was read.
     pub log: String,
     pub logs: Vec<String>,
     /// The names as the log spells them. Canonical ones are derived from these.
@@ -60,10 +62,11 @@ pub struct Record {
     #[serde(default)]
     pub effort: Option<String>,
     pub signals: Signals,
-    /// Commits that were made and earn nothing: empty, replaced, of journal notes, or in a throwaway repository.
+    /// Commits that were made and earn nothing: empty, replaced, of journal notes, or in a
+    /// throwaway repository.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uncounted_commits: Vec<Commit>,
-    /// The addresses of those that it opened.
+    /// The URLs of the pull requests that the session opened.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pull_requests: Vec<String>,
     pub ending: Ending,
@@ -77,7 +80,7 @@ pub struct Record {
     pub cwd: Option<String>,
     pub mode: Option<Mode>,
     pub tokens: Tokens,
-    /// In dollars.
+    /// The cost in dollars, if it is known.
     #[serde(default)]
     pub cost: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -101,10 +104,13 @@ impl Record {
         Some(format!("{}:{}", self.harness, self.raw_model.as_ref()?))
     }
 
-    /// The same, followed by `+` and the effort if that is known.
+    /// The raw arm, followed by `+` and the effort if that is known.
     pub fn raw_arm_with_effort(&self) -> Option<String> {
-        let effort = self.effort.as_deref().filter(|effort| super::model::EFFORTS.contains(effort));
-        Some(self.raw_arm()? + &effort.map(|effort| format!("+{effort}")).unwrap_or_default())
+        let arm = self.raw_arm()?;
+        match self.effort.as_deref() {
+            Some(effort) if EFFORTS.contains(&effort) => Some(format!("{arm}+{effort}")),
+            _ => Some(arm),
+        }
     }
 }
 

@@ -178,7 +178,9 @@ fn a_copy_that_bears_no_sign_is_told_by_its_parent() {
     let other = "99999999-2222-4333-8444-555555555555";
     let parent = || Log::new().committed().done();
     let mut fork = parent().user(json!("Look.")).ran("LS", json!({"path": "/repo"}), "src").done();
-    fork.0.iter_mut().for_each(|record| record["sessionId"] = json!(other));
+    for record in &mut fork.0 {
+        record["sessionId"] = json!(other);
+    }
     home.write_log(format!("{PROJECT}/{SESSION}.jsonl"), &parent().0);
     home.write_log(format!("{PROJECT}/{other}.jsonl"), &fork.0);
     let sessions = home.grade(home.path().join(PROJECT));
@@ -207,7 +209,9 @@ fn signs_of_a_fork_do_not_drop_a_sessions_own_work() {
 #[test]
 fn a_possible_fork_without_timestamps_is_held() {
     let mut log = Log::new().committed().done();
-    log.0.iter_mut().for_each(|record| record["timestamp"] = Value::Null);
+    for record in &mut log.0 {
+        record["timestamp"] = Value::Null;
+    }
     let summary = json!({"type": "summary", "summary": "Work", "leafUuid": "record-3"});
     assert_eq!(log.led_by(summary).grade()["status"], "held");
 }
@@ -288,7 +292,8 @@ fn a_polled_background_command_counts_once() {
         [("BashOutput", "bash_id", "stdout"), ("TaskOutput", "task_id", "output")]
     {
         let finished = format!(
-            "<status>completed</status>\n\n<exit_code>0</exit_code>\n\n<{tag}>\n{COMMITTED}\n</{tag}>"
+            "<status>completed</status>\n\n<exit_code>0</exit_code>\n\n\
+             <{tag}>\n{COMMITTED}\n</{tag}>"
         );
         let log =
             Log::new().in_background().ran(tool, json!({key: "b1"}), "<status>running</status>");
@@ -303,7 +308,8 @@ fn a_polled_background_command_counts_once() {
 #[test]
 fn a_notification_gives_a_background_commands_status() {
     let notice = "<task-notification>\n<task-id>b1</task-id>\n<status>failed</status>\n\
-        <summary>Background command \"Commit\" failed with exit code 1</summary>\n</task-notification>";
+        <summary>Background command \"Commit\" failed with exit code 1</summary>\n\
+        </task-notification>";
     let session = Log::new().in_background().done().user(json!(notice)).done().grade();
     assert_eq!(session["signals"]["failed_actions"], 1);
     assert!(hashes(&session).is_empty());
@@ -377,7 +383,10 @@ fn cut_off_and_mistaken_calls_hold_nothing() {
 fn a_reply_whose_usage_grows_from_line_to_line_counts_its_largest() {
     let part = |output: u64| {
         let usage = json!({"input_tokens": 10, "output_tokens": output});
-        json!({"id": "msg_1", "model": "m", "content": [{"type": "text", "text": "…"}], "usage": usage})
+        json!({
+            "id": "msg_1", "model": "m", "content": [{"type": "text", "text": "…"}],
+            "usage": usage,
+        })
     };
     let log = [1, 80, 30]
         .into_iter()
@@ -431,7 +440,8 @@ fn a_sub_agents_provider_error_is_no_failure() {
 
 #[test]
 fn a_fork_of_a_fork_ranks_by_when_its_copy_was_stamped() {
-    let (home, original) = (Home::new(), Log::new().committed().done());
+    let home = Home::new();
+    let original = Log::new().committed().done();
     let marked = Log(original.0.clone())
         .user(json!("More."))
         .ran("Read", json!({"file_path": "a"}), "")
@@ -448,7 +458,8 @@ fn a_fork_of_a_fork_ranks_by_when_its_copy_was_stamped() {
         }
         home.write_log(format!("{PROJECT}/{id}.jsonl"), &log.0);
     }
-    let grades: Vec<_> = home.grade(home.path()).iter().map(|it| it["grade"].clone()).collect();
+    let grades: Vec<_> =
+        home.grade(home.path()).iter().map(|session| session["grade"].clone()).collect();
     assert_eq!(grades, [0.6, 0.25, 0.1]);
 }
 

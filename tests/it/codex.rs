@@ -49,7 +49,8 @@ fn running(id: &str, text: &str) -> Value {
 
 fn command_event(id: &str, script: &str, code: i32, text: &str) -> Value {
     item(json!({"type": "CommandExecution", "id": id, "process_id": "7", "exit_code": code,
-        "command": ["/bin/bash", "-lc", script], "cwd": "file:///p/my%20dir", "aggregated_output": text}))
+        "command": ["/bin/bash", "-lc", script], "cwd": "file:///p/my%20dir",
+        "aggregated_output": text}))
 }
 
 fn script(source: &str) -> Value {
@@ -215,17 +216,28 @@ fn a_rewound_thread_is_one_session_and_helpers_are_none() {
 }
 
 #[test]
-fn a_malformed_call_fails_a_refused_one_does_not_and_the_users_commands_do_not_count() {
-    let mut typed_by_user = command_event("u", COMMIT, 0, COMMITTED);
-    typed_by_user["payload"]["item"]["source"] = json!("user_shell");
+fn a_malformed_call_is_a_failure() {
+    let session = legacy(&[
+        call("a", "exec_command", json!({"command": "ls"})),
+        output("a", json!("failed to parse function arguments: missing field `cmd`")),
+    ]);
+    assert_work(&session, [1, 1, 0]);
+}
+
+#[test]
+fn a_refused_call_is_no_failure() {
     let session = legacy(&[
         call("a", "exec_command", json!({"cmd": "make"})),
         output("a", json!("exec command rejected by user")),
-        call("b", "exec_command", json!({"command": "ls"})),
-        output("b", json!("failed to parse function arguments: missing field `cmd`")),
-        typed_by_user,
     ]);
-    assert_work(&session, [2, 1, 0]);
+    assert_work(&session, [1, 0, 0]);
+}
+
+#[test]
+fn a_command_that_the_user_typed_does_not_count() {
+    let mut typed_by_user = command_event("u", COMMIT, 0, COMMITTED);
+    typed_by_user["payload"]["item"]["source"] = json!("user_shell");
+    assert_work(&legacy(&[typed_by_user]), [0, 0, 0]);
 }
 
 #[test]
@@ -358,9 +370,8 @@ fn parallel_scripts_each_get_their_own_patchs_event() {
     };
     let done = |name: &str| {
         let changes = json!({format!("/p/{name}"): {"type": "add"}});
-        item(
-            json!({"type": "FileChange", "id": format!("exec-{name}"), "status": "completed", "changes": changes}),
-        )
+        let id = format!("exec-{name}");
+        item(json!({"type": "FileChange", "id": id, "status": "completed", "changes": changes}))
     };
     let work = [
         asked("a.py"),
@@ -387,13 +398,16 @@ fn a_made_up_tool_and_a_goal_hold_nothing() {
 
 #[test]
 fn a_sub_agent_that_a_script_started_is_waited_for() {
-    let spawned = json!({"type": "CollabAgentToolCall", "id": "exec-1", "tool": "spawn_agent", "status": "completed"});
+    let spawned = json!({
+        "type": "CollabAgentToolCall", "id": "exec-1", "tool": "spawn_agent",
+        "status": "completed",
+    });
     let session = graded(&finished(paginated(), &[item(spawned)]));
     assert_eq!(session["unread"], json!({"missing:sub-agent-log": 1}));
 }
 
 #[test]
-fn odd_answers_to_a_script_are_understood() {
+fn a_hooks_error_after_a_script_does_not_undo_its_commit() {
     let source = format!("text(await tools.exec_command({}))", json!({"cmd": COMMIT}));
     let vetoed = [
         script(&source),
@@ -401,10 +415,18 @@ fn odd_answers_to_a_script_are_understood() {
         printed("s", "failed", &["Script error:\nRun the linter."]),
     ];
     assert_work(&graded(&finished(paginated(), &vetoed)), [1, 0, 1]);
+}
+
+#[test]
+fn a_script_that_codex_does_not_support_is_a_failure() {
+    let source = format!("text(await tools.exec_command({}))", json!({"cmd": COMMIT}));
 
     let unsupported = [script(&source), output("s", json!("unsupported custom tool call: exec"))];
     assert_work(&legacy(&unsupported), [1, 1, 0]);
+}
 
+#[test]
+fn a_patch_that_a_script_sends_to_the_shell_is_a_write() {
     let cmd = format!("apply_patch <<'EOF'\n{PATCH}\nEOF");
     let applied = "Exit code: 0\nOutput:\nSuccess. Updated the following files:\nA a.py\n";
     let answer = json!({"wall_time_seconds": 0, "output": applied}).to_string();
@@ -426,7 +448,9 @@ fn a_ci_log_that_a_sub_agent_reads_counts_only_before_its_parents_commit() {
         let mut child = crate::support::Rollout::begin_with(
             &home,
             "gpt-5.5",
-            json!({ "source": { "subagent": { "thread_spawn": { "parent_thread_id": parent.id } } } }),
+            json!({
+                "source": { "subagent": { "thread_spawn": { "parent_thread_id": parent.id } } },
+            }),
         );
         if !reads_first {
             parent.commit();

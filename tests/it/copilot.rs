@@ -49,7 +49,15 @@ fn recordings_get_their_grades_and_endings() {
         let found = json!([found["grade"], found["ending"], found["unread"]]);
         assert_eq!(found, json!([expected, ending, {}]), "{case}");
     }
+}
+
+#[test]
+fn a_provider_error_ends_the_session() {
     assert_eq!(grade_one(fixture("copilot/provider-error"))["ending"], "provider_error");
+}
+
+#[test]
+fn lessons_come_from_imported_instructions() {
     assert_eq!(grade_one(fixture("copilot/lessons"))["raw_lessons"].as_array().unwrap().len(), 3);
 }
 
@@ -125,7 +133,7 @@ fn running_totals_stand_in_for_missing_usage_records() {
 
 #[test]
 fn a_session_ends_at_its_shutdown() {
-    let session = crate::support::grade_one(crate::support::fixture("copilot/edit-commit"));
+    let session = grade_one(fixture("copilot/edit-commit"));
     assert_eq!(session["ended"], "2026-12-25T08:42:27.268Z");
 }
 

@@ -31,7 +31,7 @@ fn daemon_on_renamed(case: &str, tool: &str) -> Daemon {
     let mut daemon = Daemon::prepare(AT_ONCE);
     copy_tree(&fixture(case), daemon.home.path());
     for log in files(daemon.home.path())
-        .filter(|path| path.extension().is_some_and(|it| it == "jsonl" || it == "json"))
+        .filter(|path| path.extension().is_some_and(|end| end == "jsonl" || end == "json"))
     {
         let text = fs::read_to_string(&log).unwrap();
         fs::write(log, spellings.iter().fold(text, rename)).unwrap();
@@ -68,7 +68,9 @@ fn a_session_is_held_however_well_the_rest_of_it_went() {
     let daemon = Daemon::start();
     for commits in [0, 1, 6] {
         let mut run = Rollout::begin(&daemon.home);
-        (0..commits).for_each(|_| _ = run.commit());
+        for _ in 0..commits {
+            run.commit();
+        }
         unknown_patch_call(&mut run).end();
         daemon.await_session(&run.id, "status", "held");
     }

@@ -54,17 +54,21 @@ fn try_on_fixtures(
         mutants
     };
     let mut queues: Vec<_> = folders.iter().map(|folder| (folder, mutants_of(folder))).collect();
-    let (mut tried, mut wrong) = (0, 0);
+    let mut tried = 0;
+    let mut wrong = 0;
     while !queues.is_empty() {
         let round: Vec<_> = queues.iter_mut().flat_map(|(_, queue)| queue.pop()).collect();
         let originals: Vec<_> = round.iter().map(|(log, _)| fs::read(log).unwrap()).collect();
-        round.iter().for_each(|(log, (_, bytes))| fs::write(log, bytes).unwrap());
+        for (log, (_, bytes)) in &round {
+            fs::write(log, bytes).unwrap();
+        }
         let folders: Vec<_> = queues.iter().map(|(folder, _)| *folder).collect();
         let sessions = grade(&home, &folders);
         for ((folder, (log, (label, _))), original) in folders.iter().zip(round).zip(originals) {
             let found = within(folder, &sessions);
             if !accept(&found, &within(folder, &clean)) {
-                let verdicts = found.iter().map(|it| json!([it["grade"], it["unread"]]));
+                let verdicts =
+                    found.iter().map(|session| json!([session["grade"], session["unread"]]));
                 println!("{label} in {log}: {}", Value::from_iter(verdicts));
                 wrong += 1;
             }
@@ -195,7 +199,8 @@ fn a_cut_or_overlong_record_is_reported_and_holds_only_if_it_may_be_work() {
     let overlong = "x".repeat(OVER_THE_LIMIT) + "\"}}\n";
     let ends = [("unfinished-line", ""), ("damaged-line", "\n"), ("line-too-long", &overlong)];
     for (heads, status) in verdicts {
-        for ((harness, head), (kind, end)) in heads.iter().flat_map(|it| ends.map(|end| (it, end)))
+        for ((harness, head), (kind, end)) in
+            heads.iter().flat_map(|head| ends.map(|end| (head, end)))
         {
             let session = with_tail(&format!("{harness}/edit-commit"), &format!("{head}{end}"));
             assert_eq!(session["status"], status, "{kind}: {head}");

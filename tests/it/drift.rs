@@ -89,7 +89,8 @@ fn a_mapped_tool_in_a_script_counts_as_the_built_in_one_did() {
             text.replace("tools.exec_command", "tools.run")
                 .replace("tools.apply_patch", "tools.edit")
         };
-        let (mapped, right) = (changed(&home, case, rename), grade_one(fixture(case)));
+        let mapped = changed(&home, case, rename);
+        let right = grade_one(fixture(case));
         for signal in ["actions", "failed_actions", "commits", "file_writes"] {
             assert_eq!(mapped["signals"][signal], right["signals"][signal], "{case}");
         }
@@ -138,6 +139,7 @@ fn a_log_that_gets_its_name_back_is_listed_once() {
 
     fs::write(log, elsewhere).unwrap();
     daemon.sync();
-    let statuses: Vec<_> = daemon.sessions().iter().map(|it| it["status"].clone()).collect();
+    let statuses: Vec<_> =
+        daemon.sessions().iter().map(|session| session["status"].clone()).collect();
     assert_eq!(statuses, ["graded", "graded"]);
 }

@@ -9,15 +9,8 @@ fn the_example_wrapper_gets_its_real_commit_graded_under_its_own_name() {
     let mut daemon = Daemon::start();
     let wrap = |daemon: &Daemon, commands: &[&str]| {
         let mut wrapper = daemon.home.program(project_file("examples/wrapper.py"));
-        assert!(
-            wrapper
-                .args(["my-agent", "openai/GPT-5.5"])
-                .args(commands)
-                .output()
-                .unwrap()
-                .status
-                .success()
-        );
+        let output = wrapper.args(["my-agent", "openai/GPT-5.5"]).args(commands).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
         daemon.sync();
     };
     let commit = "git add a.txt && git -c user.name=a -c user.email=a@example.com commit -m hi";
@@ -34,15 +27,20 @@ fn the_example_wrapper_gets_its_real_commit_graded_under_its_own_name() {
     assert_eq!(daemon.arm("my-agent:gpt-5.5")["observations"], 2);
 }
 
+fn sample_log() -> String {
+    let log = grade_one(fixture("events/edit-commit"))["log"].take();
+    std::fs::read_to_string(log.as_str().unwrap()).unwrap()
+}
+
+#[test]
+fn the_manuals_example_is_the_log_that_is_tested() {
+    let manual = std::fs::read_to_string(project_file("docs/reference/protocol.md")).unwrap();
+    assert!(manual.contains(&sample_log()));
+}
+
 #[test]
 fn a_departure_from_the_format_holds_the_session_and_is_named() {
-    let log = grade_one(fixture("events/edit-commit"))["log"].take();
-    let sound = std::fs::read_to_string(log.as_str().unwrap()).unwrap();
-    assert!(
-        std::fs::read_to_string(project_file("docs/reference/protocol.md"))
-            .unwrap()
-            .contains(&sound)
-    );
+    let sound = sample_log();
     for (right, wrong, named) in [
         ("\"aider\"", "\"codex\"", "field:session.harness"),
         ("\"aider\"", "\"opencode\"", "field:session.harness"),

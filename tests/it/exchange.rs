@@ -32,7 +32,9 @@ fn split_state() -> Value {
         "total_sessions": 11,
         "created": "2026-02-01T00:00:00+00:00",
         "contextual_arms": {
-            "lessons/tools/x.md": { r#"["code", "opus"]"#: arm("lessons/tools/x.md", 2.5, 1.5, 2, 2) },
+            "lessons/tools/x.md": {
+                r#"["code", "opus"]"#: arm("lessons/tools/x.md", 2.5, 1.5, 2, 2),
+            },
             "tools/x.md": { r#"["code", "opus"]"#: arm("tools/x.md", 1.25, 1.75, 1, 0) },
         },
     })
@@ -53,7 +55,8 @@ fn export(home: &Home) -> Value {
 
 #[test]
 fn consolidate_merges_twins_and_keeps_everything_else() {
-    let (home, before) = (Home::new(), split_state());
+    let home = Home::new();
+    let before = split_state();
     let file = home.write("real.json", before.to_string());
     let earlier = home.write("real.json.bak", "an earlier backup");
     fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
@@ -103,8 +106,8 @@ fn damage_is_refused_with_its_place_and_nothing_is_written() {
         ("[]", r#""b.md": it is not"#),
         ("{", "line 1"),
     ] {
-        let (home, text) =
-            (Home::new(), format!(r#"{{"arms": {{"lessons/a.md": {{}}, "b.md": {bad}}}}}"#));
+        let home = Home::new();
+        let text = format!(r#"{{"arms": {{"lessons/a.md": {{}}, "b.md": {bad}}}}}"#);
         let file = home.write("s.json", &text);
         for command in [&["consolidate", "s.json"][..], &["import", "s.json", "--bandit=lessons"]] {
             let complaint = home.stderr(command);
@@ -117,7 +120,8 @@ fn damage_is_refused_with_its_place_and_nothing_is_written() {
 
 #[test]
 fn an_import_counts_once_however_it_is_repeated() {
-    let (mut daemon, mut state) = (Daemon::prepare(""), split_state());
+    let mut daemon = Daemon::prepare("");
+    let mut state = split_state();
     assert_eq!(import(&daemon.home, "a.json", &state), "added");
     let first = export(&daemon.home);
     daemon.launch();
@@ -149,7 +153,8 @@ fn an_import_counts_once_however_it_is_repeated() {
 
 #[test]
 fn an_export_has_exactly_their_keys_and_moves_to_another_store() {
-    let (home, other) = (Home::new(), Home::new());
+    let home = Home::new();
+    let other = Home::new();
     import(&home, "a.json", &split_state());
     let exported = export(&home);
     let mut expected = arm("tools/x.md", 6.5, 3.5, 11, 7);
@@ -186,7 +191,8 @@ fn select_follows_imported_evidence() {
 #[test]
 fn the_kept_export_is_spelled_for_the_hook_and_spares_a_foreign_file() {
     let mut daemon = Daemon::prepare(
-        "lessons.folders = [\"~/lessons\"]\nexport = { lessons = \"~/s.json\", x = \"~/s.json/x\" }",
+        "lessons.folders = [\"~/lessons\"]\n\
+         export = { lessons = \"~/s.json\", x = \"~/s.json/x\" }",
     );
     let lesson = daemon.home.write("lessons/tools/x.md", "# X").display().to_string();
     let file = daemon.home.write("s.json", split_state().to_string());
@@ -239,12 +245,16 @@ fn session_records_become_history_and_give_way_to_our_own_reading() {
     }
     daemon.home.stdout(&["audit"]);
     daemon.home.stdout(&["verify"]);
+}
 
+#[test]
+fn an_invalid_record_is_named_and_nothing_is_imported() {
+    let daemon = Daemon::start();
     let mut bad = record("bad", "/gone.jsonl".as_ref());
     bad["llm_judge_score"] = json!(7);
     daemon.home.write_log("more", &[record("new", "/gone.jsonl".as_ref()), bad]);
     assert!(daemon.home.stderr(&["import", "more"]).contains("line 2: llm_judge_score"));
-    assert_eq!(daemon.sessions().len(), 42);
+    assert!(daemon.sessions().is_empty());
 }
 
 #[test]
@@ -278,7 +288,10 @@ fn backfill_is_read_at_the_first_start_even_after_an_import() {
 fn an_export_gives_back_unused_fields_and_an_older_file_replaces_nothing() {
     let home = Home::new();
     let import = |selections: u32| {
-        let arm = json!({ "arm_id": "a.md", "alpha": 1 + selections, "total_selections": selections, "confounded": true });
+        let arm = json!({
+            "arm_id": "a.md", "alpha": 1 + selections, "total_selections": selections,
+            "confounded": true,
+        });
         let file = home
             .write("state.json", json!({ "arms": { "a.md": arm }, "note": "mine" }).to_string());
         home.stdout(&["import", "--bandit", "lessons", file.to_str().unwrap()])
@@ -297,7 +310,10 @@ fn an_export_gives_back_unused_fields_and_an_older_file_replaces_nothing() {
 #[test]
 fn records_keep_their_tokens_and_a_torn_line_is_passed_over() {
     let home = Home::new();
-    let record = json!({ "session_id": "a", "harness": "codex", "timestamp": "2026-01-31T24:10:00+00:00", "output_tokens": 7 });
+    let record = json!({
+        "session_id": "a", "harness": "codex", "timestamp": "2026-01-31T24:10:00+00:00",
+        "output_tokens": 7,
+    });
     home.write(
         "records.jsonl",
         [b"{\"session_id\": \"caf\xc3\n", record.to_string().as_bytes()].concat(),
@@ -313,8 +329,8 @@ fn records_keep_their_tokens_and_a_torn_line_is_passed_over() {
 #[test]
 fn a_long_history_is_listed_whole_and_in_pieces() {
     let mut daemon = Daemon::prepare("");
-    let records =
-        Vec::from_iter((0..2500).map(|at| record(&format!("old-{at}"), "/gone".as_ref())));
+    let records: Vec<_> =
+        (0..2500).map(|at| record(&format!("old-{at}"), "/gone".as_ref())).collect();
     daemon.home.write_log("records", &records);
     daemon.home.stdout(&["import", "records"]);
     daemon.launch();

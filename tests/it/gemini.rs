@@ -52,14 +52,25 @@ fn recordings_get_their_grades_with_nothing_unread() {
         assert_eq!(session["unread"], json!({}), "{case}");
         assert_eq!(session["cwd"], "/home/dev/project", "{case}");
     }
+}
+
+#[test]
+fn a_provider_error_excludes_the_session() {
     assert_eq!(recorded("provider-error")["status"], "excluded");
+}
+
+#[test]
+fn lessons_are_read_from_the_context() {
     assert_eq!(recorded("lessons")["lessons"].as_array().unwrap().len(), 3);
 }
 
 #[test]
 fn a_fork_is_credited_with_its_own_work_and_tokens_alone() {
     let sessions = grade(fixture("gemini/forked"));
-    let fork = sessions.iter().find(|it| it["log"].as_str().unwrap().contains("5b04f74b")).unwrap();
+    let fork = sessions
+        .iter()
+        .find(|session| session["log"].as_str().unwrap().contains("5b04f74b"))
+        .unwrap();
     assert_eq!(fork["grade"], 0.25);
     assert_eq!(
         (&fork["tokens"]["output"], &fork["tokens"]["cache_read"]),
@@ -132,11 +143,14 @@ fn echoed(response: Value) -> Value {
 }
 
 #[test]
-fn a_hook_after_a_tool_can_add_lessons_or_withhold_the_result() {
+fn a_hook_after_a_tool_can_add_lessons() {
     let added = "Done\n<hook_context>## Matched Lessons\n*Source: lessons/a.md*\n</hook_context>";
     let records = [shell("ls", "Output: a", "a"), echoed(json!({ "output": added }))];
     assert_eq!(session(&records)["lessons"], json!(["a.md"]));
+}
 
+#[test]
+fn a_result_that_a_hook_withheld_holds_the_session() {
     let mut blocked = shell("git commit -am work", "", "Tool result blocked: lint first");
     blocked["toolCalls"][0]["status"] = "error".into();
     assert_eq!(session(&[blocked])["status"], "held");
@@ -153,10 +167,10 @@ fn a_call_to_a_tool_that_the_agent_lacks_fails() {
 #[test]
 fn an_older_releases_document_is_followed_as_it_is_rewritten() {
     let older = |code| {
+        let output = if code == 0 { COMMITTED } else { "fatal: no" };
         format!(
-            "Command: git commit -am work\nDirectory: (root)\nOutput: {}\nError: (none)\nExit Code: {code}\n\
-         Signal: 0\nBackground PIDs: (none)\nProcess Group PGID: 7",
-            if code == 0 { COMMITTED } else { "fatal: no" }
+            "Command: git commit -am work\nDirectory: (root)\nOutput: {output}\nError: (none)\n\
+             Exit Code: {code}\nSignal: 0\nBackground PIDs: (none)\nProcess Group PGID: 7"
         )
     };
     let daemon = Daemon::with("idle = \"0s\"");
@@ -170,8 +184,13 @@ fn an_older_releases_document_is_followed_as_it_is_rewritten() {
         assert_eq!(daemon.home.grade(&log)[0]["signals"]["failed_actions"], failures);
     }
     assert_eq!(daemon.session("s")["grade"], 0.6);
-    daemon.home.write("cut.json", "{\n  \"projectHash\": \"h\",\n  \"messages\": [");
-    assert!(daemon.home.stderr(&["grade", "cut.json"]).contains("cut.json"));
+}
+
+#[test]
+fn a_document_that_is_cut_off_is_reported() {
+    let home = Home::new();
+    home.write("cut.json", "{\n  \"projectHash\": \"h\",\n  \"messages\": [");
+    assert!(home.stderr(&["grade", "cut.json"]).contains("cut.json"));
 }
 
 #[test]

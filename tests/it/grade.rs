@@ -46,8 +46,8 @@ fn a_bad_path_is_named_and_the_rest_is_still_graded() {
     Rollout::begin(&home).commit().end();
     home.write("notes.txt", "hello");
     let output = home.run(&["grade", "absent", "notes.txt", ".codex"]);
-    let (stdout, stderr) =
-        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let stderr = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(1));
     assert!(stdout.contains("codex:gpt-5.5") && stdout.contains("0.60"), "{stdout}");
     assert!(

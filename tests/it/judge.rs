@@ -10,6 +10,9 @@ use serde_json::{Value, json};
 use crate::support::provider::{KEY, Provider, Request};
 use crate::support::*;
 
+const JUDGE_BEHIND_PROXY: &str =
+    "[judge]\nbackend = 'openai'\nurl = 'http://judge.invalid'\nmodel = 'm'\nretry = '1ms'";
+
 fn work(daemon: &Daemon) -> Rollout {
     let mut run = Rollout::begin(&daemon.home);
     run.run("cat key", KEY).commit().end();
@@ -78,7 +81,8 @@ fn anthropic_is_asked_again_after_an_overload_a_time_out_and_a_crash() {
 
 #[test]
 fn bad_replies_give_no_score_and_no_second_try() {
-    let (provider, elsewhere) = (Provider::new(), Provider::new());
+    let provider = Provider::new();
+    let elsewhere = Provider::new();
     let daemon = provider.daemon("openai", "");
     let redirect = format!("302 Found\r\nlocation: {}", elsewhere.url());
     let replies: [&dyn Fn(Request); 8] = [
@@ -121,11 +125,9 @@ fn the_limit_takes_the_name_that_the_model_accepts_and_a_late_error_is_retried()
 }
 
 #[test]
-fn a_socks_proxy_is_used_and_an_unusable_one_stops_the_request() {
+fn a_socks_proxy_is_used() {
     let proxy = Provider::new();
-    let mut daemon = Daemon::prepare(
-        "[judge]\nbackend = 'openai'\nurl = 'http://judge.invalid'\nmodel = 'm'\nretry = '1ms'",
-    );
+    let mut daemon = Daemon::prepare(JUDGE_BEHIND_PROXY);
     daemon.variables.push(("ALL_PROXY", proxy.url().replace("http", "socks5h").into()));
     daemon.launch();
     work(&daemon);
@@ -140,9 +142,13 @@ fn a_socks_proxy_is_used_and_an_unusable_one_stops_the_request() {
     exchange(b"\x05\x01\0\x03\x0djudge.invalid\0\x50", &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]);
     Request::read(stream).say("0.6", "stop");
     assert_eq!(scores(&daemon).len(), 1);
+}
 
+#[test]
+fn an_unusable_proxy_stops_the_request() {
+    let mut daemon = Daemon::prepare(JUDGE_BEHIND_PROXY);
     daemon.variables.push(("ALL_PROXY", "gopher://127.0.0.1:1".into()));
-    daemon.restart();
+    daemon.launch();
     work(&daemon);
     eventually("it is refused", || daemon.log().contains("nothing was sent").then_some(()));
 }
@@ -229,9 +235,11 @@ fn held_sessions_are_queued_and_excluded_or_unsampled_ones_are_not() {
 #[test]
 fn a_command_is_asked_on_demand_and_its_own_sessions_are_excluded() {
     let daemon = Daemon::with(
-        "[judge]\nbackend = 'command'\nsample = 0\ncommand = 'cat > ~/asked; pwd > ~/dir; echo 0.7'",
+        "[judge]\nbackend = 'command'\nsample = 0\n\
+         command = 'cat > ~/asked; pwd > ~/dir; echo 0.7'",
     );
-    let (home, run) = (&daemon.home, work(&daemon));
+    let home = &daemon.home;
+    let run = work(&daemon);
     home.stdout(&["judge", &run.id]);
     assert_eq!(scores(&daemon)[0].1, 0.7);
     let [asked, dir] =

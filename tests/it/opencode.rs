@@ -27,13 +27,16 @@ fn database(home: &Home, name: &str, sessions: &[Value]) -> Connection {
     database
         .execute_batch(&format!("PRAGMA journal_mode = wal; PRAGMA synchronous = off; {schema}"))
         .unwrap();
-    sessions.iter().for_each(|session| add(&database, session));
+    for session in sessions {
+        add(&database, session);
+    }
     database
 }
 
 fn add(database: &Connection, export: &Value) {
     let sql = "INSERT INTO session VALUES (?1 ->> 'id', 'p', ?1 ->> 'parentID', ?1 ->> 'directory',
-            ?1 ->> 'version', ?1 ->> 'permission', ?1 ->> '$.time.created', ?1 ->> '$.time.created');
+            ?1 ->> 'version', ?1 ->> 'permission',
+            ?1 ->> '$.time.created', ?1 ->> '$.time.created');
         INSERT INTO message SELECT format('msg_%s/%03d', ?1 ->> 'id', key), ?1 ->> 'id',
             value ->> '$.info.time.created', 0, value -> 'info' FROM json_each(?2);
         INSERT INTO part SELECT format('msg_%s/%03d/%03d', ?1 ->> 'id', m.key, p.key),
@@ -53,12 +56,15 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     files.map(|file| (file.clone(), fs::read(file).unwrap())).collect()
 }
 
-fn essence(records: Vec<Value>) -> Vec<Value> {
+fn compared_fields(records: Vec<Value>) -> Vec<Value> {
     let fields = [
         "session", "status", "grade", "signals", "ending", "tokens", "cost", "mode", "version",
         "lessons",
     ];
-    records.iter().map(|record| fields.iter().map(|it| record[it].clone()).collect()).collect()
+    records
+        .iter()
+        .map(|record| fields.iter().map(|field| record[field].clone()).collect())
+        .collect()
 }
 
 #[test]
@@ -73,21 +79,34 @@ fn a_database_and_an_export_in_any_layout_read_alike() {
         "provider-error",
         "lessons-attached",
     ] {
-        let (home, right) = (Home::new(), essence(grade(fixture(&format!("opencode/{case}")))));
+        let home = Home::new();
+        let right = compared_fields(grade(fixture(&format!("opencode/{case}"))));
         drop(database(&home, "with ?odd %20name/any name", &exports(case)));
-        assert_eq!(essence(home.grade("with ?odd %20name")), right, "{case}");
+        assert_eq!(compared_fields(home.grade("with ?odd %20name")), right, "{case}");
         for (at, export) in exports(case).iter().enumerate() {
             home.write(
                 format!("printed/{at}.json"),
                 format!("\u{feff}{export:#}").replace('\n', "\r\n"),
             );
         }
-        assert_eq!(essence(home.grade("printed")), right, "{case}");
-        assert_eq!(essence(home.grade(home.path())), right, "{case}");
+        assert_eq!(compared_fields(home.grade("printed")), right, "{case}");
+        assert_eq!(compared_fields(home.grade(home.path())), right, "{case}");
     }
+}
+
+#[test]
+fn a_fork_gets_no_credit_for_its_parents_commit() {
     let forked = grade(fixture("opencode/forked"));
     assert_eq!([&forked[0]["grade"], &forked[1]["signals"]["commits"]], [&json!(0.6), &json!([])]);
+}
+
+#[test]
+fn a_provider_error_has_its_cause() {
     assert_eq!(grade_one(fixture("opencode/provider-error"))["provider_error"], "bad_key");
+}
+
+#[test]
+fn the_logged_cost_is_used() {
     assert_eq!(grade_one(fixture("opencode/edit-commit"))["cost"], 0.01944);
 }
 
@@ -97,9 +116,9 @@ fn no_file_is_changed_or_left_whichever_of_them_are_there() {
     let _open = database(&writer, "db", &exports("edit-commit"));
     for names in [&["db", "db-wal", "db-shm"][..], &["db", "db-wal"]] {
         let home = Home::new();
-        names
-            .iter()
-            .for_each(|name| _ = home.write(name, fs::read(writer.path().join(name)).unwrap()));
+        for name in names {
+            home.write(name, fs::read(writer.path().join(name)).unwrap());
+        }
         let before = contents(home.path());
         assert_eq!(grade_one(home.path())["grade"], 0.6, "{names:?}");
         assert!(contents(home.path()) == before, "{names:?}");
@@ -150,12 +169,13 @@ fn undone_and_deleted_work_still_counts() {
             json_object('info', json_set(data, '$.id', id)) FROM message;
         INSERT INTO event SELECT session_id, 2, 'message.part.updated.1',
             json_object('part', json_set(data, '$.id', id, '$.messageID', message_id)) FROM part;
-        INSERT INTO event SELECT session_id, 3, 'message.removed.1', json_object('messageID', id) FROM message;
+        INSERT INTO event SELECT session_id, 3, 'message.removed.1',
+            json_object('messageID', id) FROM message;
         DELETE FROM part; DELETE FROM message";
     database.execute_batch(undo).unwrap();
     assert_eq!(
-        essence(daemon.home.grade(DATABASE)),
-        essence(grade(fixture("opencode/edit-commit")))
+        compared_fields(daemon.home.grade(DATABASE)),
+        compared_fields(grade(fixture("opencode/edit-commit")))
     );
 
     database.execute_batch("DELETE FROM session").unwrap();
@@ -164,7 +184,7 @@ fn undone_and_deleted_work_still_counts() {
 }
 
 #[test]
-fn a_schema_that_has_changed_holds_its_sessions_or_is_reported() {
+fn a_schema_that_has_changed_holds_its_sessions_unless_nothing_is_lost() {
     for (change, status) in [
         ("ALTER TABLE part RENAME TO piece", "held"),
         ("ALTER TABLE message RENAME data TO body", "held"),
@@ -182,6 +202,10 @@ fn a_schema_that_has_changed_holds_its_sessions_or_is_reported() {
         database(&home, DATABASE, &exports("edit-commit")).execute_batch(change).unwrap();
         assert_eq!(home.grade(DATABASE)[0]["status"], status, "{change}");
     }
+}
+
+#[test]
+fn a_database_without_a_session_table_is_reported() {
     let daemon = Daemon::start();
     database(&daemon.home, DATABASE, &[])
         .execute_batch("ALTER TABLE session RENAME TO thread")
@@ -202,7 +226,9 @@ fn a_database_of_any_name_is_followed_and_finished_by_its_sessions_ids() {
     command.arg("run").env("OPENCODE_DB", daemon.home.path().join("elsewhere/sessions"));
     daemon.launch_as(command);
     daemon.sync();
-    exports("subagent").iter().for_each(|session| add(&database, session));
+    for session in &exports("subagent") {
+        add(&database, session);
+    }
     let id = grade_one(fixture("opencode/subagent"))["session"].clone();
     assert_eq!(daemon.call("finish", json!({ "session": id }))["grade"], 0.6);
     let digest = daemon.home.stdout(&["judge", "--dry-run", id.as_str().unwrap()]);

@@ -7,7 +7,10 @@ use crate::support::{Daemon, Home, fixture, grade, grade_one};
 const COMMITTED: &str = "[main abc1234] work";
 
 fn message(parent: Option<&str>, message: Value) -> Value {
-    json!({ "type": "message", "parentId": parent, "timestamp": "2026-01-01T00:00:01Z", "message": message })
+    json!({
+        "type": "message", "parentId": parent, "timestamp": "2026-01-01T00:00:01Z",
+        "message": message,
+    })
 }
 
 fn call(id: &str, tool: &str, arguments: Value) -> Value {
@@ -27,7 +30,9 @@ fn result(id: &str, is_error: bool, text: &str) -> Value {
 }
 
 fn log(cwd: &str, entries: &[Value]) -> Vec<Value> {
-    let header = json!({ "type": "session", "id": "run-1", "timestamp": "2026-01-01T00:00:00Z", "cwd": cwd });
+    let header = json!({
+        "type": "session", "id": "run-1", "timestamp": "2026-01-01T00:00:00Z", "cwd": cwd,
+    });
     [&[header], entries].concat()
 }
 
@@ -42,8 +47,20 @@ fn recordings_get_their_grades_with_nothing_unread() {
         let session = grade_one(fixture(&format!("pi/{case}")));
         assert_eq!((&session["grade"], &session["unread"]), (&json!(0.6), &json!({})), "{case}");
     }
+}
+
+#[test]
+fn a_fork_gets_no_credit_for_its_parents_commit() {
     assert_eq!(grade(fixture("pi/forked"))[1]["signals"]["commits"], json!([]));
+}
+
+#[test]
+fn a_provider_error_has_its_cause() {
     assert_eq!(grade_one(fixture("pi/provider-error"))["provider_error"], "bad_key");
+}
+
+#[test]
+fn lessons_are_read_from_the_context() {
     assert_eq!(grade_one(fixture("pi/lessons"))["lessons"].as_array().unwrap().len(), 3);
 }
 
@@ -73,14 +90,15 @@ fn an_errors_last_line_tells_a_failure_from_an_interruption() {
         ("Command timed out after 5 seconds", 0),
     ] {
         let command = call("a", "bash", json!({ "command": "git commit -am work && ./deploy" }));
-        let signals = session(&[
-            command,
-            result("a", true, &format!("{COMMITTED}\n\n{last_line}")),
-        ])["signals"]
-            .take();
+        let error = result("a", true, &format!("{COMMITTED}\n\n{last_line}"));
+        let signals = &session(&[command, error])["signals"];
         assert_eq!(signals["failed_actions"], failures, "{last_line}");
         assert_eq!(signals["commits"].as_array().unwrap().len(), 1, "{last_line}");
     }
+}
+
+#[test]
+fn an_edit_whose_result_comes_first_is_a_write() {
     let edit = call("a", "edit", json!({ "path": "@src/a.rs", "oldText": "a", "newText": "b" }));
     assert_eq!(
         session(&[result("a", false, "Done"), edit])["signals"]["file_writes"],

@@ -6,7 +6,7 @@ use crate::support::{Daemon, Home, Rollout, grade_one};
 
 const LEAD: &str = "10000000-0000-4000-8000-000000000001";
 const OTHER: &str = "20000000-0000-4000-8000-000000000002";
-const MADE: &str = "[main 1a2b3c4] x\n 1 file changed";
+const COMMITTED: &str = "[main 1a2b3c4] x\n 1 file changed";
 
 /// A Claude Code transcript. Its records' ids count up from `first`.
 #[derive(Clone)]
@@ -23,9 +23,13 @@ impl Transcript {
     fn add(mut self, kind: &str, content: Value) -> Self {
         let number = self.first + self.records.len();
         let usage = json!({ "input_tokens": 10, "output_tokens": 5 });
-        let message = json!({ "id": format!("msg_{number}"), "model": "claude-opus-4-6", "content": content, "usage": usage });
+        let message = json!({
+            "id": format!("msg_{number}"), "model": "claude-opus-4-6", "content": content,
+            "usage": usage,
+        });
         self.records.push(json!({
-            "type": kind, "uuid": format!("u{number}"), "isSidechain": false, "cwd": "/p", "message": message,
+            "type": kind, "uuid": format!("u{number}"), "isSidechain": false, "cwd": "/p",
+            "message": message,
             "timestamp": format!("2026-12-20T09:{:02}:{:02}Z", number / 60, number % 60),
         }));
         self
@@ -54,7 +58,12 @@ impl Transcript {
     }
 
     fn result(self, id: &str, text: &str, is_error: bool) -> Self {
-        self.add("user", json!([{ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error }]))
+        self.add(
+            "user",
+            json!([
+                { "type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error },
+            ]),
+        )
     }
 
     fn bash(self, id: &str, command: &str, output: &str) -> Self {
@@ -92,8 +101,8 @@ impl Transcript {
     }
 }
 
-/// Status, actions, failed actions, commits.
-fn gist(session: &Value) -> (&str, u64, u64, usize) {
+/// Returns a session's status, and its counts of actions, failed actions and commits.
+fn status_and_counts(session: &Value) -> (&str, u64, u64, usize) {
     let signals = &session["signals"];
     let count = |name: &str| signals[name].as_u64().unwrap();
     (
@@ -105,10 +114,14 @@ fn gist(session: &Value) -> (&str, u64, u64, usize) {
 }
 
 #[test]
-fn results_that_come_early_or_never() {
-    let (log, commit) = (Transcript::new(0), || json!({ "command": "git commit -m x" }));
+fn an_early_or_missing_result_holds_the_session_only_if_work_may_be_hidden() {
+    let log = Transcript::new(0);
+    let commit = || json!({ "command": "git commit -m x" });
     for (case, expected) in [
-        (log.clone().result("a", MADE, false).call("a", "Bash", commit()), ("graded", 1, 0, 1)),
+        (
+            log.clone().result("a", COMMITTED, false).call("a", "Bash", commit()),
+            ("graded", 1, 0, 1),
+        ),
         (log.clone().call("a", "Grep", json!({})), ("graded", 1, 0, 0)),
         (log.clone().call("a", "Bash", commit()), ("held", 1, 0, 0)),
         (log.clone().call("a", "Agent", json!({})), ("held", 1, 0, 0)),
@@ -134,11 +147,12 @@ fn results_that_come_early_or_never() {
         ),
     ] {
         let shown = json!(case.records);
-        assert_eq!(gist(&case.done().grade()), expected, "{shown}");
+        assert_eq!(status_and_counts(&case.done().grade()), expected, "{shown}");
     }
 }
 
-/// Writes `first`, which is `alone` by itself, and then `second`. The daemon and `grade` must agree.
+/// Writes `first`, which is `alone` by itself, and then `second`. The daemon and `grade` must
+/// agree.
 fn assert_joined(
     first: &dyn Fn(&Home),
     alone: &str,
@@ -152,13 +166,13 @@ fn assert_joined(
     second(&daemon.home);
     daemon.sync();
     let [listed] = &daemon.sessions()[..] else { panic!("{:?}", daemon.sessions()) };
-    assert_eq!((gist(listed), &listed["session"]), (expected, &json!(LEAD)));
-    assert_eq!(gist(&grade_one(daemon.home.path().join(".claude"))), expected);
+    assert_eq!((status_and_counts(listed), &listed["session"]), (expected, &json!(LEAD)));
+    assert_eq!(status_and_counts(&grade_one(daemon.home.path().join(".claude"))), expected);
 }
 
 #[test]
 fn a_run_handed_to_the_background_is_one_session() {
-    let start = Transcript::new(0).bash("a", "git commit -m x", MADE);
+    let start = Transcript::new(0).bash("a", "git commit -m x", COMMITTED);
     let before = |home: &Home| {
         start
             .clone()
@@ -185,7 +199,11 @@ fn a_teammate_counts_to_its_lead_whichever_comes_first() {
     };
     let fields = json!({ "sessionId": OTHER, "teamName": "t", "agentName": "b" });
     let mate = |home: &Home| {
-        Transcript::new(9).bash("b", "git commit -m x", MADE).write(home, OTHER, fields.clone())
+        Transcript::new(9).bash("b", "git commit -m x", COMMITTED).write(
+            home,
+            OTHER,
+            fields.clone(),
+        )
     };
     assert_joined(&lead, "held", &mate, ("graded", 2, 0, 1));
     assert_joined(&mate, "excluded", &lead, ("graded", 2, 0, 1));
@@ -204,16 +222,20 @@ fn a_fork_of_a_sub_agent_gets_nothing_for_its_copy() {
     let copied =
         Transcript::new(10).bash("b", "git commit -qm x", "").call("c", "Agent", json!({}));
     copied.clone().result("c", "Launched.", false).write_agent(&home, "", "a1");
-    let prompt = json!([{ "type": "tool_result", "tool_use_id": "c" }, { "type": "text", "text": "<fork-boilerplate>" }]);
+    let prompt = json!([
+        { "type": "tool_result", "tool_use_id": "c" },
+        { "type": "text", "text": "<fork-boilerplate>" },
+    ]);
     copied.add("user", prompt).bash("d", "ls", "").write_agent(&home, "", "a2");
-    assert_eq!(gist(&grade_one(home.path())), ("graded", 4, 0, 1));
+    assert_eq!(status_and_counts(&grade_one(home.path())), ("graded", 4, 0, 1));
 }
 
 #[test]
 fn a_workflow_needs_all_its_agents_and_their_spilled_output() {
     let home = Home::new();
     let launched = json!({ "toolUseResult": { "status": "async_launched", "taskId": "w" } });
-    let notice = "<task-notification><task-id>w</task-id><status>completed</status><agent_count>2</agent_count>";
+    let notice = "<task-notification><task-id>w</task-id><status>completed</status>\
+        <agent_count>2</agent_count>";
     let lead =
         Transcript::new(0).call("a", "Workflow", json!({})).result("a", "", false).with(launched);
     lead.add("user", json!(notice)).done().write_main(&home, LEAD);
@@ -223,18 +245,27 @@ fn a_workflow_needs_all_its_agents_and_their_spilled_output() {
         "workflows/wf_1/",
         "a1",
     );
-    home.write(format!(".claude/projects/-p/{LEAD}/tool-results/b.txt"), MADE);
-    assert_eq!(gist(&grade_one(home.path())), ("held", 2, 0, 1));
+    home.write(format!(".claude/projects/-p/{LEAD}/tool-results/b.txt"), COMMITTED);
+    assert_eq!(status_and_counts(&grade_one(home.path())), ("held", 2, 0, 1));
     Transcript::new(20).done().write_agent(&home, "workflows/wf_1/inner/", "a2");
-    assert_eq!(gist(&grade_one(home.path())), ("graded", 2, 0, 1));
+    assert_eq!(status_and_counts(&grade_one(home.path())), ("graded", 2, 0, 1));
 }
 
 #[test]
-fn claude_codes_tokens_and_reset_times() {
+fn replies_that_share_an_id_and_an_advisors_tokens_all_count() {
     let mut gateway = Transcript::new(0).bash("a", "ls", "").bash("b", "ls", "").done();
-    gateway.records.iter_mut().for_each(|record| record["message"]["id"] = json!("msg_1"));
-    gateway.records[5]["message"]["usage"]["iterations"] = json!([{ "type": "message", "output_tokens": 5 }, { "type": "advisor_message", "output_tokens": 700 }]);
+    for record in &mut gateway.records {
+        record["message"]["id"] = json!("msg_1");
+    }
+    gateway.records[5]["message"]["usage"]["iterations"] = json!([
+        { "type": "message", "output_tokens": 5 },
+        { "type": "advisor_message", "output_tokens": 700 },
+    ]);
     assert_eq!(gateway.grade()["tokens"]["output"], 715);
+}
+
+#[test]
+fn a_reset_time_is_read_from_the_limits_or_the_message() {
     for (text, limits, reset) in [
         (
             "resets 2pm (UTC)",
@@ -257,8 +288,11 @@ fn codex(meta: Value, play: impl FnOnce(&mut Rollout)) -> Value {
     grade_one(home.path())
 }
 
-fn bill(output: u64, limits: Value) -> Value {
-    json!({ "type": "token_count", "info": { "total_token_usage": { "output_tokens": output } }, "rate_limits": limits })
+fn token_count(output: u64, limits: Value) -> Value {
+    json!({
+        "type": "token_count", "info": { "total_token_usage": { "output_tokens": output } },
+        "rate_limits": limits,
+    })
 }
 
 #[test]
@@ -266,7 +300,9 @@ fn a_billed_reply_without_items_is_no_provider_error() {
     for (bills, ending) in [(1, "provider_error"), (2, "completed")] {
         let session = codex(json!({}), |run| {
             run.commit();
-            (1..=bills).for_each(|output| _ = run.record("event_msg", bill(output, json!(null))));
+            for output in 1..=bills {
+                run.record("event_msg", token_count(output, json!(null)));
+            }
             run.record("event_msg", json!({ "type": "task_complete" }));
         });
         assert_eq!(session["ending"], ending);
@@ -274,13 +310,16 @@ fn a_billed_reply_without_items_is_no_provider_error() {
 }
 
 #[test]
-fn a_spent_bucket_outlasts_news_of_another() {
-    let bucket = |id, used| json!({ "limit_id": id, "primary": { "used_percent": used, "resets_at": 4_000_000_000_u64 } });
+fn a_spent_rate_limit_is_not_cleared_by_another_limits_update() {
+    let bucket = |id, used| {
+        json!({
+            "limit_id": id, "primary": { "used_percent": used, "resets_at": 4_000_000_000_u64 },
+        })
+    };
     let session = codex(json!({}), |run| {
-        _ = run
-            .record("event_msg", bill(0, bucket("a", 100)))
-            .record("event_msg", bill(0, bucket("b", 3)))
-            .fail()
+        run.record("event_msg", token_count(0, bucket("a", 100)));
+        run.record("event_msg", token_count(0, bucket("b", 3)));
+        run.fail();
     });
     assert_eq!(session["quota_reset"], "2096-10-02T07:06:40Z");
 }
@@ -288,34 +327,49 @@ fn a_spent_bucket_outlasts_news_of_another() {
 #[test]
 fn codex_results_in_odd_places_and_words() {
     let session = codex(json!({}), |run| {
-        let mut item = |payload| _ = run.record("response_item", payload);
+        let mut item = |payload| {
+            run.record("response_item", payload);
+        };
         item(json!({ "type": "function_call_output", "output": "A note from the app." }));
-        item(
-            json!({ "type": "custom_tool_call_output", "call_id": "p", "output": "error: Failed to find expected lines" }),
-        );
-        item(
-            json!({ "type": "custom_tool_call", "call_id": "p", "name": "apply_patch", "input": "*** Update File: a" }),
-        );
+        item(json!({
+            "type": "custom_tool_call_output", "call_id": "p",
+            "output": "error: Failed to find expected lines",
+        }));
+        item(json!({
+            "type": "custom_tool_call", "call_id": "p", "name": "apply_patch",
+            "input": "*** Update File: a",
+        }));
         run.record("security_risk_score", json!({ "call_id": "p", "action": "x" }));
         let push = |permissions| json!({ "cmd": "git push", "sandbox_permissions": permissions });
         run.tool("exec_command", push("use_default"), 128, "")
             .tool("exec_command", push("require_escalated"), 0, "")
             .end();
     });
-    assert_eq!((gist(&session), &session["unread"]), (("graded", 2, 1, 0), &json!({})));
+    assert_eq!(
+        (status_and_counts(&session), &session["unread"]),
+        (("graded", 2, 1, 0), &json!({}))
+    );
 }
 
 #[test]
 fn commands_that_a_script_builds_in_a_loop_are_read() {
     for script in [
         "for (const n of ['a', 'b']) { text(await tools.exec_command({cmd: `touch ${n}`})); }",
-        "const all = [['x', 'touch a'], ['y', 'touch b']]; for (const [name, cmd] of all) text(await tools.exec_command({cmd}));",
-        "const all = [{cmd: 'touch a'}, {cmd: 'touch b'}]; text(await Promise.all(all.map(async (it) => { const r = await tools.exec_command({cmd: it.cmd}); return r; })));",
+        "const all = [['x', 'touch a'], ['y', 'touch b']]; \
+         for (const [name, cmd] of all) text(await tools.exec_command({cmd}));",
+        "const all = [{cmd: 'touch a'}, {cmd: 'touch b'}]; \
+         text(await Promise.all(all.map(async (it) => { \
+         const r = await tools.exec_command({cmd: it.cmd}); return r; })));",
     ] {
         let session = codex(json!({ "cli_version": "0.144.6" }), |run| {
             let result = json!({ "text": r#"{"exit_code":0,"output":""}"# });
             let output = json!([{ "text": "Script completed\nOutput:\n" }, result, result]);
-            run.record("response_item", json!({ "type": "custom_tool_call", "call_id": "s", "name": "exec", "input": script }));
+            run.record(
+                "response_item",
+                json!({
+                    "type": "custom_tool_call", "call_id": "s", "name": "exec", "input": script,
+                }),
+            );
             run.record(
                 "response_item",
                 json!({ "type": "custom_tool_call_output", "call_id": "s", "output": output }),
@@ -323,7 +377,7 @@ fn commands_that_a_script_builds_in_a_loop_are_read() {
             .end();
         });
         assert_eq!(
-            (gist(&session), &session["signals"]["file_writes"]),
+            (status_and_counts(&session), &session["signals"]["file_writes"]),
             (("graded", 2, 0, 0), &json!(["a", "b"])),
             "{script}"
         );
@@ -333,8 +387,13 @@ fn commands_that_a_script_builds_in_a_loop_are_read() {
 #[test]
 fn a_review_without_its_parent_is_listed_and_does_not_count() {
     let meta = json!({ "source": { "subagent": "review" }, "parent_thread_id": "gone" });
-    let session = codex(meta, |run| _ = run.run("ls", "").end());
-    assert_eq!((gist(&session), &session["session"]), (("excluded", 1, 0, 0), &json!("gone")));
+    let session = codex(meta, |run| {
+        run.run("ls", "").end();
+    });
+    assert_eq!(
+        (status_and_counts(&session), &session["session"]),
+        (("excluded", 1, 0, 0), &json!("gone"))
+    );
     assert!(session["reason"].as_str().unwrap().contains("parent"));
 }
 
@@ -348,14 +407,18 @@ fn imported_turns_are_not_codexs_work() {
         .commit()
         .end();
     });
-    assert_eq!(gist(&session), ("excluded", 0, 0, 0));
+    assert_eq!(status_and_counts(&session), ("excluded", 0, 0, 0));
 }
 
 #[test]
 fn what_gptme_undoes_still_happened() {
     let message = |role, second, content: &str| {
-        let timings = json!({ "tool_ms_by_name": if content.starts_with("```") { json!({ "shell": 1 }) } else { json!({}) } });
-        json!({ "role": role, "content": content, "timestamp": format!("2026-12-20T09:00:0{second}"), "metadata": { "model": "m", "timings": timings } })
+        let tools = if content.starts_with("```") { json!({ "shell": 1 }) } else { json!({}) };
+        let timings = json!({ "tool_ms_by_name": tools });
+        json!({
+            "role": role, "content": content, "timestamp": format!("2026-12-20T09:00:0{second}"),
+            "metadata": { "model": "m", "timings": timings },
+        })
     };
     let before = [
         message("user", 0, "Do it."),
@@ -372,14 +435,20 @@ fn what_gptme_undoes_still_happened() {
                 .concat();
         let log = home.write_log(format!("{folder}/conversation.jsonl"), &after);
         for session in [grade_one(home.path()), grade_one(&log)] {
-            assert_eq!((gist(&session), &session["log"]), (("graded", 1, 0, 1), &json!(log)));
+            assert_eq!(
+                (status_and_counts(&session), &session["log"]),
+                (("graded", 1, 0, 1), &json!(log))
+            );
         }
     }
 }
 
 #[test]
-fn copilot_without_usage_records() {
-    let event = |(id, (kind, data)): (usize, &(&str, Value))| json!({ "type": kind, "id": id.to_string(), "timestamp": "2026-12-20T09:00:00Z", "data": data });
+fn a_copilot_log_without_usage_records_gives_its_model_and_tokens() {
+    let event = |(id, (kind, data)): (usize, &(&str, Value))| {
+        let time = "2026-12-20T09:00:00Z";
+        json!({ "type": kind, "id": id.to_string(), "timestamp": time, "data": data })
+    };
     let shutdown = |output| {
         (
             "session.shutdown",

@@ -50,7 +50,11 @@ impl Change {
     /// Makes the change at each place for which `here` says so.
     fn apply(&self, value: &mut Value, here: &mut dyn FnMut() -> bool) {
         match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.apply(item, here)),
+            Value::Array(items) => {
+                for item in items {
+                    self.apply(item, here);
+                }
+            }
             Value::Object(fields) => {
                 for (key, mut inner) in std::mem::take(fields) {
                     self.apply(&mut inner, here);
@@ -115,12 +119,16 @@ fn renamed(name: &str) -> String {
 
 /// The object in a string that holds JSON.
 fn encoded(text: &str) -> Option<Value> {
-    text.starts_with('{').then(|| serde_json::from_str(text).ok())?
+    if text.starts_with('{') { serde_json::from_str(text).ok() } else { None }
 }
 
 fn find_names(value: &Value, changes: &mut BTreeSet<Change>) {
     match value {
-        Value::Array(items) => items.iter().for_each(|item| find_names(item, changes)),
+        Value::Array(items) => {
+            for item in items {
+                find_names(item, changes);
+            }
+        }
         Value::Object(fields) => {
             // A key that is a path is data.
             for (key, inner) in fields.iter().filter(|(key, _)| !key.contains(['/', '.'])) {
@@ -154,13 +162,16 @@ fn mutants(log: &str, session: &Value) -> impl Iterator<Item = Mutant> + use<> {
     let mut changes: BTreeSet<_> = tools.cloned().map(Change::Tool).collect();
     changes.extend(WORDINGS.map(|(old, new)| Change::Wording(old, new)));
     changes.extend(RESULTS.map(Change::Shape));
-    records.iter().for_each(|record| find_names(record, &mut changes));
+    for record in &records {
+        find_names(record, &mut changes);
+    }
 
     let log = PathBuf::from(log);
     let mut random = StdRng::seed_from_u64(records.len() as u64);
     changes.into_iter().flat_map(move |change| {
         let mutate = |only: Option<u32>| {
-            let (mut records, mut places) = (records.clone(), 0);
+            let mut records = records.clone();
+            let mut places = 0;
             for record in &mut records {
                 change.apply(record, &mut || {
                     places += 1;
@@ -207,8 +218,8 @@ impl Findings {
         for session in sessions {
             self.held += usize::from(session["status"] == "held");
             let right = right.iter().find(|right| right["log"] == session["log"]);
-            let (grade, right) =
-                (&session["grade"], right.map_or(&Value::Null, |right| &right["grade"]));
+            let grade = &session["grade"];
+            let right = right.map_or(&Value::Null, |right| &right["grade"]);
             if session["status"] == "graded" && grade != right {
                 println!("{}: {grade}, not {right}, in {}", mutant.label, mutant.log.display());
                 self.wrong += 1;
@@ -248,7 +259,9 @@ fn no_rename_gives_a_wrong_grade_that_counts() {
             break;
         }
         let originals: Vec<_> = round.iter().map(|mutant| fs::read(&mutant.log).unwrap()).collect();
-        round.iter().for_each(|mutant| _ = home.write_log(&mutant.log, &mutant.records));
+        for mutant in &round {
+            home.write_log(&mutant.log, &mutant.records);
+        }
         let sessions = grade(&home, &folders);
         for ((folder, mutant), original) in folders.iter().zip(&round).zip(originals) {
             findings.judge(mutant, within(folder, &sessions), &right);

@@ -41,8 +41,9 @@ impl Exports {
         let stored = Store::open_to_read(&self.store)?
             .read(|store| store.bandit_totals(bandit, config.names()))?;
         let catalog = (*bandit == Bandit::Lessons).then(|| config.lesson_catalog()).flatten();
-        let new = exchange::State::of(&stored, config.names(), &catalog.unwrap_or_default().files)
-            .render()?;
+        let new =
+            exchange::StateFile::of(&stored, config.names(), &catalog.unwrap_or_default().files)
+                .render()?;
         let old = files::content(path)?;
         if old.as_deref() == Some(new.as_bytes()) {
             return Ok(());

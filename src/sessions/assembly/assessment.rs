@@ -1,4 +1,4 @@
-//! From a session's parts to its record, and to whether that can be graded.
+//! Builds a session's record from its parts, and decides whether it can be graded.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -16,21 +16,21 @@ use crate::util::address::Address;
 use crate::util::text::quoted;
 
 const MISSING_SUB_AGENT: &str = "missing:sub-agent-log";
-/// Opens the reason of a session that is held because it was not permitted to deliver.
+/// The start of the reason for a session that is held because it was not permitted to deliver.
 pub const REFUSED: &str = "every attempt to write, commit or post was refused";
 
-/// A record, with what else the ledger must hear of a session that was just read.
+/// A record, with the other facts that the ledger needs about a session that was just read.
 #[derive(Clone, Debug, Default)]
 pub struct Assessment {
     pub record: Record,
-    /// Why it can have no grade. This never depends on how well it went.
+    /// Why the session can have no grade. This never depends on how well it went.
     pub obstacle: Option<Verdict>,
     /// How many of its turns ended in a provider error.
     pub provider_errors: u64,
     pub has_reply: bool,
     /// When one of its files was last written.
     pub modified: jiff::Timestamp,
-    /// Without what a repository would not hold.
+    /// The session's edits, without the files that a repository would not hold.
     pub edits: Edits,
     pub commits: Vec<Made>,
     /// The git remotes that its logs name.
@@ -40,9 +40,9 @@ pub struct Assessment {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     Graded(Grade),
-    /// It holds work that the reader cannot interpret.
+    /// The session contains work that the reader cannot interpret.
     Unread(String),
-    /// It tried to deliver, and was refused every time.
+    /// The session tried to deliver, and was refused every time.
     Refused(String),
     Excluded(String),
 }
@@ -55,16 +55,17 @@ impl Assessment {
         category: Option<&str>,
         is_finished: bool,
     ) -> Verdict {
-        let filtered = settings.filter.objection(&self.record, is_finished);
-        (filtered.map(|reason| Verdict::Excluded(reason.to_owned())))
-            .or_else(|| self.obstacle.clone())
-            .unwrap_or_else(|| {
-                Verdict::Graded(grade(&self.record.signals, &settings.weights, category))
-            })
+        if let Some(reason) = settings.filter.exclusion_reason(&self.record, is_finished) {
+            return Verdict::Excluded(reason.to_owned());
+        }
+        match &self.obstacle {
+            Some(obstacle) => obstacle.clone(),
+            None => Verdict::Graded(grade(&self.record.signals, &settings.weights, category)),
+        }
     }
 }
 
-/// The place that stands for one kind of unread material.
+/// One example of each kind of unread material, with the part that it is in.
 type Examples<'a> = BTreeMap<&'a str, (&'a Part, &'a UnreadKind)>;
 
 impl Session {
@@ -98,13 +99,13 @@ impl Session {
 
     fn cost(&self, prices: &Prices, usual_model: &str) -> Option<f64> {
         let first = &self.first().summary;
-        let is_all_its_own =
+        let copied_nothing =
             self.main_parts().count() == 1 && first.inherited.is_none() && !first.has_left_out_copy;
         let spendings = self.parts().chain(&self.helpers).map(|part| &part.summary.spending);
         let dollars = first
             .spending
             .total
-            .filter(|_| is_all_its_own)
+            .filter(|_| copied_nothing)
             .or_else(|| prices.cost(spendings, usual_model));
         dollars.map(|dollars| (dollars * 1e8).round() / 1e8).filter(|dollars| dollars.is_finite())
     }
@@ -113,7 +114,9 @@ impl Session {
         let mut work = Work::new(self.parts().any(|part| part.summary.work.keeps_lines()));
         let mut by_time: Vec<&Part> = self.parts().collect();
         by_time.sort_by_key(|part| part.summary.started);
-        by_time.iter().for_each(|part| work.merge(&part.summary.work));
+        for part in &by_time {
+            work.merge(&part.summary.work);
+        }
         work
     }
 
@@ -125,7 +128,9 @@ impl Session {
     ) -> Record {
         let first = &self.first().summary;
         let mut tokens = Tokens::default();
-        self.parts().chain(&self.helpers).for_each(|part| tokens += part.summary.tokens);
+        for part in self.parts().chain(&self.helpers) {
+            tokens += part.summary.tokens;
+        }
         let raw_model = self.main_model();
         let named_effort = || Some(model::effort(raw_model.as_ref()?)?.to_owned());
         let (ending, quota_reset, provider_error) = match self.last_turn() {
@@ -138,15 +143,15 @@ impl Session {
         let example = |(kind, (part, unread)): (&&str, &(&Part, &UnreadKind))| UnreadExample {
             kind: (*kind).to_owned(),
             work: unread.work,
-            log: display(part),
+            log: log_path(part),
             line: unread.line,
             remedy: unread.remedy.as_ref().map(|remedy| self.config_line(remedy)),
         };
         Record {
             harness: self.key.harness.clone(),
             session: self.key.session.clone(),
-            log: display(self.first()),
-            logs: self.parts().chain(&self.helpers).map(display).collect(),
+            log: log_path(self.first()),
+            logs: self.parts().chain(&self.helpers).map(log_path).collect(),
             effort: self.main_effort().or_else(named_effort),
             raw_model,
             raw_lessons: lessons.into_iter().cloned().collect(),
@@ -182,7 +187,7 @@ impl Session {
         has_reply: bool,
     ) -> Option<Verdict> {
         let excluded = |reason: &str| Some(Verdict::Excluded(reason.to_owned()));
-        if self.is_a_judges() {
+        if self.was_started_by_judge() {
             excluded("banditd's judge command started this session")
         } else if self.is_orphan() {
             excluded("only a sub-agent's or a review's log was found, and its parent's is missing")
@@ -206,7 +211,7 @@ impl Session {
         }
     }
 
-    fn is_a_judges(&self) -> bool {
+    fn was_started_by_judge(&self) -> bool {
         let first = &self.first().summary;
         let is_judge_folder = |dir: &str| Path::new(dir).iter().any(|name| name == JUDGE_FOLDER);
         first.asked_to_judge || first.start_dir.as_deref().is_some_and(is_judge_folder)
@@ -229,7 +234,8 @@ impl Session {
     }
 
     fn unread(&self) -> (BTreeMap<String, u64>, Examples<'_>) {
-        let (mut counts, mut examples) = (BTreeMap::new(), Examples::new());
+        let mut counts = BTreeMap::new();
+        let mut examples = Examples::new();
         for part in self.parts() {
             for (kind, unread) in &part.summary.unread {
                 *counts.entry(kind.clone()).or_default() += unread.count;
@@ -248,12 +254,22 @@ impl Session {
     }
 
     fn unread_work(&self, examples: &Examples<'_>) -> Option<String> {
-        let mut work: Vec<_> = examples.iter().filter(|(_, (_, unread))| unread.work).collect();
-        work.sort_by_key(|(_, (_, unread))| unread.line);
-        let places =
-            work.iter().take(3).map(|(kind, (_, at))| format!("{kind} (line {})", at.line));
-        let mut reason = format!("unread work: {}", Vec::from_iter(places).join(", "));
-        if let Some(remedy) = work.iter().find_map(|(_, (_, unread))| unread.remedy.as_ref()) {
+        let mut work: Vec<(&str, &UnreadKind)> = examples
+            .iter()
+            .map(|(&kind, &(_, unread))| (kind, unread))
+            .filter(|(_, unread)| unread.work)
+            .collect();
+        if work.is_empty() {
+            return None;
+        }
+        work.sort_by_key(|(_, unread)| unread.line);
+        let places: Vec<String> = work
+            .iter()
+            .take(3)
+            .map(|(kind, unread)| format!("{kind} (line {})", unread.line))
+            .collect();
+        let mut reason = format!("unread work: {}", places.join(", "));
+        if let Some(remedy) = work.iter().find_map(|(_, unread)| unread.remedy.as_ref()) {
             let purpose = match remedy.mapping {
                 ToolMapping::NoWork {} => "no mapping reads it; to pass over its work",
                 _ => "to read it",
@@ -261,7 +277,7 @@ impl Session {
             let line = self.config_line(remedy);
             reason += &format!("; {purpose}, add at the top of the configuration: {line}");
         }
-        (!work.is_empty()).then_some(reason)
+        Some(reason)
     }
 
     fn config_line(&self, Remedy { tool, mapping }: &Remedy) -> String {
@@ -273,7 +289,8 @@ impl Session {
             ToolMapping::Bookkeeping {} => ("bookkeeping", &None),
         };
         let argument = argument.as_deref().map(|name| format!(", argument = {}", quoted(name)));
-        let (harness, argument) = (&self.key.harness, argument.unwrap_or_default());
+        let harness = &self.key.harness;
+        let argument = argument.unwrap_or_default();
         format!("tools.{harness}.{} = {{ as = \"{kind}\"{argument} }}", quoted(tool))
     }
 }
@@ -288,6 +305,6 @@ fn refusal(record: &Record) -> Verdict {
     Verdict::Refused(format!("{REFUSED}; {remedy}{permission}"))
 }
 
-fn display(part: &Part) -> String {
+fn log_path(part: &Part) -> String {
     part.path.to_string_lossy().into_owned()
 }

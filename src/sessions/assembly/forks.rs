@@ -1,4 +1,5 @@
-//! Sessions that open with the same step are a family, and each step counts to its oldest holder.
+//! Leaves out the history that forks copied. Sessions that begin with the same step form a family,
+//! and each step counts to the oldest session that has it.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,7 +8,7 @@ use jiff::Timestamp;
 use super::session::Session;
 use crate::sessions::summary::{COPIED_HISTORY, Inheritance, Part, UnreadKind};
 
-/// Makes each session's parts leave out just what it inherited. Returns those that were read again.
+/// Reads again each part whose inherited steps have changed, and returns those parts.
 pub fn leave_out_copies(
     sessions: &mut [Session],
     read_again: impl Fn(&Part, Option<Inheritance>) -> Option<Part>,
@@ -20,7 +21,7 @@ pub fn leave_out_copies(
     }
     let mut reread = Vec::new();
     for mut family in families.into_values() {
-        rank(&mut family);
+        sort_oldest_first(&mut family);
         let mut older_steps = HashSet::new();
         let mut members = family.into_iter().peekable();
         while let Some(session) = members.next() {
@@ -50,11 +51,13 @@ pub fn leave_out_copies(
     reread
 }
 
-/// Puts each session before its forks. It goes only by what reads the same with any inheritance.
-fn rank(family: &mut [&mut Session]) {
+/// Puts each session before its forks. The order uses only facts that do not depend on which steps
+/// were left out.
+fn sort_oldest_first(family: &mut [&mut Session]) {
     let is_known_fork = |session: &Session| session.first().summary.forked;
     family.sort_by_cached_key(|session| {
-        // A copy is stamped anew or not at all.
+        // Copied records get new timestamps or keep the old ones, so a fork never starts before its
+        // original.
         let (started, ended) = whole_span(session);
         (started, is_known_fork(session), ended, session.key.session.clone())
     });
@@ -69,7 +72,8 @@ fn whole_span(session: &Session) -> (Timestamp, Timestamp) {
     whole.unwrap_or_else(|| (session.started(), session.ended()))
 }
 
-/// For a part whose file went before its own work could be told from what it copied.
+/// Marks a part as unread work, because its file is gone and its own work can no longer be told
+/// from what it copied.
 fn hold(part: &mut Part) {
     let unread = UnreadKind { count: 1, work: true, line: 1, remedy: None };
     part.summary.unread.insert(COPIED_HISTORY.to_owned(), unread);

@@ -15,7 +15,7 @@ pub use session::Session;
 
 pub struct Assembly {
     pub sessions: Vec<Session>,
-    /// The parts that were read again, for whoever keeps them.
+    /// The parts that were read again, which a caller that stores parts must replace.
     pub reread: Vec<Part>,
 }
 
@@ -30,9 +30,8 @@ pub fn assemble(
     parts: Vec<Part>,
     read_again: impl Fn(&Part, Option<Inheritance>) -> Option<Part>,
 ) -> Assembly {
-    let mut sessions = Vec::from_iter(
-        by_root(parts).into_iter().filter_map(|(key, parts)| Session::join(key, parts)),
-    );
+    let mut sessions: Vec<_> =
+        by_root(parts).into_iter().filter_map(|(key, parts)| Session::join(key, parts)).collect();
     let reread = forks::leave_out_copies(&mut sessions, read_again);
     Assembly { sessions, reread }
 }

@@ -22,30 +22,34 @@ pub struct Session {
     sub_agents: Vec<Part>,
     /// Threads that the harness ran for its own ends.
     pub(super) helpers: Vec<Part>,
-    /// What a fork copied, for whoever reads its files again.
+    /// The steps that a fork copied, which are needed to read its files again.
     pub inheritance: Option<Inheritance>,
 }
 
 impl Session {
-    /// Of several copies the fullest is kept, and among equals the first.
+    /// Joins the parts of one session. Of several copies the fullest is kept, and among equals the
+    /// first.
     pub(super) fn join(key: SessionKey, mut parts: Vec<Part>) -> Option<Self> {
         parts.retain(|part| !part.is_link());
         let files = parts.iter().map(|part| part.path.clone()).collect();
         let has_full_account = parts.iter().any(|part| part.is_main() && !part.identity.fallback);
         let mut kept: BTreeMap<(String, String), Part> = BTreeMap::new();
         for part in parts {
-            let stretch = (part.identity.thread.clone(), part.identity.segment.clone());
-            let worth = |part: &Part| (!part.identity.fallback, part.summary.records);
+            let segment = (part.identity.thread.clone(), part.identity.segment.clone());
+            let fullness = |part: &Part| (!part.identity.fallback, part.summary.records);
             let superseded = part.is_main() && part.identity.fallback && has_full_account;
-            if !superseded && kept.get(&stretch).is_none_or(|other| worth(other) < worth(&part)) {
-                kept.insert(stretch, part);
+            if !superseded
+                && kept.get(&segment).is_none_or(|other| fullness(other) < fullness(&part))
+            {
+                kept.insert(segment, part);
             }
         }
         let (mut earlier, mut others): (Vec<_>, Vec<_>) =
             kept.into_values().partition(Part::is_main);
-        earlier.sort_by_cached_key(|part| match part.summary.is_backup {
-            true => (false, part.identity.segment.clone(), false, Timestamp::MIN),
-            false => {
+        earlier.sort_by_cached_key(|part| {
+            if part.summary.is_backup {
+                (false, part.identity.segment.clone(), false, Timestamp::MIN)
+            } else {
                 let ended = part.summary.whole_span.map_or(part.ended(), |(_, end)| end);
                 (true, String::new(), part.identity.thread != key.session, ended)
             }

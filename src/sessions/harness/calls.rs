@@ -31,7 +31,7 @@ impl Sink for Deferred {
 }
 
 impl Deferred {
-    /// To be reported to `sink` later.
+    /// Creates an empty list that will be reported to `sink`, and wants edits if `sink` does.
     pub fn before(sink: &dyn Sink) -> Self {
         Self { unread: Vec::new(), skips_edits: !sink.wants_edits() }
     }
@@ -67,8 +67,10 @@ impl<T> Waiting<T> {
     #[must_use]
     pub fn insert(&mut self, id: &str, value: T) -> Option<T> {
         let displaced = self.take(id).or_else(|| {
-            let full = self.entries.len() >= Self::LIMIT;
-            self.entries.pop_front_if(|_| full).map(|(_, oldest)| oldest)
+            if self.entries.len() < Self::LIMIT {
+                return None;
+            }
+            self.entries.pop_front().map(|(_, oldest)| oldest)
         });
         self.entries.push_back((id.to_owned(), value));
         displaced
@@ -81,6 +83,14 @@ impl<T> Waiting<T> {
 
     pub fn get_mut(&mut self, id: &str) -> Option<&mut T> {
         self.entries.iter_mut().rev().find(|(known, _)| known == id).map(|(_, value)| value)
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     pub fn values_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut T> {
@@ -101,22 +111,22 @@ pub struct Seen {
 
 impl Seen {
     const GENERATION: usize = 50_000;
-    /// Enough for most logs, which then need no rehashing.
-    const USUAL: usize = 400;
+    /// This capacity is enough for most logs, which then need no rehashing.
+    const INITIAL_CAPACITY: usize = 400;
 
     /// Notes an id, and says whether it is new.
     pub fn insert(&mut self, id: &str) -> bool {
         self.insert_hash(hash::of(id))
     }
 
-    /// The same, for an id that is unique only within a scope.
+    /// Notes an id that is unique only within `scope`, and says whether it is new.
     pub fn insert_within(&mut self, scope: &str, id: &str) -> bool {
         self.insert_hash(hash::chain(hash::of(scope), id))
     }
 
     pub fn insert_hash(&mut self, hash: u64) -> bool {
         if self.newer.is_empty() {
-            self.newer.reserve(Self::USUAL);
+            self.newer.reserve(Self::INITIAL_CAPACITY);
         } else if self.newer.len() >= Self::GENERATION {
             std::mem::swap(&mut self.newer, &mut self.older);
             self.newer.clear();

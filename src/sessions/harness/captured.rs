@@ -11,7 +11,7 @@ pub struct Captured {
 }
 
 impl Captured {
-    /// A process that is polled for hours must not fill the memory.
+    /// The size is limited, so that a process which is polled for hours cannot fill the memory.
     const LIMIT: usize = 1 << 20;
 
     pub fn whole(text: &str) -> Self {
@@ -27,7 +27,8 @@ impl Captured {
         &self.text
     }
 
-    /// Adds a piece, which may end inside a line. Past the limit the middle goes.
+    /// Adds a piece, which may end inside a line. Past the limit, the middle of the output is
+    /// dropped.
     pub fn append(&mut self, piece: &Self) {
         self.push(&piece.text);
         self.clipped |= piece.clipped;
@@ -57,12 +58,15 @@ impl Captured {
             &seen.text[seen.text.floor_char_boundary(seen.text.len().saturating_sub(200))..];
         let rest = self.text.strip_prefix(&seen.text);
         let rest = rest.or_else(|| self.text.rsplit_once(ending).map(|(_, rest)| rest));
-        rest.map_or_else(|| Self::partial(""), |rest| Self { text: rest.to_owned(), ..*self })
+        match rest {
+            Some(rest) => Self { text: rest.to_owned(), clipped: self.clipped },
+            None => Self::partial(""),
+        }
     }
 
     /// Those of these lines that `later` does not repeat, followed by `later`.
     pub fn followed_by<'a>(&'a self, later: &'a dyn Output) -> impl Output + 'a {
-        Joined(self, later)
+        Joined { earlier: self, later }
     }
 }
 
@@ -76,17 +80,22 @@ impl Output for Captured {
     }
 }
 
-struct Joined<'a>(&'a Captured, &'a dyn Output);
+struct Joined<'a> {
+    earlier: &'a Captured,
+    later: &'a dyn Output,
+}
 
 impl Output for Joined<'_> {
     fn each_line(&self, visit: &mut dyn FnMut(&str)) {
-        let mut unrepeated: hash::Set<&str> = self.0.text.lines().collect();
-        self.1.each_line(&mut |line| _ = unrepeated.remove(line));
-        self.0.text.lines().filter(|line| unrepeated.contains(line)).for_each(&mut *visit);
-        self.1.each_line(visit);
+        let mut unrepeated: hash::Set<&str> = self.earlier.text.lines().collect();
+        self.later.each_line(&mut |line| {
+            unrepeated.remove(line);
+        });
+        self.earlier.text.lines().filter(|line| unrepeated.contains(line)).for_each(&mut *visit);
+        self.later.each_line(visit);
     }
 
     fn is_clipped(&self) -> bool {
-        self.0.clipped || self.1.is_clipped()
+        self.earlier.clipped || self.later.is_clipped()
     }
 }

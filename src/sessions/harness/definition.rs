@@ -18,16 +18,16 @@ pub struct Harness {
     /// Whether a file or folder is one that the harness keeps beside its logs, and holds no
     /// session. It must not be true of another harness's logs.
     pub is_side_file: fn(&Path) -> bool,
-    /// The folders that may hold the rest of a log's session: its parent, its
-    /// sub-agents, its other segments, and the log that it was forked from. Told by the path alone.
-    pub neighbours: fn(&Path) -> Vec<Nearby>,
+    /// The folders that may hold the rest of a log's session: its parent, its sub-agents, its other
+    /// segments, and the log that it was forked from. Only the path is consulted.
+    pub neighbours: fn(&Path) -> Vec<SearchFolder>,
     /// Whether a record could only have been written by this harness. It is tried on a file's
     /// first records until one harness says yes.
     pub recognises: fn(Json<'_>) -> bool,
     /// Words that show that a damaged record may have held a call or a result.
-    pub work_marks: &'static [&'static str],
+    pub work_markers: &'static [&'static str],
     /// The `type`s of records that only repeat others, so that losing one loses no work.
-    pub echoes: &'static [&'static str],
+    pub redundant_types: &'static [&'static str],
     pub reader: fn(LogContext) -> Box<dyn Reader>,
     /// How `launch` starts it headless, as `[launch] commands` would say. It grants no permission.
     pub launch: &'static [&'static str],
@@ -44,9 +44,10 @@ impl Harness {
 
 /// The kinds of file that a harness keeps its sessions in.
 pub struct Storage {
-    /// Whether a file in its folders is one of them, going by the path.
+    /// Whether a file in the harness's folders is a log, going by its path.
     pub is_log: fn(&Path) -> bool,
-    /// If it also writes a session as one JSON document: text that stands near the top.
+    /// Text near the top of a session, for a harness that also writes sessions as single JSON
+    /// documents.
     pub document_mark: Option<&'static str>,
     pub database: Option<&'static Schema>,
 }
@@ -58,12 +59,12 @@ impl Storage {
 
 /// A folder to search, and how many levels below it logs may lie.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Nearby {
+pub struct SearchFolder {
     pub folder: PathBuf,
     pub depth: usize,
 }
 
-impl Nearby {
+impl SearchFolder {
     pub fn new(folder: impl Into<PathBuf>, depth: usize) -> Self {
         Self { folder: folder.into(), depth }
     }
@@ -91,7 +92,7 @@ pub fn is_named_like_log(path: &Path) -> bool {
     name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zst")
 }
 
-/// A path's last part, or nothing if that is not text.
+/// Returns a path's last component, or an empty string if that is not UTF-8.
 pub fn name(path: &Path) -> &str {
     path.file_name().and_then(OsStr::to_str).unwrap_or_default()
 }

@@ -1,15 +1,16 @@
-//! banditd's own format, which a wrapper writes for a harness that we do not read.
-//! `docs/reference/protocol.md` defines it. Since it is ours, whatever departs from it holds the session.
+//! banditd's own format, which a wrapper writes for a harness that has no reader.
+//! `docs/reference/protocol.md` defines it, so any departure from it holds the session.
 
 use super::calls::report;
-use super::definition::{Harness, Nearby, Storage};
+use super::definition::{Harness, SearchFolder, Storage};
 use super::interface::{Content, Reader};
 use super::provider_errors::provider_error;
-use super::tools::Call;
+use super::tools::{Call, changes};
 use crate::json::Json;
 use crate::sessions::event::{
     Clipped, Event, Identity, Mode, Operation, Outcome, Sink, Tokens, Turn,
 };
+use crate::sessions::work::script_of;
 
 pub const HARNESS: Harness = Harness {
     name: "events",
@@ -17,14 +18,16 @@ pub const HARNESS: Harness = Harness {
     roots: |environment| vec![environment.data_home().join("banditd/events")],
     storage: Storage::LINES,
     is_side_file: |_| false,
-    neighbours: |log| Vec::from_iter(log.parent().map(|folder| Nearby::new(folder, 1))),
+    neighbours: |log| Vec::from_iter(log.parent().map(|folder| SearchFolder::new(folder, 1))),
     recognises: |record| record.get("banditd").exists() && record.get("type").is("session"),
-    work_marks: &["command", "write", "patch", "tool", "delegate"],
-    echoes: &[],
+    work_markers: &["command", "write", "patch", "tool", "delegate"],
+    redundant_types: &[],
     reader: |_| Box::new(Events),
     permission: "grant the agent permission to write files and run commands",
     launch: &[],
 };
+
+const FORMAT_VERSION: u32 = 1;
 
 /// Each record stands alone, so there is nothing to remember.
 struct Events;
@@ -42,8 +45,8 @@ impl Reader for Events {
     fn conclude(&self, _: &mut dyn Sink) {}
 }
 
-/// The name of a field that is missing or malformed.
-type Read<T> = Result<T, &'static str>;
+/// The error is the name of a field that is missing or malformed.
+type FieldResult<T> = Result<T, &'static str>;
 
 #[derive(Clone, Copy)]
 struct Fields<'a> {
@@ -52,7 +55,7 @@ struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    fn read(self, sink: &mut dyn Sink) -> Read<()> {
+    fn read(self, sink: &mut dyn Sink) -> FieldResult<()> {
         match self.kind {
             "session" => self.session(sink)?,
             "prompt" => sink.emit(Event::Turn(Turn::Open)),
@@ -63,13 +66,13 @@ impl<'a> Fields<'a> {
             "end" => self.end(sink)?,
             unknown => sink.emit(Event::unread_work(&format!("record:{unknown}"))),
         }
-        self.optional("time", Json::time)?
-            .into_iter()
-            .for_each(|time| sink.emit(Event::Time(time)));
+        if let Some(time) = self.optional("time", Json::time)? {
+            sink.emit(Event::Time(time));
+        }
         Ok(())
     }
 
-    fn text(self, name: &'static str) -> Read<String> {
+    fn text(self, name: &'static str) -> FieldResult<String> {
         self.record.get(name).string().filter(|text| !text.is_empty()).ok_or(name)
     }
 
@@ -77,39 +80,45 @@ impl<'a> Fields<'a> {
         self,
         name: &'static str,
         read: impl Fn(Json<'a>) -> Option<T>,
-    ) -> Read<Option<T>> {
+    ) -> FieldResult<Option<T>> {
         let value = self.record.get(name);
         value.exists().then(|| read(value).ok_or(name)).transpose()
     }
 
-    fn session(self, sink: &mut dyn Sink) -> Read<()> {
+    fn session(self, sink: &mut dyn Sink) -> FieldResult<()> {
         let id = self.text("session");
         let thread = id.clone().unwrap_or_else(|_| format!("{:x}", self.record.fingerprint()));
         let parent = self.record.get("parent").string();
         sink.emit(Event::Identified(&Identity { parent, ..Identity::main(thread) }));
         let harness = self.text("harness")?;
-        sink.emit(Event::Harness(
-            Some(&*harness).filter(|name| is_free_name(name)).ok_or("harness")?,
-        ));
+        if !is_free_name(&harness) {
+            return Err("harness");
+        }
+        sink.emit(Event::Harness(&harness));
+        // A session without an id is reported only now, so that it is listed under its harness.
         id?;
-        self.record.get("banditd").number().filter(|&format: &u32| format == 1).ok_or("banditd")?;
+        if self.record.get("banditd").number() != Some(FORMAT_VERSION) {
+            return Err("banditd");
+        }
         sink.emit(Event::StartDir(&self.text("cwd")?));
-        self.optional("version", Json::str)?
-            .iter()
-            .for_each(|version| sink.emit(Event::Version(version)));
+        if let Some(version) = self.optional("version", Json::str)? {
+            sink.emit(Event::Version(&version));
+        }
         let mode = |value: Json<'_>| match &*value.text() {
             "headless" => Some(Mode::Headless),
             "interactive" => Some(Mode::Interactive),
             _ => None,
         };
-        self.optional("mode", mode)?.into_iter().for_each(|mode| sink.emit(Event::Mode(mode)));
-        self.optional("model", Json::str)?
-            .iter()
-            .for_each(|model| sink.emit(Event::Requested { model }));
+        if let Some(mode) = self.optional("mode", mode)? {
+            sink.emit(Event::Mode(mode));
+        }
+        if let Some(model) = self.optional("model", Json::str)? {
+            sink.emit(Event::Requested { model: &model });
+        }
         Ok(())
     }
 
-    fn reply(self, sink: &mut dyn Sink) -> Read<()> {
+    fn reply(self, sink: &mut dyn Sink) -> FieldResult<()> {
         sink.emit(Event::Reply { model: Some(&self.text("model")?) });
         let count = |name| self.record.get("tokens").get(name).number().unwrap_or(0);
         let [input, output, cache_read, cache_write] =
@@ -119,8 +128,9 @@ impl<'a> Fields<'a> {
         Ok(())
     }
 
-    fn action(self, sink: &mut dyn Sink) -> Read<()> {
-        let (dir, name) = (self.optional("cwd", Json::string)?, self.optional("name", Json::str)?);
+    fn action(self, sink: &mut dyn Sink) -> FieldResult<()> {
+        let dir = self.optional("cwd", Json::string)?;
+        let name = self.optional("name", Json::str)?;
         let tool = name.as_deref().unwrap_or(self.kind);
         sink.emit(Event::Call { tool });
         sink.emit(Event::Turn(Turn::Open));
@@ -129,25 +139,22 @@ impl<'a> Fields<'a> {
         let operation = match self.kind {
             "command" => {
                 output = self.record.get("output").string().ok_or("output")?;
-                Operation::Command {
-                    script: crate::sessions::work::script_of(self.record.get("command"))
-                        .ok_or("command")?,
-                    dir,
-                }
+                let script = script_of(self.record.get("command")).ok_or("command")?;
+                Operation::Command { script, dir }
             }
-            "write" => Operation::write(self.text("path")?, dir)
-                .changing(super::tools::changes(self.record)),
+            "write" => Operation::write(self.text("path")?, dir).changing(changes(self.record)),
             "patch" => Operation::Patch { text: self.text("patch")?, dir },
             _ => call.other(),
         };
-        match self.record.get("truncated").is_true() {
-            true => report(&operation, self.outcome()?, &Clipped(&output), sink),
-            false => report(&operation, self.outcome()?, &output, sink),
+        if self.record.get("truncated").is_true() {
+            report(&operation, self.outcome()?, &Clipped(&output), sink);
+        } else {
+            report(&operation, self.outcome()?, &output, sink);
         }
         Ok(())
     }
 
-    fn outcome(self) -> Read<Outcome> {
+    fn outcome(self) -> FieldResult<Outcome> {
         if let Some(code) = self.optional("exit_code", Json::number)? {
             return Ok(Outcome::Exited(code));
         }
@@ -161,7 +168,7 @@ impl<'a> Fields<'a> {
         }
     }
 
-    fn end(self, sink: &mut dyn Sink) -> Read<()> {
+    fn end(self, sink: &mut dyn Sink) -> FieldResult<()> {
         sink.emit(Event::Turn(match &*self.text("ending")? {
             "completed" => Turn::Completed,
             "interrupted" => Turn::Interrupted,

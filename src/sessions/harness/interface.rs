@@ -30,8 +30,8 @@ pub trait SideFiles: Send + Sync {
 pub trait Reader: Send {
     fn record(&mut self, record: Json<'_>, sink: &mut dyn Sink) -> Content;
 
-    /// Hears that text which is no record comes here. Only a reader that passes over calls without
-    /// results needs to know.
+    /// Notes that damaged text comes at this point. Only a reader that skips calls without results
+    /// needs to know.
     fn damage(&mut self) {}
 
     /// Says what is still open, such as calls without results, as if the log ended here.
@@ -44,6 +44,6 @@ pub trait Reader: Send {
 pub enum Content {
     /// A prompt, a reply, a call, a result, or anything that the reader does not know.
     Conversation,
-    /// Known to tell nothing new: bookkeeping, the maker's prompt, a repeat, copied history.
+    /// The record adds nothing: it is bookkeeping, the system prompt, a repeat or copied history.
     Noise,
 }

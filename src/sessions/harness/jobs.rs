@@ -13,17 +13,17 @@ const MAX_JOBS: usize = 128;
 const MAX_INPUTS: usize = 256;
 pub const CTRL_C: char = '\u{3}';
 
-/// Oldest first.
+/// The commands that are still being followed, oldest first.
 #[derive(Clone, Default)]
 pub struct Jobs(VecDeque<Job>);
 
 #[derive(Clone)]
 pub struct Job {
-    /// `None` while the log has not shown it.
+    /// The job's id, or `None` while the log has not shown it.
     pub id: Option<String>,
     pub operation: Operation,
     pub output: Captured,
-    /// Its call was interrupted, though it may have gone on.
+    /// Whether its call was interrupted. The command may have gone on.
     pub was_interrupted: bool,
     pub is_reported: bool,
     end: Option<Outcome>,
@@ -41,11 +41,13 @@ impl Jobs {
         self.add(job, sink);
     }
 
-    /// A job with the same id is given up on, and so is the oldest of too many.
+    /// Adds a job. An earlier job with the same id is reported as it stands, and so is the oldest
+    /// if there are too many.
     pub fn add(&mut self, job: Job, sink: &mut dyn Sink) {
         self.give_up(|known| known.id.is_some() && known.id == job.id, sink);
-        let is_full = self.0.len() >= MAX_JOBS;
-        if let Some(oldest) = self.0.pop_front_if(|_| is_full) {
+        if self.0.len() >= MAX_JOBS
+            && let Some(oldest) = self.0.pop_front()
+        {
             oldest.close(sink);
         }
         self.0.push_back(job);
@@ -63,14 +65,15 @@ impl Jobs {
         self.0.iter_mut()
     }
 
-    /// The first word on how a command ended stands.
+    /// Records how a command ended. Only the first outcome counts.
     pub fn end(&mut self, id: &str, outcome: Outcome) {
         if let Some(job) = self.get_mut(id) {
             job.end.get_or_insert(outcome);
         }
     }
 
-    /// Reports a command whose status and last output come together. A second telling finds nothing.
+    /// Reports and removes a command whose status and last output come together. A second call for
+    /// the same id does nothing.
     pub fn finish(&mut self, id: &str, outcome: Outcome, last: &dyn Output, sink: &mut dyn Sink) {
         let at = self.0.iter().position(|job| job.has_id(id));
         if let Some(mut job) = at.and_then(|at| self.0.remove(at)) {
@@ -97,7 +100,7 @@ impl Jobs {
         self.give_up(|job| job.end.is_some() && job.operation == *operation, sink);
     }
 
-    /// Reports some jobs as they stand.
+    /// Reports and removes the jobs that `which` selects, with whatever is known of them.
     pub fn give_up(&mut self, which: impl Fn(&Job) -> bool, sink: &mut dyn Sink) {
         while let Some(job) = self.0.iter().position(&which).and_then(|at| self.0.remove(at)) {
             job.close(sink);
@@ -105,7 +108,9 @@ impl Jobs {
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
-        self.0.iter().for_each(|job| job.clone().close(sink));
+        for job in &self.0 {
+            job.clone().close(sink);
+        }
     }
 }
 
@@ -128,7 +133,7 @@ impl Job {
         self.id.as_deref() == Some(id)
     }
 
-    /// Typing `text` into this command.
+    /// Returns the operation of typing `text` into this command.
     pub fn typing(&self, text: String) -> Operation {
         let (into, dir) = match &self.operation {
             Operation::Command { script, dir } => (script.clone(), dir.clone()),
@@ -139,7 +144,7 @@ impl Job {
 
     /// Takes keystrokes, or a poll if there are none, and the output that came next. Keystrokes
     /// are reported when the next ones come, since polls may add to their output until then.
-    pub fn exchange(&mut self, text: String, output: &Captured, sink: &mut dyn Sink) {
+    pub fn record_input(&mut self, text: String, output: &Captured, sink: &mut dyn Sink) {
         self.unpolled = Captured::default();
         if !text.is_empty() {
             self.report_input(sink);
@@ -147,7 +152,10 @@ impl Job {
             self.inputs.push(text);
             self.answer = Some(Captured::default());
         }
-        self.answer.iter_mut().chain([&mut self.output]).for_each(|seen| seen.append(output));
+        if let Some(answer) = &mut self.answer {
+            answer.append(output);
+        }
+        self.output.append(output);
     }
 
     /// Reports the command from the harness's own account. A poll of it may still follow.
@@ -176,17 +184,19 @@ impl Job {
     }
 
     fn report(&mut self, outcome: Outcome, output: &dyn Output, sink: &mut dyn Sink) {
-        if std::mem::replace(&mut self.is_reported, true) {
+        if self.is_reported {
             return;
         }
+        self.is_reported = true;
         let was_stopped = self.was_interrupted && outcome == Outcome::Unknown
             || self.inputs.last().is_some_and(|text| text.contains(CTRL_C));
         let outcome =
             if was_stopped && outcome != Outcome::SUCCESS { Outcome::CutOff } else { outcome };
-        // One that was last seen running may have had more to say.
-        match outcome == Outcome::Unknown && self.id.is_some() && self.inputs.is_empty() {
-            true => report(&self.operation, outcome, &Clipped(output), sink),
-            false => report(&self.operation, outcome, output, sink),
+        // A command that was last seen running may have printed more.
+        if outcome == Outcome::Unknown && self.id.is_some() && self.inputs.is_empty() {
+            report(&self.operation, outcome, &Clipped(output), sink);
+        } else {
+            report(&self.operation, outcome, output, sink);
         }
     }
 }

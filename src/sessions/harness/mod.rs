@@ -1,6 +1,7 @@
 //! One reader per harness: where its logs live, and how its records translate to common events.
 //!
-//! Readers know nothing of git, `gh`, patches or grades. Where they must, they ask `work`. They reach the disk only through [`SideFiles`].
+//! Readers know nothing of git, `gh`, patches or grades, and call `work` where they need to. They
+//! reach the disk only through [`SideFiles`].
 
 mod calls;
 mod captured;
@@ -23,7 +24,7 @@ mod pi;
 
 use std::path::Path;
 
-pub use definition::{Environment, Harness, Nearby, is_named_like_log};
+pub use definition::{Environment, Harness, SearchFolder, is_named_like_log};
 pub use interface::{Content, LogContext, Reader, SideFiles};
 pub use tools::ToolMap;
 
@@ -42,7 +43,8 @@ pub fn named(name: &str) -> Option<&'static Harness> {
     ALL.iter().copied().find(|harness| harness.name == name)
 }
 
-/// A name that is not in [`ALL`] was given by a wrapper that writes our own format.
+/// Returns the harness whose reader handles `name`. A name that is not in [`ALL`] comes from a
+/// wrapper that writes the events format.
 pub fn reader_of(name: &str) -> &'static Harness {
     named(name).unwrap_or(&events::HARNESS)
 }

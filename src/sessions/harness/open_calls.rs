@@ -2,11 +2,11 @@
 
 use super::calls::{Deferred, Waiting, report};
 use crate::json::Json;
-use crate::sessions::event::{Operation, Outcome, Sink};
+use crate::sessions::event::{Event, Operation, Outcome, Sink};
 
 /// What a reader makes of a call.
 pub trait Purpose {
-    /// `None` if the call is no action.
+    /// Returns the call's operation, or `None` if the call is no action.
     fn operation(&self) -> Option<&Operation>;
 }
 
@@ -22,7 +22,8 @@ pub struct OpenCall<P> {
     pub unread: Deferred,
     /// The sub-agent that made it, where several threads share a log.
     pub agent: Option<u64>,
-    /// What stands if no result comes. `None` while the conversation is waiting for one.
+    /// The outcome to report if no result comes, or `None` while the conversation is waiting for
+    /// one.
     pub unanswered: Option<Outcome>,
 }
 
@@ -38,9 +39,11 @@ impl<P: Purpose> OpenCall<P> {
         }
     }
 
-    /// Reports it as an action with no output, if it is one.
+    /// Reports the call as an action with no output, unless it is no action.
     pub fn report(&self, outcome: Outcome, sink: &mut dyn Sink) {
-        self.purpose.operation().into_iter().for_each(|it| report(it, outcome, &"", sink));
+        if let Some(operation) = self.purpose.operation() {
+            report(operation, outcome, &"", sink);
+        }
     }
 
     fn report_unanswered(&self, sink: &mut dyn Sink) {
@@ -59,7 +62,9 @@ impl<P> Default for OpenCalls<P> {
 
 impl<P: Purpose> OpenCalls<P> {
     pub fn open(&mut self, id: &str, call: OpenCall<P>, sink: &mut dyn Sink) {
-        self.0.insert(id, call).iter().for_each(|displaced| displaced.report_unanswered(sink));
+        if let Some(displaced) = self.0.insert(id, call) {
+            displaced.report_unanswered(sink);
+        }
     }
 
     pub fn take(&mut self, id: &str) -> Option<OpenCall<P>> {
@@ -74,15 +79,18 @@ impl<P: Purpose> OpenCalls<P> {
         self.0.iter().map(|(_, call)| call)
     }
 
-    /// Some threads went on without the results that they were waiting for. Those may yet come.
-    pub fn move_on(&mut self, which: impl Fn(Option<u64>) -> bool, outcome: Outcome) {
+    /// Notes that the threads which `which` selects went on without their results. The results may
+    /// still come.
+    pub fn mark_unanswered(&mut self, which: impl Fn(Option<u64>) -> bool, outcome: Outcome) {
         for call in self.0.values_mut().filter(|call| which(call.agent)) {
             call.unanswered.get_or_insert(outcome);
         }
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
-        self.iter().for_each(|call| call.report_unanswered(sink));
+        for call in self.iter() {
+            call.report_unanswered(sink);
+        }
     }
 }
 
@@ -94,14 +102,22 @@ impl EarlyResults {
     /// A result is written only a few records early, and may be long.
     const LIMIT: usize = 32;
 
-    /// False if there is no room, and then the caller must account for it.
+    /// Keeps a result until its call comes. Returns false if there is no room, and then the caller
+    /// must account for it.
     #[must_use]
     pub fn keep(&mut self, id: &str, record: Json<'_>) -> bool {
-        self.0.iter().count() < Self::LIMIT && self.0.insert(id, record.raw().into()).is_none()
+        self.0.len() < Self::LIMIT && self.0.insert(id, record.raw().into()).is_none()
     }
 
     pub fn take(&mut self, id: &str) -> Option<Box<str>> {
         self.0.take(id)
+    }
+
+    /// Reports each result as unread work, because its call never came.
+    pub fn report_unmatched(&self, sink: &mut dyn Sink) {
+        for _ in 0..self.0.len() {
+            sink.emit(Event::unread_work("result-without-call"));
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -7,40 +7,55 @@ use regex::bytes::RegexSet;
 
 use crate::sessions::event::{Cause, Turn};
 
-/// In lower case. The first that matches wins.
-const SIGNS: [(Cause, &str); 4] = [
+/// These patterns are matched against lower-case text. The first that matches wins.
+const PATTERNS: [(Cause, &str); 4] = [
     (
         Cause::ModelLimit,
-        r"(opus|sonnet|haiku|fable)( weekly)? limit|seven_day_(opus|sonnet)|limit (reached )?for (model|gpt|gemini|claude)|per[ _]?model|on this model",
+        concat!(
+            r"(opus|sonnet|haiku|fable)( weekly)? limit|seven_day_(opus|sonnet)",
+            r"|limit (reached )?for (model|gpt|gemini|claude)|per[ _]?model|on this model",
+        ),
     ),
     (
         Cause::BadKey,
-        r"\b401\b|authenticat|auth_?error|unauthorized|(invalid|incorrect)[ _]?(x-)?api[ _-]?key|api key not valid|/login",
+        concat!(
+            r"\b401\b|authenticat|auth_?error|unauthorized",
+            r"|(invalid|incorrect)[ _]?(x-)?api[ _-]?key|api key not valid|/login",
+        ),
     ),
     (
         Cause::RateLimit,
-        r"\b(402|429)\b|rate[ _-]?limit|usage[ _]?limit|quota|hit your|limit reached|resource_exhausted|credit balance|billing_error",
+        concat!(
+            r"\b(402|429)\b|rate[ _-]?limit|usage[ _]?limit|quota|hit your|limit reached",
+            r"|resource_exhausted|credit balance|billing_error",
+        ),
     ),
     (
         Cause::UnknownModel,
-        r"\b404\b|model[ _](not[ _]found|unavailable)|not_found_error|unknown model|issue with the selected model",
+        concat!(
+            r"\b404\b|model[ _](not[ _]found|unavailable)|not_found_error|unknown model",
+            r"|issue with the selected model",
+        ),
     ),
 ];
 
 /// `words` is all that the log says of the error, such as its JSON.
 pub fn provider_error(status: Option<u16>, words: &str, reset: Option<Timestamp>) -> Turn {
     static SET: LazyLock<RegexSet> = LazyLock::new(|| {
-        RegexSet::new(SIGNS.map(|(_, sign)| format!("(?-u){sign}"))).unwrap_or_default()
+        RegexSet::new(PATTERNS.map(|(_, pattern)| format!("(?-u){pattern}"))).unwrap_or_default()
     });
-    let said =
-        SET.matches(words.to_ascii_lowercase().as_bytes()).into_iter().next().map(|at| SIGNS[at].0);
-    let cause = match (status, said) {
+    let matched = SET
+        .matches(words.to_ascii_lowercase().as_bytes())
+        .into_iter()
+        .next()
+        .map(|at| PATTERNS[at].0);
+    let cause = match (status, matched) {
         (Some(401), _) => Cause::BadKey,
         (Some(404), _) => Cause::UnknownModel,
-        (Some(402 | 429), said) if said != Some(Cause::ModelLimit) => Cause::RateLimit,
+        (Some(402 | 429), matched) if matched != Some(Cause::ModelLimit) => Cause::RateLimit,
         (Some(500..), _) => Cause::Other,
         (_, None) if reset.is_some() => Cause::RateLimit,
-        (_, said) => said.unwrap_or_default(),
+        (_, matched) => matched.unwrap_or_default(),
     };
     Turn::ProviderError { reset, cause }
 }

@@ -8,6 +8,7 @@ use crate::json::Json;
 use crate::sessions::event::{Change, Event, Operation, Remedy, Sink, Text, ToolMapping, Unread};
 use crate::sessions::work::suspicion::{field, is_call_like, suspicion};
 use crate::sessions::work::{github_tools, paths, script_of};
+use crate::util::hash;
 
 const DIR_KEYS: &[&str] = &["workdir", "cwd", "dirpath", "directory", "workingdirectory"];
 
@@ -100,9 +101,7 @@ impl Call<'_> {
 
     /// An action that delivers nothing.
     pub fn other(self) -> Operation {
-        Operation::Other {
-            fingerprint: crate::util::hash::chain(self.arguments.fingerprint(), self.tool),
-        }
+        Operation::Other { fingerprint: hash::chain(self.arguments.fingerprint(), self.tool) }
     }
 
     fn argument(&self, name: Option<&str>) -> Json<'_> {
@@ -134,22 +133,19 @@ impl Call<'_> {
 
 /// What an editing tool's arguments say that it does, under the names that harnesses give them.
 pub fn changes(arguments: Json<'_>) -> Vec<Change> {
-    let text = |object, keys: &[&str]| {
-        keys.iter()
-            .find_map(|key| Text::of(Some(Json::get(object, key)).filter(|it| it.is_string())?))
+    let text = |object: Json<'_>, keys: &[&str]| {
+        keys.iter().map(|key| object.get(key)).find(|value| value.is_string()).and_then(Text::of)
     };
     let replacement = |edit| {
         let old = text(edit, &["old_string", "old_str", "oldString", "oldText", "old_text"])?;
-        Some(Change::Replace {
-            old,
-            new: text(edit, &["new_string", "new_str", "newString", "newText", "new_text"])?,
-        })
+        let new = text(edit, &["new_string", "new_str", "newString", "newText", "new_text"])?;
+        Some(Change::Replace { old, new })
     };
     let whole = text(arguments, &["content", "file_text", "contents"]).map(Change::Whole);
     arguments.get("edits").items().chain([arguments]).filter_map(replacement).chain(whole).collect()
 }
 
-/// The same command, for a tool whose shell is PowerShell.
+/// Translates a command for a tool whose shell is PowerShell.
 pub fn in_powershell(operation: Operation) -> Operation {
     match operation {
         Operation::Command { script, dir } => {
@@ -159,7 +155,8 @@ pub fn in_powershell(operation: Operation) -> Operation {
     }
 }
 
-/// Reports a record or block of an unknown type, as unread work if it is shaped like a call or a result.
+/// Reports a record or block of an unknown type. It is unread work if it is shaped like a call or a
+/// result.
 pub fn unknown_record(kind: &str, record: Json<'_>, sink: &mut dyn Sink) {
     sink.emit(if is_call_like(record) { Event::unread_work(kind) } else { Event::harmless(kind) });
 }

@@ -20,7 +20,7 @@ const LITELLM_KEYS: [&str; 5] = [
 ];
 const MAX_MODELS: usize = 64;
 
-/// The operator's prices, which stand above the built-in ones. They are for a million tokens.
+/// The operator's prices for a million tokens, which override the built-in ones.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prices(Arc<BTreeMap<String, [f64; 5]>>);
 
@@ -28,9 +28,9 @@ pub struct Prices(Arc<BTreeMap<String, [f64; 5]>>);
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Spending {
-    /// The sum of the prices that it logged.
+    /// The sum of the prices that the stream logged.
     pub logged: Option<f64>,
-    /// The tokens for which it logged none, by model.
+    /// The tokens that were logged without a price, by model.
     unpriced: BTreeMap<String, Usage>,
     /// The whole session's cost, unless more was spent after it was logged.
     pub total: Option<f64>,
@@ -60,26 +60,18 @@ impl Spending {
 }
 
 impl Prices {
-    /// Entries without a price for input and output, such as image models, are passed over.
+    /// Parses LiteLLM's price table. Entries without prices for input and output, such as image
+    /// models, are skipped.
     pub fn from_litellm(text: &str) -> anyhow::Result<Self> {
         let mut prices = BTreeMap::new();
-        let mut entries = Vec::from_iter(serde_json::from_str::<BTreeMap<String, Value>>(
-            text.trim_start_matches('\u{feff}'),
-        )?);
-        // Of all the names for a model, the plainest gives its usual price.
+        let table: BTreeMap<String, Value> =
+            serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        let mut entries: Vec<_> = table.into_iter().collect();
+        // Several names may share a canonical one. The shortest of them gives its price.
         entries.sort_by_key(|(name, _)| name.len());
         for (name, entry) in &entries {
-            let read = |key: &str| match entry.get(key).filter(|price| !price.is_null()) {
-                Some(price) => price
-                    .as_f64()
-                    .filter(|price| *price >= 0.0)
-                    .map(|price| Some(price * 1e6))
-                    .ok_or_else(|| {
-                        anyhow::anyhow!("{name}: `{key}` is {price}, not a number of 0 or more")
-                    }),
-                None => Ok(None),
-            };
-            let [input, output, read, write, long_write] = LITELLM_KEYS.map(read);
+            let [input, output, read, write, long_write] =
+                LITELLM_KEYS.map(|key| price_per_million(name, entry, key));
             let (Some(input), Some(output)) = (input?, output?) else { continue };
             let write = write?.unwrap_or(input);
             let price =
@@ -100,8 +92,8 @@ impl Prices {
         table::PRICES.iter().map(|&(model, _)| model)
     }
 
-    /// In dollars. `None` if nothing was logged, or if some tokens have no price. Tokens that name
-    /// no model are `usual_model`'s.
+    /// Returns the total cost in dollars, or `None` if nothing was logged or some tokens have no
+    /// price. Tokens that name no model are priced as `usual_model`'s.
     pub fn cost<'a>(
         &self,
         all: impl Iterator<Item = &'a Spending>,
@@ -136,28 +128,56 @@ impl Prices {
     }
 }
 
+/// Reads one price of a LiteLLM entry, or returns `None` if the entry does not give it.
+fn price_per_million(model: &str, entry: &Value, key: &str) -> anyhow::Result<Option<f64>> {
+    let price = &entry[key];
+    match price.as_f64() {
+        Some(per_token) if per_token >= 0.0 => Ok(Some(per_token * 1e6)),
+        None if price.is_null() => Ok(None),
+        _ => anyhow::bail!("{model}: `{key}` is {price}, not a number of 0 or more"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const TOKENS: Tokens = Tokens {
+        input: 1_000_000,
+        output: 1_000_000,
+        cache_read: 1_000_000,
+        cache_write: 2_000_000,
+    };
+
+    fn cost(prices: &Prices, spending: &Spending) -> Option<f64> {
+        prices.cost([spending].into_iter(), "")
+    }
+
     #[test]
-    fn tokens_are_priced_by_model_and_an_unknown_one_gives_no_cost() {
-        let tokens = Tokens {
-            input: 1_000_000,
-            output: 1_000_000,
-            cache_read: 1_000_000,
-            cache_write: 2_000_000,
-        };
+    fn tokens_are_priced_by_model_and_added_to_the_logged_cost() {
         let mut spending = Spending { logged: Some(0.25), ..Spending::default() };
-        spending.add("anthropic/claude-sonnet-4.6", tokens, 1_000_000);
-        let cost = |prices: &Prices, spending: &Spending| prices.cost([spending].into_iter(), "");
+        spending.add("anthropic/claude-sonnet-4.6", TOKENS, 1_000_000);
         assert_eq!(cost(&Prices::default(), &spending), Some(0.25 + 3.0 + 15.0 + 0.3 + 3.75 + 6.0));
-        spending.add("new", tokens, 0);
+    }
+
+    #[test]
+    fn a_model_without_a_price_makes_the_cost_unknown() {
+        let mut spending = Spending { logged: Some(0.25), ..Spending::default() };
+        spending.add("new", TOKENS, 0);
         assert_eq!(cost(&Prices::default(), &spending), None);
+    }
+
+    #[test]
+    fn a_price_file_prices_cached_tokens_as_input_by_default() {
         let file = r#"{"x/new": {"input_cost_per_token": 1e-6, "output_cost_per_token": 2e-6}}"#;
-        assert!(
-            (cost(&Prices::from_litellm(file).unwrap(), &spending).unwrap() - 34.3).abs() < 1e-9
-        );
+        let mut spending = Spending::default();
+        spending.add("new", TOKENS, 0);
+        let dollars = cost(&Prices::from_litellm(file).unwrap(), &spending).unwrap();
+        assert!((dollars - 6.0).abs() < 1e-9, "{dollars}");
+    }
+
+    #[test]
+    fn a_log_without_usage_has_no_cost() {
         assert_eq!(cost(&Prices::default(), &Spending::default()), None);
     }
 }

@@ -1,6 +1,7 @@
 //! List prices as of 2026-12-29, from the table in LiteLLM 1.115.1.
 
-/// Dollars for a million tokens: input, output, cache read, cache write, and cache write for an hour.
+/// Dollars for a million tokens: input, output, cache read, cache write, and cache write for an
+/// hour.
 pub const PRICES: &[(&str, [f64; 5])] = &[
     ("claude-fable-5", [10.0, 50.0, 1.0, 12.5, 20.0]),
     ("claude-fable-5-1", [10.0, 50.0, 0.25, 12.5, 20.0]),

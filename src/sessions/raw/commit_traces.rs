@@ -1,4 +1,4 @@
-//! Looks for the making of a commit in a log's raw bytes, which no reader can misread.
+//! Searches a log's raw bytes for signs that it made a commit, independently of any reader.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -14,11 +14,11 @@ use crate::sessions::record::Record;
 use crate::sessions::source::{Damage, Head, Line, LogFile, Records};
 
 const SHORT_HASH: usize = 7;
-/// A shorter subject turns up by chance.
+/// A subject shorter than this could match by chance.
 const SHORTEST_SUBJECT: usize = 6;
-/// Room for `git commit -m "$(cat <<'EOF'` before a subject.
+/// How far before a subject its command may begin, as in `git commit -m "$(cat <<'EOF'`.
 const COMMAND_REACH: usize = 48;
-/// A few commits make the case as well as many.
+/// Only this many commits are searched for, since a few are evidence enough.
 const MAX_SOUGHT: usize = 32;
 const MAX_BYTES_PER_LOG: u64 = 64 << 20;
 
@@ -32,63 +32,64 @@ pub fn commits_shown<'a>(
     session: &Record,
     commits: impl Iterator<Item = Sought<'a>>,
 ) -> BTreeSet<String> {
-    let mut traces = Traces {
+    let mut search = CommitSearch {
         session: &session.session,
         sought: commits.take(MAX_SOUGHT).collect(),
         shown: BTreeSet::new(),
     };
     for log in &session.logs {
-        if !traces.sought.is_empty() {
-            // What cannot be read shows nothing.
-            let _ = traces.search(Path::new(log));
+        if !search.sought.is_empty() {
+            // A log that cannot be read is treated as showing no commit.
+            let _ = search.scan_log(Path::new(log));
         }
     }
-    traces.shown
+    search.shown
 }
 
-struct Traces<'a, 'b> {
+struct CommitSearch<'a, 'b> {
     session: &'a str,
     sought: Vec<Sought<'b>>,
     shown: BTreeSet<String>,
 }
 
-impl Traces<'_, '_> {
-    fn search(&mut self, path: &Path) -> io::Result<()> {
+impl CommitSearch<'_, '_> {
+    fn scan_log(&mut self, path: &Path) -> io::Result<()> {
         let head = Head::of(path)?;
         if head.is_database() {
-            let source = source_of(path, &head)?.recognised();
-            return source
-                .into_iter()
-                .try_for_each(|(mut source, _)| source.advance(MAX_BYTES_PER_LOG, self).map(drop));
+            if let Some((mut source, _)) = source_of(path, &head)?.recognised() {
+                source.advance(MAX_BYTES_PER_LOG, self)?;
+            }
+            return Ok(());
         }
         let visit = |line: Line<'_>| {
-            self.look_at(line.bytes);
-            match self.sought.is_empty() || line.end > MAX_BYTES_PER_LOG {
-                true => ControlFlow::Break(()),
-                false => ControlFlow::Continue(()),
+            self.scan_record(line.bytes);
+            if self.sought.is_empty() || line.end > MAX_BYTES_PER_LOG {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
             }
         };
         LogFile::open(path)?.each_line(0, visit).map(drop)
     }
 
-    fn look_at(&mut self, record: &[u8]) {
+    fn scan_record(&mut self, record: &[u8]) {
         let found = self.sought.extract_if(.., |commit| shows(record, commit));
         self.shown.extend(found.map(|commit| commit.hash.to_owned()));
     }
 }
 
-/// A database has other sessions' commits too.
-impl Records for Traces<'_, '_> {
+/// Only the session's own stream is searched, because a database has other sessions' commits too.
+impl Records for CommitSearch<'_, '_> {
     fn begin(&mut self, stream: &str) -> bool {
         stream == self.session
     }
 
     fn record(&mut self, record: Json<'_>, _: u64) {
-        self.look_at(record.raw().as_bytes());
+        self.scan_record(record.raw().as_bytes());
     }
 
     fn damage(&mut self, damage: Damage<'_>) {
-        self.look_at(damage.text.as_bytes());
+        self.scan_record(damage.text.as_bytes());
     }
 
     fn unread(&mut self, _: &'static str, _: u64) {}
@@ -111,7 +112,7 @@ fn shows(record: &[u8], commit: &Sought<'_>) -> bool {
         && memmem::find_iter(record, subject).any(|at| expects_message(&record[..at]))
 }
 
-/// As much of a subject as is spelled the same under any quoting.
+/// Returns the start of a subject, up to the first character that quoting could change.
 fn unescaped_start(subject: &str) -> &str {
     let is_plain = |c: char| c == ' ' || c.is_ascii_graphic() && !"\"'\\`$<>&".contains(c);
     subject.split(|c| !is_plain(c)).next().unwrap_or_default()

@@ -1,9 +1,11 @@
-//! The text of a record, gathered with no knowledge of its format. What a reader misses still shows.
+//! Extracts the text of a record with no knowledge of its format, so that what a reader misses
+//! still shows.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 
 use crate::json::{Index, Json};
+use crate::util::hash;
 
 /// Fields that say nothing of the work, or would tell the judge whose work it is.
 const LABELS: &[&str] = &[
@@ -29,21 +31,21 @@ const SHORTEST_REPEAT: usize = 24;
 /// Arguments and results are often JSON inside a string.
 const MAX_ENCODINGS: usize = 2;
 
-/// Each value as `field: value`, on a line of its own.
+/// Formats each value of a record as `field: value`, on a line of its own.
 pub fn record_text(record: Json<'_>) -> String {
-    let mut gathered = Gathered::default();
-    gathered.gather(record, MAX_ENCODINGS);
-    gathered.text.trim_end().to_owned()
+    let mut collector = Collector::default();
+    collector.collect(record, MAX_ENCODINGS);
+    collector.text.trim_end().to_owned()
 }
 
 #[derive(Default)]
-struct Gathered {
+struct Collector {
     text: String,
     seen: HashSet<u64>,
 }
 
-impl Gathered {
-    fn gather(&mut self, root: Json<'_>, encodings: usize) {
+impl Collector {
+    fn collect(&mut self, root: Json<'_>, encodings: usize) {
         let mut pending = vec![(Cow::from(""), root)];
         while let Some((field, value)) = pending.pop() {
             let first_child = pending.len();
@@ -65,14 +67,14 @@ impl Gathered {
             LABELS.contains(&field) || LABEL_ENDINGS.iter().any(|end| field.ends_with(end));
         if text.is_empty()
             || (is_label && text.len() <= LONGEST_LABEL)
-            || (text.len() >= SHORTEST_REPEAT && !self.seen.insert(crate::util::hash::of(text)))
+            || (text.len() >= SHORTEST_REPEAT && !self.seen.insert(hash::of(text)))
         {
             return;
         }
         let mut index = Index::default();
         let may_be_encoded = encodings > 0 && text.starts_with('{');
         match may_be_encoded.then(|| index.parse(text)).flatten() {
-            Some(inner) => self.gather(inner.root(), encodings - 1),
+            Some(inner) => self.collect(inner.root(), encodings - 1),
             None if field.is_empty() => {
                 self.text.pop();
                 self.text.extend([" ", text, "\n"]);

@@ -9,25 +9,26 @@ use crate::json::Json;
 use crate::sessions::assembly::Session;
 use crate::sessions::event::{Event, Sink};
 use crate::sessions::harness::{Content, Reader};
-use crate::sessions::reader::{Readers, SessionReader};
+use crate::sessions::reader::{ReaderFactory, SessionReader};
 use crate::sessions::source::{Damage, Records};
 use crate::sessions::summary::{Inheritance, Part};
 
-/// How hard a digest should hold on to a record. The judge is not told.
+/// How important it is that a digest keeps a record. The judge does not see this.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
     #[default]
     Understood,
-    /// Unread, and thought to be harmless.
+    /// The reader does not know the record, and takes it to be harmless.
     Novel,
-    /// Unread, and may hide work.
+    /// The reader does not know the record, and it may hide work.
     Suspect,
 }
 
 type Visit<'a> = &'a mut dyn FnMut(&str, Priority);
 
 impl SessionReader {
-    /// The main thread's last record comes after the sub-agents', since it is how the session ended.
+    /// Visits the text of each record. The main thread's last record comes after the sub-agents'
+    /// records, because it shows how the session ended.
     pub fn transcript(&self, session: &Session, visit: Visit<'_>) -> io::Result<()> {
         let mut last = None;
         for part in session.main_parts() {
@@ -57,10 +58,10 @@ impl SessionReader {
         let mut read = || {
             let opened = self.open(&part.path)?.recognised();
             let (mut source, readers) = opened.ok_or(io::Error::other("it is no longer a log"))?;
-            let notes = Notes { inheritance, in_copy: false, priority: Priority::default() };
+            let flags = RecordFlags { inheritance, in_copy: false, priority: Priority::default() };
             let stream = &part.stream;
             source
-                .advance(u64::MAX, &mut Transcriber { stream, readers, reader: None, notes, visit })
+                .advance(u64::MAX, &mut Transcriber { stream, readers, reader: None, flags, visit })
         };
         read().map(drop).map_err(|error| {
             io::Error::other(format!("cannot read {}: {error}", part.path.display()))
@@ -70,24 +71,24 @@ impl SessionReader {
 
 struct Transcriber<'a> {
     stream: &'a str,
-    readers: Readers,
+    readers: ReaderFactory,
     reader: Option<Box<dyn Reader>>,
-    notes: Notes<'a>,
+    flags: RecordFlags<'a>,
     visit: Visit<'a>,
 }
 
 impl Records for Transcriber<'_> {
     fn begin(&mut self, stream: &str) -> bool {
-        self.reader = (stream == self.stream).then(|| self.readers.make());
+        self.reader = (stream == self.stream).then(|| self.readers.new_reader());
         self.reader.is_some()
     }
 
     fn record(&mut self, record: Json<'_>, _: u64) {
         let Some(reader) = &mut self.reader else { return };
-        let content = reader.record(record, &mut self.notes);
-        let priority = std::mem::take(&mut self.notes.priority);
-        let is_told = content == Content::Conversation || priority == Priority::Suspect;
-        if is_told && !self.notes.in_copy {
+        let content = reader.record(record, &mut self.flags);
+        let priority = std::mem::take(&mut self.flags.priority);
+        let is_included = content == Content::Conversation || priority == Priority::Suspect;
+        if is_included && !self.flags.in_copy {
             (self.visit)(&record_text(record), priority);
         }
     }
@@ -102,13 +103,13 @@ impl Records for Transcriber<'_> {
 }
 
 /// All that a transcript takes from a reader's events.
-struct Notes<'a> {
+struct RecordFlags<'a> {
     inheritance: Option<&'a Inheritance>,
     in_copy: bool,
     priority: Priority,
 }
 
-impl Sink for Notes<'_> {
+impl Sink for RecordFlags<'_> {
     fn emit(&mut self, event: Event<'_>) {
         match event {
             Event::Step(step) => {

@@ -6,6 +6,6 @@ mod search;
 mod session_reader;
 mod side_files;
 
-pub use reading::{Readers, source_of};
+pub use reading::{ReaderFactory, source_of};
 pub use search::Search;
 pub use session_reader::{End, Format, SessionReader, Update};

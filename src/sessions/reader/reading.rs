@@ -1,4 +1,4 @@
-//! One source, and the reader that turns each of its streams into a part.
+//! Reads one source, and turns each of its streams into a part.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,40 +11,39 @@ use crate::json::{Json, with_json};
 use crate::sessions::harness::{self, Content, Harness, LogContext, Reader, ToolMap};
 use crate::sessions::settings::Settings;
 use crate::sessions::source::{
-    Damage, Database, Document, Head, Log, Opening, Progress, Records, Source,
+    Damage, Database, Detection, Document, Head, Log, Progress, Records, Source,
 };
 use crate::sessions::summary::{Fragment, Inheritance, Losses, Part, Tally};
 
-/// Tells a file's format by its content.
+/// Detects a file's format from its content.
 pub fn source_of(
     path: &Path,
     head: &Head,
-) -> io::Result<Opening<(Box<dyn Source>, &'static Harness)>> {
+) -> io::Result<Detection<(Box<dyn Source>, &'static Harness)>> {
     let all = || harness::ALL.iter().copied();
     if head.is_database() {
-        let schemas =
-            Vec::from_iter(all().filter_map(|known| Some((known, known.storage.database?))));
-        let opening = Database::opening(path, &schemas)?;
-        return Ok(
-            opening.map(|(harness, schema)| (Box::new(Database::new(path, schema)) as _, harness))
-        );
+        let schemas: Vec<_> =
+            all().filter_map(|known| Some((known, known.storage.database?))).collect();
+        let detection = Database::detect(path, &schemas)?;
+        return Ok(detection
+            .map(|(harness, schema)| (Box::new(Database::new(path, schema)) as _, harness)));
     }
     let is_marked = |known: &&Harness| {
         known.storage.document_mark.is_some_and(|mark| head.is_document_with(mark))
     };
     if let Some(harness) = all().find(is_marked) {
-        return Ok(Opening::Recognised((Box::new(Document::new(path)), harness)));
+        return Ok(Detection::Recognised((Box::new(Document::new(path)), harness)));
     }
     let recognise = |record: Json<'_>| all().find(|known| (known.recognises)(record));
-    let opening = match head.first_line().and_then(|line| with_json(line, recognise)) {
-        Some(harness) => Opening::Recognised(harness),
-        None => Log::opening(path, recognise)?,
+    let detection = match head.first_line().and_then(|line| with_json(line, recognise)) {
+        Some(harness) => Detection::Recognised(harness),
+        None => Log::detect(path, recognise)?,
     };
-    Ok(opening.map(|harness| (Box::new(Log::new(path, harness.recognises)) as _, harness)))
+    Ok(detection.map(|harness| (Box::new(Log::new(path, harness.recognises)) as _, harness)))
 }
 
 /// Makes a reader for each stream of one file.
-pub struct Readers {
+pub struct ReaderFactory {
     harness: &'static Harness,
     path: PathBuf,
     side_files: Arc<LogFolder>,
@@ -52,9 +51,10 @@ pub struct Readers {
     keeps_lines: bool,
 }
 
-impl Readers {
+impl ReaderFactory {
     pub fn new(harness: &'static Harness, path: &Path, settings: &Settings) -> Self {
-        let (side_files, tools) = (Arc::new(LogFolder::of(path)), settings.tools_of(harness.name));
+        let side_files = Arc::new(LogFolder::of(path));
+        let tools = settings.tools_of(harness.name);
         Self {
             harness,
             path: path.to_owned(),
@@ -64,7 +64,7 @@ impl Readers {
         }
     }
 
-    pub fn make(&self) -> Box<dyn Reader> {
+    pub fn new_reader(&self) -> Box<dyn Reader> {
         (self.harness.reader)(LogContext {
             path: self.path.clone(),
             side_files: self.side_files.clone(),
@@ -76,12 +76,12 @@ impl Readers {
 /// Which streams to read, and how.
 #[derive(Clone, Default)]
 pub struct Scope {
-    /// `None` is all of them.
+    /// The one stream to read, or `None` for all of them.
     pub stream: Option<String>,
     pub inheritance: Option<Inheritance>,
     /// Where an earlier cursor stood.
     pub position: Vec<u8>,
-    /// Only so many of the newest streams.
+    /// If set, only this many of the newest streams are read.
     pub latest: Option<usize>,
 }
 
@@ -91,7 +91,7 @@ pub struct Reading {
 }
 
 struct Streams {
-    readers: Readers,
+    readers: ReaderFactory,
     scope: Scope,
     current: Option<Stream>,
     ended: Vec<Part>,
@@ -107,7 +107,7 @@ struct Stream {
 }
 
 impl Reading {
-    pub fn new((mut source, readers): (Box<dyn Source>, Readers), scope: Scope) -> Self {
+    pub fn new(mut source: Box<dyn Source>, readers: ReaderFactory, scope: Scope) -> Self {
         source.skip_to(&scope.position);
         source.skip_all_but_latest(scope.latest.unwrap_or(usize::MAX));
         Self { source, streams: Streams { readers, scope, current: None, ended: Vec::new() } }
@@ -149,7 +149,8 @@ impl Streams {
     /// The current stream, as if it ended here. `None` until it has named its session.
     fn part(&self, modified: Timestamp) -> Option<Part> {
         let stream = self.current.as_ref()?;
-        let (mut tally, mut losses) = (stream.tally.clone(), stream.losses.clone());
+        let mut tally = stream.tally.clone();
+        let mut losses = stream.losses.clone();
         if let Some(fragment) = &stream.unfinished {
             losses.fragment(fragment.clone(), &mut tally);
         }
@@ -164,7 +165,7 @@ impl Records for Streams {
         let is_wanted = self.scope.stream.as_ref().is_none_or(|wanted| wanted == name);
         self.current = is_wanted.then(|| Stream {
             name: name.to_owned(),
-            reader: self.readers.make(),
+            reader: self.readers.new_reader(),
             tally: Tally::new(self.scope.inheritance.clone(), self.readers.keeps_lines),
             losses: Losses::default(),
             unfinished: None,
@@ -195,11 +196,15 @@ impl Records for Streams {
     }
 
     fn unread(&mut self, kind: &'static str, line: u64) {
-        self.current.iter_mut().for_each(|stream| stream.tally.lost(kind, true, line));
+        if let Some(stream) = &mut self.current {
+            stream.tally.lost(kind, true, line);
+        }
     }
 
     fn end(&mut self, modified: Timestamp) {
-        if let Some((part, stream)) = self.part(modified).zip(self.current.as_ref()) {
+        if let Some(stream) = &self.current
+            && let Some(part) = self.part(modified)
+        {
             self.ended.extend(stream.tally.links.iter().map(|thread| part.link(thread.clone())));
             self.ended.push(part);
         }

@@ -7,12 +7,12 @@ use rayon::prelude::*;
 
 use super::reading::{Reading, Scope};
 use super::session_reader::SessionReader;
-use crate::sessions::harness::{self, Harness, Nearby};
+use crate::sessions::harness::{self, Harness, SearchFolder};
 use crate::sessions::source::Progress;
 use crate::sessions::summary::Part;
 use crate::util::files::{Found, Stamp, walk};
 
-/// A file names its session, and shows its first step, within about this many bytes.
+/// A log shows its session's id and its first step within about this many bytes.
 const HEAD_BYTES: u64 = 1 << 20;
 const STRIDE_BYTES: u64 = 8 << 10;
 
@@ -37,27 +37,28 @@ impl SessionReader {
         let families: HashSet<u64> = parts.iter().filter_map(|part| part.summary.family).collect();
         let with_steps = !families.is_empty();
         let mut heads: Vec<Part> =
-            candidates.par_iter().filter_map(|path| self.head(path, with_steps)).collect();
-        let mut threads: HashSet<String> = parts.iter().flat_map(|part| links(part)).collect();
+            candidates.par_iter().filter_map(|path| self.read_head(path, with_steps)).collect();
+        let mut threads: HashSet<String> =
+            parts.iter().flat_map(|part| thread_and_parent(part)).collect();
         let mut found = Vec::new();
         while let Some(at) = heads.iter().position(|head| {
-            links(head).any(|thread| threads.contains(&thread))
+            thread_and_parent(head).any(|thread| threads.contains(&thread))
                 || head.summary.family.is_some_and(|family| families.contains(&family))
         }) {
             let relative = heads.swap_remove(at);
-            threads.extend(links(&relative));
+            threads.extend(thread_and_parent(&relative));
             found.push(relative.path);
         }
         found
     }
 
-    fn head(&self, path: &Path, with_steps: bool) -> Option<Part> {
-        let opened = self.open(path).ok()?.recognised()?;
-        let mut reading = Reading::new(opened, Scope::default());
+    fn read_head(&self, path: &Path, with_steps: bool) -> Option<Part> {
+        let (source, readers) = self.open(path).ok()?.recognised()?;
+        let mut reading = Reading::new(source, readers, Scope::default());
         for _ in 0..HEAD_BYTES / STRIDE_BYTES {
             let paused = reading.advance(STRIDE_BYTES).ok()?.0 == Progress::Paused;
-            let placed = |part: Part| !with_steps || part.summary.family.is_some();
-            if !paused || reading.peek().is_some_and(placed) {
+            let is_identified = |part: Part| !with_steps || part.summary.family.is_some();
+            if !paused || reading.peek().is_some_and(is_identified) {
                 break;
             }
         }
@@ -65,12 +66,12 @@ impl SessionReader {
     }
 }
 
-fn links(part: &Part) -> impl Iterator<Item = String> {
+fn thread_and_parent(part: &Part) -> impl Iterator<Item = String> {
     std::iter::once(part.identity.thread.clone()).chain(part.identity.parent.clone())
 }
 
 fn logs_under(
-    place: &Nearby,
+    place: &SearchFolder,
     harness: &Harness,
     is_known: impl Fn(&Path, Stamp) -> bool,
 ) -> Vec<PathBuf> {

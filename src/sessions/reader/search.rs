@@ -8,13 +8,13 @@ use rayon::prelude::*;
 use super::reading::Scope;
 use super::session_reader::{Format, SessionReader};
 use crate::sessions::assembly::Session;
-use crate::sessions::harness::{self, Environment, Nearby, is_named_like_log};
+use crate::sessions::harness::{self, Environment, SearchFolder, is_named_like_log};
 use crate::sessions::source::Head;
 use crate::sessions::summary::Part;
 use crate::util::files::{Found, walk};
 
 pub struct Search {
-    /// Oldest first.
+    /// The sessions that were found, oldest first.
     pub sessions: Vec<Session>,
     pub problems: Vec<Problem>,
 }
@@ -28,8 +28,8 @@ pub struct Problem {
 }
 
 impl SessionReader {
-    /// A path that names one log brings in the rest of its session. `on_file` is called as each
-    /// file is done, with their number.
+    /// Reads every session under `paths`. A path to one log brings in the rest of its session.
+    /// `on_file` is called with the total number of files each time that one is done.
     pub fn search(&self, paths: &[PathBuf], on_file: impl Fn(usize) + Sync) -> Search {
         let mut problems = Vec::new();
         let paths: &BTreeSet<&Path> = &paths.iter().map(PathBuf::as_path).collect();
@@ -47,7 +47,8 @@ impl SessionReader {
             }
         }
         let asked: HashSet<PathBuf> = parts.iter().map(|part| part.path.clone()).collect();
-        let seeds: Vec<&Part> = parts.iter().filter(|part| is_near_the_edge(part, paths)).collect();
+        let seeds: Vec<&Part> =
+            parts.iter().filter(|part| has_unsearched_neighbours(part, paths)).collect();
         let relatives = self.relatives(&seeds, |path, _| files.contains(path));
         let read = |path: &PathBuf| Some(self.read_whole(path, &Scope::default()).ok()?.0);
         parts.par_extend(relatives.par_iter().filter_map(read).flatten());
@@ -59,7 +60,7 @@ impl SessionReader {
     }
 
     fn read_candidate(&self, path: &Path, is_named: bool) -> Result<Vec<Part>, String> {
-        // A quick look, so that a folder's other files cost little.
+        // Only a file's first bytes are checked here, so that a folder's other files cost little.
         let may_hold_records = || Head::of(path).is_ok_and(|head| head.may_hold_records());
         if !is_named && !is_named_like_log(path) && !may_hold_records() {
             return Ok(Vec::new());
@@ -69,7 +70,7 @@ impl SessionReader {
             // Any program's database may lie in a folder, and be locked or damaged.
             Err(_)
                 if !is_named
-                    && !is_in_its_place(path)
+                    && !is_in_harness_folder(path)
                     && Head::of(path).is_ok_and(|head| head.is_database()) =>
             {
                 return Ok(Vec::new());
@@ -78,7 +79,7 @@ impl SessionReader {
         };
         let is_unreadable = match end.format {
             Format::Damaged => true,
-            Format::Unknown => is_in_its_place(path),
+            Format::Unknown => is_in_harness_folder(path),
             Format::Known | Format::Empty => false,
         };
         if is_named && parts.is_empty() {
@@ -102,7 +103,9 @@ fn find_files(paths: &BTreeSet<&Path>, problems: &mut Vec<Problem>) -> BTreeSet<
                 problem(root.to_owned(), "not a regular file or a folder".to_owned());
             }
             Ok(_) => walk(root, wanted, |found| match found {
-                Found::File(path, _) => drop(files.insert(path)),
+                Found::File(path, _) => {
+                    files.insert(path);
+                }
                 Found::Unreadable(path, error) => problem(path, error.to_string()),
                 Found::Folder(..) => {}
             }),
@@ -112,13 +115,14 @@ fn find_files(paths: &BTreeSet<&Path>, problems: &mut Vec<Problem>) -> BTreeSet<
 }
 
 /// Whether some of the places that may hold the rest of a part's session were not searched.
-fn is_near_the_edge(part: &Part, paths: &BTreeSet<&Path>) -> bool {
-    let searched = |place: &Nearby| place.folder.ancestors().any(|path| paths.contains(path));
+fn has_unsearched_neighbours(part: &Part, paths: &BTreeSet<&Path>) -> bool {
+    let searched = |place: &SearchFolder| place.folder.ancestors().any(|path| paths.contains(path));
     !(harness::reader_of(&part.harness).neighbours)(&part.path).iter().all(searched)
 }
 
-/// Whether it is named like a harness's log, in a folder like `.codex/sessions`, in any home.
-fn is_in_its_place(path: &Path) -> bool {
+/// Whether a file is named like a harness's log, and lies in a folder like `.codex/sessions` of any
+/// home.
+fn is_in_harness_folder(path: &Path) -> bool {
     let anywhere = Environment { home: Path::new(""), variable: &|_| None };
     let writers = harness::ALL.iter().filter(|known| (known.storage.is_log)(path));
     let mut roots = writers.flat_map(|known| (known.roots)(&anywhere));

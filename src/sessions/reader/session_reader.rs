@@ -1,4 +1,4 @@
-//! The way in: files to parts, and parts to sessions.
+//! Reads files into parts, and assembles parts into sessions.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::reading::{self, Readers, Reading, Scope};
+use super::reading::{self, ReaderFactory, Reading, Scope};
 use crate::sessions::assembly::{self, Assembly};
 use crate::sessions::settings::Settings;
-use crate::sessions::source::{Cursor, Head, Opening, Progress, Source, database_stamp};
+use crate::sessions::source::{Cursor, Detection, Head, Progress, Source, database_stamp};
 use crate::sessions::summary::{Inheritance, Part};
 
 const BYTES_PER_TURN: u64 = 32 << 20;
@@ -21,24 +21,25 @@ pub struct SessionReader {
     settings: Settings,
     /// How much of one file is read before other work gets a turn.
     pub bytes_per_turn: u64,
-    /// Has a search read only so many of the newest sessions in a database.
+    /// If set, a search reads only this many of the newest sessions in a database.
     pub sessions_per_file: Option<usize>,
-    /// Readings that stopped short of their file's end, and then those that may go on.
+    /// Readings that used up their turn before the end of their file.
     paused: Mutex<Vec<Reading>>,
+    /// Readings that reached the end of a log which may still grow.
     kept_open: Option<Mutex<Vec<Reading>>>,
 }
 
 /// What one turn of reading a file gave.
 pub struct Update {
     pub parts: Vec<Part>,
-    /// `None` if there is more to read.
+    /// How the file ended, or `None` if there is more to read.
     pub end: Option<End>,
 }
 
 pub struct End {
     pub cursor: Cursor,
     pub format: Format,
-    /// If so, the cursor's stamp is [`database_stamp`].
+    /// Whether the file is a database, in which case the cursor's stamp is [`database_stamp`].
     pub is_database: bool,
     /// Side files whose arrival would change what the file says.
     pub awaited: Vec<PathBuf>,
@@ -46,9 +47,9 @@ pub struct End {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    /// A harness's, whether or not it holds a session yet.
+    /// The file is a harness's log, whether or not it holds a session yet.
     Known,
-    /// A harness's, but so damaged that it names no session.
+    /// The file is a harness's log, but so damaged that it names no session.
     Damaged,
     Unknown,
     Empty,
@@ -65,14 +66,15 @@ impl SessionReader {
         }
     }
 
-    /// Keeps the latest long logs open, so that only their new lines need reading.
+    /// Creates a reader that keeps the latest long logs open, so that only their new lines need
+    /// reading.
     pub fn for_growing_logs(settings: &Settings) -> Self {
         Self { kept_open: Some(Mutex::default()), ..Self::new(settings) }
     }
 
     /// Reads what is new in a file since `cursor`. Call it again until there is an end.
     pub fn read(&self, path: &Path, cursor: Cursor) -> io::Result<Update> {
-        self.turn(path, &Scope { position: cursor.position, ..Scope::default() })
+        self.read_turn(path, &Scope { position: cursor.position, ..Scope::default() })
     }
 
     /// Drops the readings that are under way, when what they gave so far could not be stored.
@@ -88,7 +90,7 @@ impl SessionReader {
         assembly::assemble(parts, |part, inheritance| self.read_again(part, inheritance))
     }
 
-    /// The same streams as they read now, without those that are gone.
+    /// Reads the streams of `parts` again from their files, leaving out those that are gone.
     pub fn read_anew(&self, parts: &[Part]) -> Vec<Part> {
         let read = |part: &Part| {
             let scope = Scope { stream: Some(part.stream.clone()), ..Scope::default() };
@@ -97,21 +99,22 @@ impl SessionReader {
         parts.par_iter().filter(|part| !part.is_link()).flat_map_iter(read).collect()
     }
 
-    /// Whether a file is of a harness that banditd reads, going by its first lines.
+    /// Detects a file's format from its first lines.
     pub fn format(&self, path: &Path) -> io::Result<Format> {
         Ok(Format::of(&self.open(path)?))
     }
 
     /// Detects a file's format, and prepares a source and readers for it.
-    pub fn open(&self, path: &Path) -> io::Result<Opening<(Box<dyn Source>, Readers)>> {
-        let opening = reading::source_of(path, &Head::of(path)?)?;
-        Ok(opening.map(|(source, harness)| (source, Readers::new(harness, path, &self.settings))))
+    pub fn open(&self, path: &Path) -> io::Result<Detection<(Box<dyn Source>, ReaderFactory)>> {
+        let detection = reading::source_of(path, &Head::of(path)?)?;
+        Ok(detection
+            .map(|(source, harness)| (source, ReaderFactory::new(harness, path, &self.settings))))
     }
 
     pub(super) fn read_whole(&self, path: &Path, scope: &Scope) -> io::Result<(Vec<Part>, End)> {
         let mut parts = Vec::new();
         loop {
-            let mut update = self.turn(path, scope)?;
+            let mut update = self.read_turn(path, scope)?;
             parts.append(&mut update.parts);
             if let Some(end) = update.end {
                 return Ok((parts, end));
@@ -120,25 +123,27 @@ impl SessionReader {
     }
 
     fn read_again(&self, part: &Part, inheritance: Option<Inheritance>) -> Option<Part> {
-        drop(self.resume(&part.path));
+        // An open reading of this file was begun with another inheritance, so it is discarded.
+        self.take_open_reading(&part.path);
         let scope = Scope { stream: Some(part.stream.clone()), inheritance, ..Scope::default() };
         let (mut parts, _) = self.read_whole(&part.path, &scope).ok()?;
         parts.pop().filter(|again| again.identity == part.identity)
     }
 
-    fn turn(&self, path: &Path, scope: &Scope) -> io::Result<Update> {
-        let mut resumed = self.resume(path);
+    fn read_turn(&self, path: &Path, scope: &Scope) -> io::Result<Update> {
+        let mut resumed = self.take_open_reading(path);
         loop {
             let head = Head::of(path)?;
-            let (stamp, is_database) = (head.stamp, head.is_database());
+            let stamp = head.stamp;
+            let is_database = head.is_database();
             let fingerprint = if is_database { database_stamp(path)? } else { stamp.fingerprint() };
             let mut reading = match resumed.take() {
                 Some(reading) => reading,
                 None => match reading::source_of(path, &head)? {
-                    Opening::Recognised((source, harness)) => Reading::new(
-                        (source, Readers::new(harness, path, &self.settings)),
-                        scope.clone(),
-                    ),
+                    Detection::Recognised((source, harness)) => {
+                        let readers = ReaderFactory::new(harness, path, &self.settings);
+                        Reading::new(source, readers, scope.clone())
+                    }
                     other => {
                         let cursor = Cursor { stamp: fingerprint, position: Vec::new() };
                         let end = End {
@@ -174,7 +179,7 @@ impl SessionReader {
         }
     }
 
-    fn resume(&self, path: &Path) -> Option<Reading> {
+    fn take_open_reading(&self, path: &Path) -> Option<Reading> {
         self.kept_open.iter().chain([&self.paused]).find_map(|readings| {
             readings.lock().extract_if(.., |reading| reading.path() == path).next()
         })
@@ -191,11 +196,11 @@ impl SessionReader {
 }
 
 impl Format {
-    fn of<T>(opening: &Opening<T>) -> Self {
-        match opening {
-            Opening::Recognised(_) => Self::Known,
-            Opening::Unrecognised => Self::Unknown,
-            Opening::Empty => Self::Empty,
+    fn of<T>(detection: &Detection<T>) -> Self {
+        match detection {
+            Detection::Recognised(_) => Self::Known,
+            Detection::Unrecognised => Self::Unknown,
+            Detection::Empty => Self::Empty,
         }
     }
 }

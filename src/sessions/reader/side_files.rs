@@ -1,4 +1,4 @@
-//! A reader's only way to the disk: files near its log, and no others.
+//! Gives a reader access to the files near its log, and to no others.
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -13,7 +13,7 @@ use crate::sessions::harness::SideFiles;
 use crate::sessions::source::LogFile;
 
 const MAX_TEXT: u64 = 1 << 20;
-const MAX_CLIMBS: usize = 5;
+const MAX_LEVELS_UP: usize = 5;
 const MAX_AWAITED: usize = 32;
 
 pub struct LogFolder {
@@ -30,17 +30,16 @@ impl LogFolder {
         self.missing.lock().iter().cloned().collect()
     }
 
-    /// A few leading `..` are allowed, since a sub-agent's log lies some folders below its side files.
+    /// A few leading `..` are allowed, since a sub-agent's log lies some folders below its side
+    /// files.
     fn open(&self, relative: &Path) -> Option<LogFile> {
-        let climbs = relative
+        let levels_up = relative
             .components()
-            .take(MAX_CLIMBS)
+            .take(MAX_LEVELS_UP)
             .take_while(|&part| part == Component::ParentDir)
             .count();
-        let (base, below) = (
-            self.folder.ancestors().nth(climbs)?,
-            PathBuf::from_iter(relative.components().skip(climbs)),
-        );
+        let base = self.folder.ancestors().nth(levels_up)?;
+        let below = PathBuf::from_iter(relative.components().skip(levels_up));
         if !below.components().all(|part| matches!(part, Component::Normal(_))) {
             return None;
         }
@@ -56,7 +55,10 @@ impl LogFolder {
             return LogFile::open(&path).ok();
         }
         let real = path.canonicalize().ok()?;
-        real.starts_with(base.canonicalize().ok()?).then(|| LogFile::open(&real).ok())?
+        if !real.starts_with(base.canonicalize().ok()?) {
+            return None;
+        }
+        LogFile::open(&real).ok()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Which sessions count at all.
+//! The operator's rules for excluding sessions.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ pub struct Filter {
 
 impl Filter {
     /// Why a session is excluded, if a filter matches.
-    pub fn objection(&self, record: &Record, is_finished: bool) -> Option<&'static str> {
+    pub fn exclusion_reason(&self, record: &Record, is_finished: bool) -> Option<&'static str> {
         let cwd = record.cwd.as_deref().map(Path::new);
         let is_in = |dirs: &[UserPath]| {
             cwd.is_some_and(|cwd| dirs.iter().any(|dir| cwd.starts_with(&dir.0)))

@@ -1,4 +1,4 @@
-//! The operator's part in finding, reading and grading sessions.
+//! The operator's settings for finding, reading and grading sessions.
 
 mod filter;
 

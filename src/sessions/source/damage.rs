@@ -19,7 +19,8 @@ pub fn pieces(
     if let Some(record) = &index.parse(&text)
         && record.root().is_object()
     {
-        return visit(Piece::Record(record.root()));
+        visit(Piece::Record(record.root()));
+        return;
     }
     // A crash leaves runs of NUL between records.
     for stretch in text.split('\0') {
@@ -53,7 +54,8 @@ pub fn pieces(
 
 /// The `type` of a record that may be cut. That of an object inside it does not count.
 pub fn top_level_type(text: &str) -> Option<&str> {
-    let (mut rest, mut depth) = (text.strip_prefix('{')?, 1_usize);
+    let mut rest = text.strip_prefix('{')?;
+    let mut depth = 1_usize;
     while depth > 0 {
         let (token, after) = rest[rest.find(['"', '{', '}'])?..].split_at(1);
         rest = after;
@@ -91,7 +93,8 @@ fn trim(text: &str) -> &str {
 /// that was cut inside a string.
 fn last_object(text: &str) -> Option<usize> {
     let bytes = text.strip_suffix('}')?.as_bytes();
-    let (mut depth, mut in_string) = (1_usize, false);
+    let mut depth = 1_usize;
+    let mut in_string = false;
     for (at, &byte) in bytes.iter().enumerate().rev() {
         match byte {
             b'"' => {

@@ -42,14 +42,17 @@ impl Source for Document {
         if records.begin("") {
             let text = String::from_utf8_lossy(&bytes);
             let text = text.trim_start_matches('\u{feff}');
-            with_json(text, |document| match document.exists() {
-                true => split(document, text, records),
-                false => records.damage(Damage {
-                    kind: "damaged-document",
-                    text,
-                    line: 1,
-                    is_provisional: false,
-                }),
+            with_json(text, |document| {
+                if document.exists() {
+                    split(document, text, records);
+                } else {
+                    records.damage(Damage {
+                        kind: "damaged-document",
+                        text,
+                        line: 1,
+                        is_provisional: false,
+                    });
+                }
             });
             records.end(stamp.modified());
         }
@@ -66,13 +69,15 @@ fn split(document: Json<'_>, text: &str, records: &mut dyn Records) {
     let messages = document.get(MESSAGES);
     if !messages.is_array() {
         records.record(document, 1);
-        return records.unread("field:messages", 1);
+        records.unread("field:messages", 1);
+        return;
     }
     let (before, rest) = text.split_at(offset(messages));
     let header = [before, "[]", &rest[messages.raw().len()..]].concat();
     with_json(&header, |header| records.record(header, 1));
 
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     for message in messages.items() {
         line += text[counted..offset(message)].matches('\n').count() as u64;
         counted = offset(message);

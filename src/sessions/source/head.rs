@@ -12,19 +12,21 @@ use crate::util::files::Stamp;
 
 const LENGTH: usize = 4096;
 
-/// Closing any descriptor of a file drops all of this process's locks on it. So nothing looks into
-/// an unknown file while a database is being read.
-pub(super) static LOOKING: Mutex<()> = Mutex::new(());
+/// Closing any descriptor of a file drops all of this process's locks on it. This mutex keeps
+/// unknown files from being opened while a database is being read.
+pub(super) static OPEN_FILE_LOCK: Mutex<()> = Mutex::new(());
 
 pub struct Head {
     bytes: Vec<u8>,
-    /// Taken before any reading, so that a write meanwhile makes the file look changed again.
+    /// The stamp is taken before any reading, so that a concurrent write makes the file look
+    /// changed.
     pub stamp: Stamp,
 }
 
 impl Head {
     pub fn of(path: &Path) -> io::Result<Self> {
-        let (_alone, mut bytes) = (LOOKING.lock(), Vec::with_capacity(LENGTH));
+        let _guard = OPEN_FILE_LOCK.lock();
+        let mut bytes = Vec::with_capacity(LENGTH);
         let (file, metadata) = open_with_metadata(path)?;
         file.take(LENGTH as u64).read_to_end(&mut bytes)?;
         Ok(Self { bytes, stamp: Stamp::of(&metadata) })
@@ -40,7 +42,7 @@ impl Head {
             && memchr::memmem::find(&self.bytes, mark.as_bytes()).is_some()
     }
 
-    /// It may be cut short.
+    /// Returns the first line, which may be cut short.
     pub fn first_line(&self) -> Option<&str> {
         self.lines().next()?.to_str().ok()
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::json::Json;
 
 pub trait Source: Send {
-    /// Hands over what is new, for about `budget` bytes.
+    /// Passes new records to `records`, and stops after about `budget` bytes.
     fn advance(&mut self, budget: u64, records: &mut dyn Records) -> io::Result<Progress>;
 
     fn cursor(&self) -> Cursor;
@@ -20,27 +20,28 @@ pub trait Source: Send {
 
 /// Receives a source's records, one stream after another.
 pub trait Records {
-    /// What follows is this stream, from its start. Returns whether it is wanted.
+    /// Starts a stream from its beginning. Returns whether its records are wanted.
     fn begin(&mut self, stream: &str) -> bool;
 
     fn record(&mut self, record: Json<'_>, line: u64);
 
     fn damage(&mut self, damage: Damage<'_>);
 
-    /// Some of the stream could not be got at, and may hold work.
+    /// Reports that part of the stream could not be read, and may hold work.
     fn unread(&mut self, kind: &'static str, line: u64);
 
-    /// The stream has no more for now. Unless another begins, it may go on later.
+    /// Reports that the stream has no more records for now. Unless another begins, it may go on
+    /// later.
     fn end(&mut self, modified: Timestamp);
 }
 
-/// Text that is no record.
+/// Text that does not parse as a record.
 #[derive(Clone, Copy)]
 pub struct Damage<'a> {
     pub kind: &'static str,
     pub text: &'a str,
     pub line: u64,
-    /// It may be a record that is still being written, and will be handed over again.
+    /// Whether the text may be a record that is still being written, and will be passed again.
     pub is_provisional: bool,
 }
 
@@ -56,27 +57,27 @@ pub enum Progress {
 /// How far a source has been read. It is stored together with what was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cursor {
-    /// A hash of what `stat` said. While it holds, the file is not opened again.
+    /// A hash of the file's metadata. While it is unchanged, the file is not opened again.
     pub stamp: u64,
-    /// Only the source knows what this means. A log has none, since its reader would need all that
-    /// came before to go on from there.
+    /// A position that only the source can interpret. A log has none, because its reader would need
+    /// all earlier records to resume.
     pub position: Vec<u8>,
 }
 
 /// What a file's first lines show.
-pub enum Opening<T> {
+pub enum Detection<T> {
     Recognised(T),
     Unrecognised,
-    /// No more than the beginning of a first line.
+    /// The file holds no more than the beginning of a first line.
     Empty,
 }
 
-impl<T> Opening<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Opening<U> {
+impl<T> Detection<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Detection<U> {
         match self {
-            Self::Recognised(found) => Opening::Recognised(convert(found)),
-            Self::Unrecognised => Opening::Unrecognised,
-            Self::Empty => Opening::Empty,
+            Self::Recognised(found) => Detection::Recognised(convert(found)),
+            Self::Unrecognised => Detection::Unrecognised,
+            Self::Empty => Detection::Empty,
         }
     }
 

@@ -23,12 +23,12 @@ const LARGEST_SPARE: usize = 4 * CHUNK;
 pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 thread_local! {
-    /// A new one for each file would have to be zeroed and paged in.
+    /// The buffer is reused, because a new one for each file would have to be zeroed and paged in.
     static SPARE_BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
 pub struct Line<'a> {
-    /// Without the newline; only the head if the line is too long.
+    /// The line without its newline, or only its start if it is too long.
     pub bytes: &'a [u8],
     /// The offset just past the line and its newline.
     pub end: u64,
@@ -59,9 +59,10 @@ impl LogFile {
     ) -> io::Result<ControlFlow<()>> {
         (&self.file).seek(SeekFrom::Start(offset))?;
         let mut buffer = SPARE_BUFFER.take();
-        let flow = match self.compressed {
-            true => self.split(zstd::Decoder::new(&self.file)?, &mut buffer, offset, visit),
-            false => self.split(&self.file, &mut buffer, offset, visit),
+        let flow = if self.compressed {
+            self.split(zstd::Decoder::new(&self.file)?, &mut buffer, offset, visit)
+        } else {
+            self.split(&self.file, &mut buffer, offset, visit)
         };
         if buffer.len() <= LARGEST_SPARE {
             SPARE_BUFFER.set(buffer);
@@ -77,7 +78,9 @@ impl LogFile {
         mut visit: impl FnMut(Line<'_>) -> ControlFlow<()>,
     ) -> io::Result<ControlFlow<()>> {
         // The buffer opens with the `begun` bytes of a line whose end has not come.
-        let (mut begun, mut too_long, mut wanted) = (0, false, FIRST_CHUNK);
+        let mut begun = 0;
+        let mut too_long = false;
+        let mut wanted = FIRST_CHUNK;
         loop {
             buffer.resize(buffer.len().max(begun + wanted), 0);
             let count = source.read(&mut buffer[begun..begun + wanted])?;
@@ -86,18 +89,22 @@ impl LogFile {
                     Line { bytes: &buffer[..begun], end: offset, terminated: false, too_long };
                 return Ok(if begun > 0 { visit(last) } else { ControlFlow::Continue(()) });
             }
-            let (mut start, filled) = (0, begun + count);
+            let mut start = 0;
+            let filled = begun + count;
             for newline in memchr::memchr_iter(b'\n', &buffer[begun..filled]) {
-                let (line, end) = (&buffer[start..begun + newline], offset + newline as u64 + 1);
+                let line = &buffer[start..begun + newline];
+                let end = offset + newline as u64 + 1;
                 too_long |= line.len() > MAX_LINE;
                 let bytes = if too_long { &line[..KEPT_HEAD] } else { line };
                 if visit(Line { bytes, end, terminated: true, too_long }).is_break() {
                     return Ok(ControlFlow::Break(()));
                 }
-                (start, too_long) = (begun + newline + 1, false);
+                start = begun + newline + 1;
+                too_long = false;
             }
             buffer.copy_within(start..filled, 0);
-            (offset, begun) = (offset + count as u64, filled - start);
+            offset += count as u64;
+            begun = filled - start;
             wanted = if count == wanted { CHUNK.min(4 * wanted) } else { wanted };
 
             let has_become_long = begun >= LOOK_AHEAD_AT && begun - count < LOOK_AHEAD_AT;
@@ -116,7 +123,8 @@ impl LogFile {
         if self.compressed {
             return Ok(false);
         }
-        let (mut chunk, mut seen) = (vec![0; CHUNK], 0);
+        let mut chunk = vec![0; CHUNK];
+        let mut seen = 0;
         while seen <= room {
             let length = self.file.read_at(&mut chunk, offset + seen as u64)?;
             match memchr::memchr(b'\n', &chunk[..length]) {

@@ -6,10 +6,11 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::damage::{Piece, pieces};
-use super::interface::{Cursor, Damage, Opening, Progress, Records, Source};
+use super::interface::{Cursor, Damage, Detection, Progress, Records, Source};
 use super::lines::{Line, LogFile};
 use crate::json::{Index, Json};
 use crate::util::files::Stamp;
+use crate::util::hash;
 
 /// A file whose first lines hold no record that a harness recognises is no log.
 const LINES_TO_RECOGNISE: usize = 200;
@@ -35,13 +36,15 @@ impl Log {
         Self { path: path.to_owned(), is_record, offset: 0, lines: 0, taken: 0, last_seen: None }
     }
 
-    /// Offers a file's first records to `recognise`, until it knows one.
-    pub fn opening<T>(
+    /// Passes a file's first records to `recognise`, until it recognises one.
+    pub fn detect<T>(
         path: &Path,
         recognise: impl Fn(Json<'_>) -> Option<T>,
-    ) -> io::Result<Opening<T>> {
-        let (mut found, mut has_whole_line) = (None, false);
-        let (mut lines, mut index) = (0, Index::default());
+    ) -> io::Result<Detection<T>> {
+        let mut found = None;
+        let mut has_whole_line = false;
+        let mut lines = 0;
+        let mut index = Index::default();
         let _ = LogFile::open(path)?.each_line(0, |line| {
             let is_record = |record: Json<'_>| recognise(record).is_some();
             pieces(line.bytes, &mut index, is_record, |piece| {
@@ -55,8 +58,8 @@ impl Log {
             let done = found.is_some() || lines == LINES_TO_RECOGNISE;
             if done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
-        let otherwise = if has_whole_line { Opening::Unrecognised } else { Opening::Empty };
-        Ok(found.map_or(otherwise, Opening::Recognised))
+        let otherwise = if has_whole_line { Detection::Unrecognised } else { Detection::Empty };
+        Ok(found.map_or(otherwise, Detection::Recognised))
     }
 
     fn line(&mut self, line: &Line<'_>, index: &mut Index, records: &mut dyn Records) {
@@ -84,14 +87,17 @@ impl Log {
             self.taken = self.taken.max(settled);
         }
         if line.terminated {
-            (self.offset, self.lines, self.taken) = (line.end, number, 0);
+            self.offset = line.end;
+            self.lines = number;
+            self.taken = 0;
         }
     }
 
     /// How many pieces of a growing line will stay as they are. An object after a fragment may be
     /// only a part of the record that is being written, unless it is plainly a record.
     fn settled(&self, line: &Line<'_>, index: &mut Index) -> usize {
-        let (mut seen, mut settled) = (0, 0);
+        let mut seen = 0;
+        let mut settled = 0;
         pieces(line.bytes, index, self.is_record, |piece| {
             seen += 1;
             if let Piece::Record(record) = piece
@@ -117,7 +123,7 @@ impl Log {
         let (head, tail) = bytes.split_at_mut(length as usize);
         log.file.read_exact_at(head, 0)?;
         log.file.read_exact_at(tail, self.offset - length)?;
-        Ok(crate::util::hash::of_bytes(&bytes))
+        Ok(hash::of_bytes(&bytes))
     }
 }
 

@@ -14,6 +14,6 @@ pub use damage::top_level_type;
 pub use database::{Database, Query, Schema, database_stamp};
 pub use document::Document;
 pub use head::Head;
-pub use interface::{Cursor, Damage, Opening, Progress, Records, Source};
+pub use interface::{Cursor, Damage, Detection, Progress, Records, Source};
 pub use lines::{Line, LogFile};
 pub use log::Log;

@@ -1,4 +1,4 @@
-//! Accounts for text that is no record: whether anything was lost, and whether it may be work.
+//! Accounts for damaged text: whether a record was lost, and whether it may have held work.
 
 use std::collections::VecDeque;
 
@@ -10,31 +10,31 @@ use crate::sessions::source::{Damage, top_level_type};
 /// A cut record's whole copy is looked for this many records before and after it.
 const NEARBY: usize = 16;
 /// Records are compared by their length and this many of their first bytes.
-const HEAD_BYTES: usize = 1024;
+const PREFIX_BYTES: usize = 1024;
 const WRITTEN_TWICE: &str = "record-written-twice";
 
 #[derive(Clone)]
-struct Head {
-    room: [u8; HEAD_BYTES],
+struct Prefix {
+    bytes: [u8; PREFIX_BYTES],
     length: usize,
 }
 
-impl Default for Head {
+impl Default for Prefix {
     fn default() -> Self {
-        Self { room: [0; HEAD_BYTES], length: 0 }
+        Self { bytes: [0; PREFIX_BYTES], length: 0 }
     }
 }
 
-impl Head {
+impl Prefix {
     fn set(&mut self, text: &str) {
-        let kept = text.len().min(HEAD_BYTES);
-        self.room[..kept].copy_from_slice(&text.as_bytes()[..kept]);
+        let kept = text.len().min(PREFIX_BYTES);
+        self.bytes[..kept].copy_from_slice(&text.as_bytes()[..kept]);
         self.length = text.len();
     }
 
-    fn opens(&self, whole: &Self) -> bool {
+    fn is_prefix_of(&self, whole: &Self) -> bool {
         self.length <= whole.length
-            && whole.room.starts_with(&self.room[..self.length.min(HEAD_BYTES)])
+            && whole.bytes.starts_with(&self.bytes[..self.length.min(PREFIX_BYTES)])
     }
 }
 
@@ -42,8 +42,8 @@ impl Head {
 pub struct Fragment {
     kind: &'static str,
     line: u64,
-    head: Head,
-    holds: bool,
+    prefix: Prefix,
+    may_hide_work: bool,
     /// A call was waiting, and too little is left to say that this was not its result.
     may_be_result: bool,
     records_since: usize,
@@ -58,31 +58,32 @@ impl Fragment {
     ) -> Self {
         // A cut may fall inside a character.
         let text = text.trim_end_matches(char::REPLACEMENT_CHARACTER);
-        let is_echo = top_level_type(text).is_some_and(|kind| harness.echoes.contains(&kind));
-        let mut head = Head::default();
-        head.set(text);
-        let shows_work = harness.work_marks.iter().any(|mark| text.contains(mark));
+        let is_redundant =
+            top_level_type(text).is_some_and(|kind| harness.redundant_types.contains(&kind));
+        let mut prefix = Prefix::default();
+        prefix.set(text);
+        let shows_work = harness.work_markers.iter().any(|mark| text.contains(mark));
         // Without its opening records, a fork would get credit for the work that it copied.
         let may_hide_origin = tally.is_at_opening() && text.starts_with('{');
         Self {
             kind,
             line,
-            head,
-            holds: !is_echo && (shows_work || may_hide_origin),
-            may_be_result: !is_echo && has_open_calls(reader),
+            prefix,
+            may_hide_work: !is_redundant && (shows_work || may_hide_origin),
+            may_be_result: !is_redundant && has_open_calls(reader),
             records_since: 0,
         }
     }
 
     fn report(&self, tally: &mut Tally) {
-        tally.lost(self.kind, self.holds, self.line);
+        tally.lost(self.kind, self.may_hide_work, self.line);
     }
 }
 
 #[derive(Clone, Default)]
 pub struct Losses {
     /// The latest whole records, and how many there have been.
-    recent: [Head; NEARBY],
+    recent: [Prefix; NEARBY],
     records: usize,
     /// Fragments whose whole copy may yet follow, oldest first.
     unmatched: VecDeque<Fragment>,
@@ -98,9 +99,12 @@ impl Losses {
 
     pub fn fragment(&mut self, fragment: Fragment, tally: &mut Tally) {
         self.any = true;
-        self.lost_result = self.lost_result.or(fragment.may_be_result.then_some(fragment.line));
-        if self.recent.iter().take(self.records).any(|whole| fragment.head.opens(whole)) {
-            return tally.lost(WRITTEN_TWICE, false, fragment.line);
+        if fragment.may_be_result && self.lost_result.is_none() {
+            self.lost_result = Some(fragment.line);
+        }
+        if self.recent.iter().take(self.records).any(|whole| fragment.prefix.is_prefix_of(whole)) {
+            tally.lost(WRITTEN_TWICE, false, fragment.line);
+            return;
         }
         self.unmatched.push_back(fragment);
         if self.unmatched.len() > NEARBY
@@ -117,7 +121,7 @@ impl Losses {
         whole.set(text);
         self.unmatched.retain_mut(|fragment| {
             fragment.records_since += 1;
-            if fragment.head.opens(whole) {
+            if fragment.prefix.is_prefix_of(whole) {
                 tally.lost(WRITTEN_TWICE, false, fragment.line);
             } else if fragment.records_since == NEARBY {
                 fragment.report(tally);
@@ -128,31 +132,35 @@ impl Losses {
         });
     }
 
-    /// Where a reader's events go, so that a call left unanswered after a fragment is noticed.
+    /// Wraps `tally` in a sink that notices a call which is left unanswered after a fragment.
     pub fn sink<'a>(&self, tally: &'a mut Tally) -> impl Sink + use<'a> {
         LostResults { tally, lost_result: self.lost_result }
     }
 
-    /// Once no call waits, no result can have been in an earlier fragment.
+    /// Forgets a possibly lost result once no call is waiting for one.
     pub fn review(&mut self, reader: &dyn Reader) {
-        self.lost_result = self.lost_result.filter(|_| has_open_calls(reader));
+        if self.lost_result.is_some() && !has_open_calls(reader) {
+            self.lost_result = None;
+        }
     }
 
     /// Reports what is still open, as if the log ended here.
     pub fn conclude(&self, tally: &mut Tally) {
-        self.unmatched.iter().for_each(|fragment| fragment.report(tally));
+        for fragment in &self.unmatched {
+            fragment.report(tally);
+        }
     }
 }
 
 fn has_open_calls(reader: &dyn Reader) -> bool {
-    let mut open = OpenCalls(false);
+    let mut open = OpenCallProbe(false);
     reader.conclude(&mut open);
     open.0
 }
 
-struct OpenCalls(bool);
+struct OpenCallProbe(bool);
 
-impl Sink for OpenCalls {
+impl Sink for OpenCallProbe {
     fn emit(&mut self, event: Event<'_>) {
         self.0 |= matches!(event, Event::Action(_) | Event::Call { .. } | Event::Unread(_));
     }
@@ -165,7 +173,8 @@ struct LostResults<'a> {
 
 impl Sink for LostResults<'_> {
     fn emit(&mut self, event: Event<'_>) {
-        if let (Some(line), Event::Action(action)) = (self.lost_result, &event)
+        if let Some(line) = self.lost_result
+            && let Event::Action(action) = &event
             && matches!(action.outcome, Outcome::CutOff | Outcome::Lost)
         {
             self.tally.lost("lost-result", true, line);

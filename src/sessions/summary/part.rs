@@ -88,7 +88,7 @@ pub struct Summary {
     pub forked: bool,
     /// The [`Inheritance::overlap`] that was left out, if it was read as a fork.
     pub inherited: Option<u64>,
-    /// It marked history as copied.
+    /// Whether the log itself marked some history as copied.
     pub has_left_out_copy: bool,
     pub requested: Option<String>,
     pub replied: bool,
@@ -109,7 +109,7 @@ pub struct Summary {
     pub exited: bool,
     pub is_helper: bool,
     pub is_backup: bool,
-    /// The prompt is one that banditd wrote for a judge.
+    /// Whether the prompt is one that banditd wrote for a judge.
     pub asked_to_judge: bool,
     pub unread: BTreeMap<String, UnreadKind>,
 }

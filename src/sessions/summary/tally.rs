@@ -27,7 +27,7 @@ pub struct Tally {
     inheritance: Option<Inheritance>,
     in_copy: bool,
     effort: Option<String>,
-    /// The model that tokens go to.
+    /// The model that tokens are charged to.
     model: String,
     pub links: Vec<String>,
     /// The tool and line of the latest call, which a reader may look into only at its result.
@@ -60,7 +60,8 @@ impl Tally {
         self.summary.records += 1;
     }
 
-    /// The marker counts only before the model has acted, when no tool can have printed it.
+    /// Notes whether a record has the judge's marker. It counts only before the model has acted,
+    /// when no tool can have printed it.
     pub fn look_for_judge_marker(&mut self, record: &str) {
         let summary = &mut self.summary;
         let may_have_acted =
@@ -78,7 +79,8 @@ impl Tally {
         self.unread(Unread { kind, work, remedy: None }, line);
     }
 
-    /// A conversation that does not say whose it is goes by its stream or its path, and is held.
+    /// Finishes the part. A conversation without a session id is named after its stream or its
+    /// path, and is held.
     pub fn into_part(
         mut self,
         reader: &str,
@@ -88,7 +90,7 @@ impl Tally {
     ) -> Option<Part> {
         if self.identity.is_none()
             && !stream.is_empty()
-            && self.summary.unread.values().any(|it| it.work)
+            && self.summary.unread.values().any(|unread| unread.work)
         {
             self.identity = Some(Identity::main(stream));
         } else if self.identity.is_none()
@@ -131,7 +133,8 @@ impl Tally {
             self.summary.family = Some(step);
             if self.in_copy {
                 // What came before the first step was copied with it.
-                (self.summary.started, self.summary.ended) = (None, None);
+                self.summary.started = None;
+                self.summary.ended = None;
                 self.summary.lessons.clear();
             }
         }
@@ -165,7 +168,9 @@ impl Tally {
         let kind = if has_room { unread.kind } else { "other" };
         let known = kinds.entry(kind[..kind.floor_char_boundary(120)].to_owned()).or_default();
         if known.count == 0 || (unread.work && !known.work) {
-            (known.work, known.line, known.remedy) = (unread.work, line, unread.remedy.cloned());
+            known.work = unread.work;
+            known.line = line;
+            known.remedy = unread.remedy.cloned();
         }
         known.count += 1;
     }
@@ -183,13 +188,15 @@ impl Sink for Tally {
         };
         match event {
             Event::Identified(identity) => {
-                _ = self.identity.get_or_insert_with(|| identity.clone())
+                self.identity.get_or_insert_with(|| identity.clone());
             }
             Event::Harness(name) => keep_first(&mut self.harness, name),
             Event::Version(version) => keep_first(&mut summary.version, version),
             Event::StartDir(dir) => keep_first(&mut summary.start_dir, dir),
             Event::Remote(url) => summary.work.note_remote(url),
-            Event::Mode(mode) => _ = summary.mode.get_or_insert(mode),
+            Event::Mode(mode) => {
+                summary.mode.get_or_insert(mode);
+            }
             Event::Step(step) => self.step(step),
             Event::Forked => summary.forked = true,
             Event::ForkedUnmarked => {
@@ -213,7 +220,7 @@ impl Sink for Tally {
             Event::Exited => summary.exited = true,
             Event::Helper => summary.is_helper = true,
             Event::Backup => summary.is_backup = true,
-            Event::Effort(effort) => effort.clone_into(self.effort.get_or_insert_default()),
+            Event::Effort(effort) => self.effort = Some(effort.to_owned()),
             Event::EndOfCopy => self.forget_copy(),
 
             Event::Time(time) => self.note_time(time),
@@ -223,10 +230,12 @@ impl Sink for Tally {
                 if let Some(model) = model {
                     add_one(&mut summary.replies, model);
                     model.clone_into(&mut self.model);
-                    self.effort.iter().for_each(|effort| add_one(&mut summary.efforts, effort));
+                    if let Some(effort) = &self.effort {
+                        add_one(&mut summary.efforts, effort);
+                    }
                 }
             }
-            Event::Paid(tokens, dollars) if dollars.is_normal() && dollars > 0.0 => {
+            Event::Paid(tokens, dollars) if is_price(dollars) => {
                 summary.tokens += tokens;
                 *summary.spending.logged.get_or_insert_default() += dollars;
             }
@@ -238,15 +247,19 @@ impl Sink for Tally {
                 summary.spending.add(&self.model, Tokens::default(), count)
             }
             Event::TotalCost(dollars) => {
-                summary.spending.total = Some(dollars).filter(|it| it.is_normal() && *it > 0.0)
+                summary.spending.total = is_price(dollars).then_some(dollars);
             }
-            Event::Lesson(path) => _ = summary.lessons.insert(path.to_owned()),
+            Event::Lesson(path) => {
+                summary.lessons.insert(path.to_owned());
+            }
             Event::Call { tool } => {
                 summary.work.call(tool);
                 self.latest_call = (hash::of(tool), self.line);
             }
             Event::Link(thread) => {
-                self.links.extend((self.links.len() < MAX_LINKS).then(|| thread.to_owned()))
+                if self.links.len() < MAX_LINKS {
+                    self.links.push(thread.to_owned());
+                }
             }
             Event::Escalation(script) => summary.work.escalate(script),
             Event::Action(action) => {
@@ -270,9 +283,16 @@ impl Sink for Tally {
     }
 }
 
+/// Whether a logged amount is a real price. Harnesses log 0 when they know none.
+fn is_price(dollars: f64) -> bool {
+    dollars.is_normal() && dollars > 0.0
+}
+
 fn add_one(counts: &mut BTreeMap<String, u64>, name: &str) {
     match counts.get_mut(name) {
         Some(count) => *count += 1,
-        None => _ = counts.insert(name.to_owned(), 1),
+        None => {
+            counts.insert(name.to_owned(), 1);
+        }
     }
 }

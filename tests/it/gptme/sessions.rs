@@ -39,7 +39,10 @@ fn a_session_is_named_for_its_folder() {
     assert_eq!(record["arm"], "gptme:claude-sonnet-4-6");
     let calls = json!({"patch": 1, "save": 1, "shell": 1, "complete": 1});
     assert_eq!(record["signals"]["tool_calls"], calls);
+}
 
+#[test]
+fn a_log_that_was_saved_elsewhere_is_named_for_its_file() {
     let home = Home::new();
     let saved = home.write_log("saved/tuesday.jsonl", &Log::new().reply("Hello.", &[]).0);
     assert_eq!(home.grade(saved)[0]["session"], "tuesday");
@@ -102,11 +105,14 @@ fn history_lost_to_compaction_holds_the_session() {
 }
 
 #[test]
-fn local_times_take_their_offset_from_the_prompt_or_the_events() {
+fn local_times_take_their_offset_from_the_prompt() {
     let stated =
         Log::with_prompt("You are gptme v0.35.1\n**Local date:** 2026-12-25 JST (UTC+09:00)");
     assert_eq!(stated.grade()["started"], "2026-12-25T00:00:01Z");
+}
 
+#[test]
+fn local_times_take_their_offset_from_the_events() {
     let home = Home::new();
     assert_eq!(Log::new().grade_in(&home)["started"], "2026-12-25T09:00:01Z");
     let message = json!({"timestamp": "2026-12-25T09:00:01"});

@@ -146,20 +146,24 @@ fn a_killed_job_keeps_what_its_last_output_shows() {
 }
 
 #[test]
-fn convert_writes_and_watch_runs_a_command() {
+fn convert_writes_a_file() {
+    let log = Log::new().block("convert", "d.pdf d.txt", "Converted via pypdf → d.txt");
+    assert_eq!(log.signals()["file_writes"], json!(["d.txt"]));
+}
+
+#[test]
+fn viewing_an_image_is_an_action() {
+    let log = Log::new().block("ipython", "view_image('p.png')", "Viewing image at `p.png`");
+    assert_eq!(log.signals()["actions"], 1);
+}
+
+#[test]
+fn watch_runs_a_command() {
+    let armed = "Armed watch w1 (run): git commit -am x. You will receive one";
     let signals = Log::new()
-        .block("convert", "d.pdf d.txt", "Converted via pypdf → d.txt")
-        .block("ipython", "view_image('p.png')", "Viewing image at `p.png`")
-        .block(
-            "watch",
-            "run git commit -am x",
-            "Armed watch w1 (run): git commit -am x. You will receive one",
-        )
+        .block("watch", "run git commit -am x", armed)
         .system(&format!("Watch w1 fired: process exited rc=0 {COMMITTED}"))
         .signals();
-    assert_eq!(
-        (hashes(&signals), &signals["file_writes"]),
-        (json!(["abc1234"]), &json!(["d.txt"]))
-    );
-    assert_eq!(signals["actions"], 3);
+    assert_eq!(hashes(&signals), json!(["abc1234"]));
+    assert_eq!(signals["actions"], 1);
 }

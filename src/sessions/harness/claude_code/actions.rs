@@ -12,6 +12,7 @@ use crate::sessions::harness::calls::{Seen, report};
 use crate::sessions::harness::interface::LogContext;
 use crate::sessions::harness::open_calls::{self, EarlyResults, OpenCall, OpenCalls, Purpose as _};
 use crate::sessions::harness::tools::{Call, ToolMap};
+use crate::util::hash;
 
 pub struct Actions {
     pub background: Background,
@@ -21,25 +22,28 @@ pub struct Actions {
     early: EarlyResults,
     pub delegation: Delegation,
     /// Calls by reply and id, since some providers number each reply's calls afresh.
-    made: Seen,
+    calls_by_reply: Seen,
     /// The ids of all calls, copied ones too.
     ids: Seen,
-    /// The latest reply, and the directory that its last finished command left the shell in.
-    shell: (u64, Option<String>),
+    /// A hash of the latest reply's id.
+    latest_reply: u64,
+    /// The directory in which that reply's last finished command left the shell.
+    shell_dir: Option<String>,
 }
 
 impl Actions {
-    pub fn new(source: &LogContext) -> Self {
+    pub fn new(context: &LogContext) -> Self {
         Self {
             background: Background::default(),
-            side_folder: SideFolder::beside(source),
-            mappings: source.tools.clone(),
+            side_folder: SideFolder::beside(context),
+            mappings: context.tools.clone(),
             waiting: OpenCalls::default(),
             early: EarlyResults::default(),
             delegation: Delegation::default(),
-            made: Seen::default(),
+            calls_by_reply: Seen::default(),
             ids: Seen::default(),
-            shell: (0, None),
+            latest_reply: 0,
+            shell_dir: None,
         }
     }
 
@@ -47,7 +51,7 @@ impl Actions {
     pub fn inherit(&mut self, record: &Record<'_>) {
         for id in record.content().items().filter_map(|block| block.get("id").str()) {
             self.ids.insert(&id);
-            self.made.insert_within(&record.message.get("id").text(), &id);
+            self.calls_by_reply.insert_within(&record.message.get("id").text(), &id);
         }
     }
 
@@ -59,25 +63,26 @@ impl Actions {
         sink: &mut dyn Sink,
     ) {
         let (Some(id), Some(tool)) = (block.get("id").str(), block.get("name").str()) else {
-            return sink.emit(Event::unread_work("field:tool_use"));
+            sink.emit(Event::unread_work("field:tool_use"));
+            return;
         };
         let reply = record.message.get("id").text();
-        if !self.made.insert_within(&reply, &id) {
+        if !self.calls_by_reply.insert_within(&reply, &id) {
             return;
         }
         self.ids.insert(&id);
         sink.emit(Event::Call { tool: &tool });
         let dir = record.json.get("cwd").str();
         let call = Call { tool: &tool, arguments: block.get("input"), dir: dir.as_deref() };
-        if let (true, Some(script)) = (
-            call.arguments.get("dangerouslyDisableSandbox").is_true(),
-            call.arguments.get("command").str(),
-        ) {
+        if call.arguments.get("dangerouslyDisableSandbox").is_true()
+            && let Some(script) = call.arguments.get("command").str()
+        {
             sink.emit(Event::Escalation(&script));
         }
-        let reply = crate::util::hash::of(&reply);
-        if self.shell.0 != reply {
-            self.shell = (reply, None);
+        let reply = hash::of(&reply);
+        if self.latest_reply != reply {
+            self.latest_reply = reply;
+            self.shell_dir = None;
         }
         let open =
             OpenCall::new(&tool, sink, |unread| tools::purpose(call, &self.mappings, unread));
@@ -102,16 +107,19 @@ impl Actions {
         if !call.unread.is_empty() && !result.rejects_call() && !result.was_not_run() {
             call.unread.report(sink);
         }
-        let is_needed = matches!(call.purpose, Purpose::Poll { .. })
-            || call.purpose.operation().is_some_and(|it| !matches!(it, Operation::Other { .. }));
+        let is_needed = match call.purpose.operation() {
+            Some(operation) => !matches!(operation, Operation::Other { .. }),
+            None => matches!(call.purpose, Purpose::Poll { .. }),
+        };
         if is_needed && !result.has_known_shape() {
             sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
         }
         match call.purpose {
             Purpose::Act(Operation::Command { script, dir }) => {
-                // The call's own record may have been written before an earlier command of its reply ran.
+                // The call's own record may have been written before an earlier command of its
+                // reply changed the directory.
                 let dir =
-                    std::mem::replace(&mut self.shell.1, record.json.get("cwd").string()).or(dir);
+                    std::mem::replace(&mut self.shell_dir, record.json.get("cwd").string()).or(dir);
                 self.finish_command(script, dir, &result, sink);
             }
             Purpose::Watch(operation) if !result.is_error() => {
@@ -124,7 +132,7 @@ impl Actions {
                 if !result.is_error() {
                     self.delegation.follow(&call.tool, record, &mut self.background, sink);
                 }
-                let change = sink.wants_edits().then(|| result.change()).flatten();
+                let change = if sink.wants_edits() { result.change() } else { None };
                 result.report(&operation.changing(change), &self.side_folder, sink);
             }
             Purpose::Poll { job, view } if !result.is_error() => {
@@ -157,17 +165,21 @@ impl Actions {
 
     /// Forgets what was under way in history that turns out to be copied.
     pub fn forget_copy(&mut self) {
-        (self.background, self.waiting, self.early, self.delegation) = Default::default();
+        self.background = Background::default();
+        self.waiting = OpenCalls::default();
+        self.early = EarlyResults::default();
+        self.delegation = Delegation::default();
     }
 
     pub fn is_blocked(&self) -> bool {
         self.waiting.iter().any(|call| call.agent.is_none() && call.unanswered.is_none())
     }
 
-    /// The conversation went on without the results that it was waiting for. They may yet come.
-    pub fn move_on(&mut self, outcome: Outcome) {
+    /// Notes that the conversation went on without the results it was waiting for. They may still
+    /// come.
+    pub fn mark_unanswered(&mut self, outcome: Outcome) {
         let agents_are_done = !self.background.is_busy();
-        self.waiting.move_on(|agent| agent.is_none() || agents_are_done, outcome);
+        self.waiting.mark_unanswered(|agent| agent.is_none() || agents_are_done, outcome);
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {

@@ -23,11 +23,12 @@ impl Background {
     }
 
     pub fn start_agent(&mut self, id: &str) {
-        self.agents.insert(id, ()).unwrap_or_default();
+        // An agent that is displaced is merely no longer waited for.
+        let _displaced = self.agents.insert(id, ());
     }
 
     pub fn is_busy(&self) -> bool {
-        self.agents.iter().next().is_some() || self.commands.any_running()
+        !self.agents.is_empty() || self.commands.any_running()
     }
 
     pub fn report_earlier_run(&mut self, operation: &Operation, sink: &mut dyn Sink) {
@@ -35,12 +36,12 @@ impl Background {
     }
 
     /// Reads the `<task-notification>` blocks in text that the harness wrote.
-    pub fn notifications(&mut self, text: &str, mut also: impl FnMut(&str)) {
+    pub fn notifications(&mut self, text: &str, mut on_notice: impl FnMut(&str)) {
         if !text.starts_with("<task-notification>") && !text.starts_with("<system-reminder>") {
             return;
         }
         for notice in text.split("<task-notification>").skip(1) {
-            also(notice);
+            on_notice(notice);
             let field = |tag| tagged(notice, tag).unwrap_or_default();
             self.add_output(field("task-id"), field("event"));
             self.notify(field("task-id"), field("status"), field("summary"));
@@ -82,7 +83,9 @@ impl Background {
         }
         job.output.clipped |= partial;
         job.output.append_lines(&output);
-        if let (Some(outcome), false) = (end, job.output.clipped) {
+        if let Some(outcome) = end
+            && !job.output.clipped
+        {
             self.commands.finish(id, outcome, &"", sink);
         }
     }

@@ -7,7 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::record::{Record, Role};
 
-/// No model answers this quickly, but a copy is stamped anew this quickly.
+/// No model answers this quickly, so records that are this close together were copied with new
+/// timestamps.
 const RESTAMP_GAP: SignedDuration = SignedDuration::from_millis(10);
 
 #[derive(Default)]
@@ -25,7 +26,8 @@ pub struct Copies {
 enum Stage {
     #[default]
     BeforeMessages,
-    /// The latest message is a prompt with no sign on it, which a copied reply may yet follow.
+    /// The latest message is a prompt that is not marked as copied, but a copied reply may still
+    /// follow.
     Undecided,
     Copying,
     Own,
@@ -89,8 +91,8 @@ impl Copies {
         Some(record.time()? < self.launched?)
     }
 
-    /// The copy that 2.0.14 writes. A leading summary alone proves nothing, since ordinary logs
-    /// open with summaries of other sessions, and of their own work.
+    /// Detects the copy that release 2.0.14 writes, which has new timestamps. A leading summary
+    /// alone proves nothing, because ordinary logs begin with summaries too.
     fn is_restamped(&mut self, record: &Record<'_>, role: Role) -> bool {
         if self.stage == Stage::BeforeMessages {
             let rewritten = self.leaf.is_some() && record.content().is_array();

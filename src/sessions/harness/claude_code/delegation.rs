@@ -6,7 +6,7 @@ use super::tools;
 use crate::sessions::event::{Event, Sink};
 use crate::sessions::harness::calls::{Seen, Waiting};
 
-/// A workflow that claims more agents than this is held all the same.
+/// No more agents than this are counted for one workflow. A larger one is held all the same.
 const MAX_AGENTS: usize = 10_000;
 
 #[derive(Default)]
@@ -28,7 +28,8 @@ impl Delegation {
         sink: &mut dyn Sink,
     ) {
         let details = result.details();
-        let (agent, task) = (details.get("agentId"), details.get("taskId"));
+        let agent = details.get("agentId");
+        let task = details.get("taskId");
         if details.get("status").is("async_launched") {
             background.start_agent(&agent.or(task).text());
         }
@@ -36,14 +37,12 @@ impl Delegation {
             return;
         }
         if details.get("status").is("teammate_spawned") {
-            sink.emit(Event::Link(&teammate(
-                &details.get("team_name").text(),
-                &details.get("name").text(),
-                result,
-            )));
+            let team = details.get("team_name").text();
+            sink.emit(Event::Link(&teammate(&team, &details.get("name").text(), result)));
         }
         if tool == "Workflow" {
-            self.workflows.insert(&task.text(), ()).unwrap_or_default();
+            // The workflows that remain are enough to hold the session.
+            let _displaced = self.workflows.insert(&task.text(), ());
         } else if agent.str().map_or(tools::starts_agent(tool), |agent| self.agents.insert(&agent))
         {
             sink.emit(Event::Delegated);
@@ -56,23 +55,29 @@ impl Delegation {
             tagged(notice, "agent_count").and_then(|count| count.parse::<usize>().ok())
             && self.workflows.take(tagged(notice, "task-id").unwrap_or_default()).is_some()
         {
-            (0..agents.min(MAX_AGENTS)).for_each(|_| sink.emit(Event::Delegated));
+            for _ in 0..agents.min(MAX_AGENTS) {
+                sink.emit(Event::Delegated);
+            }
         }
     }
 
     /// `lost` are the tools of the calls whose results the log lacks.
     pub fn conclude<'a>(&self, lost: impl Iterator<Item = &'a str>, sink: &mut dyn Sink) {
         let lost_agents = lost.filter(|tool| !self.is_inline && tools::starts_agent(tool)).count();
-        (0..lost_agents + self.workflows.iter().count()).for_each(|_| sink.emit(Event::Delegated));
+        for _ in 0..lost_agents + self.workflows.len() {
+            sink.emit(Event::Delegated);
+        }
     }
 }
 
-/// A name for a teammate that both its log and its lead's can work out, from a record of its start.
+/// Derives a teammate's name from a record of its start, so that its own log and its lead's agree
+/// on it.
 pub fn teammate(team: &str, name: &str, start: &Record<'_>) -> String {
     // A team that the model named may have the same name in another run.
-    let hour = start
-        .time()
-        .filter(|_| !team.starts_with("session-"))
-        .map(|it| it.strftime("@%FT%H").to_string());
-    format!("team:{team}/{name}{}", hour.unwrap_or_default())
+    match start.time() {
+        Some(time) if !team.starts_with("session-") => {
+            format!("team:{team}/{name}@{}", time.strftime("%FT%H"))
+        }
+        _ => format!("team:{team}/{name}"),
+    }
 }

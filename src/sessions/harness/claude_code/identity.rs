@@ -9,7 +9,8 @@ use crate::sessions::event::{Event, Identity, Mode, Sink};
 
 pub struct Origin {
     file_stem: String,
-    /// The id on the notes that open the log. A fork's first messages may have its parent's.
+    /// The session id in the records before the first message. A fork's first messages may have its
+    /// parent's.
     noted: Option<String>,
     identity: Option<Identity>,
     described: bool,
@@ -21,7 +22,7 @@ impl Origin {
         Self { file_stem, noted: None, identity: None, described: false }
     }
 
-    /// Names the session at its first message, so that a file of stray notes is none.
+    /// Identifies the session at its first message, so that a file without messages is no session.
     pub fn read(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
         if self.identity.is_some() {
             return;
@@ -55,8 +56,10 @@ impl Origin {
         if let Some(agent) = agent {
             return Identity::sub_agent(format!("{session}/{agent}"), session);
         }
-        let (team, name) = (record.json.get("teamName").str(), record.json.get("agentName").str());
-        if let Some((team, name)) = team.zip(name).filter(|(_, name)| name != "team-lead") {
+        if let Some(team) = record.json.get("teamName").str()
+            && let Some(name) = record.json.get("agentName").str()
+            && name != "team-lead"
+        {
             return Identity::sub_agent(session, teammate(&team, &name, record));
         }
         let by_name = places::is_uuid(stem).then(|| stem.clone());

@@ -25,9 +25,9 @@ pub const HARNESS: Harness = Harness {
     is_side_file: places::is_side_file,
     neighbours: places::neighbours,
     recognises: record::recognises,
-    work_marks: &["tool_use", "tool_result"],
-    echoes: &["progress", "api-request-blob"],
-    reader: |source| Box::new(reader::LogReader::new(source)),
+    work_markers: &["tool_use", "tool_result"],
+    redundant_types: &["progress", "api-request-blob"],
+    reader: |context| Box::new(reader::LogReader::new(context)),
     permission: "grant permission with `--permission-mode acceptEdits` and `--allowedTools Bash`, \
         or in Claude Code's settings",
     launch: &[

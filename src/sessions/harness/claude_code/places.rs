@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::definition::{Environment, Nearby, name};
+use crate::sessions::harness::definition::{Environment, SearchFolder, name};
 use crate::sessions::harness::interface::{LogContext, SideFiles};
 
 /// Side chains that replay the conversation to summarise it, or to answer or suggest a prompt.
@@ -39,11 +39,11 @@ pub fn is_side_file(path: &Path) -> bool {
 }
 
 /// The session's sub-agent folder, and the logs of its project, which include any fork's parent.
-pub fn neighbours(log: &Path) -> Vec<Nearby> {
+pub fn neighbours(log: &Path) -> Vec<SearchFolder> {
     let sub_agents = log.ancestors().take(MAX_DEPTH + 1).find(|folder| name(folder) == "subagents");
     let session = sub_agents.and_then(Path::parent).map_or(log.with_extension(""), Path::to_owned);
-    let project = session.parent().map(|project| Nearby::new(project, 1));
-    project.into_iter().chain([Nearby::new(session.join("subagents"), MAX_DEPTH)]).collect()
+    let project = session.parent().map(|project| SearchFolder::new(project, 1));
+    project.into_iter().chain([SearchFolder::new(session.join("subagents"), MAX_DEPTH)]).collect()
 }
 
 /// A log's name without its extensions.
@@ -63,15 +63,15 @@ pub struct SideFolder {
 }
 
 impl SideFolder {
-    pub fn beside(source: &LogContext) -> Self {
-        let depth = source
+    pub fn beside(context: &LogContext) -> Self {
+        let depth = context
             .path
             .ancestors()
             .take(MAX_DEPTH + 1)
             .position(|folder| name(folder) == "subagents");
         let folder =
-            depth.map_or(stem(&source.path).into(), |depth| PathBuf::from_iter(vec![".."; depth]));
-        Self { files: source.side_files.clone(), folder }
+            depth.map_or(stem(&context.path).into(), |depth| PathBuf::from_iter(vec![".."; depth]));
+        Self { files: context.side_files.clone(), folder }
     }
 
     /// Whether `text` is only a preview of what was spilled.
@@ -87,7 +87,8 @@ impl SideFolder {
         self.files.read(&self.path(preview)?)
     }
 
-    /// Only the base name is trusted: the log may have moved, and may name any path.
+    /// Finds the file that a preview names. Only its base name is used, because the log may have
+    /// moved and may name any path.
     fn path(&self, preview: &str) -> Option<PathBuf> {
         let notice = preview.strip_prefix("<persisted-output>")?.trim_start().lines().next()?;
         let (_, name) = notice.trim_end().rsplit_once(['/', '\\'])?;

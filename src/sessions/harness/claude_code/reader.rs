@@ -13,6 +13,7 @@ use crate::sessions::harness::calls::{Seen, report};
 use crate::sessions::harness::interface::{Content, LogContext, Reader};
 use crate::sessions::harness::lessons;
 use crate::sessions::harness::tools::{Call, unknown_record};
+use crate::util::hash;
 
 pub struct LogReader {
     origin: Origin,
@@ -31,13 +32,13 @@ pub struct LogReader {
 impl Reader for LogReader {
     fn record(&mut self, json: Json<'_>, sink: &mut dyn Sink) -> Content {
         let record = Record::new(json);
-        if self.warm_ups.include(&record) {
+        if self.warm_ups.is_warm_up(&record) {
             return Content::Noise;
         }
         self.origin.read(&record, sink);
         if !record.is_chained() {
             self.copies.note(&record);
-        } else if !self.admit(&record, sink) {
+        } else if !self.accept(&record, sink) {
             return Content::Noise;
         }
         match (record.role, &*record.kind) {
@@ -75,14 +76,14 @@ impl Reader for LogReader {
 }
 
 impl LogReader {
-    pub fn new(source: LogContext) -> Self {
+    pub fn new(context: LogContext) -> Self {
         Self {
-            origin: Origin::new(&source.path),
+            origin: Origin::new(&context.path),
             copies: Copies::default(),
             warm_ups: WarmUps::default(),
             records: Seen::default(),
             replies: Replies::default(),
-            actions: Actions::new(&source),
+            actions: Actions::new(&context),
             mode: None,
             awaits_fork_start: false,
             quota_reset: None,
@@ -90,14 +91,17 @@ impl LogReader {
     }
 
     /// Whether a record is neither a repeat nor copied history.
-    fn admit(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
-        let uuid = record.uuid.as_deref().map(crate::util::hash::of);
+    fn accept(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
+        let uuid = record.uuid.as_deref().map(hash::of);
         if uuid.is_some_and(|uuid| !self.records.insert_hash(uuid)) {
             return false;
         }
-        // Copies are steps too, so that a fork opens as its parent does even if only the start
-        // of its copy bears a sign.
-        if let (Some(uuid), Some(_), false) = (uuid, record.role, self.origin.is_stream()) {
+        // Copied records are steps too, so that a fork begins as its parent does even if only the
+        // start of its copy is marked.
+        if let Some(uuid) = uuid
+            && record.role.is_some()
+            && !self.origin.is_stream()
+        {
             sink.emit(Event::Step(uuid));
         }
         let session = self.origin.main_transcript();
@@ -135,20 +139,23 @@ impl LogReader {
 
     fn user(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
         self.replies.note_user();
-        let texts = Vec::from_iter(texts(record.content()));
+        let texts: Vec<_> = texts(record.content()).collect();
         // A forked sub-agent's log opens with some of its parent's, up to the prompt for the fork.
         let is_fork_prompt = || texts.iter().any(|text| text.starts_with("<fork-boilerplate>"));
         if self.origin.is_sub_agent()
             && (std::mem::take(&mut self.awaits_fork_start) || is_fork_prompt())
         {
             self.actions.forget_copy();
-            return sink.emit(Event::EndOfCopy);
+            sink.emit(Event::EndOfCopy);
+            return;
         }
         for block in record.content().items() {
             match &*block.get("type").text() {
                 "tool_result" => self.actions.result(block, record, sink),
                 "text" | "image" | "document" => {}
-                kind => _ = unknown("block", kind, block, sink),
+                kind => {
+                    unknown("block", kind, block, sink);
+                }
             }
         }
         self.notifications(texts.iter(), sink);
@@ -161,8 +168,8 @@ impl LogReader {
             if let Some(turn) = turns::after_user_text(record, &text)
                 && self.origin.is_main_thread(record)
             {
-                self.actions.move_on(Outcome::CutOff);
-                self.stop_or_go_on(turn, sink);
+                self.actions.mark_unanswered(Outcome::CutOff);
+                self.report_turn(turn, sink);
             }
         }
     }
@@ -171,9 +178,9 @@ impl LogReader {
         let is_main_thread = self.origin.is_main_thread(record);
         let failure = turns::provider_error(record);
         if failure.is_some() || record.is_synthetic() {
-            if let (Some(turn), true) = (failure, is_main_thread) {
-                self.actions.move_on(Outcome::CutOff);
-                self.stop_or_go_on(turn, sink);
+            if is_main_thread && let Some(turn) = failure {
+                self.actions.mark_unanswered(Outcome::CutOff);
+                self.report_turn(turn, sink);
             }
             return;
         }
@@ -181,7 +188,7 @@ impl LogReader {
             sink.emit(Event::Effort(&effort));
         }
         if self.replies.read(record, is_main_thread, sink) && is_main_thread {
-            self.actions.move_on(Outcome::Lost);
+            self.actions.mark_unanswered(Outcome::Lost);
         }
 
         for block in record.content().items() {
@@ -193,15 +200,17 @@ impl LogReader {
         }
         if is_main_thread {
             let turn = turns::after_reply(record, self.actions.is_blocked());
-            match record.message.get("stop_reason").exists() {
-                true => self.stop_or_go_on(turn, sink),
-                false => sink.emit(Event::Turn(turn)),
+            if record.message.get("stop_reason").exists() {
+                self.report_turn(turn, sink);
+            } else {
+                sink.emit(Event::Turn(turn));
             }
         }
     }
 
-    /// A headless run is over when its turn is, unless a background job will start another.
-    fn stop_or_go_on(&self, turn: Turn, sink: &mut dyn Sink) {
+    /// Reports the turn's state. A headless run exits when its turn ends, unless a background job
+    /// will start another.
+    fn report_turn(&self, turn: Turn, sink: &mut dyn Sink) {
         sink.emit(Event::Turn(turn));
         let headless = self.mode == Some(Mode::Headless);
         if turn != Turn::Open && headless && !self.actions.background.is_busy() {
@@ -223,7 +232,7 @@ impl LogReader {
                     sink.emit(Event::Requested { model: &model });
                 }
             }
-            "max_turns_reached" => self.stop_or_go_on(Turn::Interrupted, sink),
+            "max_turns_reached" => self.report_turn(Turn::Interrupted, sink),
             kind if notices::is_attachment(kind) => {}
             kind => return unknown("attachment", kind, attachment, sink),
         }
@@ -253,16 +262,16 @@ impl LogReader {
         sink: &mut dyn Sink,
     ) -> Content {
         let Actions { background, delegation, .. } = &mut self.actions;
-        texts.for_each(|text| {
-            background.notifications(text.as_ref(), |notice| delegation.notice(notice, sink))
-        });
+        for text in texts {
+            background.notifications(text.as_ref(), |notice| delegation.notice(notice, sink));
+        }
         Content::Noise
     }
 
     fn stream_result(&mut self, result: Json<'_>, sink: &mut dyn Sink) -> Content {
         self.replies.total(result.get("usage"), sink);
         sink.emit(Event::TotalCost(result.get("total_cost_usd").number().unwrap_or(0.0)));
-        self.actions.move_on(Outcome::CutOff);
+        self.actions.mark_unanswered(Outcome::CutOff);
         sink.emit(Event::Turn(turns::after_result(result, self.quota_reset)));
         sink.emit(Event::Exited);
         Content::Noise

@@ -4,15 +4,15 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 
+use super::notices;
 use crate::json::Json;
-use crate::util::text::split_at;
 
 pub fn recognises(json: Json<'_>) -> bool {
     let has = |key| json.get(key).exists();
     let is = |key, value| json.get(key).is(value);
     let transcript = has("isSidechain") && (has("sessionId") || has("uuid"));
     let bookkeeping = has("sessionId")
-        && (is("type", "queue-operation") || super::notices::is_record(&json.get("type").text()));
+        && (is("type", "queue-operation") || notices::is_record(&json.get("type").text()));
     let message = (is("type", "user") || is("type", "assistant"))
         && json.get("message").is_object()
         && (has("session_id") || (has("sessionId") && has("uuid")));
@@ -34,7 +34,7 @@ pub enum Role {
 pub struct Record<'a> {
     pub json: Json<'a>,
     pub kind: Cow<'a, str>,
-    /// `None` for a record that is no message.
+    /// Who wrote the message, or `None` if the record is not a message.
     pub role: Option<Role>,
     pub uuid: Option<Cow<'a, str>>,
     pub message: Json<'a>,
@@ -64,7 +64,7 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Whether it is a link in the conversation, and not a note about the session.
+    /// Whether the record is part of the conversation, and not metadata about the session.
     pub fn is_chained(&self) -> bool {
         self.role.is_some() || self.uuid.is_some()
     }
@@ -105,7 +105,7 @@ pub fn texts<'a>(content: Json<'a>) -> impl Iterator<Item = Cow<'a, str>> {
     content.str().into_iter().chain(parts)
 }
 
-/// The texts in such a value, as one.
+/// Joins all of a value's [`texts`] with newlines.
 pub fn joined(content: Json<'_>) -> Cow<'_, str> {
     texts(content)
         .reduce(|all, next| Cow::Owned(all.into_owned() + "\n" + &next))
@@ -114,6 +114,6 @@ pub fn joined(content: Json<'_>) -> Cow<'_, str> {
 
 /// What stands between `<tag>` and the next `</tag>`.
 pub fn tagged<'t>(text: &'t str, tag: &str) -> Option<&'t str> {
-    let (_, rest) = split_at(text, &format!("<{tag}>"))?;
-    Some(split_at(rest, &format!("</{tag}>"))?.0)
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    Some(rest.split_once(&format!("</{tag}>"))?.0)
 }

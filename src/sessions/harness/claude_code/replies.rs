@@ -6,6 +6,7 @@ use super::record::Record;
 use crate::json::Json;
 use crate::sessions::event::{Event, Sink, Tokens};
 use crate::sessions::harness::calls::Seen;
+use crate::util::hash;
 
 /// How many replies can be under way at once, when sub-agents share a log.
 const INTERLEAVED: usize = 32;
@@ -18,7 +19,7 @@ pub struct Replies {
     /// What has been counted for each of the latest replies, newest first.
     recent: VecDeque<(u64, Tokens)>,
     since_total: Tokens,
-    /// A prompt or a result has come since the latest record of a reply.
+    /// Whether a prompt or a result has come since the latest record of a reply.
     user_spoke: bool,
 }
 
@@ -26,14 +27,16 @@ impl Replies {
     /// Reads one record of a reply, and says whether it is the first. Only the main thread
     /// names its model: a sub-agent's was not the operator's choice.
     pub fn read(&mut self, record: &Record<'_>, is_main_thread: bool, sink: &mut dyn Sink) -> bool {
-        let (message, request) = (record.message, record.json.get("requestId"));
-        let (id, usage) = (message.get("id").text(), tokens(message.get("usage")));
-        let key = crate::util::hash::of(&id);
+        let message = record.message;
+        let request = record.json.get("requestId");
+        let id = message.get("id").text();
+        let usage = tokens(message.get("usage"));
+        let key = hash::of(&id);
         // A gateway may give all replies one id. Results can come between the records of one reply
         // too, but those have the same input.
-        let is_made_up = id.len() < SHORTEST_REAL_ID && !request.exists();
+        let is_placeholder = id.len() < SHORTEST_REAL_ID && !request.exists();
         let is_another = |&(known, counted): &(u64, Tokens)| {
-            known == key && (is_made_up || counted.input != usage.input)
+            known == key && (is_placeholder || counted.input != usage.input)
         };
         let is_reused =
             std::mem::take(&mut self.user_spoke) && self.recent.front().is_some_and(is_another);
@@ -69,20 +72,24 @@ impl Replies {
         self.user_spoke = true;
     }
 
-    /// Makes up the difference to a turn's true total: `stream-json` replies hold placeholders.
+    /// Reports the tokens that are missing from a turn's total, because `stream-json` replies hold
+    /// only placeholders.
     pub fn total(&mut self, usage: Json<'_>, sink: &mut dyn Sink) {
         sink.emit(Event::Tokens(tokens(usage).since(std::mem::take(&mut self.since_total))));
     }
 }
 
-/// What an advisor or a compaction used is listed only among the iterations.
+/// Adds up a reply's tokens. Those of an advisor or a compaction are listed only under
+/// `iterations`.
 fn tokens(usage: Json<'_>) -> Tokens {
     let mut all = own_tokens(usage);
     let others = usage
         .get("iterations")
         .items()
-        .filter(|it| it.get("type").exists() && !it.get("type").is("message"));
-    others.for_each(|iteration| all += own_tokens(iteration));
+        .filter(|iteration| iteration.get("type").exists() && !iteration.get("type").is("message"));
+    for iteration in others {
+        all += own_tokens(iteration);
+    }
     all
 }
 

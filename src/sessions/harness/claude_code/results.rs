@@ -8,11 +8,10 @@ use super::record::{Record, joined};
 use crate::json::Json;
 use crate::sessions::event::{Change, Clipped, Event, Operation, Outcome, Output, Sink, Text};
 use crate::sessions::harness::calls::report;
-use crate::util::text::starts;
 
 const TOOL_ERROR: &str = "<tool_use_error>";
 
-/// How refusals open in releases that have no `toolDenialKind`.
+/// The prefixes of refusals in releases that have no `toolDenialKind`.
 const REFUSALS: &[&str] = &[
     "The user doesn't want to",
     "Claude requested permissions to",
@@ -22,11 +21,11 @@ const REFUSALS: &[&str] = &[
     "This Bash command contains multiple operations",
     "PreToolUse:",
 ];
-/// Words in the first line of those that open by quoting a command or a path.
+/// Words in the first line of refusals that begin by quoting a command or a path.
 const QUOTING_REFUSALS: &[&str] =
     &[" was blocked. For security, Claude Code", " requires approval"];
 const CANCELLATIONS: &[&str] = &["Sibling tool call errored", "Cancelled: parallel tool call"];
-/// Fields that only the account of a tool that looks something up has.
+/// Fields that appear only in the details of read-only tools.
 const LOOKUP_FIELDS: &[&str] =
     &["file", "filenames", "numFiles", "oldTodos", "query", "bytes", "answers", "plan"];
 
@@ -34,9 +33,9 @@ pub struct ToolResult<'a> {
     block: Json<'a>,
     pub details: Json<'a>,
     denial: Json<'a>,
-    /// It is logged as a refusal, but had begun to run.
+    /// Whether the call is logged as a refusal although it had begun to run.
     was_stopped: bool,
-    /// Decoded on demand: most results are files that were read.
+    /// The text is decoded on demand, because most results are files that were read.
     text: OnceCell<Cow<'a, str>>,
 }
 
@@ -61,13 +60,15 @@ impl<'a> ToolResult<'a> {
     }
 
     pub fn has_known_shape(&self) -> bool {
-        let (content, flag) = (self.block.get("content"), self.block.get("is_error"));
+        let content = self.block.get("content");
+        let flag = self.block.get("is_error");
         let known = |part: Json<'_>| part.get("text").is_string() || part.get("type").is("image");
         (content.is_string() || (content.is_array() && content.items().all(known)))
             && (!flag.exists() || flag.bool().is_some())
     }
 
-    /// The flag is often left out on success, so its absence is checked against the other signs.
+    /// Whether the call failed. `is_error` is often left out on success, so without it the other
+    /// fields decide.
     pub fn is_error(&self) -> bool {
         self.block.get("is_error").bool().unwrap_or_else(|| {
             !self.details.is_object()
@@ -82,7 +83,7 @@ impl<'a> ToolResult<'a> {
     /// Whether the model got the tool's name or arguments wrong, so that nothing ran.
     pub fn rejects_call(&self) -> bool {
         let reasons = ["InputValidationError", "Error: No such tool available"];
-        self.is_error() && reasons.iter().any(|reason| self.complaint().starts_with(reason))
+        self.is_error() && self.error_starts_with(&reasons)
     }
 
     pub fn outcome(&self, operation: &Operation) -> Outcome {
@@ -94,7 +95,7 @@ impl<'a> ToolResult<'a> {
             Outcome::Exited(self.details.get("returnCodeInterpretation").is_string().into())
         } else if self.is_interruption() {
             Outcome::CutOff
-        } else if starts(self.complaint(), CANCELLATIONS) {
+        } else if self.error_starts_with(CANCELLATIONS) {
             Outcome::Cancelled
         } else if self.is_refusal() || self.is_quoting_refusal() {
             Outcome::Refused
@@ -105,8 +106,13 @@ impl<'a> ToolResult<'a> {
         }
     }
 
-    fn complaint(&self) -> &str {
+    fn error_text(&self) -> &str {
         self.text().strip_prefix(TOOL_ERROR).unwrap_or(self.text())
+    }
+
+    fn error_starts_with(&self, prefixes: &[&str]) -> bool {
+        let text = self.error_text();
+        prefixes.iter().any(|prefix| text.starts_with(prefix))
     }
 
     pub fn was_not_run(&self) -> bool {
@@ -114,21 +120,22 @@ impl<'a> ToolResult<'a> {
     }
 
     fn is_refused_or_cancelled(&self) -> bool {
-        self.is_refusal() || starts(self.complaint(), CANCELLATIONS)
+        self.is_refusal() || self.error_starts_with(CANCELLATIONS)
     }
 
     fn is_refusal(&self) -> bool {
-        self.denial.exists() || starts(self.complaint(), REFUSALS)
+        self.denial.exists() || self.error_starts_with(REFUSALS)
     }
 
-    /// Only for an error, since a command may print the same words.
+    /// Whether the first line has the words of a refusal. Ask this only of an error, because a
+    /// command may print the same words.
     fn is_quoting_refusal(&self) -> bool {
-        let first_line = self.complaint().lines().next().unwrap_or_default();
+        let first_line = self.error_text().lines().next().unwrap_or_default();
         QUOTING_REFUSALS.iter().any(|words| first_line.contains(words))
     }
 
     fn is_interruption(&self) -> bool {
-        let output = self.exit_code().map_or(self.complaint(), |(_, output)| output);
+        let output = self.exit_code().map_or(self.error_text(), |(_, output)| output);
         let first_line = self.text().lines().next().unwrap_or_default();
         let filled_in_on_resume = first_line.contains("outcome") && first_line.contains("unknown");
         self.denial.is("interrupted")
@@ -154,7 +161,10 @@ impl<'a> ToolResult<'a> {
 
     /// The id in the harness's notice, unless the command itself printed those words.
     fn announced_job(&self) -> Option<String> {
-        self.block.get("content").raw().contains("background").then_some(())?;
+        // Checking the raw JSON first saves decoding most outputs.
+        if !self.block.get("content").raw().contains("background") {
+            return None;
+        }
         let notice = self.text().lines().find(|line| !line.is_empty())?.strip_prefix("Command ")?;
         let (_, rest) = notice.split_once("background")?.1.split_once("ID: ")?;
         let job = rest.split(['.', ')', ' ']).next()?;
@@ -175,24 +185,26 @@ impl<'a> ToolResult<'a> {
         if added { earlier } else { text }
     }
 
-    /// Tells what it can of a call that the log lacks, and holds the session if that is too little.
+    /// Reports a result whose call is not in the log. The session is held unless the result shows
+    /// what the call did.
     pub fn report_without_call(&self, sink: &mut dyn Sink) {
         const KIND: &str = "result-without-call";
-        let has = |key: &&str| self.details.get(key).exists();
+        let has = |key: &str| self.details.get(key).exists();
         let operation =
-            match self.details.get("filePath").string().filter(|_| has(&"structuredPatch")) {
+            match self.details.get("filePath").string().filter(|_| has("structuredPatch")) {
                 Some(path) => Operation::write(path, None).changing(self.change()),
                 None => Operation::Other { fingerprint: self.block.fingerprint() },
             };
         let did_nothing = self.was_not_run() || self.text().starts_with(TOOL_ERROR);
-        let is_told = matches!(operation, Operation::Write { .. })
-            || has(&"agentId")
-            || LOOKUP_FIELDS.iter().any(has);
-        if !did_nothing && !is_told {
-            return sink.emit(Event::unread_work(KIND));
+        let is_understood = matches!(operation, Operation::Write { .. })
+            || has("agentId")
+            || LOOKUP_FIELDS.iter().copied().any(has);
+        if !did_nothing && !is_understood {
+            sink.emit(Event::unread_work(KIND));
+            return;
         }
         sink.emit(Event::harmless(KIND));
-        if has(&"agentId") {
+        if has("agentId") {
             sink.emit(Event::Delegated);
         }
         // A refusal may be all that a new session keeps of the one before it.
@@ -204,21 +216,23 @@ impl<'a> ToolResult<'a> {
     pub fn report(&self, operation: &Operation, side_folder: &SideFolder, sink: &mut dyn Sink) {
         let outcome = self.outcome(operation);
         let prints = matches!(operation, Operation::Command { .. } | Operation::GitHub { .. });
-        match prints && !outcome.never_ran() {
-            true => report(operation, outcome, &Printed { result: self, side_folder }, sink),
-            false if outcome == Outcome::Failed => report(operation, outcome, &self.text(), sink),
-            false => report(operation, outcome, &"", sink),
+        if prints && !outcome.never_ran() {
+            report(operation, outcome, &LazyOutput { result: self, side_folder }, sink);
+        } else if outcome == Outcome::Failed {
+            report(operation, outcome, &self.text(), sink);
+        } else {
+            report(operation, outcome, &"", sink);
         }
     }
 }
 
 /// A command's output, which is decoded only if it decides something.
-struct Printed<'a, 'r> {
+struct LazyOutput<'a, 'r> {
     result: &'a ToolResult<'r>,
     side_folder: &'a SideFolder,
 }
 
-impl Printed<'_, '_> {
+impl LazyOutput<'_, '_> {
     fn with<T>(&self, read: impl FnOnce(&dyn Output) -> T) -> T {
         let text = self.result.printed();
         if SideFolder::is_preview(text) {
@@ -236,7 +250,7 @@ impl Printed<'_, '_> {
     }
 }
 
-impl Output for Printed<'_, '_> {
+impl Output for LazyOutput<'_, '_> {
     fn each_line(&self, visit: &mut dyn FnMut(&str)) {
         self.with(|output| output.each_line(visit));
     }

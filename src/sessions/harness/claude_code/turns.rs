@@ -9,7 +9,8 @@ use crate::json::Json;
 use crate::sessions::event::Turn;
 use crate::sessions::harness::provider_errors;
 
-/// How text opens that the harness or a person's own `!` command put in the user's mouth.
+/// The prefixes of user messages that are not prompts, because the harness or a `!` command wrote
+/// them.
 const NO_PROMPT: &[&str] = &[
     "<command-name>",
     "<command-message>",
@@ -52,40 +53,34 @@ pub fn provider_error(record: &Record<'_>) -> Option<Turn> {
         record.is_synthetic()
             && (record.json.get("error").exists() || text().starts_with("API Error"))
     });
-    let reset =
-        || rejected_until(record.json.get("quotaLimits")).or_else(|| reset(&text(), record.time()));
-    let words = || {
-        format!(
-            "{} {} {}",
-            record.json.get("error").text(),
-            text(),
-            record.json.get("quotaLimits").get("rateLimitType").text()
-        )
-    };
-    failed.then(|| {
-        provider_errors::provider_error(
-            record.json.get("apiErrorStatus").number(),
-            &words(),
-            reset(),
-        )
-    })
+    if !failed {
+        return None;
+    }
+    let text = text();
+    let limits = record.json.get("quotaLimits");
+    let reset = rejected_until(limits).or_else(|| parse_reset_time(&text, record.time()));
+    let error = record.json.get("error").text();
+    let words = format!("{error} {text} {}", limits.get("rateLimitType").text());
+    Some(provider_errors::provider_error(record.json.get("apiErrorStatus").number(), &words, reset))
 }
 
 /// When a limit that turned a request down is lifted.
 pub fn rejected_until(limit: Json<'_>) -> Option<Timestamp> {
-    Timestamp::from_second(
-        limit.get("resetsAt").number().filter(|_| limit.get("status").is("rejected"))?,
-    )
-    .ok()
+    if !limit.get("status").is("rejected") {
+        return None;
+    }
+    Timestamp::from_second(limit.get("resetsAt").number()?).ok()
 }
 
-/// Reads 1.0's `usage limit reached|1797775200`, and the later `resets Dec 25, 2pm (Europe/Berlin)`.
-fn reset(text: &str, now: Option<Timestamp>) -> Option<Timestamp> {
+/// Parses release 1.0's `usage limit reached|1797775200`, and the later form `resets Dec 25, 2pm
+/// (Europe/Berlin)`.
+fn parse_reset_time(text: &str, now: Option<Timestamp>) -> Option<Timestamp> {
     if let Some((_, seconds)) = text.split_once("usage limit reached|") {
         return Timestamp::from_second(seconds.trim().parse().ok()?).ok();
     }
     let (when, zone) = text.split_once("resets ")?.1.split_once(" (")?;
-    let (zone, now) = (TimeZone::get(zone.split(')').next()?).ok()?, now?);
+    let zone = TimeZone::get(zone.split(')').next()?).ok()?;
+    let now = now?;
     let (day, clock) = when.rsplit_once(' ').unwrap_or(("", when));
     let clock: Time = ["%I:%M%P", "%I%P"]
         .iter()
@@ -109,7 +104,7 @@ pub fn after_result(result: Json<'_>, quota_reset: Option<Timestamp>) -> Turn {
         provider_errors::provider_error(
             result.get("api_error_status").number(),
             &text,
-            quota_reset.or_else(|| reset(&text, None)),
+            quota_reset.or_else(|| parse_reset_time(&text, None)),
         )
     } else if ran_its_course {
         Turn::Completed

@@ -10,7 +10,9 @@ pub struct WarmUps {
 }
 
 impl WarmUps {
-    pub fn include(&mut self, record: &Record<'_>) -> bool {
+    /// Whether a record belongs to a warm-up agent. Its id is remembered, to recognise its
+    /// children.
+    pub fn is_warm_up(&mut self, record: &Record<'_>) -> bool {
         if !record.sidechain {
             return false;
         }
@@ -28,7 +30,7 @@ impl WarmUps {
             }
             (None, None) => false,
         };
-        if let (true, Some(uuid)) = (warming, &record.uuid) {
+        if warming && let Some(uuid) = &record.uuid {
             self.records.insert(uuid);
         }
         warming

@@ -5,8 +5,8 @@ use std::cell::LazyCell;
 use super::cell::{Cell, Ending};
 use super::completion::{Completion, Subject};
 use super::ids::id_of;
-use super::nested::Nested;
-use super::origin::Logged;
+use super::nested::NestedCall;
+use super::origin::EventCoverage;
 use super::processes;
 use super::request::{Invocation, Request};
 use super::response::{self, Exited, PATCH_APPLIED, Response, Status};
@@ -21,7 +21,7 @@ use crate::sessions::harness::tools::ToolMap;
 #[derive(Clone, Default)]
 pub struct Activity {
     pub dir: Option<String>,
-    pub logged: Logged,
+    pub coverage: EventCoverage,
     tools: ToolMap,
     calls: Waiting<Pending>,
     /// Scripts that are under way, by call id, or by cell id once they have yielded.
@@ -44,7 +44,8 @@ impl Activity {
 
     pub fn call(&mut self, item: Json<'_>, stamp: &str, sink: &mut dyn Sink) {
         let Some(id) = item.get("call_id").str() else {
-            return sink.emit(Event::unread_work("field:call.call_id"));
+            sink.emit(Event::unread_work("field:call.call_id"));
+            return;
         };
         // Some providers reuse ids, so only a call from the same instant is a repeat.
         if !self.ids.insert_within(stamp, &id) {
@@ -80,14 +81,15 @@ impl Activity {
             Invocation { tool: tool.to_owned(), arguments, dir: None }.request(&self.tools, sink);
         let failed = item.get("status").is("failed");
         let outcome = if failed { Outcome::Failed } else { Outcome::SUCCESS };
-        self.settle(request, Response::silent(outcome), sink);
+        self.report_response(request, Response::silent(outcome), sink);
     }
 
     pub fn result(&mut self, item: Json<'_>, sink: &mut dyn Sink) {
-        let (id, output) = (item.get("call_id").text(), item.get("output"));
+        let id = item.get("call_id").text();
+        let output = item.get("output");
         let blocks = || response::blocks(output);
         if let Some(pending) = self.calls.take(&id) {
-            // A refusal is in plain words, and a success names the agent in JSON.
+            // A refusal is plain text, and a success is JSON that names the agent.
             if pending.invocation.starts_agent()
                 && blocks().iter().flatten().any(|text| text.starts_with('{'))
             {
@@ -102,7 +104,8 @@ impl Activity {
         } else if id.is_empty()
             && (item.get("name").or(item.get("namespace")).exists() || !self.awaits_results())
         {
-            // Codex's or an app's own word to the model, such as its goal, in the shape of a result.
+            // This is a message from Codex or an app to the model, such as its goal, in the shape
+            // of a result.
         } else if !self.ids.contains(&id) && !self.early.keep(&id, item) {
             sink.emit(Event::unread_work("result-without-call"));
         }
@@ -119,21 +122,30 @@ impl Activity {
         }
         // No call has this id, so a script made the call.
         match completion.subject {
-            Subject::Command { .. } => self.logged.commands = true,
-            Subject::Patch { .. } => self.logged.patches = true,
+            Subject::Command { .. } => self.coverage.commands = true,
+            Subject::Patch { .. } => self.coverage.patches = true,
             Subject::Mcp { .. } => {}
         }
-        let matches: [fn(&Nested, &Subject) -> bool; 2] = [Nested::names, Nested::may_cause];
-        matches
-            .into_iter()
-            .any(|fits| self.cells.values_mut().rev().any(|cell| cell.claim(&completion, fits)));
+        // A call that spells out the event's subject is preferred to one that merely could match.
+        if !self.attach_to_cell(&completion, NestedCall::matches_event) {
+            self.attach_to_cell(&completion, NestedCall::may_cause);
+        }
         if let Some(operation) = completion.subject.into_operation(&self.tools) {
-            self.settle(
+            self.report_response(
                 Request::Act(operation),
                 Response::ended(completion.outcome, completion.output),
                 sink,
             );
         }
+    }
+
+    /// Attaches an event to the newest script with a call that fits. Returns whether one did.
+    fn attach_to_cell(
+        &mut self,
+        completion: &Completion,
+        fits: fn(&NestedCall, &Subject) -> bool,
+    ) -> bool {
+        self.cells.values_mut().rev().any(|cell| cell.attach_event(completion, fits))
     }
 
     /// Both a call's result and an event may say that the call started a sub-agent.
@@ -144,7 +156,7 @@ impl Activity {
     }
 
     pub fn awaits_results(&self) -> bool {
-        self.calls.iter().next().is_some() || self.cells.iter().any(|(_, cell)| !cell.has_yielded())
+        !self.calls.is_empty() || self.cells.iter().any(|(_, cell)| !cell.has_yielded())
     }
 
     /// Accounts for the calls that will get no result.
@@ -162,7 +174,7 @@ impl Activity {
     }
 
     pub fn conclude(mut self, outcome: Outcome, sink: &mut dyn Sink) {
-        self.early.iter().for_each(|_| sink.emit(Event::unread_work("result-without-call")));
+        self.early.report_unmatched(sink);
         self.give_up(outcome, sink);
         self.stop_cells(|_| true, sink);
         self.jobs.conclude(sink);
@@ -174,7 +186,7 @@ impl Activity {
             None if outcome == Outcome::Lost => Response::ended(outcome, Captured::partial("")),
             None => Response::silent(outcome),
         };
-        self.settle(pending.invocation.request(&self.tools, sink), response, sink);
+        self.report_response(pending.invocation.request(&self.tools, sink), response, sink);
     }
 
     fn answer(&mut self, pending: Pending, output: Json<'_>, sink: &mut dyn Sink) {
@@ -182,30 +194,38 @@ impl Activity {
         let exited = if completion.is_none() { Exited::of(output) } else { None };
         let text = LazyCell::new(|| response::blocks(output).map(response::joined));
         if exited.is_none() && text.as_deref().is_some_and(response::is_malformed_call) {
-            return report(&invocation.other(), Outcome::Invalid, &"", sink);
+            report(&invocation.other(), Outcome::Invalid, &"", sink);
+            return;
         }
         let request = invocation.request(&self.tools, sink);
-        if let (Request::Act(command @ Operation::Command { .. }), Some(it)) = (&request, &exited) {
+        if let Request::Act(command @ Operation::Command { .. }) = &request
+            && let Some(exited) = &exited
+        {
             self.give_up_unnamed_jobs(sink);
-            return report(command, it.outcome, it, sink);
+            report(command, exited.outcome, exited, sink);
+            return;
         }
-        let told = text.as_deref().and_then(|text| self.interpret(&request, &invocation, text));
-        let response = match (told, completion) {
+        let parsed = text.as_deref().and_then(|text| self.interpret(&request, &invocation, text));
+        let response = match (parsed, completion) {
             (Some(Response { status: Status::Running(id), output }), Some(completion)) => {
-                self.settle(request, Response { status: Status::Running(id), output }, sink);
+                self.report_response(
+                    request,
+                    Response { status: Status::Running(id), output },
+                    sink,
+                );
                 processes::complete(&mut self.jobs, &completion, sink);
                 return;
             }
-            (Some(told), Some(event))
+            (Some(parsed), Some(event))
                 if event.output.text().is_empty()
                     || matches!(event.subject, Subject::Mcp { .. }) =>
             {
-                Response::ended(event.outcome, told.output)
+                Response::ended(event.outcome, parsed.output)
             }
-            (Some(told), Some(event)) if told.output.is_clipped() => {
-                Response { output: event.output, ..told }
+            (Some(parsed), Some(event)) if parsed.output.is_clipped() => {
+                Response { output: event.output, ..parsed }
             }
-            (Some(told), _) => told,
+            (Some(parsed), _) => parsed,
             (None, Some(event)) => Response::ended(event.outcome, event.output),
             (None, None) => {
                 if !matches!(request, Request::Bookkeeping | Request::Act(Operation::Other { .. }))
@@ -215,10 +235,10 @@ impl Activity {
                 Response::silent(Outcome::Unknown)
             }
         };
-        self.settle(request, response, sink);
+        self.report_response(request, response, sink);
     }
 
-    /// Reads a result in the light of its request. `None` if its shape is not known.
+    /// Parses a result according to the kind of request. Returns `None` if its shape is not known.
     fn interpret(&self, request: &Request, call: &Invocation, text: &str) -> Option<Response> {
         let parsed = Response::parse(text);
         match request {
@@ -237,7 +257,7 @@ impl Activity {
                     response::captured(answer),
                 ))
             }
-            // A mapped tool answers in words of its own.
+            // A mapped tool's result may have any format.
             _ if self.tools.contains(&call.tool) => {
                 parsed.or_else(|| Some(Response::ended(Outcome::Unknown, response::captured(text))))
             }
@@ -249,11 +269,12 @@ impl Activity {
         }
     }
 
-    fn settle(&mut self, request: Request, response: Response, sink: &mut dyn Sink) {
+    fn report_response(&mut self, request: Request, response: Response, sink: &mut dyn Sink) {
         let operation = match request {
             Request::Act(operation) => operation,
             Request::Input { process, text } => {
-                return processes::input(&mut self.jobs, process.as_deref(), text, response, sink);
+                processes::input(&mut self.jobs, process.as_deref(), text, response, sink);
+                return;
             }
             Request::Bookkeeping => return,
         };
@@ -268,16 +289,18 @@ impl Activity {
             (Operation::Command { .. }, Outcome::Unknown | Outcome::CutOff)
         ) {
             let mut job = Job::new(id, operation);
-            (job.output, job.was_interrupted) = (response.output, outcome == Outcome::CutOff);
+            job.output = response.output;
+            job.was_interrupted = outcome == Outcome::CutOff;
             self.jobs.add(job, sink);
         } else {
             report(&operation, outcome, &response.output, sink);
         }
     }
 
-    /// In a log without events, nothing more will be heard of commands that nobody named or polled.
+    /// Reports the commands that have no process id. In a log without events, nothing more will be
+    /// heard of them.
     fn give_up_unnamed_jobs(&mut self, sink: &mut dyn Sink) {
-        if !self.logged.commands {
+        if !self.coverage.commands {
             self.jobs.give_up(|job| job.id.is_none(), sink);
         }
     }
@@ -320,8 +343,8 @@ impl Activity {
     }
 
     fn finish_cell(&mut self, cell: Cell, ending: &Ending, sink: &mut dyn Sink) {
-        for (request, response) in cell.finish(ending, self.logged, &self.tools, sink) {
-            self.settle(request, response, sink);
+        for (request, response) in cell.finish(ending, self.coverage, &self.tools, sink) {
+            self.report_response(request, response, sink);
         }
     }
 }

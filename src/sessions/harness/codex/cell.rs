@@ -1,8 +1,8 @@
 //! One run of a code-mode script: which calls it made, and how those without an event went.
 
 use super::completion::{Completion, Subject};
-use super::nested::{CallResult, Nested};
-use super::origin::Logged;
+use super::nested::{CallResult, NestedCall};
+use super::origin::EventCoverage;
 use super::request::{Invocation, Request};
 use super::response::{Response, is_malformed_call, stated_outcome};
 use super::tool_names::{COMMAND, INPUT, PATCH};
@@ -12,18 +12,18 @@ use crate::sessions::harness::tools::ToolMap;
 
 pub enum Ending {
     Completed,
-    /// It threw this error.
+    /// The script threw this error.
     Failed(String),
     Stopped,
-    /// It goes on under this cell id.
+    /// The script goes on under this cell id.
     Yielded(String),
 }
 
 #[derive(Clone)]
 pub struct Cell {
     script: Invocation,
-    calls: Vec<Nested>,
-    /// A call can fail without ending the script.
+    calls: Vec<NestedCall>,
+    /// Whether the script catches errors, so that a call can fail without ending it.
     catches: bool,
     printed: Vec<String>,
     yielded: bool,
@@ -37,11 +37,12 @@ impl Cell {
         for site in outline.sites.iter().filter(|site| !site.tool.is_empty()) {
             sink.emit(Event::Call { tool: &site.tool });
             if site.argument.get("sandbox_permissions").is_some() {
-                let (tool, arguments) = (site.tool.clone(), site.argument.to_string());
+                let tool = site.tool.clone();
+                let arguments = site.argument.to_string();
                 Invocation { tool, arguments, dir: script.dir.clone() }.report_escalation(sink);
             }
         }
-        let calls = outline.sites.into_iter().map(|site| Nested::new(site, tools)).collect();
+        let calls = outline.sites.into_iter().map(|site| NestedCall::new(site, tools)).collect();
         Self { script, calls, catches: outline.catches, printed: Vec::new(), yielded: false }
     }
 
@@ -50,20 +51,29 @@ impl Cell {
     }
 
     /// Ties an event to the call that caused it, if this script has one.
-    pub fn claim(&mut self, completion: &Completion, fits: fn(&Nested, &Subject) -> bool) -> bool {
+    pub fn attach_event(
+        &mut self,
+        completion: &Completion,
+        fits: fn(&NestedCall, &Subject) -> bool,
+    ) -> bool {
         let call = self
             .calls
             .iter_mut()
             .find(|call| call.event.is_none() && fits(call, &completion.subject));
-        call.map(|call| call.event = Some(completion.outcome)).is_some()
+        let Some(call) = call else { return false };
+        call.event = Some(completion.outcome);
+        true
     }
 
-    /// Takes in a result. `None` if it says nothing of the script's state, as a progress note does.
+    /// Adds a result's output, and returns the script's state. Returns `None` if the result does
+    /// not show it, as with a progress note.
     pub fn receive(&mut self, blocks: Vec<String>) -> Option<Ending> {
         let mut blocks = blocks.into_iter();
         let first = blocks.next()?;
         let (header, inline) = first.split_once("Output:\n").unwrap_or((&first, ""));
-        self.printed.extend((!inline.is_empty()).then(|| inline.to_owned()));
+        if !inline.is_empty() {
+            self.printed.push(inline.to_owned());
+        }
         self.printed.extend(blocks);
         self.printed.drain(..self.printed.len().saturating_sub(Self::BLOCKS_KEPT));
         let state = header.lines().next()?;
@@ -86,7 +96,9 @@ impl Cell {
     fn take_error(&mut self) -> String {
         let last = self.printed.pop().unwrap_or_default();
         let (before, error) = last.rsplit_once("Script error:\n").unwrap_or((&last, ""));
-        self.printed.extend((!before.is_empty()).then(|| before.to_owned()));
+        if !before.is_empty() {
+            self.printed.push(before.to_owned());
+        }
         error.trim_start_matches("Error: ").to_owned()
     }
 
@@ -94,12 +106,12 @@ impl Cell {
     pub fn finish(
         self,
         ending: &Ending,
-        logged: Logged,
+        coverage: EventCoverage,
         tools: &ToolMap,
         sink: &mut dyn Sink,
     ) -> Vec<(Request, Response)> {
-        let results = self.results(ending, logged);
-        let prints = |(call, result): &(&Nested, &CallResult)| {
+        let results = self.results(ending, coverage);
+        let prints = |(call, result): &(&NestedCall, &CallResult)| {
             call.has_output() && **result == CallResult::Returned
         };
         let printing = self.calls.iter().zip(&results).filter(prints).count();
@@ -122,7 +134,7 @@ impl Cell {
             let response = match (*result, output) {
                 (CallResult::Threw(outcome), _) => Response::silent(outcome),
                 (CallResult::CutOff, _) => Response::silent(Outcome::CutOff),
-                _ if call.is_left_to_events(*result, logged) => continue,
+                _ if call.is_left_to_events(*result, coverage) => continue,
                 (CallResult::Returned, Some(Some(response))) if call.is_readable() => response,
                 (CallResult::Returned, None) if call.is_readable() => {
                     Response::silent(call.event.unwrap_or(Outcome::SUCCESS))
@@ -145,36 +157,38 @@ impl Cell {
             .iter()
             .any(|result| matches!(result, CallResult::Threw(_) | CallResult::NoSuchTool));
         let outcome = match ending {
-            Ending::Failed(error) if !blamed && !self.is_after_the_fact(error) => Outcome::Failed,
+            Ending::Failed(error) if !blamed && !self.is_hook_error(error) => Outcome::Failed,
             Ending::Completed if self.calls.is_empty() => Outcome::SUCCESS,
             _ => return None,
         };
         Some((Request::Act(self.script.other()), Response::silent(outcome)))
     }
 
-    /// Whether the error is a hook's word on calls that all ran, and no exception of the script's.
-    fn is_after_the_fact(&self, error: &str) -> bool {
+    /// Whether the error comes from a hook after all calls ran, and is not an exception in the
+    /// script.
+    fn is_hook_error(&self, error: &str) -> bool {
         let is_exception = error.split(':').next().is_some_and(|name| name.ends_with("Error"));
         !is_exception
             && !self.calls.is_empty()
             && self.calls.iter().all(|call| call.event.is_some())
     }
 
-    fn request(&self, call: &Nested, tools: &ToolMap, sink: &mut dyn Sink) -> Request {
+    fn request(&self, call: &NestedCall, tools: &ToolMap, sink: &mut dyn Sink) -> Request {
         if !call.is_readable() {
             return Request::Act(self.script.other());
         }
-        let (tool, arguments) = (call.site.tool.clone(), call.site.argument.to_string());
+        let tool = call.site.tool.clone();
+        let arguments = call.site.argument.to_string();
         Invocation { tool, arguments, dir: self.script.dir.clone() }.request(tools, sink)
     }
 
-    fn results(&self, ending: &Ending, logged: Logged) -> Vec<CallResult> {
+    fn results(&self, ending: &Ending, coverage: EventCoverage) -> Vec<CallResult> {
         let thrower = match ending {
-            Ending::Failed(error) => self.thrower(error, logged),
+            Ending::Failed(error) => self.throwing_call(error, coverage),
             _ => None,
         };
         let last_event = self.calls.iter().rposition(|call| call.event.is_some());
-        let result = |(at, call): (usize, &Nested)| match (ending, thrower) {
+        let result = |(at, call): (usize, &NestedCall)| match (ending, thrower) {
             (_, Some((threw, result))) if at == threw => result,
             _ if call.event.is_some() => CallResult::Returned,
             (_, Some((threw, _))) if at > threw && !call.site.concurrent => CallResult::NotReached,
@@ -183,7 +197,7 @@ impl Cell {
             {
                 CallResult::NotReached
             }
-            (Ending::Completed, _) if self.catches && self.was_caught(call, logged) => {
+            (Ending::Completed, _) if self.catches && self.was_caught(call, coverage) => {
                 CallResult::Threw(Outcome::Failed)
             }
             _ if call.site.conditional => CallResult::Unsure,
@@ -202,38 +216,41 @@ impl Cell {
     }
 
     /// Whether a patch failed in a script that went on.
-    fn was_caught(&self, call: &Nested, logged: Logged) -> bool {
+    fn was_caught(&self, call: &NestedCall, coverage: EventCoverage) -> bool {
         let says_so = || self.printed.iter().any(|text| text.contains("verification failed"));
-        call.site.tool == PATCH && logged.patches && (!call.site.conditional || says_so())
+        call.site.tool == PATCH && coverage.patches && (!call.site.conditional || says_so())
     }
 
     /// The call that an uncaught error came from, and what became of it.
-    fn thrower(&self, error: &str, logged: Logged) -> Option<(usize, CallResult)> {
+    fn throwing_call(&self, error: &str, coverage: EventCoverage) -> Option<(usize, CallResult)> {
         if let Some(at) = self.calls.iter().position(|call| call.is_missing_by(error)) {
             return Some((at, CallResult::NoSuchTool));
         }
         let Some(outcome) = stated_outcome(error) else {
             // A patch that failed while it was being written has an event that says so.
             let failed =
-                |call: &Nested| call.site.tool == PATCH && call.event == Some(Outcome::Failed);
+                |call: &NestedCall| call.site.tool == PATCH && call.event == Some(Outcome::Failed);
             return Some((
                 self.calls.iter().rposition(failed)?,
                 CallResult::Threw(Outcome::Failed),
             ));
         };
         let about_patch = error.starts_with(PATCH) || error.starts_with("patch");
-        let fits = |call: &Nested| match about_patch {
-            true => call.patch_text().is_some() || call.site.tool == PATCH,
-            false => call.site.tool == if error.starts_with(INPUT) { INPUT } else { COMMAND },
+        let fits = |call: &NestedCall| {
+            if about_patch {
+                call.patch_text().is_some() || call.site.tool == PATCH
+            } else {
+                call.site.tool == if error.starts_with(INPUT) { INPUT } else { COMMAND }
+            }
         };
-        let open = |call: &Nested| {
+        let open = |call: &NestedCall| {
             matches!(call.event, None | Some(Outcome::Refused | Outcome::Invalid | Outcome::Failed))
         };
         let suspects: Vec<_> =
-            self.calls.iter().enumerate().filter(|(_, c)| open(c) && fits(c)).collect();
-        let has_events = if about_patch { logged.patches } else { logged.commands };
+            self.calls.iter().enumerate().filter(|(_, call)| open(call) && fits(call)).collect();
+        let has_events = if about_patch { coverage.patches } else { coverage.commands };
         let quoted =
-            suspects.iter().find(|(_, c)| c.command().is_some_and(|cmd| error.contains(cmd)));
+            suspects.iter().find(|(_, call)| call.command().is_some_and(|cmd| error.contains(cmd)));
         let (at, _) = quoted.or(suspects.first().filter(|_| has_events || suspects.len() == 1))?;
         Some((*at, CallResult::Threw(outcome)))
     }

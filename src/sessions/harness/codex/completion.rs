@@ -1,4 +1,5 @@
-//! Codex's own account of a finished command, patch or MCP call, beside what the model was told.
+//! The event that Codex logs for a finished command, patch or MCP call, apart from the result that
+//! the model sees.
 
 use super::ids::id_of;
 use super::response::captured;
@@ -38,10 +39,11 @@ pub enum Subject {
 }
 
 impl Completion {
-    /// `None` if a needed field is missing.
+    /// Parses a command's event. Returns `None` if a needed field is missing.
     pub fn command(event: Json<'_>) -> Option<Self> {
         let process = id_of(event.get("process_id"));
-        let (status, output) = (event.get("status"), event.get("aggregated_output"));
+        let status = event.get("status");
+        let output = event.get("aggregated_output");
         let outcome = match event.get("exit_code").number() {
             _ if status.is("declined") => Outcome::Refused,
             // Codex ended a process that was left open, which is no failure.
@@ -64,7 +66,7 @@ impl Completion {
         })
     }
 
-    /// `None` if a needed field is missing.
+    /// Parses a patch's event. Returns `None` if a needed field is missing.
     pub fn patch(event: Json<'_>) -> Option<Self> {
         let outcome = match (&*event.get("status").text(), event.get("success").bool()) {
             ("declined", _) => Outcome::Refused,
@@ -73,7 +75,9 @@ impl Completion {
             _ => return None,
         };
         let changes = Some(event.get("changes")).filter(|changes| changes.is_object())?;
-        let (mut touched, mut written, mut edits) = (Vec::new(), Vec::new(), Vec::new());
+        let mut touched = Vec::new();
+        let mut written = Vec::new();
+        let mut edits = Vec::new();
         for (path, change) in changes.entries() {
             match &*change.get("type").text() {
                 "add" | "update" => {
@@ -96,7 +100,8 @@ impl Completion {
         }
         let subject = Subject::Patch { touched, written, edits };
         let error = event.get("stderr").str().filter(|_| outcome == Outcome::Failed);
-        Some(Self { subject, outcome, output: error.map(|it| captured(&it)).unwrap_or_default() })
+        let output = error.map(|text| captured(&text)).unwrap_or_default();
+        Some(Self { subject, outcome, output })
     }
 
     pub fn mcp(event: Json<'_>) -> Self {
@@ -105,12 +110,10 @@ impl Completion {
             || result.get("Err").exists()
             || result.get("Ok").or(result).get("isError").is_true();
         let call = event.get("invocation").or(event);
-        let (server, tool) = (
-            call.get("server").text().into_owned(),
-            call.get("tool").text().replace(['-', '.'], "_"),
-        );
-        let (arguments, answer) =
-            (call.get("arguments").raw().to_owned(), result.get("Ok").or(result));
+        let server = call.get("server").text().into_owned();
+        let tool = call.get("tool").text().replace(['-', '.'], "_");
+        let arguments = call.get("arguments").raw().to_owned();
+        let answer = result.get("Ok").or(result);
         let output =
             Captured::whole(answer.get("structuredContent").or(answer.get("content")).raw());
         let outcome = if failed { Outcome::Failed } else { Outcome::SUCCESS };
@@ -119,7 +122,8 @@ impl Completion {
 }
 
 impl Subject {
-    /// `None` for most MCP calls, whose arguments are read from the call.
+    /// Returns the event's operation. Most MCP calls have none here, because their arguments are
+    /// read from the call.
     pub fn into_operation(self, tools: &ToolMap) -> Option<Operation> {
         match self {
             Self::Command { script, dir, is_powershell, .. } => {
@@ -146,7 +150,7 @@ fn is_silent(event: Json<'_>) -> bool {
 /// The script as the model wrote it, without the shell that Codex ran it in, and whether that was
 /// PowerShell.
 fn shell_script(command: Json<'_>) -> Option<(String, bool)> {
-    let words = Vec::from_iter(command.items().map(Json::text));
+    let words: Vec<_> = command.items().map(Json::text).collect();
     let (script, is_powershell) = match &words[..] {
         [shell, .., flag, text]
             if matches!(paths::program(shell), "pwsh" | "powershell")

@@ -17,7 +17,7 @@ mod usage;
 
 use std::path::{Path, PathBuf};
 
-use super::definition::{Environment, Harness, Nearby, Storage, name};
+use super::definition::{Environment, Harness, SearchFolder, Storage, name};
 use crate::json::Json;
 
 pub const HARNESS: Harness = Harness {
@@ -28,9 +28,9 @@ pub const HARNESS: Harness = Harness {
     is_side_file,
     neighbours,
     recognises,
-    work_marks: &["call_id", "_call", "CommandExecution", "FileChange"],
-    echoes: &["compacted"],
-    reader: |source| Box::new(reader::Rollout::new(source)),
+    work_markers: &["call_id", "_call", "CommandExecution", "FileChange"],
+    redundant_types: &["compacted"],
+    reader: |context| Box::new(reader::Rollout::new(context)),
     permission: "grant permission with `--sandbox workspace-write`; a commit also needs `.git` \
         among the sandbox's `writable_roots`, and gh needs its `network_access`",
     launch: &[
@@ -63,12 +63,14 @@ fn is_side_file(path: &Path) -> bool {
 }
 
 /// A thread can be resumed on any day and archived at any time, so its other files may be anywhere.
-fn neighbours(log: &Path) -> Vec<Nearby> {
+fn neighbours(log: &Path) -> Vec<SearchFolder> {
     let is_root = |folder: &&Path| LOG_FOLDERS.iter().any(|name| folder.ends_with(name));
     // A log lies at most as deep as `sessions/YYYY/MM/DD`.
     match log.ancestors().skip(1).take(4).find(is_root).and_then(Path::parent) {
-        Some(home) => log_folders(home).into_iter().map(|folder| Nearby::new(folder, 4)).collect(),
-        None => log.parent().map(|folder| Nearby::new(folder, 1)).into_iter().collect(),
+        Some(home) => {
+            log_folders(home).into_iter().map(|folder| SearchFolder::new(folder, 4)).collect()
+        }
+        None => log.parent().map(|folder| SearchFolder::new(folder, 1)).into_iter().collect(),
     }
 }
 

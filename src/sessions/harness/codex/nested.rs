@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::completion::Subject;
-use super::origin::Logged;
-use super::script::Site;
+use super::origin::EventCoverage;
+use super::script::CallSite;
 use super::tool_names::{COMMAND, INPUT, PATCH};
 use crate::json::with_json;
 use crate::sessions::event::{Outcome, ToolMapping};
@@ -13,8 +13,8 @@ use crate::sessions::work::github_tools;
 use crate::sessions::work::patch::holds_patch;
 
 #[derive(Clone)]
-pub struct Nested {
-    pub site: Site,
+pub struct NestedCall {
+    pub site: CallSite,
     /// The outcome that an event gave.
     pub event: Option<Outcome>,
     is_on_github: bool,
@@ -31,9 +31,10 @@ pub enum CallResult {
     Unsure,
 }
 
-impl Nested {
-    /// A mapped tool stands for the built-in one, so that its events and errors are matched to it.
-    pub fn new(mut site: Site, tools: &ToolMap) -> Self {
+impl NestedCall {
+    /// Creates a call. A mapped tool is rewritten as the built-in one, so that its events and
+    /// errors match it.
+    pub fn new(mut site: CallSite, tools: &ToolMap) -> Self {
         let given = |name: &Option<String>| {
             name.as_ref().map_or(&site.argument, |name| &site.argument[name]).clone()
         };
@@ -43,16 +44,20 @@ impl Nested {
                 if let Some(dir) = site.argument.get("workdir") {
                     arguments["workdir"] = dir.clone();
                 }
-                (site.tool, site.argument) = (COMMAND.to_owned(), arguments);
+                site.tool = COMMAND.to_owned();
+                site.argument = arguments;
             }
             Some(ToolMapping::Patch { argument }) => {
-                (site.tool, site.argument) = (PATCH.to_owned(), given(argument));
+                site.tool = PATCH.to_owned();
+                site.argument = given(argument);
             }
             _ => {}
         }
         let is_on_github = !tools.contains(&site.tool)
             && site.tool.starts_with("mcp__")
-            && with_json(&site.argument.to_string(), |it| github_tools::is_known(&site.tool, it));
+            && with_json(&site.argument.to_string(), |arguments| {
+                github_tools::is_known(&site.tool, arguments)
+            });
         Self { site, event: None, is_on_github }
     }
 
@@ -70,11 +75,12 @@ impl Nested {
         direct.or(self.command().filter(|cmd| holds_patch(cmd)))
     }
 
-    pub fn names(&self, subject: &Subject) -> bool {
+    pub fn matches_event(&self, subject: &Subject) -> bool {
         match subject {
             Subject::Command { script, .. } => self.command() == Some(script),
             Subject::Patch { touched, .. } => self.patch_text().is_some_and(|text| {
-                touched.iter().filter_map(|path| path.rsplit('/').next()).all(|n| text.contains(n))
+                let mut file_names = touched.iter().filter_map(|path| path.rsplit('/').next());
+                file_names.all(|name| text.contains(name))
             }),
             Subject::Mcp { tool, .. } => {
                 self.site.tool.starts_with("mcp__") && self.site.tool.ends_with(tool)
@@ -120,11 +126,11 @@ impl Nested {
     }
 
     /// Whether the script cannot tell what this call did, but events will if it did anything.
-    pub fn is_left_to_events(&self, result: CallResult, logged: Logged) -> bool {
+    pub fn is_left_to_events(&self, result: CallResult, coverage: EventCoverage) -> bool {
         let covered = match &*self.site.tool {
-            PATCH => logged.patches,
-            COMMAND | "" => logged.commands,
-            _ => self.is_on_github && logged.patches,
+            PATCH => coverage.patches,
+            COMMAND | "" => coverage.commands,
+            _ => self.is_on_github && coverage.patches,
         };
         covered && (result == CallResult::Unsure || !self.is_readable())
     }
@@ -133,7 +139,7 @@ impl Nested {
         match &*self.site.tool {
             INPUT => {
                 !self.is_readable()
-                    || self.site.argument["chars"].as_str().is_some_and(|c| !c.is_empty())
+                    || self.site.argument["chars"].as_str().is_some_and(|chars| !chars.is_empty())
             }
             tool => {
                 self.is_on_github

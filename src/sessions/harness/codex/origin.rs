@@ -26,14 +26,16 @@ pub fn is_helper(source: Json<'_>) -> bool {
         || source.get("internal").exists()
 }
 
-/// A rewind starts a new file for the same thread, and two rewinds can share a base.
+/// Names this file's segment of its thread. A rewind starts a new file for the same thread, and two
+/// rewinds can share a base.
 fn segment(record: Json<'_>, path: &Path) -> String {
     let base = record.get("payload").get("history_base");
     if base.exists() {
         let ordinal = base.get("end_ordinal_exclusive").raw();
         return format!("{}+{ordinal}", record.get("timestamp").text());
     }
-    // With no history to build on, only the name `rollout-<time>-<thread>_<segment>` tells.
+    // Without a `history_base`, the segment is only in the file's name:
+    // `rollout-<time>-<thread>_<segment>`.
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let marker = format!("{}_", record.get("payload").get("id").text());
     let suffix = name.split_once(&marker).and_then(|(_, rest)| rest.split('.').next());
@@ -50,12 +52,12 @@ pub fn mode(meta: Json<'_>) -> Mode {
 
 /// Which of a script's nested calls are sure to leave an event when they take effect.
 #[derive(Clone, Copy, Default)]
-pub struct Logged {
+pub struct EventCoverage {
     pub patches: bool,
     pub commands: bool,
 }
 
-impl Logged {
+impl EventCoverage {
     pub fn of(meta: Json<'_>) -> Self {
         let version = meta.get("cli_version").text();
         let mut numbers = version.split('.').map(|part| part.parse::<u32>().unwrap_or(0));
@@ -76,11 +78,11 @@ pub enum Inherited {
     #[default]
     Nothing,
     /// Everything before this ordinal, or before the thread's own first turn if that comes sooner.
-    BelowOrdinal { start: u64, born: Option<u64> },
+    BelowOrdinal { start: u64, created: Option<u64> },
     /// The turns that were imported from another harness.
     Imported,
     /// Everything before the first turn that is younger than the thread.
-    UntilOwnTurn { born: Option<u64>, copied_at: Option<Timestamp> },
+    UntilOwnTurn { created: Option<u64>, copied_at: Option<Timestamp> },
 }
 
 impl Inherited {
@@ -91,8 +93,8 @@ impl Inherited {
         let meta = record.get("payload");
         match meta.get("subagent_history_start_ordinal").number() {
             // Migration sets the ordinal to the end of the file.
-            Some(start) if record.get("ordinal").exists() && Logged::of(meta).commands => {
-                Self::BelowOrdinal { start, born: uuid_millis(&meta.get("id").text()) }
+            Some(start) if record.get("ordinal").exists() && EventCoverage::of(meta).commands => {
+                Self::BelowOrdinal { start, created: uuid_millis(&meta.get("id").text()) }
             }
             _ if meta.get("forked_from_id").exists() && !meta.get("history_base").exists() => {
                 Self::until_own_turn(&meta.get("id").text(), record)
@@ -102,14 +104,17 @@ impl Inherited {
     }
 
     pub fn until_own_turn(thread: &str, record: Json<'_>) -> Self {
-        Self::UntilOwnTurn { born: uuid_millis(thread), copied_at: record.get("timestamp").time() }
+        Self::UntilOwnTurn {
+            created: uuid_millis(thread),
+            copied_at: record.get("timestamp").time(),
+        }
     }
 
     /// Whether the next record is a copy.
     pub fn covers(&mut self, record: Json<'_>) -> bool {
         let turn = record.get("payload").get("turn_id").text();
-        let is_younger = |born: Option<u64>| {
-            uuid_millis(&turn).zip(born).is_some_and(|(turn, born)| turn >= born)
+        let is_younger = |created: Option<u64>| {
+            uuid_millis(&turn).zip(created).is_some_and(|(turn, created)| turn >= created)
         };
         if turn.starts_with("external-import") {
             *self = Self::Imported;
@@ -118,11 +123,11 @@ impl Inherited {
         let own = match *self {
             Self::Nothing => true,
             Self::Imported => !turn.is_empty(),
-            Self::BelowOrdinal { start, born } => {
-                is_younger(born)
+            Self::BelowOrdinal { start, created } => {
+                is_younger(created)
                     || record.get("ordinal").number().is_none_or(|ordinal: u64| ordinal >= start)
             }
-            Self::UntilOwnTurn { born, .. } => is_younger(born),
+            Self::UntilOwnTurn { created, .. } => is_younger(created),
         };
         if own {
             *self = Self::Nothing;
@@ -142,6 +147,11 @@ impl Inherited {
 /// The time at which a version 7 UUID was made.
 fn uuid_millis(id: &str) -> Option<u64> {
     let mut groups = id.split('-');
-    let (high, low, version) = (groups.next()?, groups.next()?, groups.next()?);
-    version.starts_with('7').then(|| u64::from_str_radix(&format!("{high}{low}"), 16).ok())?
+    let high = groups.next()?;
+    let low = groups.next()?;
+    let version = groups.next()?;
+    if !version.starts_with('7') {
+        return None;
+    }
+    u64::from_str_radix(&format!("{high}{low}"), 16).ok()
 }

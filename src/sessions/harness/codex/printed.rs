@@ -25,7 +25,7 @@ pub fn responses(blocks: &[String], calls: usize) -> Option<Vec<Response>> {
     if calls == 1 && pieces.len() == 1 {
         return Some(pieces);
     }
-    // Nothing says which text is whose, so each call may have printed any of it.
+    // The output cannot be matched to the calls, so each call may have printed any of it.
     let text: Vec<&str> = pieces.iter().map(|piece| piece.output.text()).collect();
     Some(vec![Response::ended(Outcome::Unknown, Captured::partial(&text.join("\n"))); calls])
 }
@@ -46,8 +46,8 @@ fn whole_results(block: &str) -> Option<Vec<Response>> {
         let read = |result: Json<'_>| {
             let text = result.get("output").str()?;
             // A patch that was caught on its way to the shell has its status in the text.
-            let told = status(result).map(|status| Response { status, output: captured(&text) });
-            told.or_else(|| Response::parse(&text))
+            let parsed = status(result).map(|status| Response { status, output: captured(&text) });
+            parsed.or_else(|| Response::parse(&text))
         };
         json.descendants().filter(is_result).map(read).collect()
     })

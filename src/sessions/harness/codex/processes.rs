@@ -1,4 +1,4 @@
-//! Finds the running command that keystrokes or an event are about. A script may leave its id unsaid.
+//! Finds the running command that keystrokes or an event belong to. A script may leave out its id.
 
 use super::completion::{Completion, Subject};
 use super::response::{Response, Status};
@@ -31,7 +31,7 @@ pub fn input(
         (_, None) => sink.emit(Event::unread_work("input-without-process")),
         (status, Some(job)) => {
             job.id = job.id.take().or(id.map(str::to_owned));
-            job.exchange(text, &response.output, sink);
+            job.record_input(text, &response.output, sink);
             if let Status::Ended(outcome @ Outcome::Exited(_)) = status {
                 let id = job.id.get_or_insert_default().clone();
                 jobs.finish(&id, outcome, &"", sink);
@@ -40,13 +40,14 @@ pub fn input(
     }
 }
 
-/// Takes in the event for a process that ended, if it is one of these.
+/// Applies the event for a process that ended. Returns whether the process is one of `jobs`.
 pub fn complete(jobs: &mut Jobs, completion: &Completion, sink: &mut dyn Sink) -> bool {
     let Subject::Command { script, process: id, .. } = &completion.subject else { return false };
     let runs_script = |job: &&mut Job| {
+        let Operation::Command { script: own, .. } = &job.operation else { return false };
         !job.is_reported
             && (job.id.is_none() || id.is_none())
-            && matches!(&job.operation, Operation::Command { script: own, .. } if own == script || *own == in_powershell(script))
+            && (own == script || *own == in_powershell(script))
     };
     let job = match id.as_deref().filter(|id| jobs.contains(id)) {
         Some(id) => jobs.get_mut(id),

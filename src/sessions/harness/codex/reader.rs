@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::activity::Activity;
 use super::completion::Completion;
-use super::origin::{self, Inherited, Logged};
+use super::origin::{self, EventCoverage, Inherited};
 use super::usage::Usage;
 use crate::json::Json;
 use crate::sessions::event::{Event, Mode, Outcome, Sink, Turn};
@@ -15,7 +15,7 @@ use crate::sessions::harness::lessons;
 use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
 
-const QUIET_RECORDS: &[&str] = &[
+const IGNORED_RECORDS: &[&str] = &[
     "world_state",
     "dynamic_tools_updated",
     "realtime_item",
@@ -23,7 +23,7 @@ const QUIET_RECORDS: &[&str] = &[
     "inter_agent_communication",
     "inter_agent_communication_metadata",
 ];
-const QUIET_RESPONSES: &[&str] = &[
+const IGNORED_RESPONSES: &[&str] = &[
     "additional_tools",
     "agent_message",
     "compaction",
@@ -33,7 +33,7 @@ const QUIET_RESPONSES: &[&str] = &[
     "tool_search_output",
 ];
 /// Events and items that carry no work, or only repeat a response item.
-const QUIET_EVENTS: &[&str] = &[
+const IGNORED_EVENTS: &[&str] = &[
     "agent_message",
     "agent_reasoning",
     "agent_reasoning_raw_content",
@@ -71,9 +71,9 @@ const QUIET_EVENTS: &[&str] = &[
     "WebSearch",
 ];
 
-/// Whose move it is.
+/// Where the conversation stands within a turn.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Exchange {
+enum Phase {
     #[default]
     Idle,
     /// A prompt or a result awaits the model's reply.
@@ -93,22 +93,23 @@ pub struct Rollout {
     mode: Option<Mode>,
     model: Option<String>,
     now: Option<Timestamp>,
-    exchange: Exchange,
+    phase: Phase,
     /// The latest `error` event.
     error: String,
-    /// Early versions mark neither end of a turn.
+    /// Whether the log marks the start and end of turns, which early versions do not.
     marks_turns: bool,
-    /// The events of a review come from its helper thread.
+    /// Whether a review is running. Its events come from its helper thread.
     reviewing: bool,
-    /// A response has come, and its tokens have not been counted.
-    awaits_bill: bool,
+    /// Whether a response has come whose tokens have not been counted.
+    awaits_token_count: bool,
     usage: Usage,
     activity: Activity,
 }
 
 impl Reader for Rollout {
     fn record(&mut self, record: Json<'_>, sink: &mut dyn Sink) -> Content {
-        let (kind, payload) = (record.get("type").text(), record.get("payload"));
+        let kind = record.get("type").text();
+        let payload = record.get("payload");
         if kind == "session_meta" {
             self.meta(record, sink);
             return Content::Noise;
@@ -121,7 +122,7 @@ impl Reader for Rollout {
             self.usage.count(payload, None);
             return Content::Noise;
         }
-        self.tick(record, sink);
+        self.note_time(record, sink);
         match &*kind {
             "response_item" | "event_msg" if !payload.is_object() => {
                 sink.emit(Event::unread_work(&format!("field:{kind}.payload")));
@@ -131,14 +132,14 @@ impl Reader for Rollout {
             "event_msg" => return self.event(payload, sink),
             "turn_context" => self.context(payload, sink),
             "token_usage_record" => {
-                self.usage.response(payload).into_iter().for_each(|t| sink.emit(Event::Tokens(t)));
+                if let Some(tokens) = self.usage.response(payload) {
+                    sink.emit(Event::Tokens(tokens));
+                }
             }
-            // That bill was for the summary.
-            "compacted" if self.exchange == Exchange::SaidNothing => {
-                self.exchange = Exchange::Asked
-            }
-            "compacted" => self.awaits_bill = true,
-            known if QUIET_RECORDS.contains(&known) => {}
+            // The last token count was for the compaction's summary, and not for an empty reply.
+            "compacted" if self.phase == Phase::SaidNothing => self.phase = Phase::Asked,
+            "compacted" => self.awaits_token_count = true,
+            known if IGNORED_RECORDS.contains(&known) => {}
             // A copy of the parent's first record may follow, and pass for this thread's own.
             _ if self.thread.is_none() && payload.get("id").exists() => {
                 sink.emit(Event::unread_work(&format!("record:{kind}")));
@@ -149,16 +150,15 @@ impl Reader for Rollout {
     }
 
     fn conclude(&self, sink: &mut dyn Sink) {
-        let outcome =
-            if self.exchange == Exchange::Answered { Outcome::Lost } else { Outcome::CutOff };
+        let outcome = if self.phase == Phase::Answered { Outcome::Lost } else { Outcome::CutOff };
         self.activity.clone().conclude(outcome, sink);
         sink.emit(Event::Quota(&self.usage.quota));
     }
 }
 
 impl Rollout {
-    pub fn new(source: LogContext) -> Self {
-        Self { path: source.path, activity: Activity::new(source.tools), ..Self::default() }
+    pub fn new(context: LogContext) -> Self {
+        Self { path: context.path, activity: Activity::new(context.tools), ..Self::default() }
     }
 
     fn meta(&mut self, record: Json<'_>, sink: &mut dyn Sink) {
@@ -171,7 +171,8 @@ impl Rollout {
             return;
         }
         let Some(identity) = origin::identity(record, &self.path) else {
-            return sink.emit(Event::unread_work("field:session_meta.id"));
+            sink.emit(Event::unread_work("field:session_meta.id"));
+            return;
         };
         sink.emit(Event::Identified(&identity));
         if origin::is_helper(meta.get("source")) {
@@ -186,14 +187,16 @@ impl Rollout {
             sink.emit(Event::Remote(&url));
         }
         self.context(meta, sink);
-        sink.emit(Event::Mode(*self.mode.insert(origin::mode(meta))));
-        self.tick(record, sink);
+        let mode = origin::mode(meta);
+        self.mode = Some(mode);
+        sink.emit(Event::Mode(mode));
+        self.note_time(record, sink);
         self.thread = Some(identity.thread);
         self.inherited = Inherited::of(record);
-        self.activity.logged = Logged::of(meta);
+        self.activity.coverage = EventCoverage::of(meta);
     }
 
-    fn tick(&mut self, record: Json<'_>, sink: &mut dyn Sink) {
+    fn note_time(&mut self, record: Json<'_>, sink: &mut dyn Sink) {
         if let Some(time) = record.get("timestamp").time() {
             self.now = Some(time);
             sink.emit(Event::Time(time));
@@ -225,14 +228,14 @@ impl Rollout {
                 self.activity.call(item, &record.get("timestamp").text(), sink);
             }
             "function_call_output" | "custom_tool_call_output" => {
-                self.exchange = Exchange::Asked;
+                self.phase = Phase::Asked;
                 self.activity.result(item, sink);
             }
             kind @ ("web_search_call" | "image_generation_call" | "tool_search_call") => {
                 self.reply(sink);
                 self.activity.hosted_call(kind.trim_end_matches("_call"), item, sink);
             }
-            known if QUIET_RESPONSES.contains(&known) => return Content::Noise,
+            known if IGNORED_RESPONSES.contains(&known) => return Content::Noise,
             _ => return unknown("response_item", item, sink),
         }
         Content::Conversation
@@ -247,14 +250,16 @@ impl Rollout {
             "assistant" => {
                 self.reply(sink);
                 if !self.marks_turns && !message.get("phase").is("commentary") {
-                    self.exchange = Exchange::Answered;
+                    self.phase = Phase::Answered;
                     self.end_turn(Turn::Completed, sink);
                 }
                 return Content::Conversation;
             }
-            "developer" | "system" => content
-                .items()
-                .for_each(|block| lessons::from_hook(&block.get("text").text(), sink)),
+            "developer" | "system" => {
+                for block in content.items() {
+                    lessons::from_hook(&block.get("text").text(), sink);
+                }
+            }
             // What the person typed has an event of its own; the rest is Codex's boilerplate.
             "user" => {}
             _ => sink.emit(Event::unread_work("field:message.role")),
@@ -263,9 +268,9 @@ impl Rollout {
     }
 
     fn reply(&mut self, sink: &mut dyn Sink) {
-        self.awaits_bill = true;
-        let before = std::mem::replace(&mut self.exchange, Exchange::Replying);
-        if !matches!(before, Exchange::Replying | Exchange::Answered) {
+        self.awaits_token_count = true;
+        let before = std::mem::replace(&mut self.phase, Phase::Replying);
+        if !matches!(before, Phase::Replying | Phase::Answered) {
             sink.emit(Event::Reply { model: self.model.as_deref() });
         }
     }
@@ -276,12 +281,14 @@ impl Rollout {
         let event = if is_item { payload.get("item").or(payload) } else { payload };
         match &*event.get("type").text() {
             "user_message" | "UserMessage" => {
-                self.exchange = Exchange::Asked;
+                self.phase = Phase::Asked;
                 sink.emit(Event::Turn(Turn::Open));
                 return Content::Conversation;
             }
             "task_started" | "turn_started" => {
-                (self.marks_turns, self.reviewing, self.exchange) = (true, false, Exchange::Idle);
+                self.marks_turns = true;
+                self.reviewing = false;
+                self.phase = Phase::Idle;
                 self.activity.give_up(Outcome::CutOff, sink);
                 sink.emit(Event::Turn(Turn::Open));
             }
@@ -292,22 +299,26 @@ impl Rollout {
                 }
                 self.end_turn(Turn::Interrupted, sink);
             }
-            "error" => (self.exchange, self.error) = (Exchange::Failed, event.raw().to_owned()),
+            "error" => {
+                self.phase = Phase::Failed;
+                self.error = event.raw().to_owned();
+            }
             "token_count" => {
-                let is_billed = self.usage.is_new_bill(event);
-                // A bill for a response that has no items: the model had nothing more to say.
-                if is_billed
-                    && !std::mem::take(&mut self.awaits_bill)
-                    && self.exchange == Exchange::Asked
+                let has_new_output = self.usage.has_new_output(event);
+                // Tokens for a response without items mean that the model had nothing more to say.
+                if has_new_output
+                    && !std::mem::take(&mut self.awaits_token_count)
+                    && self.phase == Phase::Asked
                 {
-                    self.exchange = Exchange::SaidNothing;
+                    self.phase = Phase::SaidNothing;
                 }
-                let used = self.usage.count(event, self.now);
-                used.into_iter().for_each(|used| sink.emit(Event::Tokens(used)));
+                if let Some(tokens) = self.usage.count(event, self.now) {
+                    sink.emit(Event::Tokens(tokens));
+                }
             }
             "entered_review_mode" | "EnteredReviewMode" => self.reviewing = true,
             "exited_review_mode" | "ExitedReviewMode" => self.reviewing = false,
-            "exec_command_end" | "CommandExecution" if self.is_not_the_agents(event) => {}
+            "exec_command_end" | "CommandExecution" if self.is_foreign_command(event) => {}
             "exec_command_end" | "CommandExecution" => {
                 return self.completion(event, Completion::command(event), sink);
             }
@@ -327,14 +338,14 @@ impl Rollout {
             {
                 self.activity.delegated(&event.get("id").text(), sink);
             }
-            known if QUIET_EVENTS.contains(&known) => {}
+            known if IGNORED_EVENTS.contains(&known) => {}
             _ => return unknown(if is_item { "item" } else { "event_msg" }, event, sink),
         }
         Content::Noise
     }
 
     /// Whether a command event tells of something other than a command that the agent started.
-    fn is_not_the_agents(&self, event: Json<'_>) -> bool {
+    fn is_foreign_command(&self, event: Json<'_>) -> bool {
         let source = event.get("source");
         self.reviewing || source.is("user_shell") || source.is("unified_exec_interaction")
     }
@@ -354,7 +365,7 @@ impl Rollout {
 
     fn complete(&mut self, event: Json<'_>, sink: &mut dyn Sink) {
         // Most versions log no error: the turn just ends while the model still owes a reply.
-        let unanswered = matches!(self.exchange, Exchange::Asked | Exchange::Failed)
+        let unanswered = matches!(self.phase, Phase::Asked | Phase::Failed)
             && !event.get("last_agent_message").exists();
         if unanswered || event.get("error").exists() {
             let words = std::mem::take(&mut self.error) + event.get("error").raw();

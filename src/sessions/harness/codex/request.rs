@@ -84,7 +84,8 @@ impl Invocation {
         let given = item.get("arguments");
         let arguments = given.string().unwrap_or_else(|| given.or(item.get("input")).raw().into());
         // An MCP server may reuse a built-in tool's name.
-        let (namespace, name) = (item.get("namespace").text(), item.get("name").text());
+        let namespace = item.get("namespace").text();
+        let name = item.get("name").text();
         let tool = if namespace.starts_with("mcp__") || namespace == "web" {
             format!("{}__{name}", namespace.trim_end_matches('_'))
         } else {
@@ -126,8 +127,9 @@ impl Invocation {
             let asks = call.arguments.get("sandbox_permissions").is("require_escalated")
                 || call.arguments.get("with_escalated_permissions").is_true();
             let key = if call.arguments.get("cmd").exists() { "cmd" } else { "command" };
-            if let (true, Operation::Command { script, .. }) =
-                (asks, command(call, key, &mut Deferred::default()))
+            if asks
+                && let Operation::Command { script, .. } =
+                    command(call, key, &mut Deferred::default())
             {
                 sink.emit(Event::Escalation(&script));
             }
@@ -143,7 +145,7 @@ impl Invocation {
         self.with_call(|call| call.other())
     }
 
-    /// Scripts spell a tool's namespace as a prefix.
+    /// Returns the tool's name without its namespace, which scripts spell as a prefix.
     fn built_in_name(&self) -> &str {
         let namespaces =
             ["clock__", "collaboration__", "goals__", "message_user__", "multi_agent_v1__"];
@@ -151,19 +153,20 @@ impl Invocation {
     }
 
     fn with_call<T>(&self, read: impl FnOnce(Call<'_>) -> T) -> T {
-        let (tool, dir) = (&self.tool, self.dir.as_deref());
+        let tool = &self.tool;
+        let dir = self.dir.as_deref();
         with_json(&self.arguments, |arguments| read(Call { tool, arguments, dir }))
     }
 }
 
 /// On Windows a script is PowerShell, unless the call names another shell.
 fn command(call: Call<'_>, argument: &str, sink: &mut dyn Sink) -> Operation {
-    let (shell, operation) =
-        (call.arguments.get("shell").text(), call.command(Some(argument), sink));
-    let is_usual = call.dir.is_some_and(has_drive)
+    let shell = call.arguments.get("shell").text();
+    let operation = call.command(Some(argument), sink);
+    let is_windows_default = call.dir.is_some_and(has_drive)
         && shell.is_empty()
         && call.arguments.get(argument).is_string();
-    if is_usual || shell.contains("pwsh") || shell.contains("powershell") {
+    if is_windows_default || shell.contains("pwsh") || shell.contains("powershell") {
         in_powershell(operation)
     } else {
         operation
@@ -177,7 +180,8 @@ fn mapped(call: Call<'_>, tools: &ToolMap, sink: &mut dyn Sink) -> Request {
 fn input(arguments: Json<'_>, sink: &mut dyn Sink) -> Request {
     let text = arguments.get("chars").string();
     // A poll may leave `chars` out, but then it has no other text either.
-    let has_text = || arguments.entries().any(|(key, v)| key != "session_id" && v.is_string());
+    let has_text =
+        || arguments.entries().any(|(key, value)| key != "session_id" && value.is_string());
     if !arguments.is_object() || (text.is_none() && has_text()) {
         sink.emit(Event::unread_work("field:write_stdin.chars"));
     }

@@ -5,7 +5,6 @@ use std::cell::OnceCell;
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::captured::Captured;
-use crate::util::text::starts;
 
 pub const PATCH_APPLIED: &str = "Success. Updated the following files";
 
@@ -63,7 +62,7 @@ impl Response {
         Self::ended(outcome, Captured::default())
     }
 
-    /// `None` if the text has no known shape.
+    /// Parses a tool's result. Returns `None` if the text has no known shape.
     pub fn parse(text: &str) -> Option<Self> {
         if text.starts_with('{') {
             return with_json(text, |result| {
@@ -79,7 +78,7 @@ impl Response {
     }
 
     fn under_header(text: &str) -> Option<Self> {
-        let (header, body) = crate::util::text::split_at(text, "\nOutput:")?;
+        let (header, body) = text.split_once("\nOutput:")?;
         let body = body.strip_prefix('\n').unwrap_or(body);
         let status = header.lines().rev().find_map(status_line).or_else(|| {
             let is_plain = |line: &str| PLAIN_HEADERS.iter().any(|known| line.starts_with(known));
@@ -103,8 +102,11 @@ pub struct Exited<'a> {
 
 impl<'a> Exited<'a> {
     pub fn of(text: Json<'a>) -> Option<Self> {
-        let escaped = text.raw().strip_prefix('"').filter(|it| starts(it, EXIT_HEADERS))?;
-        let (header, _) = crate::util::text::split_at(escaped, r"\nOutput:")?;
+        let escaped = text.raw().strip_prefix('"')?;
+        if !EXIT_HEADERS.iter().any(|header| escaped.starts_with(header)) {
+            return None;
+        }
+        let (header, _) = escaped.split_once(r"\nOutput:")?;
         match header.rsplit(r"\n").find_map(status_line)? {
             Status::Ended(outcome) => Some(Self { outcome, text, output: OnceCell::new() }),
             Status::Running(_) => None,
@@ -137,6 +139,8 @@ fn status_line(line: &str) -> Option<Status> {
 
 /// The outcome that one of Codex's own bare messages states.
 pub fn stated_outcome(text: &str) -> Option<Outcome> {
+    let starts_with_any =
+        |prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix));
     let after_timing = text.strip_prefix("Wall time").and_then(|rest| rest.split_once('\n'));
     // A rule's verdict quotes the command: "`rm -rf /` rejected: blocked by policy".
     let forbidden = text.starts_with('`') && text.contains("` rejected: ");
@@ -145,13 +149,13 @@ pub fn stated_outcome(text: &str) -> Option<Outcome> {
     {
         Some(Outcome::CutOff)
     } else if forbidden
-        || starts(text, REFUSALS)
-        || starts(text, INVALID) && text.contains("Rejected(")
+        || starts_with_any(REFUSALS)
+        || starts_with_any(INVALID) && text.contains("Rejected(")
     {
         Some(Outcome::Refused)
-    } else if starts(text, INVALID) {
+    } else if starts_with_any(INVALID) {
         Some(Outcome::Invalid)
-    } else if starts(text, FAILURES) {
+    } else if starts_with_any(FAILURES) {
         Some(Outcome::Failed)
     } else {
         text.starts_with(PATCH_APPLIED).then_some(Outcome::SUCCESS)
@@ -159,7 +163,7 @@ pub fn stated_outcome(text: &str) -> Option<Outcome> {
 }
 
 pub fn is_malformed_call(text: &str) -> bool {
-    starts(text, MALFORMED)
+    MALFORMED.iter().any(|prefix| text.starts_with(prefix))
 }
 
 /// The pieces of text in an output, which is a string or a list of blocks.
@@ -167,10 +171,14 @@ pub fn blocks(output: Json<'_>) -> Option<Vec<String>> {
     if !output.is_array() {
         return output.string().map(|text| vec![text]);
     }
-    let is_media = |block: Json<'_>| {
-        ["input_image", "input_audio", "encrypted_content"].iter().any(|t| block.get("type").is(t))
+    let is_media = |block: &Json<'_>| {
+        matches!(&*block.get("type").text(), "input_image" | "input_audio" | "encrypted_content")
     };
-    output.items().filter(|&b| !is_media(b)).map(|block| block.get("text").string()).collect()
+    output
+        .items()
+        .filter(|block| !is_media(block))
+        .map(|block| block.get("text").string())
+        .collect()
 }
 
 pub fn joined(blocks: Vec<String>) -> String {
@@ -178,12 +186,15 @@ pub fn joined(blocks: Vec<String>) -> String {
 }
 
 /// Removes the notice that Codex puts before output that it cut.
-pub fn without_notice(text: &str) -> &str {
-    let notices = ["Warning: truncated output", "Total output lines:"];
-    let skip = |text, notice| Some(str::strip_prefix(text, notice)?.split_once('\n')?.1);
-    notices.into_iter().fold(text, |text, notice| {
-        skip(text, notice).map_or(text, |rest| rest.trim_start_matches('\n'))
-    })
+pub fn without_notice(mut text: &str) -> &str {
+    for notice in ["Warning: truncated output", "Total output lines:"] {
+        if text.starts_with(notice)
+            && let Some((_, rest)) = text.split_once('\n')
+        {
+            text = rest.trim_start_matches('\n');
+        }
+    }
+    text
 }
 
 /// A command's output, which Codex may have cut.

@@ -12,11 +12,11 @@ const MAX_BUCKETS: usize = 64;
 #[derive(Default)]
 pub struct Usage {
     total: Tokens,
-    /// The log has a record for each response, which its running totals only repeat.
+    /// Whether the log has a usage record for each response, which its running totals only repeat.
     itemised: bool,
-    /// By bucket, for those that are used up.
+    /// When each rate-limit bucket that is used up resets.
     resets: BTreeMap<String, Timestamp>,
-    /// The account's own bucket.
+    /// The windows of the account's own rate-limit bucket.
     pub quota: Vec<QuotaWindow>,
 }
 
@@ -33,21 +33,23 @@ impl Usage {
         let limits = payload.get("rate_limits");
         if limits.exists() {
             let bucket = limits.get("limit_id").text();
-            let windows = Vec::from_iter(limits.values().filter_map(|it| window(it, now)));
+            let windows: Vec<_> = limits.values().filter_map(|value| window(value, now)).collect();
             let reset = windows
                 .iter()
-                .filter(|it| it.used_percent >= 100.0)
-                .filter_map(|it| it.resets)
+                .filter(|window| window.used_percent >= 100.0)
+                .filter_map(|window| window.resets)
                 .max();
             if matches!(&*bucket, "" | "codex") && !windows.is_empty() {
                 self.quota = windows;
             }
             match reset {
                 Some(reset) if self.resets.len() < MAX_BUCKETS => {
-                    self.resets.insert(bucket.into_owned(), reset)
+                    self.resets.insert(bucket.into_owned(), reset);
                 }
-                _ => self.resets.remove(&*bucket),
-            };
+                _ => {
+                    self.resets.remove(&*bucket);
+                }
+            }
         }
         let info = payload.get("info");
         let total = tokens(info.get("total_token_usage"))?;
@@ -58,7 +60,7 @@ impl Usage {
     }
 
     /// Whether a `token_count` tells of a response that the last one did not.
-    pub fn is_new_bill(&self, payload: Json<'_>) -> bool {
+    pub fn has_new_output(&self, payload: Json<'_>) -> bool {
         let output = payload.get("info").get("total_token_usage").get("output_tokens").number();
         output > Some(self.total.output)
     }
@@ -70,18 +72,17 @@ impl Usage {
 
 fn tokens(usage: Json<'_>) -> Option<Tokens> {
     let count = |key| usage.get(key).number::<u64>().unwrap_or(0);
-    let (cache_read, cache_write) =
-        (count("cached_input_tokens"), count("cache_write_input_tokens"));
+    let cache_read = count("cached_input_tokens");
+    let cache_write = count("cache_write_input_tokens");
     let input = count("input_tokens").saturating_sub(cache_read).saturating_sub(cache_write);
     let output = count("output_tokens");
     usage.is_object().then_some(Tokens { input, output, cache_read, cache_write })
 }
 
 fn window(window: Json<'_>, now: Option<Timestamp>) -> Option<QuotaWindow> {
-    let (used_percent, at) = (
-        window.get("used_percent").number().filter(|it: &f64| it.is_finite())?,
-        window.get("resets_at"),
-    );
+    let used_percent =
+        window.get("used_percent").number().filter(|percent: &f64| percent.is_finite())?;
+    let at = window.get("resets_at");
     let resets = at.time().or_else(|| Timestamp::from_second(at.number()?).ok()).or_else(|| {
         now?.checked_add(SignedDuration::from_secs(window.get("resets_in_seconds").number()?)).ok()
     });

@@ -1,7 +1,7 @@
 //! Pairs calls with their results, and reports each action once.
 
 use super::record::Record;
-use super::shells::{Printed, State};
+use super::shells::{ShellOutput, ShellStatus};
 use super::tools::{self, Purpose};
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Change, Event, Operation, Outcome, Sink, Text};
@@ -34,7 +34,8 @@ impl Actions {
     pub fn call(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
         let data = record.data;
         let (Some(id), Some(tool)) = (data.get("toolCallId").str(), tools::name(data)) else {
-            return sink.emit(Event::unread_work("field:tool.execution_start"));
+            sink.emit(Event::unread_work("field:tool.execution_start"));
+            return;
         };
         sink.emit(Event::Call { tool: &tool });
         let call = Call { tool: &tool, arguments: data.get("arguments"), dir: self.dir.as_deref() };
@@ -49,12 +50,10 @@ impl Actions {
     pub fn result(&mut self, data: Json<'_>, sink: &mut dyn Sink) {
         let Some(call) = self.waiting.take(&data.get("toolCallId").text()) else {
             // A fork closes the call that its copied history was cut off in.
-            if !data.get("isUserRequested").is_true()
-                && !["interrupted", "denied", "rejected"]
-                    .iter()
-                    .any(|code| data.get("error").get("code").is(code))
-                && !self.early.keep(&data.get("toolCallId").text(), data)
-            {
+            let code = data.get("error").get("code").text();
+            let is_harmless = data.get("isUserRequested").is_true()
+                || matches!(&*code, "interrupted" | "denied" | "rejected");
+            if !is_harmless && !self.early.keep(&data.get("toolCallId").text(), data) {
                 sink.emit(Event::unread_work("result-without-call"));
             }
             return;
@@ -87,30 +86,25 @@ impl Actions {
             }
             Purpose::Poll(shell) if self.background.contains(&shell) => {
                 let text = content.text();
-                let printed = Printed::new(&text, data);
+                let printed = ShellOutput::new(&text, data);
                 printed.update(&mut self.background, &shell, sink);
-                content.is_string() && printed.state.is_some()
+                content.is_string() && printed.status.is_some()
             }
             Purpose::Stop(shell) => {
                 self.background.end(&shell, Outcome::CutOff);
                 true
             }
             Purpose::Act(operation @ Operation::Write { .. }) => {
-                let diff = Some(data.get("result").get("detailedContent"))
-                    .filter(|text| text.raw().contains("diff --git"));
-                report(
-                    &operation.changing(diff.and_then(Text::of).map(Change::Diff)),
-                    Outcome::SUCCESS,
-                    &"",
-                    sink,
-                );
+                let details = data.get("result").get("detailedContent");
+                let diff =
+                    if details.raw().contains("diff --git") { Text::of(details) } else { None };
+                report(&operation.changing(diff.map(Change::Diff)), Outcome::SUCCESS, &"", sink);
                 true
             }
             other => {
-                other
-                    .operation()
-                    .into_iter()
-                    .for_each(|it| report(it, Outcome::SUCCESS, &content.text(), sink));
+                if let Some(operation) = other.operation() {
+                    report(operation, Outcome::SUCCESS, &content.text(), sink);
+                }
                 true
             }
         }
@@ -120,37 +114,42 @@ impl Actions {
     fn command(
         &mut self,
         operation: Operation,
-        usual: Outcome,
+        fallback: Outcome,
         data: Json<'_>,
         sink: &mut dyn Sink,
     ) -> bool {
         let content = data.get("result").get("content");
         let text = content.text();
-        let printed = Printed::new(&text, data);
-        match printed.state {
-            Some(State::Running { shell }) => {
+        let printed = ShellOutput::new(&text, data);
+        match printed.status {
+            Some(ShellStatus::Running { shell }) => {
                 self.background.start(shell, operation, printed.output, sink)
             }
-            Some(State::Exited(code)) => report(&operation, Outcome::Exited(code), &printed, sink),
-            None => report(&operation, usual, &printed, sink),
+            Some(ShellStatus::Exited(code)) => {
+                report(&operation, Outcome::Exited(code), &printed, sink)
+            }
+            None => report(&operation, fallback, &printed, sink),
         }
-        content.is_string() && printed.state.is_some()
+        content.is_string() && printed.status.is_some()
     }
 
-    pub fn move_on(&mut self, agent: Option<u64>, outcome: Outcome) {
-        self.waiting.move_on(|other| other == agent, outcome);
+    pub fn mark_unanswered(&mut self, agent: Option<u64>, outcome: Outcome) {
+        self.waiting.mark_unanswered(|other| other == agent, outcome);
     }
 
-    /// A new process has taken the session over, and numbers its shells afresh.
+    /// Reports and forgets all open calls, because a new process has resumed the session and
+    /// numbers its shells afresh.
     pub fn restart(&mut self, sink: &mut dyn Sink) {
         self.conclude(sink);
-        (self.background, self.waiting, self.early) = Default::default();
+        self.background = Jobs::default();
+        self.waiting = OpenCalls::default();
+        self.early = EarlyResults::default();
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
         self.background.conclude(sink);
         self.waiting.conclude(sink);
-        self.early.iter().for_each(|_| sink.emit(Event::unread_work("result-without-call")));
+        self.early.report_unmatched(sink);
     }
 }
 
@@ -161,9 +160,10 @@ fn rejects_call(result: Json<'_>) -> bool {
         || message.starts_with("Tool '") && message.contains("' does not exist")
 }
 
-/// Reports a call that failed. One that changed files on its way is not understood.
+/// Reports a call that failed. Returns false if it changed files before failing, which cannot be
+/// read.
 fn fail(call: &OpenCall<Purpose>, data: Json<'_>, sink: &mut dyn Sink) -> bool {
-    // The provider's answer to a sub-agent, which opens with its HTTP status.
+    // A provider's error for a sub-agent begins with its HTTP status.
     let message = data.get("error").get("message").text();
     let status = message.split(' ').next().and_then(|word| word.parse::<u16>().ok());
     let is_outage = call.tool == "task" && matches!(status, Some(400..600));

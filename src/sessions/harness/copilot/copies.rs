@@ -29,7 +29,7 @@ impl Copies {
 
     pub fn is_copy(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
         let age = record.time.zip(self.started).map(|(time, started)| time.cmp(&started));
-        let (stage, sign) = match (self.stage, self.ends_copy(record)) {
+        let (stage, event) = match (self.stage, self.ends_copy(record)) {
             (Stage::Own, true) => (Stage::Own, Some(Event::ForkedUnmarked)),
             (_, true) => (Stage::Own, Some(Event::Forked)),
             (Stage::Opening, _) if age.is_some_and(|age| age.is_lt()) => {
@@ -41,19 +41,21 @@ impl Copies {
             (Stage::Copying, _) => (Stage::Copying, None),
             _ => (Stage::Own, None),
         };
-        if let Some(sign) = sign {
-            sink.emit(sign);
+        if let Some(event) = event {
+            sink.emit(event);
         }
         self.stage = stage;
         stage == Stage::Copying
     }
 
-    /// The parent gets a notice of the same type, and a fork of a fork copies its parent's.
+    /// Whether a record is this fork's own notice. The parent gets one of the same type, and a fork
+    /// of a fork copies its parent's.
     fn ends_copy(&self, record: &Record<'_>) -> bool {
-        record.kind == "session.info" && record.data.get("infoType").is("fork") && {
-            let message = record.data.get("message").text();
-            message.starts_with("Forked from") && message.contains(&self.session)
+        if record.kind != "session.info" || !record.data.get("infoType").is("fork") {
+            return false;
         }
+        let message = record.data.get("message").text();
+        message.starts_with("Forked from") && message.contains(&self.session)
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {

@@ -19,10 +19,11 @@ pub const HARNESS: Harness = Harness {
     is_side_file: places::is_side_file,
     neighbours: places::neighbours,
     recognises: record::recognises,
-    work_marks: &["tool.execution", "toolCallId"],
-    echoes: &["model.messages_snapshot", "system.message", "hook.start", "hook.end"],
-    reader: |source| Box::new(reader::LogReader::new(source)),
-    permission: "grant permission with `--allow-tool write --allow-tool shell`, or `--allow-all-tools`",
+    work_markers: &["tool.execution", "toolCallId"],
+    redundant_types: &["model.messages_snapshot", "system.message", "hook.start", "hook.end"],
+    reader: |context| Box::new(reader::LogReader::new(context)),
+    permission: "grant permission with `--allow-tool write --allow-tool shell`, \
+        or `--allow-all-tools`",
     launch: &[
         "copilot",
         "--model",

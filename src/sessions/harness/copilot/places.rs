@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::sessions::harness::definition::{Environment, Nearby, name};
+use crate::sessions::harness::definition::{Environment, SearchFolder, name};
 
 const SESSIONS: &str = "session-state";
 
@@ -22,8 +22,8 @@ pub fn is_side_file(path: &Path) -> bool {
 }
 
 /// The other sessions, which include any fork's parent.
-pub fn neighbours(log: &Path) -> Vec<Nearby> {
-    folder_above(log, 2).map(|sessions| Nearby::new(sessions, 2)).into_iter().collect()
+pub fn neighbours(log: &Path) -> Vec<SearchFolder> {
+    folder_above(log, 2).map(|sessions| SearchFolder::new(sessions, 2)).into_iter().collect()
 }
 
 /// Whether a file is one of the plans and notes that the model keeps in a session's folder.

@@ -10,12 +10,13 @@ use crate::sessions::harness::calls::Seen;
 use crate::sessions::harness::interface::{Content, LogContext, Reader};
 use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
+use crate::util::hash;
 
 const PROVIDER_ERRORS: &[&str] =
     &["authentication", "authorization", "quota", "rate_limit", "context_limit", "query"];
 
 pub struct LogReader {
-    /// Known once the session has started.
+    /// This is `None` until the session has started.
     copies: Option<Copies>,
     records: Seen,
     actions: Actions,
@@ -31,7 +32,7 @@ impl Reader for LogReader {
             self.start(&record, sink);
             return Content::Conversation;
         }
-        if is_notice(&record.kind) || !self.admit(&record, sink) {
+        if is_notice(&record.kind) || !self.accept(&record, sink) {
             return Content::Noise;
         }
         let data = record.data;
@@ -46,14 +47,14 @@ impl Reader for LogReader {
             "tool.execution_complete" => {
                 // Older releases name the model nowhere else.
                 if record.is_main_thread() {
-                    request(data.get("model"), sink);
+                    report_requested_model(data.get("model"), sink);
                 }
                 self.actions.result(data, sink);
             }
             "system.notification" => self.notification(data.get("kind")),
             "session.error" => self.error(&record, sink),
             "abort" => self.stop(&record, Turn::Interrupted, sink),
-            _ if self.aside(&record, sink) => return Content::Noise,
+            _ if self.read_metadata(&record, sink) => return Content::Noise,
             kind => unknown_record(&format!("record:{kind}"), json, sink),
         }
         if let Some(time) = record.time {
@@ -72,20 +73,21 @@ impl Reader for LogReader {
 }
 
 impl LogReader {
-    pub fn new(source: LogContext) -> Self {
+    pub fn new(context: LogContext) -> Self {
         Self {
             copies: None,
             records: Seen::default(),
-            actions: Actions::new(source.tools),
+            actions: Actions::new(context.tools),
             usage: Usage::default(),
             turn: None,
         }
     }
 
     fn start(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
-        let (None, Some(session)) = (&self.copies, record.data.get("sessionId").string()) else {
+        if self.copies.is_some() {
             return;
-        };
+        }
+        let Some(session) = record.data.get("sessionId").string() else { return };
         sink.emit(Event::Identified(&Identity::main(&session)));
         self.copies = Some(Copies::new(session, record));
         if let Some(version) = record.data.get("copilotVersion").str() {
@@ -97,17 +99,17 @@ impl LogReader {
         if let Some(effort) = record.data.get("reasoningEffort").str() {
             sink.emit(Event::Effort(&effort));
         }
-        self.enter(record.data.get("context"), sink);
-        request(record.data.get("selectedModel"), sink);
+        self.set_dir(record.data.get("context"), sink);
+        report_requested_model(record.data.get("selectedModel"), sink);
     }
 
     /// Whether a record is neither a repeat nor copied history.
-    fn admit(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
+    fn accept(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
         if let Some(id) = &record.id {
             if !self.records.insert(id) {
                 return false;
             }
-            sink.emit(Event::Step(crate::util::hash::of(id)));
+            sink.emit(Event::Step(hash::of(id)));
         }
         let copied = self.copies.as_mut().is_some_and(|copies| copies.is_copy(record, sink));
         if copied {
@@ -117,7 +119,7 @@ impl LogReader {
     }
 
     /// Reads a record that is no part of the conversation, and says whether its type is known.
-    fn aside(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
+    fn read_metadata(&mut self, record: &Record<'_>, sink: &mut dyn Sink) -> bool {
         let data = record.data;
         match &*record.kind {
             "assistant.turn_start" => self.set_turn(record, Turn::Open, sink),
@@ -132,21 +134,23 @@ impl LogReader {
             "session.model_change" | "session.context_changed" | "session.shutdown"
                 if !record.is_main_thread() => {}
             "session.model_change" => {
-                request(data.get("newModel"), sink);
+                report_requested_model(data.get("newModel"), sink);
                 if data.get("source").is("startup") && self.turn.is_none() {
                     sink.emit(Event::Mode(Mode::Interactive));
                 }
             }
-            "session.context_changed" => self.enter(data, sink),
+            "session.context_changed" => self.set_dir(data, sink),
             "session.resume" => {
                 self.actions.restart(sink);
-                self.enter(data.get("context"), sink);
-                request(data.get("selectedModel"), sink);
+                self.set_dir(data.get("context"), sink);
+                report_requested_model(data.get("selectedModel"), sink);
             }
             "session.shutdown" => {
-                request(data.get("currentModel"), sink);
+                report_requested_model(data.get("currentModel"), sink);
                 self.usage.shutdown(data.get("modelMetrics"), sink);
-                record.time.into_iter().for_each(|time| sink.emit(Event::Time(time)));
+                if let Some(time) = record.time {
+                    sink.emit(Event::Time(time));
+                }
                 sink.emit(Event::Exited);
             }
             _ => return false,
@@ -154,7 +158,7 @@ impl LogReader {
         true
     }
 
-    fn enter(&mut self, context: Json<'_>, sink: &mut dyn Sink) {
+    fn set_dir(&mut self, context: Json<'_>, sink: &mut dyn Sink) {
         match context.get("cwd").string() {
             Some(dir) => {
                 sink.emit(Event::StartDir(&dir));
@@ -164,12 +168,13 @@ impl LogReader {
         }
     }
 
-    /// Only the main thread names its model: a sub-agent's was not the operator's choice.
+    /// Reads a reply. Only the main thread's model is reported, because the operator did not choose
+    /// a sub-agent's.
     fn reply(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
         let model = record.data.get("model").str().filter(|_| record.is_main_thread());
         sink.emit(Event::Reply { model: model.as_deref() });
         self.usage.reply(record.data);
-        self.actions.move_on(record.agent, Outcome::Lost);
+        self.actions.mark_unanswered(record.agent, Outcome::Lost);
         let calls_tools = record.data.get("toolRequests").items().next().is_some();
         self.set_turn(record, if calls_tools { Turn::Open } else { Turn::Completed }, sink);
     }
@@ -185,15 +190,9 @@ impl LogReader {
     fn error(&mut self, record: &Record<'_>, sink: &mut dyn Sink) {
         let kind = record.data.get("errorType").text();
         if PROVIDER_ERRORS.contains(&&*kind) || record.data.get("statusCode").exists() {
-            self.stop(
-                record,
-                provider_error(
-                    record.data.get("statusCode").number(),
-                    &format!("{kind} {}", record.data.get("message").text()),
-                    None,
-                ),
-                sink,
-            );
+            let status = record.data.get("statusCode").number();
+            let words = format!("{kind} {}", record.data.get("message").text());
+            self.stop(record, provider_error(status, &words, None), sink);
         } else {
             sink.emit(Event::harmless(&format!("error:{kind}")));
         }
@@ -201,7 +200,7 @@ impl LogReader {
 
     /// An error or a Ctrl-C that comes after the answer does not undo it.
     fn stop(&mut self, record: &Record<'_>, turn: Turn, sink: &mut dyn Sink) {
-        self.actions.move_on(record.agent, Outcome::CutOff);
+        self.actions.mark_unanswered(record.agent, Outcome::CutOff);
         if self.turn != Some(Turn::Completed) {
             self.set_turn(record, turn, sink);
         }
@@ -215,7 +214,7 @@ impl LogReader {
     }
 }
 
-fn request(model: Json<'_>, sink: &mut dyn Sink) {
+fn report_requested_model(model: Json<'_>, sink: &mut dyn Sink) {
     if let Some(model) = model.str() {
         sink.emit(Event::Requested { model: &model });
     }

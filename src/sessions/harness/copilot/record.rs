@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 
 use crate::json::Json;
+use crate::util::hash;
 
 pub struct Record<'a> {
     pub kind: Cow<'a, str>,
@@ -24,7 +25,7 @@ impl<'a> Record<'a> {
             id: json.get("id").str(),
             time: json.get("timestamp").time(),
             data,
-            agent: agent.str().map(|id| crate::util::hash::of(&id)),
+            agent: agent.str().map(|id| hash::of(&id)),
         }
     }
 
@@ -33,9 +34,11 @@ impl<'a> Record<'a> {
     }
 }
 
-/// True of later records too, so that one can be recovered from behind a cut.
+/// Whether Copilot wrote a record. Later records match too, so that they can be recovered after a
+/// cut line.
 pub fn recognises(record: Json<'_>) -> bool {
-    let (kind, data) = (record.get("type").text(), record.get("data"));
+    let kind = record.get("type").text();
+    let data = record.get("data");
     if kind == "session.start" {
         return data.get("copilotVersion").exists() || data.get("producer").is("copilot-agent");
     }
@@ -49,29 +52,56 @@ pub fn recognises(record: Json<'_>) -> bool {
 /// Whether records of this type are known to tell nothing that a grade depends on.
 pub fn is_notice(kind: &str) -> bool {
     let Some((family, name)) = kind.split_once('.') else { return false };
-    let names = match family {
-        "assistant" => "turn_end intent reasoning usage idle",
-        "hook" => "start end progress",
-        "model" => {
-            "turn_started turn_ended model_call_started model_call_success message response \
-             messages_snapshot call_failure call_finished"
-        }
+    let names: &[&str] = match family {
+        "assistant" => &["turn_end", "intent", "reasoning", "usage", "idle"],
+        "hook" => &["start", "end", "progress"],
+        "model" => &[
+            "turn_started",
+            "turn_ended",
+            "model_call_started",
+            "model_call_success",
+            "message",
+            "response",
+            "messages_snapshot",
+            "call_failure",
+            "call_finished",
+        ],
         "permission" | "user_input" | "elicitation" | "exit_plan_mode" | "external_tool" => {
-            "requested completed"
+            &["requested", "completed"]
         }
-        "session" => {
-            "permissions_changed compaction_start compaction_complete truncation warning idle \
-             title_changed mode_changed mode_notice_delivered plan_changed todos_changed \
-             workspace_file_changed usage_checkpoint usage_info context_cleared snapshot_rewind \
-             remote_steerable_changed session_limits_changed auto_mode_resolved binary_asset \
-             schedule_created schedule_cancelled schedule_rearmed autopilot_objective_changed \
-             model_deselected completion_receipt"
-        }
-        "skill" => "invoked context_delivered_ref",
-        "subagent" => "started configured completed failed selected deselected",
-        "tool" => "execution_progress execution_partial_result",
-        "tool_search" => "activated",
+        "session" => &[
+            "permissions_changed",
+            "compaction_start",
+            "compaction_complete",
+            "truncation",
+            "warning",
+            "idle",
+            "title_changed",
+            "mode_changed",
+            "mode_notice_delivered",
+            "plan_changed",
+            "todos_changed",
+            "workspace_file_changed",
+            "usage_checkpoint",
+            "usage_info",
+            "context_cleared",
+            "snapshot_rewind",
+            "remote_steerable_changed",
+            "session_limits_changed",
+            "auto_mode_resolved",
+            "binary_asset",
+            "schedule_created",
+            "schedule_cancelled",
+            "schedule_rearmed",
+            "autopilot_objective_changed",
+            "model_deselected",
+            "completion_receipt",
+        ],
+        "skill" => &["invoked", "context_delivered_ref"],
+        "subagent" => &["started", "configured", "completed", "failed", "selected", "deselected"],
+        "tool" => &["execution_progress", "execution_partial_result"],
+        "tool_search" => &["activated"],
         _ => return false,
     };
-    names.split(' ').any(|known| known == name)
+    names.contains(&name)
 }

@@ -59,12 +59,11 @@ fn built_in(call: Call<'_>, sink: &mut dyn Sink) -> Option<Purpose> {
 }
 
 fn shell(call: Call<'_>, sink: &mut dyn Sink) -> String {
-    call.arguments.get("shellId").or(call.arguments.get("sessionId")).string().unwrap_or_else(
-        || {
-            sink.emit(Event::unread_work(&format!("field:{}.shellId", call.tool)));
-            String::new()
-        },
-    )
+    let id = call.arguments.get("shellId").or(call.arguments.get("sessionId")).string();
+    id.unwrap_or_else(|| {
+        sink.emit(Event::unread_work(&format!("field:{}.shellId", call.tool)));
+        String::new()
+    })
 }
 
 fn only_takes_notes(operation: &Operation) -> bool {

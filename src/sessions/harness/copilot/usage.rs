@@ -7,10 +7,11 @@ use crate::sessions::event::{Event, Sink, Tokens};
 pub struct Usage {
     /// The running total at the last shutdown.
     total: Tokens,
-    /// What the replies since then say of their own output. It stands until a better account comes.
+    /// The output tokens that replies have logged since then. They are used until a usage record or
+    /// a total replaces them.
     output_since: u64,
     is_itemised: bool,
-    /// A fork's totals include its parent's.
+    /// Whether the session is a fork, whose totals include its parent's.
     is_fork: bool,
 }
 
@@ -21,7 +22,9 @@ impl Usage {
 
     pub fn call(&mut self, usage: Json<'_>, sink: &mut dyn Sink) {
         self.is_itemised = true;
-        usage.get("model").str().iter().for_each(|model| sink.emit(Event::BilledTo(model)));
+        if let Some(model) = usage.get("model").str() {
+            sink.emit(Event::BilledTo(&model));
+        }
         sink.emit(Event::Tokens(tokens(usage)));
     }
 
@@ -32,7 +35,9 @@ impl Usage {
 
     pub fn shutdown(&mut self, by_model: Json<'_>, sink: &mut dyn Sink) {
         let mut total = Tokens::default();
-        by_model.entries().for_each(|(_, metrics)| total += tokens(metrics.get("usage")));
+        for (_, metrics) in by_model.entries() {
+            total += tokens(metrics.get("usage"));
+        }
         if self.is_itemised || self.is_fork || total == Tokens::default() {
             return;
         }
@@ -40,7 +45,8 @@ impl Usage {
         let has_restarted = self.total.since(total) != Tokens::default()
             || total.output < self.total.output.saturating_add(self.output_since);
         sink.emit(Event::Tokens(if has_restarted { total } else { total.since(self.total) }));
-        (self.total, self.output_since) = (total, 0);
+        self.total = total;
+        self.output_since = 0;
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
@@ -52,7 +58,8 @@ impl Usage {
 
 fn tokens(usage: Json<'_>) -> Tokens {
     let count = |key| usage.get(key).number::<u64>().unwrap_or(0);
-    let (cache_read, cache_write) = (count("cacheReadTokens"), count("cacheWriteTokens"));
+    let cache_read = count("cacheReadTokens");
+    let cache_write = count("cacheWriteTokens");
     let input = count("inputTokens").saturating_sub(cache_read).saturating_sub(cache_write);
     Tokens { input, output: count("outputTokens"), cache_read, cache_write }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::background::Background;
-use super::shell::{self, Ended, Ran, Spilled};
+use super::shell::{self, Ended, ShellResult, Spilled};
 use super::{places, tools};
 use crate::json::Json;
 use crate::sessions::event::{Clipped, Event, Operation, Outcome, Sink, Turn};
@@ -27,7 +27,7 @@ fn is_missing(tool: &str, error: &str) -> bool {
 pub struct Actions {
     /// The directory that every call starts from.
     pub root: Option<String>,
-    source: LogContext,
+    context: LogContext,
     background: Background,
     waiting: OpenCalls<Option<Operation>>,
     /// The ids of all calls, copied ones too.
@@ -35,9 +35,14 @@ pub struct Actions {
 }
 
 impl Actions {
-    pub fn new(source: LogContext) -> Self {
-        let (background, waiting, known) = Default::default();
-        Self { root: None, source, background, waiting, known }
+    pub fn new(context: LogContext) -> Self {
+        Self {
+            root: None,
+            context,
+            background: Background::default(),
+            waiting: OpenCalls::default(),
+            known: Seen::default(),
+        }
     }
 
     /// Remembers the calls in a copied message, which a compression may restate.
@@ -58,8 +63,8 @@ impl Actions {
         let is_new = self.known.insert(&id);
         if is_new {
             sink.emit(Event::Call { tool: &tool });
-        } else {
-            self.waiting.get_mut(&id)?;
+        } else if self.waiting.get_mut(&id).is_none() {
+            return None;
         }
         let root = self.root.clone();
         let call = Call { tool: &tool, arguments: entry.get("args"), dir: root.as_deref() };
@@ -74,7 +79,7 @@ impl Actions {
                     return None;
                 }
                 let read = |unread: &mut Deferred| {
-                    tools::operation(call, Json::MISSING, &self.source.tools, unread)
+                    tools::operation(call, Json::MISSING, &self.context.tools, unread)
                 };
                 self.waiting.open(&id, OpenCall::new(&tool, sink, read), sink);
             }
@@ -87,10 +92,12 @@ impl Actions {
         let succeeded = entry.get("status").is("success");
         let error = if succeeded { "".into() } else { result_text(entry) };
         let says = |words: &[&str]| words.iter().any(|word| error.contains(word));
-        let (display, mappings) = (entry.get("resultDisplay"), &self.source.tools);
-        let operation = match says(MISSING_TOOL) || says(BAD_ARGUMENTS) {
-            true => tools::operation(call, display, mappings, &mut Deferred::default()),
-            false => tools::operation(call, display, mappings, sink),
+        let display = entry.get("resultDisplay");
+        let mappings = &self.context.tools;
+        let operation = if says(MISSING_TOOL) || says(BAD_ARGUMENTS) {
+            tools::operation(call, display, mappings, &mut Deferred::default())
+        } else {
+            tools::operation(call, display, mappings, sink)
         };
         if entry.get("agentId").exists() || (succeeded && call.tool == tools::DELEGATE) {
             sink.emit(Event::Delegated);
@@ -128,7 +135,7 @@ impl Actions {
         }
     }
 
-    /// `logged` is the outcome that the entry's status claims.
+    /// Reports a shell command. `logged` is the outcome according to the entry's status.
     fn command(
         &mut self,
         call: Call<'_>,
@@ -137,12 +144,13 @@ impl Actions {
         entry: Json<'_>,
         sink: &mut dyn Sink,
     ) {
-        let (result, shown) = (result_text(entry), entry.get("resultDisplay").text());
+        let result = result_text(entry);
+        let shown = entry.get("resultDisplay").text();
         match shell::parse(&result, &shown) {
-            Some(Ran::InBackground { pid, output }) => {
+            Some(ShellResult::InBackground { pid, output }) => {
                 self.background.start(pid, operation, output, sink);
             }
-            Some(Ran::Ended(mut ended)) => {
+            Some(ShellResult::Ended(mut ended)) => {
                 if ended.outcome == Outcome::SUCCESS {
                     ended.outcome = logged;
                 }
@@ -170,7 +178,7 @@ impl Actions {
         sink: &mut dyn Sink,
     ) {
         let Ended { outcome, output, spill, after } = *ended;
-        match spill.map(|path| places::spill(path, &*self.source.side_files)) {
+        match spill.map(|path| places::spill(path, &*self.context.side_files)) {
             None => report(operation, outcome, &output, sink),
             Some(Some(file)) => report(operation, outcome, &Spilled { file: &*file, after }, sink),
             Some(None) => {
@@ -181,18 +189,19 @@ impl Actions {
     }
 
     /// Checks a result that a `user` message repeats against the calls that were read.
-    pub fn echo(&mut self, response: Json<'_>, sink: &mut dyn Sink) {
+    pub fn check_repeated_result(&mut self, response: Json<'_>, sink: &mut dyn Sink) {
         let id = response.get("id").text();
         let error = response.get("response").get("error").text();
         if error.starts_with("Unauthorized tool call") {
-            return self
-                .waiting
-                .take(&id)
-                .iter()
-                .for_each(|call| call.report(Outcome::Invalid, sink));
+            if let Some(call) = self.waiting.take(&id) {
+                call.report(Outcome::Invalid, sink);
+            }
+            return;
         }
         match self.waiting.get_mut(&id) {
-            Some(call) => _ = call.unanswered.get_or_insert(Outcome::Lost),
+            Some(call) => {
+                call.unanswered.get_or_insert(Outcome::Lost);
+            }
             None if !self.known.contains(&id) => {
                 sink.emit(Event::unread_work("result-without-call"))
             }
@@ -200,16 +209,19 @@ impl Actions {
         }
     }
 
-    /// The conversation went on without the results that it was waiting for. They may yet come.
-    pub fn move_on(&mut self, outcome: Outcome) {
-        self.waiting.move_on(|_| true, outcome);
+    /// Notes that the conversation went on without the results it was waiting for. They may still
+    /// come.
+    pub fn mark_unanswered(&mut self, outcome: Outcome) {
+        self.waiting.mark_unanswered(|_| true, outcome);
     }
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
         self.background.conclude(sink);
         self.waiting.conclude(sink);
         let lost = self.waiting.iter().filter(|call| call.unanswered == Some(Outcome::Lost));
-        lost.filter(|call| call.tool == tools::DELEGATE).for_each(|_| sink.emit(Event::Delegated));
+        for _ in lost.filter(|call| call.tool == tools::DELEGATE) {
+            sink.emit(Event::Delegated);
+        }
     }
 }
 

@@ -20,7 +20,8 @@ impl Background {
 
     pub fn poll(&mut self, arguments: Json<'_>, result: &str, sink: &mut dyn Sink) {
         let Some(pid) = arguments.get("pid").number::<u64>() else {
-            return sink.emit(Event::unread_work("field:read_background_output.pid"));
+            sink.emit(Event::unread_work("field:read_background_output.pid"));
+            return;
         };
         let Some(job) = self.0.get_mut(&pid.to_string()) else { return };
         let (heading, output) = result.split_once('\n').unwrap_or((result, ""));
@@ -29,7 +30,10 @@ impl Background {
             "Full Log Output:" => job.output = Captured::default(),
             _ if heading.starts_with("Showing last ") => {}
             _ if heading.starts_with("Output too large.") => {}
-            _ => return sink.emit(Event::unread_work("result:read_background_output")),
+            _ => {
+                sink.emit(Event::unread_work("result:read_background_output"));
+                return;
+            }
         }
         job.output.append_lines(&output);
     }

@@ -21,8 +21,9 @@ enum Phase {
 }
 
 impl Copies {
-    /// A copy opens with a marker, and its messages are older than the log. Either sign will do.
-    pub fn include(&mut self, id: &str, message: Json<'_>) -> bool {
+    /// Whether a message is copied history. A copy begins with a marker, and its messages are older
+    /// than the log; either is enough.
+    pub fn is_copy(&mut self, id: &str, message: Json<'_>) -> bool {
         if self.phase == Phase::Own {
             return self.ids.contains(id);
         }

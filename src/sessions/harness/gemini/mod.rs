@@ -26,9 +26,9 @@ pub const HARNESS: Harness = Harness {
     is_side_file: places::is_side_file,
     neighbours: places::neighbours,
     recognises: reader::recognises,
-    work_marks: &["toolCalls", "functionResponse"],
-    echoes: &[],
-    reader: |source| Box::new(reader::JournalReader::new(source)),
+    work_markers: &["toolCalls", "functionResponse"],
+    redundant_types: &[],
+    reader: |context| Box::new(reader::JournalReader::new(context)),
     permission: "grant permission with `--approval-mode auto_edit` for edits, \
         or `--approval-mode yolo` for commands too",
     launch: &["gemini", "--model", "{model}", "--session-id", "{session}", "--prompt={prompt}"],

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::definition::{Environment, Nearby, is_named_like_log};
+use crate::sessions::harness::definition::{Environment, SearchFolder, is_named_like_log};
 use crate::sessions::harness::interface::SideFiles;
 
 const CHATS: &str = "chats";
@@ -28,8 +28,8 @@ pub fn is_side_file(path: &Path) -> bool {
 }
 
 /// A sub-agent's folder is named after its parent's whole id, which the parent's path lacks.
-pub fn neighbours(log: &Path) -> Vec<Nearby> {
-    chats(log).map(|chats| Nearby::new(chats, 2)).into_iter().collect()
+pub fn neighbours(log: &Path) -> Vec<SearchFolder> {
+    chats(log).map(|chats| SearchFolder::new(chats, 2)).into_iter().collect()
 }
 
 fn chats(log: &Path) -> Option<&Path> {
@@ -50,10 +50,12 @@ pub fn project_root(files: &dyn SideFiles) -> Option<String> {
     Some(text.trim().to_owned()).filter(|root| !root.is_empty())
 }
 
-/// Only the last two names are trusted: the log may have moved, and may name any path.
+/// Opens the file that holds a long output. Only the last two components of `path` are used,
+/// because the log may have moved and may name any path.
 pub fn spill(path: &str, files: &dyn SideFiles) -> Option<Box<dyn Output>> {
     let mut names = path.trim_end().rsplit(['/', '\\']);
-    let (file, session) = (names.next()?, names.next()?);
+    let file = names.next()?;
+    let session = names.next()?;
     files.output(&PathBuf::from_iter(["..", SPILLS, session, file]))
 }
 

@@ -54,14 +54,16 @@ impl Reader for JournalReader {
         if changed.is_object() {
             if changed.get("sessionId").exists() {
                 self.copies.end();
-                self.actions.move_on(Outcome::CutOff);
+                self.actions.mark_unanswered(Outcome::CutOff);
             }
             return self.listed_messages(changed, sink);
         }
         if record.get("$patch").is_object() {
             // A resumed or imported session gets its context afresh.
             for update in record.get("$patch").get("updates").items() {
-                texts(update).for_each(|text| context::report_lessons(&text, sink));
+                for text in texts(update) {
+                    context::report_lessons(&text, sink);
+                }
             }
         } else if record.get("$rewindTo").is_string() {
             if self.turn == Turn::Open {
@@ -81,12 +83,12 @@ impl Reader for JournalReader {
 }
 
 impl JournalReader {
-    pub fn new(source: LogContext) -> Self {
+    pub fn new(context: LogContext) -> Self {
         Self {
-            path: source.path.clone(),
-            side_files: source.side_files.clone(),
+            path: context.path.clone(),
+            side_files: context.side_files.clone(),
             copies: Copies::default(),
-            actions: Actions::new(source),
+            actions: Actions::new(context),
             messages: Seen::default(),
             counted: Seen::default(),
             turn: Turn::Open,
@@ -94,7 +96,8 @@ impl JournalReader {
     }
 
     fn header(&mut self, header: Json<'_>, sink: &mut dyn Sink) {
-        let (id, kind) = (header.get("sessionId").text(), header.get("kind"));
+        let id = header.get("sessionId").text();
+        let kind = header.get("kind");
         let is_sub_agent =
             kind.is("subagent") || (!kind.is("main") && places::is_in_sub_agent_folder(&self.path));
         let (identity, root) = if is_sub_agent {
@@ -112,15 +115,22 @@ impl JournalReader {
     }
 
     fn start_in(&mut self, root: Option<&str>, sink: &mut dyn Sink) {
-        if let (Some(root), None) = (root, &self.actions.root) {
+        if self.actions.root.is_none()
+            && let Some(root) = root
+        {
             sink.emit(Event::StartDir(root));
             self.actions.root = Some(root.to_owned());
         }
     }
 
     fn listed_messages(&mut self, holder: Json<'_>, sink: &mut dyn Sink) -> Content {
-        let read = holder.get("messages").items().map(|message| self.message(message, sink));
-        read.fold(Content::Noise, |all, one| if one == Content::Conversation { one } else { all })
+        let mut content = Content::Noise;
+        for message in holder.get("messages").items() {
+            if self.message(message, sink) == Content::Conversation {
+                content = Content::Conversation;
+            }
+        }
+        content
     }
 
     fn message(&mut self, message: Json<'_>, sink: &mut dyn Sink) -> Content {
@@ -128,7 +138,7 @@ impl JournalReader {
             sink.emit(Event::unread_work("field:message"));
             return Content::Conversation;
         };
-        if self.copies.include(&id, message) {
+        if self.copies.is_copy(&id, message) {
             self.actions.inherit(message);
             return Content::Noise;
         }
@@ -158,7 +168,7 @@ impl JournalReader {
         let mut is_result = false;
         for response in responses.filter(|response| response.exists()) {
             is_result = true;
-            self.actions.echo(response, sink);
+            self.actions.check_repeated_result(response, sink);
             context::report_lessons_after(response.get("response").get("output"), sink);
         }
         let mut content = Content::Noise;
@@ -166,7 +176,7 @@ impl JournalReader {
             self.start_in(context::workspace(&text), sink);
             context::report_lessons(&text, sink);
             if !is_result && context::is_prompt(&text) {
-                self.actions.move_on(Outcome::CutOff);
+                self.actions.mark_unanswered(Outcome::CutOff);
                 self.set_turn(Turn::Open, sink);
                 content = Content::Conversation;
             }
@@ -175,7 +185,8 @@ impl JournalReader {
     }
 
     fn reply(&mut self, id: &str, message: Json<'_>, is_new: bool, sink: &mut dyn Sink) -> Content {
-        let (model, calls) = (message.get("model"), message.get("toolCalls"));
+        let model = message.get("model");
+        let calls = message.get("toolCalls");
         // A compression writes the turns that it keeps again, as parts and under new ids.
         let is_restated = !model.exists() && !calls.exists() && message.get("content").is_array();
         let mut content = Content::Noise;
@@ -184,7 +195,7 @@ impl JournalReader {
             self.set_turn(if is_answer(message) { Turn::Completed } else { Turn::Open }, sink);
         }
         if is_new && !is_restated {
-            self.actions.move_on(Outcome::Lost);
+            self.actions.mark_unanswered(Outcome::Lost);
             sink.emit(Event::Reply { model: model.str().as_deref() });
             content = Content::Conversation;
         }

@@ -6,7 +6,7 @@ use crate::sessions::event::{Outcome, Output};
 const TIMED_OUT: &str = "Command was automatically cancelled";
 const CANCELLED: &str = "Command was cancelled by user";
 
-pub enum Ran<'a> {
+pub enum ShellResult<'a> {
     Ended(Ended<'a>),
     InBackground { pid: u64, output: &'a str },
 }
@@ -20,8 +20,9 @@ pub struct Ended<'a> {
     pub after: &'a str,
 }
 
-/// `shown` is the bare output as the user saw it, or empty. `None` means an unknown shape.
-pub fn parse<'a>(result: &'a str, shown: &str) -> Option<Ran<'a>> {
+/// Parses a shell result, or returns `None` if its shape is unknown. `shown` is the bare output as
+/// the user saw it, or empty.
+pub fn parse<'a>(result: &'a str, shown: &str) -> Option<ShellResult<'a>> {
     let (spill, wrapped) = match result.strip_prefix("Output too large.") {
         Some(notice) => {
             let (notice, rest) = notice.split_once('\n')?;
@@ -29,7 +30,7 @@ pub fn parse<'a>(result: &'a str, shown: &str) -> Option<Ran<'a>> {
         }
         None => (None, result),
     };
-    let (text, from_text) = unwrap(wrapped)?;
+    let (text, from_text) = strip_wrapping(wrapped)?;
     let (outcome, output, from_output) = if let Some(body) = text.strip_prefix("Output: ") {
         let (outcome, output) = split_trailer(body, shown)?;
         (outcome, output, from_text.strip_prefix("Output: ")?)
@@ -43,11 +44,11 @@ pub fn parse<'a>(result: &'a str, shown: &str) -> Option<Ran<'a>> {
     };
     let after = from_output.strip_prefix(output).unwrap_or_default();
     let output = if output == "(empty)" { "" } else { output };
-    Some(Ran::Ended(Ended { outcome, output, spill, after }))
+    Some(ShellResult::Ended(Ended { outcome, output, spill, after }))
 }
 
 /// The text inside the wrapping, and that text with all that follows it.
-fn unwrap(result: &str) -> Option<(&str, &str)> {
+fn strip_wrapping(result: &str) -> Option<(&str, &str)> {
     if !result.starts_with("<untrusted_context") {
         return Some((result.trim_end(), result));
     }
@@ -59,25 +60,26 @@ fn below_first_line(text: &str) -> &str {
     text.split_once('\n').map_or("", |(_, rest)| rest)
 }
 
-/// Works from the end, since a command can print the same words.
+/// Splits the trailer off the output. It works from the end, because a command can print the same
+/// words.
 fn split_trailer<'a>(body: &'a str, shown: &str) -> Option<(Outcome, &'a str)> {
     let shown = shown.trim_end();
     let mut output = body;
-    let mut peel = |label: &str| {
+    let mut take_last_line = |label: &str| {
         let (above, line) = output.rsplit_once('\n').filter(|_| output.trim_end() != shown)?;
         let value = line.strip_prefix(label)?;
         output = above;
         Some(value)
     };
-    peel("Process Group PGID: ");
-    peel("Background PIDs: ");
-    let signal = peel("Signal: ");
-    let outcome = match (peel("Exit Code: "), signal) {
+    take_last_line("Process Group PGID: ");
+    take_last_line("Background PIDs: ");
+    let signal = take_last_line("Signal: ");
+    let outcome = match (take_last_line("Exit Code: "), signal) {
         (Some(code), _) => Outcome::Exited(code.parse().ok()?),
         (None, Some(_)) => Outcome::Failed,
         (None, None) => Outcome::SUCCESS,
     };
-    // A line that the command did not print may be a failure in new words.
+    // An extra line that the command did not print may be a new way of reporting a failure.
     let extra = output.strip_prefix(shown).filter(|_| !shown.is_empty()).unwrap_or_default();
     (outcome != Outcome::SUCCESS || extra.trim().is_empty()).then_some((outcome, output))
 }
@@ -93,11 +95,11 @@ fn split_older(text: &str) -> Option<(Outcome, &str)> {
     Some((outcome, below_first_line(below).strip_prefix("Output: ")?))
 }
 
-fn background(text: &str) -> Option<Ran<'_>> {
+fn background(text: &str) -> Option<ShellResult<'_>> {
     let notice = text.lines().next()?.strip_prefix("Command ")?;
     let (_, pid) = notice.split_once("background")?.1.split_once("PID: ")?;
     let pid = pid.split([')', '.']).next()?.parse().ok()?;
-    Some(Ran::InBackground { pid, output: below_first_line(text) })
+    Some(ShellResult::InBackground { pid, output: below_first_line(text) })
 }
 
 /// The output in a spill file, which holds the result with its wrapping and its trailer.

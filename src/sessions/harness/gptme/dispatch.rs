@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::message::{MessageKind, number_after};
-use super::printed::{Printed, Ran};
+use super::printed::{CommandResult, ToolOutput};
 use super::request::{Request, Tool};
 use super::{jobs, operations, python, tmux};
 use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
@@ -14,20 +14,19 @@ use crate::sessions::harness::interface::{LogContext, SideFiles};
 use crate::sessions::harness::jobs::Jobs;
 use crate::sessions::harness::tools::ToolMap;
 use crate::util::hash;
-use crate::util::text::starts;
 
 #[derive(Clone)]
 struct Pending {
     request: Request,
     /// The instructions of a `tmux` call that have no result yet, once one has.
     instructions: Option<VecDeque<String>>,
-    /// A message came in its turn that may be its result in a shape that is not known.
+    /// Whether a message of an unknown shape came when this call's result was due.
     may_be_answered: bool,
 }
 
 impl Pending {
     /// Whether a message without an id can be this call's result, given that its turn has come.
-    fn takes(&self, kind: MessageKind) -> bool {
+    fn accepts_in_order(&self, kind: MessageKind) -> bool {
         let in_free_text = !has_known_results(self.request.tool) || jobs::is_control(&self.request);
         match kind {
             MessageKind::Failed | MessageKind::Refused => true,
@@ -37,7 +36,7 @@ impl Pending {
     }
 
     /// Whether a message has the shape of this tool's results.
-    fn owns(&self, kind: MessageKind) -> bool {
+    fn matches_kind(&self, kind: MessageKind) -> bool {
         match self.request.tool {
             Tool::Shell => {
                 matches!(kind, MessageKind::Ran | MessageKind::JobStarted | MessageKind::JobStatus)
@@ -63,18 +62,18 @@ pub struct Dispatch {
     pub tools: ToolMap,
     side_files: Arc<dyn SideFiles>,
     pending: VecDeque<Pending>,
-    /// Unreadable text came after the last reply, and may have been another.
+    /// Whether damaged text came after the last reply. It may have been another reply.
     after_damage: bool,
     jobs: Jobs,
     panes: Jobs,
 }
 
 impl Dispatch {
-    pub fn new(source: LogContext) -> Self {
+    pub fn new(context: LogContext) -> Self {
         Self {
             dir: None,
-            tools: source.tools,
-            side_files: source.side_files,
+            tools: context.tools,
+            side_files: context.side_files,
             pending: VecDeque::new(),
             after_damage: false,
             jobs: Jobs::default(),
@@ -88,7 +87,7 @@ impl Dispatch {
         self.pending.extend(requests.into_iter().map(pending));
     }
 
-    /// Something unreadable came, which may have been a call or the next call's result.
+    /// Notes damaged text, which may have been a call or the next call's result.
     pub fn note_damage(&mut self) {
         self.after_damage = true;
         if let Some(call) = self.pending.front_mut() {
@@ -109,7 +108,7 @@ impl Dispatch {
         sink: &mut dyn Sink,
     ) -> bool {
         if matches!(kind, MessageKind::JobStatus | MessageKind::JobEnded) {
-            jobs::follow(text, &Printed::new(text, &*self.side_files), &mut self.jobs, sink);
+            jobs::follow(text, &ToolOutput::new(text, &*self.side_files), &mut self.jobs, sink);
         }
         let call = match id {
             Some(id) => self.take_by_id(id),
@@ -124,8 +123,8 @@ impl Dispatch {
             sink.emit(Event::Call { tool: &call.request.name });
         }
         match call.request.tool {
-            Tool::Tmux => self.settle_tmux(call, kind, text, sink),
-            _ => self.settle(&call.request, kind, text, sink),
+            Tool::Tmux => self.report_tmux_result(call, kind, text, sink),
+            _ => self.report_result(&call.request, kind, text, sink),
         }
         true
     }
@@ -159,10 +158,10 @@ impl Dispatch {
         sink: &mut dyn Sink,
     ) -> Option<Pending> {
         let first = self.pending.front_mut()?;
-        if !first.takes(kind) {
+        if !first.accepts_in_order(kind) {
             first.may_be_answered |=
                 kind == MessageKind::Text && has_known_results(first.request.tool);
-            let owner = |call: &Pending| call.owns(kind);
+            let owner = |call: &Pending| call.matches_kind(kind);
             let is_echoed = |call: &Pending| owner(call) && echoes(text, &call.request);
             let has_choice = self.pending.len() > 1;
             let echoed = self.pending.iter().position(|call| has_choice && is_echoed(call));
@@ -192,55 +191,66 @@ impl Dispatch {
         operations::read(request, result, self.dir.as_deref(), &self.tools, sink)
     }
 
-    fn settle(&mut self, request: &Request, kind: MessageKind, text: &str, sink: &mut dyn Sink) {
+    fn report_result(
+        &mut self,
+        request: &Request,
+        kind: MessageKind,
+        text: &str,
+        sink: &mut dyn Sink,
+    ) {
         let is_poll = kind == MessageKind::JobStatus
             || (kind == MessageKind::Text && jobs::is_control(request));
         if is_poll && request.tool == Tool::Shell {
             return;
         }
         // A tool that the model made up hides no work, whatever its arguments look like.
-        let made_up =
+        let is_unknown_tool =
             kind == MessageKind::Refused && !request.dispatched && request.tool == Tool::Foreign;
-        let operation = match made_up || kind == MessageKind::Unchanged {
-            true => Some(Operation::Other { fingerprint: hash::of(&request.arguments) }),
-            false => self.operation(request, text, sink),
+        let operation = if is_unknown_tool || kind == MessageKind::Unchanged {
+            Some(Operation::Other { fingerprint: hash::of(&request.arguments) })
+        } else {
+            self.operation(request, text, sink)
         };
         let Some(operation) = operation else { return };
         if kind == MessageKind::Evaluated && python::outcome(text, &operation) == Outcome::SUCCESS {
             let started =
                 request.with_arguments(|cell| python::sub_agents_started(&cell.get("code").text()));
-            (0..started).for_each(|_| sink.emit(Event::Delegated));
-        }
-        let printed = |body| Printed::new(body, &*self.side_files);
-        let mut tell = |outcome, output: &dyn Output| report(&operation, outcome, output, sink);
-        match (kind, (kind == MessageKind::Ran).then(|| Ran::parse(text)).flatten()) {
-            (MessageKind::Refused, _) if starts(text, &["Tool '", "Shellcheck"]) => {
-                tell(Outcome::Invalid, &"")
+            for _ in 0..started {
+                sink.emit(Event::Delegated);
             }
-            (MessageKind::Refused, _) => tell(Outcome::Refused, &""),
-            (MessageKind::Failed, _) => tell(failure(text), &text),
-            (MessageKind::Ran, Some(Ran { outcome: Some(outcome), body, .. })) => {
-                tell(outcome, &printed(body))
+        }
+        let printed = |body| ToolOutput::new(body, &*self.side_files);
+        let mut finish = |outcome, output: &dyn Output| report(&operation, outcome, output, sink);
+        let command = if kind == MessageKind::Ran { CommandResult::parse(text) } else { None };
+        let is_invalid = text.starts_with("Tool '") || text.starts_with("Shellcheck");
+        match (kind, command) {
+            (MessageKind::Refused, _) if is_invalid => finish(Outcome::Invalid, &""),
+            (MessageKind::Refused, _) => finish(Outcome::Refused, &""),
+            (MessageKind::Failed, _) => finish(failure(text), &text),
+            (MessageKind::Ran, Some(CommandResult { outcome: Some(outcome), body, .. })) => {
+                finish(outcome, &printed(body))
             }
             (MessageKind::JobStarted, _) => self.jobs.start(jobs::id(text), operation, "", sink),
             _ if request.tool == Tool::Bookkeeping => {
                 self.jobs.start(jobs::id(text), operation, "", sink)
             }
-            (MessageKind::Evaluated, _) => tell(python::outcome(text, &operation), &printed(text)),
+            (MessageKind::Evaluated, _) => {
+                finish(python::outcome(text, &operation), &printed(text))
+            }
             (MessageKind::Wrote | MessageKind::Unchanged, _) if request.tool != Tool::Shell => {
-                tell(Outcome::SUCCESS, &"")
+                finish(Outcome::SUCCESS, &"")
             }
             _ if kind != MessageKind::Ran && !has_known_results(request.tool) => {
-                tell(Outcome::SUCCESS, &text)
+                finish(Outcome::SUCCESS, &text)
             }
             _ => {
-                tell(Outcome::Unknown, &"");
+                finish(Outcome::Unknown, &"");
                 sink.emit(Event::unread_work(&format!("result:{}", request.name)));
             }
         }
     }
 
-    fn settle_tmux(
+    fn report_tmux_result(
         &mut self,
         mut call: Pending,
         kind: MessageKind,
@@ -254,7 +264,7 @@ impl Dispatch {
             }
         });
         let Some(instruction) = instructions.pop_front() else { return };
-        let screen = Printed::new(text, &*self.side_files);
+        let screen = ToolOutput::new(text, &*self.side_files);
         let answer = tmux::Answer { kind, text, screen: &screen, dir: self.dir.clone() };
         tmux::follow(&instruction, answer, &mut self.panes, sink);
         if !instructions.is_empty() && kind != MessageKind::Refused {
@@ -265,7 +275,7 @@ impl Dispatch {
 
 /// Whether a command's result starts by repeating this call's first line.
 fn echoes(text: &str, request: &Request) -> bool {
-    let Some(Ran { echo, .. }) = Ran::parse(text) else { return false };
+    let Some(CommandResult { echo, .. }) = CommandResult::parse(text) else { return false };
     let start = echo.rsplit_once("... (").map_or(echo, |(start, _)| start);
     request.with_arguments(|arguments| arguments.get("command").text().starts_with(start))
 }

@@ -8,40 +8,44 @@ const OPEN: &str = "<<<<<<< ORIGINAL\n";
 const DIVIDER: &str = "=======\n";
 const CLOSE: &str = ">>>>>>> UPDATED";
 
-/// `paths` are the files that the call names.
+/// Returns the edits of a call. `paths` are the files that the call names.
 pub fn of(request: &Request, arguments: Json<'_>, paths: &[String]) -> Vec<Edit> {
     let given = |key| Text::of(arguments.get(key)).or(request.body.clone());
-    let on = |path: &str, changes: Vec<Change>| {
-        Vec::from_iter(changes.into_iter().map(|change| Edit { path: path.to_owned(), change }))
-    };
     match (&*request.name, paths, &request.body) {
-        ("save", [path], _) => on(path, Vec::from_iter(given("content").map(Change::Whole))),
-        ("append", [path], _) => on(path, Vec::from_iter(given("content").map(Change::Append))),
-        ("patch", [path], _) => {
-            on(path, given("patch").map_or_else(Vec::new, |text| replacements(&text.decode())))
-        }
-        ("patch_many", _, Some(body)) => match body.decode() {
-            body if body.contains("=== PATH: ") => {
-                let sections =
-                    body.split("=== PATH: ").filter_map(|section| section.split_once(" ==="));
-                sections.flat_map(|(path, patch)| on(path, replacements(patch))).collect()
-            }
-            body => paths
-                .iter()
-                .zip(replacements(&body))
-                .flat_map(|(path, change)| on(path, vec![change]))
-                .collect(),
+        ("save", [path], _) => edits_to(path, given("content").map(Change::Whole)),
+        ("append", [path], _) => edits_to(path, given("content").map(Change::Append)),
+        ("patch", [path], _) => match given("patch") {
+            Some(patch) => edits_to(path, replacements(&patch.decode())),
+            None => Vec::new(),
         },
+        ("patch_many", _, Some(body)) => edits_in_block(&body.decode(), paths),
         ("patch_many", ..) => with_patches(arguments, |patches| {
-            let edits =
-                |it: Json<'_>| on(&it.get("path").text(), replacements(&it.get("patch").text()));
+            let edits = |entry: Json<'_>| {
+                edits_to(&entry.get("path").text(), replacements(&entry.get("patch").text()))
+            };
             patches.items().flat_map(edits).collect()
         }),
         _ => Vec::new(),
     }
 }
 
-/// The list may come as JSON inside a string.
+/// Reads a `patch_many` block, which has either a section for each file or one replacement for
+/// each of `paths`.
+fn edits_in_block(body: &str, paths: &[String]) -> Vec<Edit> {
+    if body.contains("=== PATH: ") {
+        let sections = body.split("=== PATH: ").filter_map(|section| section.split_once(" ==="));
+        sections.flat_map(|(path, patch)| edits_to(path, replacements(patch))).collect()
+    } else {
+        let pairs = paths.iter().zip(replacements(body));
+        pairs.map(|(path, change)| Edit { path: path.clone(), change }).collect()
+    }
+}
+
+fn edits_to(path: &str, changes: impl IntoIterator<Item = Change>) -> Vec<Edit> {
+    changes.into_iter().map(|change| Edit { path: path.to_owned(), change }).collect()
+}
+
+/// Passes the `patches` argument to `read`. The list may come as JSON inside a string.
 pub fn with_patches<T>(arguments: Json<'_>, read: impl FnOnce(Json<'_>) -> T) -> T {
     let patches = arguments.get("patches");
     match patches.str() {

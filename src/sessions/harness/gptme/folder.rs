@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::definition::{Environment, Nearby, is_named_like_log, name};
+use crate::sessions::harness::definition::{Environment, SearchFolder, is_named_like_log, name};
 use crate::sessions::harness::interface::SideFiles;
 
 /// The log that `/compact` shortens.
@@ -55,8 +55,9 @@ pub fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
     roots
 }
 
-/// The names are common ones, so they count only inside a session's folder. In gptme's own place
-/// any name does, since releases and plugins keep adding files.
+/// Whether a file is one that gptme keeps beside a log. The names are common, so they count only
+/// inside a session's folder. Under `gptme/logs` any name counts, because releases and plugins keep
+/// adding files.
 pub fn is_side_file(path: &Path) -> bool {
     if name(path) == BRANCHES
         || undo_number(path).is_some()
@@ -73,8 +74,10 @@ pub fn is_side_file(path: &Path) -> bool {
 }
 
 /// Forks and sub-agents get folders beside their parent's, and a fork does not say whose it is.
-pub fn neighbours(log: &Path) -> Vec<Nearby> {
-    Vec::from_iter(session_folder(log).and_then(Path::parent).map(|root| Nearby::new(root, 3)))
+pub fn neighbours(log: &Path) -> Vec<SearchFolder> {
+    Vec::from_iter(
+        session_folder(log).and_then(Path::parent).map(|root| SearchFolder::new(root, 3)),
+    )
 }
 
 /// The folder that names the session, unless the log was saved under a name of its own.

@@ -7,17 +7,20 @@ use crate::sessions::harness::jobs::Jobs;
 
 /// Whether a shell call has the form of one of gptme's own job commands.
 pub fn is_control(request: &Request) -> bool {
-    request.tool == Tool::Shell
-        && request.with_arguments(|arguments| {
-            match arguments.get("command").text().split_whitespace().take(4).collect::<Vec<_>>()[..]
-            {
-                ["jobs"] => true,
-                ["output" | "wait" | "kill", job] | ["output" | "wait", job, _] => {
-                    job.parse::<u32>().is_ok()
-                }
-                _ => false,
+    if request.tool != Tool::Shell {
+        return false;
+    }
+    request.with_arguments(|arguments| {
+        let command = arguments.get("command").text();
+        let words: Vec<&str> = command.split_whitespace().take(4).collect();
+        match words[..] {
+            ["jobs"] => true,
+            ["output" | "wait" | "kill", job] | ["output" | "wait", job, _] => {
+                job.parse::<u32>().is_ok()
             }
-        })
+            _ => false,
+        }
+    })
 }
 
 /// The command of a `watch run`, which goes on like a job.
@@ -38,11 +41,11 @@ pub fn id(text: &str) -> &str {
 /// Takes a poll's answer, or the notice of a job's end.
 pub fn follow(text: &str, output: &dyn Output, jobs: &mut Jobs, sink: &mut dyn Sink) {
     if text.starts_with("Watch ") {
-        let ended = text.split_once(" fired: process exited rc=").map(|(_, rest)| rest);
-        let (code, output) = ended.map(|rest| rest.split_once(' ').unwrap_or((rest, ""))).unzip();
-        let outcome =
-            code.and_then(|code| code.parse().ok()).map_or(Outcome::Unknown, Outcome::Exited);
-        return jobs.finish(id(text), outcome, &Clipped(&output.unwrap_or_default()), sink);
+        let ending = text.split_once(" fired: process exited rc=").map_or("", |(_, rest)| rest);
+        let (code, output) = ending.split_once(' ').unwrap_or((ending, ""));
+        let outcome = code.parse().map_or(Outcome::Unknown, Outcome::Exited);
+        jobs.finish(id(text), outcome, &Clipped(&output), sink);
+        return;
     }
     let status = text.split(['\n', '`']).next().unwrap_or_default().to_lowercase();
     let code =

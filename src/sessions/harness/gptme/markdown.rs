@@ -6,9 +6,9 @@ const THINKING: [(&str, &str); 2] = [("<thinking>", "</thinking>"), ("<think>", 
 
 /// How many lines ahead gptme looks for the end of a here-document, for the end of a nested
 /// block, and for text after that block.
-const HEREDOC_REACH: usize = 200;
-const NESTED_REACH: usize = 19;
-const SEQUEL_REACH: usize = 4;
+const HEREDOC_LOOKAHEAD: usize = 200;
+const NESTED_LOOKAHEAD: usize = 19;
+const TRAILING_TEXT_LOOKAHEAD: usize = 4;
 
 pub struct Block<'a> {
     /// What follows the opening fence, such as `save src/app.py`.
@@ -41,16 +41,16 @@ pub fn blocks(reply: &str) -> Vec<Block<'_>> {
 }
 
 pub fn has_fence(text: &str) -> bool {
-    crate::util::bytes::has_any([b'`'], text.as_bytes()) && text.contains("```")
+    text.contains("```")
 }
 
 /// The number of backticks in the fence that starts a line.
-#[inline]
 pub fn fence(line: &str) -> Option<usize> {
-    Some(line.bytes().take_while(|&byte| byte == b'`').count()).filter(|&width| width >= 3)
+    let width = line.bytes().take_while(|&byte| byte == b'`').count();
+    (width >= 3).then_some(width)
 }
 
-/// The same, for a line that holds nothing else.
+/// The number of backticks in a fence that is alone on its line.
 pub fn bare_fence(line: &str) -> Option<usize> {
     fence(line).filter(|&width| width == line.trim_end().len())
 }
@@ -92,7 +92,8 @@ fn body_length(info: &str, width: usize, lines: &[&str]) -> Option<usize> {
             Some(_) if script.quote.is_some() => {}
             Some(_) if nested > 0 => nested -= 1,
             Some(found) if found == width => {
-                let text_follows = ahead.first().is_some_and(|l| has_text(l) && fence(l).is_none());
+                let text_follows =
+                    ahead.first().is_some_and(|line| has_text(line) && fence(line).is_none());
                 if !text_follows || (is_script && script.heredoc.is_none()) {
                     return Some(at);
                 }
@@ -120,9 +121,11 @@ fn names_a_language(line: &str) -> bool {
 /// Whether the next fence is a bare one with more text after it.
 fn nested_block_ends(ahead: &[&str]) -> bool {
     let is_bare = |line: &str| bare_fence(line.trim()).is_some();
-    let next = ahead.iter().take(NESTED_REACH).position(|l| is_bare(l) || fence(l).is_some());
+    let next =
+        ahead.iter().take(NESTED_LOOKAHEAD).position(|line| is_bare(line) || fence(line).is_some());
     next.is_some_and(|at| {
-        is_bare(ahead[at]) && ahead[at + 1..].iter().take(SEQUEL_REACH).any(|l| has_text(l))
+        is_bare(ahead[at])
+            && ahead[at + 1..].iter().take(TRAILING_TEXT_LOOKAHEAD).any(|line| has_text(line))
     })
 }
 
@@ -141,7 +144,9 @@ struct Script<'a> {
 impl<'a> Script<'a> {
     fn read_shell(&mut self, line: &'a str, ahead: &[&str]) {
         if let Some(end) = self.heredoc {
-            self.heredoc = Some(end).filter(|&end| end != line.trim());
+            if line.trim() == end {
+                self.heredoc = None;
+            }
             return;
         }
         let mut rest = line;
@@ -153,7 +158,8 @@ impl<'a> Script<'a> {
                 }
                 rest = rest.strip_prefix("<<<").unwrap_or(rest);
                 if let Some(end) = heredoc_end(rest) {
-                    let is_real = ahead.iter().take(HEREDOC_REACH).any(|line| line.trim() == end);
+                    let is_real =
+                        ahead.iter().take(HEREDOC_LOOKAHEAD).any(|line| line.trim() == end);
                     self.heredoc = is_real.then_some(end);
                     return;
                 }

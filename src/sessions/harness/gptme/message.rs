@@ -1,8 +1,6 @@
 //! What a system message says. Results and notices share one role and carry no flags, so they
 //! are told apart by their opening words.
 
-use crate::util::text::starts;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum MessageKind {
     /// A command ran in the foreground.
@@ -31,7 +29,7 @@ pub enum MessageKind {
     Text,
 }
 
-const OPENINGS: &[(MessageKind, &[&str])] = &[
+const PREFIXES: &[(MessageKind, &[&str])] = &[
     (
         MessageKind::Ran,
         &[
@@ -150,8 +148,8 @@ const OPENINGS: &[(MessageKind, &[&str])] = &[
 
 impl MessageKind {
     pub fn of(text: &str) -> Self {
-        let opens = |openings: &[&str]| starts(text, openings);
-        match OPENINGS.iter().find(|(_, openings)| opens(openings)) {
+        let matches = |prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix));
+        match PREFIXES.iter().find(|(_, prefixes)| matches(prefixes)) {
             Some(&(kind, _)) => kind,
             None if is_about_a_tool(text, "is not available") => Self::Refused,
             None if is_about_a_tool(text, "was not executed") => Self::Skipped,
@@ -172,9 +170,9 @@ pub fn number_after(text: &str, label: &str) -> Option<i32> {
     rest.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse().ok()
 }
 
-fn is_about_a_tool(text: &str, news: &str) -> bool {
+fn is_about_a_tool(text: &str, phrase: &str) -> bool {
     let rest = text.strip_prefix("Tool '").and_then(|rest| rest.split_once("' "));
-    rest.is_some_and(|(_, rest)| rest.starts_with(news))
+    rest.is_some_and(|(_, rest)| rest.starts_with(phrase))
 }
 
 /// `gh pr checks` reports each poll as `[12:30:05] ...` before it gives its result.

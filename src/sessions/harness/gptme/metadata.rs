@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
+use memchr::memmem;
 
 use super::folder;
 use crate::json::{Json, with_json};
@@ -24,22 +25,23 @@ pub struct Metadata {
     /// The major and minor version.
     release: Option<(u32, u32)>,
     zone: Option<TimeZone>,
-    /// Absent for a log outside a session's folder, whose neighbours are not its own.
+    /// This is `None` for a log outside a session's folder, because the files beside it are not its
+    /// own.
     side_files: Option<Arc<dyn SideFiles>>,
 }
 
 impl Metadata {
-    pub fn new(source: &LogContext) -> Self {
-        let session_folder = folder::session_folder(&source.path);
-        let thread = session_folder.map_or(source.path.file_stem(), Path::file_name);
+    pub fn new(context: &LogContext) -> Self {
+        let session_folder = folder::session_folder(&context.path);
+        let thread = session_folder.map_or(context.path.file_stem(), Path::file_name);
         let identity = Identity {
-            fallback: definition::name(&source.path) != folder::LOSSLESS,
-            segment: folder::undo_number(&source.path)
+            fallback: definition::name(&context.path) != folder::LOSSLESS,
+            segment: folder::undo_number(&context.path)
                 .map(|number| format!("undo-{number:010}"))
                 .unwrap_or_default(),
             ..Identity::main(thread.unwrap_or_default().to_string_lossy())
         };
-        let side_files = session_folder.map(|_| Arc::clone(&source.side_files));
+        let side_files = session_folder.map(|_| Arc::clone(&context.side_files));
         Self {
             xml: false,
             mode: None,
@@ -52,10 +54,10 @@ impl Metadata {
         }
     }
 
-    /// Says whose log this is. Called before its first message.
-    pub fn introduce(&mut self, sink: &mut dyn Sink) {
+    /// Reports the session's identity. This is called before the first message.
+    pub fn identify(&mut self, sink: &mut dyn Sink) {
         let meta =
-            self.is_named_as_sub_agent().then(|| self.side_file("subagent-meta.json")).flatten();
+            if self.is_named_as_sub_agent() { self.side_file("subagent-meta.json") } else { None };
         if let Some(meta) = &meta {
             with_json(meta, |meta| self.read_sub_agent(meta));
         }
@@ -68,9 +70,7 @@ impl Metadata {
             }
             self.read_config(sink);
             match self.original() {
-                Some(log) if self.side_files.iter().any(|files| files.exists(&log)) => {
-                    sink.emit(Event::ForkedUnmarked)
-                }
+                Some(log) if self.has_side_file(&log) => sink.emit(Event::ForkedUnmarked),
                 // With the original gone, this folder may just have been renamed.
                 Some(_) => sink.emit(Event::Forked),
                 None => {}
@@ -106,7 +106,7 @@ impl Metadata {
         }
     }
 
-    /// Most times are local, and carry no offset.
+    /// Parses a timestamp. Most are in local time and carry no offset.
     pub fn time(&mut self, stamp: &str) -> Option<Timestamp> {
         let usual = crate::util::times::usual(stamp);
         if usual.is_none()
@@ -122,7 +122,7 @@ impl Metadata {
 
     /// gptme removes this marker when it starts, and makes it when it exits.
     pub fn has_exited(&self) -> bool {
-        self.side_files.as_ref().is_some_and(|files| files.exists(Path::new("prompt-queue-closed")))
+        self.has_side_file(Path::new("prompt-queue-closed"))
     }
 
     pub fn is_named_as_sub_agent(&self) -> bool {
@@ -154,14 +154,17 @@ impl Metadata {
         }
     }
 
-    /// `/fork` copies the lesson receipts too, and each names the session that wrote it.
+    /// Finds the log that this session was forked from. `/fork` copies the lesson receipts too, and
+    /// each names the session that wrote it.
     fn original(&self) -> Option<std::path::PathBuf> {
-        let author = self.first_record("lesson-emissions.jsonl", |r| r.get("session_id").string());
+        let author =
+            self.first_record("lesson-emissions.jsonl", |record| record.get("session_id").string());
         let name = last_part(author.as_ref()?);
         (name != self.identity.thread).then(|| format!("../{name}/conversation.jsonl").into())
     }
 
-    /// An event is stamped in UTC shortly after the message in it is stamped in local time.
+    /// Infers the UTC offset from `events.jsonl`, where an event is stamped in UTC shortly after
+    /// its message is stamped in local time.
     fn observed_offset(&self) -> Option<Offset> {
         const QUARTER_HOUR: i64 = 15 * 60;
         self.first_record("events.jsonl", |event| {
@@ -175,6 +178,10 @@ impl Metadata {
 
     fn first_record<T>(&self, name: &str, read: impl Fn(Json<'_>) -> Option<T>) -> Option<T> {
         self.side_file(name)?.lines().find_map(|line| with_json(line, &read))
+    }
+
+    fn has_side_file(&self, path: &Path) -> bool {
+        self.side_files.as_ref().is_some_and(|files| files.exists(path))
     }
 
     fn side_file(&self, name: &str) -> Option<String> {
@@ -192,7 +199,8 @@ fn last_part(path: &str) -> String {
 }
 
 fn line_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {
-    crate::util::text::split_at(text, label)?.1.lines().next()
+    let start = memmem::find(text.as_bytes(), label.as_bytes())? + label.len();
+    text[start..].lines().next()
 }
 
 fn first_word(text: &str) -> Option<&str> {

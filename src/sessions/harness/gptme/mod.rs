@@ -29,7 +29,7 @@ pub const HARNESS: Harness = Harness {
     is_side_file: folder::is_side_file,
     neighbours: folder::neighbours,
     recognises,
-    work_marks: &[
+    work_markers: &[
         "```",
         "tool-use",
         "function_calls",
@@ -40,8 +40,8 @@ pub const HARNESS: Harness = Harness {
         "Appended to",
         "applied",
     ],
-    echoes: &[],
-    reader: |source| Box::new(reader::Conversation::new(source)),
+    redundant_types: &[],
+    reader: |context| Box::new(reader::Conversation::new(context)),
     permission: "grant permission with `--non-interactive`, and check the hooks that deny commands",
     launch: &[
         "GPTME_THINKING_EFFORT={effort}",

@@ -29,7 +29,7 @@ pub fn read(
             }
             Tool::Plain => Some(call.other()),
             Tool::Bookkeeping => {
-                jobs::watched_command(result).map(|it| call.with_script(it.to_owned()))
+                jobs::watched_command(result).map(|script| call.with_script(script.to_owned()))
             }
             Tool::Foreign => tools.read(call, sink),
         }
@@ -64,8 +64,9 @@ fn edit(request: &Request, call: Call<'_>, result: &str, sink: &mut dyn Sink) ->
         }
         return call.other();
     }
-    let edits = sink.wants_edits().then(|| edits::of(request, call.arguments, &paths));
-    Operation::Write { edits: edits.unwrap_or_default(), paths, dir: call.dir.map(str::to_owned) }
+    let edits =
+        if sink.wants_edits() { edits::of(request, call.arguments, &paths) } else { Vec::new() };
+    Operation::Write { edits, paths, dir: call.dir.map(str::to_owned) }
 }
 
 fn converted(call: Call<'_>, result: &str, sink: &mut dyn Sink) -> Operation {

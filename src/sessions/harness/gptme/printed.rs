@@ -2,18 +2,19 @@
 
 use std::path::Path;
 
+use memchr::memmem;
+
 use super::markdown;
 use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::interface::SideFiles;
 use crate::util::hash;
-use crate::util::text::{split_at, starts};
 
 /// Notes that gptme appends to a command's result.
 const POSTSCRIPTS: [&str; 2] = ["\n\n\n📂 Workspace detected: ", "\n\n\nNote: the shell exited ("];
 const CUT_MARKS: [&str; 2] = ["... (", "...(truncated"];
 
 /// A foreground command's result.
-pub struct Ran<'a> {
+pub struct CommandResult<'a> {
     /// The command, or its start.
     pub echo: &'a str,
     pub body: &'a str,
@@ -21,27 +22,34 @@ pub struct Ran<'a> {
     pub outcome: Option<Outcome>,
 }
 
-impl<'a> Ran<'a> {
+impl<'a> CommandResult<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let (header, rest) = text.split_once(':')?;
-        let (echo, body) = match rest.strip_prefix("\n```bash\n") {
-            Some(fenced) => split_at(fenced, "\n```\n")?,
-            None => split_at(rest.strip_prefix(" `")?, "`\n")?,
+        let (echo, mut body) = match rest.strip_prefix("\n```bash\n") {
+            Some(fenced) => fenced.split_once("\n```\n")?,
+            None => rest.strip_prefix(" `")?.split_once("`\n")?,
         };
-        let before = |body: &'a str, note| split_at(body, note).map_or(body, |(before, _)| before);
-        let body = POSTSCRIPTS.into_iter().fold(body, before).trim();
-        let outcome = match header {
-            _ if starts(header, &["Command interrupted", "Command timed out"]) => {
-                Some(Outcome::CutOff)
+        for note in POSTSCRIPTS {
+            if let Some(start) = memmem::find(body.as_bytes(), note.as_bytes()) {
+                body = &body[..start];
             }
-            _ if header.starts_with("Command") => Some(Outcome::Failed),
-            _ => status(body.lines().next_back().unwrap_or_default()),
+        }
+        let body = body.trim();
+        let outcome = if header.starts_with("Command interrupted")
+            || header.starts_with("Command timed out")
+        {
+            Some(Outcome::CutOff)
+        } else if header.starts_with("Command") {
+            Some(Outcome::Failed)
+        } else {
+            status(body.lines().next_back().unwrap_or_default())
         };
         Some(Self { echo, body, outcome })
     }
 }
 
-/// Success has no line of its own: the output's closing backtick comes last.
+/// Parses a result's last line. Success has no line of its own, so the output's closing backtick
+/// comes last.
 fn status(last_line: &str) -> Option<Outcome> {
     match last_line.strip_prefix("Return code: ") {
         Some(code) => code.parse().ok().map(Outcome::Exited),
@@ -50,19 +58,22 @@ fn status(last_line: &str) -> Option<Outcome> {
 }
 
 /// The output in a result, with the full text of whatever gptme shortened and saved.
-pub struct Printed<'a> {
+pub struct ToolOutput<'a> {
     body: &'a str,
     saved: Vec<Box<dyn Output>>,
     clipped: bool,
 }
 
-impl<'a> Printed<'a> {
+impl<'a> ToolOutput<'a> {
     pub fn new(body: &'a str, side_files: &dyn SideFiles) -> Self {
         let mut printed = Self { body, saved: Vec::new(), clipped: false };
+        if !body.contains("truncated") && !body.contains("Pruned to") {
+            return printed;
+        }
         let job_log = || body.lines().rfind(|line| line.starts_with("Full output: `"));
-        // One cut each in standard output and standard error; any more were merely printed.
-        let may_be_cut = body.contains("truncated") || body.contains("Pruned to");
-        let mut paths: Vec<_> = (if may_be_cut { body } else { "" })
+        // gptme cuts standard output and standard error once each. Any further mark was printed by
+        // the command.
+        let mut paths: Vec<_> = body
             .lines()
             .filter(|line| marks_a_cut(line))
             .take(2)
@@ -80,7 +91,7 @@ impl<'a> Printed<'a> {
 
     fn shown(&self) -> impl Iterator<Item = &'a str> {
         let mut fenced = false;
-        crate::util::text::lines(self.body).filter_map(move |line| {
+        self.body.lines().filter_map(move |line| {
             if let Some(width) = markdown::fence(line) {
                 // Fences in the output are not escaped, so none is trusted to end it.
                 fenced |= matches!(&line[width..], "stdout" | "stderr" | "output");
@@ -93,10 +104,11 @@ impl<'a> Printed<'a> {
     }
 }
 
-impl Output for Printed<'_> {
+impl Output for ToolOutput<'_> {
     fn each_line(&self, visit: &mut dyn FnMut(&str)) {
         if self.saved.is_empty() {
-            return self.shown().for_each(visit);
+            self.shown().for_each(visit);
+            return;
         }
         // A saved file repeats one stream's shown lines, and lacks the other's.
         let mut unsaved: hash::Set<&str> = self.shown().collect();
@@ -114,9 +126,8 @@ impl Output for Printed<'_> {
     }
 }
 
-#[inline(always)]
 fn marks_a_cut(line: &str) -> bool {
-    (starts(line, &CUT_MARKS) && line.contains("truncated"))
+    (CUT_MARKS.iter().any(|mark| line.starts_with(mark)) && line.contains("truncated"))
         || (line.starts_with("Pruned to ") && line.contains(" lines for the current query"))
 }
 

@@ -7,7 +7,7 @@ use crate::sessions::harness::tools::Call;
 /// The `ipython` functions that only look in on a sub-agent.
 const SUB_AGENT_POLLS: &[&str] = &["_wait", "_status", "_list", "_read_log"];
 
-/// Opens the script of each `!` line.
+/// The prefix of the script that is built for each `!` line.
 const SUBSHELL: &str = "( ";
 
 /// A cell becomes the shell script that would do the same, so that it is judged as it would be

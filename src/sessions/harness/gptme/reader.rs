@@ -1,5 +1,7 @@
 //! Follows a conversation message by message.
 
+use std::sync::Arc;
+
 use super::dispatch::Dispatch;
 use super::folder::{self, FolderAbove};
 use super::message::MessageKind;
@@ -13,7 +15,6 @@ use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::{lessons, tools};
 use crate::sessions::work::suspicion::hints_at_failure;
 use crate::util::hash;
-use std::sync::Arc;
 
 const LESSONS: &str = "# Relevant Lessons";
 /// Introduces the summary that `/compact` puts in the place of earlier messages.
@@ -31,21 +32,22 @@ pub struct Conversation {
     session: Metadata,
     dispatch: Dispatch,
     messages: usize,
-    /// `None` until the user or the model has spoken.
+    /// The latest turn, or `None` until the user or the model has spoken.
     turn: Option<Turn>,
-    /// The log itself shows that the run is over.
+    /// Whether the log itself shows that the run is over.
     exited: bool,
-    /// The latest result is that of an interrupted command.
+    /// Whether the latest result is that of an interrupted command.
     cut_short: bool,
 }
 
 impl Reader for Conversation {
     fn record(&mut self, record: Json<'_>, sink: &mut dyn Sink) -> Content {
         if self.messages == 0 {
-            self.session.introduce(sink);
+            self.session.identify(sink);
         }
         self.messages += 1;
-        let (role, content) = (record.get("role").text(), record.get("content"));
+        let role = record.get("role").text();
+        let content = record.get("content");
         match (&*role, content.str()) {
             ("system", Some(text)) if self.is_prompt(record, &text) => {
                 self.session.read_prompt(&text, sink);
@@ -63,7 +65,7 @@ impl Reader for Conversation {
             }
             ("", _) if content.exists() => sink.emit(Event::unread_work("field:role")),
             (role, text) if content.exists() => {
-                // Still a step, so that a fork gets no credit for its copy of it.
+                // The message is still a step, so that a fork gets no credit for its copy of it.
                 self.begin_step(record, &text.unwrap_or_default(), sink);
                 sink.emit(Event::unread_work(&format!("role:{role}")));
             }
@@ -89,14 +91,14 @@ impl Reader for Conversation {
 }
 
 impl Conversation {
-    pub fn new(mut source: LogContext) -> Self {
-        if folder::undo_number(&source.path).is_some() {
-            source.side_files = Arc::new(FolderAbove(source.side_files));
+    pub fn new(mut context: LogContext) -> Self {
+        if folder::undo_number(&context.path).is_some() {
+            context.side_files = Arc::new(FolderAbove(context.side_files));
         }
-        let session = Metadata::new(&source);
+        let session = Metadata::new(&context);
         Self {
             session,
-            dispatch: Dispatch::new(source),
+            dispatch: Dispatch::new(context),
             messages: 0,
             turn: None,
             exited: false,
@@ -137,7 +139,9 @@ impl Conversation {
             tools: &self.dispatch.tools,
         };
         let requests = reply.requests();
-        for name in dispatched.iter().filter(|name| !requests.iter().any(|call| call.is_to(name))) {
+        for name in
+            dispatched.iter().filter(|name| !requests.iter().any(|call| call.calls_tool(name)))
+        {
             sink.emit(Event::unread_work(&format!("call:{name}")));
         }
         if self.session.loses_sub_agents()
@@ -162,7 +166,7 @@ impl Conversation {
             self.dispatch.dir.clone_from(&self.session.start_dir);
         }
         match record.get("timestamp").str() {
-            // Without it, a fork's copied history cannot be told from its own.
+            // Without a timestamp, a fork's copied history cannot be told from its own.
             None => sink.emit(Event::unread_work("field:timestamp")),
             Some(_) if self.session.identity.parent.is_some() => {}
             Some(stamp) => sink.emit(Event::Step(hash::chain(hash::of(&stamp), text))),

@@ -6,6 +6,7 @@ use super::{markdown, xml};
 use crate::json::{Index, Json, with_json};
 use crate::sessions::event::Text;
 use crate::sessions::harness::tools::ToolMap;
+use crate::util::hash;
 
 /// The most calls read from one reply. The results of any more are reported as unread.
 const LIMIT: usize = 1024;
@@ -74,7 +75,7 @@ impl Request {
     }
 
     /// Whether the name is this call's tool, perhaps before it was made safe for a provider.
-    pub fn is_to(&self, name: &str) -> bool {
+    pub fn calls_tool(&self, name: &str) -> bool {
         self.name == name
             || (self.tool == Tool::Python && Tool::built_in(name) == Tool::Python)
             || (name.contains('.') && self.name.starts_with(&name.replace('.', "_")))
@@ -129,8 +130,8 @@ impl Reply<'_> {
 
     /// The lines of the form `@name(id): {arguments}` that are outside every fence.
     fn native(&self) -> impl Iterator<Item = Request> {
-        let has_any = self.text.contains('@');
-        unfenced_lines(if has_any { self.text } else { "" }).filter_map(move |(at, line)| {
+        let text = if self.text.contains('@') { self.text } else { "" };
+        unfenced_lines(text).filter_map(move |(at, line)| {
             let line = line.strip_prefix('@')?;
             let call = line.match_indices(':').find_map(|(at, _)| line[..at].strip_suffix(')'))?;
             let (name, id) = call.rsplit_once('(')?;
@@ -155,7 +156,7 @@ impl Reply<'_> {
             body: None,
             dispatched: false,
         };
-        request.dispatched = self.dispatched.iter().any(|name| request.is_to(name));
+        request.dispatched = self.dispatched.iter().any(|name| request.calls_tool(name));
         request
     }
 }
@@ -169,8 +170,9 @@ fn arguments(name: &str, header: &str, body: &str) -> String {
         Tool::Python => json!({ "code": body }),
         Tool::Edit => json!({ "path": header }),
         Tool::PatchMany => {
-            let headed =
-                body.lines().filter_map(|l| l.strip_prefix("=== PATH: ")?.strip_suffix(" ==="));
+            let headed = body
+                .lines()
+                .filter_map(|line| line.strip_prefix("=== PATH: ")?.strip_suffix(" ==="));
             let paths = header.split_whitespace().chain(headed);
             json!({ "patches": paths.map(|path| json!({ "path": path })).collect::<Vec<_>>() })
         }
@@ -184,23 +186,30 @@ fn arguments(name: &str, header: &str, body: &str) -> String {
 }
 
 /// Each line outside a closed fence, with its offset.
-fn unfenced_lines<'a>(text: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
-    let lines = |text: &'a str| {
-        let starts =
-            crate::util::bytes::find_all(b'\n', text.as_bytes()).map(|newline| newline + 1);
-        std::iter::once(0).chain(starts).zip(crate::util::text::lines(text))
-    };
-    let last_closer: crate::util::hash::Map<usize, usize> =
-        lines(if markdown::has_fence(text) { text } else { "" })
-            .filter_map(|(at, line)| Some((markdown::bare_fence(line)?, at)))
-            .collect();
-    let mut open = None;
-    lines(text).filter(move |&(at, line)| {
-        let was_open = open;
-        open = match open {
-            Some(_) => open.filter(|_| markdown::bare_fence(line) != open),
-            None => markdown::fence(line).filter(|width| last_closer.get(width) > Some(&at)),
-        };
-        was_open.is_none()
+fn unfenced_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    // The offset of the last closing fence of each width shows which fences are never closed.
+    let mut last_closer = hash::Map::default();
+    if markdown::has_fence(text) {
+        for (offset, line) in lines_with_offsets(text) {
+            if let Some(width) = markdown::bare_fence(line) {
+                last_closer.insert(width, offset);
+            }
+        }
+    }
+    let mut open_fence = None;
+    lines_with_offsets(text).filter(move |&(offset, line)| {
+        if open_fence.is_some() {
+            if markdown::bare_fence(line) == open_fence {
+                open_fence = None;
+            }
+            return false;
+        }
+        open_fence = markdown::fence(line).filter(|width| last_closer.get(width) > Some(&offset));
+        true
     })
+}
+
+fn lines_with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let later_starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1);
+    std::iter::once(0).chain(later_starts).zip(text.lines())
 }

@@ -5,7 +5,6 @@ use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::calls::report;
 use crate::sessions::harness::captured::Captured;
 use crate::sessions::harness::jobs::{Job, Jobs};
-use crate::util::text::starts;
 
 /// Splits a call at the line breaks and semicolons outside quotes.
 pub fn instructions(script: &str) -> Vec<String> {
@@ -53,8 +52,10 @@ pub fn follow(instruction: &str, answer: Answer<'_>, panes: &mut Jobs, sink: &mu
                 panes.add(job, sink);
             }
             if let Some((text, job)) = typed.zip(panes.get_mut(pane)) {
-                job.exchange(text, &Captured::partial(""), sink);
-            } else if !opens && starts(answer.text, &["Running `", "Sent '"]) {
+                job.record_input(text, &Captured::partial(""), sink);
+            } else if !opens
+                && ["Running `", "Sent '"].iter().any(|prefix| answer.text.starts_with(prefix))
+            {
                 sink.emit(Event::unread_work("field:tmux.command"));
             }
             panes.observe(pane, answer.screen);
@@ -63,12 +64,11 @@ pub fn follow(instruction: &str, answer: Answer<'_>, panes: &mut Jobs, sink: &mu
         kind @ (MessageKind::Failed | MessageKind::Refused) => {
             let outcome =
                 if kind == MessageKind::Failed { Outcome::Failed } else { Outcome::Refused };
-            report(
-                &typed.map_or(job.operation.clone(), |text| job.typing(text)),
-                outcome,
-                &"",
-                sink,
-            );
+            let operation = match typed {
+                Some(text) => job.typing(text),
+                None => job.operation,
+            };
+            report(&operation, outcome, &"", sink);
         }
         _ => sink.emit(Event::unread_work("result:tmux")),
     }

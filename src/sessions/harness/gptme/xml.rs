@@ -21,7 +21,8 @@ pub fn calls(reply: &str, limit: usize) -> Vec<Element<'_>> {
 }
 
 fn contents<'a>(reply: &'a str, tag: &str) -> Vec<&'a str> {
-    let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
+    let open = format!("<{tag}>");
+    let close = format!("</{tag}>");
     reply.split(&open).skip(1).filter_map(|rest| Some(rest.split_once(&close)?.0)).collect()
 }
 
@@ -29,9 +30,10 @@ fn children(mut rest: &str) -> impl Iterator<Item = Element<'_>> {
     std::iter::from_fn(move || {
         let (tag, inside) = rest.split_once('<')?.1.split_once('>')?;
         let name = tag.split(|c: char| c.is_whitespace() || c == '/').next()?;
-        let (body, after) = match tag.ends_with('/') {
-            true => ("", inside),
-            false => inside.split_once(&format!("</{name}>")).unwrap_or((inside, "")),
+        let (body, after) = if tag.ends_with('/') {
+            ("", inside)
+        } else {
+            inside.split_once(&format!("</{name}>")).unwrap_or((inside, ""))
         };
         rest = after;
         let mut values = attribute_values(tag);

@@ -21,8 +21,8 @@ pub const HARNESS: Harness = Harness {
     is_side_file: places::is_side_file,
     neighbours: places::neighbours,
     recognises: reader::is_session,
-    work_marks: &["callID", "\"tool\""],
-    echoes: &[],
+    work_markers: &["callID", "\"tool\""],
+    redundant_types: &[],
     reader: |context| Box::new(reader::MessageReader::new(context)),
     permission: "grant permission with `--auto`, or allow `edit` and `bash` under `permission` \
         in opencode.json",

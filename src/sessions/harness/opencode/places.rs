@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::definition::{Environment, Nearby, name};
+use crate::sessions::harness::definition::{Environment, SearchFolder, name};
 use crate::sessions::harness::interface::SideFiles;
 
 const FOLDER: &str = "opencode";
 const SPILLS: &str = "tool-output";
-/// The last three hold secrets.
+/// The files and folders beside the database. The last three hold secrets.
 const SIDE_FILES: &[&str] = &[
     "bin",
     "log",
@@ -37,8 +37,10 @@ pub fn is_log(path: &Path) -> bool {
 }
 
 /// Each sub-agent is exported by itself.
-pub fn neighbours(log: &Path) -> Vec<Nearby> {
-    Vec::from_iter(log.parent().filter(|_| is_export(log)).map(|folder| Nearby::new(folder, 1)))
+pub fn neighbours(log: &Path) -> Vec<SearchFolder> {
+    Vec::from_iter(
+        log.parent().filter(|_| is_export(log)).map(|folder| SearchFolder::new(folder, 1)),
+    )
 }
 
 fn is_export(path: &Path) -> bool {
@@ -53,7 +55,8 @@ pub fn is_side_file(path: &Path) -> bool {
     SIDE_FILES.contains(&name(path)) && path.parent().is_some_and(|folder| folder.ends_with(FOLDER))
 }
 
-/// Only the last name is trusted: the database may have moved, and may name any path.
+/// Opens the file that holds a long output. Only the last component of `path` is used, because the
+/// database may have moved and may name any path.
 pub fn spill(path: &str, files: &dyn SideFiles) -> Option<Box<dyn Output>> {
     files.output(&Path::new(SPILLS).join(path.rsplit(['/', '\\']).next()?))
 }

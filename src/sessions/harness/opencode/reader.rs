@@ -12,7 +12,7 @@ use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
 
 /// Parts that tell of no call. A `patch` lists what changed, whoever changed it.
-const QUIET_PARTS: &[&str] = &[
+const IGNORED_PARTS: &[&str] = &[
     "agent",
     "compaction",
     "file",
@@ -35,7 +35,7 @@ pub struct MessageReader {
     created: Option<Timestamp>,
     is_sub_agent: bool,
     is_headless: bool,
-    /// The latest prompt was written by opencode, as it is for a command that the user types.
+    /// Whether opencode wrote the latest prompt, as it does for a command that the user types.
     is_prompt_synthetic: bool,
     turn: Turn,
 }
@@ -49,9 +49,13 @@ impl Reader for MessageReader {
             if record.entries().any(|(key, value)| key != "messages" && value.is_array()) {
                 sink.emit(Event::unread_work("field:messages"));
             }
-            let read = record.get("messages").items().map(|message| self.message(message, sink));
-            return read
-                .fold(Content::Noise, |all, one| if one == Content::Noise { all } else { one });
+            let mut content = Content::Noise;
+            for message in record.get("messages").items() {
+                if self.message(message, sink) == Content::Conversation {
+                    content = Content::Conversation;
+                }
+            }
+            return content;
         }
         if let Some(table) = record.get("table").str() {
             sink.emit(Event::unread_work(&format!("table:{table}")));
@@ -86,13 +90,19 @@ impl MessageReader {
         if !self.is_sub_agent && info.get("title").text().ends_with(" subagent)") {
             sink.emit(Event::unread_work("field:parentID"));
         }
-        info.get("directory").str().iter().for_each(|dir| sink.emit(Event::StartDir(dir)));
+        if let Some(dir) = info.get("directory").str() {
+            sink.emit(Event::StartDir(&dir));
+        }
         self.created = time(info, "created");
-        self.created.into_iter().for_each(|time| sink.emit(Event::Time(time)));
+        if let Some(time) = self.created {
+            sink.emit(Event::Time(time));
+        }
     }
 
     fn details(&mut self, info: Json<'_>, sink: &mut dyn Sink) {
-        info.get("version").str().iter().for_each(|version| sink.emit(Event::Version(version)));
+        if let Some(version) = info.get("version").str() {
+            sink.emit(Event::Version(&version));
+        }
         // `opencode run` forbids the tools that would wait for a person.
         let forbids_questions =
             |rule: Json<'_>| rule.get("permission").is("question") && rule.get("action").is("deny");
@@ -103,14 +113,17 @@ impl MessageReader {
     }
 
     fn message(&mut self, message: Json<'_>, sink: &mut dyn Sink) -> Content {
-        let (info, parts) = (message.get("info"), message.get("parts"));
+        let info = message.get("info");
+        let parts = message.get("parts");
         match time(info, "created").zip(self.created) {
             // Nothing else marks the history that a fork has copied.
             Some((written, created)) if written < created => return Content::Noise,
             Some((written, _)) => sink.emit(Event::Time(written)),
             None => sink.emit(Event::unread_work("field:time.created")),
         }
-        time(info, "completed").into_iter().for_each(|time| sink.emit(Event::Time(time)));
+        if let Some(time) = time(info, "completed") {
+            sink.emit(Event::Time(time));
+        }
         if !parts.is_array() {
             sink.emit(Event::unread_work("field:parts"));
         }
@@ -128,12 +141,12 @@ impl MessageReader {
                 lessons::from_file(&percent_decode_str(path).decode_utf8_lossy(), sink);
             }
             lessons::from_hook(&part.get("text").text(), sink);
-            check_quiet(part, sink);
+            check_for_hidden_call(part, sink);
         }
-        let is_opencodes =
+        let is_synthetic =
             |part: Json<'_>| part.get("synthetic").is_true() || part.get("type").is("compaction");
         self.is_prompt_synthetic =
-            parts.items().next().is_some() && parts.items().all(is_opencodes);
+            parts.items().next().is_some() && parts.items().all(is_synthetic);
         if !self.is_prompt_synthetic {
             self.set_turn(Turn::Open, sink);
         }
@@ -141,7 +154,8 @@ impl MessageReader {
 
     fn reply(&mut self, info: Json<'_>, parts: Json<'_>, sink: &mut dyn Sink) -> Content {
         let has_step = parts.items().any(|part| part.get("type").is("step-start"));
-        let (finish, error) = (info.get("finish"), info.get("error"));
+        let finish = info.get("finish");
+        let error = info.get("error");
         if self.is_prompt_synthetic
             && !has_step
             && !finish.exists()
@@ -150,27 +164,30 @@ impl MessageReader {
         {
             return Content::Noise;
         }
-        let (model, is_summary) = (info.get("modelID").str(), info.get("summary").is_true());
-        info.get("variant")
-            .str()
-            .iter()
-            .filter(|it| *it != "default")
-            .for_each(|it| sink.emit(Event::Effort(it)));
+        let model = info.get("modelID").str();
+        let is_summary = info.get("summary").is_true();
+        if let Some(effort) = info.get("variant").str()
+            && effort != "default"
+        {
+            sink.emit(Event::Effort(&effort));
+        }
         let has_spoken =
             finish.exists() || parts.items().any(|part| !part.get("type").is("step-start"));
         match model.as_deref() {
             Some(model) if is_summary => sink.emit(Event::BilledTo(model)),
             model if has_spoken => sink.emit(Event::Reply { model }),
-            model => model.into_iter().for_each(|model| sink.emit(Event::Requested { model })),
+            Some(model) => sink.emit(Event::Requested { model }),
+            None => {}
         }
         sink.emit(Event::Paid(
             tokens(info.get("tokens")),
             info.get("cost").number().unwrap_or(0.0),
         ));
         for part in parts.items() {
-            match part.get("type").is("tool") {
-                true => self.tools.read(part, sink),
-                false => check_quiet(part, sink),
+            if part.get("type").is("tool") {
+                self.tools.read(part, sink);
+            } else {
+                check_for_hidden_call(part, sink);
             }
         }
         // A summary answers no prompt, but its failure ends a turn that was waiting for it.
@@ -189,17 +206,18 @@ impl MessageReader {
     }
 }
 
-fn check_quiet(part: Json<'_>, sink: &mut dyn Sink) {
+fn check_for_hidden_call(part: Json<'_>, sink: &mut dyn Sink) {
     let kind = part.get("type").text();
     if part.get("callID").exists() || part.get("state").exists() {
         sink.emit(Event::unread_work(&format!("part:{kind}")));
-    } else if !QUIET_PARTS.contains(&&*kind) {
+    } else if !IGNORED_PARTS.contains(&&*kind) {
         unknown_record(&format!("part:{kind}"), part, sink);
     }
 }
 
 fn turn_after(reply: Json<'_>) -> Turn {
-    let (error, completed) = (reply.get("error"), time(reply, "completed"));
+    let error = reply.get("error");
+    let completed = time(reply, "completed");
     if error.get("name").is("MessageAbortedError") {
         return Turn::Interrupted;
     }
@@ -209,7 +227,7 @@ fn turn_after(reply: Json<'_>) -> Turn {
         let reset = completed
             .zip(wait)
             .and_then(|(at, wait)| at.checked_add(SignedDuration::from_secs(wait)).ok());
-        // Not the headers, which speak of rate limits in every answer.
+        // The headers are left out, because they mention rate limits in every response.
         let words =
             [error.get("name"), data.get("message"), data.get("responseBody")].map(Json::text);
         return provider_error(data.get("statusCode").number(), &words.join(" "), reset);

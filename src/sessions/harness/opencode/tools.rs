@@ -34,7 +34,7 @@ const REFUSALS: &[&str] =
 
 pub struct Tools {
     context: LogContext,
-    /// A later call may resume a sub-agent.
+    /// The ids of the sub-agents so far, because a later call may resume one.
     sub_agents: Seen,
 }
 
@@ -44,20 +44,22 @@ impl Tools {
     }
 
     pub fn read(&mut self, part: Json<'_>, sink: &mut dyn Sink) {
-        let (Some(tool), state) = (part.get("tool").str(), part.get("state")) else {
-            return sink.emit(Event::unread_work("field:tool"));
+        let state = part.get("state");
+        let Some(tool) = part.get("tool").str() else {
+            sink.emit(Event::unread_work("field:tool"));
+            return;
         };
         sink.emit(Event::Call { tool: &tool });
-        let (call, metadata) =
-            (Call { tool: &tool, arguments: state.get("input"), dir: None }, state.get("metadata"));
+        let call = Call { tool: &tool, arguments: state.get("input"), dir: None };
+        let metadata = state.get("metadata");
         let Some(outcome) = outcome(&tool, state) else {
-            return sink.emit(Event::unread_work(&format!("result:{tool}")));
+            sink.emit(Event::unread_work(&format!("result:{tool}")));
+            return;
         };
         let ended = state.get("time").get("end").or(state.get("time").get("start")).number();
-        ended
-            .and_then(|at| Timestamp::from_millisecond(at).ok())
-            .into_iter()
-            .for_each(|at| sink.emit(Event::Time(at)));
+        if let Some(at) = ended.and_then(|at| Timestamp::from_millisecond(at).ok()) {
+            sink.emit(Event::Time(at));
+        }
         let is_new_sub_agent = match metadata.get("sessionId").str() {
             _ if tool != DELEGATE => false,
             Some(id) => self.sub_agents.insert(&id),
@@ -66,9 +68,10 @@ impl Tools {
         if is_new_sub_agent {
             sink.emit(Event::Delegated);
         }
-        let operation = match outcome.never_ran() {
-            true => self.operation(call, metadata, &mut Deferred::default()),
-            false => self.operation(call, metadata, sink),
+        let operation = if outcome.never_ran() {
+            self.operation(call, metadata, &mut Deferred::default())
+        } else {
+            self.operation(call, metadata, sink)
         };
         match operation {
             Some(operation @ (Operation::Command { .. } | Operation::GitHub { .. })) => {
@@ -79,7 +82,7 @@ impl Tools {
         }
     }
 
-    /// `None` if the call is no action.
+    /// Returns a call's operation, or `None` if the call is no action.
     fn operation(
         &self,
         call: Call<'_>,
@@ -119,7 +122,7 @@ impl Tools {
         let printed = text
             .trim_end()
             .strip_suffix("</shell_metadata>")
-            .and_then(|it| it.rsplit_once("<shell_metadata>"));
+            .and_then(|rest| rest.rsplit_once("<shell_metadata>"));
         let printed = printed.map_or(&*text, |(printed, _)| printed).trim_end();
         let printed = if printed == "(no output)" { "" } else { printed };
         let is_whole = outcome.never_ran()
@@ -133,9 +136,10 @@ impl Tools {
     }
 }
 
-/// `None` if the result has an unknown shape.
+/// Returns a call's outcome, or `None` if its result has an unknown shape.
 fn outcome(tool: &str, state: Json<'_>) -> Option<Outcome> {
-    let (metadata, error) = (state.get("metadata"), state.get("error").text());
+    let metadata = state.get("metadata");
+    let error = state.get("error").text();
     match &*state.get("status").text() {
         // Its arguments had not yet arrived.
         "pending" => Some(Outcome::Cancelled),

@@ -15,33 +15,39 @@ pub struct Actions {
     depth: usize,
     waiting: OpenCalls<Purpose>,
     early: EarlyResults,
-    /// Calls that a fork copied, and replies that broke off, whose results are of no account.
-    void: Seen,
+    /// The ids of calls whose results are ignored: those that a fork copied, and those in replies
+    /// that broke off.
+    ignored: Seen,
 }
 
 impl Actions {
     pub fn new(mappings: ToolMap) -> Self {
-        let (dir, depth, waiting, early, void) = Default::default();
-        Self { mappings, dir, depth, waiting, early, void }
+        Self {
+            mappings,
+            dir: None,
+            depth: 0,
+            waiting: OpenCalls::default(),
+            early: EarlyResults::default(),
+            ignored: Seen::default(),
+        }
     }
 
     pub fn inherit(&mut self, message: Json<'_>) {
-        message
-            .get("content")
-            .items()
-            .filter_map(|block| block.get("id").str())
-            .for_each(|id| _ = self.void.insert(&id));
+        for id in message.get("content").items().filter_map(|block| block.get("id").str()) {
+            self.ignored.insert(&id);
+        }
     }
 
-    pub fn move_on(&mut self, outcome: Outcome) {
-        self.waiting.move_on(|_| true, outcome);
+    pub fn mark_unanswered(&mut self, outcome: Outcome) {
+        self.waiting.mark_unanswered(|_| true, outcome);
     }
 
     pub fn calls(&mut self, reply: Json<'_>, sink: &mut dyn Sink) {
-        self.move_on(Outcome::Lost);
+        self.mark_unanswered(Outcome::Lost);
         // pi runs no call of a reply that broke off.
         if matches!(&*reply.get("stopReason").text(), "error" | "aborted") {
-            return self.inherit(reply);
+            self.inherit(reply);
+            return;
         }
         if !reply.get("content").is_array() {
             sink.emit(Event::unread_work("field:content"));
@@ -53,10 +59,9 @@ impl Actions {
                     sink.emit(Event::Call { tool: &tool });
                     let call = self.read_call(&tool, block.get("arguments"), sink);
                     self.waiting.open(&id, call, sink);
-                    self.early
-                        .take(&id)
-                        .iter()
-                        .for_each(|text| with_json(text, |it| self.result(it, sink)));
+                    if let Some(early) = self.early.take(&id) {
+                        with_json(&early, |result| self.result(result, sink));
+                    }
                 }
                 ("toolCall", ..) => sink.emit(Event::unread_work("field:toolCall")),
                 (kind, ..) => unknown_record(&format!("block:{kind}"), block, sink),
@@ -72,33 +77,33 @@ impl Actions {
     pub fn result(&mut self, result: Json<'_>, sink: &mut dyn Sink) {
         let id = result.get("toolCallId").text();
         let Some(call) = self.waiting.take(&id) else {
-            if !self.void.contains(&id) && !self.early.keep(&id, result) {
+            if !self.ignored.contains(&id) && !self.early.keep(&id, result) {
                 sink.emit(Event::unread_work("result-without-call"));
             }
             return;
         };
-        pay(result.get("usage"), sink);
-        let (text, details) = (text_of(result), result.get("details"));
+        report_usage(result.get("usage"), sink);
+        let text = text_of(result);
+        let details = result.get("details");
         let is_error =
             result.get("isError").bool().filter(|&is_error| is_error || !hints_at_failure(result));
         let Some(is_error) = is_error.filter(|_| result.get("content").is_array()) else {
-            return sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
+            sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
+            return;
         };
         let (outcome, printed) = tools::outcome(is_error, &text);
         if !outcome.never_ran() {
             call.unread.report(sink);
         }
         let any_inner_failed = self.nested_calls(result, &call.tool, sink);
-        // Extensions add tools of any name, and may keep a sub-agent's work anywhere in their details.
+        // Extensions add tools of any name, and may keep a sub-agent's work anywhere in a result's
+        // details.
         if matches!(call.purpose, Purpose::Action(Operation::Other { .. }))
             && !result.get("nestedCalls").exists()
         {
             if details.get("results").items().any(|run| run.get("messages").exists()) {
                 self.sub_agents(result, &[], sink);
-            } else if details
-                .descendants()
-                .any(|it| it.is("toolCall") || it.entries().any(|(key, _)| key == "toolCall"))
-            {
+            } else if details.descendants().any(mentions_tool_call) {
                 sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
             }
         }
@@ -163,7 +168,8 @@ impl Actions {
             || !runs.is_array()
             || runs.items().any(|run| !run.get("messages").is_array())
         {
-            return sink.emit(Event::unread_work(&format!("result:{DELEGATE}")));
+            sink.emit(Event::unread_work(&format!("result:{DELEGATE}")));
+            return;
         }
         for (at, run) in runs.items().enumerate() {
             let dir = dirs.get(at).cloned().flatten().or_else(|| self.dir.clone());
@@ -172,7 +178,7 @@ impl Actions {
                 match &*message.get("role").text() {
                     "assistant" => {
                         if !result.get("usage").exists() {
-                            pay(message.get("usage"), sink);
+                            report_usage(message.get("usage"), sink);
                         }
                         inner.calls(message, sink);
                     }
@@ -187,31 +193,29 @@ impl Actions {
 
     pub fn conclude(&self, sink: &mut dyn Sink) {
         self.waiting.conclude(sink);
-        // What these did is told only by their results.
-        for call in self
-            .waiting
-            .iter()
-            .filter(|call| matches!(call.purpose, Purpose::Script | Purpose::Delegation(..)))
-        {
-            sink.emit(Event::unread_work(&format!("missing:{}-result", call.tool)));
+        // Only its result shows what a script or a sub-agent did.
+        for call in self.waiting.iter() {
+            if matches!(call.purpose, Purpose::Script | Purpose::Delegation(..)) {
+                sink.emit(Event::unread_work(&format!("missing:{}-result", call.tool)));
+            }
         }
-        self.early.iter().for_each(|_| sink.emit(Event::unread_work("result-without-call")));
+        self.early.report_unmatched(sink);
     }
+}
+
+fn mentions_tool_call(value: Json<'_>) -> bool {
+    value.is("toolCall") || value.entries().any(|(key, _)| key == "toolCall")
 }
 
 /// A message's content is a list of blocks, or a bare string.
 pub fn text_of(message: Json<'_>) -> String {
     let content = message.get("content");
-    Vec::from_iter(
-        content
-            .str()
-            .into_iter()
-            .chain(content.items().filter_map(|block| block.get("text").str())),
-    )
-    .join("\n")
+    let blocks = content.items().filter_map(|block| block.get("text").str());
+    let texts: Vec<_> = content.str().into_iter().chain(blocks).collect();
+    texts.join("\n")
 }
 
-pub fn pay(usage: Json<'_>, sink: &mut dyn Sink) {
+pub fn report_usage(usage: Json<'_>, sink: &mut dyn Sink) {
     if usage.is_object() {
         let [input, output, cache_read, cache_write] =
             ["input", "output", "cacheRead", "cacheWrite"]

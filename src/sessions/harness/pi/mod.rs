@@ -18,8 +18,8 @@ pub const HARNESS: Harness = Harness {
     // A sub-agent is inside its parent's log, and a fork tells its copy by itself.
     neighbours: |_| Vec::new(),
     recognises: reader::recognises,
-    work_marks: &["toolCall", "toolResult"],
-    echoes: &[],
+    work_markers: &["toolCall", "toolResult"],
+    redundant_types: &[],
     reader: |context| Box::new(reader::EntryReader::new(context)),
     permission: "pi asks for no permission, so check its extensions and its sandbox",
     launch: &[

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::actions::{Actions, pay, text_of};
+use super::actions::{Actions, report_usage, text_of};
 use crate::json::Json;
 use crate::sessions::event::{Event, Identity, Outcome, Sink, Turn};
 use crate::sessions::harness::calls::Seen;
@@ -10,6 +10,7 @@ use crate::sessions::harness::interface::{Content, LogContext, Reader};
 use crate::sessions::harness::lessons;
 use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
+use crate::util::hash;
 
 const NEWEST_FORMAT: u32 = 3;
 /// What stands before the path of a file that was put into the model's context.
@@ -17,8 +18,9 @@ const FILE_TAGS: &[&str] = &["<file name=\"", "<project_instructions path=\""];
 
 pub fn recognises(record: Json<'_>) -> bool {
     let message = record.get("message");
-    let is_pis = message.get("role").is("toolResult") || message.get("stopReason").is_string();
-    is_header(record) || record.get("type").is("message") && is_pis
+    let is_pi_message =
+        message.get("role").is("toolResult") || message.get("stopReason").is_string();
+    is_header(record) || record.get("type").is("message") && is_pi_message
 }
 
 fn is_header(record: Json<'_>) -> bool {
@@ -44,30 +46,38 @@ impl Reader for EntryReader {
         if entry.get("id").str().is_some_and(|id| !self.entries.insert(&id)) {
             return Content::Noise;
         }
-        let (kind, message) = (entry.get("type").text(), entry.get("message"));
-        // These hold in a fork too.
-        entry.get("thinkingLevel").str().iter().for_each(|level| sink.emit(Event::Effort(level)));
-        message.get("sections").entries().for_each(|(_, text)| report_lessons(&text.text(), sink));
+        let kind = entry.get("type").text();
+        let message = entry.get("message");
+        // The effort and the lessons apply to a fork even when they are in its copied history.
+        if let Some(level) = entry.get("thinkingLevel").str() {
+            sink.emit(Event::Effort(&level));
+        }
+        for (_, text) in message.get("sections").entries() {
+            report_lessons(&text.text(), sink);
+        }
         if self.is_copy(entry, sink) {
             self.actions.inherit(message);
             return Content::Noise;
         }
-        entry.get("timestamp").time().into_iter().for_each(|time| sink.emit(Event::Time(time)));
+        if let Some(time) = entry.get("timestamp").time() {
+            sink.emit(Event::Time(time));
+        }
         match &*kind {
             "message" => return self.message(message, sink),
-            "model_change" => entry
-                .get("modelId")
-                .str()
-                .iter()
-                .for_each(|model| sink.emit(Event::Requested { model })),
-            "compaction" | "branch_summary" | "usage" => pay(entry.get("usage"), sink),
+            "model_change" => {
+                if let Some(model) = &entry.get("modelId").str() {
+                    sink.emit(Event::Requested { model });
+                }
+            }
+            "compaction" | "branch_summary" | "usage" => report_usage(entry.get("usage"), sink),
             "custom_message" => report_lessons(&text_of(entry), sink),
             "thinking_level_change" | "context_edit" | "custom" | "label" | "session_info" => {}
             _ => {
                 let kind = format!("record:{kind}");
-                match message.get("role").exists() {
-                    true => sink.emit(Event::unread_work(&kind)),
-                    false => unknown_record(&kind, entry, sink),
+                if message.get("role").exists() {
+                    sink.emit(Event::unread_work(&kind));
+                } else {
+                    unknown_record(&kind, entry, sink);
                 }
                 return Content::Conversation;
             }
@@ -92,9 +102,11 @@ impl EntryReader {
 
     fn header(&mut self, header: Json<'_>, sink: &mut dyn Sink) {
         sink.emit(Event::Identified(&Identity::main(session_id(header))));
-        header.get("cwd").str().iter().for_each(|dir| sink.emit(Event::StartDir(dir)));
-        (self.began, self.is_fork) =
-            (header.get("timestamp").time(), header.get("parentSession").exists());
+        if let Some(dir) = header.get("cwd").str() {
+            sink.emit(Event::StartDir(&dir));
+        }
+        self.began = header.get("timestamp").time();
+        self.is_fork = header.get("parentSession").exists();
         match self.began {
             Some(time) => sink.emit(Event::Time(time)),
             None if self.is_fork => sink.emit(Event::unread_work("field:timestamp")),
@@ -121,12 +133,12 @@ impl EntryReader {
         match &*message.get("role").text() {
             "user" => {
                 report_lessons(&text_of(message), sink);
-                self.actions.move_on(Outcome::CutOff);
+                self.actions.mark_unanswered(Outcome::CutOff);
                 sink.emit(Event::Turn(Turn::Open));
             }
             "assistant" => self.reply(message, sink),
             "toolResult" => self.actions.result(message, sink),
-            // The last is a command that the user typed.
+            // A `bashExecution` is a command that the user typed.
             "system" | "custom" | "branchSummary" | "compactionSummary" | "bashExecution" => {
                 return Content::Noise;
             }
@@ -142,22 +154,24 @@ impl EntryReader {
     }
 
     fn reply(&mut self, message: Json<'_>, sink: &mut dyn Sink) {
-        let (model, error) = (message.get("model").str(), message.get("errorMessage").text());
-        message.get("thinkingLevel").str().iter().for_each(|level| sink.emit(Event::Effort(level)));
+        let model = message.get("model").str();
+        let error = message.get("errorMessage").text();
+        if let Some(level) = message.get("thinkingLevel").str() {
+            sink.emit(Event::Effort(&level));
+        }
         match model.as_deref() {
             Some(model) if !error.is_empty() => sink.emit(Event::Requested { model }),
             model => sink.emit(Event::Reply { model }),
         }
-        pay(message.get("usage"), sink);
+        report_usage(message.get("usage"), sink);
         self.actions.calls(message, sink);
         let turn = match &*message.get("stopReason").text() {
             "stop" => Turn::Completed,
             "aborted" => Turn::Interrupted,
-            "error" => provider_error(
-                error.split([' ', ':']).next().and_then(|it| it.parse().ok()),
-                &error,
-                None,
-            ),
+            "error" => {
+                let status = error.split([' ', ':']).next().and_then(|word| word.parse().ok());
+                provider_error(status, &error, None)
+            }
             _ => Turn::Open,
         };
         sink.emit(Event::Turn(turn));
@@ -169,14 +183,14 @@ fn session_id(header: Json<'_>) -> String {
     let id = header.get("id").text();
     match uuid::Uuid::try_parse(&id) {
         Ok(_) => id.into_owned(),
-        Err(_) => format!("{id}@{:08x}", crate::util::hash::of(&header.get("cwd").text()) >> 32),
+        Err(_) => format!("{id}@{:08x}", hash::of(&header.get("cwd").text()) >> 32),
     }
 }
 
 fn report_lessons(text: &str, sink: &mut dyn Sink) {
     let tagged = FILE_TAGS.iter().flat_map(|tag| text.split(tag).skip(1));
-    tagged
-        .filter_map(|rest| rest.split_once('"'))
-        .for_each(|(path, _)| lessons::from_file(path, sink));
+    for (path, _) in tagged.filter_map(|rest| rest.split_once('"')) {
+        lessons::from_file(path, sink);
+    }
     lessons::from_hook(text, sink);
 }

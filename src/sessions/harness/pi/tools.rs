@@ -5,15 +5,17 @@ use crate::sessions::event::{Change, Operation, Outcome, Sink, Text};
 use crate::sessions::harness::open_calls;
 use crate::sessions::harness::tools::{Call, ToolMap, changes, in_powershell};
 
-/// From the example extension that pi ships.
+/// The tool of the example sub-agent extension that pi ships.
 pub const DELEGATE: &str = "subagent";
 pub const SCRIPT: &str = "codemode";
 /// A script is an action only if it failed by itself.
 pub const FAILED_SCRIPT: Operation = Operation::Other { fingerprint: 0 };
 
+const INTERRUPTIONS: &[&str] = &["Command timed out", "Command aborted", "Operation aborted"];
+
 pub enum Purpose {
     Action(Operation),
-    /// With the directory that each sub-agent was given.
+    /// Starts sub-agents, each in the directory that it was given, if any.
     Delegation(Operation, Vec<Option<String>>),
     Script,
     Bookkeeping,
@@ -55,22 +57,19 @@ pub fn with_diff(operation: Operation, details: Json<'_>) -> Operation {
     operation.changing(Text::of(details.get("patch")).map(Change::Diff))
 }
 
-/// Also returns what was printed. There is no field for an exit status: it is an error's last line.
+/// Returns a result's outcome and its output. pi has no field for an exit status, and puts it on an
+/// error's last line.
 pub fn outcome(is_error: bool, text: &str) -> (Outcome, &str) {
     let text = text.trim_end();
     let (above, last) = text.rsplit_once('\n').unwrap_or(("", text));
     let status = last.strip_prefix("Command exited with code ").and_then(|code| code.parse().ok());
     let is_invalid = text.starts_with("Validation failed for tool")
         || text.starts_with("Tool ") && text.contains(" not found");
+    let was_interrupted = INTERRUPTIONS.iter().any(|prefix| last.starts_with(prefix));
     let (outcome, printed) = match status {
         _ if !is_error => (Outcome::SUCCESS, text),
         Some(code) => (Outcome::Exited(code), above),
-        None if ["Command timed out", "Command aborted", "Operation aborted"]
-            .iter()
-            .any(|it| last.starts_with(it)) =>
-        {
-            (Outcome::CutOff, above)
-        }
+        None if was_interrupted => (Outcome::CutOff, above),
         None if is_invalid => (Outcome::Invalid, ""),
         None => (Outcome::Failed, text),
     };

@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rusqlite::{CachedStatement, Connection};
 
-use super::interface::{Cursor, Damage, Opening, Progress, Records, Source};
+use super::interface::{Cursor, Damage, Detection, Progress, Records, Source};
 use crate::json::Index;
 use crate::util::hash;
 
 pub use snapshot::stamp as database_stamp;
 
-/// So that no transaction stays open for long.
+/// Reading pauses after this many sessions, so that no transaction stays open for long.
 const SESSIONS_PER_TURN: usize = 256;
 /// The kind of unread material for rows that no query fits.
 const UNKNOWN_SCHEMA: &str = "schema";
@@ -30,25 +30,31 @@ pub struct Schema {
 }
 
 pub struct Query {
-    /// The first that fits the database's tables is used.
-    pub forms: &'static [&'static str],
-    /// Whether nothing is missed if none fits.
+    /// The SQL for different versions of the schema. The first that fits the database is used.
+    pub variants: &'static [&'static str],
+    /// Whether the query may be skipped without losing work if no variant fits.
     pub is_optional: bool,
 }
 
 impl Query {
-    /// `None` if no form fits.
+    /// Prepares the first variant that fits the database, if any does.
     fn prepare<'a>(
         &self,
         database: &'a Connection,
     ) -> rusqlite::Result<Option<CachedStatement<'a>>> {
-        let mut prepared = self.forms.iter().map(|form| database.prepare_cached(form));
-        prepared.find(|it| !it.as_ref().is_err_and(is_misfit)).transpose()
+        for variant in self.variants {
+            match database.prepare_cached(variant) {
+                Err(error) if is_query_error(&error) => {}
+                prepared => return prepared.map(Some),
+            }
+        }
+        Ok(None)
     }
 }
 
-/// As opposed to a lock, or to damage.
-fn is_misfit(error: &rusqlite::Error) -> bool {
+/// Whether the query does not fit the tables or a row, as opposed to the database being locked or
+/// corrupt.
+fn is_query_error(error: &rusqlite::Error) -> bool {
     error.sqlite_error_code().is_none_or(|code| code == rusqlite::ErrorCode::Unknown)
 }
 
@@ -61,10 +67,10 @@ pub struct Database {
     pass: Option<Pass>,
 }
 
-/// One reading of all that has changed.
+/// One pass over all the sessions that have changed.
 struct Pass {
     cursor: Cursor,
-    /// Newest first.
+    /// The ids of the sessions that are still to be read, newest first.
     changed: Vec<String>,
 }
 
@@ -80,22 +86,22 @@ impl Database {
     }
 
     /// The first of `candidates` whose schema fits.
-    pub fn opening<T: Copy>(
+    pub fn detect<T: Copy>(
         path: &Path,
         candidates: &[(T, &'static Schema)],
-    ) -> io::Result<Opening<(T, &'static Schema)>> {
+    ) -> io::Result<Detection<(T, &'static Schema)>> {
         let recognise = |database: &Connection| {
             for &(harness, schema) in candidates {
                 if schema.sessions.prepare(database)?.is_some() {
-                    return Ok(Opening::Recognised((harness, schema)));
+                    return Ok(Detection::Recognised((harness, schema)));
                 }
             }
             let has_tables = database.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
-            Ok(if has_tables { Opening::Unrecognised } else { Opening::Empty })
+            Ok(if has_tables { Detection::Unrecognised } else { Detection::Empty })
         };
         loop {
-            if let Some(opening) = snapshot::read(path, recognise)? {
-                return Ok(opening);
+            if let Some(detection) = snapshot::read(path, recognise)? {
+                return Ok(detection);
             }
         }
     }
@@ -119,14 +125,17 @@ impl Database {
         Ok(pass)
     }
 
-    /// Returns how many bytes it had.
-    fn session(
+    /// Passes one session's records to `records`, and returns their size in bytes.
+    fn read_session(
         &self,
         database: &Connection,
         id: &str,
         records: &mut dyn Records,
     ) -> rusqlite::Result<u64> {
-        let (mut index, mut line, mut bytes, mut modified) = (Index::default(), 0, 0, 0);
+        let mut index = Index::default();
+        let mut line = 0;
+        let mut bytes = 0;
+        let mut modified = 0;
         for query in self.schema.records {
             let Some(mut statement) = query.prepare(database)? else {
                 if !query.is_optional {
@@ -140,13 +149,15 @@ impl Database {
                     Ok(Some(row)) => row,
                     Ok(None) => break,
                     // One session's malformed row must not keep the others from being read.
-                    Err(error) if is_misfit(&error) => {
-                        break records.unread("damaged-row", line + 1);
+                    Err(error) if is_query_error(&error) => {
+                        records.unread("damaged-row", line + 1);
+                        break;
                     }
                     Err(error) => return Err(error),
                 };
                 let text = String::from_utf8_lossy(row.get_ref(0)?.as_bytes().unwrap_or_default());
-                (line, bytes) = (line + 1, bytes + text.len() as u64);
+                line += 1;
+                bytes += text.len() as u64;
                 modified = modified.max(row.get(1).unwrap_or(0));
                 match index.parse(&text) {
                     Some(record) => records.record(record.root(), line),
@@ -172,15 +183,19 @@ impl Source for Database {
         };
         let stamp = database_stamp(&self.path)?;
         self.pass = snapshot::read(&self.path, |database| {
-            let mut pass = under_way.map_or_else(|| self.begin_pass(database, stamp), Ok)?;
-            let (mut sessions, mut bytes) = (0, 0);
+            let mut pass = match under_way {
+                Some(pass) => pass,
+                None => self.begin_pass(database, stamp)?,
+            };
+            let mut sessions = 0;
+            let mut bytes = 0;
             while sessions < SESSIONS_PER_TURN
                 && bytes < budget
                 && let Some(id) = pass.changed.pop()
             {
                 if records.begin(&id) {
-                    (sessions, bytes) =
-                        (sessions + 1, bytes + self.session(database, &id, records)?);
+                    sessions += 1;
+                    bytes += self.read_session(database, &id, records)?;
                 }
             }
             Ok(pass)

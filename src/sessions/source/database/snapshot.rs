@@ -14,20 +14,23 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::platform::files::{lock_shared, open_regular};
-use crate::sessions::source::head::LOOKING;
+use crate::sessions::source::head::OPEN_FILE_LOCK;
 use crate::util::files::with_suffix;
+use crate::util::hash;
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
-/// A commit shows a moment after its write, and two writes may share one time of modification.
+/// A database is treated as still changing for this long, because a commit becomes visible a moment
+/// after its write, and two writes may share one modification time.
 const SETTLING: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Access {
-    /// All is in the main file. This takes no lock.
+    /// There is no write-ahead log, so only the main file is read. This takes no lock.
     MainFile,
-    /// As one more reader beside the writers.
+    /// The database is opened as an ordinary reader beside its writers.
     Shared,
-    /// A copy that lacks the log's index, which is then built in memory. This takes no lock.
+    /// The write-ahead log lacks its index, as in a copy, so the index is built in memory. This
+    /// takes no lock.
     Unindexed,
 }
 
@@ -46,10 +49,10 @@ pub fn read<T>(
     path: &Path,
     query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
 ) -> io::Result<Option<T>> {
-    let (_alone, path) = (LOOKING.lock(), path.canonicalize()?);
-    let (file, has_log) = (open_regular(&path)?, || {
-        with_suffix(&path, "-wal").metadata().is_ok_and(|log| log.len() > 0)
-    });
+    let _guard = OPEN_FILE_LOCK.lock();
+    let path = path.canonicalize()?;
+    let file = open_regular(&path)?;
+    let has_log = || with_suffix(&path, "-wal").metadata().is_ok_and(|log| log.len() > 0);
     if has_log() {
         // A writer that closes now then leaves its log, and SQLite need not make a new one for us.
         lock_shared(&file, BUSY_TIMEOUT)?;
@@ -62,7 +65,10 @@ pub fn read<T>(
     };
     let result = open(&path, access).and_then(|database| query(&database));
     let is_whole = access == Access::Shared || before == fingerprint(&files(&path)?);
-    is_whole.then(|| result.map_err(io::Error::other)).transpose()
+    if !is_whole {
+        return Ok(None);
+    }
+    result.map(Some).map_err(io::Error::other)
 }
 
 fn open(path: &Path, access: Access) -> rusqlite::Result<Connection> {
@@ -83,7 +89,8 @@ fn open(path: &Path, access: Access) -> rusqlite::Result<Connection> {
     Ok(database)
 }
 
-/// What `stat` says of a database and its log. It is 0 while they are too new to go by.
+/// Hashes the metadata of a database and its write-ahead log. Returns 0 while they are too new to
+/// rely on.
 pub fn stamp(path: &Path) -> io::Result<u64> {
     let files = files(&path.canonicalize()?)?;
     let is_new = |file: &Metadata| {
@@ -93,13 +100,18 @@ pub fn stamp(path: &Path) -> io::Result<u64> {
 }
 
 fn files(path: &Path) -> io::Result<Vec<Metadata>> {
-    Ok([path.metadata()?].into_iter().chain(with_suffix(path, "-wal").metadata().ok()).collect())
+    let mut files = vec![path.metadata()?];
+    if let Ok(log) = with_suffix(path, "-wal").metadata() {
+        files.push(log);
+    }
+    Ok(files)
 }
 
-/// Without the time of change, which moves when SQLite, run by root, sets a log's owner anew.
+/// Hashes the files' metadata. The change time is left out, because SQLite run as root moves it by
+/// setting a log's owner.
 fn fingerprint(files: &[Metadata]) -> u64 {
     let facts = files.iter().flat_map(|file| {
         [file.ino(), file.size(), file.mtime().cast_unsigned(), file.mtime_nsec().cast_unsigned()]
     });
-    crate::util::hash::of_bytes(&Vec::from_iter(facts.flat_map(u64::to_le_bytes)))
+    hash::of_bytes(&Vec::from_iter(facts.flat_map(u64::to_le_bytes)))
 }

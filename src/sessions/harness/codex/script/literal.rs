@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::tokens::Token::{self, Mark, Text, Word};
+use super::tokens::Token::{self, Punct, Text, Word};
 
 const MAX_DEPTH: usize = 16;
-/// Constants that double each other must not fill the memory.
+/// Copying is limited, so that constants which double each other cannot fill the memory.
 const BYTES_COPIED: usize = 4 << 20;
 
 /// In the values that this gives, `null` stands for whatever is only known at run time.
@@ -40,16 +40,19 @@ impl<'a> Constants<'a> {
             }
         }
         // A word here opens the next statement; any other operator makes the value a computed one.
-        matches!(tokens, [] | [Word(_) | Mark("," | ";" | ")" | "]" | "}"), ..]).then_some(value)
+        matches!(tokens, [] | [Word(_) | Punct("," | ";" | ")" | "]" | "}"), ..]).then_some(value)
     }
 
     fn operand(&mut self, tokens: &mut Tokens<'_, 'a>, depth: usize) -> Option<Value> {
-        let depth = Some(depth + 1).filter(|&depth| depth <= MAX_DEPTH)?;
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+        let depth = depth + 1;
         match tokens.split_off_first()? {
             Text(text) => Some(text.as_str().into()),
             Word(word) => match *tokens {
-                [Mark("."), Word(key), rest @ ..]
-                | [Mark("["), Word(key), Mark("]"), rest @ ..] => {
+                [Punct("."), Word(key), rest @ ..]
+                | [Punct("["), Word(key), Punct("]"), rest @ ..] => {
                     let owner = self.values.get(word)?;
                     let field = key.parse::<usize>().map_or(owner.get(key), |at| owner.get(at))?;
                     *tokens = rest;
@@ -58,9 +61,9 @@ impl<'a> Constants<'a> {
                 }
                 _ => self.word(word, depth),
             },
-            Mark("(") => self.expression(tokens, depth).filter(|_| eat(tokens, ")")),
-            Mark("{") => self.object(tokens, depth),
-            Mark("[") => self.array(tokens, depth),
+            Punct("(") => self.expression(tokens, depth).filter(|_| eat(tokens, ")")),
+            Punct("{") => self.object(tokens, depth),
+            Punct("[") => self.array(tokens, depth),
             _ => None,
         }
     }
@@ -108,7 +111,8 @@ impl<'a> Constants<'a> {
             items.push(self.expression(tokens, depth)?);
             eat(tokens, ",");
         }
-        let [Mark("."), Word("join"), Mark("("), Text(glue), Mark(")"), rest @ ..] = *tokens else {
+        let [Punct("."), Word("join"), Punct("("), Text(glue), Punct(")"), rest @ ..] = *tokens
+        else {
             return Some(items.into());
         };
         *tokens = rest;
@@ -120,9 +124,9 @@ pub fn member_length(tokens: Tokens<'_, '_>) -> usize {
     let mut depth = 0_usize;
     let ends = |token: &Token<'_>| {
         match token {
-            Mark("," | ")" | "]" | "}") if depth == 0 => return true,
-            Mark("(" | "[" | "{") => depth += 1,
-            Mark(")" | "]" | "}") => depth -= 1,
+            Punct("," | ")" | "]" | "}") if depth == 0 => return true,
+            Punct("(" | "[" | "{") => depth += 1,
+            Punct(")" | "]" | "}") => depth -= 1,
             _ => {}
         }
         false
@@ -131,5 +135,9 @@ pub fn member_length(tokens: Tokens<'_, '_>) -> usize {
 }
 
 fn eat(tokens: &mut Tokens<'_, '_>, mark: &str) -> bool {
-    tokens.first() == Some(&Mark(mark)) && tokens.split_off_first().is_some()
+    let is_next = tokens.first() == Some(&Punct(mark));
+    if is_next {
+        *tokens = &tokens[1..];
+    }
+    is_next
 }

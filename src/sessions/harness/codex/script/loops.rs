@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::literal::{Constants, member_length};
-use super::tokens::Token::{self, Mark, Word};
+use super::tokens::Token::{self, Punct, Word};
 
 const MAX_ITEMS: usize = 64;
 /// A list is looked for this many tokens before its `.map`.
@@ -19,32 +19,34 @@ pub struct Loop<'t, 'a> {
 }
 
 /// Reads `for (const item of list) body` and `list.map(item => body)`.
-pub fn spelled_out<'t, 'a>(
+pub fn parse_loop<'t, 'a>(
     tokens: &'t [Token<'a>],
     constants: &mut Constants<'a>,
 ) -> Option<Loop<'t, 'a>> {
     let (list, pattern, body, rest) = match tokens {
-        [Word("for"), Mark("("), Word("const" | "let" | "var"), head @ ..] => {
+        [Word("for"), Punct("("), Word("const" | "let" | "var"), head @ ..] => {
             let (pattern, [Word("of"), rest @ ..]) = split_group(head)? else { return None };
-            let (list, [Mark(")"), rest @ ..]) = rest.split_at(member_length(rest)) else {
+            let (list, [Punct(")"), rest @ ..]) = rest.split_at(member_length(rest)) else {
                 return None;
             };
             let (body, rest) = match rest {
-                [Mark("{"), ..] => split_group(rest)?,
-                _ => rest.split_at(rest.iter().position(|token| *token == Mark(";"))?),
+                [Punct("{"), ..] => split_group(rest)?,
+                _ => rest.split_at(rest.iter().position(|token| *token == Punct(";"))?),
             };
             (list, pattern, body, rest)
         }
-        [Word(_) | Mark("["), ..] => {
+        [Word(_) | Punct("["), ..] => {
             let (list, _) = split_group(&tokens[..tokens.len().min(MAX_LIST_TOKENS)])?;
-            let [Mark("."), Word("map"), call @ ..] = &tokens[list.len()..] else { return None };
-            let ([Mark("("), function @ .., Mark(")")], rest) = split_group(call)? else {
+            let [Punct("."), Word("map"), call @ ..] = &tokens[list.len()..] else { return None };
+            let ([Punct("("), function @ .., Punct(")")], rest) = split_group(call)? else {
                 return None;
             };
             let function = function.strip_prefix(&[Word("async")]).unwrap_or(function);
-            let (parameters, [Mark("=>"), body @ ..]) = split_group(function)? else { return None };
+            let (parameters, [Punct("=>"), body @ ..]) = split_group(function)? else {
+                return None;
+            };
             let (pattern, _) =
-                split_group(parameters.strip_prefix(&[Mark("(")]).unwrap_or(parameters))?;
+                split_group(parameters.strip_prefix(&[Punct("(")]).unwrap_or(parameters))?;
             (list, pattern, body, rest)
         }
         _ => return None,
@@ -75,12 +77,12 @@ impl<'a> Loop<'_, 'a> {
         let is_plain = self
             .pattern
             .iter()
-            .all(|token| matches!(token, Word(_) | Mark("[" | "]" | "{" | "}" | ",")));
+            .all(|token| matches!(token, Word(_) | Punct("[" | "]" | "{" | "}" | ",")));
         for (at, name) in names.enumerate() {
             let value = match self.pattern {
                 _ if !is_plain => &Value::Null,
-                [Mark("["), ..] => &item[at],
-                [Mark("{"), ..] => &item[name],
+                [Punct("["), ..] => &item[at],
+                [Punct("{"), ..] => &item[name],
                 _ => item,
             };
             constants.define(name, value.clone());
@@ -93,8 +95,8 @@ fn split_group<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<(&'t [Token<'a>], &'t 
     let mut depth = 0_isize;
     let end = tokens.iter().position(|token| {
         depth += match token {
-            Mark("(" | "[" | "{") => 1,
-            Mark(")" | "]" | "}") => -1,
+            Punct("(" | "[" | "{") => 1,
+            Punct(")" | "]" | "}") => -1,
             _ => 0,
         };
         depth <= 0

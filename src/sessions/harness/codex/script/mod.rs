@@ -8,28 +8,28 @@ use serde_json::Value;
 
 use super::tool_names::{COMMAND, INPUT, PATCH};
 use literal::Constants;
-use tokens::Token::{self, Mark, Word};
+use tokens::Token::{self, Punct, Word};
 
 const MAX_LOOP_DEPTH: usize = 2;
 const MAX_UNROLLED_SITES: usize = 512;
 
 #[derive(Default)]
 pub struct Outline {
-    pub sites: Vec<Site>,
-    /// The script catches errors somewhere.
+    pub sites: Vec<CallSite>,
+    /// Whether the script catches errors anywhere.
     pub catches: bool,
 }
 
 /// A place where the script calls a tool.
 #[derive(Clone)]
-pub struct Site {
-    /// Empty when the script picks the tool at run time.
+pub struct CallSite {
+    /// The tool's name, which is empty if the script picks it at run time.
     pub tool: String,
-    /// `null` stands for whatever is computed.
+    /// The call's argument, with `null` for whatever is computed at run time.
     pub argument: Value,
-    /// It lies in a branch, a loop or a function, so it may run any number of times.
+    /// Whether the call is in a branch, a loop or a function, and so may run any number of times.
     pub conditional: bool,
-    /// It starts without waiting for the call before it.
+    /// Whether the call starts without waiting for the one before it.
     pub concurrent: bool,
 }
 
@@ -55,9 +55,7 @@ impl<'a> Scan<'a> {
             }
             let (before, rest) = tokens.split_at(at);
             let has_room = depth < MAX_LOOP_DEPTH && self.outline.sites.len() < MAX_UNROLLED_SITES;
-            if let Some(found) =
-                has_room.then(|| loops::spelled_out(rest, &mut self.constants)).flatten()
-            {
+            if has_room && let Some(found) = loops::parse_loop(rest, &mut self.constants) {
                 for item in &found.items {
                     found.bind(item, &mut self.constants);
                     self.follow(found.body, depth + 1);
@@ -67,16 +65,17 @@ impl<'a> Scan<'a> {
                 continue;
             }
             let Self { outline, flow, constants } = self;
-            let is_property = matches!(before, [.., Mark("." | "?.")])
+            let is_property = matches!(before, [.., Punct("." | "?.")])
                 && !matches!(before, [.., Word("globalThis"), _]);
             match rest {
                 [Word("catch" | "allSettled"), ..] => outline.catches = true,
                 // A tool that delivers, reached some other way than through `tools`.
-                [Word(tool @ (COMMAND | PATCH | INPUT)), Mark("("), ..]
+                [Word(tool @ (COMMAND | PATCH | INPUT)), Punct("("), ..]
                     if !matches!(before, [.., Word("tools"), _]) =>
                 {
-                    let (tool, argument) = ((*tool).to_owned(), Value::Null);
-                    outline.sites.push(Site {
+                    let tool = (*tool).to_owned();
+                    let argument = Value::Null;
+                    outline.sites.push(CallSite {
                         tool,
                         argument,
                         conditional: true,
@@ -84,13 +83,13 @@ impl<'a> Scan<'a> {
                     });
                 }
                 _ if is_property => continue,
-                [Word("const" | "let" | "var"), Word(name), Mark("="), value @ ..] => {
+                [Word("const" | "let" | "var"), Word(name), Punct("="), value @ ..] => {
                     let is_fixed = !is_changed(name, value);
                     let value = if is_fixed { constants.evaluate(value) } else { Value::Null };
                     constants.define(name, value);
                 }
                 [Word("tools"), call @ ..] => {
-                    outline.sites.extend(callee(call).map(|(tool, argument)| Site {
+                    outline.sites.extend(callee(call).map(|(tool, argument)| CallSite {
                         tool: tool.to_owned(),
                         argument: constants.evaluate(argument),
                         conditional: flow.is_conditional(),
@@ -107,11 +106,11 @@ impl<'a> Scan<'a> {
 /// The tool and the argument in what follows `tools`. `None` if that is only a key in an object.
 fn callee<'t, 'a>(call: &'t [Token<'a>]) -> Option<(&'t str, &'t [Token<'a>])> {
     match call {
-        [Mark("."), Word(tool), Mark("("), argument @ ..] => Some((tool, argument)),
-        [Mark("["), Token::Text(tool), Mark("]"), Mark("("), argument @ ..] => {
+        [Punct("."), Word(tool), Punct("("), argument @ ..] => Some((tool, argument)),
+        [Punct("["), Token::Text(tool), Punct("]"), Punct("("), argument @ ..] => {
             Some((tool, argument))
         }
-        [Mark(":"), ..] => None,
+        [Punct(":"), ..] => None,
         _ => Some(("", &[])),
     }
 }
@@ -121,11 +120,11 @@ fn is_changed(name: &str, later: &[Token<'_>]) -> bool {
     later.iter().enumerate().filter(|(_, token)| **token == Word(name)).any(|(at, _)| {
         matches!(
             later[at + 1..],
-            [Mark("="), ..]
-                | [Mark("+"), Mark("="), ..]
-                | [Mark("."), Word(_), Mark("="), ..]
+            [Punct("="), ..]
+                | [Punct("+"), Punct("="), ..]
+                | [Punct("."), Word(_), Punct("="), ..]
                 | [
-                    Mark("."),
+                    Punct("."),
                     Word("push" | "pop" | "shift" | "unshift" | "splice" | "sort" | "reverse"),
                     ..
                 ]
@@ -152,18 +151,18 @@ impl Flow {
         match token {
             Word("if" | "else" | "for" | "while" | "do" | "switch" | "catch")
             | Word("function" | "class" | "async")
-            | Mark("=>" | "?" | "&&" | "||" | "??") => self.branched = true,
+            | Punct("=>" | "?" | "&&" | "||" | "??") => self.branched = true,
             Word("return" | "throw" | "exit") => self.may_have_left = true,
-            Mark("(" | "[" | "{") => {
+            Punct("(" | "[" | "{") => {
                 self.outer.push((self.branched, self.is_conditional()));
                 self.branched = false;
             }
-            Mark(")" | "]") => self.branched = self.outer.pop().is_some_and(|(own, _)| own),
-            Mark("}") => {
+            Punct(")" | "]") => self.branched = self.outer.pop().is_some_and(|(own, _)| own),
+            Punct("}") => {
                 self.outer.pop();
                 self.branched = false;
             }
-            Mark(";") => self.branched = false,
+            Punct(";") => self.branched = false,
             _ => {}
         }
     }

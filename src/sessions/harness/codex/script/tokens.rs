@@ -7,12 +7,12 @@ pub enum Token<'a> {
     /// A name, a keyword or a number.
     Word(&'a str),
     Text(String),
-    Mark(&'a str),
+    Punct(&'a str),
     /// A regular expression.
     Pattern,
 }
 
-const LONG_MARKS: [&str; 7] = ["...", "=>", "&&", "||", "??", "?.", "=="];
+const LONG_OPERATORS: [&str; 7] = ["...", "=>", "&&", "||", "??", "?.", "=="];
 
 /// A template comes out as the sum that it stands for: `` `a${b}` `` is `("a" + (b) + "")`.
 pub fn tokens(source: &str) -> Vec<Token<'_>> {
@@ -46,13 +46,13 @@ impl<'a> Lexer<'a> {
         } else if self.eat("/*") {
             self.skip_past("*/");
         } else if self.eat("String.raw`") {
-            self.tokens.push(Token::Mark("("));
+            self.tokens.push(Token::Punct("("));
             self.template(Escapes::Raw);
         } else if is_word(first) {
             let word = self.take(self.rest.find(|c| !is_word(c)).unwrap_or(self.rest.len()));
             self.tokens.push(Token::Word(word));
         } else {
-            let long = LONG_MARKS.iter().find(|mark| self.rest.starts_with(**mark));
+            let long = LONG_OPERATORS.iter().find(|mark| self.rest.starts_with(**mark));
             let mark = self.take(long.map_or(first.len_utf8(), |mark| mark.len()));
             self.mark(mark);
         }
@@ -64,31 +64,31 @@ impl<'a> Lexer<'a> {
                 self.text(&[mark], Escapes::Decoded);
             }
             "`" => {
-                self.tokens.push(Token::Mark("("));
+                self.tokens.push(Token::Punct("("));
                 self.template(Escapes::Decoded);
             }
             "/" if self.expects_operand() => self.pattern(),
             "{" => {
                 self.braces.push(None);
-                self.tokens.push(Token::Mark(mark));
+                self.tokens.push(Token::Punct(mark));
             }
             "}" => match self.braces.pop().flatten() {
                 Some(escapes) => {
-                    self.tokens.extend([")", "+"].map(Token::Mark));
+                    self.tokens.extend([")", "+"].map(Token::Punct));
                     self.template(escapes);
                 }
-                None => self.tokens.push(Token::Mark(mark)),
+                None => self.tokens.push(Token::Punct(mark)),
             },
-            _ => self.tokens.push(Token::Mark(mark)),
+            _ => self.tokens.push(Token::Punct(mark)),
         }
     }
 
     fn template(&mut self, escapes: Escapes) {
         if self.text(&["`", "${"], escapes) == Some("${") {
             self.braces.push(Some(escapes));
-            self.tokens.extend(["+", "("].map(Token::Mark));
+            self.tokens.extend(["+", "("].map(Token::Punct));
         } else {
-            self.tokens.push(Token::Mark(")"));
+            self.tokens.push(Token::Punct(")"));
         }
     }
 
@@ -103,7 +103,8 @@ impl<'a> Lexer<'a> {
             }
             match self.next() {
                 Some('\\') if escapes == Escapes::Raw => {
-                    text.extend(['\\'].into_iter().chain(self.next()))
+                    text.push('\\');
+                    text.extend(self.next());
                 }
                 Some('\\') => text.extend(self.escape()),
                 Some(other) => text.push(other),
@@ -136,10 +137,15 @@ impl<'a> Lexer<'a> {
             return char::from_u32(self.hex(digits).filter(|_| self.eat("}"))?);
         }
         let first = self.hex(4)?;
-        char::from_u32(first).or_else(|| {
-            let second = self.eat("\\u").then(|| self.hex(4))??;
-            char::decode_utf16([first.try_into().ok()?, second.try_into().ok()?]).next()?.ok()
-        })
+        if let Some(character) = char::from_u32(first) {
+            return Some(character);
+        }
+        // The first escape was half of a surrogate pair.
+        if !self.eat("\\u") {
+            return None;
+        }
+        let second = self.hex(4)?;
+        char::decode_utf16([first.try_into().ok()?, second.try_into().ok()?]).next()?.ok()
     }
 
     fn hex(&mut self, digits: usize) -> Option<u32> {
@@ -151,7 +157,7 @@ impl<'a> Lexer<'a> {
     /// Whether a slash here opens a pattern, as opposed to dividing.
     fn expects_operand(&self) -> bool {
         match self.tokens.last() {
-            Some(Token::Mark(mark)) => !matches!(*mark, ")" | "]"),
+            Some(Token::Punct(mark)) => !matches!(*mark, ")" | "]"),
             Some(Token::Word(word)) => matches!(*word, "return" | "typeof" | "case"),
             other => other.is_none(),
         }
@@ -161,7 +167,9 @@ impl<'a> Lexer<'a> {
         let mut in_class = false;
         while let Some(character) = self.next() {
             match character {
-                '\\' => drop(self.next()),
+                '\\' => {
+                    self.next();
+                }
                 '[' | ']' => in_class = character == '[',
                 '/' if !in_class => break,
                 '\n' => break,
@@ -184,7 +192,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(prefix) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn skip_past(&mut self, end: &str) {
