@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use ureq::http::{StatusCode, Uri};
 
 use super::{Failure, Question, Retry};
-use crate::util::text::starts;
 
 const MAX_TOKENS: &str = "max_tokens";
 const MAX_COMPLETION_TOKENS: &str = "max_completion_tokens";
@@ -104,7 +103,7 @@ impl Api {
         // A gateway's address does not tell which name the model behind it takes.
         let is_misnamed = |cause: &str| {
             self.dialect == Dialect::OpenAi
-                && starts(cause, &["HTTP 400", "HTTP 422"])
+                && ["HTTP 400", "HTTP 422"].iter().any(|prefix| cause.starts_with(prefix))
                 && cause.contains(usual)
         };
         match self.send(&self.body_with(question, usual), key, timeout) {

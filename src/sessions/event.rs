@@ -347,7 +347,7 @@ pub trait Output {
 
 impl<T: AsRef<str>> Output for T {
     fn each_line(&self, visit: &mut dyn FnMut(&str)) {
-        crate::util::text::lines(self.as_ref()).for_each(visit);
+        self.as_ref().lines().for_each(visit);
     }
 }
 

@@ -58,7 +58,7 @@ fn without_provider(name: &str) -> &str {
     let name = name.split('@').next().unwrap_or(name);
     let name = name.rsplit('/').next().unwrap_or(name);
     let after_maker = |maker: &str| {
-        let (region, model) = crate::util::text::split_at(name, maker)?;
+        let (region, model) = name.split_once(maker)?;
         (region.is_empty() || region.ends_with('.')).then_some(model)
     };
     MAKERS.into_iter().find_map(after_maker).map_or(name, without_revision)

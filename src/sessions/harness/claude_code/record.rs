@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 
 use crate::json::Json;
-use crate::util::text::split_at;
 
 pub fn recognises(json: Json<'_>) -> bool {
     let has = |key| json.get(key).exists();
@@ -114,6 +113,6 @@ pub fn joined(content: Json<'_>) -> Cow<'_, str> {
 
 /// What stands between `<tag>` and the next `</tag>`.
 pub fn tagged<'t>(text: &'t str, tag: &str) -> Option<&'t str> {
-    let (_, rest) = split_at(text, &format!("<{tag}>"))?;
-    Some(split_at(rest, &format!("</{tag}>"))?.0)
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    Some(rest.split_once(&format!("</{tag}>"))?.0)
 }

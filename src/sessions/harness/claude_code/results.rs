@@ -8,7 +8,6 @@ use super::record::{Record, joined};
 use crate::json::Json;
 use crate::sessions::event::{Change, Clipped, Event, Operation, Outcome, Output, Sink, Text};
 use crate::sessions::harness::calls::report;
-use crate::util::text::starts;
 
 const TOOL_ERROR: &str = "<tool_use_error>";
 
@@ -94,7 +93,7 @@ impl<'a> ToolResult<'a> {
             Outcome::Exited(self.details.get("returnCodeInterpretation").is_string().into())
         } else if self.is_interruption() {
             Outcome::CutOff
-        } else if starts(self.complaint(), CANCELLATIONS) {
+        } else if CANCELLATIONS.iter().any(|prefix| self.complaint().starts_with(prefix)) {
             Outcome::Cancelled
         } else if self.is_refusal() || self.is_quoting_refusal() {
             Outcome::Refused
@@ -114,11 +113,11 @@ impl<'a> ToolResult<'a> {
     }
 
     fn is_refused_or_cancelled(&self) -> bool {
-        self.is_refusal() || starts(self.complaint(), CANCELLATIONS)
+        self.is_refusal() || CANCELLATIONS.iter().any(|prefix| self.complaint().starts_with(prefix))
     }
 
     fn is_refusal(&self) -> bool {
-        self.denial.exists() || starts(self.complaint(), REFUSALS)
+        self.denial.exists() || REFUSALS.iter().any(|prefix| self.complaint().starts_with(prefix))
     }
 
     /// Only for an error, since a command may print the same words.

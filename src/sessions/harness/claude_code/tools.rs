@@ -144,7 +144,7 @@ fn job(call: Call<'_>, sink: &mut dyn Sink) -> String {
 
 /// The background job whose output file, `tasks/<id>.output`, a path or a script names.
 pub fn job_named_in(text: &str) -> Option<&str> {
-    let (path, _) = crate::util::text::split_at(text, ".output")?;
+    let (path, _) = text.split_once(".output")?;
     let (folder, job) = path.rsplit_once(['/', '\\'])?;
     folder.ends_with("tasks").then_some(job)
 }

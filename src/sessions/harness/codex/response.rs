@@ -5,7 +5,6 @@ use std::cell::OnceCell;
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::captured::Captured;
-use crate::util::text::starts;
 
 pub const PATCH_APPLIED: &str = "Success. Updated the following files";
 
@@ -79,7 +78,7 @@ impl Response {
     }
 
     fn under_header(text: &str) -> Option<Self> {
-        let (header, body) = crate::util::text::split_at(text, "\nOutput:")?;
+        let (header, body) = text.split_once("\nOutput:")?;
         let body = body.strip_prefix('\n').unwrap_or(body);
         let status = header.lines().rev().find_map(status_line).or_else(|| {
             let is_plain = |line: &str| PLAIN_HEADERS.iter().any(|known| line.starts_with(known));
@@ -103,8 +102,11 @@ pub struct Exited<'a> {
 
 impl<'a> Exited<'a> {
     pub fn of(text: Json<'a>) -> Option<Self> {
-        let escaped = text.raw().strip_prefix('"').filter(|it| starts(it, EXIT_HEADERS))?;
-        let (header, _) = crate::util::text::split_at(escaped, r"\nOutput:")?;
+        let escaped = text
+            .raw()
+            .strip_prefix('"')
+            .filter(|it| EXIT_HEADERS.iter().any(|prefix| it.starts_with(prefix)))?;
+        let (header, _) = escaped.split_once(r"\nOutput:")?;
         match header.rsplit(r"\n").find_map(status_line)? {
             Status::Ended(outcome) => Some(Self { outcome, text, output: OnceCell::new() }),
             Status::Running(_) => None,
@@ -145,13 +147,13 @@ pub fn stated_outcome(text: &str) -> Option<Outcome> {
     {
         Some(Outcome::CutOff)
     } else if forbidden
-        || starts(text, REFUSALS)
-        || starts(text, INVALID) && text.contains("Rejected(")
+        || REFUSALS.iter().any(|prefix| text.starts_with(prefix))
+        || INVALID.iter().any(|prefix| text.starts_with(prefix)) && text.contains("Rejected(")
     {
         Some(Outcome::Refused)
-    } else if starts(text, INVALID) {
+    } else if INVALID.iter().any(|prefix| text.starts_with(prefix)) {
         Some(Outcome::Invalid)
-    } else if starts(text, FAILURES) {
+    } else if FAILURES.iter().any(|prefix| text.starts_with(prefix)) {
         Some(Outcome::Failed)
     } else {
         text.starts_with(PATCH_APPLIED).then_some(Outcome::SUCCESS)
@@ -159,7 +161,7 @@ pub fn stated_outcome(text: &str) -> Option<Outcome> {
 }
 
 pub fn is_malformed_call(text: &str) -> bool {
-    starts(text, MALFORMED)
+    MALFORMED.iter().any(|prefix| text.starts_with(prefix))
 }
 
 /// The pieces of text in an output, which is a string or a list of blocks.

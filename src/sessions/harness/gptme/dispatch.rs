@@ -13,7 +13,6 @@ use crate::sessions::harness::calls::report;
 use crate::sessions::harness::jobs::Jobs;
 use crate::sessions::harness::{LogContext, SideFiles, ToolMap};
 use crate::util::hash;
-use crate::util::text::starts;
 
 #[derive(Clone)]
 struct Pending {
@@ -213,7 +212,9 @@ impl Dispatch {
         let printed = |body| Printed::new(body, &*self.side_files);
         let mut tell = |outcome, output: &dyn Output| report(&operation, outcome, output, sink);
         match (kind, (kind == MessageKind::Ran).then(|| Ran::parse(text)).flatten()) {
-            (MessageKind::Refused, _) if starts(text, &["Tool '", "Shellcheck"]) => {
+            (MessageKind::Refused, _)
+                if ["Tool '", "Shellcheck"].iter().any(|prefix| text.starts_with(prefix)) =>
+            {
                 tell(Outcome::Invalid, &"")
             }
             (MessageKind::Refused, _) => tell(Outcome::Refused, &""),

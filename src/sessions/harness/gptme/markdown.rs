@@ -41,7 +41,7 @@ pub fn blocks(reply: &str) -> Vec<Block<'_>> {
 }
 
 pub fn has_fence(text: &str) -> bool {
-    crate::util::bytes::has_any([b'`'], text.as_bytes()) && text.contains("```")
+    text.contains("```")
 }
 
 /// The number of backticks in the fence that starts a line.

@@ -1,8 +1,6 @@
 //! What a system message says. Results and notices share one role and carry no flags, so they
 //! are told apart by their opening words.
 
-use crate::util::text::starts;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum MessageKind {
     /// A command ran in the foreground.
@@ -150,7 +148,7 @@ const OPENINGS: &[(MessageKind, &[&str])] = &[
 
 impl MessageKind {
     pub fn of(text: &str) -> Self {
-        let opens = |openings: &[&str]| starts(text, openings);
+        let opens = |openings: &[&str]| openings.iter().any(|prefix| text.starts_with(prefix));
         match OPENINGS.iter().find(|(_, openings)| opens(openings)) {
             Some(&(kind, _)) => kind,
             None if is_about_a_tool(text, "is not available") => Self::Refused,

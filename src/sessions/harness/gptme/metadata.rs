@@ -107,16 +107,13 @@ impl Metadata {
 
     /// Most times are local, and carry no offset.
     pub fn time(&mut self, stamp: &str) -> Option<Timestamp> {
-        let usual = crate::util::times::usual(stamp);
-        if usual.is_none()
-            && let Ok(time) = stamp.parse()
-        {
+        if let Ok(time) = stamp.parse() {
             return Some(time);
         }
         if self.zone.is_none() {
             self.zone = Some(self.observed_offset().map_or_else(TimeZone::system, TimeZone::fixed));
         }
-        self.zone.as_ref()?.to_timestamp(usual.or_else(|| stamp.parse().ok())?).ok()
+        self.zone.as_ref()?.to_timestamp(stamp.parse().ok()?).ok()
     }
 
     /// gptme removes this marker when it starts, and makes it when it exits.
@@ -191,7 +188,7 @@ fn last_part(path: &str) -> String {
 }
 
 fn line_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {
-    crate::util::text::split_at(text, label)?.1.lines().next()
+    text.split_once(label)?.1.lines().next()
 }
 
 fn first_word(text: &str) -> Option<&str> {

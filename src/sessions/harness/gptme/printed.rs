@@ -6,7 +6,6 @@ use super::markdown;
 use crate::sessions::event::{Outcome, Output};
 use crate::sessions::harness::SideFiles;
 use crate::util::hash;
-use crate::util::text::{split_at, starts};
 
 /// Notes that gptme appends to a command's result.
 const POSTSCRIPTS: [&str; 2] = ["\n\n\n📂 Workspace detected: ", "\n\n\nNote: the shell exited ("];
@@ -25,13 +24,16 @@ impl<'a> Ran<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let (header, rest) = text.split_once(':')?;
         let (echo, body) = match rest.strip_prefix("\n```bash\n") {
-            Some(fenced) => split_at(fenced, "\n```\n")?,
-            None => split_at(rest.strip_prefix(" `")?, "`\n")?,
+            Some(fenced) => fenced.split_once("\n```\n")?,
+            None => rest.strip_prefix(" `")?.split_once("`\n")?,
         };
-        let before = |body: &'a str, note| split_at(body, note).map_or(body, |(before, _)| before);
+        let before = |body: &'a str, note| body.split_once(note).map_or(body, |(before, _)| before);
         let body = POSTSCRIPTS.into_iter().fold(body, before).trim();
         let outcome = match header {
-            _ if starts(header, &["Command interrupted", "Command timed out"]) => {
+            _ if ["Command interrupted", "Command timed out"]
+                .iter()
+                .any(|prefix| header.starts_with(prefix)) =>
+            {
                 Some(Outcome::CutOff)
             }
             _ if header.starts_with("Command") => Some(Outcome::Failed),
@@ -80,7 +82,7 @@ impl<'a> Printed<'a> {
 
     fn shown(&self) -> impl Iterator<Item = &'a str> {
         let mut fenced = false;
-        crate::util::text::lines(self.body).filter_map(move |line| {
+        self.body.lines().filter_map(move |line| {
             if let Some(width) = markdown::fence(line) {
                 // Fences in the output are not escaped, so none is trusted to end it.
                 fenced |= matches!(&line[width..], "stdout" | "stderr" | "output");
@@ -116,7 +118,7 @@ impl Output for Printed<'_> {
 
 #[inline(always)]
 fn marks_a_cut(line: &str) -> bool {
-    (starts(line, &CUT_MARKS) && line.contains("truncated"))
+    (CUT_MARKS.iter().any(|prefix| line.starts_with(prefix)) && line.contains("truncated"))
         || (line.starts_with("Pruned to ") && line.contains(" lines for the current query"))
 }
 

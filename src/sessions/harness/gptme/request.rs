@@ -186,9 +186,8 @@ fn arguments(name: &str, header: &str, body: &str) -> String {
 /// Each line outside a closed fence, with its offset.
 fn unfenced_lines<'a>(text: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
     let lines = |text: &'a str| {
-        let starts =
-            crate::util::bytes::find_all(b'\n', text.as_bytes()).map(|newline| newline + 1);
-        std::iter::once(0).chain(starts).zip(crate::util::text::lines(text))
+        let starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1);
+        std::iter::once(0).chain(starts).zip(text.lines())
     };
     let last_closer: crate::util::hash::Map<usize, usize> =
         lines(if markdown::has_fence(text) { text } else { "" })

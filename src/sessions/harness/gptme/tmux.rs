@@ -5,7 +5,6 @@ use crate::sessions::event::{Event, Operation, Outcome, Output, Sink};
 use crate::sessions::harness::calls::report;
 use crate::sessions::harness::captured::Captured;
 use crate::sessions::harness::jobs::{Job, Jobs};
-use crate::util::text::starts;
 
 /// Splits a call at the line breaks and semicolons outside quotes.
 pub fn instructions(script: &str) -> Vec<String> {
@@ -54,7 +53,9 @@ pub fn follow(instruction: &str, answer: Answer<'_>, panes: &mut Jobs, sink: &mu
             }
             if let Some((text, job)) = typed.zip(panes.get_mut(pane)) {
                 job.exchange(text, &Captured::partial(""), sink);
-            } else if !opens && starts(answer.text, &["Running `", "Sent '"]) {
+            } else if !opens
+                && ["Running `", "Sent '"].iter().any(|prefix| answer.text.starts_with(prefix))
+            {
                 sink.emit(Event::unread_work("field:tmux.command"));
             }
             panes.observe(pane, answer.screen);
