@@ -8,7 +8,6 @@
 #[path = "../../src/util"]
 mod util {
     pub mod bounded;
-    pub mod bytes;
     pub mod hash;
     pub mod text;
 }

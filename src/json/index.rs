@@ -6,28 +6,38 @@ use std::cell::Cell;
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::Parsed;
 use super::keys::{Digest, KeyTable};
 use super::node::{Kind, Node, Token};
-use super::strings::{Strings, string};
-use crate::util::bytes::Padded;
+use super::strings::{Padded, Strings, string};
 
-/// Enough for a call's arguments.
-const USUAL_NODES: usize = 32;
+/// Nodes are added this many at a time, which is enough for a call's arguments.
+const NODES_PER_STEP: usize = 32;
+/// A text with more values is not read, since a node takes 16 times the two bytes of `0,`.
+pub(super) const MAX_VALUES: usize = 1 << 20;
+/// Objects after this many get no key table, and are searched member by member.
+pub(super) const MAX_TABLES: usize = 1 << 16;
 
 thread_local!(static SPARE: Cell<Index> = Cell::default());
 
 /// Room for one record's index, reused from record to record.
 #[derive(Default)]
 pub struct Index {
-    /// Overwritten, and not cleared, since a push for each takes longer.
+    /// The nodes are overwritten and not cleared, since pushing each one takes longer.
     nodes: Vec<Node>,
     tables: Vec<KeyTable>,
 }
 
+/// A valid text and its index.
+pub struct Parsed<'a> {
+    pub(super) source: &'a str,
+    /// In the text's order, so each value's descendants follow it.
+    pub(super) nodes: &'a [Node],
+    pub(super) tables: &'a [KeyTable],
+}
+
 /// The array or object whose members are being read.
 #[derive(Default)]
-struct Open {
+struct Container {
     node: usize,
     is_object: bool,
     table: usize,
@@ -38,13 +48,13 @@ impl Index {
     pub fn with<T>(read: impl FnOnce(&mut Self) -> T) -> T {
         let mut index = SPARE.take();
         let result = read(&mut index);
-        if index.nodes.len() == USUAL_NODES {
+        if index.nodes.len() == NODES_PER_STEP {
             SPARE.set(index);
         }
         result
     }
 
-    /// Reads a text that holds exactly one value.
+    /// Reads a text that holds exactly one value, with at most [`MAX_VALUES`] values in all.
     #[inline]
     pub fn parse<'a>(&'a mut self, source: &'a str) -> Option<Parsed<'a>> {
         let (parsed, rest) = self.parse_prefix(source)?;
@@ -56,7 +66,8 @@ impl Index {
     pub fn parse_prefix<'a>(&'a mut self, source: &'a str) -> Option<(Parsed<'a>, &'a str)> {
         self.fill(source)?;
         let top = self.nodes.first()?;
-        let (nodes, tables) = (self.nodes.get(..top.size as usize)?, &self.tables);
+        let nodes = self.nodes.get(..top.size as usize)?;
+        let tables = &self.tables;
         Some((Parsed { source, nodes, tables }, source.get(top.value.end as usize..)?))
     }
 
@@ -69,20 +80,26 @@ impl Index {
 
     #[inline(always)]
     fn scan(&mut self, simd: impl Simd, source: &str) -> Option<()> {
-        let (bytes, text) = (source.as_bytes(), &Padded::new(source.as_bytes()));
+        let bytes = source.as_bytes();
+        let text = &Padded::new(bytes);
         let mut strings = Strings::new(simd, text);
-        let (mut at, mut count, mut open) = (skip_space(bytes, 0), 0, Open::default());
+        let mut at = skip_space(bytes, 0);
+        let mut count = 0;
+        let mut open = Container::default();
         'member: loop {
-            let node = room_for(count, &mut self.nodes)?;
+            let node = node_at(count, &mut self.nodes)?;
             if open.is_object {
                 let digest;
                 (at, digest) = key(&mut strings, source, at, &mut node.key)?;
-                self.tables.get_mut(open.table)?.insert(digest, count - open.node);
+                if let Some(table) = self.tables.get_mut(open.table) {
+                    table.insert(digest, count - open.node);
+                }
                 at = skip_space(bytes, at);
             } else {
                 node.key = Token::NONE;
             }
-            (node.size, count) = (1, count + 1);
+            node.size = 1;
+            count += 1;
             match *bytes.get(at)? {
                 b'"' => {
                     node.value = match strings.short(bytes, at) {
@@ -93,11 +110,11 @@ impl Index {
                 }
                 bracket @ (b'{' | b'[') => {
                     let is_object = bracket == b'{';
-                    let inner = Open { node: count - 1, is_object, table: self.tables.len() };
+                    let inner = Container { node: count - 1, is_object, table: self.tables.len() };
                     open.enter(inner, node, at);
                     at = skip_space(bytes, at + 1);
                     if !matches!(bytes.get(at)?, b'}' | b']') {
-                        if is_object {
+                        if is_object && self.tables.len() < MAX_TABLES {
                             self.tables.push(KeyTable::EMPTY);
                         }
                         continue;
@@ -106,7 +123,7 @@ impl Index {
                     node.table = Node::NO_TABLE;
                 }
                 _ => {
-                    node.value = word(bytes.get(at..)?, at)?;
+                    node.value = literal(bytes.get(at..)?, at)?;
                     at = node.value.end as usize;
                 }
             }
@@ -128,19 +145,21 @@ impl Index {
                             return Some(());
                         }
                     }
-                    _ => at = Some(skip_any_space(bytes, at)).filter(|&next| next > at)?,
+                    (byte, _) if byte.is_ascii_whitespace() => at = skip_any_space(bytes, at),
+                    _ => return None,
                 }
             }
         }
     }
 }
 
+/// The node at `place`, which is added if it is missing and the limit allows.
 #[inline(always)]
-fn room_for(place: usize, nodes: &mut Vec<Node>) -> Option<&mut Node> {
+fn node_at(place: usize, nodes: &mut Vec<Node>) -> Option<&mut Node> {
     #[cold]
     #[inline(never)]
     fn grow(nodes: &mut Vec<Node>) {
-        nodes.extend([Node::BLANK; USUAL_NODES]);
+        nodes.resize(MAX_VALUES.min(nodes.len() + NODES_PER_STEP), Node::BLANK);
     }
     if place >= nodes.len() {
         grow(nodes);
@@ -148,13 +167,23 @@ fn room_for(place: usize, nodes: &mut Vec<Node>) -> Option<&mut Node> {
     nodes.get_mut(place)
 }
 
-impl Open {
-    /// Until its end comes, a container's node has the place of the one around it for a size.
+/// Whether a text cannot be read because it has too many values.
+pub fn has_too_many_values(text: &str) -> bool {
+    if text.len() <= MAX_VALUES {
+        return false;
+    }
+    let mut index = Index::default();
+    index.fill(text).is_none() && index.nodes.len() == MAX_VALUES
+}
+
+impl Container {
+    /// Enters `inner`. Until it is left, its node's `size` holds the place of the outer container.
     #[inline(always)]
     fn enter(&mut self, inner: Self, node: &mut Node, start: usize) {
         let kind = if inner.is_object { Kind::Object } else { Kind::Array };
         node.value = Token::new(kind, start, start);
-        (node.size, node.table) = (self.node as u32, inner.table as u32);
+        node.size = self.node as u32;
+        node.table = inner.table as u32;
         *self = inner;
     }
 
@@ -190,7 +219,7 @@ fn key(
     }
 }
 
-/// The same for one that is long, has an escape, or has blanks before its colon.
+/// Reads a key that is long, has an escape, or has blanks before its colon.
 #[cold]
 #[inline(never)]
 fn unusual_key(source: &str, at: usize, key: &mut Token) -> Option<(usize, Digest)> {
@@ -200,9 +229,9 @@ fn unusual_key(source: &str, at: usize, key: &mut Token) -> Option<(usize, Diges
     (*bytes.get(colon)? == b':').then_some((colon + 1, Digest::of(key.str(source)?.as_bytes())))
 }
 
-/// A value that is written without quotes or brackets.
+/// Reads a value that is written without quotes or brackets.
 #[inline(always)]
-fn word(rest: &[u8], start: usize) -> Option<Token> {
+fn literal(rest: &[u8], start: usize) -> Option<Token> {
     let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
     let (kind, length) = match rest {
         [b'0'..=b'9' | b'-', ..] => (Kind::Number, rest.iter().take_while(is_part).count()),

@@ -16,22 +16,13 @@ mod text;
 
 use std::borrow::Cow;
 
-pub use index::Index;
-use keys::KeyTable;
+pub use index::{Index, Parsed, has_too_many_values};
 use node::{Kind, Node};
 
 /// Reads JSON that was kept as text, or that a record carries inside a string. Anything else reads
 /// as missing.
 pub fn with_json<T>(text: &str, read: impl FnOnce(Json<'_>) -> T) -> T {
     Index::with(|index| read(index.parse(text).as_ref().map_or(Json::MISSING, Parsed::root)))
-}
-
-/// A valid text and its index.
-pub struct Parsed<'a> {
-    source: &'a str,
-    /// In the text's order, so each value's descendants follow it.
-    nodes: &'a [Node],
-    tables: &'a [KeyTable],
 }
 
 impl Parsed<'_> {
@@ -60,11 +51,12 @@ impl<'a> Json<'a> {
         self.node().map(|node| node.value.kind)
     }
 
-    /// Those from the one that lies `distance` nodes after this value.
+    /// The children of a value of this kind, from the one that lies `distance` nodes after it.
     #[inline(always)]
     fn children(self, of: Kind, distance: usize) -> impl Iterator<Item = Self> {
         let size = self.node().filter(|node| node.value.kind == of).map_or(0, |node| node.size);
-        let (mut next, end) = (self.at + distance, self.at + size as usize);
+        let mut next = self.at + distance;
+        let end = self.at + size as usize;
         std::iter::from_fn(move || {
             let child = (next < end).then_some(Self { at: next, ..self })?;
             next += child.node()?.size as usize;
@@ -85,15 +77,19 @@ impl<'a> Json<'a> {
         if first.has_key(key) { first } else { self.search(key, distance) }
     }
 
+    /// How many nodes after this object to start searching for a key, unless it is surely absent.
     #[inline(always)]
     fn start_for(self, key: &str) -> Option<usize> {
         let object = self.node().filter(|node| node.value.kind == Kind::Object)?;
-        self.parsed.tables.get(object.table as usize)?.start_for(key)
+        match self.parsed.tables.get(object.table as usize) {
+            Some(table) => table.start_for(key),
+            None => (object.size > 1).then_some(1),
+        }
     }
 
     #[inline(always)]
     fn has_key(self, key: &str) -> bool {
-        self.node().is_some_and(|node| node.key.spells(key, self.parsed.source))
+        self.node().is_some_and(|node| node.key.is_string(key, self.parsed.source))
     }
 
     /// The table seldom leads to another key, so this is kept out of every lookup's code.
@@ -152,7 +148,7 @@ impl<'a> Json<'a> {
     /// Whether this is exactly the string `expected`.
     #[inline]
     pub fn is(self, expected: &str) -> bool {
-        self.node().is_some_and(|node| node.value.spells(expected, self.parsed.source))
+        self.node().is_some_and(|node| node.value.is_string(expected, self.parsed.source))
     }
 
     /// A string's text. A lone surrogate becomes U+FFFD.
@@ -182,7 +178,7 @@ impl<'a> Json<'a> {
 
     /// An RFC 3339 time with an offset.
     pub fn time(self) -> Option<jiff::Timestamp> {
-        crate::util::times::instant(&self.str()?)
+        self.str()?.parse().ok()
     }
 
     /// The value as the record spells it.

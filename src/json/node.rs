@@ -18,12 +18,12 @@ pub(super) enum Kind {
 
 #[derive(Clone, Copy)]
 pub(super) struct Node {
-    /// Empty for a value that is in no object.
+    /// The key is empty for a value that is in no object.
     pub key: Token,
     pub value: Token,
     /// This node and its descendants, counted in nodes.
     pub size: u32,
-    /// For an object, the number of its key table.
+    /// For an object, the number of its key table, if it has one.
     pub table: u32,
 }
 
@@ -63,7 +63,7 @@ impl Token {
 
     /// Whether this is the string `expected`.
     #[inline(always)]
-    pub fn spells(self, expected: &str, source: &str) -> bool {
+    pub fn is_string(self, expected: &str, source: &str) -> bool {
         match self.kind {
             Kind::Plain => source.as_bytes().get(self.inside()) == Some(expected.as_bytes()),
             Kind::Escaped => self.unescapes_to(expected, source),

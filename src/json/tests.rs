@@ -2,7 +2,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
-use super::{Index, Json, with_json};
+use super::index::{MAX_TABLES, MAX_VALUES};
+use super::{Index, Json, has_too_many_values, with_json};
 
 fn rebuild(json: Json<'_>) -> Value {
     if json.is_object() {
@@ -39,7 +40,8 @@ proptest! {
     #[test]
     fn reads_what_serde_json_writes(value in values()) {
         for text in [value.to_string(), format!("{value:#}")] {
-            prop_assert_eq!(Index::default().parse(&text).map(|it| rebuild(it.root())), Some(value.clone()));
+            let read = Index::default().parse(&text).map(|parsed| rebuild(parsed.root()));
+            prop_assert_eq!(read.as_ref(), Some(&value));
         }
     }
 
@@ -65,14 +67,36 @@ fn a_string_may_end_anywhere_in_a_block() {
 }
 
 #[test]
-fn every_key_of_a_large_object_is_found_and_the_first_of_two_counts() {
-    let members = Vec::from_iter((0..2000).map(|at| format!(r#""k{}":{{"k0":{at}}}"#, at % 1000)));
-    let (mut index, text) = (Index::default(), format!("{{{},\"z\":1}}", members.join(",")));
-    let parsed = index.parse(&text).unwrap();
-    let object = parsed.root();
-    assert!((0..1000).all(|at| object.get(&format!("k{at}")).get("k0").number() == Some(at)));
-    assert_eq!(object.get("z").number(), Some(1));
-    assert!(!object.get("k1000").exists());
+fn every_key_of_a_large_object_is_found() {
+    let members = Vec::from_iter((0..1000).map(|at| format!(r#""k{at}":{{"k0":{at}}}"#)));
+    with_json(&format!("{{{}}}", members.join(",")), |object| {
+        assert!((0..1000).all(|at| object.get(&format!("k{at}")).get("k0").number() == Some(at)));
+        assert!(!object.get("k1000").exists());
+    });
+}
+
+#[test]
+fn the_first_of_two_equal_keys_counts() {
+    assert_eq!(with_json(r#"{"a":1,"a":2}"#, |object| object.get("a").number()), Some(1));
+}
+
+#[test]
+fn keys_are_found_in_objects_that_have_no_table() {
+    let text = format!("[{}0]", r#"{"a":{},"b":{"c":1}},"#.repeat(MAX_TABLES));
+    with_json(&text, |array| {
+        let last = array.items().nth(MAX_TABLES - 1).unwrap();
+        assert_eq!(rebuild(last), serde_json::json!({"a": {}, "b": {"c": 1}}));
+        assert!(!last.get("a").get("b").exists());
+    });
+}
+
+#[test]
+fn a_text_is_read_up_to_the_limit_on_values() {
+    let array_of = |items: usize| format!("[{}0]", "0,".repeat(items - 1));
+    for (items, fits) in [(MAX_VALUES - 1, true), (MAX_VALUES, false)] {
+        assert_eq!(with_json(&array_of(items), |json| json.is_array()), fits);
+        assert_eq!(has_too_many_values(&array_of(items)), !fits);
+    }
 }
 
 #[test]
@@ -84,8 +108,9 @@ fn an_empty_object_has_none_of_its_neighbours_keys() {
 
 #[test]
 fn misplaced_punctuation_is_rejected() {
-    let texts = r#"{"a"} {"a":} {"a":1,} {,"a":1} {a:1} {"a":1"b":2} {"a":1] [1} [1,] ["a":1] [} {] ] "a"b"#;
-    for text in texts.split(' ') {
+    let objects = r#"{"a"} {"a":} {"a":1,} {,"a":1} {a:1} {"a":1"b":2} {"a":1] {]"#;
+    let others = r#"[1} [1,] ["a":1] [} ] "a"b"#;
+    for text in objects.split(' ').chain(others.split(' ')) {
         assert!(Index::default().parse(text).is_none(), "{text}");
     }
 }

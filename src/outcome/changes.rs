@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::sessions::Assessment;
 use crate::sessions::work::edits::FileEdit;
 use crate::sessions::work::paths::{self, is_inside};
-use crate::sessions::work::{Edits, Made};
+use crate::sessions::work::{Edits, LoggedCommit};
 use crate::util::address::Address;
 
 /// The store keeps it as JSON, so a new field needs a default.
@@ -19,7 +19,7 @@ pub struct Changes {
     /// Without scratch files and journals.
     pub edits: Edits,
     /// In order, amends included.
-    pub commits: Vec<Made>,
+    pub commits: Vec<LoggedCommit>,
     /// The worktrees that it worked in. [`locate`](super::locate) fills these in.
     #[serde(rename = "places")]
     pub worktrees: Vec<Worktree>,
@@ -44,7 +44,7 @@ pub struct Worktree {
 pub(super) struct LoggedWork<'a> {
     /// Under their absolute paths.
     pub files: Vec<(&'a str, &'a FileEdit)>,
-    pub commits: Vec<&'a Made>,
+    pub commits: Vec<&'a LoggedCommit>,
 }
 
 impl Changes {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::claim::FileResult;
 use crate::repository::{Lines, OwnCommit, ReflogCommit, Version};
-use crate::sessions::work::Made;
+use crate::sessions::work::LoggedCommit;
 use crate::sessions::work::edits::MAX_FILE_LINES;
 use crate::sessions::work::paths::is_journal;
 use crate::util::lines::LineCounts;
@@ -34,7 +34,9 @@ pub struct CommittedFile {
 
 impl Committed {
     /// Takes each commit of the log, with what the repository has of it.
-    pub fn of<'a>(commits: impl IntoIterator<Item = (&'a Made, Option<OwnCommit>)>) -> Self {
+    pub fn of<'a>(
+        commits: impl IntoIterator<Item = (&'a LoggedCommit, Option<OwnCommit>)>,
+    ) -> Self {
         let mut all = Self::default();
         let mut own = Vec::<OwnCommit>::new();
         for (logged, found) in commits {
@@ -93,7 +95,7 @@ impl CommittedFile {
 
 /// The hash of a commit for which git printed none, if just one of the commits that were `made`
 /// during the session can be it.
-pub fn hash_in_reflog<'a>(logged: &Made, made: &'a [ReflogCommit]) -> Option<&'a str> {
+pub fn hash_in_reflog<'a>(logged: &LoggedCommit, made: &'a [ReflogCommit]) -> Option<&'a str> {
     let subject = logged.subject.as_deref();
     let mut fitting =
         made.iter().filter(|it| subject.is_none() || it.subject.as_deref() == subject);

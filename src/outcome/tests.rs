@@ -11,7 +11,7 @@ use super::verdict::{Candidate, Doubt, Evidence, Finding, decide};
 use super::*;
 use crate::repository::{FileChange, Lines, OwnCommit, Version};
 use crate::sessions::event::{Change, Edit};
-use crate::sessions::work::Made;
+use crate::sessions::work::LoggedCommit;
 use crate::util::address::Address;
 use crate::util::hash;
 use crate::util::lines::LineCounts;
@@ -75,7 +75,7 @@ fn claimed(start: &Files, edits: &[(&str, Change)], committed: Option<&Files>) -
         let edit = Edit { path: format!("/p/{path}"), change: change.clone() };
         changes.edits.add(&[], &[edit], Timestamp::UNIX_EPOCH);
     }
-    let logged = Made::new(Some("1234567"), None);
+    let logged = LoggedCommit::new(Some("1234567"), None);
     let commit = committed.map(|files| OwnCommit {
         hash: "1234567".into(),
         parent: None,

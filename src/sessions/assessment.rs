@@ -6,7 +6,7 @@ use std::path::Path;
 use super::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
 use super::grade::{Grade, grade};
 use super::summary::UnreadKind;
-use super::work::{Edits, Made, Work};
+use super::work::{Edits, LoggedCommit, Work};
 use super::{
     Ending, JUDGE_FOLDER, Part, Prices, Record, Session, Settings, UnreadExample, harness, model,
     reader_revision,
@@ -31,7 +31,7 @@ pub struct Assessment {
     pub modified: jiff::Timestamp,
     /// Without what a repository would not hold.
     pub edits: Edits,
-    pub commits: Vec<Made>,
+    pub commits: Vec<LoggedCommit>,
     /// The git remotes that its logs name.
     pub remotes: BTreeSet<Address>,
 }

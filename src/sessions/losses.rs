@@ -58,6 +58,7 @@ impl Fragment {
     ) -> Self {
         // A cut may fall inside a character.
         let text = text.trim_end_matches(char::REPLACEMENT_CHARACTER);
+        let kind = if crate::json::has_too_many_values(text) { "too-many-values" } else { kind };
         let is_echo = top_level_type(text).is_some_and(|kind| harness.echoes.contains(&kind));
         let mut head = Head::default();
         head.set(text);

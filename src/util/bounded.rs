@@ -1,4 +1,5 @@
-//! Numbers, names, paths and spans of time that are checked as they are parsed, so that errors name their place.
+//! Numbers, names, paths and spans of time that are checked as they are parsed, so that an error
+//! can say where the bad value stands.
 
 use std::path::PathBuf;
 use std::str::FromStr;

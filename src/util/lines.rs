@@ -10,8 +10,8 @@ const LEAST_LETTERS: usize = 6;
 /// Lines are told apart by this many of their first bytes.
 const LONGEST: usize = 512;
 
-/// The same however the line is spaced, quoted or ended, since formatters change those. `None` for a
-/// trivial line.
+/// Hashes a line, or returns `None` for a trivial one. Spacing, the kind of quotes and a final
+/// comma or semicolon do not count, since formatters change those.
 pub fn hash_of(line: &[u8]) -> Option<u32> {
     let mut text = [0; LONGEST];
     let mut length = 0;
@@ -28,7 +28,7 @@ pub fn normalised(text: &[u8]) -> impl Iterator<Item = u8> {
     visible.map(|byte| if byte == b'\'' { b'"' } else { byte })
 }
 
-/// As [`hash_of`], for text that is [`normalised`] already.
+/// Hashes as [`hash_of`] does, for text that is [`normalised`] already.
 pub fn hash_of_normalised(text: &[u8]) -> Option<u32> {
     let mut letters = text.iter().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
     letters.nth(LEAST_LETTERS - 1)?;
@@ -51,7 +51,7 @@ pub fn is_generated(path: &str) -> bool {
 }
 
 impl LineCounts {
-    /// What turns one text into another.
+    /// The lines that are added and removed in turning `old` into `new`.
     pub fn between(old: &[u8], new: &[u8]) -> Self {
         let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
         let start = memchr::memrchr(b'\n', &old[..same_start]).map_or(0, |at| at + 1);
@@ -73,13 +73,15 @@ impl LineCounts {
     }
 
     pub fn add_text(&mut self, text: &[u8], count: i32) {
-        text.split(|&byte| byte == b'\n')
-            .filter_map(hash_of)
-            .for_each(|line| self.add(line, count));
+        for line in text.split(|&byte| byte == b'\n').filter_map(hash_of) {
+            self.add(line, count);
+        }
     }
 
     pub fn add_all(&mut self, other: &Self, sign: i32) {
-        other.iter().for_each(|(line, count)| self.add(line, count.saturating_mul(sign)));
+        for (line, count) in other.iter() {
+            self.add(line, count.saturating_mul(sign));
+        }
     }
 
     pub fn count(&self, line: u32) -> i32 {
@@ -103,7 +105,7 @@ impl LineCounts {
     }
 }
 
-/// Five bytes for each line.
+/// The stored form is Base64 of five bytes for each line: its hash and its count.
 impl From<LineCounts> for String {
     fn from(counts: LineCounts) -> Self {
         let mut lines = Vec::from_iter(counts.iter());
@@ -137,6 +139,11 @@ mod tests {
         counts.add_text(b"\t load(\"a\",1)\nremoved_line()", -1);
         assert_eq!(counts.len(), 2);
         assert_eq!(counts.count(hash_of(b"removed_line()").unwrap()), -1);
+    }
+
+    #[test]
+    fn counts_survive_being_stored() {
+        let counts = LineCounts::between(b"removed_line()", b"added_line()");
         assert_eq!(LineCounts::try_from(String::from(counts.clone())).unwrap(), counts);
     }
 }

@@ -2,11 +2,9 @@
 
 pub mod address;
 pub mod bounded;
-pub mod bytes;
 pub mod files;
 pub mod hash;
 pub mod lines;
 pub mod pool;
 pub mod program;
 pub mod text;
-pub mod times;

@@ -35,6 +35,7 @@ mod lesson_effects;
 mod lessons;
 mod lifecycle;
 mod manual;
+mod many_values;
 mod metrics;
 mod model;
 mod moving;

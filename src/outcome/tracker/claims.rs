@@ -10,7 +10,7 @@ use crate::outcome::claiming::{Claimed, Project, claim_files};
 use crate::outcome::commits::{Committed, hash_in_reflog};
 use crate::outcome::{Changes, Claim, Error, Period};
 use crate::repository::{self, History, Repository, Snapshot, repositories_near, worktree_root};
-use crate::sessions::work::Made;
+use crate::sessions::work::LoggedCommit;
 use crate::sessions::work::edits::MAX_LINES;
 
 /// Fills in the worktrees that a session worked in. It reads no more than where they are.
@@ -144,7 +144,7 @@ impl Tracker {
 
 fn own_commits(repository: &Repository, work: &LoggedWork<'_>, period: Period) -> Committed {
     let made = LazyCell::new(|| repository.commits_made(&period.seconds()));
-    let find = |logged: &Made| {
+    let find = |logged: &LoggedCommit| {
         repository.own_commit(logged.hash.as_deref().or_else(|| hash_in_reflog(logged, &made))?)
     };
     Committed::of(work.commits.iter().map(|&logged| (logged, find(logged))))

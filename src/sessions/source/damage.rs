@@ -15,7 +15,7 @@ pub fn pieces(
     is_record: impl Fn(Json<'_>) -> bool,
     mut visit: impl FnMut(Piece<'_>),
 ) {
-    let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(line);
+    let text = crate::util::text::from_utf8_lossy(line);
     if let Some(record) = &index.parse(&text)
         && record.root().is_object()
     {

@@ -40,7 +40,7 @@ impl Source for Document {
         let mut bytes = Vec::with_capacity(stamp.size as usize);
         file.take(MAX_LINE as u64).read_to_end(&mut bytes)?;
         if records.begin("") {
-            let text = String::from_utf8_lossy(&bytes);
+            let text = crate::util::text::from_utf8_lossy(&bytes);
             let text = text.trim_start_matches('\u{feff}');
             with_json(text, |document| match document.exists() {
                 true => split(document, text, records),
@@ -74,7 +74,8 @@ fn split(document: Json<'_>, text: &str, records: &mut dyn Records) {
 
     let (mut line, mut counted) = (1, 0);
     for message in messages.items() {
-        line += text[counted..offset(message)].matches('\n').count() as u64;
+        line +=
+            memchr::memchr_iter(b'\n', &text.as_bytes()[counted..offset(message)]).count() as u64;
         counted = offset(message);
         records.record(message, line);
     }

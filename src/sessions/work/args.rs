@@ -1,38 +1,46 @@
 //! Splits a command's arguments into options and operands, the way `getopt` does.
-//!
-//! Options are named in lists separated by spaces, such as `"-m --message"`.
 
 use std::borrow::Cow;
 
-use crate::util::bytes::find_all;
-
+/// The options and operands of one command.
 #[derive(Default)]
 pub struct Args<'a> {
-    options: Vec<(Cow<'a, str>, Option<&'a str>)>,
+    options: Vec<ParsedOption<'a>>,
     pub operands: Vec<&'a str>,
 }
 
-/// Whether `word` is in the space-separated `list`.
-pub fn among(word: &str, list: &str) -> bool {
-    let (word, list) = (word.as_bytes(), list.as_bytes());
-    let is_edge =
-        |at: Option<usize>| at.and_then(|at| list.get(at)).is_none_or(|&byte| byte == b' ');
-    let is_entry = |at: usize| {
-        is_edge(at.checked_sub(1)) && is_edge(Some(at + word.len())) && list[at..].starts_with(word)
-    };
-    word.first().is_some_and(|&first| find_all(first, list).any(is_entry)) && !word.contains(&b' ')
+struct ParsedOption<'a> {
+    /// The name with its dashes, as in `-m` or `--message`.
+    name: Cow<'a, str>,
+    value: Option<&'a str>,
+}
+
+/// The options of a program that take a value.
+#[derive(Clone, Copy)]
+struct Syntax<'s> {
+    required: &'s [&'s str],
+    /// These take a value only if it is attached, as in `sed -i.bak`.
+    optional: &'s [&'s str],
 }
 
 impl<'a> Args<'a> {
-    /// `valued` lists the options that take a value. In the form `-i?` it is optional, and attached.
-    pub fn parse(words: &'a [String], valued: &str) -> Self {
-        let (mut args, mut rest) = (Self::default(), words);
+    /// Parses all of `words`. The options in `valued` take a value.
+    pub fn parse(words: &'a [String], valued: &[&str]) -> Self {
+        Self::parse_with_optional(words, valued, &[])
+    }
+
+    /// Parses as [`Self::parse`] does. The options in `optional` may have a value attached.
+    pub fn parse_with_optional(words: &'a [String], valued: &[&str], optional: &[&str]) -> Self {
+        let syntax = Syntax { required: valued, optional };
+        let mut args = Self::default();
+        let mut rest = words;
         loop {
             let before = rest;
-            rest = args.take_options(rest, valued);
-            let ended = before[..before.len() - rest.len()].last().is_some_and(|w| w == "--");
+            rest = args.take_options(rest, syntax);
+            let taken = &before[..before.len() - rest.len()];
+            let options_ended = taken.last().is_some_and(|word| word == "--");
             match rest.split_first() {
-                Some((operand, later)) if !ended => {
+                Some((operand, later)) if !options_ended => {
                     args.operands.push(operand);
                     rest = later;
                 }
@@ -43,26 +51,29 @@ impl<'a> Args<'a> {
         args
     }
 
-    /// The options before the first operand, and the words from there on.
-    pub fn leading(words: &'a [String], valued: &str) -> (Self, &'a [String]) {
+    /// Returns the options before the first operand, and the words from there on.
+    pub fn leading(words: &'a [String], valued: &[&str]) -> (Self, &'a [String]) {
         let mut args = Self::default();
-        let rest = args.take_options(words, valued);
+        let rest = args.take_options(words, Syntax { required: valued, optional: &[] });
         (args, rest)
     }
 
-    pub fn has(&self, names: &str) -> bool {
-        self.options.iter().any(|(name, _)| among(name, names))
+    /// Whether any of these options was given.
+    pub fn has(&self, names: &[&str]) -> bool {
+        self.options.iter().any(|option| names.contains(&&*option.name))
     }
 
-    pub fn value(&self, names: &str) -> Option<&'a str> {
+    /// The first value that was given to any of these options.
+    pub fn value(&self, names: &[&str]) -> Option<&'a str> {
         self.values(names).next()
     }
 
-    pub fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
-        self.options.iter().filter(move |(name, _)| among(name, names)).filter_map(|o| o.1)
+    pub fn values(&self, names: &[&str]) -> impl Iterator<Item = &'a str> {
+        let named = self.options.iter().filter(move |option| names.contains(&&*option.name));
+        named.filter_map(|option| option.value)
     }
 
-    fn take_options(&mut self, mut words: &'a [String], valued: &str) -> &'a [String] {
+    fn take_options(&mut self, mut words: &'a [String], syntax: Syntax<'_>) -> &'a [String] {
         while let Some((word, rest)) = words.split_first() {
             if !word.starts_with('-') || word == "-" {
                 break;
@@ -71,31 +82,35 @@ impl<'a> Args<'a> {
             if word == "--" {
                 break;
             }
-            self.take_option(word, valued);
-            if let Some((name, value @ None)) = self.options.last_mut()
-                && among(name, valued)
+            self.take_option(word, syntax);
+            if let Some(option) = self.options.last_mut()
+                && option.value.is_none()
+                && syntax.required.contains(&&*option.name)
                 && let Some((next, rest)) = words.split_first()
             {
-                *value = Some(next);
+                option.value = Some(next);
                 words = rest;
             }
         }
         words
     }
 
-    fn take_option(&mut self, word: &'a str, valued: &str) {
+    /// Takes one long option, or a cluster of short ones such as `-am`.
+    fn take_option(&mut self, word: &'a str, syntax: Syntax<'_>) {
         if word.starts_with("--") {
-            let (name, value) = word.split_once('=').map_or((word, None), |(n, v)| (n, Some(v)));
-            self.options.push((name.into(), value));
+            self.options.push(match word.split_once('=') {
+                Some((name, value)) => ParsedOption { name: name.into(), value: Some(value) },
+                None => ParsedOption { name: word.into(), value: None },
+            });
             return;
         }
         for (at, letter) in word.char_indices().skip(1) {
             let (letters, rest) = word.split_at(at + letter.len_utf8());
             let name = if at == 1 { letters.into() } else { Cow::from(format!("-{letter}")) };
             let takes_value =
-                among(&name, valued) || valued.contains('?') && among(&format!("{name}?"), valued);
+                syntax.required.contains(&&*name) || syntax.optional.contains(&&*name);
             let value = (takes_value && !rest.is_empty()).then_some(rest);
-            self.options.push((name, value));
+            self.options.push(ParsedOption { name, value });
             if value.is_some() {
                 break;
             }

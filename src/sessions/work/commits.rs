@@ -6,12 +6,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::journal::{Contents, Uncommitted};
-use super::{Commit, paths};
+use super::paths;
+use super::signals::Commit;
 
-/// A commit, with what is known of where it was made.
+/// A commit as a log shows it, with what is known of where it was made.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Made {
+pub struct LoggedCommit {
     pub hash: Option<Arc<str>>,
     pub subject: Option<Arc<str>>,
     pub dir: Arc<str>,
@@ -28,26 +29,16 @@ pub struct Made {
     pub contents: Option<Box<Contents>>,
 }
 
-impl Made {
+impl LoggedCommit {
     pub fn new(hash: Option<&str>, subject: Option<&str>) -> Self {
-        let (hash, subject) = (hash.map(Into::into), subject.map(Into::into));
-        // The default `Arc<str>` has one count, which all threads would contend for.
-        Self {
-            hash,
-            subject,
-            dir: "".into(),
-            branch: None,
-            change: None,
-            is_uncounted: false,
-            contents: None,
-        }
+        Self { hash: hash.map(Into::into), subject: subject.map(Into::into), ..Self::default() }
     }
 
     pub fn is_only_notes(&self) -> bool {
         self.contents.as_ref().is_some_and(|contents| contents.is_only_notes())
     }
 
-    /// Takes in what another thread of the session left for it to commit.
+    /// Adds the files that another thread of the session wrote and left uncommitted.
     pub fn add_left_by(&mut self, thread: &Uncommitted) {
         if let Some(contents) = &mut self.contents {
             contents.add_left_by(thread);
@@ -70,7 +61,7 @@ pub enum Reset {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Commits {
-    list: Vec<Made>,
+    list: Vec<LoggedCommit>,
     /// An index of `list`, rebuilt on first use after loading.
     #[serde(skip)]
     hashes: BTreeSet<Arc<str>>,
@@ -83,9 +74,9 @@ pub struct Commits {
 
 impl Commits {
     /// A commit is looked for this far back when it is replaced.
-    const REACH: usize = 256;
+    const MAX_LOOK_BACK: usize = 256;
 
-    pub fn all(&self) -> &[Made] {
+    pub fn all(&self) -> &[LoggedCommit] {
         &self.list
     }
 
@@ -96,30 +87,31 @@ impl Commits {
     }
 
     /// An amend may add work to a commit that held only notes.
-    pub fn amend(&mut self, amend: &Made) {
-        let mut recent = self.list.iter_mut().rev().take(Self::REACH);
+    pub fn amend(&mut self, amend: &LoggedCommit) {
+        let mut recent = self.list.iter_mut().rev().take(Self::MAX_LOOK_BACK);
         let amended = recent.find(|it| !it.is_uncounted && paths::are_nested(&it.dir, &amend.dir));
-        if let Some(Made { contents: Some(earlier), .. }) = amended
+        if let Some(LoggedCommit { contents: Some(earlier), .. }) = amended
             && let Some(contents) = &amend.contents
         {
             earlier.amend(contents);
         }
     }
 
-    /// The next commit takes the place of those that this undoes.
+    /// Records a reset. The next commit replaces the commits that it undoes.
     pub fn reset(&mut self, dir: Arc<str>, reset: Reset) {
-        self.resets.truncate(Self::REACH);
+        self.resets.truncate(Self::MAX_LOOK_BACK);
         self.resets.push((dir, reset));
     }
 
-    /// True if the commit is new. Git abbreviates hashes freely, so they are compared by prefix.
-    pub fn add(&mut self, mut commit: Made) -> bool {
+    /// Adds a commit, and returns whether it is new. Git abbreviates hashes freely, so they are
+    /// compared by prefix.
+    pub fn add(&mut self, mut commit: LoggedCommit) -> bool {
         self.hashes.extend(self.list[self.indexed..].iter().filter_map(|c| c.hash.clone()));
         self.indexed = self.list.len();
         if commit.hash.as_ref().is_some_and(|hash| self.knows(hash)) {
             return false;
         }
-        let mut recent = self.list.iter().rev().take(Self::REACH);
+        let mut recent = self.list.iter().rev().take(Self::MAX_LOOK_BACK);
         commit.is_uncounted |=
             commit.change.is_some() && recent.any(|it| it.change == commit.change);
         for (dir, reset) in std::mem::take(&mut self.resets) {
@@ -132,13 +124,13 @@ impl Commits {
         true
     }
 
-    fn replace(&mut self, reset: &Reset, by: &Made) {
-        let is_on_branch = |old: &&mut Made| {
+    fn replace(&mut self, reset: &Reset, by: &LoggedCommit) {
+        let is_on_branch = |old: &&mut LoggedCommit| {
             paths::are_nested(&old.dir, &by.dir)
                 && old.branch.as_ref().zip(by.branch.as_ref()).is_none_or(|(old, new)| old == new)
         };
         let mut undone = 0;
-        for old in self.list.iter_mut().rev().take(Self::REACH).filter(is_on_branch) {
+        for old in self.list.iter_mut().rev().take(Self::MAX_LOOK_BACK).filter(is_on_branch) {
             let is_target = match reset {
                 Reset::By(count) => undone == *count,
                 Reset::To(target) => old
@@ -149,7 +141,10 @@ impl Commits {
             if is_target {
                 break;
             }
-            undone += usize::from(!std::mem::replace(&mut old.is_uncounted, true));
+            if !old.is_uncounted {
+                old.is_uncounted = true;
+                undone += 1;
+            }
         }
     }
 

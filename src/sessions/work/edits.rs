@@ -11,7 +11,7 @@ use crate::util::lines::{LineCounts, hash_of};
 
 /// A file with more changed lines than this was generated, and is left out.
 pub const MAX_FILE_LINES: usize = 10_000;
-/// A session with more has no outcome.
+/// A session with more changed lines than this has no outcome.
 pub const MAX_LINES: usize = 100_000;
 const MAX_FILES: usize = 10_000;
 
@@ -57,7 +57,7 @@ pub fn resolved(edits: impl IntoIterator<Item = Edit>, dir: &str) -> Vec<Edit> {
 }
 
 impl Edits {
-    /// One action wrote `files`, and `edits` are as much as it shows of that.
+    /// Records that one action wrote `files`. `edits` are those of its changes that the log shows.
     pub fn add(&mut self, files: &[String], edits: &[Edit], now: Timestamp) {
         let at = now.as_second();
         let is_shown = |file: &&String| {
@@ -71,7 +71,9 @@ impl Edits {
         for Edit { path, change } in edits {
             match change {
                 Change::Delete => {
-                    self.below(path).iter().for_each(|file| self.change(file, at, FileEdit::clear));
+                    for file in self.below(path) {
+                        self.change(&file, at, FileEdit::clear);
+                    }
                 }
                 Change::Restore => self.files.retain(|file, _| !paths::is_inside(file, path)),
                 Change::MoveTo(to) => self.rename(path, to, at),
@@ -102,7 +104,8 @@ impl Edits {
     fn change(&mut self, path: &str, at: i64, change: impl FnOnce(&mut FileEdit)) {
         self.is_over_limit |= self.lines > MAX_LINES || self.files.len() > MAX_FILES;
         if self.is_over_limit {
-            return self.files.clear();
+            self.files.clear();
+            return;
         }
         let file = self.files.entry(path.to_owned()).or_default();
         self.lines = self.lines.saturating_sub(file.lines.len());
@@ -155,10 +158,9 @@ impl FileEdit {
                 self.lines.add_text(old.decode().as_bytes(), -1);
                 self.lines.add_text(new.as_bytes(), 1);
                 let edges = [new.split('\n').next(), new.rsplit('\n').next()];
-                edges
-                    .into_iter()
-                    .filter_map(|edge| hash_of(edge?.as_bytes()))
-                    .for_each(|line| self.partial.add(line, 1));
+                for line in edges.into_iter().filter_map(|edge| hash_of(edge?.as_bytes())) {
+                    self.partial.add(line, 1);
+                }
             }
             Change::Diff(diff) => {
                 let diff = diff.decode();

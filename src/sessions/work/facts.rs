@@ -3,19 +3,18 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::commits::Made;
+use super::commits::LoggedCommit;
 use super::journal::Contents;
 use super::lines::{
-    GH_ERROR, defers_merge, has_nothing_to_run, is_complaint, is_denial, is_file_count,
-    is_file_denial, is_flag_help, is_gh_clean_up, is_hash, is_status_entry, is_trouble, jj_commit,
-    on_screen, renamed, summary,
+    defers_merge, has_nothing_to_run, is_denial, is_error_message, is_file_count, is_file_denial,
+    is_gh_clean_up, is_gh_error, is_hash, is_status_entry, jj_commit, on_screen, renamed,
+    reports_failure, summary,
 };
 use super::openings::{self, Opening};
-use super::shell::{Role, Script};
+use super::role::Role;
+use super::shell::Script;
 use super::{gh, git, paths};
 use crate::sessions::event::Output;
-use crate::util::bytes::has_any;
-use crate::util::text::starts;
 
 /// The most that is kept of each kind of line.
 const MAX_KEPT: usize = 1024;
@@ -25,20 +24,20 @@ const MAX_LINE: usize = 2048;
 #[derive(Default)]
 pub struct OutputFacts {
     /// Lines such as `[main 1a2b3c4] subject`.
-    pub summaries: Vec<Made>,
+    pub summaries: Vec<LoggedCommit>,
     /// Those of them that git's count of changed files followed.
-    pub full_summaries: Vec<Made>,
+    pub full_summaries: Vec<LoggedCommit>,
     /// One of them is the first commit of a repository.
     pub root_commit: bool,
     /// What git said of each commit's files, with the hash of the summary before it, if any.
     listings: Vec<(Option<Arc<str>>, Contents)>,
     /// The patches that `git am` applied.
-    pub applied: Vec<Made>,
+    pub applied: Vec<LoggedCommit>,
     /// The first entries that `git log` or `git show` printed.
-    pub logged: Vec<Made>,
+    pub logged: Vec<LoggedCommit>,
     /// The commits that jj showed as the working copy, and as its parent.
-    pub jj_working_copies: Vec<Made>,
-    pub jj_parents: Vec<Made>,
+    pub jj_working_copies: Vec<LoggedCommit>,
+    pub jj_parents: Vec<LoggedCommit>,
     /// How often a program that ran git for us made no commit, though its status may be 0.
     pub wrapper_refusals: usize,
     /// rtk said that git failed, though its own status may be 0.
@@ -53,7 +52,7 @@ pub struct OutputFacts {
     pub pushed: bool,
     pub patched: bool,
     /// Error messages of the shell, git and the file utilities.
-    pub complaints: Vec<String>,
+    pub errors: Vec<String>,
     /// Lines that are the address of a pull request, an issue or a comment.
     pub urls: Vec<String>,
     /// What gh said it did, and what it found done already.
@@ -81,32 +80,32 @@ pub struct OutputFacts {
 /// Words of failure in the lines that have no known shape. They take long to look for and seldom
 /// decide anything, so they have a pass of their own.
 #[derive(Default)]
-pub struct Trouble {
+pub struct FailureWords {
     pub anywhere: bool,
     /// In a line that came from git, or speaks of a hook.
     pub about_git: bool,
     pub in_ci_step: bool,
 }
 
-impl Trouble {
+impl FailureWords {
     pub fn gather(script: &Script, output: &dyn Output) -> Self {
-        let mut trouble = Self::default();
+        let mut failure_words = Self::default();
         let mut note = |line: &str| {
-            if is_trouble(line) {
+            if reports_failure(line) {
                 let lower = line.to_ascii_lowercase();
-                trouble.anywhere = true;
-                trouble.about_git |= line.starts_with("fatal: ")
+                failure_words.anywhere = true;
+                failure_words.about_git |= line.starts_with("fatal: ")
                     || lower.contains("commit")
                     || lower.contains("hook");
-                trouble.in_ci_step |= line.contains("##[error]") || line.contains("FAIL");
+                failure_words.in_ci_step |= line.contains("##[error]") || line.contains("FAIL");
             }
         };
         OutputFacts::gather_with(script, false, output, Some(&mut note));
-        trouble
+        failure_words
     }
 }
 
-/// What the lines before lead one to expect.
+/// The kind of the line before, where it changes how a line is read.
 #[derive(Default, PartialEq)]
 enum Previous {
     #[default]
@@ -141,19 +140,12 @@ impl OutputFacts {
         let asks_gh = script.steps.iter().any(|step| matches!(step.role, Role::Gh(_)));
         let mut facts =
             Self { clipped: output.is_clipped(), asks_gh, has_failed, ..Self::default() };
-        let reads_every_line =
-            has_failed || asks_gh || logs || !echoes.is_empty() || other.is_some();
+
         let mut pass = Pass { script, echoes: &echoes, logs, other };
-        output.each_line(&mut |raw| {
-            let is_expectant = !facts.any_output || facts.previous != Previous::Nothing;
-            if reads_every_line || is_expectant || may_have_a_shape(raw) {
-                facts.take(raw, &mut pass);
-            }
-        });
+        output.each_line(&mut |raw| facts.take(raw, &mut pass));
         facts
     }
 
-    #[inline(never)]
     fn take(&mut self, raw: &str, Pass { script, echoes, logs, other }: &mut Pass<'_, '_>) {
         let shown = on_screen(&raw[..raw.floor_char_boundary(MAX_LINE)]);
         let line = shown.trim_ascii();
@@ -171,7 +163,9 @@ impl OutputFacts {
             return;
         }
         self.read_other(line);
-        other.iter_mut().for_each(|other| other(line));
+        if let Some(visit) = other {
+            visit(line);
+        }
     }
 
     /// Whether an error message names `word`, as a program or as a file.
@@ -184,11 +178,10 @@ impl OutputFacts {
                         == Some(word)
             })
         };
-        self.complaints.iter().any(names)
+        self.errors.iter().any(names)
     }
 
     /// Takes the line if it has a known shape.
-    #[inline(always)]
     fn read(&mut self, line: &str) -> bool {
         let previous = std::mem::take(&mut self.previous);
         if self.has_failed {
@@ -237,8 +230,12 @@ impl OutputFacts {
                 self.note_commit_stats(previous);
                 self.count_files(line.split(' ').next().and_then(|count| count.parse().ok()));
             }
-            (Opening::Applying, subject) => keep(&mut self.applied, Made::new(None, Some(subject))),
-            (Opening::PatchFailed, _) => drop(self.applied.pop()),
+            (Opening::Applying, subject) => {
+                keep(&mut self.applied, LoggedCommit::new(None, Some(subject)))
+            }
+            (Opening::PatchFailed, _) => {
+                self.applied.pop();
+            }
             (Opening::NothingToCommit, _) => self.nothing_to_commit += 1,
             (Opening::Staged, "") => self.staged = true,
             (Opening::Merged, _) => self.merges += 1,
@@ -247,7 +244,9 @@ impl OutputFacts {
             (Opening::To, address) if !address.contains(' ') => self.pushed = true,
             (Opening::Remark, _) => {}
             (Opening::WrapperConfirmed, rest) => match rest.trim_start_matches(['✓', ' ']) {
-                hash if is_hash(hash) => keep(&mut self.summaries, Made::new(Some(hash), None)),
+                hash if is_hash(hash) => {
+                    keep(&mut self.summaries, LoggedCommit::new(Some(hash), None))
+                }
                 _ => return false,
             },
             (Opening::WrapperFailed, _) => {
@@ -256,10 +255,14 @@ impl OutputFacts {
             }
             (Opening::WrapperRefused, _) => self.wrapper_refusals += 1,
             (Opening::JjWorkingCopy, _) => {
-                jj_commit(line).into_iter().for_each(|it| keep(&mut self.jj_working_copies, it))
+                if let Some(commit) = jj_commit(line) {
+                    keep(&mut self.jj_working_copies, commit);
+                }
             }
             (Opening::JjParent, _) => {
-                jj_commit(line).into_iter().for_each(|it| keep(&mut self.jj_parents, it))
+                if let Some(commit) = jj_commit(line) {
+                    keep(&mut self.jj_parents, commit);
+                }
             }
             // These are noted, and may be words of failure too.
             (other, _) => {
@@ -331,19 +334,18 @@ impl OutputFacts {
         true
     }
 
-    #[inline(always)]
     fn read_other(&mut self, line: &str) {
-        if is_complaint(line) {
-            keep(&mut self.complaints, line);
+        if is_error_message(line) {
+            keep(&mut self.errors, line);
         }
-        if self.asks_gh && (starts(line, GH_ERROR) || is_flag_help(line)) {
+        if self.asks_gh && is_gh_error(line) {
             keep(&mut self.gh_errors, line);
         }
     }
 
     /// Takes the line if it belongs to an entry of `git log`, in the short or the default format.
     fn read_log(&mut self, line: &str) -> bool {
-        let entry = |hash: &str, subject: Option<&str>| Made::new(Some(hash), subject);
+        let entry = |hash: &str, subject: Option<&str>| LoggedCommit::new(Some(hash), subject);
         let mut words = line.trim_start_matches("* ").trim_end().splitn(2, ' ');
         let (first, rest) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
         let second = rest.split(' ').next().unwrap_or_default();
@@ -364,7 +366,7 @@ impl OutputFacts {
     }
 
     /// The entry of `git log` that has the subject `given`.
-    pub fn logged_as(&self, given: &str) -> Option<&Made> {
+    pub fn logged_as(&self, given: &str) -> Option<&LoggedCommit> {
         self.logged.iter().find(|entry| {
             entry.subject.as_deref().is_some_and(|printed| {
                 printed == given
@@ -379,18 +381,12 @@ impl OutputFacts {
 pub fn has_summary(output: &dyn Output) -> bool {
     let mut has_summary = false;
     output.each_line(&mut |line| {
-        if !has_summary && has_any(*b"]", line.as_bytes()) {
+        if !has_summary {
             let shown = on_screen(&line[..line.floor_char_boundary(MAX_LINE)]);
             has_summary = summary(shown.trim_ascii()).is_some();
         }
     });
     has_summary
-}
-
-/// False for a line that cannot be a complaint or have a known opening, as most cannot.
-#[inline(always)]
-fn may_have_a_shape(raw: &str) -> bool {
-    has_any(*b":\x1b\r", raw.as_bytes()) || openings::may_have_one(raw.trim_ascii_start())
 }
 
 fn keep<T>(kept: &mut Vec<T>, item: impl Into<T>) {

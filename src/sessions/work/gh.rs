@@ -1,10 +1,11 @@
-//! What a `gh`, `glab` or `gt` command line sets out to do, and the pull requests and issues that it touches.
+//! What a `gh`, `glab` or `gt` command line sets out to do, and which pull request or issue it is
+//! about.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::args::{Args, among};
+use super::args::Args;
 use super::paths;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +35,7 @@ pub struct Request {
 
 impl Request {
     fn new(act: Act, args: &Args<'_>) -> Self {
-        let repo = args.value("-R --repo").unwrap_or_default();
+        let repo = args.value(&["-R", "--repo"]).unwrap_or_default();
         let named = args.operands.get(2).filter(|_| !matches!(act, Act::OpenPr | Act::OpenIssue));
         let item = named.and_then(|id| Item::at(id).or_else(|| Item::new(repo, id)));
         let prints_address = matches!(act, Act::OpenPr | Act::OpenIssue | Act::Comment);
@@ -99,7 +100,9 @@ impl Items {
         match item.filter(|_| self.repos_by_id.len() < Self::MAX_NAMED) {
             Some(Item { repo, id }) => {
                 let repos = self.repos_by_id.entry(id).or_default();
-                repos.extend((!repo.is_empty()).then_some(repo));
+                if !repo.is_empty() {
+                    repos.insert(repo);
+                }
             }
             None => self.unnamed += 1,
         }
@@ -117,13 +120,19 @@ impl Items {
     }
 }
 
-const VALUED: &str = "-R --repo -b --body -F --body-file -t --title --subject -B --base -H --head \
-    -l --label --assignee --reviewer --milestone -A --author-email --match-head-commit --reason \
-    -j --job";
-const API_VALUED: &str = "-X --method -f --raw-field -F --field -H --header --input -q --jq -t \
-    --template --hostname --cache -p --preview";
+#[rustfmt::skip]
+const VALUED: &[&str] = &[
+    "-R", "--repo", "-b", "--body", "-F", "--body-file", "-t", "--title", "--subject", "-B",
+    "--base", "-H", "--head", "-l", "--label", "--assignee", "--reviewer", "--milestone", "-A",
+    "--author-email", "--match-head-commit", "--reason", "-j", "--job",
+];
+#[rustfmt::skip]
+const API_VALUED: &[&str] = &[
+    "-X", "--method", "-f", "--raw-field", "-F", "--field", "-H", "--header", "--input", "-q",
+    "--jq", "-t", "--template", "--hostname", "--cache", "-p", "--preview",
+];
 
-/// Whether a script has the words without which [`read`] finds no request, and gh makes no repository.
+/// Whether a script has any word that gh needs to make a request or a repository.
 pub fn may_act(script: &str) -> bool {
     let words = || script.split(|c: char| !c.is_ascii_alphanumeric());
     let is_verb = |word| {
@@ -147,21 +156,31 @@ pub fn read(words: &[String], stdin: &str) -> Option<Request> {
         return read_api(&Args::parse(words, API_VALUED));
     }
     // These letters take a value when closing an issue, and none when merging or reviewing.
-    let closing = if words.iter().any(|word| word == "close") { "-c --comment -r" } else { "" };
-    let args = Args::parse(words, &format!("{VALUED} {closing}"));
-    if args.has("-h --help --dry-run -w --web --disable-auto --edit-last --delete-last") {
+    let is_closing = words.iter().any(|word| word == "close");
+    let closing: &[&str] = if is_closing { &["-c", "--comment", "-r"] } else { &[] };
+    let args = Args::parse(words, &[VALUED, closing].concat());
+    if args.has(&[
+        "-h",
+        "--help",
+        "--dry-run",
+        "-w",
+        "--web",
+        "--disable-auto",
+        "--edit-last",
+        "--delete-last",
+    ]) {
         return None;
     }
     let act = match args.operands[..] {
         ["pr", "create" | "new", ..] => Act::OpenPr,
-        ["pr", "merge", ..] if args.has("--auto") => Act::AutoMergePr,
+        ["pr", "merge", ..] if args.has(&["--auto"]) => Act::AutoMergePr,
         ["pr", "merge", ..] => Act::MergePr,
         ["pr", "review", ..] => Act::Review,
         ["pr" | "issue", "comment", ..] => Act::Comment,
         ["issue", "create" | "new", ..] => Act::OpenIssue,
         ["issue", "close", ..] => Act::CloseIssue,
-        ["run", "view", ..] if args.has("--log-failed") => Act::ReadFailedLog,
-        ["run", "view", ..] if args.has("--log") => Act::ReadLog,
+        ["run", "view", ..] if args.has(&["--log-failed"]) => Act::ReadFailedLog,
+        ["run", "view", ..] if args.has(&["--log"]) => Act::ReadLog,
         _ => return None,
     };
     Some(Request::new(act, &args))
@@ -202,10 +221,23 @@ fn act_of_mutation(name: &str) -> Option<Act> {
 pub fn read_glab(words: &[String]) -> Option<Request> {
     let args = Args::parse(
         words,
-        "-R --repo -m --message -t --title -d --description -l --label -a --assignee",
+        &[
+            "-R",
+            "--repo",
+            "-m",
+            "--message",
+            "-t",
+            "--title",
+            "-d",
+            "--description",
+            "-l",
+            "--label",
+            "-a",
+            "--assignee",
+        ],
     );
     let act = match args.operands[..] {
-        _ if args.has("-h --help -w --web") => return None,
+        _ if args.has(&["-h", "--help", "-w", "--web"]) => return None,
         ["mr", "create" | "new", ..] => Act::OpenPr,
         // It waits for a running pipeline unless told otherwise.
         ["mr", "merge" | "accept", ..] => Act::AutoMergePr,
@@ -221,21 +253,24 @@ pub fn read_glab(words: &[String]) -> Option<Request> {
 }
 
 pub fn read_graphite(words: &[String]) -> Option<Request> {
-    let args = Args::parse(words, "--cwd");
+    let args = Args::parse(words, &["--cwd"]);
     let submits = matches!(args.operands[..], ["submit" | "s" | "ss", ..])
-        && !args.has("-h --help --dry-run");
+        && !args.has(&["-h", "--help", "--dry-run"]);
     submits.then(|| Request::new(Act::OpenPrs, &args))
 }
 
 fn read_api(args: &Args<'_>) -> Option<Request> {
-    const FIELDS: &str = "-f --raw-field -F --field";
-    let implied = if args.has(FIELDS) || args.has("--input") { "POST" } else { "GET" };
-    let method = args.value("-X --method").unwrap_or(implied).to_ascii_uppercase();
-    let endpoint = args.operands.get(1).filter(|_| !args.has("-h --help"))?.split('?').next()?;
+    const FIELDS: &[&str] = &["-f", "--raw-field", "-F", "--field"];
+    let implied = if args.has(FIELDS) || args.has(&["--input"]) { "POST" } else { "GET" };
+    let method = args.value(&["-X", "--method"]).unwrap_or(implied).to_ascii_uppercase();
+    let endpoint =
+        args.operands.get(1).filter(|_| !args.has(&["-h", "--help"]))?.split('?').next()?;
     let parts: Vec<&str> = endpoint.split_once("repos/")?.1.split('/').collect();
     // The repository is two parts, or one variable that holds both.
-    let start =
-        parts.iter().skip(1).position(|part| among(part, "pulls issues commits actions"))?;
+    let start = parts
+        .iter()
+        .skip(1)
+        .position(|part| matches!(*part, "pulls" | "issues" | "commits" | "actions"))?;
     let (repo, route) = parts.split_at(start + 1);
     let closes = args.values(FIELDS).any(|field| field == "state=closed");
     let (act, id) = match (method.as_str(), route) {

@@ -2,57 +2,21 @@
 
 use std::rc::Rc;
 
-use super::args::{Args, among};
+use super::args::Args;
 use super::commits::Reset;
 use super::journal::Preparation;
+use super::programs::GIT_GLOBAL_OPTIONS;
 use super::reach::{self, Reach};
+use super::role::{CommitKind, Committer, Role};
 use super::scratch::FolderFact;
-use super::shell::Role;
 use super::{paths, writers};
 
-/// A command that can make a commit.
-#[derive(Debug)]
-pub struct Committer {
-    pub kind: Kind,
-    pub quiet: bool,
-    pub allows_empty: bool,
-    /// The first line of the message. Parts of it may be unknown.
-    pub subject: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// Makes exactly one commit if it succeeds.
-    Single,
-    /// Prints like a commit and adds none.
-    Amend,
-    /// A cherry-pick or revert: one commit for each that it is given.
-    Replay,
-    /// `git am`: one commit for each patch.
-    Mailbox,
-    /// The same, going on past one or moving the branch where it can, so that it may make none.
-    PartialReplay,
-    /// Commits only if the histories have diverged.
-    Merge,
-    /// The same, though it mostly only catches up.
-    Pull,
-    /// `merge --no-ff`: commits unless there is nothing to merge.
-    ForcedMerge,
-    /// jj describes the working copy's commit.
-    Describe,
-    /// jj moves on, and leaves a commit behind as the parent.
-    Finish,
-}
-
-impl Kind {
-    pub fn merges(self) -> bool {
-        matches!(self, Self::Merge | Self::Pull | Self::ForcedMerge)
-    }
-}
-
-pub const GLOBAL: &str = "-C -c --git-dir --work-tree --namespace --config-env";
-const VALUED: &str = "-m --message -F --file -C --reuse-message -c --reedit-message --author \
-    --date -t --template --fixup --squash --trailer --cleanup -X --strategy-option --strategy";
+#[rustfmt::skip]
+const VALUED: &[&str] = &[
+    "-m", "--message", "-F", "--file", "-C", "--reuse-message", "-c", "--reedit-message",
+    "--author", "--date", "-t", "--template", "--fixup", "--squash", "--trailer", "--cleanup", "-X",
+    "--strategy-option", "--strategy",
+];
 
 /// What a command does besides committing, in the folder where it runs.
 #[derive(Default)]
@@ -65,31 +29,32 @@ pub struct Command {
 }
 
 pub fn read(words: &[String], stdin: &str, dir: &Rc<str>) -> Command {
-    let (global, rest) = Args::leading(words, GLOBAL);
+    let (global, rest) = Args::leading(words, GIT_GLOBAL_OPTIONS);
     let dir =
-        global.values("-C").fold(Rc::clone(dir), |dir, next| paths::resolve(&dir, next).into());
-    let Some((verb, words)) = rest.split_first().filter(|_| !global.has("--help --version")) else {
+        global.values(&["-C"]).fold(Rc::clone(dir), |dir, next| paths::resolve(&dir, next).into());
+    let Some((verb, words)) = rest.split_first().filter(|_| !global.has(&["--help", "--version"]))
+    else {
         return Command { dir, ..Command::default() };
     };
     let files = match verb.as_str() {
         "apply" => applied(words, stdin),
-        "cherry-pick" | "revert" if Args::parse(words, "").has("-n --no-commit") => {
+        "cherry-pick" | "revert" if Args::parse(words, &[]).has(&["-n", "--no-commit"]) => {
             vec![paths::UNKNOWN.into()]
         }
-        "merge" if Args::parse(words, "").has("--squash") => vec![paths::UNKNOWN.into()],
-        "mv" if !Args::parse(words, "").has("-n --dry-run") => {
+        "merge" if Args::parse(words, &[]).has(&["--squash"]) => vec![paths::UNKNOWN.into()],
+        "mv" if !Args::parse(words, &[]).has(&["-n", "--dry-run"]) => {
             writers::copied("mv", words, &|_| false)
         }
         _ => Vec::new(),
     };
     let role = match verb.as_str() {
-        "add" | "mv" | "rm" | "apply" | "config" | "init" | "checkout" | "switch" => Role::Plain,
+        "add" | "mv" | "rm" | "apply" | "config" | "init" | "checkout" | "switch" => Role::Utility,
         "push" => Role::Push,
         "rebase" => Role::Rebase,
-        "reset" => reset(words).map_or(Role::Plain, Role::Reset),
-        "status" if Args::parse(words, "").has("-s --short --porcelain") => Role::Plain,
+        "reset" => reset(words).map_or(Role::Utility, Role::Reset),
+        "status" if Args::parse(words, &[]).has(&["-s", "--short", "--porcelain"]) => Role::Utility,
         "status" => Role::Status,
-        "rev-parse" | "branch" => Role::Plain,
+        "rev-parse" | "branch" => Role::Utility,
         "log" | "show" => Role::Log,
         _ if verb != "commit" && is_named_for_committing(verb) => Role::Proxy { quiet: false },
         _ if reach::of_git(verb) == Reach::Commits => alias(words),
@@ -102,8 +67,8 @@ pub fn read(words: &[String], stdin: &str, dir: &Rc<str>) -> Command {
 /// An alias that is given a message is taken to stand for a commit.
 fn alias(words: &[String]) -> Role {
     let args = Args::parse(words, VALUED);
-    if args.has("-m --message") && !args.has("--amend --dry-run") {
-        Role::Proxy { quiet: args.has("-q --quiet") }
+    if args.has(&["-m", "--message"]) && !args.has(&["--amend", "--dry-run"]) {
+        Role::Proxy { quiet: args.has(&["-q", "--quiet"]) }
     } else {
         Role::Other
     }
@@ -113,7 +78,7 @@ fn alias(words: &[String]) -> Role {
 fn staging(verb: &str, words: &[String], dir: &str) -> Option<Preparation> {
     let valued = match verb {
         "commit" => VALUED,
-        "add" | "rm" | "mv" => "",
+        "add" | "rm" | "mv" => &[],
         // These may stage any file.
         "apply" | "cherry-pick" | "merge" | "revert" => {
             return Some(Preparation::Staged(vec![dir.to_owned()]));
@@ -124,7 +89,9 @@ fn staging(verb: &str, words: &[String], dir: &str) -> Option<Preparation> {
     let named: Vec<String> =
         args.operands.iter().filter_map(|path| paths::pattern(dir, path)).collect();
     Some(match verb {
-        "commit" if args.has("-a --all -i --include") => Preparation::Staged(vec![dir.to_owned()]),
+        "commit" if args.has(&["-a", "--all", "-i", "--include"]) => {
+            Preparation::Staged(vec![dir.to_owned()])
+        }
         "commit" => Preparation::Only(named),
         _ if named.is_empty() => Preparation::Staged(vec![dir.to_owned()]),
         _ => Preparation::Staged(named),
@@ -132,8 +99,11 @@ fn staging(verb: &str, words: &[String], dir: &str) -> Option<Preparation> {
 }
 
 fn folder_fact(verb: &str, words: &[String], dir: &str) -> FolderFact {
-    const VALUED: &str = "-b -B --branch --initial-branch --depth -o --origin -c --config --filter \
-        --object-format --template --reference";
+    #[rustfmt::skip]
+    const VALUED: &[&str] = &[
+        "-b", "-B", "--branch", "--initial-branch", "--depth", "-o", "--origin", "-c", "--config",
+        "--filter", "--object-format", "--template", "--reference",
+    ];
     let at = |path: &str| paths::resolve(dir, path);
     let is_remote =
         |url: &str| url.contains('@') || url.contains("://") && !url.starts_with("file:");
@@ -153,30 +123,32 @@ pub fn cloned(from: &str, to: Option<&str>, dir: &str) -> FolderFact {
     FolderFact::Cloned { from: paths::resolve(source, from.trim_start_matches("file://")), to }
 }
 
-/// `None` for a reset that only unstages, or that moves to somebody else's work.
+/// Returns `None` for a reset that only unstages, or that moves to somebody else's work.
 fn reset(words: &[String]) -> Option<Reset> {
-    let args = Args::parse(words, "");
+    let args = Args::parse(words, &[]);
     let [target] = args.operands[..] else { return None };
     match target.strip_prefix("HEAD").or(target.strip_prefix('@')) {
         Some("~") => Some(Reset::By(1)),
         Some(back) if back.chars().all(|c| c == '^') => Some(Reset::By(back.len())),
         Some(back) => back.strip_prefix('~')?.parse().ok().map(Reset::By),
-        None => args.has("--soft").then(|| Reset::To(target.to_owned())),
+        None => args.has(&["--soft"]).then(|| Reset::To(target.to_owned())),
     }
 }
 
 /// The role of an unknown program. It may commit if it is handed git's command line, as in
-/// `docker exec app git commit`, or is named for it, as in `scripts/safe-commit.sh` or `make commit`.
-pub fn through(program: &str, words: &[String]) -> Role {
+/// `docker exec app git commit`, or is named for it, as in `safe-commit.sh` or `make commit`.
+pub fn role_of_unknown(program: &str, words: &[String]) -> Role {
     if let Some(at) = words.iter().position(|word| paths::name(word) == "git") {
         return match read(&words[at + 1..], "", &Rc::default()).role {
-            Role::Commit(Committer { kind: Kind::Single, quiet, .. }) => Role::Proxy { quiet },
+            Role::Commit(Committer { kind: CommitKind::Single, quiet, .. }) => {
+                Role::Proxy { quiet }
+            }
             _ => Role::Other,
         };
     }
     let target = words.iter().find(|&word| word != "run").map_or("", |word| paths::name(word));
     let is_named = is_named_for_committing(program) || is_named_for_committing(target);
-    if is_named && !Args::parse(words, "").has("--amend --dry-run") {
+    if is_named && !Args::parse(words, &[]).has(&["--amend", "--dry-run"]) {
         Role::Proxy { quiet: false }
     } else {
         Role::Other
@@ -186,34 +158,36 @@ pub fn through(program: &str, words: &[String]) -> Role {
 fn is_named_for_committing(name: &str) -> bool {
     let words = || name.split(['-', '_', '.']);
     words().any(|word| word == "commit")
-        && !words().any(|word| among(word, "pre test tests spec show log"))
+        && !words().any(|word| ["pre", "test", "tests", "spec", "show", "log"].contains(&word))
         && !name.contains(char::is_whitespace)
 }
 
 fn committer(verb: &str, words: &[String], stdin: &str) -> Option<Committer> {
-    let args = Args::parse(words, if verb == "commit" { VALUED } else { "-m -F -X" });
-    if args.has("-h --help --dry-run --abort --quit --no-commit") {
+    let args = Args::parse(words, if verb == "commit" { VALUED } else { &["-m", "-F", "-X"] });
+    if args.has(&["-h", "--help", "--dry-run", "--abort", "--quit", "--no-commit"]) {
         return None;
     }
     let kind = match verb {
-        "commit" if args.has("--short --porcelain --long") => return None,
-        "commit" if args.has("--amend") => Kind::Amend,
-        "commit" => Kind::Single,
-        "merge" | "pull" if args.has("--squash --ff-only --rebase -r") => return None,
-        "merge" if args.has("--continue") => Kind::Single,
-        "merge" if args.has("--no-ff") => Kind::ForcedMerge,
-        "merge" => Kind::Merge,
-        "pull" => Kind::Pull,
-        "am" if !args.has("--skip --show-current-patch") => Kind::Mailbox,
-        "cherry-pick" | "revert" if args.has("-n") => return None,
-        "cherry-pick" | "revert" if args.has("--skip --ff") => Kind::PartialReplay,
-        "cherry-pick" | "revert" => Kind::Replay,
+        "commit" if args.has(&["--short", "--porcelain", "--long"]) => return None,
+        "commit" if args.has(&["--amend"]) => CommitKind::Amend,
+        "commit" => CommitKind::Single,
+        "merge" | "pull" if args.has(&["--squash", "--ff-only", "--rebase", "-r"]) => return None,
+        "merge" if args.has(&["--continue"]) => CommitKind::Single,
+        "merge" if args.has(&["--no-ff"]) => CommitKind::ForcedMerge,
+        "merge" => CommitKind::Merge,
+        "pull" => CommitKind::Pull,
+        "am" if !args.has(&["--skip", "--show-current-patch"]) => CommitKind::Mailbox,
+        "cherry-pick" | "revert" if args.has(&["-n"]) => return None,
+        "cherry-pick" | "revert" if args.has(&["--skip", "--ff"]) => CommitKind::PartialReplay,
+        "cherry-pick" | "revert" => CommitKind::Replay,
         _ => return None,
     };
-    let piped = (args.value("-F --file") == Some("-")).then_some(stdin);
-    let message =
-        args.value("-m --message").or(piped).filter(|_| !among(verb, "cherry-pick revert"));
-    let (quiet, allows_empty) = (args.has("-q --quiet"), args.has("--allow-empty"));
+    let piped = (args.value(&["-F", "--file"]) == Some("-")).then_some(stdin);
+    let message = args
+        .value(&["-m", "--message"])
+        .or(piped)
+        .filter(|_| !matches!(verb, "cherry-pick" | "revert"));
+    let (quiet, allows_empty) = (args.has(&["-q", "--quiet"]), args.has(&["--allow-empty"]));
     Some(Committer { kind, quiet, allows_empty, subject: subject(message) })
 }
 
@@ -222,49 +196,54 @@ fn subject(message: Option<&str>) -> Option<String> {
 }
 
 pub fn jj(words: &[String]) -> Option<Committer> {
-    let args = Args::parse(words, "-m --message -R --repository -r --config --color");
+    let args =
+        Args::parse(words, &["-m", "--message", "-R", "--repository", "-r", "--config", "--color"]);
     let kind = match args.operands[..] {
-        _ if args.has("-h --help") => return None,
-        ["commit" | "ci" | "split", ..] | ["new"] => Kind::Finish,
-        ["describe" | "desc"] | ["describe" | "desc", "@"] => Kind::Describe,
+        _ if args.has(&["-h", "--help"]) => return None,
+        ["commit" | "ci" | "split", ..] | ["new"] => CommitKind::Finish,
+        ["describe" | "desc"] | ["describe" | "desc", "@"] => CommitKind::Describe,
         _ => return None,
     };
     // The message of `jj new` is that of the next commit.
-    let message = args.value("-m --message").filter(|_| args.operands[0] != "new");
+    let message = args.value(&["-m", "--message"]).filter(|_| args.operands[0] != "new");
     Some(Committer {
         kind,
-        quiet: args.has("--quiet"),
+        quiet: args.has(&["--quiet"]),
         allows_empty: false,
         subject: subject(message),
     })
 }
 
-/// Graphite's `gt`.
+/// Reads a command of Graphite's `gt`.
 pub fn graphite(words: &[String]) -> Option<Committer> {
-    let args = Args::parse(words, "-m --message --cwd --into");
+    let args = Args::parse(words, &["-m", "--message", "--cwd", "--into"]);
     let (kind, quiet) = match args.operands[..] {
-        _ if args.has("-h --help") => return None,
+        _ if args.has(&["-h", "--help"]) => return None,
         // It prints only the end of git's summary.
-        ["create" | "c", ..] if args.has("-m --message --ai") => (Kind::Single, true),
-        ["modify" | "m", ..] if args.has("-c --commit") => (Kind::Single, false),
-        ["modify" | "m", ..] => (Kind::Amend, false),
+        ["create" | "c", ..] if args.has(&["-m", "--message", "--ai"]) => {
+            (CommitKind::Single, true)
+        }
+        ["modify" | "m", ..] if args.has(&["-c", "--commit"]) => (CommitKind::Single, false),
+        ["modify" | "m", ..] => (CommitKind::Amend, false),
         _ => return None,
     };
     Some(Committer {
         kind,
         quiet,
         allows_empty: false,
-        subject: subject(args.value("-m --message")),
+        subject: subject(args.value(&["-m", "--message"])),
     })
 }
 
 fn applied(words: &[String], diff: &str) -> Vec<String> {
-    let args = Args::parse(words, "-p --directory");
-    if args.has("--check --stat --numstat --summary --cached") && !args.has("--apply") {
+    let args = Args::parse(words, &["-p", "--directory"]);
+    if args.has(&["--check", "--stat", "--numstat", "--summary", "--cached"])
+        && !args.has(&["--apply"])
+    {
         return Vec::new();
     }
-    let dir = args.value("--directory").unwrap_or_default();
-    let strip = args.value("-p").and_then(|n| n.parse().ok()).unwrap_or(1);
+    let dir = args.value(&["--directory"]).unwrap_or_default();
+    let strip = args.value(&["-p"]).and_then(|n| n.parse().ok()).unwrap_or(1);
     writers::written_by_diff(diff, strip, dir)
 }
 

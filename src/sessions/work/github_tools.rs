@@ -1,15 +1,15 @@
 //! GitHub's MCP server and Codex's GitHub app, whose tools count as `gh` does.
 
-use super::commits::Made;
+use super::commits::LoggedCommit;
 use super::gh::{Act, Item};
 use super::journal::Contents;
+use super::paths;
 use super::refusals::Refusal;
 use super::retries::Attempt;
 use super::suspicion::field;
 use super::verdict::{Delivery, UNSEEN_GH, Verdict};
 use crate::json::Json;
 use crate::sessions::event::{Change, Edit, Outcome, Output, Text};
-use crate::util::text::starts;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
@@ -21,8 +21,8 @@ enum Purpose {
 }
 
 const READING: &[&str] = &["fetch", "get_", "list_", "search", "check_", "compare_", "download_"];
-/// How the names open of tools that change things and deliver nothing.
-const UPKEEP: &[&str] = &[
+/// The prefixes of tools that change things and deliver nothing.
+const HOUSEKEEPING: &[&str] = &[
     "update_",
     "label_",
     "assign_",
@@ -55,7 +55,7 @@ const UPKEEP: &[&str] = &[
     "issue_write",
     "pull_request_review_write",
 ];
-/// How a result opens that is an error, where the harness does not say so.
+/// The prefixes of results that are errors, though the harness reports success.
 const ERRORS: &[&str] =
     &["failed to ", "Error", "error", "GitHub API error", "missing required", "{\"error"];
 const MAX_RESULT: usize = 64 << 10;
@@ -75,7 +75,8 @@ fn purpose(tool: &str, arguments: Json<'_>) -> Option<Purpose> {
         None => return None,
     };
     let name = name.trim_start_matches(['_', '-', '.']);
-    let (method, closes) = (arguments.get("method").text(), arguments.get("state").is("closed"));
+    let method = arguments.get("method").text();
+    let closes = arguments.get("state").is("closed");
     Some(Purpose::Act(match (name, &*method) {
         ("create_pull_request", _) => Act::OpenPr,
         ("merge_pull_request", _) => Act::MergePr,
@@ -117,9 +118,9 @@ fn purpose(tool: &str, arguments: Json<'_>) -> Option<Purpose> {
             return Some(Purpose::Commit);
         }
         _ => {
-            let is_idle = starts(name, READING)
+            let is_idle = READING.iter().any(|prefix| name.starts_with(prefix))
                 || name.ends_with("_read")
-                || starts(name, UPKEEP)
+                || HOUSEKEEPING.iter().any(|prefix| name.starts_with(prefix))
                 || name.ends_with("_reaction");
             return is_idle.then_some(Purpose::Nothing);
         }
@@ -135,15 +136,15 @@ pub fn verdict(
 ) -> Verdict {
     let mut text = String::new();
     output.each_line(&mut |line| {
-        text.extend([
-            &line[..line.floor_char_boundary(MAX_RESULT.saturating_sub(text.len()))],
-            "\n",
-        ]);
+        let room = MAX_RESULT.saturating_sub(text.len());
+        text.push_str(&line[..line.floor_char_boundary(room)]);
+        text.push('\n');
     });
     let purpose = purpose(tool, arguments).unwrap_or(Purpose::Nothing);
     let was_not_merged = purpose == Purpose::Act(Act::MergePr)
         && text.replace([' ', '\\'], "").contains(r#""merged":false"#);
-    let has_failed = outcome == Outcome::SUCCESS && (starts(&text, ERRORS) || was_not_merged);
+    let has_failed = outcome == Outcome::SUCCESS
+        && (ERRORS.iter().any(|prefix| text.starts_with(prefix)) || was_not_merged);
     let mut verdict = Verdict::new(if has_failed { Attempt::Failed } else { outcome.into() });
     match (purpose, verdict.attempt) {
         (Purpose::Act(Act::ReadLog), _) if !text.contains("##[error]") => {}
@@ -157,25 +158,7 @@ pub fn verdict(
                 .deliveries
                 .push(Delivery::Gh(act, url.and_then(Item::at).or_else(|| item(arguments))));
         }
-        (Purpose::Commit, Attempt::Succeeded) => {
-            for file in arguments.get("files").items().chain([arguments]) {
-                let Some(path) = super::paths::file(dir, &file.get("path").text()) else {
-                    continue;
-                };
-                let change = Text::of(file.get("content")).map_or(Change::Delete, Change::Whole);
-                verdict.edits.push(Edit { path: path.clone(), change });
-                verdict.files.push(path);
-            }
-            let message = arguments.get("message").text();
-            let mut contents = Contents::default();
-            contents.count = Some(verdict.files.len());
-            for file in &verdict.files {
-                contents.list(super::paths::relative(file, dir));
-            }
-            let contents = contents.is_only_notes().then(|| Box::new(contents));
-            let made = Made { contents, ..Made::new(None, message.lines().next()) };
-            verdict.deliveries.push(Delivery::Commit(made));
-        }
+        (Purpose::Commit, Attempt::Succeeded) => add_commit(arguments, dir, &mut verdict),
         (Purpose::Nothing | Purpose::Act(Act::ReadLog | Act::ReadFailedLog), _) => {}
         _ if outcome == Outcome::Refused => verdict.refusals.push(Refusal::Other),
         _ if matches!(outcome, Outcome::Unknown | Outcome::Lost) => {
@@ -184,6 +167,25 @@ pub fn verdict(
         _ => {}
     }
     verdict
+}
+
+/// Adds the commit that a tool made on GitHub, and the files in it.
+fn add_commit(arguments: Json<'_>, dir: &str, verdict: &mut Verdict) {
+    for file in arguments.get("files").items().chain([arguments]) {
+        let Some(path) = paths::file(dir, &file.get("path").text()) else { continue };
+        let change = Text::of(file.get("content")).map_or(Change::Delete, Change::Whole);
+        verdict.edits.push(Edit { path: path.clone(), change });
+        verdict.files.push(path);
+    }
+    let mut contents = Contents::default();
+    contents.count = Some(verdict.files.len());
+    for file in &verdict.files {
+        contents.list(paths::relative(file, dir));
+    }
+    let contents = contents.is_only_notes().then(|| Box::new(contents));
+    let message = arguments.get("message").text();
+    let commit = LoggedCommit { contents, ..LoggedCommit::new(None, message.lines().next()) };
+    verdict.deliveries.push(Delivery::Commit(commit));
 }
 
 fn item(arguments: Json<'_>) -> Option<Item> {

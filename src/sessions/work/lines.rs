@@ -1,18 +1,14 @@
-//! The shapes of the lines that git, gh, shells and terminals print. Those that every line is
-//! tried against are inlined.
+//! The shapes of the lines that git, gh, shells and terminals print.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::args::among;
-use super::commits::Made;
-use super::{paths, shell};
-use crate::util::bytes::has_any;
-use crate::util::text::starts;
+use super::commits::LoggedCommit;
+use super::{paths, programs};
 
-pub const GH_ERROR: &[&str] = &[
+const GH_ERROR: &[&str] = &[
     "GraphQL:",
     "HTTP 4",
     "HTTP 5",
@@ -39,16 +35,18 @@ pub const GH_ERROR: &[&str] = &[
     "Run the following to resolve",
     "gh pr checkout ",
 ];
-/// In lower case, as is the next. A pattern that ignores case is slower to build and to run.
-const TROUBLE: &str =
+/// This pattern and the next are in lower case, since ignoring case is slower.
+const FAILURE: &str =
     "fatal|error|fail|reject|abort|denied|refus|blocked|forbidden|not allowed|not found";
 
 /// What a command says when a sandbox keeps it from a file or the network.
-const DENIAL: &str = "not permitted|permission denied|read-only file system|sandbox|error connecting\
-    |could not resolve host|no such host|network is unreachable|name resolution|enotfound|eai_again|eperm";
+const DENIAL: &str = "not permitted|permission denied|read-only file system|sandbox\
+    |error connecting|could not resolve host|no such host|network is unreachable|name resolution\
+    |enotfound|eai_again|eperm";
 /// What a task runner or an interpreter says when it has nothing to run.
-const NOTHING_TO_RUN: &str = "Missing script|No rule to make target|No targets specified|no such command\
-    |python[0-9.]*: (No module named|can't open file)|no task .* found|could not find `Cargo.toml`";
+const NOTHING_TO_RUN: &str = "Missing script|No rule to make target|No targets specified\
+    |no such command|python[0-9.]*: (No module named|can't open file)|no task .* found\
+    |could not find `Cargo.toml`";
 
 fn pattern(text: &str) -> Option<Regex> {
     RegexBuilder::new(text).unicode(false).build().ok()
@@ -65,7 +63,8 @@ pub fn is_file_denial(line: &str) -> bool {
     // Codex's `apply_patch` leaves out the system's reason.
     const PATCH: &[&str] = &["Failed to write file ", "Failed to create parent directories "];
     let lower = line.to_ascii_lowercase();
-    starts(line, PATCH) || WORDS.iter().any(|words| lower.contains(words))
+    PATCH.iter().any(|prefix| line.starts_with(prefix))
+        || WORDS.iter().any(|words| lower.contains(words))
 }
 
 pub fn has_nothing_to_run(line: &str) -> bool {
@@ -73,53 +72,62 @@ pub fn has_nothing_to_run(line: &str) -> bool {
     WORDS.as_ref().is_some_and(|words| words.is_match(line.as_bytes()))
 }
 
-/// Whether the line has words of failure, other than to say that there was none.
-pub fn is_trouble(line: &str) -> bool {
+/// Whether the line has words of failure, other than in a count such as `0 failed`.
+pub fn reports_failure(line: &str) -> bool {
+    if !has_failure_word(line) {
+        return false;
+    }
     let words = line.split_whitespace();
-    let counted = std::iter::once("").chain(words.clone()).zip(words);
-    let mut counts = counted.filter(|(_, word)| has_failure_word(word)).peekable();
-    has_failure_word(line)
-        && (counts.peek().is_none() || counts.any(|(count, _)| !among(count, "0 no No")))
+    let with_previous = std::iter::once("").chain(words.clone()).zip(words);
+    let mut counts = with_previous.filter(|(_, word)| has_failure_word(word)).peekable();
+    // A phrase such as `not found` spans two words, so no single word matches.
+    counts.peek().is_none() || counts.any(|(count, _)| !matches!(count, "0" | "no" | "No"))
 }
 
 fn has_failure_word(text: &str) -> bool {
-    static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(TROUBLE));
+    static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(FAILURE));
     WORDS.as_ref().is_some_and(|words| words.is_match(&text.as_bytes().to_ascii_lowercase()))
 }
 
 /// Whether gh failed to leave or delete a branch, which it tries only after merging it.
 pub fn is_gh_clean_up(line: &str) -> bool {
-    starts(line, &["failed to delete local branch", "failed to delete remote branch"])
-        || line.starts_with("failed to run git: ")
-            && !line.contains("not a git repository")
-            && !line.contains("dubious ownership")
+    let failed_to_delete = line.starts_with("failed to delete local branch")
+        || line.starts_with("failed to delete remote branch");
+    let git_failed = line.starts_with("failed to run git: ")
+        && !line.contains("not a git repository")
+        && !line.contains("dubious ownership");
+    failed_to_delete || git_failed
 }
 
 /// Reads `[branch (root-commit) 1a2b3c4] subject`. The words before the hash may be translated.
-pub fn summary(line: &str) -> Option<Made> {
+pub fn summary(line: &str) -> Option<LoggedCommit> {
     let line = line.strip_prefix('[')?;
     line.match_indices(']').find_map(|(at, _)| {
         let (place, hash) = line[..at].rsplit_once(' ')?;
         let subject = &line[at + 1..];
         let is_branch = !place.is_empty() && !place.contains([':', '[']);
-        (is_branch && is_hash(hash) && (subject.is_empty() || subject.starts_with(' '))).then(
-            || Made {
-                branch: place.split(' ').next().map(Into::into),
-                ..Made::new(Some(hash), Some(subject.trim()))
-            },
-        )
+        let is_subject = subject.is_empty() || subject.starts_with(' ');
+        if !is_branch || !is_hash(hash) || !is_subject {
+            return None;
+        }
+        let branch = place.split(' ').next().map(Into::into);
+        Some(LoggedCommit { branch, ..LoggedCommit::new(Some(hash), Some(subject.trim())) })
     })
 }
 
 /// Reads what follows the label in jj's `Parent commit (@-): change hash bookmarks | subject`.
-pub fn jj_commit(line: &str) -> Option<Made> {
+pub fn jj_commit(line: &str) -> Option<LoggedCommit> {
     let mut words = line.split_once(": ")?.1.splitn(3, ' ');
-    let (change, hash, rest) =
-        (words.next()?, words.next().filter(|it| is_hash(it))?, words.next()?);
+    let change = words.next()?;
+    let hash = words.next().filter(|word| is_hash(word))?;
+    let rest = words.next()?;
     let subject = rest.split_once(" | ").map_or(rest, |(_, subject)| subject);
     let is_blank = subject.starts_with("(empty)") || subject.ends_with("(no description set)");
-    (!is_blank)
-        .then(|| Made { change: Some(change.into()), ..Made::new(Some(hash), Some(subject)) })
+    if is_blank {
+        return None;
+    }
+    let change = Some(change.into());
+    Some(LoggedCommit { change, ..LoggedCommit::new(Some(hash), Some(subject)) })
 }
 
 /// Whether gh says that it has left the merge for later.
@@ -129,8 +137,8 @@ pub fn defers_merge(line: &str) -> bool {
         .any(|words| line.contains(words))
 }
 
-/// A line of the list of flags that follows a usage error.
-pub fn is_flag_help(line: &str) -> bool {
+/// Whether the line is in the list of flags that follows a usage error.
+fn is_flag_help(line: &str) -> bool {
     match line.as_bytes() {
         [b'-', b'-', letter, ..] | [b'-', letter, b',', b' ', ..] => letter.is_ascii_alphabetic(),
         _ => false,
@@ -155,39 +163,37 @@ pub fn renamed(change: &str) -> Option<[String; 2]> {
     Some([old, new].map(|middle| format!("{folder}{middle}{rest}")))
 }
 
-#[inline(always)]
-pub fn is_complaint(line: &str) -> bool {
-    has_any([b':'], line.as_bytes()) && names_speaker(line)
+/// Whether the line is an error message of a shell, git or a utility, as in `cp: cannot stat`.
+pub fn is_error_message(line: &str) -> bool {
+    const OTHER_SOURCES: &[&str] = &["fatal", "error", "(eval)", "grep", "rg", "diff", "find"];
+    let Some(colon) = line.find(':') else { return false };
+    let source = paths::name(&line[..colon]).trim_start_matches('-');
+    let is_known = programs::is_shell(source)
+        || programs::is_file_utility(source)
+        || OTHER_SOURCES.contains(&source);
+    is_known && line[colon..].contains(": ")
 }
 
-fn names_speaker(line: &str) -> bool {
-    line.find(':').is_some_and(|colon| {
-        let speaker = paths::name(&line[..colon]).trim_start_matches('-');
-        (shell::is_shell(speaker)
-            || shell::is_plain(speaker)
-            || among(speaker, "fatal error (eval) grep rg diff find"))
-            && line[colon..].contains(": ")
-    })
+/// Whether the line is one with which gh reports an error, or a part of its usage text.
+pub fn is_gh_error(line: &str) -> bool {
+    GH_ERROR.iter().any(|prefix| line.starts_with(prefix)) || is_flag_help(line)
 }
 
-/// A file as `git status` lists it, whose name may hold any word.
-#[inline(always)]
+/// Whether the line is a file in `git status`, whose name may hold any word.
 pub fn is_status_entry(line: &str) -> bool {
     let codes = ["\t", "?? ", " M ", "M  ", "MM ", "A  ", "AM ", " D ", "D  ", "R  ", "## "];
-    matches!(line.as_bytes(), [b'\t', ..] | [_, _, b' ', ..]) && starts(line, &codes)
+    codes.iter().any(|prefix| line.starts_with(prefix))
 }
 
 /// The line as a terminal leaves it: without escape codes and what a carriage return overwrote.
-#[inline(always)]
 pub fn on_screen(line: &str) -> Cow<'_, str> {
     let line = line.trim_ascii_end();
-    if !has_any([b'\x1b', b'\r'], line.as_bytes()) {
+    if memchr::memchr2(b'\x1b', b'\r', line.as_bytes()).is_none() {
         return line.into();
     }
     without_controls(line).into()
 }
 
-#[cold]
 fn without_controls(line: &str) -> String {
     let mut shown = String::new();
     let mut chars = line.chars();

@@ -1,7 +1,5 @@
 //! What a line of output says by the way that it opens.
 
-use std::sync::LazyLock;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opening {
     /// It may be `[main 1a2b3c4] subject`.
@@ -34,7 +32,7 @@ pub enum Opening {
     Hook,
 }
 
-/// The first that fits counts.
+/// The prefixes of each opening. The first one that fits a line counts.
 const OPENINGS: &[(Opening, &[&str])] = &[
     (Opening::Bracket, &["["]),
     (Opening::Digit, &["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"]),
@@ -75,42 +73,12 @@ const OPENINGS: &[(Opening, &[&str])] = &[
     (Opening::Hook, &["pre-commit", "husky", "commit-msg"]),
 ];
 
-/// For each first byte, a bit for each second byte with which a line may have a known opening.
-static BEGINNINGS: [u64; 256] = {
-    let (mut table, mut kind) = ([0; 256], 0);
-    while kind < OPENINGS.len() {
-        let mut texts = OPENINGS[kind].1;
-        while let [text, rest @ ..] = texts {
-            match text.as_bytes() {
-                [first, second, ..] => table[*first as usize] |= 1 << (*second % 64),
-                other => table[other[0] as usize] = u64::MAX,
-            }
-            texts = rest;
-        }
-        kind += 1;
-    }
-    table
-};
-
-static BY_FIRST_LETTER: LazyLock<[Vec<(Opening, &str)>; 128]> = LazyLock::new(|| {
-    let all = OPENINGS.iter().flat_map(|&(kind, texts)| texts.iter().map(move |&it| (kind, it)));
-    std::array::from_fn(|letter| {
-        all.clone().filter(|(_, text)| text.starts_with(char::from(letter as u8))).collect()
-    })
-});
-
-/// False for most lines, by their first two bytes.
-#[inline(always)]
-pub fn may_have_one(line: &str) -> bool {
-    let [first, rest @ ..] = line.as_bytes() else { return false };
-    BEGINNINGS[usize::from(*first)] >> (rest.first().unwrap_or(&0) % 64) & 1 == 1
-}
-
 /// How the line opens, and what follows.
 pub fn of(line: &str) -> Option<(Opening, &str)> {
-    let first = line.bytes().next().filter(|_| may_have_one(line))?;
-    let candidates = BY_FIRST_LETTER.get(usize::from(first))?;
-    candidates.iter().find_map(|&(kind, text)| Some((kind, line.strip_prefix(text)?)))
+    OPENINGS.iter().find_map(|&(opening, prefixes)| {
+        let rest = prefixes.iter().find_map(|prefix| line.strip_prefix(prefix))?;
+        Some((opening, rest))
+    })
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The files that a patch writes, and what it does to them.
 
-use crate::sessions::event::{Change, Edit};
+use crate::sessions::event::{Change, Edit, Text};
 
 const ADD: &str = "*** Add File:";
 const UPDATE: &str = "*** Update File:";
@@ -11,7 +11,7 @@ const MOVE: &str = "*** Move to:";
 pub fn written(patch: &str) -> impl Iterator<Item = &str> {
     let mut paths = Vec::new();
     let mut in_update = false;
-    for line in crate::util::text::lines(patch) {
+    for line in patch.lines() {
         // Headers may be indented, except inside an update, where such a line is context.
         let line = if in_update { line } else { line.trim_start() };
         if let Some(path) = line.strip_prefix(MOVE).filter(|_| in_update) {
@@ -25,38 +25,38 @@ pub fn written(patch: &str) -> impl Iterator<Item = &str> {
     paths.into_iter()
 }
 
+/// What a `*** Begin Patch` text does to each file.
 pub fn edits(patch: &str) -> Vec<Edit> {
-    let (mut edits, mut lines) = (Vec::new(), patch.lines().peekable());
+    let mut edits = Vec::new();
+    let mut lines = patch.lines().peekable();
     while let Some(header) = lines.next() {
-        let named = |label| Some(header.trim_start().strip_prefix(label)?.trim().to_owned());
-        let Some(path) = [ADD, UPDATE, DELETE].into_iter().find_map(named) else { continue };
-        let moved = lines
-            .next_if(|line| line.starts_with(MOVE))
-            .map(|line| line[MOVE.len()..].trim().to_owned());
+        let path_after = |label| Some((label, header.trim_start().strip_prefix(label)?.trim()));
+        let Some((label, path)) = [ADD, UPDATE, DELETE].into_iter().find_map(path_after) else {
+            continue;
+        };
+        let move_header = lines.next_if(|line| line.starts_with(MOVE));
         let body = std::iter::from_fn(|| {
             lines.next_if(|line| !line.starts_with("*** ") || *line == "*** End of File")
         });
-        let change = match (named(ADD), named(UPDATE)) {
-            (Some(_), _) => Change::Whole(
-                Vec::from_iter(body.filter_map(|line| line.strip_prefix('+')))
-                    .join("\n")
-                    .as_str()
-                    .into(),
-            ),
-            (_, Some(_)) => Change::Diff(Vec::from_iter(body).join("\n").as_str().into()),
+        let change = match label {
+            ADD => Change::Whole(joined(body.filter_map(|line| line.strip_prefix('+')))),
+            UPDATE => Change::Diff(joined(body)),
             _ => Change::Delete,
         };
-        edits.extend(
-            [change]
-                .into_iter()
-                .chain(moved.map(Change::MoveTo))
-                .map(|change| Edit { path: path.clone(), change }),
-        );
+        edits.push(Edit { path: path.to_owned(), change });
+        if let Some(header) = move_header {
+            let destination = header[MOVE.len()..].trim().to_owned();
+            edits.push(Edit { path: path.to_owned(), change: Change::MoveTo(destination) });
+        }
     }
     edits
 }
 
-/// The same for a unified diff that is known to write `files`.
+fn joined<'a>(lines: impl Iterator<Item = &'a str>) -> Text {
+    Vec::from_iter(lines).join("\n").as_str().into()
+}
+
+/// What a unified diff does to the `files` that it is known to write.
 pub fn edits_of_diff(diff: &str, files: &[String]) -> Vec<Edit> {
     let sections = diff.split("\n+++ ").skip(1).filter(|section| !section.starts_with("/dev/null"));
     let edit = |section: &str| {

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::args::among;
-
 /// Stands in a word for whatever only the running shell knew. No real argument can hold it.
 pub const UNKNOWN: char = '\0';
 
@@ -16,7 +14,7 @@ pub fn resolve(dir: &str, path: &str) -> String {
     resolved(dir, path).into_owned()
 }
 
-/// The same, without a copy where nothing changes.
+/// Resolves as [`resolve`] does, without a copy where nothing changes.
 pub fn resolved<'a>(dir: &'a str, path: &'a str) -> Cow<'a, str> {
     if has_drive(path) || has_drive(dir) || path.starts_with(r"\\?\") {
         return on_windows(dir, path).into();
@@ -24,15 +22,15 @@ pub fn resolved<'a>(dir: &'a str, path: &'a str) -> Cow<'a, str> {
     let rooted = path.starts_with(['/', UNKNOWN]) || path == "~" || path.starts_with("~/");
     let dir = if rooted { "" } else { dir };
     match (dir, path) {
-        ("", only) | (only, "") if is_tidy(only) => return only.into(),
-        _ if is_tidy(dir) && is_tidy(path) => {
-            return (String::with_capacity(dir.len() + 1 + path.len()) + dir + "/" + path).into();
-        }
+        ("", only) | (only, "") if is_normalized(only) => return only.into(),
+        _ if is_normalized(dir) && is_normalized(path) => return [dir, path].join("/").into(),
         _ => {}
     }
     let absolute = if dir.is_empty() { path } else { dir }.starts_with('/');
     let mut resolved = String::with_capacity(dir.len() + path.len() + 1);
-    resolved.extend(absolute.then_some('/'));
+    if absolute {
+        resolved.push('/');
+    }
     let root = resolved.len();
     for part in dir.split(['/']).chain(path.split(['/'])) {
         let parts = &resolved[root..];
@@ -100,12 +98,11 @@ pub fn may_name_temp(script: &str) -> bool {
     ["tmp", "TMP", "Temp", "/dev/shm", "/var/folders"].iter().any(|part| script.contains(part))
 }
 
-/// Whether there is certainly nothing to leave out. Most paths are like that.
-fn is_tidy(path: &str) -> bool {
+/// Whether the path surely has no empty, `.` or `..` part, as is true of most.
+fn is_normalized(path: &str) -> bool {
     let bytes = path.as_bytes();
     let starts_a_name = |slash: usize| !matches!(bytes.get(slash + 1), None | Some(b'/' | b'.'));
-    !matches!(bytes, [] | [b'.', ..])
-        && crate::util::bytes::find_all(b'/', bytes).all(starts_a_name)
+    !matches!(bytes, [] | [b'.', ..]) && memchr::memchr_iter(b'/', bytes).all(starts_a_name)
 }
 
 /// The file that `path` names, unless it is a device or cannot be told.
@@ -116,7 +113,7 @@ pub fn file(dir: &str, path: &str) -> Option<String> {
     (!path.is_empty() && !file.is_empty() && is_known(&file) && !device).then_some(file)
 }
 
-/// The same for a path with unknown parts, each of which is spelled `*`.
+/// Resolves as [`file`] does, but spells each unknown part `*`.
 pub fn pattern(dir: &str, path: &str) -> Option<String> {
     let mut pattern = file(&dir.replace(UNKNOWN, "*"), &path.replace(UNKNOWN, "*"))?;
     while pattern.contains("**") {
@@ -159,11 +156,17 @@ pub fn relative<'a>(path: &'a str, start: &str) -> &'a str {
 /// Prose is a note in any such folder. Data, and a file of no known kind, is one unless the folder
 /// lies among source code, as `src/journal` does. Code never is.
 pub fn is_journal(path: &str, start: &str) -> bool {
-    const PROSE: &str = "adoc log markdown md mdx org rst text txt";
-    const DATA: &str = "csv json jsonl ndjson toml tsv yaml yml";
-    const SOURCE_FOLDERS: &str = "app apps cmd crates internal lib packages pkg src test tests";
-    const BUILD_FILES: &str = "BUILD CMakeLists.txt Cargo.toml Dockerfile Gemfile Makefile \
-        package.json pyproject.toml requirements.txt tsconfig.json";
+    const PROSE: &[&str] = &["adoc", "log", "markdown", "md", "mdx", "org", "rst", "text", "txt"];
+    const DATA: &[&str] = &["csv", "json", "jsonl", "ndjson", "toml", "tsv", "yaml", "yml"];
+    const SOURCE_FOLDERS: &[&str] = &[
+        "app", "apps", "cmd", "crates", "internal", "lib", "packages", "pkg", "src", "test",
+        "tests",
+    ];
+    #[rustfmt::skip]
+    const BUILD_FILES: &[&str] = &[
+        "BUILD", "CMakeLists.txt", "Cargo.toml", "Dockerfile", "Gemfile", "Makefile",
+        "package.json", "pyproject.toml", "requirements.txt", "tsconfig.json",
+    ];
 
     let Some((folders, name)) = path.rsplit_once('/') else { return false };
     let mut above = start.split('/');
@@ -172,19 +175,19 @@ pub fn is_journal(path: &str, start: &str) -> bool {
     for folder in folders {
         if folder == "journal" {
             let extension = extension(name).map(str::to_ascii_lowercase);
-            return match extension {
-                _ if among(name, BUILD_FILES) => false,
-                Some(kind) if among(&kind, PROSE) => true,
-                Some(kind) if !among(&kind, DATA) => false,
+            return match extension.as_deref() {
+                _ if BUILD_FILES.contains(&name) => false,
+                Some(kind) if PROSE.contains(&kind) => true,
+                Some(kind) if !DATA.contains(&kind) => false,
                 _ => !is_among_source,
             };
         }
-        is_among_source |= among(folder, SOURCE_FOLDERS);
+        is_among_source |= SOURCE_FOLDERS.contains(&folder);
     }
     false
 }
 
-/// `None` for `.gitkeep`, and for a date such as `2026.12.20`.
+/// Returns `None` for `.gitkeep`, and for a date such as `2026.12.20`.
 fn extension(name: &str) -> Option<&str> {
     let (_, extension) = name.trim_start_matches('.').rsplit_once('.')?;
     extension.starts_with(char::is_alphabetic).then_some(extension)

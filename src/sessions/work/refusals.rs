@@ -9,7 +9,7 @@ use crate::sessions::event::{Outcome, Output};
 pub enum Refusal {
     /// The harness did not permit a write to this path.
     Write(String),
-    /// The system did not. That speaks of a sandbox only if the path is in the project.
+    /// The system denied a write to this path. That suggests a sandbox only inside the project.
     DeniedWrite(String),
     Commit,
     /// A request to GitHub, or a delivery whose kind cannot be told.

@@ -42,7 +42,8 @@ pub struct Failures {
 }
 
 impl Failures {
-    /// Notes an attempt at `keys` that also wrote the files `repaired`. True if it is a retry.
+    /// Notes an attempt at `keys` that also wrote the files `repaired`.
+    /// Returns whether it is a retry.
     pub fn note(&mut self, keys: &[u64], repaired: &[u64], attempt: Attempt) -> bool {
         if attempt == Attempt::NeverRan {
             return false;
@@ -62,8 +63,8 @@ impl Failures {
     }
 
     /// Forgets the failure that a command is now sent outside the sandbox for: its own, or else the
-    /// latest denial, since the model may word it anew. True if there was one.
-    pub fn pardon(&mut self, command: u64) -> bool {
+    /// latest denial, since the model may word it anew. Returns whether there was one.
+    pub fn forget_escalated(&mut self, command: u64) -> bool {
         let position = |wanted| self.keys.iter().rposition(|&key| key == wanted);
         let at = position(command).or_else(|| self.denied.iter().rev().copied().find_map(position));
         at.and_then(|at| self.keys.remove(at)).is_some()

@@ -26,7 +26,7 @@ pub struct Signals {
     pub ci_fixed: bool,
 }
 
-/// Its texts are shared, since a session's commits are copied at each step to the store.
+/// A commit in a record. Its strings are shared, since records are cloned on the way to the store.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commit {
     /// `None` when git printed none.

@@ -1,6 +1,5 @@
 //! Whether work may be hidden in a tool call or a record that no reader knows.
 
-use super::args::among;
 use super::patch::holds_patch;
 use super::shell::script_of;
 use crate::json::Json;
@@ -58,32 +57,41 @@ const CALL_ID_KEYS: &[&str] = &["callid", "tooluseid", "toolcallid"];
 const PAYLOAD_KEYS: &[&str] = &["arguments", "args", "input", "toolinput", "parameters", "params"];
 
 /// Words in the names of MCP tools.
-const LOOKING: &str = "check describe fetch find get grep list lookup query read search show view";
-const CHANGING: &str = "add append apply close copy create delete edit exec execute insert merge \
-    move patch push rename replace reply run save submit update write";
-const REPORTS: &str = "base diff history log status";
-const RUNNING: &str = "bash command console exec execute run sh shell terminal";
-const BROWSING: &str = "browser chrome devtools playwright puppeteer";
-const FORGE_SUBJECTS: &str = "comment commit file files issue pr pull review";
-const PROGRAMS: &str = "bash cargo cat cd cp echo gh git make mkdir mv npm printf sed sh tee touch";
+const READING: &[&str] = &[
+    "check", "describe", "fetch", "find", "get", "grep", "list", "lookup", "query", "read",
+    "search", "show", "view",
+];
+const CHANGING: &[&str] = &[
+    "add", "append", "apply", "close", "copy", "create", "delete", "edit", "exec", "execute",
+    "insert", "merge", "move", "patch", "push", "rename", "replace", "reply", "run", "save",
+    "submit", "update", "write",
+];
+const REPORTS: &[&str] = &["base", "diff", "history", "log", "status"];
+const RUNNING: &[&str] =
+    &["bash", "command", "console", "exec", "execute", "run", "sh", "shell", "terminal"];
+const BROWSING: &[&str] = &["browser", "chrome", "devtools", "playwright", "puppeteer"];
+const FORGE_SUBJECTS: &[&str] =
+    &["comment", "commit", "file", "files", "issue", "pr", "pull", "review"];
+const PROGRAMS: &[&str] = &[
+    "bash", "cargo", "cat", "cd", "cp", "echo", "gh", "git", "make", "mkdir", "mv", "npm",
+    "printf", "sed", "sh", "tee", "touch",
+];
 
 /// The mapping to suggest for a call that may have done work. It is "no work" when no mapping
 /// could read the call, so that the operator hears of it and can choose to pass over it.
 pub fn suspicion(tool: &str, arguments: Json<'_>) -> Option<ToolMapping> {
-    let name = Name::of(tool);
-    let only_looks = name.own_part().only_looks();
+    let name = ToolName::of(tool);
+    let is_read_only = name.own_part().is_read_only();
     // A browser's scripts run in the page.
-    if name.is_of_a_server() && (only_looks || name.has(BROWSING)) {
+    if name.is_mcp() && (is_read_only || name.has(BROWSING)) {
         return None;
     }
-    if !only_looks && name.delivers(arguments) {
+    if !is_read_only && name.delivers(arguments) {
         return Some(ToolMapping::NoWork {});
     }
     match fitting_mapping(arguments) {
-        Some(ToolMapping::FileWrite { .. }) if only_looks => None,
-        None if !name.is_of_a_server()
-            && name.0.split(['_', '-']).all(|word| among(word, RUNNING)) =>
-        {
+        Some(ToolMapping::FileWrite { .. }) if is_read_only => None,
+        None if !name.is_mcp() && name.0.split(['_', '-']).all(|word| RUNNING.contains(&word)) => {
             let (key, _) = arguments.entries().find(|(_, value)| value.is_string())?;
             Some(ToolMapping::Command { argument: Some(key.into_owned()) })
         }
@@ -115,9 +123,9 @@ pub fn hints_at_failure(result: Json<'_>) -> bool {
 }
 
 /// A tool's name in lower case, with its server's.
-struct Name(String);
+struct ToolName(String);
 
-impl Name {
+impl ToolName {
     fn of(tool: &str) -> Self {
         Self(tool.to_ascii_lowercase())
     }
@@ -127,38 +135,42 @@ impl Name {
     }
 
     /// Harnesses spell an MCP tool as `mcp__server__tool`, `server__tool` or `server.tool`.
-    fn is_of_a_server(&self) -> bool {
+    fn is_mcp(&self) -> bool {
         self.0.starts_with("mcp") || self.0.contains("__") || self.0.contains('.')
     }
 
-    fn only_looks(&self) -> bool {
-        let ends_in_report = self.0.rsplit(['_', '-']).next().is_some_and(|it| among(it, REPORTS));
-        let asks = self.has(LOOKING) || self.has("git");
-        (self.has(LOOKING) && !self.has(CHANGING)) || (asks && ends_in_report && !self.has("apply"))
+    fn is_read_only(&self) -> bool {
+        let ends_in_report =
+            self.0.rsplit(['_', '-']).next().is_some_and(|it| REPORTS.contains(&it));
+        let asks = self.has(READING) || self.has(&["git"]);
+        (self.has(READING) && !self.has(CHANGING))
+            || (asks && ends_in_report && !self.has(&["apply"]))
     }
 
-    fn has(&self, words: &str) -> bool {
-        self.0.split(['_', '-', '.']).any(|word| among(word, words))
+    fn has(&self, words: &[&str]) -> bool {
+        self.0.split(['_', '-', '.']).any(|word| words.contains(&word))
     }
 
     /// Whether the tool commits, posts to GitHub or moves a file, which no argument shows.
     fn delivers(&self, arguments: Json<'_>) -> bool {
         let has = |keys| field(arguments, keys).is_some();
-        let on_github = self.has("github gh") || (has(&["owner"]) && has(&["repo"]));
+        let on_github = self.has(&["github", "gh"]) || (has(&["owner"]) && has(&["repo"]));
         (on_github && self.has(CHANGING) && self.has(FORGE_SUBJECTS))
-            || (self.has("git") && self.has("commit merge cherry revert"))
-            || (self.has("move copy") && has(&["source"]) && has(&["destination"]))
+            || (self.has(&["git"]) && self.has(&["commit", "merge", "cherry", "revert"]))
+            || (self.has(&["move", "copy"]) && has(&["source"]) && has(&["destination"]))
     }
 }
 
 /// The mapping that fits arguments which look like a command, a patch or a file with content.
 fn fitting_mapping(arguments: Json<'_>) -> Option<ToolMapping> {
     if arguments.is_string() {
-        return Some(match arguments.text().contains("await tools.") {
-            // A script that calls other tools.
-            true => ToolMapping::NoWork {},
-            false if is_patch(arguments) => ToolMapping::Patch { argument: None },
-            false => ToolMapping::Command { argument: None },
+        return Some(if arguments.text().contains("await tools.") {
+            // It is a script that calls other tools.
+            ToolMapping::NoWork {}
+        } else if is_patch(arguments) {
+            ToolMapping::Patch { argument: None }
+        } else {
+            ToolMapping::Command { argument: None }
         });
     }
     let key_where = |test: &dyn Fn(&str, Json<'_>) -> bool| {
@@ -174,12 +186,12 @@ fn fitting_mapping(arguments: Json<'_>) -> Option<ToolMapping> {
     {
         return Some(ToolMapping::FileWrite { argument: Some(key) });
     }
-    let by_look =
+    let by_content =
         || key_where(&|_, value| script_of(value).is_some_and(|text| reads_as_command(&text)));
-    if let Some(key) = command_key(arguments).or_else(by_look) {
+    if let Some(key) = command_key(arguments).or_else(by_content) {
         return Some(ToolMapping::Command { argument: Some(key) });
     }
-    // A batch of edits or commands.
+    // The arguments may be a batch of edits or commands.
     arguments.descendants().skip(1).any(holds_work).then_some(ToolMapping::NoWork {})
 }
 
@@ -219,7 +231,7 @@ fn reads_as_command(text: &str) -> bool {
         "gh pr ",
         "gh issue ",
     ];
-    let runs_program = |command: &str| among(command.split(' ').next().unwrap_or(""), PROGRAMS);
+    let runs_program = |command: &str| PROGRAMS.contains(&command.split(' ').next().unwrap_or(""));
     openings.iter().any(|opening| text.starts_with(opening))
         || text.contains("&& git commit -")
         || (text.contains(" && ") && runs_program(text))

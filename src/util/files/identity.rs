@@ -4,11 +4,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FileId(u64, u64);
+pub struct FileId {
+    device: u64,
+    inode: u64,
+}
 
 impl FileId {
     pub fn at(path: &Path) -> Option<Self> {
-        path.metadata().ok().map(|file| Self(file.dev(), file.ino()))
+        path.metadata().ok().map(|file| Self { device: file.dev(), inode: file.ino() })
     }
 }
 

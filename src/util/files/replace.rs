@@ -17,7 +17,7 @@ pub fn read(path: &Path) -> io::Result<String> {
     io::read_to_string(open_regular(path)?)
 }
 
-/// `None` if there is no such file.
+/// Reads a file, or returns `None` if there is no such file.
 pub fn content(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
     match open_regular(path).and_then(|mut file| file.read_to_end(&mut bytes)) {
@@ -78,15 +78,17 @@ fn stage(folder: &Path, like: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> 
 /// Takes the first free name of `FILE.bak`, `FILE.bak.1`, `FILE.bak.2`, …
 fn back_up(mut staged: NamedTempFile, target: &Path) -> anyhow::Result<PathBuf> {
     let first = target.with_added_extension("bak");
-    let (mut name, mut taken) = (first.clone(), 0_u64);
+    let mut name = first.clone();
+    let mut taken = 0_u64;
     loop {
         match staged.persist_noclobber(&name) {
             Ok(_) => return Ok(name),
-            Err(refusal) if refusal.error.kind() == io::ErrorKind::AlreadyExists => {
+            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => {
                 taken += 1;
-                (staged, name) = (refusal.file, first.with_added_extension(taken.to_string()));
+                staged = failure.file;
+                name = first.with_added_extension(taken.to_string());
             }
-            Err(refusal) => return Err(refusal.error).context("cannot back it up"),
+            Err(failure) => return Err(failure.error).context("cannot back it up"),
         }
     }
 }

@@ -57,12 +57,14 @@ pub enum Found {
 
 /// Visits `root` and what lies below it, following links but entering no folder twice. `wanted`
 /// is asked about each entry below the root, and is told whether it is a folder.
-pub fn walk(root: &Path, wanted: impl Fn(&Path, bool) -> bool, visit: impl FnMut(Found)) {
+pub fn walk(root: &Path, wanted: impl Fn(&Path, bool) -> bool, mut visit: impl FnMut(Found)) {
     let mut walk = Walk::new(root);
-    std::iter::from_fn(|| walk.next(&wanted)).for_each(visit);
+    while let Some(found) = walk.next(&wanted) {
+        visit(found);
+    }
 }
 
-/// A [`walk`] that can be put down and taken up again. It spends one `stat` on a wanted entry and
+/// A [`walk`] that can be paused and resumed. It spends one `stat` on a wanted entry and
 /// none on any other, and goes depth first, so that a folder of many folders needs no list of them.
 pub struct Walk {
     root: Option<PathBuf>,
@@ -72,7 +74,7 @@ pub struct Walk {
     entered: HashSet<u64>,
 }
 
-const MOST_OPEN_FOLDERS: usize = 16;
+const MAX_OPEN_FOLDERS: usize = 16;
 
 impl Walk {
     pub fn new(root: &Path) -> Self {
@@ -82,15 +84,22 @@ impl Walk {
 
     pub fn next(&mut self, wanted: impl Fn(&Path, bool) -> bool) -> Option<Found> {
         if let Some(root) = self.root.take() {
-            return self.meet(root.metadata(), root);
+            return self.classify(root.metadata(), root);
         }
         loop {
-            let has_room = self.listings.len() < MOST_OPEN_FOLDERS;
+            let has_room = self.listings.len() < MAX_OPEN_FOLDERS;
             let found = match self.unlisted.pop_if(|_| has_room) {
                 Some(folder) => self.list(folder),
                 None => match self.listings.last_mut()?.1.next() {
                     Some(Ok(entry)) => self.examine(&entry, &wanted),
-                    end => self.listings.pop().and_then(|(folder, _)| failure(folder, end?.err()?)),
+                    Some(Err(error)) => {
+                        let (folder, _) = self.listings.pop()?;
+                        failure(folder, error)
+                    }
+                    None => {
+                        self.listings.pop();
+                        None
+                    }
                 },
             };
             if found.is_some() {
@@ -108,7 +117,8 @@ impl Walk {
     }
 
     fn examine(&mut self, entry: &DirEntry, wanted: impl Fn(&Path, bool) -> bool) -> Option<Found> {
-        let (path, kind) = (entry.path(), entry.file_type().ok()?);
+        let path = entry.path();
+        let kind = entry.file_type().ok()?;
         let metadata = if kind.is_symlink() {
             let is_wanted = |is_folder| wanted(&path, is_folder);
             let metadata = (is_wanted(true) || is_wanted(false)).then(|| path.metadata())?;
@@ -116,10 +126,10 @@ impl Walk {
         } else {
             wanted(&path, kind.is_dir()).then(|| entry.metadata())?
         };
-        self.meet(metadata, path)
+        self.classify(metadata, path)
     }
 
-    fn meet(&mut self, metadata: io::Result<Metadata>, path: PathBuf) -> Option<Found> {
+    fn classify(&mut self, metadata: io::Result<Metadata>, path: PathBuf) -> Option<Found> {
         match metadata {
             Err(error) => failure(path, error),
             Ok(file) if file.is_file() => Some(Found::File(path, Stamp::of(&file))),
@@ -135,7 +145,7 @@ impl Walk {
     }
 }
 
-/// Loops, dangling links and files that have just gone hide nothing.
+/// Reports an error, unless it is a loop, a dangling link or a deleted file, which hide no log.
 fn failure(path: PathBuf, error: io::Error) -> Option<Found> {
     let is_harmless = is_link_loop(&error) || error.kind() == io::ErrorKind::NotFound;
     (!is_harmless).then_some(Found::Unreadable(path, error))

@@ -8,16 +8,16 @@ mod tokens;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use super::args::{Args, among};
+use super::args::Args;
 use super::paths::{self, UNKNOWN};
-use tokens::Token::{self, Mark, Name, Text};
+use tokens::Token::{self, Name, Punct, Text};
 
 /// The most paths that one expression or one scope stands for.
 const MAX_PATHS: usize = 256;
 const MAX_PATH: usize = 4096;
 /// No path is spelled in more tokens than this, nor is a call's argument looked for further on.
 const MAX_TOKENS: usize = 128;
-/// The bytes of paths that may be put together for each byte of code. Lists and calls multiply them.
+/// The bytes of paths that may be built for each byte of code. Lists and calls multiply them.
 const BUDGET: usize = 64;
 
 pub fn is_interpreter(program: &str) -> bool {
@@ -26,31 +26,36 @@ pub fn is_interpreter(program: &str) -> bool {
 }
 
 fn code<'a>(words: &'a [String], stdin: &'a str) -> &'a str {
-    let (options, operands) = Args::leading(words, "-c -m -W -X");
-    let reads_stdin = !options.has("-m") && operands.first().is_none_or(|script| script == "-");
-    options.value("-c").or(reads_stdin.then_some(stdin)).unwrap_or_default()
+    let (options, operands) = Args::leading(words, &["-c", "-m", "-W", "-X"]);
+    let reads_stdin = !options.has(&["-m"]) && operands.first().is_none_or(|script| script == "-");
+    options.value(&["-c"]).or(reads_stdin.then_some(stdin)).unwrap_or_default()
 }
 
 /// Whether `python WORDS <<< STDIN` starts `git commit`.
 pub fn commits(words: &[String], stdin: &str) -> bool {
-    let starts_commit = |call: &[Token<'_>]| {
-        let [Name(function), Mark('('), arguments @ ..] = call else { return false };
-        among(function, "run call check_call check_output Popen system") && {
-            let texts = inside(arguments).iter().filter_map(|token| match token {
-                Text(text) => Some(text.split_whitespace()),
-                _ => None,
-            });
-            let has = |wanted| texts.clone().flatten().any(|word| word == wanted);
-            has("git") && has("commit") && !has("--amend")
-        }
-    };
     let has_call = |tokens: &[Token<'_>]| (0..tokens.len()).any(|at| starts_commit(&tokens[at..]));
     let code = code(words, stdin);
     code.contains("commit")
         && tokens::statements(code).iter().any(|statement| has_call(&statement.tokens))
 }
 
-/// The paths that `python WORDS <<< STDIN` writes. One unknown path stands for all that it computes.
+/// Whether the tokens begin with a call that starts `git commit` in a child process.
+fn starts_commit(call: &[Token<'_>]) -> bool {
+    const SPAWNERS: &[&str] = &["run", "call", "check_call", "check_output", "Popen", "system"];
+    let [Name(function), Punct('('), arguments @ ..] = call else { return false };
+    if !SPAWNERS.contains(function) {
+        return false;
+    }
+    let has = |wanted: &str| {
+        inside(arguments).iter().any(|token| match token {
+            Text(text) => text.split_whitespace().any(|word| word == wanted),
+            _ => false,
+        })
+    };
+    has("git") && has("commit") && !has("--amend")
+}
+
+/// The paths that `python WORDS <<< STDIN` writes. One unknown path stands for all computed ones.
 pub fn written(words: &[String], stdin: &str) -> Vec<String> {
     let code = code(words, stdin);
     let mut program = Program { budget: Cell::new(BUDGET * code.len()), ..Program::default() };
@@ -100,7 +105,7 @@ impl<'a> Program<'a> {
         if let Some((name, _, scope)) = self.open.take_if(|(_, outer, _)| indent <= *outer) {
             self.functions.insert(name, scope);
         }
-        if let ([Name("def"), Name(name), Mark('('), rest @ ..], None) = (tokens, &self.open) {
+        if let ([Name("def"), Name(name), Punct('('), rest @ ..], None) = (tokens, &self.open) {
             let mut scope = Scope::default();
             for argument in split(rest, ',') {
                 let [Name(parameter), ..] = argument else { break };
@@ -118,7 +123,7 @@ impl<'a> Program<'a> {
                     self.scope().names.insert(name, values);
                 }
                 [Name("for" | "as"), ..] => self.forget(rest),
-                [Name(function), Mark('('), arguments @ ..] => {
+                [Name(function), Punct('('), arguments @ ..] => {
                     let files = self.call(before, function, arguments);
                     let written = &mut self.scope().written;
                     written.extend(files.into_iter().take(MAX_PATHS - written.len()));
@@ -127,11 +132,11 @@ impl<'a> Program<'a> {
             }
         }
         match tokens {
-            [Name(name), Mark('='), value @ ..] => {
+            [Name(name), Punct('='), value @ ..] => {
                 let values = self.paths(value);
                 self.scope().names.insert(name, values);
             }
-            [Name(_), Mark(',' | '+' | '/' | ':'), ..] => self.forget(tokens),
+            [Name(_), Punct(',' | '+' | '/' | ':'), ..] => self.forget(tokens),
             _ => {}
         }
     }
@@ -142,7 +147,7 @@ impl<'a> Program<'a> {
 
     /// Forgets the names that an assignment or a loop binds in a way that is not followed.
     fn forget(&mut self, tokens: &[Token<'a>]) {
-        let is_target = |token: &&Token<'_>| !matches!(token, Name("in") | Mark('=' | ':'));
+        let is_target = |token: &&Token<'_>| !matches!(token, Name("in") | Punct('=' | ':'));
         for token in tokens.iter().take(MAX_TOKENS).take_while(is_target) {
             if let Name(name) = token {
                 self.scope().names.insert(name, Vec::new());
@@ -154,36 +159,37 @@ impl<'a> Program<'a> {
     fn call(&self, before: &[Token<'a>], function: &str, arguments: &[Token<'a>]) -> Vec<String> {
         let argument = |at| split(arguments, ',').nth(at).unwrap_or_default();
         let writes = |at| match argument(at) {
-            [Text(mode)] | [Name("mode"), Mark('='), Text(mode)] => {
+            [Text(mode)] | [Name("mode"), Punct('='), Text(mode)] => {
                 mode.len() <= 3 && mode.contains(['w', 'a', 'x', '+'])
             }
             _ => false,
         };
         match (before, function) {
-            ([owner @ .., Mark('.')], "write_text" | "write_bytes") => {
+            ([owner @ .., Punct('.')], "write_text" | "write_bytes") => {
                 self.targets(receiver(owner))
             }
-            ([owner @ .., Mark('.')], "open") if writes(0) => self.targets(receiver(owner)),
+            ([owner @ .., Punct('.')], "open") if writes(0) => self.targets(receiver(owner)),
             (_, "open") if writes(1) => self.targets(argument(0)),
-            ([.., Mark('.')], _) => Vec::new(),
-            _ => self.functions.get(function).map_or_else(Vec::new, |called| {
-                let given = called.parameters.iter().zip(split(arguments, ','));
-                given.fold(
-                    self.afford(called.written.iter().cloned()),
-                    |files, (parameter, argument)| {
-                        let mark = placeholder(parameter);
-                        let (open, mut files): (Vec<_>, Vec<_>) =
-                            files.into_iter().partition(|file| file.contains(&mark));
-                        let values =
-                            if open.is_empty() { Vec::new() } else { self.targets(argument) };
-                        files.extend(
-                            self.pairs(&open, &values, |file, value| file.replace(&mark, value)),
-                        );
-                        files
-                    },
-                )
-            }),
+            ([.., Punct('.')], _) => Vec::new(),
+            _ => match self.functions.get(function) {
+                Some(called) => self.written_by(called, arguments),
+                None => Vec::new(),
+            },
         }
+    }
+
+    /// The files that a function of the script's own writes when it is given these arguments.
+    fn written_by(&self, function: &Scope<'a>, arguments: &[Token<'a>]) -> Vec<String> {
+        let mut files = self.charge(function.written.iter().cloned());
+        for (parameter, argument) in function.parameters.iter().zip(split(arguments, ',')) {
+            let hole = placeholder(parameter);
+            let open: Vec<String> = files.extract_if(.., |file| file.contains(&hole)).collect();
+            if !open.is_empty() {
+                let values = self.targets(argument);
+                files.extend(self.pairs(&open, &values, |file, value| file.replace(&hole, value)));
+            }
+        }
+        files
     }
 
     /// The paths of an expression that is written to.
@@ -206,24 +212,27 @@ impl<'a> Program<'a> {
             [Text(text)] => vec![(*text).to_owned()],
             [Name(name)] => {
                 let own = self.open.as_ref().and_then(|(.., scope)| scope.names.get(name));
-                self.afford(own.or(self.top.names.get(name)).into_iter().flatten().cloned())
+                self.charge(own.or(self.top.names.get(name)).into_iter().flatten().cloned())
             }
-            [Name("pathlib"), Mark('.'), rest @ ..] => self.paths(rest),
-            [Name("Path" | "str"), Mark('('), inner @ .., Mark(')')]
+            [Name("pathlib"), Punct('.'), rest @ ..] => self.paths(rest),
+            [Name("Path" | "str"), Punct('('), inner @ .., Punct(')')]
                 if inside(inner).len() == inner.len() && split(inner, ',').count() == 1 =>
             {
                 self.paths(inner)
             }
-            [Mark('(' | '['), inner @ .., Mark(')' | ']')]
+            [Punct('(' | '['), inner @ .., Punct(')' | ']')]
                 if inside(inner).len() == inner.len() =>
             {
                 split(inner, ',').flat_map(|item| self.paths(item)).take(MAX_PATHS).collect()
             }
             _ => Vec::new(),
         });
-        let join = |folder: &str, name: &str| match paths::is_known(name) {
-            true => paths::resolve(folder, name),
-            false => format!("{folder}/{name}"),
+        let join = |folder: &str, name: &str| {
+            if paths::is_known(name) {
+                paths::resolve(folder, name)
+            } else {
+                format!("{folder}/{name}")
+            }
         };
         parts.reduce(|folders, names| self.pairs(&folders, &names, join)).unwrap_or_default()
     }
@@ -236,11 +245,11 @@ impl<'a> Program<'a> {
     ) -> Vec<String> {
         let all = left.iter().flat_map(|left| right.iter().map(move |right| (left, right)));
         let short = all.take(MAX_PATHS).filter(|(left, right)| left.len() + right.len() < MAX_PATH);
-        self.afford(short.map(|(left, right)| join(left, right)))
+        self.charge(short.map(|(left, right)| join(left, right)))
     }
 
     /// As many of the paths as the budget allows.
-    fn afford(&self, paths: impl Iterator<Item = String>) -> Vec<String> {
+    fn charge(&self, paths: impl Iterator<Item = String>) -> Vec<String> {
         let pay = |path: &String| {
             self.budget.set(self.budget.get().saturating_sub(path.len() + size_of::<String>()));
             self.budget.get() > 0
@@ -259,12 +268,15 @@ fn inside<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
     &tokens[..tokens.iter().take(MAX_TOKENS).take_while(is_inside).count()]
 }
 
-/// Splits what is [`inside`] at each `mark` that stands in no further bracket.
-fn split<'t, 'a>(tokens: &'t [Token<'a>], mark: char) -> impl Iterator<Item = &'t [Token<'a>]> {
+/// Splits what is [`inside`] at each `separator` that stands in no further bracket.
+fn split<'t, 'a>(
+    tokens: &'t [Token<'a>],
+    separator: char,
+) -> impl Iterator<Item = &'t [Token<'a>]> {
     let mut depth = 0;
     inside(tokens).split(move |&token| {
         depth += token.nesting();
-        depth == 0 && token == Mark(mark)
+        depth == 0 && token == Punct(separator)
     })
 }
 
@@ -280,8 +292,8 @@ fn receiver<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
     };
     let start = tokens.len() - 1 - length;
     match tokens.split_at(start) {
-        ([.., Name("Path")], [Mark('('), ..]) => &tokens[start - 1..],
-        ([.., Mark('.')], _) | ([.., Name(_)], [Mark(_), ..]) => &[],
+        ([.., Name("Path")], [Punct('('), ..]) => &tokens[start - 1..],
+        ([.., Punct('.')], _) | ([.., Name(_)], [Punct(_), ..]) => &[],
         (_, own) => own,
     }
 }

@@ -8,7 +8,7 @@ pub enum Token<'a> {
     Name(&'a str),
     /// What stands between a string's quotes.
     Text(&'a str),
-    Mark(char),
+    Punct(char),
 }
 
 pub struct Statement<'a> {
@@ -20,8 +20,8 @@ impl Token<'_> {
     /// How it changes the depth of brackets.
     pub fn nesting(self) -> isize {
         match self {
-            Self::Mark('(' | '[' | '{') => 1,
-            Self::Mark(')' | ']' | '}') => -1,
+            Self::Punct('(' | '[' | '{') => 1,
+            Self::Punct(')' | ']' | '}') => -1,
             _ => 0,
         }
     }
@@ -30,8 +30,11 @@ impl Token<'_> {
 pub fn statements(code: &str) -> Vec<Statement<'_>> {
     let is_name_char = |c: char| c.is_alphanumeric() || c == '_';
     let indent_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let (mut statements, mut tokens) = (Vec::new(), Vec::new());
-    let (mut rest, mut indent, mut depth) = (code, indent_of(code), 0);
+    let mut statements = Vec::new();
+    let mut tokens = Vec::new();
+    let mut rest = code;
+    let mut indent = indent_of(code);
+    let mut depth = 0;
     while let Some(first) = rest.chars().next() {
         let after = &rest[first.len_utf8()..];
         let (token, later) = match first {
@@ -39,7 +42,9 @@ pub fn statements(code: &str) -> Vec<Statement<'_>> {
                 if !tokens.is_empty() {
                     statements.push(Statement { indent, tokens: std::mem::take(&mut tokens) });
                 }
-                indent = if first == '\n' { indent_of(after) } else { indent };
+                if first == '\n' {
+                    indent = indent_of(after);
+                }
                 (None, after)
             }
             '#' => (None, after.trim_start_matches(|c| c != '\n')),
@@ -55,7 +60,7 @@ pub fn statements(code: &str) -> Vec<Statement<'_>> {
                 let is_prefix = name.len() == 1 && later.starts_with(['\'', '"']);
                 ((!is_prefix).then_some(Token::Name(name)), later)
             }
-            _ => (Some(Token::Mark(first)), after),
+            _ => (Some(Token::Punct(first)), after),
         };
         depth += token.map_or(0, Token::nesting);
         tokens.extend(token);

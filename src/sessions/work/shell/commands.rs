@@ -10,17 +10,21 @@ use brush_parser::ast::{
 use super::flow::{Op, When};
 use super::here_tags::restored;
 use super::lower::Lowering;
-use super::{Role, Stdout, Step, Write, powershell, programs, screening, words};
+use super::script::{Stdout, Step, Write};
+use super::{powershell, roles, screening, words, wrappers};
 use crate::sessions::event::{Change, Edit, Text};
-use crate::sessions::work::answers::{self, No};
+use crate::sessions::work::answers::{self, AnswerStatus};
 use crate::sessions::work::args::Args;
 use crate::sessions::work::paths::{self, UNKNOWN};
+use crate::sessions::work::role::Role;
 use crate::sessions::work::scratch::FolderFact;
-use crate::sessions::work::{edits, git, reach, rewriters, writers};
+use crate::sessions::work::{edits, git, programs, reach, rewriters, writers};
 
 impl Lowering {
     pub fn simple(&mut self, command: &ast::SimpleCommand) {
-        let (mut argv, mut assigned, mut redirects) = (Vec::new(), Vec::new(), Vec::new());
+        let mut argv = Vec::new();
+        let mut assigned = Vec::new();
+        let mut redirects = Vec::new();
         let steps_before = self.script.steps.len();
         for item in command.prefix.iter().flat_map(|prefix| &prefix.0) {
             match item {
@@ -29,7 +33,9 @@ impl Lowering {
                 _ => {}
             }
         }
-        command.word_or_name.iter().for_each(|word| self.add_fields(word, &mut argv));
+        if let Some(word) = &command.word_or_name {
+            self.add_fields(word, &mut argv);
+        }
         for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
             match item {
                 Item::Word(word) | Item::AssignmentWord(_, word) => {
@@ -62,13 +68,17 @@ impl Lowering {
     fn add_fields(&mut self, word: &ast::Word, fields: &mut Vec<String>) {
         let word = restored(&word.value);
         match words::alternatives(&word) {
-            Some(words) => words.iter().for_each(|word| self.expand(word, fields)),
+            Some(words) => {
+                for word in &words {
+                    self.expand(word, fields);
+                }
+            }
             None => self.expand(&word, fields),
         }
     }
 
     fn expand(&mut self, word: &str, fields: &mut Vec<String>) {
-        if !self.afford(word.len()) {
+        if !self.charge(word.len()) {
             return;
         }
         let expansion = words::expand(word, &self.shell.variables);
@@ -76,7 +86,7 @@ impl Lowering {
             self.substitution(script);
         }
         for field in expansion.into_fields() {
-            self.afford(field.len() + size_of::<String>());
+            self.charge(field.len() + size_of::<String>());
             fields.push(field);
         }
     }
@@ -96,7 +106,7 @@ impl Lowering {
     pub fn redirect(&mut self, redirect: &IoRedirect) -> Option<Write> {
         let (fd, target) = match redirect {
             IoRedirect::HereDocument(_, here) => {
-                self.afford(here.doc.value.len());
+                self.charge(here.doc.value.len());
                 self.context.stdin = Some(restored(&here.doc.value).into());
                 return None;
             }
@@ -141,12 +151,12 @@ impl Lowering {
         let skip = (!redirects.is_empty()).then(|| {
             self.nested(|this| {
                 this.context.stderr_lost = false;
-                this.run(Step { role: Role::Plain, redirects, ..Step::default() });
+                this.run(Step { role: Role::Utility, redirects, ..Step::default() });
             });
             self.jump(When::Failed)
         });
         body(self);
-        self.land(skip);
+        self.resolve_jumps(skip);
     }
 
     fn invoke(&mut self, argv: &[String], redirects: Vec<Write>) {
@@ -155,7 +165,7 @@ impl Lowering {
         {
             return self.with_open(redirects, |this| this.call(&function, argv));
         }
-        let (argv, dir) = programs::without_wrappers(argv);
+        let (argv, dir) = wrappers::without_wrappers(argv);
         let Some((program, arguments)) = argv.split_first() else {
             return self.with_open(redirects, |this| this.emit(Op::Set(true)));
         };
@@ -189,7 +199,7 @@ impl Lowering {
         let outer = std::mem::take(&mut self.exits.function);
         self.redirected(&function.0, function.1.as_ref());
         let returns = std::mem::replace(&mut self.exits.function, outer);
-        self.land(returns);
+        self.resolve_jumps(returns);
         self.set_parameters(&[]);
     }
 
@@ -200,17 +210,17 @@ impl Lowering {
     }
 
     fn child_shell(&mut self, arguments: &[String]) {
-        let (options, operands) = Args::leading(arguments, "-o -O --rcfile");
+        let (options, operands) = Args::leading(arguments, &["-o", "-O", "--rcfile"]);
         let script = match operands.first() {
-            Some(script) => options.has("-c").then(|| script.as_str().into()),
+            Some(script) => options.has(&["-c"]).then(|| script.as_str().into()),
             None => self.context.stdin.take(),
         };
-        let Some(script): Option<Rc<str>> = script.filter(|_| !options.has("-n")) else {
-            let role = git::through("sh", operands);
+        let Some(script): Option<Rc<str>> = script.filter(|_| !options.has(&["-n"])) else {
+            let role = git::role_of_unknown("sh", operands);
             return self.run(Step {
                 program: "sh".into(),
                 role,
-                no: answers::of("sh", operands),
+                answer_status: answers::of("sh", operands),
                 reach: reach::of("sh", operands),
                 dir: Rc::clone(&self.shell.dir),
                 edits: rewritten("sh", operands, "", &self.shell.dir),
@@ -218,7 +228,9 @@ impl Lowering {
             });
         };
         self.set_parameters(operands.get(1..).unwrap_or_default());
-        (self.shell.errexit, self.shell.pipefail, self.context.tested) = (false, false, false);
+        self.shell.errexit = false;
+        self.shell.pipefail = false;
+        self.context.tested = false;
         self.set_options(&arguments[..arguments.len() - operands.len()]);
         self.source(&script);
     }
@@ -230,9 +242,12 @@ impl Lowering {
                 Some(Ok(code)) => self.emit(Op::Set(code == 0)),
                 // It passes on a status that was saved earlier.
                 Some(Err(_)) => {
-                    let no =
-                        self.script.steps.iter().map(|step| step.no).rfind(|&no| no != No::Never);
-                    self.run(Step { no: no.unwrap_or_default(), ..Step::default() });
+                    let statuses = self.script.steps.iter().map(|step| step.answer_status);
+                    let answer_status = statuses
+                        .rev()
+                        .find(|&status| status != AnswerStatus::Never)
+                        .unwrap_or_default();
+                    self.run(Step { answer_status, ..Step::default() });
                 }
                 None => {}
             },
@@ -259,7 +274,9 @@ impl Lowering {
         let mut on = true;
         for word in words {
             let flags = word.strip_prefix(['-', '+']).filter(|flags| !flags.starts_with('-'));
-            on = if flags.is_some() { word.starts_with('-') } else { on };
+            if flags.is_some() {
+                on = word.starts_with('-');
+            }
             if word == "errexit" || flags.is_some_and(|flags| flags.contains('e')) {
                 self.shell.errexit = on;
             } else if word == "pipefail" {
@@ -270,7 +287,7 @@ impl Lowering {
 
     fn assign(&mut self, words: &[String]) {
         for word in words {
-            match (programs::assignment(word), word.split_once("+=")) {
+            match (words::assignment(word), word.split_once("+=")) {
                 (Some((name, value)), _) if !value.starts_with('(') => {
                     self.shell.set(name.to_owned(), value)
                 }
@@ -289,13 +306,13 @@ impl Lowering {
     fn program(&mut self, program: &str, arguments: &[String], redirects: Vec<Write>) {
         let stdin = self.context.stdin.clone();
         let input = stdin.as_deref().unwrap_or_default();
-        self.afford(input.len());
+        self.charge(input.len());
         let is_folder = |path: &str| self.folders.contains(&paths::resolve(&self.shell.dir, path));
         let here = &self.shell.dir;
         let git::Command { role, files, dir, folders, staging } = match program {
             "git" => git::read(arguments, input, here),
             _ => git::Command {
-                role: programs::role(program, arguments, input),
+                role: roles::of(program, arguments, input),
                 files: writers::written(program, arguments, input, &is_folder),
                 dir: Rc::clone(here),
                 folders: folder_facts(program, arguments, here),
@@ -307,34 +324,32 @@ impl Lowering {
         let mut edits: Vec<Write> =
             files.into_iter().filter_map(|path| Write::new(&dir, path)).collect();
         edits.extend(rewritten(program, arguments, input, &dir));
-        let no = answers::of(program, arguments);
-        // Such a one does fail without a word.
-        let role = if matches!(role, Role::Plain) && no != No::Never { Role::Other } else { role };
+        let answer_status = answers::of(program, arguments);
+        // A command that answers by its status, as `git config` does, fails without a message.
+        let role = if matches!(role, Role::Utility) && answer_status != AnswerStatus::Never {
+            Role::Other
+        } else {
+            role
+        };
         match (program, &role) {
             (_, Role::Echo(text)) => self.printed = Some(text.as_str().into()),
             ("cat", _) if arguments.is_empty() => self.printed = stdin,
-            ("printf", _) => self.printed = programs::printed_by_printf(arguments).map(Into::into),
+            ("printf", _) => self.printed = printed_by_printf(arguments).map(Into::into),
             ("read", _) => self.forget(arguments),
             ("cd" | "Set-Location" | "pushd" | "popd" | "mkdir", _) => {
                 self.follow_folders(program, arguments)
             }
             _ => {}
         }
-        let named = redirects.iter().filter(|write| !write.is_doubtful);
-        for (write, text) in
-            named.filter_map(|write| Some((write, Text::from(self.printed.as_deref()?))))
-        {
-            let change = write
-                .appends
-                .map(|appends| if appends { Change::Append(text) } else { Change::Whole(text) });
-            changes.extend(change.map(|change| Edit { path: write.file.clone(), change }));
+        if let Some(printed) = &self.printed {
+            changes.extend(redirects.iter().filter_map(|write| redirected_text(write, printed)));
         }
         let reach = reach::of(program, arguments);
         let program = program.to_owned();
         self.run(Step {
             program,
             role,
-            no,
+            answer_status,
             reach,
             staging,
             dir,
@@ -347,13 +362,12 @@ impl Lowering {
     }
 
     fn follow_folders(&mut self, program: &str, arguments: &[String]) {
-        let operands = Args::parse(arguments, "-m").operands;
+        let operands = Args::parse(arguments, &["-m"]).operands;
         let shell = &mut self.shell;
         let target = match (program, operands.first().copied()) {
             ("mkdir", _) => {
-                return self
-                    .folders
-                    .extend(operands.iter().map(|path| paths::resolve(&shell.dir, path)));
+                self.folders.extend(operands.iter().map(|path| paths::resolve(&shell.dir, path)));
+                return;
             }
             ("popd", _) => shell.dir_stack.pop().as_deref().map(str::to_owned),
             (_, Some("-")) => shell.variables.get("OLDPWD").cloned(),
@@ -366,6 +380,17 @@ impl Lowering {
             shell.enter(target);
         }
     }
+}
+
+/// The edit that results from redirecting the text `printed` to a file.
+fn redirected_text(write: &Write, printed: &str) -> Option<Edit> {
+    if write.is_doubtful {
+        return None;
+    }
+    let appends = write.appends?;
+    let text = Text::from(printed);
+    let change = if appends { Change::Append(text) } else { Change::Whole(text) };
+    Some(Edit { path: write.file.clone(), change })
 }
 
 fn rewritten(program: &str, arguments: &[String], stdin: &str, dir: &str) -> Vec<Write> {
@@ -386,7 +411,7 @@ fn folder_facts(program: &str, arguments: &[String], dir: &str) -> Vec<FolderFac
     if !matches!(program, "rm" | "gh" | "glab" | "jj") {
         return Vec::new();
     }
-    match (program, &Args::parse(arguments, "").operands[..]) {
+    match (program, &Args::parse(arguments, &[]).operands[..]) {
         ("rm", paths) => {
             Vec::from_iter(paths.iter().map(|it| FolderFact::Removed(paths::resolve(dir, it))))
         }
@@ -399,4 +424,14 @@ fn folder_facts(program: &str, arguments: &[String], dir: &str) -> Vec<FolderFac
         }
         _ => Vec::new(),
     }
+}
+
+/// What `printf` prints, for the two forms in which it writes whole lines.
+fn printed_by_printf(words: &[String]) -> Option<String> {
+    let text = match words {
+        [form, lines @ ..] if form == "%s" || form == r"%s\n" => lines.join("\n"),
+        [text] if !text.contains('%') => text.replace(r"\n", "\n").replace(r"\t", "\t"),
+        _ => return None,
+    };
+    paths::is_known(&text).then_some(text)
 }

@@ -66,7 +66,7 @@ impl StepResult {
 }
 
 /// A place in the flow, and whether the last command succeeded.
-type State = (usize, bool);
+type Position = (usize, bool);
 
 pub fn results(flow: &[Op], outcome: Outcome, known: &[Known]) -> Option<Vec<StepResult>> {
     // A timeout or a signal can end a script at any step.
@@ -76,25 +76,25 @@ pub fn results(flow: &[Op], outcome: Outcome, known: &[Known]) -> Option<Vec<Ste
     );
     let end = flow.len();
     let edges = edges(flow, known);
-    let slot = |(at, succeeded): State| at * 2 + usize::from(succeeded);
+    let slot = |(at, succeeded): Position| at * 2 + usize::from(succeeded);
 
-    let mut marks = vec![false; (end + 1) * 4];
-    let (reached, leads_out) = marks.split_at_mut((end + 1) * 2);
+    let mut reached = vec![false; (end + 1) * 2];
+    let mut reaches_end = reached.clone();
     reached[slot((0, true))] = true;
-    leads_out[slot((end, true))] =
+    reaches_end[slot((end, true))] =
         stopped || matches!(outcome, Outcome::SUCCESS | Outcome::Unknown);
-    leads_out[slot((end, false))] = outcome != Outcome::SUCCESS;
+    reaches_end[slot((end, false))] = outcome != Outcome::SUCCESS;
     for &(from, to) in &edges {
         reached[slot(to)] |= reached[slot(from)];
     }
     for &(from, to) in edges.iter().rev() {
-        leads_out[slot(from)] |= leads_out[slot(to)];
+        reaches_end[slot(from)] |= reaches_end[slot(to)];
     }
 
     let mut results =
         vec![StepResult { may_succeed: false, may_fail: false, may_be_skipped: true }; end];
     let mut furthest = 0;
-    let live = edges.iter().filter(|&&(from, to)| reached[slot(from)] && leads_out[slot(to)]);
+    let live = edges.iter().filter(|&&(from, to)| reached[slot(from)] && reaches_end[slot(to)]);
     for &((at, _), (to, succeeded)) in live {
         if to == at + 1 {
             results[at].may_be_skipped &= furthest > at;
@@ -107,13 +107,15 @@ pub fn results(flow: &[Op], outcome: Outcome, known: &[Known]) -> Option<Vec<Ste
     let mut results: Vec<StepResult> = steps.map(|(result, _)| result).collect();
     if stopped {
         let proven = known.iter().rposition(|known| known.ran()).map_or(0, |last| last + 1);
-        results.iter_mut().skip(proven).for_each(|result| result.may_be_skipped = true);
+        for result in results.iter_mut().skip(proven) {
+            result.may_be_skipped = true;
+        }
     }
-    leads_out[slot((0, true))].then_some(results)
+    reaches_end[slot((0, true))].then_some(results)
 }
 
-/// Every move between states that agrees with what is known, in the order of the flow.
-fn edges(flow: &[Op], known: &[Known]) -> Vec<(State, State)> {
+/// Every move between positions that agrees with what is known, in the order of the flow.
+fn edges(flow: &[Op], known: &[Known]) -> Vec<(Position, Position)> {
     let mut known = known.iter().copied();
     let facts: Vec<Known> = flow
         .iter()
@@ -144,8 +146,11 @@ fn edges(flow: &[Op], known: &[Known]) -> Vec<(State, State)> {
                 Op::Jump { when: When::Failed, .. } if status => [next(status), None],
                 Op::Jump { to, .. } => [Some((to, status)), None],
             };
-            for to in moves {
-                edges.extend(to.filter(|&(to, _)| to <= limit).map(|to| ((at, status), to)));
+            for to in moves.into_iter().flatten() {
+                // No jump may pass over a step that is known to have run.
+                if to.0 <= limit {
+                    edges.push(((at, status), to));
+                }
             }
         }
     }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 /// A private character, so that it can be taken out again.
 const ADDED_TAG: &str = "\u{e000} ";
 
-/// Text that was only quoted, as it was before [`without_empty_tags`].
+/// Removes the tags that [`without_empty_tags`] added to text which was no here-document.
 pub fn restored(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() && text.contains(ADDED_TAG) {
         text.replace(ADDED_TAG, "").into()
@@ -16,8 +16,7 @@ pub fn restored(text: &str) -> Cow<'_, str> {
 
 /// Bash lets `EOF)` end both a here-document and the substitution around it. The parser does not.
 pub fn with_tags_alone(text: &str) -> Cow<'_, str> {
-    let tag = crate::util::text::split_at(text, "$(cat <<")
-        .and_then(|(_, rest)| rest.split_whitespace().next());
+    let tag = text.split_once("$(cat <<").and_then(|(_, rest)| rest.split_whitespace().next());
     match tag.map(|tag| tag.trim_matches(['\'', '"'])) {
         Some(tag) => text.replace(&format!("\n{tag})"), &format!("\n{tag}\n)")).into(),
         None => text.into(),
@@ -39,9 +38,15 @@ pub fn without_empty_tags(text: &str) -> String {
         if rest.starts_with('<') || !safe.ends_with("<<") || here_string {
             continue;
         }
-        let spaced = rest.strip_prefix('-').inspect(|_| safe.push('-')).unwrap_or(rest);
+        let mut spaced = rest;
+        if let Some(after_dash) = rest.strip_prefix('-') {
+            safe.push('-');
+            spaced = after_dash;
+        }
         rest = spaced.trim_start_matches([' ', '\t']);
-        safe.extend((rest.len() < spaced.len()).then_some(' '));
+        if rest.len() < spaced.len() {
+            safe.push(' ');
+        }
         let tag = rest.trim_start_matches(['\'', '"', '\\']);
         if !tag.starts_with(is_tag_char) || rest.len() > after_dollars && !starts_plain_tag(rest) {
             safe.push_str(ADDED_TAG);

@@ -7,11 +7,12 @@ use std::rc::Rc;
 use brush_parser::ast::{self, AndOr, Command, CompoundCommand, CompoundList, SeparatorOperator};
 
 use super::flow::{Op, When};
+use super::parse;
+use super::script::{Script, Stdout, Step};
 use super::words::Variables;
-use super::{Role, Script, Stdout, Step, parse};
-use crate::sessions::work::answers::No;
-use crate::sessions::work::args::among;
+use crate::sessions::work::answers::AnswerStatus;
 use crate::sessions::work::paths::{self, UNKNOWN};
+use crate::sessions::work::role::Role;
 
 const MAX_PATH: usize = 4096;
 const MAX_UNROLLED: usize = 64;
@@ -99,23 +100,33 @@ impl Lowering {
     }
 
     pub fn finish(mut self) -> Option<Script> {
-        self.land_exits();
+        self.resolve_exits();
         let steps = &mut self.script.steps;
         let last_log = steps.iter().rposition(|step| matches!(step.role, Role::Log));
-        steps.iter_mut().take(last_log.unwrap_or(0)).for_each(|step| step.precedes_log = true);
+        for step in &mut steps[..last_log.unwrap_or(0)] {
+            step.precedes_log = true;
+        }
         (!self.unreadable).then_some(self.script)
     }
 
+    /// Parses a script and lowers it in the current shell.
     pub fn source(&mut self, text: &str) {
-        match self.afford(text.len()).then(|| parse::program(text).ok()).flatten() {
-            Some(program) => self.nested(|this| {
-                program.complete_commands.iter().for_each(|list| this.list(list));
-            }),
-            None => self.unreadable = true,
+        if !self.charge(text.len()) {
+            return;
         }
+        let Ok(program) = parse::program(text) else {
+            self.unreadable = true;
+            return;
+        };
+        self.nested(|this| {
+            for list in &program.complete_commands {
+                this.list(list);
+            }
+        });
     }
 
-    pub fn afford(&mut self, cost: usize) -> bool {
+    /// Adds `cost` to what was spent, and returns whether the script is still within its limits.
+    pub fn charge(&mut self, cost: usize) -> bool {
         self.spent = self.spent.saturating_add(cost);
         self.unreadable |= self.spent > BUDGET || self.depth > MAX_DEPTH;
         !self.unreadable
@@ -133,14 +144,15 @@ impl Lowering {
         self.emit(Op::Run);
     }
 
-    /// Adds a jump whose target `land` fills in.
+    /// Adds a jump whose target `resolve_jumps` fills in.
     pub fn jump(&mut self, when: When) -> usize {
         let at = self.script.flow.len();
         self.emit(Op::Jump { when, to: at + 1 });
         at
     }
 
-    pub fn land(&mut self, jumps: impl IntoIterator<Item = usize>) {
+    /// Points these jumps at the next operation.
+    pub fn resolve_jumps(&mut self, jumps: impl IntoIterator<Item = usize>) {
         let here = self.script.flow.len();
         for at in jumps {
             if let Some(Op::Jump { to, .. }) = self.script.flow.get_mut(at) {
@@ -149,16 +161,16 @@ impl Lowering {
         }
     }
 
-    fn land_exits(&mut self) {
+    fn resolve_exits(&mut self) {
         let Exits { shell, function, iteration, repetition } = std::mem::take(&mut self.exits);
-        self.land([shell, function, iteration, repetition].concat());
+        self.resolve_jumps([shell, function, iteration, repetition].concat());
     }
 
     /// Lowers `body`, whose changes to the context end with it.
     pub fn nested(&mut self, body: impl FnOnce(&mut Self)) {
         let context = self.context.clone();
         self.depth += 1;
-        if self.afford(0) {
+        if self.charge(0) {
             body(self);
         }
         self.depth -= 1;
@@ -166,10 +178,12 @@ impl Lowering {
     }
 
     pub fn subshell(&mut self, body: impl FnOnce(&mut Self)) {
-        let (shell, exits) = (self.shell.clone(), std::mem::take(&mut self.exits));
+        let shell = self.shell.clone();
+        let exits = std::mem::take(&mut self.exits);
         self.nested(body);
-        self.land_exits();
-        (self.shell, self.exits) = (shell, exits);
+        self.resolve_exits();
+        self.shell = shell;
+        self.exits = exits;
     }
 
     pub fn list(&mut self, list: &CompoundList) {
@@ -200,7 +214,7 @@ impl Lowering {
                 let exit = self.jump(When::Failed);
                 self.exits.shell.push(exit);
             }
-            self.land(skip);
+            self.resolve_jumps(skip);
         }
         self.context.tested = tested;
     }
@@ -227,17 +241,19 @@ impl Lowering {
                 failures.push(self.jump(When::Failed));
             }
         }
-        self.land(failures);
+        self.resolve_jumps(failures);
     }
 
     fn command(&mut self, command: &Command) {
-        if !self.afford(COST_OF_A_COMMAND) {
+        if !self.charge(COST_OF_A_COMMAND) {
             return;
         }
         match command {
             Command::Simple(simple) => self.nested(|this| this.simple(simple)),
             Command::Compound(compound, redirects) => self.redirected(compound, redirects.as_ref()),
-            Command::ExtendedTest(..) => self.run(Step { no: No::ONE, ..Step::default() }),
+            Command::ExtendedTest(..) => {
+                self.run(Step { answer_status: AnswerStatus::ONE, ..Step::default() })
+            }
             Command::Function(function) => {
                 let body = Rc::new(function.body.clone());
                 Rc::make_mut(&mut self.shell.functions).insert(function.fname.value.clone(), body);
@@ -259,7 +275,7 @@ impl Lowering {
             CompoundCommand::BraceGroup(group) => self.list(&group.list),
             CompoundCommand::Subshell(subshell) => self.subshell(|this| this.list(&subshell.list)),
             CompoundCommand::IfClause(clause) => self.branches(clause),
-            CompoundCommand::ForClause(clause) => self.for_each(clause),
+            CompoundCommand::ForClause(clause) => self.for_loop(clause),
             CompoundCommand::ArithmeticForClause(clause) => self.repeat(None, &clause.body.list),
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 self.repeat(Some(&clause.0), &clause.1.list);
@@ -269,7 +285,7 @@ impl Lowering {
                 for body in clause.cases.iter().filter_map(|case| case.cmd.as_ref()) {
                     let skip = self.jump(When::Perhaps);
                     self.list(body);
-                    self.land([skip]);
+                    self.resolve_jumps([skip]);
                 }
             }
             CompoundCommand::Arithmetic(_) | CompoundCommand::Coprocess(_) => {
@@ -297,14 +313,14 @@ impl Lowering {
             });
             self.list(body);
             done.push(self.jump(When::Always));
-            self.land(skip);
+            self.resolve_jumps(skip);
         }
         self.emit(Op::Set(true));
-        self.land(done);
+        self.resolve_jumps(done);
     }
 
     /// A loop over words that the script spells out is unrolled.
-    fn for_each(&mut self, clause: &ast::ForClauseCommand) {
+    fn for_loop(&mut self, clause: &ast::ForClauseCommand) {
         let values: Vec<String> =
             clause.values.iter().flatten().flat_map(|word| self.fields(word)).collect();
         if values.is_empty()
@@ -322,7 +338,7 @@ impl Lowering {
             self.iteration(&clause.body.list);
         }
         let breaks = std::mem::replace(&mut self.exits.repetition, outer);
-        self.land(breaks);
+        self.resolve_jumps(breaks);
     }
 
     /// Any other loop is taken to run once or not at all.
@@ -336,18 +352,21 @@ impl Lowering {
         let skip = self.jump(When::Perhaps);
         self.iteration(body);
         let breaks = std::mem::replace(&mut self.exits.repetition, outer);
-        self.land(breaks.into_iter().chain([skip]));
+        self.resolve_jumps(breaks.into_iter().chain([skip]));
     }
 
     fn iteration(&mut self, body: &CompoundList) {
         let outer = std::mem::take(&mut self.exits.iteration);
         self.list(body);
         let continues = std::mem::replace(&mut self.exits.iteration, outer);
-        self.land(continues);
+        self.resolve_jumps(continues);
     }
 }
 
 fn keeps_the_end(filter: &Command) -> bool {
     let Command::Simple(filter) = filter else { return false };
-    filter.word_or_name.as_ref().is_some_and(|name| among(&name.value, "tail cat tee"))
+    filter
+        .word_or_name
+        .as_ref()
+        .is_some_and(|name| matches!(name.value.as_str(), "tail" | "cat" | "tee"))
 }

@@ -8,8 +8,8 @@ thread_local! {
     static EXPECTED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// `None` if `call` panics. The message is dropped, since it may quote a log. Panics on other
-/// threads, and outside `call`, are reported as ever.
+/// Returns `None` if `call` panics. The message is dropped, since it may quote a log. Panics on
+/// other threads, and outside `call`, are still reported.
 pub fn silenced<T>(call: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {

@@ -1,19 +1,15 @@
 //! Runs the shell parser within limits.
 //!
 //! Its tokenizer recurses on every nested substitution, and its grammar backtracks exponentially
-//! on nested parentheses and `case`, so both are measured first. Only its uncached functions are used.
-
-use std::rc::Rc;
+//! on nested parentheses and `case`, so both are measured first. Its own caches are not used.
 
 use brush_parser::ast::{Command, CommandPrefixOrSuffixItem, Program};
-use brush_parser::{ParseError, ParserOptions, Token, parse_tokens};
+use brush_parser::{ParseError, ParserOptions, Token, parse_tokens, uncached_tokenize_str};
 
 use super::here_tags::{restored, with_tags_alone, without_empty_tags};
 use super::panics::silenced;
-use super::recent::Recent;
+use super::plain;
 use super::words::{self, Variables};
-use super::{plain, tokens};
-use crate::sessions::work::args::among;
 use crate::sessions::work::paths;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -24,56 +20,59 @@ const STACK_PER_SUBSTITUTION: usize = 32 << 10;
 const MAX_NESTING: usize = 16;
 const MAX_BACKTRACKING: usize = 6;
 const MAX_TEST_TOKENS: usize = 128;
-
-type Parsed = Result<Rc<Program>, Unparsed>;
+/// The reserved words after which the next word is still in the position of a command.
+const BEFORE_A_COMMAND: &[&str] = &[
+    "{", "}", "!", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac",
+    "time", "-p",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unparsed {
+pub enum ParseFailure {
     /// A shell would prompt for more, as in an open quotation or here-document.
     Unfinished,
     /// Malformed, or beyond the limits.
     Rejected,
 }
 
-pub fn program(text: &str) -> Parsed {
-    thread_local!(static RECENT: Recent<Parsed> = Recent::new());
+pub fn program(text: &str) -> Result<Program, ParseFailure> {
     let text = &*with_tags_alone(text);
     let substitutions = memchr::memchr_iter(b'$', text.as_bytes())
         .filter(|at| matches!(text.as_bytes().get(at + 1), Some(b'(' | b'{' | b'[')))
         .count();
     if text.len() > MAX_BYTES || substitutions > MAX_SUBSTITUTIONS {
-        return Err(Unparsed::Rejected);
+        return Err(ParseFailure::Rejected);
     }
     match plain::program(text) {
-        Some(program) => Ok(Rc::new(program)),
-        None => RECENT.with(|it| it.get(text, [], || with_room(text, substitutions).map(Rc::new))),
+        Some(program) => Ok(program),
+        None => parse_on_deep_stack(text, substitutions),
     }
 }
 
 /// Parses on a stack that is deep enough.
-fn with_room(text: &str, substitutions: usize) -> Result<Program, Unparsed> {
+fn parse_on_deep_stack(text: &str, substitutions: usize) -> Result<Program, ParseFailure> {
     if substitutions <= FEW_SUBSTITUTIONS {
         return parse(text);
     }
     let thread = std::thread::Builder::new().stack_size(substitutions * STACK_PER_SUBSTITUTION);
     std::thread::scope(|scope| thread.spawn_scoped(scope, || parse(text)).ok()?.join().ok())
-        .unwrap_or(Err(Unparsed::Rejected))
+        .unwrap_or(Err(ParseFailure::Rejected))
 }
 
-pub(super) fn parse(text: &str) -> Result<Program, Unparsed> {
-    let why = |unfinished| if unfinished { Unparsed::Unfinished } else { Unparsed::Rejected };
+pub(super) fn parse(text: &str) -> Result<Program, ParseFailure> {
+    let failure =
+        |unfinished| if unfinished { ParseFailure::Unfinished } else { ParseFailure::Rejected };
     let options = ParserOptions::default();
     let text = without_empty_tags(text) + "\n";
     // The tokenizer unwraps in places that malformed here-documents can reach.
-    let tokens = silenced(|| tokens::of(&text, &options.tokenizer_options()))
-        .ok_or(Unparsed::Rejected)?
-        .map_err(|error| why(error.is_incomplete()))?;
+    let tokens = silenced(|| uncached_tokenize_str(&text, &options.tokenizer_options()))
+        .ok_or(ParseFailure::Rejected)?
+        .map_err(|error| failure(error.is_incomplete()))?;
     if !is_shallow(&tokens) || tokens.windows(2).any(trips_grammar) {
-        return Err(Unparsed::Rejected);
+        return Err(ParseFailure::Rejected);
     }
     silenced(|| parse_tokens(&tokens, &options))
-        .ok_or(Unparsed::Rejected)?
-        .map_err(|error| why(matches!(error, ParseError::ParsingAtEndOfInput)))
+        .ok_or(ParseFailure::Rejected)?
+        .map_err(|error| failure(matches!(error, ParseError::ParsingAtEndOfInput)))
 }
 
 /// The grammar panics on a huge descriptor, and backtracks inside what may be `array[index]=`.
@@ -91,14 +90,20 @@ fn trips_grammar(pair: &[Token]) -> bool {
 fn is_shallow(tokens: &[Token]) -> bool {
     let mut closers: Vec<&str> = Vec::new();
     let mut test_tokens = 0;
-    let (mut at_command, mut previous) = (true, "");
+    let mut at_command = true;
+    let mut previous = "";
     for token in tokens {
-        let (text, operator) = (token.to_str(), matches!(token, Token::Operator(..)));
+        let text = token.to_str();
+        let operator = matches!(token, Token::Operator(..));
         let keyword = at_command || operator;
         match text {
-            "]]" if closers.last() == Some(&text) => drop(closers.pop()),
+            "]]" if closers.last() == Some(&text) => {
+                closers.pop();
+            }
             _ if !keyword => {}
-            _ if closers.last() == Some(&text) => drop(closers.pop()),
+            _ if closers.last() == Some(&text) => {
+                closers.pop();
+            }
             "(" => closers.push(")"),
             "{" => closers.push("}"),
             "[[" => closers.push("]]"),
@@ -109,7 +114,7 @@ fn is_shallow(tokens: &[Token]) -> bool {
             _ => {}
         }
         test_tokens = if closers.contains(&"]]") { test_tokens + 1 } else { 0 };
-        let backtracking = closers.iter().filter(|closer| among(closer, ") esac")).count();
+        let backtracking = closers.iter().filter(|closer| matches!(**closer, ")" | "esac")).count();
         if closers.len() > MAX_NESTING
             || backtracking > MAX_BACKTRACKING
             || test_tokens > MAX_TEST_TOKENS
@@ -117,8 +122,7 @@ fn is_shallow(tokens: &[Token]) -> bool {
             return false;
         }
         at_command = operator && !text.contains(['<', '>'])
-            || at_command
-                && among(text, "{ } ! if then elif else fi while until do done esac time -p")
+            || at_command && BEFORE_A_COMMAND.contains(&text)
             || previous == "function"
             || text == "do";
         previous = text;
@@ -142,7 +146,7 @@ pub fn sole_command(text: &str) -> Option<Vec<String>> {
     std::iter::once(command.word_or_name.as_ref())
         .chain(arguments)
         .map(|word| {
-            Some(words::expand(&restored(&word?.value), &Variables::new()).text())
+            Some(words::expand(&restored(&word?.value), &Variables::default()).text())
                 .filter(|w| paths::is_known(w))
         })
         .collect()

@@ -1,9 +1,9 @@
-//! Respells PowerShell as the POSIX script that would do the same, as far as finding work needs.
-
-use crate::sessions::work::args::among;
+//! Translates PowerShell into the POSIX script that would do the same, as far as finding work needs.
 
 /// Stands for a value that only the running shell knew.
 const COMPUTED: &str = "${_}";
+const BLOCK_KEYWORDS: &[&str] =
+    &["if", "elseif", "else", "foreach", "for", "while", "try", "catch", "finally"];
 
 /// The command line that runs `script` in PowerShell.
 pub fn in_powershell(script: &str) -> String {
@@ -13,50 +13,49 @@ pub fn in_powershell(script: &str) -> String {
 /// The POSIX script for `program WORDS`, if that hands PowerShell one.
 pub fn script(program: &str, words: &[String]) -> Option<String> {
     let is_flag = |word: &String| word.eq_ignore_ascii_case("-Command") || word == "-c";
-    let at = words.iter().position(is_flag).filter(|_| among(program, "pwsh powershell"))?;
-    Some(respelt(&words[at + 1..].join(" ")))
+    let at = words.iter().position(is_flag).filter(|_| matches!(program, "pwsh" | "powershell"))?;
+    Some(to_posix(&words[at + 1..].join(" ")))
 }
 
 fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-fn respelt(mut rest: &str) -> String {
-    let (mut script, mut open_blocks) = (String::new(), 0_usize);
+fn to_posix(mut rest: &str) -> String {
+    let mut script = String::new();
+    let mut open_blocks = 0_usize;
     while let Some(first) = rest.chars().next() {
         let after = &rest[first.len_utf8()..];
         let begun = script.trim_end_matches([' ', '\t']);
         let at_command =
             begun.is_empty() || begun.ends_with(['\n', ';', '|']) || begun.ends_with("&&");
-        let (piece, later) =
-            if let Some((certain, body)) = at_command.then(|| block(rest)).flatten() {
-                open_blocks += 1;
-                (format!("if {}; then :\n", if certain { "true" } else { "test" }), body)
-            } else if let Some((name, value)) = at_command.then(|| assignment(rest)).flatten() {
-                // Any other value is a command, which runs.
-                let is_literal = value.starts_with(['\'', '"', '@']);
-                (format!("{name}={}", if is_literal { "" } else { "${_}; " }), value)
-            } else if let Some(found) = string(rest)
-                .or_else(|| variable(rest))
-                .or_else(|| at_command.then(|| file_call(rest)).flatten())
-            {
-                found
-            } else {
-                match first {
-                    '}' if open_blocks > 0 => {
-                        open_blocks -= 1;
-                        ("\nfi\n".to_owned(), after.trim_start_matches([' ', ';']))
-                    }
-                    '(' | '{' => (COMPUTED.to_owned(), after_group(rest)),
-                    '#' if at_command => (String::new(), after.trim_start_matches(|c| c != '\n')),
-                    '&' if at_command => (String::new(), after),
-                    '`' => ("\\".to_owned(), after.trim_start_matches('\r')),
-                    '*' if after.starts_with('>') => ("&".to_owned(), after),
-                    '\\' => ("/".to_owned(), after),
-                    '\r' => (String::new(), after),
-                    _ => (first.into(), after),
+        let (piece, later) = if at_command && let Some((certain, body)) = block(rest) {
+            open_blocks += 1;
+            (format!("if {}; then :\n", if certain { "true" } else { "test" }), body)
+        } else if at_command && let Some((name, value)) = assignment(rest) {
+            // Any other value is a command, which runs.
+            let is_literal = value.starts_with(['\'', '"', '@']);
+            (format!("{name}={}", if is_literal { "" } else { "${_}; " }), value)
+        } else if let Some(word) = string(rest).or_else(|| variable(rest)) {
+            word
+        } else if at_command && let Some(call) = file_call(rest) {
+            call
+        } else {
+            match first {
+                '}' if open_blocks > 0 => {
+                    open_blocks -= 1;
+                    ("\nfi\n".to_owned(), after.trim_start_matches([' ', ';']))
                 }
-            };
+                '(' | '{' => (COMPUTED.to_owned(), after_group(rest)),
+                '#' if at_command => (String::new(), after.trim_start_matches(|c| c != '\n')),
+                '&' if at_command => (String::new(), after),
+                '`' => ("\\".to_owned(), after.trim_start_matches('\r')),
+                '*' if after.starts_with('>') => ("&".to_owned(), after),
+                '\\' => ("/".to_owned(), after),
+                '\r' => (String::new(), after),
+                _ => (first.into(), after),
+            }
+        };
         script.push_str(&piece);
         rest = later;
     }
@@ -71,10 +70,12 @@ fn split_name(text: &str) -> (&str, &str) {
 fn block(text: &str) -> Option<(bool, &str)> {
     let (keyword, rest) = split_name(text);
     let keyword = keyword.to_ascii_lowercase();
-    among(&keyword, "if elseif else foreach for while try catch finally").then_some(())?;
+    if !BLOCK_KEYWORDS.contains(&keyword.as_str()) {
+        return None;
+    }
     let rest = rest.trim_start();
     let body = if rest.starts_with('(') { after_group(rest).trim_start() } else { rest };
-    Some((among(&keyword, "try finally"), body.strip_prefix('{')?))
+    Some((matches!(keyword.as_str(), "try" | "finally"), body.strip_prefix('{')?))
 }
 
 fn assignment(text: &str) -> Option<(&str, &str)> {
@@ -93,17 +94,19 @@ fn variable(text: &str) -> Option<(String, &str)> {
     })
 }
 
-/// `[IO.File]::WriteAllText(path, …)`.
+/// Translates a call such as `[IO.File]::WriteAllText(path, …)`.
 fn file_call(text: &str) -> Option<(String, &str)> {
     let call = text.strip_prefix("[System.IO.File]::").or(text.strip_prefix("[IO.File]::"))?;
     let (method, arguments) = split_name(call);
-    (method.starts_with("WriteAll") || method.starts_with("AppendAll")).then_some(())?;
+    if !method.starts_with("WriteAll") && !method.starts_with("AppendAll") {
+        return None;
+    }
     let first = arguments.strip_prefix('(')?.trim_start();
     let (path, _) = string(first).or_else(|| variable(first))?;
     Some((format!("Set-Content {path}"), after_group(arguments)))
 }
 
-/// A string or here-string at the start of the text, respelt, and what follows it.
+/// A string or here-string at the start of the text, translated, and what follows it.
 fn string(text: &str) -> Option<(String, &str)> {
     for (open, close) in [("@'", "\n'@"), ("@\"", "\n\"@")] {
         if let Some((body, rest)) = text.strip_prefix(open).and_then(|body| body.split_once(close))
@@ -112,7 +115,9 @@ fn string(text: &str) -> Option<(String, &str)> {
         }
     }
     let quote = text.chars().next().filter(|c| matches!(c, '\'' | '"'))?;
-    let (mut word, mut literal, mut rest) = (String::new(), String::new(), &text[1..]);
+    let mut word = String::new();
+    let mut literal = String::new();
+    let mut rest = &text[1..];
     loop {
         let mut chars = rest.chars();
         match chars.next() {

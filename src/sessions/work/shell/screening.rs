@@ -1,20 +1,21 @@
 //! A quick look at a script's words, which spares most scripts from being parsed.
+//!
+//! On the published logs `grade` takes 7% more CPU time if every script is parsed.
 
 use std::cell::LazyCell;
 
 use super::words::is_name_char;
-use crate::sessions::work::args::among;
-use crate::sessions::work::gh;
 use crate::sessions::work::reach::{self, Reach};
+use crate::sessions::work::{gh, programs};
 
 /// Whether the script redirects to a file, or names something that can write or deliver.
 pub fn may_deliver(script: &str) -> bool {
-    may_write_in_passing(script) || telling_words(script).next().is_some()
+    may_redirect_or_edit(script) || changing_words(script).next().is_some()
 }
 
 /// Whether the script surely changes nothing. Unlike [`may_deliver`], this also knows the uses of
 /// those words that only look something up.
-pub fn only_looks(script: &str) -> bool {
+pub fn is_read_only(script: &str) -> bool {
     let gh_acts = LazyCell::new(|| gh::may_act(script));
     let adds = LazyCell::new(|| script.contains("add"));
     let runs_python = LazyCell::new(|| script.contains("python"));
@@ -24,7 +25,7 @@ pub fn only_looks(script: &str) -> bool {
         b"open" => *runs_python,
         _ => true,
     };
-    !telling_words(script).any(may_change) && !may_write_in_passing(script)
+    !changing_words(script).any(may_change) && !may_redirect_or_edit(script)
 }
 
 /// Whether each command surely runs a program that is known to change no file of its own accord.
@@ -49,14 +50,15 @@ pub fn runs_only_viewers(script: &str) -> bool {
             Some("find") => !command.contains(" -exec"),
             Some("awk" | "yq") => !command.contains(" -i"),
             Some(program) => {
-                among(program, "cat cd echo head ls pwd sed tail true") || reach::is_viewer(program)
+                ["cat", "cd", "echo", "head", "ls", "pwd", "sed", "tail", "true"].contains(&program)
+                    || programs::is_viewer(program)
             }
         }
     })
 }
 
-/// By a redirection, or by `sed -i`.
-fn may_write_in_passing(script: &str) -> bool {
+/// Whether the script may write a file by a redirection or by `sed -i`.
+fn may_redirect_or_edit(script: &str) -> bool {
     let redirects = script.split('>').skip(1).any(|target| {
         !(target.starts_with("&1")
             || target.starts_with("&2")
@@ -67,7 +69,8 @@ fn may_write_in_passing(script: &str) -> bool {
     redirects || script.contains("sed") && in_place()
 }
 
-fn telling_words(script: &str) -> impl Iterator<Item = &[u8]> {
+/// The words of the script that name a way to change files or to deliver.
+fn changing_words(script: &str) -> impl Iterator<Item = &[u8]> {
     script.as_bytes().split(|&byte| !is_name_char(byte.into())).filter(|&word| match word {
         b"merge" | b"pull" | b"cherry" | b"revert" | b"apply" | b"am" | b"gh" => true,
         b"restore" | b"checkout" | b"init" | b"clone" | b"worktree" | b"reset" | b"remote" => true,
@@ -84,7 +87,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn looking_up_is_told_from_acting() {
+    fn a_script_that_only_looks_things_up_is_read_only() {
         for script in [
             "gh pr view 7 --json comments,reviews 2>&1 | head",
             "gh api repos/o/r/pulls/7/comments --jq '.[].body' --paginate",
@@ -92,8 +95,12 @@ mod tests {
             "git remote -v && git worktree list",
             "gh issue list --state open",
         ] {
-            assert!(only_looks(script), "{script}");
+            assert!(is_read_only(script), "{script}");
         }
+    }
+
+    #[test]
+    fn a_script_that_acts_is_not_read_only() {
         for script in [
             "gh pr view 7 && gh pr comment 7 -b done",
             "verb=close; gh issue $verb 7",
@@ -110,7 +117,7 @@ mod tests {
             "git worktree add /tmp/other",
             "python3 -c \"open('a', 'w')\"",
         ] {
-            assert!(!only_looks(script), "{script}");
+            assert!(!is_read_only(script), "{script}");
         }
     }
 }

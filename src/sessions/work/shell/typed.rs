@@ -1,28 +1,24 @@
 //! Reads keystrokes sent to a running process, if that is a shell.
 
-use std::rc::Rc;
-
 use super::lower::Lowering;
-use super::recent::Recent;
-use super::{Script, parse, programs, unwrapped};
-use crate::sessions::work::args::{Args, among};
-use crate::sessions::work::paths;
+use super::script::Script;
+use super::{parse, words, wrappers};
+use crate::sessions::work::args::Args;
+use crate::sessions::work::{paths, programs};
 
 /// How many chunks an unfinished command, such as a here-document, may span.
 const MAX_CHUNKS: usize = 256;
+const INTERPRETERS: &[&str] =
+    &["python", "python3", "ipython", "node", "irb", "psql", "sqlite3", "mysql"];
+/// What is typed to leave an interpreter.
+const EXITS: &[&str] = &["exit", "exit()", "quit", "quit()", ".exit", ".quit", r"\q"];
 const CTRL_C: char = '\x03';
 const CTRL_D: char = '\x04';
 const CTRL_U: char = '\x15';
 
 /// The commands that `text` completes, in the shell that `earlier` left behind.
-pub fn read_typed(into: &str, earlier: &[String], text: &str, dir: &str) -> Option<Rc<Script>> {
-    thread_local!(static RECENT: Recent<Option<Rc<Script>>> = Recent::new());
-    let setting = [into, dir].into_iter().chain(earlier.iter().map(String::as_str));
-    RECENT.with(|recent| recent.get(text, setting, || lower(into, earlier, text, dir).map(Rc::new)))
-}
-
-fn lower(into: &str, earlier: &[String], text: &str, dir: &str) -> Option<Script> {
-    let into = unwrapped(into);
+pub fn read_typed(into: &str, earlier: &[String], text: &str, dir: &str) -> Option<Script> {
+    let into = wrappers::unwrapped(into);
     if !starts_shell(&into) {
         return Some(Script::default());
     }
@@ -46,15 +42,15 @@ fn lower(into: &str, earlier: &[String], text: &str, dir: &str) -> Option<Script
 fn starts_shell(command: &str) -> bool {
     let last = command.rsplit([';', '&', '\n']).next().unwrap_or(command);
     let words: Vec<String> = last.split_whitespace().map(str::to_owned).collect();
-    let assignments = words.iter().take_while(|w| programs::assignment(w).is_some()).count();
-    programs::without_wrappers(&words[assignments..]).0.split_first().is_some_and(|(name, rest)| {
-        if among(paths::name(name), "docker podman kubectl ssh") {
-            return rest.last().is_some_and(|last| programs::is_shell(paths::name(last)));
-        }
-        let args = Args::parse(rest, "-o -O --rcfile --init-file");
-        (programs::is_shell(paths::name(name)) || name.contains("$SHELL"))
-            && args.operands.is_empty()
-    })
+    let assignments = words.iter().take_while(|w| words::assignment(w).is_some()).count();
+    let (command, _) = wrappers::without_wrappers(&words[assignments..]);
+    let Some((program, arguments)) = command.split_first() else { return false };
+    let name = paths::name(program);
+    if matches!(name, "docker" | "podman" | "kubectl" | "ssh") {
+        return arguments.last().is_some_and(|last| programs::is_shell(paths::name(last)));
+    }
+    let args = Args::parse(arguments, &["-o", "-O", "--rcfile", "--init-file"]);
+    (programs::is_shell(name) || program.contains("$SHELL")) && args.operands.is_empty()
 }
 
 #[derive(Default)]
@@ -70,7 +66,7 @@ impl Terminal {
     /// Takes keystrokes, and returns the commands that the shell runs on them.
     fn enter(&mut self, keys: &str) -> Option<String> {
         if self.in_interpreter {
-            let leaves = |line: &str| among(line.trim(), "exit exit() quit quit() .exit .quit \\q");
+            let leaves = |line: &str| EXITS.contains(&line.trim());
             self.in_interpreter = !keys.contains(CTRL_D) && !keys.lines().any(leaves);
             return None;
         }
@@ -83,12 +79,12 @@ impl Terminal {
         let end = self.pending.rfind('\n')?;
         let lines = &self.pending[..end];
         if lines.ends_with('\\')
-            || matches!(parse::program(lines), Err(parse::Unparsed::Unfinished))
+            || matches!(parse::program(lines), Err(parse::ParseFailure::Unfinished))
         {
             return None;
         }
         let last = lines.lines().last().unwrap_or_default().trim();
-        self.in_interpreter = among(last, "python python3 ipython node irb psql sqlite3 mysql");
+        self.in_interpreter = INTERPRETERS.contains(&last);
         self.chunks = 0;
         Some(self.pending.drain(..=end).collect())
     }

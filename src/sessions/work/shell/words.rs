@@ -1,11 +1,11 @@
 //! Expands a word as far as the script alone allows. The rest becomes [`UNKNOWN`].
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use crate::sessions::work::paths::{UNKNOWN, relative};
+use crate::util::hash;
 
-pub type Variables = BTreeMap<Cow<'static, str>, String>;
+pub type Variables = hash::Map<Cow<'static, str>, String>;
 
 /// Holds the session's starting directory, which is taken for the top of its repository. No script
 /// can spell this name.
@@ -84,21 +84,16 @@ impl<'a> Expansion<'a> {
                     |start: &&str| here.is_some_and(|here| relative(here, start) != here);
                 variables.get(START_DIR).map(String::as_str).filter(is_above).or(here)
             }
-            script => script
-                .strip_prefix("cat")
-                .and_then(|rest| rest.trim_start().strip_prefix("<<"))
-                .and_then(|rest| {
-                    let plain = rest.lines().next().is_some_and(|line| !line.contains(['|', '>']));
-                    split_here_document(rest)
-                        .filter(|(_, after)| plain && after.is_empty())
-                        .map(|(body, _)| body)
-                }),
+            script => printed_document(script),
         };
         match value {
             Some(value) => self.last.push_str(value.trim_end_matches('\n')),
             None => {
                 self.last.push(UNKNOWN);
-                self.scripts.extend((!script.starts_with('(')).then_some(script));
+                // `$((…))` is arithmetic, and runs no command.
+                if !script.starts_with('(') {
+                    self.scripts.push(script);
+                }
             }
         }
     }
@@ -182,6 +177,14 @@ pub fn alternatives(word: &str) -> Option<Vec<String>> {
     Some(choices.iter().map(|choice| format!("{before}{choice}{after}")).collect())
 }
 
+/// The text that a script prints if it is nothing but `cat` with a here-document.
+fn printed_document(script: &str) -> Option<&str> {
+    let rest = script.strip_prefix("cat")?.trim_start().strip_prefix("<<")?;
+    let is_redirected = rest.lines().next()?.contains(['|', '>']);
+    let (document, after) = split_here_document(rest)?;
+    (!is_redirected && after.is_empty()).then_some(document)
+}
+
 /// Splits what follows `$(` at its closing parenthesis.
 fn split_substitution(text: &str) -> (&str, &str) {
     let mut open = vec!['('];
@@ -189,12 +192,18 @@ fn split_substitution(text: &str) -> (&str, &str) {
     while let Some(c) = chars.next() {
         let rest = chars.as_str();
         match (open.last().copied(), c) {
-            (Some('\''), '\'') | (Some('"'), '"') | (Some('('), ')') => drop(open.pop()),
+            (Some('\''), '\'') | (Some('"'), '"') | (Some('('), ')') => {
+                open.pop();
+            }
             (Some('\''), _) => {}
-            (_, '\\') => drop(chars.next()),
+            (_, '\\') => {
+                chars.next();
+            }
             (Some('"'), '$') if rest.starts_with('(') => open.extend(chars.next()),
             (Some('('), '(' | '"' | '\'') => open.push(c),
-            (Some('('), '<') if rest.starts_with("<<") => drop(chars.nth(1)),
+            (Some('('), '<') if rest.starts_with("<<") => {
+                chars.nth(1);
+            }
             (Some('('), '<') if rest.starts_with('<') && !text.starts_with('(') => {
                 chars = split_here_document(&rest[1..]).map_or("", |(_, after)| after).chars();
             }
@@ -222,4 +231,9 @@ fn split_here_document(text: &str) -> Option<(&str, &str)> {
         at += line.len();
     }
     None
+}
+
+/// Splits `name=value`.
+pub fn assignment(word: &str) -> Option<(&str, &str)> {
+    word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_name_char))
 }

@@ -12,7 +12,7 @@ fn hashes(signals: &Signals) -> String {
 fn a_quiet_commit_before_a_failure_that_may_be_a_hooks_is_held() {
     let operation = super::command("git add . && git commit -qm x && npm test");
     assert_eq!(
-        super::judge(&operation, super::FAILED, &"1 failing").1,
+        super::tally_one(&operation, super::FAILED, &"1 failing").1,
         Some("commit-without-verdict")
     );
 }
@@ -55,7 +55,7 @@ fn a_commit_typed_into_a_terminal_is_found_behind_its_noise() {
         ("git commit -qm x\n", "nothing to commit, working tree clean\r\n".into(), ""),
     ] {
         let output = format!("$ {}\r\n{shown}\x1b[?2004hdev@box:~/p$ ", text.trim());
-        let (signals, unseen) = judge(&typed("bash", &[], text), Outcome::Unknown, &output);
+        let (signals, unseen) = tally_one(&typed("bash", &[], text), Outcome::Unknown, &output);
         assert_eq!((hashes(&signals).as_str(), unseen), (expected, None), "{text}");
     }
 }
@@ -82,7 +82,8 @@ fn a_hash_counts_once_however_it_is_abbreviated() {
 
 #[test]
 fn a_commit_that_cannot_be_seen_holds_the_session() {
-    let unseen = |script, outcome, output: &dyn Output| judge(&command(script), outcome, output).1;
+    let unseen =
+        |script, outcome, output: &dyn Output| tally_one(&command(script), outcome, output).1;
     let held = Some("commit-without-verdict");
     assert_eq!(unseen("git commit -m x && make", FAILED, &Clipped(&"error")), held);
     assert_eq!(unseen("git commit -m x && make", FAILED, &Clipped(&MADE)), None);
@@ -102,7 +103,7 @@ fn a_commit_whose_answer_may_have_been_filtered_away_holds_the_session() {
         "docker exec app git commit -qm x",
         "python -c \"check_output('git commit -m x', shell=True)\"",
     ] {
-        let (signals, unseen) = judge(&command(script), OK, &"");
+        let (signals, unseen) = tally_one(&command(script), OK, &"");
         assert_eq!(
             (signals.commits.len(), unseen),
             (0, Some("commit-without-verdict")),
@@ -186,5 +187,5 @@ fn other_tools_commit_too() {
             Vec::from_iter(commands.iter().map(|(script, output)| (*script, OK, output.as_str())));
         assert_eq!(hashes(&signals(&ran)), expected, "{commands:?}");
     }
-    assert_eq!(judge(&command("git merge -q a"), OK, &"").1, Some("commit-without-verdict"));
+    assert_eq!(tally_one(&command("git merge -q a"), OK, &"").1, Some("commit-without-verdict"));
 }

@@ -79,7 +79,8 @@ fn gh_commands_count_when_they_took_effect() {
         (
             "gt submit -s",
             OK,
-            "a: https://app.graphite.com/github/pr/o/r/1 (updated)\nb: https://app.graphite.com/github/pr/o/r/2 (created)",
+            "a: https://app.graphite.com/github/pr/o/r/1 (updated)\n\
+             b: https://app.graphite.com/github/pr/o/r/2 (created)",
             [1, 0, 0, 0],
         ),
         ("gh issue close 9", FAILED, "GraphQL: Could not resolve", [0; 4]),
@@ -192,7 +193,7 @@ fn githubs_tools_count_like_gh() {
         ),
         ("mcp__codex_apps__github___fetch_pr_patch", "{}", &opened, [0; 7]),
     ] {
-        let (it, unseen) = judge(
+        let (it, unseen) = tally_one(
             &Operation::GitHub { tool: tool.into(), arguments: arguments.into() },
             OK,
             &output,

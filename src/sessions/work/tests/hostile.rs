@@ -42,7 +42,7 @@ fn deep_nesting_ends_in_a_commit_or_a_hold() {
                     open.repeat(depth),
                     close.repeat(depth)
                 );
-                let (signals, unseen) = judge(&command(&script), OK, &"[main 1a2b3c4] x");
+                let (signals, unseen) = tally_one(&command(&script), OK, &"[main 1a2b3c4] x");
                 assert!(signals.commits.len() == 1 || unseen.is_some(), "{open} × {depth}");
             }
         }
@@ -52,26 +52,28 @@ fn deep_nesting_ends_in_a_commit_or_a_hold() {
 #[test]
 fn here_documents_without_a_tag_end() {
     for script in ["$(<<  $[<<)\\", "cat <<'' $(", "$(cat <<  E", "cat <\\\n<\"\" $("] {
-        assert_eq!(judge(&command(script), FAILED, &"").0.failed_actions, 1);
+        assert_eq!(tally_one(&command(script), FAILED, &"").0.failed_actions, 1);
     }
 }
 
 #[test]
 fn a_function_that_calls_itself_is_given_up_on() {
-    let (_, unseen) = judge(&command("f() { f | f; }; f; git commit -m x"), OK, &"");
+    let (_, unseen) = tally_one(&command("f() { f | f; }; f; git commit -m x"), OK, &"");
     assert_eq!(unseen, Some("unparsed-script"));
 }
 
 #[test]
 fn random_fragments_never_make_a_commit_or_a_panic() {
-    let fragments: Vec<&str> = "$(,),(,${,},{,$((,$[,],`,',\",'',\"\",\\,\n, , ,\t,<<,<<,<< ,<<-,<<<,E,\nE\n,>,2>&,<,|,&,;,;;,#,$,$',é,a,=,\
-        99999999999,[[ , ]],if ,then ,fi,for a in ,do ,done,case ,esac,cat ,cd ,cp ,sed -i,bash -c ,@(,!,\r,\x1b[".split(',').collect();
+    const FRAGMENTS: &str = "$(,),(,${,},{,$((,$[,],`,',\",'',\"\",\\,\n, , ,\t,<<,<<,<< ,<<-,<<<,\
+        E,\nE\n,>,2>&,<,|,&,;,;;,#,$,$',é,a,=,99999999999,[[ , ]],if ,then ,fi,for a in ,do ,done,\
+        case ,esac,cat ,cd ,cp ,sed -i,bash -c ,@(,!,\r,\x1b[";
+    let fragments: Vec<&str> = FRAGMENTS.split(',').collect();
     let mut rng = StdRng::seed_from_u64(1);
     for _ in 0..20_000 {
         let length = rng.random_range(1..12);
         let text: String = (0..length).map(|_| *fragments.choose(&mut rng).unwrap()).collect();
         for operation in [command(&text), typed("bash", &[&text], "\n")] {
-            assert_eq!(judge(&operation, FAILED, &text).0.commits, [], "{text:?}");
+            assert_eq!(tally_one(&operation, FAILED, &text).0.commits, [], "{text:?}");
         }
     }
 }

@@ -30,7 +30,7 @@ fn typed(into: &str, earlier: &[&str], text: &str) -> Operation {
 }
 
 /// The signals of one action, and its reason to hold the session.
-fn judge(
+fn tally_one(
     operation: &Operation,
     outcome: Outcome,
     output: &dyn Output,

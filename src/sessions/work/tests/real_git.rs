@@ -20,7 +20,8 @@ mkdir .git/chatty; printf '#!/bin/sh\necho 3 passed, 0 failed' >.git/chatty/pre-
 chmod +x .git/*/pre-commit; echo b >>old; git add old
 "#;
 
-/// One script per paragraph. `CLEAN` drops the staged change, and `HOOK` turns on a hook that rejects.
+/// One script per paragraph. `CLEAN` drops the staged change, and `HOOK` turns on a hook
+/// that rejects.
 const SCRIPTS: &str = include_str!("scripts.txt");
 
 fn bash(home: &Path, dir: &Path, script: &str) -> (i32, String) {
@@ -90,7 +91,7 @@ fn signals_agree_with_the_repository() {
         changed.retain(|name, content| before.get(name) != Some(content));
         let made = &commits(home, &repo) - &earlier;
 
-        let (signals, unseen) = judge(&command(script), Outcome::Exited(code), &output);
+        let (signals, unseen) = tally_one(&command(script), Outcome::Exited(code), &output);
         // A pattern stands for what git checked out, which is out of sight.
         let named = signals.file_writes.iter().filter(|file| !file.contains('*'));
         let mut hashes = signals.commits.iter().filter_map(|commit| commit.hash.as_deref());

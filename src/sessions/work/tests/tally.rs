@@ -73,6 +73,6 @@ fn output_is_left_unread_when_it_cannot_matter() {
         }
     }
     for script in ["cargo test 2>&1 | tail", "cat >a <<E\nx\nE", "git log --grep commit"] {
-        assert_eq!(judge(&command(script), OK, &Unreadable).0.actions, 1);
+        assert_eq!(tally_one(&command(script), OK, &Unreadable).0.actions, 1);
     }
 }

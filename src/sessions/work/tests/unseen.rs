@@ -90,7 +90,7 @@ fn a_commit_that_is_only_shown_or_made_by_a_test_does_not_count() {
 #[test]
 fn a_commit_that_may_be_a_scripts_or_a_quiet_aliass_holds_the_session() {
     for (script, output) in [("./ship.sh; cat log", MADE), ("git ci -qm x", "")] {
-        assert_eq!(judge(&command(script), OK, &output).1, Some("commit-without-verdict"));
+        assert_eq!(tally_one(&command(script), OK, &output).1, Some("commit-without-verdict"));
     }
 }
 

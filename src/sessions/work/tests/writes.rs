@@ -82,7 +82,7 @@ fn keystrokes_count_only_in_a_shell() {
         ("python3", &[], "x > y\n", ""),
         ("bash ask.sh", &[], "x > y\n", ""),
     ] {
-        let (signals, _) = judge(&typed(into, earlier, text), Outcome::Unknown, &"");
+        let (signals, _) = tally_one(&typed(into, earlier, text), Outcome::Unknown, &"");
         assert_eq!(signals.file_writes.join(" "), files, "{into} {earlier:?} {text}");
     }
 }
@@ -102,12 +102,12 @@ fn a_journal_above_the_starting_directory_is_none() {
 #[test]
 fn a_patch_that_names_no_file_holds_the_session() {
     let unseen = |text: &str, outcome| {
-        judge(&Operation::Patch { text: text.into(), dir: None }, outcome, &"").1
+        tally_one(&Operation::Patch { text: text.into(), dir: None }, outcome, &"").1
     };
     assert_eq!(unseen("@@ new format", OK), Some("patch-without-path"));
     assert_eq!(unseen("@@ new format", FAILED), None);
     assert_eq!(unseen("*** Delete File: a", OK), None);
-    assert_eq!(judge(&command("apply_patch <fix.txt"), OK, &"").1, Some("patch-without-path"));
+    assert_eq!(tally_one(&command("apply_patch <fix.txt"), OK, &"").1, Some("patch-without-path"));
 }
 
 #[test]

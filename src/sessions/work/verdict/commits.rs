@@ -1,18 +1,19 @@
 //! Matches the commands that can commit with the evidence that they did.
 
-use super::{Delivery, Evidence, Run, Verdict};
+use super::effects::{Delivery, Verdict};
+use super::execution::{Evidence, Execution};
 use crate::sessions::event::Outcome;
-use crate::sessions::work::args::among;
-use crate::sessions::work::commits::Made;
-use crate::sessions::work::git::{self, Committer, Kind};
+use crate::sessions::work::commits::LoggedCommit;
+use crate::sessions::work::git;
 use crate::sessions::work::journal::Contents;
 use crate::sessions::work::paths;
 use crate::sessions::work::reach::Reach;
-use crate::sessions::work::shell::{Known, Role, Stdout, Step, StepResult};
+use crate::sessions::work::role::{CommitKind, Committer, Role};
+use crate::sessions::work::shell::{Known, Stdout, Step, StepResult};
 
 const UNSEEN: &str = "commit-without-verdict";
 
-impl Run<'_> {
+impl Execution<'_> {
     fn committers(&self) -> impl DoubleEndedIterator<Item = (usize, &Step, &Committer)> {
         self.script.steps.iter().enumerate().filter_map(|(at, step)| match &step.role {
             Role::Commit(git) => Some((at, step, git)),
@@ -29,29 +30,32 @@ impl Run<'_> {
         self.facts.nothing_to_commit.saturating_sub(statuses.count())
     }
 
-    fn delivery(&self, step: &Step, git: &Committer, made: Made) -> Delivery {
+    fn delivery(&self, step: &Step, git: &Committer, commit: LoggedCommit) -> Delivery {
         let facts = &self.facts;
-        let has_changes = facts.full_summaries.iter().any(|full| full.hash == made.hash);
+        let has_changes = facts.full_summaries.iter().any(|full| full.hash == commit.hash);
         let was_announced =
-            facts.summaries.iter().any(|it| it.hash == made.hash && it.subject.is_some());
+            facts.summaries.iter().any(|it| it.hash == commit.hash && it.subject.is_some());
         let may_be_empty = git.allows_empty && !has_changes;
         let is_empty = may_be_empty && was_announced && step.stdout != Stdout::Filtered;
-        let made = Made {
+        let commit = LoggedCommit {
             dir: (*step.dir).into(),
-            is_uncounted: git.kind == Kind::Amend || is_empty,
-            contents: self.contents(step, git, &made).map(Box::new),
-            ..made
+            is_uncounted: git.kind == CommitKind::Amend || is_empty,
+            contents: self.contents(step, git, &commit).map(Box::new),
+            ..commit
         };
         match git.kind {
-            Kind::Amend => Delivery::Amend(made),
-            _ if may_be_empty => Delivery::PossiblyEmptyCommit(made),
-            _ => Delivery::Commit(made),
+            CommitKind::Amend => Delivery::Amend(commit),
+            _ if may_be_empty => Delivery::PossiblyEmptyCommit(commit),
+            _ => Delivery::Commit(commit),
         }
     }
 
-    /// `None` for a commit that is not made of the session's own changes, such as a merge.
-    fn contents(&self, step: &Step, git: &Committer, made: &Made) -> Option<Contents> {
-        if !matches!(git.kind, Kind::Single | Kind::Amend | Kind::Describe | Kind::Finish) {
+    /// Returns `None` for a commit that is not made of the session's own changes, such as a merge.
+    fn contents(&self, step: &Step, git: &Committer, commit: &LoggedCommit) -> Option<Contents> {
+        if !matches!(
+            git.kind,
+            CommitKind::Single | CommitKind::Amend | CommitKind::Describe | CommitKind::Finish
+        ) {
             return None;
         }
         // Without a summary before it, a count may be that of `git diff --stat` or `git pull`.
@@ -59,32 +63,38 @@ impl Run<'_> {
             && !git.quiet
             && self.committers().count() == 1
             && !self.has_other_output();
-        Some(match made.hash.as_deref() {
+        Some(match commit.hash.as_deref() {
             None if !is_cut_short => Contents::default(),
             hash => self.facts.contents_of(hash),
         })
     }
 
     /// Whether the output has words of failure that are likely to be about a commit.
-    fn commit_trouble(&self) -> bool {
-        let trouble = self.trouble();
-        trouble.about_git || self.facts.staged || trouble.anywhere && !self.has_other_output()
+    fn reports_commit_failure(&self) -> bool {
+        let failure_words = self.failure_words();
+        failure_words.about_git
+            || self.facts.staged
+            || failure_words.anywhere && !self.has_other_output()
     }
 }
 
 /// Gives each line of proof to one step, in order.
-pub fn find(run: &Run<'_>, evidence: &mut [Evidence]) {
-    let facts = &run.facts;
-    let (other_output, refusals) = (run.has_other_output(), run.refusals());
-    let single = run.committers().count() == 1;
-    let mut summaries: Vec<&Made> = facts.summaries.iter().collect();
+pub fn find(execution: &Execution<'_>, evidence: &mut [Evidence]) {
+    let facts = &execution.facts;
+    let other_output = execution.has_other_output();
+    let refusals = execution.refusals();
+    let single = execution.committers().count() == 1;
+    let mut summaries: Vec<&LoggedCommit> = facts.summaries.iter().collect();
     let mut applied = facts.applied.iter().cloned();
     let mut merges = facts.merges;
 
-    for (at, step, git) in run.committers() {
-        let result = run.by_status[at];
-        let many =
-            step.repeats || matches!(git.kind, Kind::Replay | Kind::PartialReplay | Kind::Mailbox);
+    for (at, step, git) in execution.committers() {
+        let result = execution.by_status[at];
+        let many = step.repeats
+            || matches!(
+                git.kind,
+                CommitKind::Replay | CommitKind::PartialReplay | CommitKind::Mailbox
+            );
         let limit = if many { usize::MAX } else { 1 };
         if !(result.may_succeed || many && result.may_fail) {
             continue;
@@ -92,21 +102,21 @@ pub fn find(run: &Run<'_>, evidence: &mut [Evidence]) {
         if single && !many && !facts.full_summaries.is_empty() {
             summaries = facts.full_summaries.iter().collect();
         }
-        let fits = |commit: &mut &Made| match (&git.subject, &commit.subject) {
+        let fits = |commit: &mut &LoggedCommit| match (&git.subject, &commit.subject) {
             (Some(given), Some(printed)) => {
                 git::subject_fits(given, printed) || single && !other_output
             }
             _ => true,
         };
-        let made: Vec<Made> = match git.kind {
-            Kind::Merge | Kind::Pull | Kind::ForcedMerge => {
+        let proven: Vec<LoggedCommit> = match git.kind {
+            CommitKind::Merge | CommitKind::Pull | CommitKind::ForcedMerge => {
                 let count = merges.min(limit);
                 merges -= count;
                 vec![unhashed(git); count]
             }
-            Kind::Mailbox => applied.by_ref().collect(),
-            Kind::Describe | Kind::Finish => {
-                let shown = if git.kind == Kind::Finish {
+            CommitKind::Mailbox => applied.by_ref().collect(),
+            CommitKind::Describe | CommitKind::Finish => {
+                let shown = if git.kind == CommitKind::Finish {
                     &facts.jj_parents
                 } else {
                     &facts.jj_working_copies
@@ -120,37 +130,38 @@ pub fn find(run: &Run<'_>, evidence: &mut [Evidence]) {
             }
             _ => summaries.extract_if(.., fits).take(limit).cloned().collect(),
         };
-        if !made.is_empty() {
-            evidence[at] =
-                Evidence::Proof(made.into_iter().map(|it| run.delivery(step, git, it)).collect());
+        if !proven.is_empty() {
+            evidence[at] = Evidence::Proof(
+                proven.into_iter().map(|it| execution.delivery(step, git, it)).collect(),
+            );
         } else if facts.no_merge && git.kind.merges() {
-            evidence[at] = Evidence::Denial;
+            evidence[at] = Evidence::NothingDelivered;
         }
     }
-    assign_refusals(run, refusals, evidence);
+    assign_refusals(execution, refusals, evidence);
 }
 
-/// It is the later commits that find nothing left.
-fn assign_refusals(run: &Run<'_>, mut refusals: usize, evidence: &mut [Evidence]) {
-    let mut by_wrapper = run.facts.wrapper_refusals;
-    for (at, _, git) in run.committers().rev() {
-        let open =
-            matches!(evidence[at], Evidence::None) && !matches!(git.kind, Kind::Merge | Kind::Pull);
+/// Gives each "nothing to commit" to a step, from the last, since later commits find nothing left.
+fn assign_refusals(execution: &Execution<'_>, mut refusals: usize, evidence: &mut [Evidence]) {
+    let mut by_wrapper = execution.facts.wrapper_refusals;
+    for (at, _, git) in execution.committers().rev() {
+        let open = matches!(evidence[at], Evidence::None)
+            && !matches!(git.kind, CommitKind::Merge | CommitKind::Pull);
         if by_wrapper > 0 && open {
-            evidence[at] = Evidence::Denial;
+            evidence[at] = Evidence::NothingDelivered;
             by_wrapper -= 1;
-        } else if refusals > 0 && open && run.by_status[at].may_fail {
-            evidence[at] = Evidence::Refusal;
+        } else if refusals > 0 && open && execution.by_status[at].may_fail {
+            evidence[at] = Evidence::Failure;
             refusals -= 1;
         }
     }
 }
 
 /// In `git commit -q || git commit -qn` neither is sure to have succeeded, and yet one did.
-pub fn infer_one_of_several(run: &Run<'_>, verdict: &mut Verdict) {
-    let plain = || run.committers().filter(|(.., git)| git.kind == Kind::Single);
+pub fn infer_one_of_several(execution: &Execution<'_>, verdict: &mut Verdict) {
+    let plain = || execution.committers().filter(|(.., git)| git.kind == CommitKind::Single);
     if plain().count() < 2
-        || run.facts.wrapper_refusals > 0
+        || execution.facts.wrapper_refusals > 0
         || verdict
             .deliveries
             .iter()
@@ -158,27 +169,31 @@ pub fn infer_one_of_several(run: &Run<'_>, verdict: &mut Verdict) {
     {
         return;
     }
-    let mut none = vec![Known::Nothing; run.script.steps.len()];
-    plain().for_each(|(at, ..)| none[at] = Known::DidNotSucceed);
-    if run.outcome == Outcome::SUCCESS && run.script.results(run.outcome, &none).is_none() {
-        verdict
-            .deliveries
-            .extend(plain().next().map(|(_, step, git)| run.delivery(step, git, Made::default())));
+    let mut all_failed = vec![Known::Nothing; execution.script.steps.len()];
+    for (at, ..) in plain() {
+        all_failed[at] = Known::DidNotSucceed;
+    }
+    if execution.outcome == Outcome::SUCCESS
+        && execution.script.results(execution.outcome, &all_failed).is_none()
+    {
+        if let Some((_, step, git)) = plain().next() {
+            verdict.deliveries.push(execution.delivery(step, git, LoggedCommit::default()));
+        }
         verdict.unseen.take_if(|label| *label == UNSEEN);
     }
 }
 
 /// Credits what git announced while another program ran it. Only a whole announcement will do.
-pub fn find_by_proxy(run: &Run<'_>, verdict: &mut Verdict) {
-    let facts = &run.facts;
-    let steps = run.script.steps.iter().zip(&run.by_status);
+pub fn find_by_proxy(execution: &Execution<'_>, verdict: &mut Verdict) {
+    let facts = &execution.facts;
+    let steps = execution.script.steps.iter().zip(&execution.by_status);
     let steps = steps.filter(|(_, result)| result.may_succeed || result.may_fail);
     if facts.full_summaries.is_empty() {
         let is_silent = |(step, result): (&Step, &StepResult)| {
             let Role::Proxy { quiet } = step.role else { return false };
             let is_hidden_alias = step.program == "git" && step.stdout != Stdout::Shown;
             quiet && result.succeeded()
-                || is_hidden_alias && result.may_succeed && run.refusals() == 0
+                || is_hidden_alias && result.may_succeed && execution.refusals() == 0
         };
         if steps.clone().any(is_silent) {
             verdict.unseen = Some(UNSEEN);
@@ -204,83 +219,90 @@ pub fn find_by_proxy(run: &Run<'_>, verdict: &mut Verdict) {
         verdict.unseen = Some(UNSEEN);
         return;
     }
-    for made in &facts.full_summaries {
-        let contents = Some(Box::new(facts.contents_of(made.hash.as_deref())));
+    for commit in &facts.full_summaries {
+        let contents = Some(Box::new(facts.contents_of(commit.hash.as_deref())));
         let dir = (*committer.dir).into();
-        verdict.deliveries.push(Delivery::Commit(Made { dir, contents, ..made.clone() }));
+        verdict.deliveries.push(Delivery::Commit(LoggedCommit { dir, contents, ..commit.clone() }));
     }
 }
 
 /// Whether the step may have printed the summary of a commit that was made earlier or elsewhere.
 fn may_show_a_log(step: &Step) -> bool {
-    const SILENT: &str = "git date which command wc yes";
-    let shows_text =
-        step.may_print_anything() || !step.filters && among(&step.program, "head tail");
-    shows_text && step.reach != Reach::Commits && !among(&step.program, SILENT)
+    const SILENT: &[&str] = &["git", "date", "which", "command", "wc", "yes"];
+    let shows_text = step.may_print_anything()
+        || !step.filters && matches!(step.program.as_str(), "head" | "tail");
+    shows_text && step.reach != Reach::Commits && !SILENT.contains(&step.program.as_str())
 }
 
 /// Settles a step that may have succeeded and for which git's own announcement is missing.
 pub fn infer(
-    run: &Run<'_>,
+    execution: &Execution<'_>,
     step: &Step,
     git: &Committer,
     result: StepResult,
     verdict: &mut Verdict,
 ) {
-    let facts = &run.facts;
+    let facts = &execution.facts;
     let silenced = git.quiet || step.stdout != Stdout::Shown;
     let is_merge =
-        |entry: &&Made| entry.subject.as_ref().is_some_and(|it| it.starts_with("Merge "));
+        |entry: &&LoggedCommit| entry.subject.as_ref().is_some_and(|it| it.starts_with("Merge "));
     let logged = match &git.subject {
         Some(subject) => facts.logged_as(subject),
         None => facts.logged.first().filter(|entry| {
-            git.kind == Kind::Merge && silenced && step.precedes_log && is_merge(entry)
+            git.kind == CommitKind::Merge && silenced && step.precedes_log && is_merge(entry)
         }),
     };
-    let made = match git.kind {
-        Kind::Amend => {
-            verdict.deliveries.push(run.delivery(step, git, unhashed(git)));
+    let is_certain = match git.kind {
+        CommitKind::Amend => {
+            verdict.deliveries.push(execution.delivery(step, git, unhashed(git)));
             return;
         }
-        Kind::PartialReplay => return,
-        Kind::Replay | Kind::Describe | Kind::Finish if !silenced && !facts.clipped => return,
+        CommitKind::PartialReplay => return,
+        CommitKind::Replay | CommitKind::Describe | CommitKind::Finish
+            if !silenced && !facts.clipped =>
+        {
+            return;
+        }
         // A bare `jj new` mostly follows the command that made the commit.
-        Kind::Finish if git.subject.is_none() => return,
+        CommitKind::Finish if git.subject.is_none() => return,
         // It may have made a commit, or only have moved the branch.
-        Kind::Merge
+        CommitKind::Merge
             if logged.is_none() && git.quiet && result.succeeded() && facts.logged.is_empty() =>
         {
             false
         }
-        Kind::Merge | Kind::Pull if logged.is_none() => return,
-        _ if result.succeeded() => silenced || run.refusals() == 0,
+        CommitKind::Merge | CommitKind::Pull if logged.is_none() => return,
+        _ if result.succeeded() => silenced || execution.refusals() == 0,
         _ if !silenced && !facts.clipped => return,
         _ if logged.is_some() => true,
         // The log was shown, and this commit is not in it.
         _ if git.subject.is_some() && !facts.logged.is_empty() && step.precedes_log => return,
         _ if !git.quiet && matches!(step.stdout, Stdout::Tailed | Stdout::Filtered) => {
-            let is_whole = step.stdout == Stdout::Tailed || run.commit_trouble();
+            let is_whole = step.stdout == Stdout::Tailed || execution.reports_commit_failure();
             if !facts.commit_stats && !facts.clipped && is_whole {
                 return;
             }
             facts.commit_stats
         }
         _ if facts.clipped && !silenced => false,
-        _ if run.commit_trouble() => return,
+        _ if execution.reports_commit_failure() => return,
         // In `git commit -q && make test`, a hook's complaint looks like a failed test.
-        _ if !run.ran_through() => {
-            if !(result.ran() && run.has_other_output() && run.outcome != Outcome::CutOff) {
+        _ if !execution.ran_through() => {
+            if !(result.ran()
+                && execution.has_other_output()
+                && execution.outcome != Outcome::CutOff)
+            {
                 return;
             }
             false
         }
         // It may have been stopped, or still be, inside a hook.
-        _ if facts.clipped && run.outcome == Outcome::Unknown => false,
+        _ if facts.clipped && execution.outcome == Outcome::Unknown => false,
         // Git explains every refusal, so silence means success if it could have been heard.
         _ => result.ran() && !step.stderr_lost && step.stdout != Stdout::Lost,
     };
-    if made {
-        verdict.deliveries.push(run.delivery(
+    if is_certain {
+        verdict.deliveries.push(execution.delivery(
             step,
             git,
             logged.cloned().unwrap_or_else(|| unhashed(git)),
@@ -290,6 +312,6 @@ pub fn infer(
     }
 }
 
-fn unhashed(git: &Committer) -> Made {
-    Made::new(None, git.subject.as_deref().filter(|subject| paths::is_known(subject)))
+fn unhashed(git: &Committer) -> LoggedCommit {
+    LoggedCommit::new(None, git.subject.as_deref().filter(|subject| paths::is_known(subject)))
 }

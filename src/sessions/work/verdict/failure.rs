@@ -1,36 +1,37 @@
-//! Whether a script failed, or only said no.
+//! Tells a script that failed from one whose test or question only gave a negative answer.
 
-use super::Run;
+use super::execution::Execution;
 use crate::sessions::event::Outcome;
-use crate::sessions::work::answers::No;
+use crate::sessions::work::answers::AnswerStatus;
 use crate::sessions::work::retries::Attempt;
-use crate::sessions::work::shell::{Known, Role, Step};
+use crate::sessions::work::role::Role;
+use crate::sessions::work::shell::{Known, Step};
 
 /// Only so many of a script's last steps are tried as the cause of its status.
 const MAX_TRIED: usize = 16;
 
-pub fn attempt(run: &Run<'_>) -> Attempt {
-    match Attempt::from(run.outcome) {
-        Attempt::Succeeded if run.facts.wrapped_git_failed => Attempt::Failed,
-        Attempt::Failed if run.said_no() => Attempt::Succeeded,
-        Attempt::Failed if run.facts.denial => Attempt::Denied,
+pub fn attempt(execution: &Execution<'_>) -> Attempt {
+    match Attempt::from(execution.outcome) {
+        Attempt::Succeeded if execution.facts.wrapped_git_failed => Attempt::Failed,
+        Attempt::Failed if execution.answered_no() => Attempt::Succeeded,
+        Attempt::Failed if execution.facts.denial => Attempt::Denied,
         other => other,
     }
 }
 
-impl Run<'_> {
+impl Execution<'_> {
     /// Whether a question or a check can have given the status, and nothing points at another step.
-    fn said_no(&self) -> bool {
+    fn answered_no(&self) -> bool {
         let status = if let Outcome::Exited(status) = self.outcome { Some(status) } else { None };
         let is_cause = |fits: &dyn Fn(&Step) -> bool| {
             let steps = self.script.steps.iter().enumerate().rev().filter(|(_, step)| fits(step));
             steps.take(MAX_TRIED).any(|(at, _)| self.can_end_at(at))
         };
-        // Without a status, a question's own error cannot be told from its no in another way.
+        // Without a status, only an error message tells a command's error from its answer.
         let answers = |step: &Step| {
-            step.no.may_be(status)
+            step.answer_status.includes(status)
                 && (status.is_some()
-                    || step.no == No::AnyStatus
+                    || step.answer_status == AnswerStatus::Any
                     || !self.facts.error_names(&step.program) && !self.facts.error_names("fatal"))
         };
         !self.facts.nothing_to_run
@@ -43,7 +44,7 @@ impl Run<'_> {
         let known = |(place, step): (usize, &Step)| match (place.cmp(&at), &step.role) {
             (std::cmp::Ordering::Less, _) => Known::Nothing,
             (std::cmp::Ordering::Equal, _) => Known::Ran,
-            (_, Role::Plain | Role::Echo(_)) => Known::DidNotFail,
+            (_, Role::Utility | Role::Echo(_)) => Known::DidNotFail,
             _ => Known::Skipped,
         };
         let known = Vec::from_iter(self.script.steps.iter().enumerate().map(known));
@@ -61,7 +62,7 @@ impl Run<'_> {
             (Role::Gh(_), _) => !facts.gh_errors.is_empty(),
             // Compilers begin their lines with `error:` too.
             (_, "git") => false,
-            _ => self.complains_of(step),
+            _ => self.reports_error_in(step),
         }
     }
 }

@@ -1,13 +1,14 @@
 //! What a script would have delivered, had it been permitted.
 
-use super::Run;
+use super::execution::Execution;
 use crate::sessions::work::gh::Act;
 use crate::sessions::work::lines::{is_denial, is_file_denial};
 use crate::sessions::work::paths;
 use crate::sessions::work::refusals::Refusal;
-use crate::sessions::work::shell::{Role, Script, Step, Write};
+use crate::sessions::work::role::Role;
+use crate::sessions::work::shell::{Script, Step, Write};
 
-/// For a script that the harness did not run.
+/// The refusals in a script that the harness did not run.
 pub fn of_refused(script: &Script) -> Vec<Refusal> {
     let mut refusals = Vec::new();
     for step in &script.steps {
@@ -17,24 +18,24 @@ pub fn of_refused(script: &Script) -> Vec<Refusal> {
     refusals
 }
 
-/// For a script that ran, and whose output says that a sandbox was in the way.
-pub fn of_denied(run: &Run<'_>) -> Vec<Refusal> {
-    let facts = &run.facts;
-    let lines = facts.denials.iter().chain(&facts.complaints);
+/// The refusals in a script that ran, and whose output says that a sandbox was in the way.
+pub fn of_denied(execution: &Execution<'_>) -> Vec<Refusal> {
+    let facts = &execution.facts;
+    let lines = facts.denials.iter().chain(&facts.errors);
     let denials: Vec<&String> = lines.filter(|line| is_file_denial(line)).collect();
-    let is_repository_closed = denials.iter().any(|line| line.contains(".git/"));
-    let is_network_closed = facts.gh_errors.iter().any(|line| is_denial(line));
+    let is_repository_denied = denials.iter().any(|line| line.contains(".git/"));
+    let is_network_denied = facts.gh_errors.iter().any(|line| is_denial(line));
 
     let mut refusals = Vec::new();
-    for step in &run.script.steps {
+    for step in &execution.script.steps {
         for write in step.writes() {
             if denials.iter().any(|line| is_about(line, step, write)) {
                 refusals.push(Refusal::DeniedWrite(write.file.clone()));
             }
         }
         refusals.extend(besides_writes(step).filter(|refusal| match refusal {
-            Refusal::Commit => is_repository_closed,
-            _ => is_network_closed,
+            Refusal::Commit => is_repository_denied,
+            _ => is_network_denied,
         }));
     }
     refusals
@@ -50,7 +51,7 @@ fn besides_writes(step: &Step) -> Option<Refusal> {
     }
 }
 
-/// Other things are denied too, such as running a script that is not executable.
+/// Whether a denial is about this write, and not, say, about a script that is not executable.
 fn is_about(denial: &str, step: &Step, write: &Write) -> bool {
     let speaker = paths::name(denial.split(':').next().unwrap_or_default());
     denial.contains(paths::name(&write.file))
