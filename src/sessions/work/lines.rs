@@ -181,8 +181,11 @@ pub fn is_gh_error(line: &str) -> bool {
 
 /// Whether the line is a file in `git status`, whose name may hold any word.
 pub fn is_status_entry(line: &str) -> bool {
-    let codes = ["\t", "?? ", " M ", "M  ", "MM ", "A  ", "AM ", " D ", "D  ", "R  ", "## "];
-    codes.iter().any(|prefix| line.starts_with(prefix))
+    let has_code = matches!(
+        line.get(..3),
+        Some("?? " | " M " | "M  " | "MM " | "A  " | "AM " | " D " | "D  " | "R  " | "## ")
+    );
+    has_code || line.starts_with('\t')
 }
 
 /// The line as a terminal leaves it: without escape codes and what a carriage return overwrote.

@@ -75,10 +75,16 @@ const OPENINGS: &[(Opening, &[&str])] = &[
 
 /// How the line opens, and what follows.
 pub fn of(line: &str) -> Option<(Opening, &str)> {
-    OPENINGS.iter().find_map(|&(opening, prefixes)| {
-        let rest = prefixes.iter().find_map(|prefix| line.strip_prefix(prefix))?;
-        Some((opening, rest))
-    })
+    let first = line.bytes().next();
+    for &(opening, prefixes) in OPENINGS {
+        // Every line comes here, and the first byte rules out most prefixes without a call.
+        for prefix in prefixes.iter().filter(|prefix| prefix.bytes().next() == first) {
+            if let Some(rest) = line.strip_prefix(prefix) {
+                return Some((opening, rest));
+            }
+        }
+    }
+    None
 }
 
 #[cfg(test)]
