@@ -2,7 +2,6 @@
 
 pub mod address;
 pub mod bounded;
-pub mod bytes;
 pub mod files;
 pub mod hash;
 pub mod lines;
@@ -10,4 +9,3 @@ pub mod pool;
 pub mod process;
 pub mod program;
 pub mod text;
-pub mod times;

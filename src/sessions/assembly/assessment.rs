@@ -10,7 +10,7 @@ use crate::sessions::prices::Prices;
 use crate::sessions::record::{Ending, Record, UnreadExample, reader_revision};
 use crate::sessions::settings::Settings;
 use crate::sessions::summary::{JUDGE_FOLDER, Part, UnreadKind};
-use crate::sessions::work::{Edits, Made, Work};
+use crate::sessions::work::{Edits, LoggedCommit, Work};
 use crate::sessions::{harness, model};
 use crate::util::address::Address;
 use crate::util::text::quoted;
@@ -32,7 +32,7 @@ pub struct Assessment {
     pub modified: jiff::Timestamp,
     /// The session's edits, without the files that a repository would not hold.
     pub edits: Edits,
-    pub commits: Vec<Made>,
+    pub commits: Vec<LoggedCommit>,
     /// The parts of its cost that were spent long before its end, each with its time.
     pub earlier_costs: Vec<(jiff::Timestamp, f64)>,
     /// The git remotes that its logs name.

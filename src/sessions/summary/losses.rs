@@ -58,6 +58,7 @@ impl Fragment {
     ) -> Self {
         // A cut may fall inside a character.
         let text = text.trim_end_matches(char::REPLACEMENT_CHARACTER);
+        let kind = if crate::json::has_too_many_values(text) { "too-many-values" } else { kind };
         let is_redundant =
             top_level_type(text).is_some_and(|kind| harness.redundant_types.contains(&kind));
         let mut prefix = Prefix::default();
