@@ -56,6 +56,11 @@ struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     fn read(self, sink: &mut dyn Sink) -> FieldResult<()> {
+        // The time comes first, so that the record's cost is charged to it.
+        let time = self.optional("time", Json::time);
+        if let Ok(Some(time)) = time {
+            sink.emit(Event::Time(time));
+        }
         match self.kind {
             "session" => self.session(sink)?,
             "prompt" => sink.emit(Event::Turn(Turn::Open)),
@@ -66,10 +71,7 @@ impl<'a> Fields<'a> {
             "end" => self.end(sink)?,
             unknown => sink.emit(Event::unread_work(&format!("record:{unknown}"))),
         }
-        if let Some(time) = self.optional("time", Json::time)? {
-            sink.emit(Event::Time(time));
-        }
-        Ok(())
+        time.map(|_| ())
     }
 
     fn text(self, name: &'static str) -> FieldResult<String> {
