@@ -12,7 +12,7 @@ use super::settings::Rules;
 use crate::policy::{Bandit, Change, Observation, Slot, Valued};
 pub use revision::{Kind, Revision};
 
-/// What one session or one key teaches at present.
+/// The present observations of one session, or of one key of a caller's rewards.
 #[derive(Clone, Debug, Default)]
 pub struct InForce {
     /// Each with its step.

@@ -173,7 +173,8 @@ mod tests {
     #[test]
     fn a_callers_own_arms_are_taken_as_given() {
         let arm = |bandit, raw| Names::default().arm(&Bandit::named(bandit), raw);
-        let (own, ours) = (arm("prompts", "A:openai/B"), arm("harness", "Codex:openai/GPT-5.5"));
+        let own = arm("prompts", "A:openai/B");
+        let ours = arm("harness", "Codex:openai/GPT-5.5");
         assert_eq!((own.as_str(), own.harness()), ("A:openai/B", None));
         assert_eq!((ours.as_str(), ours.harness()), ("codex:gpt-5.5", Some("codex")));
     }

@@ -203,7 +203,8 @@ impl<'a> Queries<'a> {
 
     /// Leaves out what only a running daemon knows.
     pub fn status(&self) -> store::Result<Overview> {
-        let (store, availability) = (self.store, self.availability()?);
+        let store = self.store;
+        let availability = self.availability()?;
         let counts_by_harness = store.counts()?;
         let running = self.running()?;
         Ok(Overview {

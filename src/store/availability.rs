@@ -125,7 +125,8 @@ impl Transaction<'_> {
 
     pub(super) fn save_outage(&self, key: &SessionKey, number: u64, outage: &Outage) -> Result<()> {
         let Outage { arm, since, at, reset, why, is_shared, is_lasting } = outage;
-        let (at, reset) = (at.as_microsecond(), reset.map(Timestamp::as_microsecond));
+        let at = at.as_microsecond();
+        let reset = reset.map(Timestamp::as_microsecond);
         self.execute(
             "INSERT OR IGNORE INTO outages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (

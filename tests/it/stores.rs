@@ -204,3 +204,33 @@ fn an_upgraded_store_learns_from_outcomes() {
     daemon.call("outcome", json!({ "key": "late", "kept": 0 }));
     assert_ne!(chances(), before);
 }
+
+#[test]
+fn selections_of_format_2_keep_their_endings_and_places() {
+    let (mut daemon, _) = with_sample(2);
+    let rows = "
+        INSERT INTO selections (id, at, bandit, candidates, picks, trial, expired, harness, session, failure)
+        SELECT column1, unixepoch() * 1000000 - column2 * 86400000000, 'harness', '[]', '[[\"a:m\", 1.0]]', '{}',
+            column2 > 0, column3, column3, column4
+        FROM (VALUES (1, 0, NULL, NULL), (2, 3, NULL, NULL), (3, 0, 's', NULL),
+            (4, 0, NULL, 'timeout'), (5, 0, NULL, 'interrupted'))";
+    rusqlite::Connection::open(daemon.store()).unwrap().execute_batch(rows).unwrap();
+    daemon.configure("accounts.plan = { arms = [\"a:*\"], max_running = 1 }");
+    daemon.launch();
+    let endings = ["1", "2", "3", "4", "5"].map(|id| {
+        let shown: Value =
+            serde_json::from_str(&daemon.home.stdout(&["show", "--json", id])).unwrap();
+        json!([shown["expired"], shown["failure"]])
+    });
+    let expected = json!([
+        [false, null],
+        [true, null],
+        [false, null],
+        [false, "timeout"],
+        [false, "interrupted"]
+    ]);
+    assert_eq!(json!(endings), expected);
+    let running = daemon.call("status", json!({}))["running"].take();
+    assert_eq!((running.as_array().unwrap().len(), &running[0]["selection"]), (1, &json!(1)));
+    assert!(daemon.refusal("select", json!({ "arms": ["a:m"] })).contains("plan"));
+}

@@ -187,7 +187,8 @@ fn committer(verb: &str, words: &[String], stdin: &str) -> Option<Committer> {
         .value(&["-m", "--message"])
         .or(piped)
         .filter(|_| !matches!(verb, "cherry-pick" | "revert"));
-    let (quiet, allows_empty) = (args.has(&["-q", "--quiet"]), args.has(&["--allow-empty"]));
+    let quiet = args.has(&["-q", "--quiet"]);
+    let allows_empty = args.has(&["--allow-empty"]);
     Some(Committer { kind, quiet, allows_empty, subject: subject(message) })
 }
 
