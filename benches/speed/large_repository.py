@@ -45,7 +45,7 @@ def make_repository(folder: Path, path_of: Callable[[int], str], start: int) -> 
 
 
 def write_log(log: Path, folder: Path, start: int) -> None:
-    records = [
+    records: list[dict[str, object]] = [
         {"type": "session", "banditd": 1, "harness": "h", "session": "s", "cwd": str(folder)},
         {"type": "write", "path": "new.py", "content": code("new", 24), "outcome": "ok"},
         {"type": "reply", "model": "m"},
