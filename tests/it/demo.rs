@@ -56,7 +56,7 @@ fn the_demo_leaves_nothing_behind() {
 #[test]
 fn a_kept_demo_has_a_sound_store_and_no_daemon() {
     let home = Home::new();
-    assert!(demo(&home).arg("--keep").output().unwrap().status.success());
+    story(demo(&home).arg("--keep"));
     let kept = contents(&home).remove(0);
     assert!(UnixStream::connect(kept.join("socket")).is_err());
     let store = kept.join(".local/state/banditd/banditd.db");

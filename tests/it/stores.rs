@@ -210,7 +210,8 @@ fn selections_of_format_2_keep_their_endings_and_places() {
     let (mut daemon, _) = with_sample(2);
     let rows = "
         INSERT INTO selections (id, at, bandit, candidates, picks, trial, expired, harness, session, failure)
-        SELECT column1, unixepoch() * 1000000 - column2 * 86400000000, 'harness', '[]', '[[\"a:m\", 1.0]]', '{}',
+        SELECT column1, unixepoch() * 1000000 - column2 * 86400000000, 'harness', '[]', '[[\"a:m\", 1.0]]',
+            '{\"given\":[],\"withheld\":[],\"share\":0.0}',
             column2 > 0, column3, column3, column4
         FROM (VALUES (1, 0, NULL, NULL), (2, 3, NULL, NULL), (3, 0, 's', NULL),
             (4, 0, NULL, 'timeout'), (5, 0, NULL, 'interrupted'))";
