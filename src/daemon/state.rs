@@ -42,7 +42,7 @@ pub struct State {
     /// It is published after each commit, so that `select` never waits for the store.
     snapshot: RwLock<Arc<Snapshot>>,
     pub open_tasks: Mutex<OpenTasks>,
-    started_at: Instant,
+    pub started_at: Instant,
     pub progress: Mutex<Progress>,
     /// Why the latest write failed, and when. It is a copy, so that `ping` never waits for the store.
     store_failure: Mutex<Option<(String, Instant)>>,
@@ -100,13 +100,13 @@ impl State {
             progress: Mutex::default(),
             store_failure: Mutex::default(),
             open_tasks: Mutex::default(),
-            started_at: Instant::now(),
             log,
             jobs: JobQueue::default(),
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
             mailbox,
             watchdog: Watchdog::new(),
             started: Timestamp::now(),
+            started_at: Instant::now(),
             exports_stale: AtomicBool::default(),
         };
         state.adopt(config)?;

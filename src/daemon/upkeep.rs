@@ -14,12 +14,12 @@ const SMALLEST_JUMP: SignedDuration = SignedDuration::from_secs(1);
 
 /// Runs for as long as the process does. What fails is tried again at the next tick.
 pub fn run(state: &State) {
-    let clocks = || (Instant::now(), Timestamp::now());
-    let mut before = clocks();
+    // The clock may be set back before this thread first runs.
+    let mut before = (state.started_at, state.started);
     let mut was_failing = false;
     loop {
         std::thread::sleep(TICK);
-        let now = clocks();
+        let now = (Instant::now(), Timestamp::now());
         let elapsed = SignedDuration::try_from(now.0 - before.0).unwrap_or_default();
         let jump = elapsed - now.1.duration_since(before.1);
         let outcome = if jump < SMALLEST_JUMP {

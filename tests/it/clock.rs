@@ -71,9 +71,9 @@ fn selections_outlast_a_clock_that_has_been_in_the_future() {
     daemon.restart();
     select(&daemon);
     daemon.sync();
-    await_stored(&daemon, "count(*) = 2 AND sum(expired) = 1 FROM selections");
+    await_stored(&daemon, "count(*) = 2 AND count(expired_picks) = 1 FROM selections");
     daemon.set_clock(0);
-    await_stored(&daemon, "count(*) = 2 AND sum(expired) = 0 FROM selections");
+    await_stored(&daemon, "count(*) = 2 AND count(expired_picks) = 0 FROM selections");
 
     let log = Rollout::begin(&daemon.home).commit().end().path.clone();
     assert_eq!(
