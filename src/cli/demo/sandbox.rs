@@ -58,9 +58,12 @@ impl<'a> Sandbox<'a> {
         self.write(CONFIG_FILE, &format!("{line}\n{CONFIG}{LATE_DEADLINE}"))?;
         self.daemon.signal(Signal::HUP)?;
         let interrupt = self.interrupt;
-        interrupt
+        let epoch = interrupt
             .wait_for(TIMEOUT, || Ok(self.epoch(harness)?.filter(|&now| Some(now) != before)))?
-            .context("the reload opened no epoch")
+            .context("the reload opened no epoch")?;
+        // The epoch is stored before the reload ends, and `sync` waits for that end.
+        self.call::<Sync>(json!({}))?;
+        Ok(epoch)
     }
 
     /// Goes back to the usual deadline, and waits until an outcome is known.
