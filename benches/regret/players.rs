@@ -84,7 +84,7 @@ impl Ours {
             arm: self.candidates[arm].arm.to_string(),
             context: context.unwrap_or_default().to_owned(),
         };
-        Observation { slot, reward, outcome: None }
+        Observation { slot, reward, outcome: None, check: None }
     }
 
     pub fn observe(&mut self, new: Observation) {

@@ -36,6 +36,7 @@ use crate::config::{LogFormat, Overrides, Places};
 use crate::daemon;
 use crate::rpc::{self, methods};
 use crate::store::Store;
+use crate::util::bounded::Name;
 use output::Output;
 
 /// `EX_TEMPFAIL`: no arm is free now.
@@ -101,6 +102,9 @@ enum Command {
     /// List sessions, newest first
     #[command(after_help = "Examples:\n  banditd sessions --status held --since 2h")]
     Sessions(methods::Sessions),
+    /// List tasks, newest first
+    #[command(after_help = "Examples:\n  banditd tasks --solved false --since 7d")]
+    Tasks(methods::Tasks),
     /// Show what is watched, and how many sessions there are
     Status(methods::Status),
     /// Follow grading events
@@ -137,11 +141,11 @@ enum Command {
     Dashboard(dashboard::Arguments),
     /// Print metrics in Prometheus's text format
     Metrics(metrics::Arguments),
-    /// Explain one session, or one selection
+    /// Explain one task, session or selection
     Show {
-        /// Its log, its id, the beginning of its id, or a selection's id
-        #[arg(value_name = "LOG_OR_SESSION")]
-        target: remote::Target,
+        /// A task's key, a log, a session's id or the beginning of it, or a selection's id
+        #[arg(value_name = "WHAT")]
+        target: Name,
     },
     /// Compare stored grades with what the grader says today; changes nothing
     Regrade(regrade::Arguments),
@@ -224,6 +228,7 @@ impl Command {
                 | Self::Report(_)
                 | Self::Sessions(_)
                 | Self::Show { .. }
+                | Self::Tasks(_)
                 | Self::Verify
         )
     }
@@ -270,6 +275,7 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Disable(arm) => remote::call(&methods::Disable(arm), places, out),
         Command::Enable(arm) => remote::call(&methods::Enable(arm), places, out),
         Command::Sessions(request) => query::sessions(request, places, out),
+        Command::Tasks(request) => query::tasks(request, places, out),
         Command::Status(_) => query::status(places, out),
         Command::Sync(request) => {
             progress::during("waiting for the daemon", || remote::call(&request, places, out))

@@ -7,12 +7,12 @@ use super::remote::connect;
 use super::views::View;
 use crate::config::{Config, Places};
 use crate::queries::Queries;
-use crate::rpc::methods::{Alarms, Arms, Method, Sessions, Status};
+use crate::rpc::methods::{Alarms, Arms, Method, Sessions, Status, Tasks};
 use crate::rpc::{self, ListedSession};
 use crate::store::Store;
 
-/// How many sessions a person is shown, unless they ask for more.
-const SESSIONS_SHOWN: u32 = 20;
+/// How many sessions or tasks a person is shown, unless they ask for more.
+const ROWS_SHOWN: u32 = 20;
 
 /// A longer list is shown as several tables.
 const ROWS_IN_A_TABLE: usize = 2000;
@@ -35,6 +35,14 @@ impl Query for Sessions {
             Ok(())
         })?;
         Ok(sessions)
+    }
+}
+
+impl Query for Tasks {
+    fn answer(&self, queries: &Queries<'_>) -> anyhow::Result<Self::Reply> {
+        let mut tasks = Vec::new();
+        queries.store.each_task(self.filter(), |task| tasks.push(task.into()))?;
+        Ok(tasks)
     }
 }
 
@@ -101,7 +109,7 @@ fn print_tables(query: &Sessions, queries: &Queries<'_>, out: &mut Output) -> an
 
 pub fn sessions(mut query: Sessions, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     let is_capped = !out.wants_json && query.limit.is_none() && query.since.is_none();
-    query.limit = query.limit.or(is_capped.then_some(SESSIONS_SHOWN));
+    query.limit = query.limit.or(is_capped.then_some(ROWS_SHOWN));
     let now = Timestamp::now();
     // A long list is streamed from the store, since it may hold a year of sessions.
     if !is_capped
@@ -114,8 +122,19 @@ pub fn sessions(mut query: Sessions, places: &Places, out: &mut Output) -> anyho
     }
     let entries = ask(&query, places)?;
     out.present(&entries, View::show)?;
-    if is_capped && entries.len() == SESSIONS_SHOWN as usize {
-        out.line(format!("These are the newest {SESSIONS_SHOWN}; --limit or --since shows more."))?;
+    if is_capped && entries.len() == ROWS_SHOWN as usize {
+        out.line(format!("These are the newest {ROWS_SHOWN}; --limit or --since shows more."))?;
+    }
+    Ok(())
+}
+
+pub fn tasks(mut query: Tasks, places: &Places, out: &mut Output) -> anyhow::Result<()> {
+    let is_capped = !out.wants_json && query.limit.is_none() && query.since.is_none();
+    query.limit = query.limit.or(is_capped.then_some(ROWS_SHOWN));
+    let tasks = ask(&query, places)?;
+    out.present(&tasks, View::show)?;
+    if is_capped && tasks.len() == ROWS_SHOWN as usize {
+        out.line(format!("These are the newest {ROWS_SHOWN}; --limit or --since shows more."))?;
     }
     Ok(())
 }

@@ -8,18 +8,25 @@ use crate::config::{Config, Places};
 use crate::ledger::Entry;
 use crate::ledger::Selected;
 use crate::queries::lookup;
-use crate::report::sessions;
+use crate::queries::tasks::ListedTask;
+use crate::report::{sessions, tasks};
 use crate::rpc::ListedSession;
-use crate::runs::Ending;
+use crate::rpc::methods::Tasks;
+use crate::runs::{Ending, Task};
 use crate::store::{Store, Transaction};
 
-pub fn run(target: &Target, places: &Places, out: &mut Output) -> anyhow::Result<()> {
+pub fn run(name: &str, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     let store = Store::open_to_read(&places.store)?;
-    if let Some(id) = target.session.as_ref().and_then(|word| word.parse().ok())
-        && let Some(selected) = find_selection(id, &store, places)?
+    store_waiting_selections(places);
+    if let Some(task) = store.read(|store| store.task(name))? {
+        return show_task(task, &store, out);
+    }
+    if let Ok(id) = name.parse()
+        && let Some(selected) = store.read(|store| store.selection(id))?
     {
         return show_selection(selected, &store, places, out);
     }
+    let target: &Target = &name.parse().map_err(anyhow::Error::msg)?;
     let (entry, scores, reflog) = store.read(|store| {
         let entry = find(store, target)?;
         let key = entry.record.key();
@@ -38,11 +45,18 @@ pub fn run(target: &Target, places: &Places, out: &mut Output) -> anyhow::Result
     })
 }
 
-fn find_selection(id: u64, store: &Store, places: &Places) -> anyhow::Result<Option<Selected>> {
-    // The daemon stores its newest selections before it answers this. Without one, none is waiting.
-    let _ = super::remote::connect(places)
-        .and_then(|mut daemon| daemon.call_by_name("arms", json!({})));
-    Ok(store.read(|store| store.selection(id))?)
+/// The daemon stores its newest selections before it lists tasks. Without one, none is waiting.
+fn store_waiting_selections(places: &Places) {
+    let none = Tasks { since: None, solved: None, limit: Some(0) };
+    let _ = super::remote::connect(places).and_then(|mut daemon| daemon.call(&none));
+}
+
+fn show_task(task: Task, store: &Store, out: &mut Output) -> anyhow::Result<()> {
+    let entries: Vec<Option<Entry>> = store.read(|store| {
+        let keys = task.attempts.iter().map(|it| it.attempt.session.as_ref());
+        keys.map(|key| key.map_or(Ok(None), |key| store.entry(key))).collect()
+    })?;
+    out.present(&ListedTask::from(task), |task, screen| tasks::story(task, &entries, screen))
 }
 
 fn show_selection(
@@ -52,7 +66,7 @@ fn show_selection(
     out: &mut Output,
 ) -> anyhow::Result<()> {
     let config = Config::load(places)?;
-    let entry = match selected.task.session() {
+    let entry = match selected.attempts.session() {
         Some(key) => store.read(|store| store.entry(key))?,
         None => None,
     };
@@ -63,10 +77,11 @@ fn show_selection(
             .map(|(arm, probability)| json!({ "arm": arm, "probability": probability })),
     );
     let shown = json!({
+        "task": selected.task.as_ref().map(|task| &task.key),
         "selection": selected.id, "at": selected.at, "bandit": selected.bandit,
         "context": selected.context, "candidates": selected.candidates, "picks": picks,
-        "withheld": selected.trial.withheld, "expired": selected.task.has_ending(&Ending::Expired),
-        "failure": selected.task.failure().map(Ending::to_string),
+        "withheld": selected.trial.withheld, "expired": selected.attempts.has_ending(&Ending::Expired),
+        "failure": selected.attempts.failure().map(Ending::to_string),
         "session": entry.clone().map(|entry| ListedSession::of(entry, config.names())),
     });
     out.present(&shown, |_, screen| {

@@ -5,7 +5,8 @@ use crate::ledger::{Alarm, Score};
 use crate::policy::Posterior;
 use crate::queries::arms::ArmSummary;
 use crate::queries::status::Overview;
-use crate::report::{Screen, arms, sessions, status};
+use crate::queries::tasks::ListedTask;
+use crate::report::{Screen, arms, sessions, status, tasks};
 use crate::rpc::ListedSession;
 use crate::rpc::methods::{
     Dismissed, Finished, Fixed, OutcomeReply, Pong, Selection, Switched, Synced,
@@ -51,6 +52,12 @@ impl View for Vec<ListedSession> {
             return screen.line("no sessions");
         }
         sessions::table(self.iter().map(ListedSession::row), screen);
+    }
+}
+
+impl View for Vec<ListedTask> {
+    fn show(&self, screen: &mut Screen) {
+        tasks::table(self, screen);
     }
 }
 

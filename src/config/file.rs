@@ -30,6 +30,7 @@ pub struct File {
     pub cooldown: BackOff,
     pub accounts: BTreeMap<String, crate::policy::accounts::Account>,
     pub launch: crate::launch::Settings,
+    pub tasks: crate::runs::Settings,
     pub prices: Option<UserPath>,
     pub filter: Filter,
     pub on_alarm: Option<Program>,

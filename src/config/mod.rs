@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::util::bounded::UserPath;
 use crate::util::program::Program;
-use crate::{exchange, judge, launch, ledger, lessons, policy, sessions};
+use crate::{exchange, judge, launch, ledger, lessons, policy, runs, sessions};
 pub use log::{Log, LogFormat};
 pub use places::{Overrides, Places, config_home, xdg};
 
@@ -21,6 +21,7 @@ pub struct Config {
     pub lessons: lessons::Settings,
     pub judge: Option<judge::Settings>,
     pub launch: launch::Settings,
+    pub tasks: runs::Settings,
     pub exports: exchange::Exports,
     pub on_alarm: Option<Program>,
     pub log: Log,
@@ -105,6 +106,7 @@ impl From<file::File> for Config {
             lessons: file.lessons,
             judge: file.judge,
             launch: file.launch,
+            tasks: file.tasks,
             exports: file.export,
             on_alarm: file.on_alarm,
             log: file.log,

@@ -25,10 +25,10 @@ pub fn look_up(state: &State, ids: &[SelectionId]) -> Result<Vec<Selected>, Erro
 /// Renews the leases without waiting for the store. Returns whether there is nothing to record.
 pub fn renew(state: &State, request: &Heartbeat) -> bool {
     let clocks = state.clocks(&state.config(), Timestamp::now());
-    let mut open_tasks = state.open_tasks.lock();
+    let mut open_attempts = state.open_attempts.lock();
     let mut is_recorded = true;
     for &SelectionId(id) in &request.selection {
-        is_recorded &= open_tasks.renew(id, request.session.as_deref(), clocks);
+        is_recorded &= open_attempts.renew(id, request.session.as_deref(), clocks);
     }
     is_recorded
 }
@@ -40,7 +40,7 @@ pub fn record_heartbeat(state: &State, request: Heartbeat) -> Result<Noted, Erro
         let lessons = Vec::from_iter(of_lessons.flat_map(|it| &it.picks).map(|it| it.0.clone()));
         let event = Event::Heartbeat { session: request.session.as_deref(), lessons: &lessons };
         for selected in &selections {
-            commit.effects.tasks.push((selected.id, selected.task.clone()));
+            commit.effects.attempts.push((selected.id, selected.attempts.clone()));
             commit.apply(Decision::of(Write::after(selected, event)))?;
         }
         Ok(Noted {})
@@ -48,10 +48,16 @@ pub fn record_heartbeat(state: &State, request: Heartbeat) -> Result<Noted, Erro
 }
 
 /// Ends one attempt of each selection, and returns the selections.
-pub fn stop(state: &State, ids: &[SelectionId], ending: &Ending) -> Result<Vec<Selected>, Error> {
+pub fn stop(
+    state: &State,
+    ids: &[SelectionId],
+    ending: &Ending,
+    passed: Option<bool>,
+    branch: Option<&str>,
+) -> Result<Vec<Selected>, Error> {
     state.write(Durability::Synced, |commit| {
         let selections = load(commit.store, ids)?;
-        commit.apply(availability::stop(&selections, ending, commit.rules.now))?;
+        commit.apply(availability::stop(&selections, ending, passed, branch, commit.rules.now))?;
         Ok(selections)
     })
 }
@@ -59,7 +65,7 @@ pub fn stop(state: &State, ids: &[SelectionId], ending: &Ending) -> Result<Vec<S
 /// Ends the attempts whose callers have gone, and finishes the sessions that they left.
 pub fn abandon_lapsed(state: &State) -> store::Result<()> {
     let clocks = state.clocks(&state.config(), Timestamp::now());
-    let lapsed = state.open_tasks.lock().lapsed(clocks);
+    let lapsed = state.open_attempts.lock().lapsed(clocks);
     for id in lapsed {
         let selected = state.write(Durability::Derived, |commit| {
             let selected = commit.store.selection(id)?;
@@ -68,10 +74,10 @@ pub fn abandon_lapsed(state: &State) -> store::Result<()> {
             commit.apply(Decision::of(write)).map(|()| selected)
         })?;
         let Some(selected) = selected else {
-            state.open_tasks.lock().forget(id);
+            state.open_attempts.lock().forget(id);
             continue;
         };
-        for attempt in selected.task.running() {
+        for attempt in selected.attempts.running() {
             let Some(arm) = &attempt.arm else { continue };
             tracing::warn!("the caller of selection {id}, for {arm}, has gone; its place is free");
             if let Some(session) = &attempt.named_session {
@@ -85,7 +91,7 @@ pub fn abandon_lapsed(state: &State) -> store::Result<()> {
     Ok(())
 }
 
-fn load(store: &Transaction<'_>, ids: &[SelectionId]) -> Result<Vec<Selected>, Error> {
+pub fn load(store: &Transaction<'_>, ids: &[SelectionId]) -> Result<Vec<Selected>, Error> {
     let find = |&SelectionId(id): &SelectionId| {
         let missing = || Error::parameter("selection", format!("{id} is not on record"));
         store.selection(id)?.ok_or_else(missing)

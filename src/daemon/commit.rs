@@ -5,13 +5,14 @@ use jiff::{SignedDuration, Timestamp};
 use crate::config::Config;
 use crate::exchange::Contents;
 use crate::ledger::Selected;
+use crate::ledger::detectors::checks;
 use crate::ledger::{
     self, Decision, Entry, Event, FollowUp, Happening, Rules, Score, Write, alarms, availability,
-    epochs, imports, selections,
+    epochs, imports, selections, tasks,
 };
 use crate::policy::Change;
 use crate::rpc::methods::Imported;
-use crate::runs::{self, SELECTIONS_KEPT, Task};
+use crate::runs::{self, Attempts, SELECTIONS_KEPT, Task};
 use crate::sessions::SessionKey;
 use crate::store::{Result, Transaction};
 
@@ -29,8 +30,8 @@ pub(super) struct Effects {
     pub reloads_evidence: bool,
     pub reloads_availability: bool,
     pub revisits: bool,
-    /// Tasks as the store has them now, by the id of their selection.
-    pub tasks: Vec<(u64, Task)>,
+    /// Attempts as the store has them now, by the id of their selection.
+    pub attempts: Vec<(u64, Attempts)>,
 }
 
 impl<'a> Commit<'a> {
@@ -52,11 +53,17 @@ impl<'a> Commit<'a> {
     }
 
     pub fn apply(&mut self, Decision { writes, events, follow_ups }: Decision) -> Result<()> {
+        self.effects.events.extend(events);
         for write in writes {
             self.store.apply(&write, self.rules.now)?;
             match write {
                 Write::Observation(revision) => self.effects.changes.push(revision.change),
-                Write::Task(selected) => self.effects.tasks.push((selected.id, selected.task)),
+                Write::Attempts(selected) => {
+                    if let Some(task) = self.task_of(&selected)? {
+                        self.apply(tasks::follow(&task, &selected))?;
+                    }
+                    self.effects.attempts.push((selected.id, selected.attempts));
+                }
                 Write::Expense(..) => {
                     self.effects.reloads_availability |= self.rules.policy.needs_expenses();
                 }
@@ -70,8 +77,17 @@ impl<'a> Commit<'a> {
                 _ => {}
             }
         }
-        self.effects.events.extend(events);
         follow_ups.into_iter().try_for_each(|follow_up| self.follow_up(follow_up))
+    }
+
+    /// Stores a selection that was just made.
+    pub fn save_selection(&mut self, selected: &Selected) -> Result<()> {
+        self.store.save_selection(selected)?;
+        self.apply(tasks::begin(self.task_of(selected)?, selected))
+    }
+
+    fn task_of(&self, selected: &Selected) -> Result<Option<Task>> {
+        selected.task.as_ref().map_or(Ok(None), |assignment| self.store.task(&assignment.key))
     }
 
     pub fn follow_up(&mut self, follow_up: FollowUp) -> Result<()> {
@@ -87,6 +103,10 @@ impl<'a> Commit<'a> {
                     rules,
                 ))?;
             }
+            FollowUp::CheckPassed(harness) => {
+                let passed = store.latest_passed(&harness, checks::WINDOW)?;
+                self.apply(alarms::check_passed(&harness, &passed, &store.alarms()?, rules))?;
+            }
             FollowUp::CheckJudge(score) => {
                 self.apply(alarms::check_judge(
                     &score.judge,
@@ -100,10 +120,10 @@ impl<'a> Commit<'a> {
                     self.session(&key, Happening::Released)?;
                 }
             }
-            FollowUp::FinishAttempt(id, key) => {
+            FollowUp::FinishAttempt(id, key, said) => {
                 if let Some((selected, entry)) = store.selection(id)?.zip(store.entry(&key)?) {
                     let names = &rules.policy.names;
-                    self.apply(selections::finish(&selected, &entry, names, rules.now))?;
+                    self.apply(selections::finish(&selected, &entry, &said, names, rules.now))?;
                 }
             }
             FollowUp::Revisit => self.effects.revisits = true,
@@ -136,7 +156,7 @@ impl<'a> Commit<'a> {
         runs::overdue_before(self.rules.ledger.selection_expiry, self.rules.now)
     }
 
-    /// Returns the selections whose tasks have changed by it.
+    /// Returns the selections whose attempts have changed by it.
     fn tell_time(
         &mut self,
         selections: Vec<Selected>,

@@ -7,17 +7,18 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::{Semaphore, broadcast, oneshot};
 
-use super::attempts;
 use super::job_queue::JobKind;
 use super::messages::{Answer, Message};
 use super::select::{is_slow, select};
 use super::state::{Progress, State};
+use super::{attempts, rewards};
 use crate::exchange::Contents;
-use crate::ledger::{self, Decision, Event, Write, availability, epochs, observations};
+use crate::ledger::{self, Decision, Event, Write, availability, epochs};
+use crate::policy::Bandit;
 use crate::policy::availability::Disabled;
-use crate::policy::{Bandit, Observation, Posterior, Slot};
 use crate::queries::Queries;
 use crate::queries::status::Overview;
+use crate::queries::tasks::ListedTask;
 use crate::rpc::body::{self, Body};
 use crate::rpc::methods::*;
 use crate::rpc::{Error, Handler, ListedSession, Stamped, parse_params};
@@ -44,10 +45,14 @@ impl Handler for Methods {
                 request => raw(select(&self.state, request)),
             },
             Arms::NAME => self.blocking(params, arms).await,
-            Reward::NAME => self.writing(params, reward).await,
+            Reward::NAME => self.writing(params, rewards::reward).await,
             Sessions::NAME => {
                 let request = parse_params(params)?;
                 self.spawn(move |state| sessions(state, &request)).await
+            }
+            Tasks::NAME => {
+                let request = parse_params(params)?;
+                self.spawn(move |state| tasks(state, &request)).await
             }
             Disable::NAME => self.writing(params, disable).await,
             Enable::NAME => self.writing(params, enable).await,
@@ -61,7 +66,7 @@ impl Handler for Methods {
             Judge::NAME => self.through_ingest(params, Message::Judge).await,
             Override::NAME => self.through_ingest(params, Message::Override).await,
             Outcome::NAME if params.get("key").is_some_and(|key| !key.is_null()) => {
-                self.writing(params, outcome_of_reward).await
+                self.writing(params, rewards::outcome).await
             }
             Outcome::NAME => self.through_ingest(params, Message::Outcome).await,
             Heartbeat::NAME => match parse_params(params.clone())? {
@@ -155,49 +160,11 @@ fn ping(state: &State, Ping {}: Ping) -> Reply<Ping> {
     })
 }
 
-fn reward(state: &State, Reward { bandit, arm, reward, context, key }: Reward) -> Reply<Reward> {
-    let canonical = state.config().names().arm(&bandit, &arm);
-    let context = context.map(|context| context.0).unwrap_or_default();
-    let new = Observation {
-        slot: Slot { bandit: bandit.clone(), arm: arm.0, context },
-        reward: reward.0,
-        outcome: None,
-    };
-    state.write(Synced, |commit| {
-        let in_force = commit.store.in_force_for_key(&bandit, key.as_deref())?;
-        commit.apply(observations::reward(&in_force, new, key.map(|key| key.0), commit.rules))
-    })?;
-    let totals = state.snapshot().evidence().get(&bandit).totals(&canonical, None);
-    Ok(Posterior::new(&canonical, totals))
-}
-
-fn outcome_of_reward(state: &State, request: Outcome) -> Reply<Outcome> {
-    let Outcome { log: None, session: None, key: Some(key), kept, bandit } = request else {
-        return Err(Error::parameter("key", "give exactly one of `log`, `session` and `key`"));
-    };
-    let arm = state.write(Synced, |commit| {
-        let in_force = commit.store.in_force_for_key(&bandit, Some(&key))?;
-        let unknown = || {
-            Error::parameter(
-                "key",
-                format!("no reward in the bandit {bandit} has the key {:?}", key.0),
-            )
-        };
-        let (_, rewarded) = in_force.observations.first().ok_or_else(unknown)?;
-        commit.apply(
-            observations::outcome(&in_force, kept.0, key.0.clone(), commit.rules)
-                .ok_or_else(unknown)?,
-        )?;
-        Ok::<_, Error>(commit.rules.policy.names.arm(&bandit, &rewarded.slot.arm))
-    })?;
-    Ok(OutcomeReply::Reward(Posterior::new(
-        &arm,
-        state.snapshot().evidence().get(&bandit).totals(&arm, None),
-    )))
-}
-
 fn fail(state: &State, request: Finish) -> Reply<Finish> {
-    let Finish { log: None, session: None, failure: Some(failure), selection, .. } = request else {
+    let Finish {
+        log: None, session: None, failure: Some(failure), selection, passed, branch, ..
+    } = request
+    else {
         return Err(Error::parameter(
             "failure",
             "it is for a run that left no log, so give no `log` or `session`",
@@ -206,7 +173,8 @@ fn fail(state: &State, request: Finish) -> Reply<Finish> {
     if selection.is_empty() {
         return Err(Error::parameter("selection", "name the selection whose run failed"));
     }
-    let selected = attempts::stop(state, &selection, &Ending::of_reason(&failure))?;
+    let selected =
+        attempts::stop(state, &selection, &Ending::of_reason(&failure), passed, branch.as_deref())?;
     let picks = selected.iter().filter(|it| it.bandit == Bandit::Harness).flat_map(|it| &it.picks);
     let arms = Vec::from_iter(picks.map(|(arm, _)| {
         switched(state, &Switch { bandit: Bandit::Harness, arm: Name(arm.clone()) })
@@ -244,6 +212,18 @@ fn sessions(state: &State, request: &Sessions) -> Raw {
     } else {
         query(state, fill)?;
     }
+    list.into_body()
+}
+
+fn tasks(state: &State, request: &Tasks) -> Raw {
+    if !state.selections.is_empty() {
+        state.try_write(|_| Ok(()));
+    }
+    let path = Path::new(&state.store_path);
+    let mut list = body::List::new(path.parent().unwrap_or(path));
+    // On the shared connection, a long list would keep every task's `select` waiting.
+    let own = Store::open_to_read(path).map_err(Error::internal)?;
+    own.read(|store| store.each_task(request.filter(), |task| list.push(&ListedTask::from(task))))?;
     list.into_body()
 }
 

@@ -12,11 +12,13 @@ mod log;
 mod messages;
 mod on_alarm;
 mod options;
+mod rewards;
 mod select;
 mod selections;
 mod snapshot;
 mod socket;
 mod state;
+mod tasks;
 mod upkeep;
 
 use std::path::Path;

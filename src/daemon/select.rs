@@ -1,32 +1,34 @@
-//! `select`, which is answered from memory.
+//! `select`, which is answered from memory. Only a task is looked up in the store.
 
 use jiff::Timestamp;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::state::{State, is_watched};
+use super::tasks;
 use crate::config::Config;
 use crate::ledger::Selected;
 use crate::lessons::Catalog;
 use crate::policy::Bandit;
-use crate::policy::select::{self, Choice, MAX_CANDIDATES, Refusal, Situation};
+use crate::policy::select::{self, Choice, MAX_CANDIDATES, Refusal, Situation, TaskRequest};
 use crate::rpc::Error;
-use crate::rpc::methods::{Select, Selection};
-use crate::runs::Task;
+use crate::rpc::methods::{PlannedAttempt, Select, Selection};
+use crate::runs::{Assignment, Attempts};
 
 pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
     let snapshot = state.snapshot();
     let config = &snapshot.config;
     let catalog = needs_catalog(&request).then(|| config.lesson_catalog()).flatten();
-    let question = question(&request, catalog.as_ref(), config)?;
+    let task = tasks::assignment(state, &request, config)?;
+    let question = question(&request, task.as_ref(), catalog.as_ref(), config)?;
     let mut random = request.seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);
     let now = Timestamp::now();
 
     // The lock is held until the picks have their places, so that no two take the last one.
     let needs_places = request.bandit == Bandit::Harness && config.policy.limits_running();
-    let open_tasks = needs_places.then(|| state.open_tasks.lock());
+    let open_attempts = needs_places.then(|| state.open_attempts.lock());
     let clocks = state.clocks(config, now);
-    let running = open_tasks.as_ref().map(|open| open.running_arms(clocks)).unwrap_or_default();
+    let running = open_attempts.as_ref().map(|open| open.running_arms(clocks)).unwrap_or_default();
     let situation = Situation {
         settings: &config.policy,
         evidence: snapshot.evidence(),
@@ -35,31 +37,44 @@ pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
         now,
     };
     let choice = snapshot
-        .with_sampler_cache(|cache| select::select(situation, &question, cache, &mut random))
-        .map_err(|refusal| explain(&refusal, &request.bandit, now))?;
+        .with_sampler_cache(|cache| select::select(situation, &question, cache, &mut random));
+    let choice = match (choice, &task) {
+        (Ok(choice), _) => choice,
+        (Err(Refusal::NotWorthIt), Some(task)) => {
+            // A commit takes this lock too.
+            drop(open_attempts);
+            return Err(tasks::give_up(state, task, request.dry_run));
+        }
+        (Err(refusal), _) => return Err(explain(&refusal, &request.bandit, now)),
+    };
+    let attempt = task.as_ref().map(|task| planned_attempt(task, &choice));
 
     let id = state.selections.next_id(now);
     let mut warnings = Vec::from_iter(snapshot.alarms.iter().map(ToString::to_string));
     warnings.extend(catalog.iter().flat_map(Catalog::collisions));
     warnings.extend_from_slice(&choice.warnings);
     if !request.dry_run {
-        let selected = record(id, now, &request, &choice);
-        if is_watched(&selected.task, config) {
-            let mut open_tasks = open_tasks.unwrap_or_else(|| state.open_tasks.lock());
-            open_tasks.start(id, selected.task.clone(), clocks);
+        let selected = record(id, now, &request, task, &choice);
+        if is_watched(&selected.attempts, config) {
+            let mut open_attempts = open_attempts.unwrap_or_else(|| state.open_attempts.lock());
+            open_attempts.start(id, selected.attempts.clone(), clocks);
         }
         if !state.selections.record(selected) {
             warnings.push("the store is behind, so this selection is not recorded".into());
         }
     }
     let Choice { picks, trial, explanation, .. } = choice;
-    Ok(Selection { id, picks, withheld: trial.withheld, warnings, explanation })
+    Ok(Selection { id, picks, withheld: trial.withheld, warnings, explanation, attempt })
 }
 
 /// Whether answering could hold up other clients.
 pub fn is_slow(request: &Select) -> bool {
     let is_large = request.arms.as_ref().is_some_and(|arms| arms.len() > 100);
-    is_large || request.explain || request.k.is_some_and(|k| k.get() > 1) || needs_catalog(request)
+    is_large
+        || request.explain
+        || request.task.is_some()
+        || request.k.is_some_and(|k| k.get() > 1)
+        || needs_catalog(request)
 }
 
 /// Whether answering may mean reading the lesson folders.
@@ -69,6 +84,7 @@ fn needs_catalog(request: &Select) -> bool {
 
 fn question<'a>(
     request: &'a Select,
+    task: Option<&'a Assignment>,
     catalog: Option<&'a Catalog>,
     config: &Config,
 ) -> Result<select::Request<'a>, Error> {
@@ -86,10 +102,33 @@ fn question<'a>(
         k: request.k.map_or(1, usize::from),
         withhold,
         explain: request.explain,
+        task: task.map(|task| TaskRequest {
+            failed: &task.failed_before,
+            attempts_left: task.terms.limit - task.failed_before.len(),
+            worth: task.terms.worth,
+        }),
     })
 }
 
-fn record(id: u64, at: Timestamp, request: &Select, choice: &Choice) -> Selected {
+fn planned_attempt(task: &Assignment, choice: &Choice) -> PlannedAttempt {
+    let plan = choice.plan.as_ref();
+    let picks = || choice.picks.iter().map(|pick| pick.arm.clone()).collect();
+    PlannedAttempt {
+        number: task.failed_before.len() + 1,
+        limit: task.terms.limit,
+        chain: plan.map_or_else(picks, |plan| plan.chain.clone()),
+        chance: plan.map(|plan| plan.chance),
+        cost: plan.and_then(|plan| plan.cost),
+    }
+}
+
+fn record(
+    id: u64,
+    at: Timestamp,
+    request: &Select,
+    task: Option<Assignment>,
+    choice: &Choice,
+) -> Selected {
     let lease = request.lease.map(|lease| lease.0);
     let arms = choice.picks.iter().map(|pick| pick.arm.clone());
     Selected {
@@ -100,9 +139,10 @@ fn record(id: u64, at: Timestamp, request: &Select, choice: &Choice) -> Selected
         candidates: choice.candidates.clone(),
         picks: choice.picks.iter().map(|pick| (pick.arm.clone(), pick.probability)).collect(),
         trial: choice.trial.clone(),
-        task: match request.bandit {
-            Bandit::Harness => Task::for_arms(arms.collect(), at, lease),
-            Bandit::Lessons | Bandit::Own(_) => Task::without_arm(at, lease),
+        task,
+        attempts: match request.bandit {
+            Bandit::Harness => Attempts::for_arms(arms.collect(), at, lease),
+            Bandit::Lessons | Bandit::Own(_) => Attempts::without_arm(at, lease),
         },
     }
 }
@@ -116,6 +156,7 @@ fn explain(refusal: &Refusal, bandit: &Bandit, now: Timestamp) -> Error {
     let cause = match refusal {
         Refusal::NoneFree(none) => return Error::unavailable(none, now),
         Refusal::AccountFull(account) => return Error::account_full(account),
+        Refusal::NotWorthIt => return Error::parameter("task", "name the task"),
         Refusal::NoCandidates => {
             format!("there is nothing to pick from: name the candidates{remedy}")
         }

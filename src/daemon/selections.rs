@@ -54,7 +54,7 @@ impl Recorder {
     pub fn save(&self, commit: &mut Commit<'_>) -> store::Result<usize> {
         let waiting = self.0.lock().waiting.clone();
         if !waiting.is_empty() {
-            waiting.iter().try_for_each(|selected| commit.store.save_selection(selected))?;
+            waiting.iter().try_for_each(|selected| commit.save_selection(selected))?;
             commit.expire_selections()?;
         }
         Ok(waiting.len())

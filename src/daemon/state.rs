@@ -24,7 +24,7 @@ use crate::policy::{self, Change, Evidence};
 use crate::queries::health::{Health, Part};
 use crate::queries::status::Watched;
 use crate::rpc::{Notice, Stamped};
-use crate::runs::{self, OpenTasks, Task};
+use crate::runs::{self, Attempts, OpenAttempts};
 use crate::store::{self, Durability, Store, Transaction};
 use crate::util::text::count;
 
@@ -41,7 +41,7 @@ pub struct State {
     reader: Mutex<Store>,
     /// It is published after each commit, so that `select` never waits for the store.
     snapshot: RwLock<Arc<Snapshot>>,
-    pub open_tasks: Mutex<OpenTasks>,
+    pub open_attempts: Mutex<OpenAttempts>,
     pub started_at: Instant,
     pub progress: Mutex<Progress>,
     /// Why the latest write failed, and when. It is a copy, so that `ping` never waits for the store.
@@ -99,7 +99,7 @@ impl State {
             reader: Mutex::new(reader),
             progress: Mutex::default(),
             store_failure: Mutex::default(),
-            open_tasks: Mutex::default(),
+            open_attempts: Mutex::default(),
             log,
             jobs: JobQueue::default(),
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
@@ -162,7 +162,7 @@ impl State {
         self.snapshot.read().config.clone()
     }
 
-    /// The time, as open tasks go by it.
+    /// The time, as open attempts go by it.
     pub fn clocks(&self, config: &Config, now: Timestamp) -> runs::Now {
         let overdue = runs::overdue_before(config.ledger.selection_expiry, now);
         runs::Now { overdue, uptime: self.started_at.elapsed() }
@@ -174,8 +174,8 @@ impl State {
             commit.effects.reloads_evidence = config.names() != self.config().names();
             commit.adopt()?;
             commit.store.each_open_selection(Timestamp::MAX, |open| {
-                if is_watched(&open.task, &config) {
-                    commit.effects.tasks.push((open.id, open.task));
+                if is_watched(&open.attempts, &config) {
+                    commit.effects.attempts.push((open.id, open.attempts));
                 }
             })
         })?;
@@ -248,10 +248,10 @@ impl State {
             self.exports_stale.store(true, Ordering::SeqCst);
         }
         let clocks = self.clocks(config, Timestamp::now());
-        for (id, task) in &effects.tasks {
-            let mut open_tasks = self.open_tasks.lock();
-            if open_tasks.has(*id) || is_watched(task, config) {
-                open_tasks.update(*id, task.clone(), clocks);
+        for (id, attempts) in &effects.attempts {
+            let mut open_attempts = self.open_attempts.lock();
+            if open_attempts.has(*id) || is_watched(attempts, config) {
+                open_attempts.update(*id, attempts.clone(), clocks);
             }
         }
         if effects.revisits {
@@ -291,11 +291,12 @@ impl State {
     }
 }
 
-/// Whether a task must be among the open ones in memory: it has a lease, or holds a limited place.
-pub fn is_watched(task: &Task, config: &Config) -> bool {
+/// Whether attempts must be among the open ones in memory: one has a lease or a limited place.
+pub fn is_watched(attempts: &Attempts, config: &Config) -> bool {
     let is_limited =
         |arm: &str| config.policy.accounts_of(arm).any(|(_, it)| it.max_running.is_some());
-    task.running()
+    attempts
+        .running()
         .any(|attempt| attempt.lease.is_some() || attempt.arm.as_deref().is_some_and(is_limited))
 }
 

@@ -8,12 +8,12 @@ use super::digest::shorten;
 use super::failure::Failure;
 use super::prompt;
 use super::question::Question;
-use super::redact::Redactor;
 use super::reply;
 use super::settings::{Backend, KeySource, Settings};
 use crate::ledger::Score;
 use crate::sessions::JUDGE_FOLDER;
 use crate::util::hash;
+use crate::util::secrets::mask_with_key;
 
 /// A judge's reason or error is shortened to this length.
 const MAX_MESSAGE_BYTES: usize = 400;
@@ -21,19 +21,19 @@ const MAX_MESSAGE_BYTES: usize = 400;
 pub struct Judge<'a> {
     settings: &'a Settings,
     key: Option<String>,
-    redactor: Redactor,
     folder: PathBuf,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(settings: &'a Settings, store: &Path) -> Result<Self, Failure> {
         let key = settings.key.as_ref().map(KeySource::load).transpose()?;
-        let redactor = Redactor::new(key.clone())?;
-        Ok(Self { settings, key, redactor, folder: store.with_file_name(JUDGE_FOLDER) })
+        Ok(Self { settings, key, folder: store.with_file_name(JUDGE_FOLDER) })
     }
 
     pub fn ask(&self, question: &Question) -> Result<Score, Failure> {
-        let sanitise = |text: &str| shorten(self.redactor.redact(text).trim(), MAX_MESSAGE_BYTES);
+        let sanitise = |text: &str| {
+            shorten(mask_with_key(text, self.key.as_deref()).trim(), MAX_MESSAGE_BYTES)
+        };
         let opinion = self
             .send(question)
             .and_then(|text| reply::parse(&text))

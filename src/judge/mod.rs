@@ -7,7 +7,6 @@ mod digest;
 mod failure;
 mod prompt;
 mod question;
-mod redact;
 mod reply;
 mod settings;
 

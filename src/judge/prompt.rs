@@ -3,10 +3,10 @@
 use super::digest::{self, Digest};
 use super::failure::Failure;
 use super::question::Question;
-use super::redact::Redactor;
 use super::settings::Settings;
 use crate::sessions::{JUDGE_MARKER, Priority, Session, SessionReader};
 use crate::util::hash;
+use crate::util::secrets::mask_with_key;
 
 const INSTRUCTIONS: &str = "\
 You rate how much useful work a coding agent got done in one session.
@@ -41,11 +41,10 @@ impl Question {
         settings: Option<&Settings>,
     ) -> Result<Self, Failure> {
         let key = settings.and_then(|settings| settings.key.as_ref()?.load().ok());
-        let redactor = Redactor::new(key)?;
         let mut digest =
             Digest::new(settings.map_or(digest::DEFAULT_BYTES, |settings| settings.digest_bytes));
         let mut add = |text: &str, priority: Priority| {
-            digest.push(&escape_injection(&redactor.redact(text)), priority);
+            digest.push(&escape_injection(&mask_with_key(text, key.as_deref())), priority);
         };
         reader.transcript(session, &mut add).map_err(Failure::retryable)?;
         let lines = digest.finish();

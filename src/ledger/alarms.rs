@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::decision::{Decision, Event, FollowUp, Write};
+use super::detectors::checks;
 use super::detectors::gaps::{self, Pair};
 use super::entry::Entry;
 use super::settings::Rules;
@@ -112,6 +113,28 @@ pub fn check_holds(
         (unread >= HOLDS_TO_ALARM).then_some((&*latest.harness, message)),
         rules.now,
     )
+}
+
+/// `passed` are the harness's latest sessions that passed a check, newest first.
+pub fn check_passed(
+    harness: &str,
+    passed: &[Entry],
+    alarms: &Alarms,
+    rules: Rules<'_>,
+) -> Decision {
+    let dismissed = alarms.dismissed_at(harness, AlarmKind::Check);
+    let recent = Vec::from_iter(passed.iter().filter(|it| Some(it.record.ended) > dismissed));
+    let unseen = Vec::from_iter(recent.iter().filter(|entry| entry.has_passed_unseen()));
+    let Some(oldest) = unseen.last().filter(|_| checks::is_alarming(unseen.len())) else {
+        return Decision::default();
+    };
+    let message = format!(
+        "{} of the last {} attempts that passed their check show no work; {}",
+        unseen.len(),
+        recent.len(),
+        Onset::of(&oldest.record).describe(rules)
+    );
+    alarms.raise(AlarmKind::Check, [(harness, message)], rules.now)
 }
 
 /// A session that has both a grade and a score.

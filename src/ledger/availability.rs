@@ -95,10 +95,19 @@ fn single_pick(finish: Option<&Finish>) -> Option<String> {
 }
 
 /// A caller says how the run that these selections led to ended. A failure cools its arm down.
-pub fn stop(selections: &[Selected], ending: &runs::Ending, now: Timestamp) -> Decision {
+pub fn stop(
+    selections: &[Selected],
+    ending: &runs::Ending,
+    passed: Option<bool>,
+    branch: Option<&str>,
+    now: Timestamp,
+) -> Decision {
+    let is_to_blame = matches!(ending, runs::Ending::Failed(_));
+    let passed = passed.filter(|&passed| passed || is_to_blame);
+    let events = [Event::Stopped(ending), Event::Checked { passed, branch }];
     let mut writes = Vec::new();
     for selected in selections {
-        let Some(write) = Write::after(selected, Event::Stopped(ending)) else { continue };
+        let Some(write) = Write::after_each(selected, events) else { continue };
         writes.push(write);
         if let runs::Ending::Failed(reason) = ending {
             writes.extend(outage_of(selected, format!("its run failed: {reason}"), now, now));
@@ -112,9 +121,9 @@ pub fn stop(selections: &[Selected], ending: &runs::Ending, now: Timestamp) -> D
 pub fn expire(expired: &[Selected], closed: &[Selected], now: Timestamp) -> Decision {
     let mut have_expired = BTreeMap::<&str, Vec<bool>>::new();
     for selected in closed {
-        let has_expired = selected.task.has_ending(&runs::Ending::Expired);
+        let has_expired = selected.attempts.has_ending(&runs::Ending::Expired);
         if let Some(arm) = selected.single_arm()
-            && (has_expired || selected.task.session().is_some())
+            && (has_expired || selected.attempts.session().is_some())
         {
             have_expired.entry(arm).or_default().push(has_expired);
         }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::alarms::alarm::Alarm;
 use super::detectors::commits::ReflogFinding;
-use super::entry::Entry;
+use super::entry::{Entry, Finish};
 use super::imports::import::Import;
 use super::observations::revision::Revision;
 use super::score::Score;
@@ -55,8 +55,9 @@ pub enum Write {
     Unsettled(SessionKey),
     Observation(Revision),
     Score(SessionKey, Score),
-    /// A selection whose task has changed.
-    Task(Box<Selected>),
+    /// A selection whose attempts have changed.
+    Attempts(Box<Selected>),
+    Task(Box<runs::Task>),
     /// A pick turned out to run this arm.
     Ran {
         pick: String,
@@ -111,11 +112,20 @@ pub enum Write {
 }
 
 impl Write {
-    /// Records an event in a selection's task, if it changes anything.
+    /// Records an event in a selection's attempts, if it changes anything.
     pub fn after(selected: &Selected, event: runs::Event<'_>) -> Option<Self> {
+        Self::after_each(selected, [event])
+    }
+
+    pub(super) fn after_each<'a>(
+        selected: &Selected,
+        events: impl IntoIterator<Item = runs::Event<'a>>,
+    ) -> Option<Self> {
         let mut changed = selected.clone();
-        changed.task.apply(event);
-        (changed.task != selected.task).then(|| Self::Task(Box::new(changed)))
+        for event in events {
+            changed.attempts.apply(event);
+        }
+        (changed.attempts != selected.attempts).then(|| Self::Attempts(Box::new(changed)))
     }
 }
 
@@ -136,6 +146,13 @@ pub enum Event {
     },
     /// It is now known how much of a session was kept, or that this cannot be told.
     Outcome(Box<Entry>),
+    /// One of a task's attempts has its verdict.
+    Checked {
+        task: String,
+        attempt: Box<runs::TaskAttempt>,
+    },
+    /// A task was solved or given up.
+    TaskEnded(Box<runs::Task>),
     Alarm(Alarm),
     Dismissed(Alarm),
     /// An epoch was opened.
@@ -150,12 +167,14 @@ pub enum Event {
 pub enum FollowUp {
     /// Ask [`alarms::check_holds`](super::alarms::check_holds) about this harness.
     CheckHolds(String),
+    /// Ask [`alarms::check_passed`](super::alarms::check_passed) about this harness.
+    CheckPassed(String),
     /// Ask [`alarms::check_judge`](super::alarms::check_judge) about this score's judge.
     CheckJudge(Score),
     /// Tell each session of this harness whose grade or outcome is held that an alarm was dismissed.
     Release(String),
     /// Ask [`selections::finish`](super::selections::finish) about this selection and session.
-    FinishAttempt(u64, SessionKey),
+    FinishAttempt(u64, SessionKey, Box<Finish>),
     /// Decide again on the sessions that were left unsettled.
     Revisit,
     /// The evidence in memory cannot follow the writes one by one, and must be loaded anew.

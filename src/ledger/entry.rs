@@ -6,9 +6,10 @@ use std::fmt;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::detectors::checks;
 use super::overrides::record::Override;
 use crate::outcome::Outcome;
-use crate::policy::{Arm, Bandit, Names, Observation, Slot, Trial, Valued, names};
+use crate::policy::{Arm, Bandit, Check, Names, Observation, Slot, Trial, Valued, names};
 use crate::sessions::grade::Grade;
 use crate::sessions::{Ending, Record, Verdict};
 
@@ -64,6 +65,12 @@ pub struct Labels {
     pub context: Option<String>,
     #[serde(skip_serializing_if = "Trial::is_empty")]
     pub trial: Trial,
+    /// The key of the task that it was an attempt at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    /// Its cost and the share kept are left to the record and the outcome.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
     /// Oldest first. The last one is in force.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overrides: Vec<Override>,
@@ -125,7 +132,24 @@ impl Entry {
     }
 
     pub fn value(&self) -> Option<f64> {
-        self.outcome.as_ref()?.value(self.grade())
+        let outcome = self.outcome.as_ref()?;
+        if self.passed().is_some() {
+            outcome.value_after_check()
+        } else {
+            outcome.value(self.grade())
+        }
+    }
+
+    /// What its check said.
+    pub fn passed(&self) -> Option<bool> {
+        self.labels.check.as_ref().map(|check| check.passed)
+    }
+
+    /// Whether it changed enough to pass a check, while its grade rests on no change at all.
+    pub(super) fn has_passed_unseen(&self) -> bool {
+        self.passed() == Some(true)
+            && self.grade().is_some()
+            && checks::shows_no_work(&self.record.signals)
     }
 
     /// Its outcome, if that is known and can be believed.
@@ -160,11 +184,8 @@ impl Entry {
         };
         let observation = |(bandit, arm)| {
             let context = self.labels.context.clone().unwrap_or_default();
-            Observation {
-                slot: Slot { bandit, arm, context },
-                reward: grade.value,
-                outcome: self.valued(),
-            }
+            let check = self.labels.check.clone().map(|it| Check { cost: self.record.cost, ..it });
+            Observation::new(Slot { bandit, arm, context }, grade.value, self.valued(), check)
         };
         // One spelling stands for all of a lesson's, so that it gets the grade once.
         let lessons: BTreeMap<String, &String> =
@@ -192,6 +213,18 @@ pub struct Finish {
     pub effort_ignored: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interruption: Option<Interruption>,
+    /// The key of the linked selection's task, and the arms that had failed it before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_before: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passed: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// The commit that the caller made of what the run left uncommitted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
 }
 
 /// A run was stopped from outside, which says nothing of its arm.
@@ -200,6 +233,9 @@ pub struct Interruption {
     pub at: Timestamp,
     /// Otherwise its launcher went away, perhaps only after the run was complete.
     pub by_operator: bool,
+    /// Its check could not be started, so nobody knows what the run was worth.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_setup: bool,
 }
 
 impl Interruption {
@@ -210,6 +246,8 @@ impl Interruption {
     pub(super) fn objection(self, record: &Record) -> Option<&'static str> {
         if record.ended.duration_since(self.at) > Self::LAST_WORDS {
             None
+        } else if self.by_setup {
+            Some("its check could not be started")
         } else if self.by_operator {
             Some("the operator interrupted its launch")
         } else {
@@ -219,6 +257,18 @@ impl Interruption {
 }
 
 impl Finish {
+    /// The check's verdict, unless it is a failure for which the arm is not to blame.
+    pub(super) fn verdict(&self, record: &Record) -> Option<bool> {
+        let is_blameless = record.ending == Ending::ProviderError
+            || self.interruption.is_some_and(|it| it.objection(record).is_some());
+        self.passed.filter(|&passed| passed || !is_blameless)
+    }
+
+    pub(super) fn check(&self, record: &Record) -> Option<Check> {
+        let failed_before = self.failed_before.clone();
+        Some(Check { passed: self.verdict(record)?, failed_before, ..Check::default() })
+    }
+
     /// A repeated `finish` adds to what an earlier one said.
     pub(super) fn after(self, earlier: Self) -> Self {
         let mut selected = earlier.selected;
@@ -233,6 +283,15 @@ impl Finish {
         Self {
             effort_ignored: self.effort_ignored || earlier.effort_ignored,
             interruption,
+            failed_before: if self.task.is_some() {
+                self.failed_before
+            } else {
+                earlier.failed_before
+            },
+            task: self.task.or(earlier.task),
+            passed: self.passed.or(earlier.passed),
+            branch: self.branch.or(earlier.branch),
+            commit: self.commit.or(earlier.commit),
             category: self.category.or(earlier.category),
             selections: &self.selections | &earlier.selections,
             context: earlier.context.or(self.context),

@@ -19,11 +19,13 @@ pub mod observations;
 pub mod overrides;
 pub mod overview;
 pub mod reflog;
+pub mod rewards;
 mod score;
 mod selected;
 pub mod selections;
 mod session;
 mod settings;
+pub mod tasks;
 
 pub use alarms::{Alarm, AlarmKind};
 pub use decision::{Decision, Event, FollowUp, Write};

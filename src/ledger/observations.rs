@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::decision::{Decision, FollowUp, Write};
 use super::entry::Entry;
 use super::settings::Rules;
-use crate::policy::{Bandit, Change, Observation, Slot, Valued};
+use crate::policy::{Bandit, Change, Observation, Slot};
 pub use revision::{Kind, Revision};
 
 /// The present observations of one session, or of one key of a caller's rewards.
@@ -21,30 +21,6 @@ pub struct InForce {
     pub last_steps: BTreeMap<Bandit, u64>,
 }
 
-pub fn reward(
-    in_force: &InForce,
-    new: Observation,
-    key: Option<String>,
-    rules: Rules<'_>,
-) -> Decision {
-    let kept = in_force.observations.iter().find_map(|(_, old)| old.kept());
-    revise(in_force, vec![with_kept(new, kept)], &Kind::Reward { key }, rules.now, rules)
-}
-
-/// The caller says how much was kept of the work behind a key's reward. `None` if it has none.
-pub fn outcome(in_force: &InForce, kept: f64, key: String, rules: Rules<'_>) -> Option<Decision> {
-    let new = with_kept(in_force.observations.first()?.1.clone(), Some(kept));
-    Some(revise(in_force, vec![new], &Kind::Reward { key: Some(key) }, rules.now, rules))
-}
-
-fn with_kept(it: Observation, kept: Option<f64>) -> Observation {
-    let valued = |kept| Valued {
-        kept: Some(kept),
-        value: crate::outcome::value(it.slot.bandit.floor(), kept, it.reward),
-    };
-    Observation { outcome: kept.map(valued), ..it }
-}
-
 /// Makes the ledger hold exactly the observations that an entry gives.
 pub(super) fn of_session(in_force: &InForce, entry: &Entry, rules: Rules<'_>) -> Decision {
     let key = entry.record.key();
@@ -53,7 +29,7 @@ pub(super) fn of_session(in_force: &InForce, entry: &Entry, rules: Rules<'_>) ->
     revise(in_force, entry.observations(), &kind, entry.record.ended, rules)
 }
 
-fn revise(
+pub(super) fn revise(
     in_force: &InForce,
     wanted: Vec<Observation>,
     kind: &Kind,

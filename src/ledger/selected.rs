@@ -1,10 +1,10 @@
-//! One recorded answer of `select`, with the task that it began.
+//! One recorded answer of `select`, with the attempts that it began.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::policy::{Bandit, Trial};
-use crate::runs::{Ending, Task};
+use crate::runs::{Assignment, Attempts, Ending};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selected {
@@ -16,13 +16,14 @@ pub struct Selected {
     /// Each with its probability.
     pub picks: Vec<(String, f64)>,
     pub trial: Trial,
-    pub task: Task,
+    pub attempts: Attempts,
+    pub task: Option<Assignment>,
 }
 
 impl Selected {
     /// The arm, if this picked just one from the harness bandit.
     pub fn single_arm(&self) -> Option<&str> {
-        match &self.task.attempts[..] {
+        match &self.attempts.all[..] {
             [attempt] => attempt.arm.as_deref(),
             _ => None,
         }
@@ -30,7 +31,7 @@ impl Selected {
 
     /// The picks that no `finish` named in time.
     pub fn expired_picks(&self) -> Vec<&str> {
-        let expired = self.task.attempts.iter().filter(|it| it.ending == Some(Ending::Expired));
+        let expired = self.attempts.all.iter().filter(|it| it.ending == Some(Ending::Expired));
         let mut picks = Vec::new();
         for attempt in expired {
             match &attempt.arm {

@@ -7,7 +7,7 @@ use super::decision::{Decision, Write};
 use super::entry::{Entry, Finish, Interruption, Status};
 use super::selected::Selected;
 use crate::policy::{Bandit, Names};
-use crate::runs::{Ending, Event, Task};
+use crate::runs::{Attempts, Ending, Event};
 use crate::sessions::{Record, SessionKey};
 
 #[derive(Debug, thiserror::Error)]
@@ -29,11 +29,17 @@ pub fn link(
     for selected in selections {
         // Several lessons go to one run, but several arms may each get a run of their own.
         let is_shared = selected.picks.len() > 1 && selected.bandit != Bandit::Lessons;
-        if let Some(other) = selected.task.session().filter(|linked| *linked != key && !is_shared) {
+        if let Some(other) =
+            selected.attempts.session().filter(|linked| *linked != key && !is_shared)
+        {
             return Err(AlreadyLinked { id: selected.id, session: other.clone() });
         }
         if selected.single_arm().is_some() {
-            finish.interruption = interruption(&selected.task, now);
+            finish.interruption = interruption(&selected.attempts, now);
+        }
+        if let Some(task) = selected.task {
+            finish.task = Some(task.key);
+            finish.failed_before = task.failed_before;
         }
         finish.selections.insert(selected.id);
         finish.context = finish.context.or(selected.context);
@@ -52,24 +58,35 @@ pub fn link(
     Ok(finish)
 }
 
-fn interruption(task: &Task, now: Timestamp) -> Option<Interruption> {
-    let by_operator = task.has_ending(&Ending::Interrupted);
-    (by_operator || task.has_ending(&Ending::Abandoned))
-        .then_some(Interruption { at: now, by_operator })
+fn interruption(attempts: &Attempts, now: Timestamp) -> Option<Interruption> {
+    let by_operator = attempts.has_ending(&Ending::Interrupted);
+    let by_setup = attempts.has_ending(&Ending::SetupFailed);
+    (by_operator || by_setup || attempts.has_ending(&Ending::Abandoned)).then_some(Interruption {
+        at: now,
+        by_operator,
+        by_setup,
+    })
 }
 
 /// Ends the attempt that left this session, and notes what its pick really ran.
-pub fn finish(selected: &Selected, entry: &Entry, names: &Names, now: Timestamp) -> Decision {
+pub fn finish(
+    selected: &Selected,
+    entry: &Entry,
+    said: &Finish,
+    names: &Names,
+    now: Timestamp,
+) -> Decision {
     let record = &entry.record;
     let session = record.key();
     let ran = record.raw_arm_with_effort();
     let arm = ran.as_deref().and_then(|ran| pick_that_ran(selected, ran, names));
-    let mut writes = Vec::from_iter(Write::after(
-        selected,
+    let events = [
         Event::Finished { session: &session, arm, cost: record.cost },
-    ));
+        Event::Checked { passed: said.verdict(record), branch: said.branch.as_deref() },
+    ];
+    let mut writes = Vec::from_iter(Write::after_each(selected, events));
     // An excluded session may name only the model that was asked for.
-    let is_news = selected.task.session().is_none() && entry.status() != Status::Excluded;
+    let is_news = selected.attempts.session().is_none() && entry.status() != Status::Excluded;
     if let (Some(pick), Some(ran), true) = (selected.single_arm(), ran, is_news) {
         writes.push(Write::Ran { pick: pick.to_owned(), ran, at: now });
     }
@@ -77,7 +94,11 @@ pub fn finish(selected: &Selected, entry: &Entry, names: &Names, now: Timestamp)
 }
 
 /// The pick with the same effort, or else the one that pools all efforts.
-fn pick_that_ran<'a>(selected: &'a Selected, ran: &str, names: &Names) -> Option<&'a str> {
+pub(super) fn pick_that_ran<'a>(
+    selected: &'a Selected,
+    ran: &str,
+    names: &Names,
+) -> Option<&'a str> {
     let picks = || selected.picks.iter().map(|(pick, _)| &**pick);
     let mut arms = names.arm(&Bandit::Harness, ran).and_pooled();
     arms.find_map(|arm| picks().find(|pick| names.arm(&Bandit::Harness, pick) == arm))

@@ -66,6 +66,14 @@ impl Changes {
         }
     }
 
+    /// Adds the commit that the caller made of what the session left uncommitted.
+    pub fn add_commit(&mut self, hash: &str) {
+        if let Some(dir) = &self.dir {
+            let commit = LoggedCommit::new(Some(hash), None);
+            self.commits.push(LoggedCommit { dir: dir.as_str().into(), ..commit });
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.is_incomplete
             && self.edits.files.is_empty()

@@ -33,4 +33,4 @@ pub use record::{Explained, FETCH_COMMAND, Outcome, OutcomeState};
 pub use schedule::{ClaimProgress, Round, Stage, closed_claims_kept};
 pub use settings::Settings;
 pub use tracker::{Tracker, locate};
-pub use value::value;
+pub use value::{WORTH_OF_PASSED, value};

@@ -14,7 +14,7 @@ pub struct Outcome {
     /// From 0 to 1, if it is known.
     pub kept: Option<f64>,
     pub lines: u64,
-    /// Why it is not known.
+    /// Why it is not known, or why it was not looked for.
     pub why: Option<String>,
     /// The files with most lines.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -101,6 +101,11 @@ impl Outcome {
 
     pub fn nothing() -> Self {
         Self::without_share(OutcomeState::None, "it changed nothing that a repository would hold")
+    }
+
+    /// Its work is discarded, whatever a later attempt writes.
+    pub fn failed_check() -> Self {
+        Self { kept: Some(0.0), ..Self::without_share(OutcomeState::Known, "it failed its check") }
     }
 
     pub(super) fn stale(repository: &str) -> Self {

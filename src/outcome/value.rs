@@ -6,6 +6,8 @@ use crate::sessions::grade::FLOOR;
 /// The worth of the least work that is kept, and of [`AMPLE_LINES`] or more.
 const WORTH: (f64, f64) = (0.60, 0.92);
 const AMPLE_LINES: f64 = 300.0;
+/// Work that passed its check is worth the most, whatever its size.
+pub const WORTH_OF_PASSED: f64 = WORTH.1;
 
 impl Outcome {
     /// Where a caller says what was kept of lines that we could not count, the grade is their worth.
@@ -15,6 +17,11 @@ impl Outcome {
         };
         let worth = if self.lines > 0 { worth(kept * self.lines as f64) } else { grade? };
         Some(value(FLOOR, kept, worth))
+    }
+
+    /// The value of an attempt that has a verdict. One that failed has kept nothing.
+    pub fn value_after_check(&self) -> Option<f64> {
+        Some(value(FLOOR, self.kept?, WORTH_OF_PASSED))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::arm::{Arm, Bandit};
+use super::check::Check;
 use super::names::Names;
 use super::observation::{Observation, Slot};
 use super::outcomes::OutcomeSums;
@@ -28,11 +29,20 @@ impl Change {
         removed.chain(self.new.iter().map(|new| (&new.slot, Totals::of(new, 1))))
     }
 
-    /// Whether a reward or an outcome goes without another taking its place.
+    /// Whether a reward, an outcome or a check goes without another taking its place.
     pub fn withdraws(&self) -> bool {
         self.new.as_ref().is_none_or(|new| {
-            new.kept().is_none() && self.old.as_ref().is_some_and(|old| old.kept().is_some())
+            self.old.as_ref().is_some_and(|old| {
+                old.kept().is_some() && new.kept().is_none()
+                    || old.check.is_some() && new.check.is_none()
+            })
         })
+    }
+
+    /// Whether a check's verdict is new or another.
+    pub fn is_verdict(&self) -> bool {
+        let passed = |it: &Option<Observation>| Some(it.as_ref()?.check.as_ref()?.passed);
+        passed(&self.old) != passed(&self.new)
     }
 
     /// Whether the reward stays as it was.
@@ -60,6 +70,8 @@ pub struct Latest {
     pub arm: String,
     pub rewards: Vec<Reward>,
     pub kept: Vec<Reward>,
+    /// Each with its step and context.
+    pub checks: Vec<(u64, String, Check)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -212,7 +224,7 @@ impl Evidence {
                 evidence.add(&slot.context, totals)
             });
         }
-        for Latest { bandit, arm, rewards, kept } in snapshot.latest {
+        for Latest { bandit, arm, rewards, kept, .. } in snapshot.latest {
             all.update(&bandit, &arm, names, |evidence| {
                 evidence.latest.merge(&rewards);
                 evidence.kept.merge(&kept);

@@ -36,6 +36,26 @@ pub struct Request<'a> {
     /// The chance that each pick is withheld.
     pub withhold: f64,
     pub explain: bool,
+    pub task: Option<TaskRequest<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct TaskRequest<'a> {
+    /// The arms that have failed it, as they were spelled, oldest first.
+    pub failed: &'a [String],
+    pub attempts_left: usize,
+    /// In dollars.
+    pub worth: f64,
+}
+
+/// How a task's remaining attempts are meant to go.
+pub struct Plan {
+    /// The pick, and then the arms that are to follow if it fails.
+    pub chain: Vec<String>,
+    /// The chance that the pick passes.
+    pub chance: f64,
+    /// The pick's usual cost, in dollars.
+    pub cost: Option<f64>,
 }
 
 pub struct Choice {
@@ -45,6 +65,7 @@ pub struct Choice {
     pub trial: Trial,
     pub explanation: Vec<Explained>,
     pub warnings: Vec<String>,
+    pub plan: Option<Plan>,
 }
 
 pub enum Refusal {
@@ -53,6 +74,8 @@ pub enum Refusal {
     NoneFree(NoneFree),
     /// Every free candidate is in a full account, such as this one.
     AccountFull(String),
+    /// A further attempt would cost more than it can bring.
+    NotWorthIt,
 }
 
 /// The beliefs of the last selection, since a loop that starts several runs asks the same thing.
@@ -70,7 +93,13 @@ pub fn select(
     let evidence = situation.evidence.get(request.bandit);
     let is_harness = *request.bandit == Bandit::Harness;
 
-    let all = candidates(request, evidence, settings)?;
+    let mut all = candidates(request, evidence, settings)?;
+    if let Some(task) = request.task {
+        let is_untried = |it: &Candidate| !task.failed.contains(&it.spelling);
+        if all.iter().any(is_untried) {
+            all.retain(is_untried);
+        }
+    }
     let warnings =
         if is_harness { spelling::never_run(&all, evidence, availability) } else { Vec::new() };
     let mut free = availability.free(request.bandit, all, now).map_err(Refusal::NoneFree)?;
@@ -98,7 +127,7 @@ pub fn select(
         picks = those_that_fit_together(picks, situation);
     }
     let explanation = if request.explain { draw.explanation() } else { Vec::new() };
-    Ok(Choice { candidates, picks, trial, explanation, warnings })
+    Ok(Choice { candidates, picks, trial, explanation, warnings, plan: None })
 }
 
 impl SamplerCache {

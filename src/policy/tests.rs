@@ -19,6 +19,7 @@ fn history(random: &mut Xoshiro256PlusPlus) -> Evidence {
             context: ["x", "y"][step as usize % 2].into(),
         };
         let new = Observation {
+            check: None,
             slot,
             reward: mean + random.random_range(-0.2..0.2),
             outcome: (step % 3 == 0).then_some(super::Valued { kept: Some(0.5), value: 0.4 }),

@@ -130,8 +130,8 @@ impl<'a> Queries<'a> {
         let overdue = runs::overdue_before(self.rules.ledger.selection_expiry, self.now);
         let mut running = Vec::new();
         self.store.each_open_selection(Timestamp::MAX, |mut selected| {
-            selected.task.apply(Event::TimeIs { now: self.now, overdue });
-            running.extend(selected.task.running().filter_map(|attempt| {
+            selected.attempts.apply(Event::TimeIs { now: self.now, overdue });
+            running.extend(selected.attempts.running().filter_map(|attempt| {
                 Some(RunningAttempt {
                     selection: selected.id,
                     arm: attempt.arm.clone()?,

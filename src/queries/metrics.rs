@@ -7,9 +7,10 @@ use super::arms::ArmSummary;
 use crate::ledger::epochs::Epoch;
 use crate::ledger::overview::Counts;
 use crate::ledger::{Alarm, Rules};
+use crate::runs::{TaskState, TaskTotals};
 use crate::store::{self, Transaction};
 
-/// The maps are by harness, except that `posteriors` is by bandit.
+/// The maps are by harness, except for `posteriors`, which is by bandit, and `tasks`.
 pub struct StoredFigures {
     pub counts: BTreeMap<String, Counts>,
     pub coverage: BTreeMap<String, f64>,
@@ -18,6 +19,7 @@ pub struct StoredFigures {
     pub unrecognised: usize,
     pub posteriors: BTreeMap<String, Vec<ArmSummary>>,
     pub stale_repositories: usize,
+    pub tasks: BTreeMap<TaskState, TaskTotals>,
 }
 
 pub fn gather(store: &Transaction<'_>, rules: Rules<'_>) -> store::Result<StoredFigures> {
@@ -28,6 +30,7 @@ pub fn gather(store: &Transaction<'_>, rules: Rules<'_>) -> store::Result<Stored
         alarms: store.open_alarms()?,
         unrecognised: store.unrecognised_logs()?.len(),
         posteriors: Queries::new(store, rules).bandits()?,
+        tasks: store.task_totals()?,
         stale_repositories: store.stale_repositories()?.len(),
     })
 }

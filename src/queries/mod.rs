@@ -13,6 +13,7 @@ pub mod metrics;
 pub mod period;
 pub mod regrade;
 pub mod status;
+pub mod tasks;
 mod what_if;
 
 pub use answers::{Error, Queries, SessionFilter};

@@ -169,7 +169,7 @@ impl<'a> Period<'a> {
         let [(pick, chance)] = &selected.picks[..] else { return };
         let pick = canonical(pick);
         let candidates = Vec::from_iter(selected.candidates.iter().map(canonical));
-        if selected.task.failure().is_some() {
+        if selected.attempts.failure().is_some() {
             *self.failures.entry(pick.clone()).or_default() += 1;
         }
         let Some(entry) = entry.filter(|entry| entry.is_counted()) else { return };

@@ -15,6 +15,7 @@ pub fn gauges(backlog: Option<usize>, health: &Health, stored: Option<&StoredFig
     gauges.daemon(backlog, health);
     if let Some(stored) = stored {
         gauges.sessions(stored);
+        gauges.tasks(stored);
         gauges.trust(stored);
         gauges.posteriors(stored);
     }
@@ -60,6 +61,17 @@ impl Gauges {
             .map(|(status, count)| ([harness.as_str(), status.name()], count))
         });
         self.add("sessions", "Sessions in the store.", ["harness", "status"], samples);
+    }
+
+    fn tasks(&mut self, stored: &StoredFigures) {
+        let by_state = || stored.tasks.iter().map(|(state, totals)| ([state.name()], totals));
+        let tasks = by_state().map(|(state, totals)| (state, totals.tasks));
+        self.add("tasks", "Tasks in the store.", ["state"], tasks);
+        let attempts = by_state().map(|(state, totals)| (state, totals.attempts));
+        self.add("task_attempts", "The attempts of those tasks.", ["state"], attempts);
+        // Adding and taking away leaves rounding errors, which could show as a negative cost.
+        let dollars = by_state().map(|(state, it)| (state, (it.dollars.abs() * 1e6).round() / 1e6));
+        self.add("task_dollars", "What those attempts cost.", ["state"], dollars);
     }
 
     fn trust(&mut self, stored: &StoredFigures) {

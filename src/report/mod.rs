@@ -14,5 +14,6 @@ mod screen;
 pub mod sessions;
 pub mod status;
 mod table;
+pub mod tasks;
 
 pub use screen::Screen;

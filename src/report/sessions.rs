@@ -200,6 +200,7 @@ pub fn standing(
 
 pub fn selection(selected: &Selected, screen: &mut Screen) {
     screen.line(format!("selection {}  {}  {}", selected.id, selected.bandit, clock(selected.at)));
+    list("task", selected.task.as_ref().map(|task| &task.key), screen);
     list("context", &selected.context, screen);
     list("among", [selected.candidates.join(", ")], screen);
     list(
@@ -211,11 +212,13 @@ pub fn selection(selected: &Selected, screen: &mut Screen) {
         screen,
     );
     list("withheld", &selected.trial.withheld, screen);
-    list("failed", selected.task.failure().map(Ending::to_string), screen);
-    let states = selected.task.attempts.iter().filter_map(|attempt| match &attempt.ending {
+    list("failed", selected.attempts.failure().map(Ending::to_string), screen);
+    let states = selected.attempts.all.iter().filter_map(|attempt| match &attempt.ending {
         None => Some("not finished yet".to_owned()),
         Some(ending @ (Ending::Expired | Ending::Abandoned)) => Some(ending.to_string()),
-        Some(Ending::Finished | Ending::Failed(_) | Ending::Interrupted) => None,
+        Some(Ending::Finished | Ending::Failed(_) | Ending::Interrupted | Ending::SetupFailed) => {
+            None
+        }
     });
     list("state", states, screen);
 }

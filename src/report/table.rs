@@ -134,9 +134,9 @@ impl Table {
 
 fn tone(cell: &str) -> Style {
     match cell {
-        "graded" | "watching" => AnsiColor::Green.on_default(),
-        "held" | "polling" => AnsiColor::Yellow.on_default(),
-        "live" => AnsiColor::Cyan.on_default(),
+        "graded" | "watching" | "solved" => AnsiColor::Green.on_default(),
+        "held" | "polling" | "unsolved" => AnsiColor::Yellow.on_default(),
+        "live" | "open" => AnsiColor::Cyan.on_default(),
         "excluded" | "history" | "missing" => Style::new().dimmed(),
         bar if bar.contains('●') => AnsiColor::Cyan.on_default(),
         _ => Style::new(),

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::policy::availability::NoneFree;
+use crate::runs::TaskEnd;
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
@@ -18,6 +19,8 @@ pub struct Error {
 impl Error {
     /// Every candidate is cooling down or disabled.
     pub const UNAVAILABLE: i32 = -32001;
+    /// The task is solved or given up.
+    pub const NO_FURTHER_ATTEMPT: i32 = -32002;
     pub const PARAMETER: i32 = -32602;
     pub const INTERNAL: i32 = -32603;
 
@@ -62,6 +65,14 @@ impl Error {
                 "no candidate is free: the account {account} has reached its `max_running`"
             ),
             data: Some(Box::new(data)),
+        }
+    }
+
+    pub fn no_further_attempt(task: &str, end: TaskEnd) -> Self {
+        Self {
+            code: Self::NO_FURTHER_ATTEMPT,
+            message: format!("the task {task} {end}"),
+            data: Some(Box::new(json!({ "task": task, "solved": end == TaskEnd::Solved }))),
         }
     }
 

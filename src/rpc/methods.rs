@@ -16,7 +16,9 @@ use crate::ledger::{self, Alarm, Score};
 use crate::policy::{Bandit, Explained, Pick, Posterior};
 use crate::queries::arms::ArmSummary;
 use crate::queries::status::Overview;
-use crate::util::bounded::{Fraction, Name, Span};
+use crate::queries::tasks::ListedTask;
+use crate::runs::AttemptLimit;
+use crate::util::bounded::{Fraction, Name, NonNegative, Span};
 
 pub trait Method: Serialize + DeserializeOwned {
     const NAME: &str;
@@ -59,6 +61,7 @@ methods! {
     "disable": Disable => Switched,
     "enable": Enable => Switched,
     "sessions": Sessions => Vec<ListedSession>,
+    "tasks": Tasks => Vec<ListedTask>,
     "sync": Sync => Synced,
     "import": Import => Imported,
     "fix": Fix => Fixed,
@@ -144,6 +147,18 @@ pub struct Select {
     #[arg(long, value_name = "DURATION")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lease: Option<Span>,
+    /// The task that this is an attempt at
+    #[arg(long, value_name = "KEY")]
+    pub task: Option<Name>,
+    /// How many of the task's attempts may fail their check [default: as configured, else 3]
+    #[arg(long, value_name = "N")]
+    pub attempts: Option<AttemptLimit>,
+    /// What the task is worth if it is solved [default: as configured, else 50]
+    #[arg(long, value_name = "DOLLARS")]
+    pub worth: Option<NonNegative>,
+    /// What the agent is to do. Its first line is the task's title
+    #[arg(id = "prompt_text", long = "prompt", value_name = "TEXT", allow_hyphen_values = true)]
+    pub prompt: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -158,6 +173,22 @@ pub struct Selection {
     /// Every candidate, if `explain` was asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub explanation: Vec<Explained>,
+    /// It is there if a task was named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<PlannedAttempt>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PlannedAttempt {
+    /// Counted from 1, among those that may fail their check.
+    pub number: usize,
+    pub limit: usize,
+    /// The pick, and then the arms that are planned if it fails.
+    pub chain: Vec<String>,
+    /// The chance that the pick passes, once some arm has had a verdict.
+    pub chance: Option<f64>,
+    /// The pick's usual cost, in dollars.
+    pub cost: Option<f64>,
 }
 
 #[derive(Args, Default, Serialize, Deserialize)]
@@ -183,13 +214,22 @@ pub struct Finish {
     /// Your own score for the run, from 0 to 1, as a second opinion
     #[arg(long, value_name = "SCORE")]
     pub judge: Option<Fraction>,
-    /// The run left no log, for this reason, such as timeout. Its arm cools down, unless it is interrupted
+    /// The run left no log, for this reason, such as timeout. Its arm cools down, unless it is interrupted or setup
     #[arg(long, requires = "selection", value_name = "REASON")]
     pub failure: Option<Name>,
     /// The harness was not told the effort that was picked, so that effort gets no credit
     #[arg(long)]
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub effort_ignored: bool,
+    /// What your check said of the run
+    #[arg(long, value_name = "BOOL")]
+    pub passed: Option<bool>,
+    /// The branch that has the run's work
+    #[arg(long)]
+    pub branch: Option<Name>,
+    /// The commit that you made of what the run left uncommitted
+    #[arg(long, value_name = "HASH")]
+    pub commit: Option<Name>,
 }
 
 impl Finish {
@@ -297,6 +337,15 @@ pub struct Reward {
     /// A later reward with the same key replaces this one
     #[arg(long)]
     pub key: Option<Name>,
+    /// The selection that led to the run, which this finishes
+    #[arg(long, value_name = "ID")]
+    pub selection: Option<SelectionId>,
+    /// What your check said of the run
+    #[arg(long, value_name = "BOOL")]
+    pub passed: Option<bool>,
+    /// What the run cost
+    #[arg(long, value_name = "DOLLARS")]
+    pub cost: Option<NonNegative>,
 }
 
 #[derive(Args, Serialize, Deserialize)]
@@ -358,6 +407,20 @@ pub struct Sessions {
     /// Only sessions active since a time, a date, or a while ago such as 2h or 7d
     #[arg(long)]
     pub since: Option<Since>,
+    /// At most this many
+    #[arg(long)]
+    pub limit: Option<u32>,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tasks {
+    /// Only tasks begun since a time, a date, or a while ago such as 2h or 7d
+    #[arg(long)]
+    pub since: Option<Since>,
+    /// Only those that were solved, or with false, those that were given up
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    pub solved: Option<bool>,
     /// At most this many
     #[arg(long)]
     pub limit: Option<u32>,

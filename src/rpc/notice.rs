@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::record::ListedSession;
 use crate::ledger::{Alarm, Event, Status};
 use crate::policy::Names;
+use crate::queries::tasks::{ListedAttempt, ListedTask};
+use crate::report::tasks;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -31,6 +33,14 @@ pub enum Notice {
         score: f64,
         judge: String,
     },
+    /// One of a task's attempts has its verdict.
+    Attempt {
+        task: String,
+        #[serde(flatten)]
+        attempt: ListedAttempt,
+    },
+    /// A task was solved or given up.
+    Task(ListedTask),
     Alarm(Alarm),
     Dismissed(Alarm),
     /// An epoch was opened.
@@ -67,6 +77,8 @@ impl Notice {
                 judge: score.judge,
             },
             Event::Outcome(entry) => Self::Outcome(ListedSession::of(*entry, names)),
+            Event::Checked { task, attempt } => Self::Attempt { task, attempt: (*attempt).into() },
+            Event::TaskEnded(task) => Self::Task((*task).into()),
             Event::Alarm(alarm) => Self::Alarm(alarm),
             Event::Dismissed(alarm) => Self::Dismissed(alarm),
             Event::Fix { harness, epoch, note } => Self::Fix { harness, epoch, note },
@@ -97,6 +109,10 @@ impl fmt::Display for Notice {
                 )
             }
             Self::Outcome(session) => formatter.write_str(&session.row().outcome_line()),
+            Self::Attempt { task, attempt } => {
+                formatter.write_str(&tasks::attempt_line(task, attempt))
+            }
+            Self::Task(task) => formatter.write_str(&tasks::task_line(task)),
             Self::Alarm(alarm) => alarm.fmt(formatter),
             Self::Dismissed(alarm) => {
                 write!(formatter, "dismissed alarm {} on {}", alarm.id, alarm.harness)

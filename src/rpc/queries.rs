@@ -1,9 +1,10 @@
 //! Turns the parameters of the methods that only read into queries, and their errors back.
 
 use super::error::Error;
-use super::methods::{Arms, Sessions};
+use super::methods::{Arms, Sessions, Tasks};
 use crate::queries::arms::EvidenceFilter;
 use crate::queries::{self, SessionFilter};
+use crate::store::TaskFilter;
 
 impl Arms {
     pub fn filter(&self) -> EvidenceFilter<'_> {
@@ -22,6 +23,16 @@ impl Sessions {
             arm: self.arm.as_deref(),
             status: self.status,
             since: self.since.map(|since| since.0),
+            limit: self.limit,
+        }
+    }
+}
+
+impl Tasks {
+    pub fn filter(&self) -> TaskFilter {
+        TaskFilter {
+            since: self.since.map(|since| since.0),
+            solved: self.solved,
             limit: self.limit,
         }
     }

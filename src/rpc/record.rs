@@ -87,6 +87,11 @@ pub struct ListedSession {
     /// What people said of it, oldest first. The last is in force.
     #[serde(default)]
     pub overrides: Vec<Override>,
+    /// The task that it was an attempt at, and what its check said.
+    #[serde(default)]
+    pub task: Option<String>,
+    #[serde(default)]
+    pub passed: Option<bool>,
 }
 
 impl SessionRecord {
@@ -145,13 +150,23 @@ impl ListedSession {
         let epoch = entry.epoch;
         let report = entry.finish.take();
         let overrides = entry.labels.overrides.clone();
+        let task = entry.labels.task.take();
+        let passed = entry.passed();
         let absent = if entry.is_live() {
             Outcome::before_deadline()
         } else {
             Outcome::unknown("it was imported, or graded by a release without outcomes")
         };
         entry.outcome.get_or_insert(absent);
-        Self { record: SessionRecord::of(entry, names), counted, epoch, report, overrides }
+        Self {
+            record: SessionRecord::of(entry, names),
+            counted,
+            epoch,
+            report,
+            overrides,
+            task,
+            passed,
+        }
     }
 
     pub fn row(&self) -> SessionRow<'_> {

@@ -12,7 +12,8 @@ use crate::policy::Bandit;
 use crate::policy::availability::Standing;
 use crate::util::bounded::Name;
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Value")]
 pub struct SelectionId(pub u64);
 
 impl FromStr for SelectionId {
@@ -23,14 +24,26 @@ impl FromStr for SelectionId {
     }
 }
 
-/// One id or a list of them, each a number or a string.
+/// It may be a number or a string.
+impl TryFrom<Value> for SelectionId {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        value.as_str().map_or_else(|| value.to_string().parse(), str::parse)
+    }
+}
+
+/// One id or a list of them.
 pub fn selection_ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<SelectionId>, D::Error> {
     let values = match Value::deserialize(from)? {
         Value::Array(values) => values,
         value => vec![value],
     };
-    let id = |value: &Value| value.as_str().map_or_else(|| value.to_string().parse(), str::parse);
-    values.iter().map(id).collect::<Result<_, _>>().map_err(serde::de::Error::custom)
+    values
+        .into_iter()
+        .map(SelectionId::try_from)
+        .collect::<Result<_, _>>()
+        .map_err(serde::de::Error::custom)
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::task::Ending;
+use super::attempts::Ending;
 
 /// How the harness's process ended.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,231 +1,240 @@
-//! The state machine. The store keeps a task as JSON, so a new field needs a default.
-
-use std::fmt;
-use std::time::Duration;
+//! A task: one thing to get done, over the attempts of several selections. The store keeps it as
+//! JSON, so a new field needs a default.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::sessions::SessionKey;
+use super::attempts::Attempt;
+use crate::util::secrets;
 
-/// The reason by which a caller says that the operator stopped a run.
-const INTERRUPTED: &str = "interrupted";
+/// Beyond this many, attempts that left nothing are forgotten, such as a night of rate limits.
+const ATTEMPTS_KEPT: usize = 100;
+const TITLE_CHARACTERS: usize = 120;
 
-/// One thing to get done. Each arm that is picked for it makes one attempt.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
-    pub attempts: Vec<Attempt>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Attempt {
-    /// The harness arm, as it was spelled. A selection from another bandit has none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub arm: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub lessons: Vec<String>,
-    #[serde(with = "jiff::fmt::serde::timestamp::microsecond::required")]
+    pub key: String,
+    pub title: Option<String>,
+    pub context: Option<String>,
     pub started: Timestamp,
-    /// Its caller promised a heartbeat at least this often.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub lease: Option<Duration>,
-    /// The session id or the log that its heartbeat named.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub named_session: Option<String>,
-    /// The session that `finish` linked it to.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub session: Option<SessionKey>,
-    /// In dollars, so far.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cost: Option<f64>,
-    /// `None` while it is running.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ending: Option<Ending>,
+    pub terms: Terms,
+    /// Oldest first.
+    pub attempts: Vec<TaskAttempt>,
+    /// It has attempts left, but a further one is not worth its cost.
+    pub is_not_worth_more: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    /// It left a session, which speaks for itself.
-    Finished,
-    /// It left nothing to grade, for this reason. Its arm cools down.
-    Failed(String),
-    /// The operator stopped it, which says nothing of its arm.
-    Interrupted,
-    /// Its caller's heartbeat stopped, which says nothing of its arm either.
-    Abandoned,
-    /// Its caller promised no heartbeat, and never said how it ended.
-    Expired,
+/// How hard a task is to be tried.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    /// How many attempts may fail their check.
+    pub limit: usize,
+    /// In dollars.
+    pub worth: f64,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Event<'a> {
-    /// The caller is still there.
-    Heartbeat {
-        session: Option<&'a str>,
-        lessons: &'a [String],
-    },
-    /// One run is over, and left this session. `arm` is the pick that it ran, if that is known.
-    Finished {
-        session: &'a SessionKey,
-        arm: Option<&'a str>,
-        cost: Option<f64>,
-    },
-    /// One run is over, and the caller says how it ended.
-    Stopped(&'a Ending),
-    LeaseRanOut,
-    /// The clock shows `now`. Attempts that started no later than `overdue` have expired.
-    TimeIs {
-        now: Timestamp,
-        overdue: Timestamp,
-    },
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskAttempt {
+    pub selection: u64,
+    #[serde(flatten)]
+    pub attempt: Attempt,
 }
 
-/// Attempts that started no later than this are overdue at `now`.
-pub fn overdue_before(expiry: Duration, now: Timestamp) -> Timestamp {
-    now.checked_sub(expiry).unwrap_or(Timestamp::MIN)
+/// What a selection knows of the task that it was made for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub key: String,
+    pub title: Option<String>,
+    pub terms: Terms,
+    /// The arms that had failed the task by then, oldest first.
+    pub failed_before: Vec<String>,
+}
+
+/// Why a task gets no further attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TaskEnd {
+    #[error("is solved")]
+    Solved,
+    #[error("has no attempt left")]
+    NoAttemptLeft,
+    #[error("is not worth the cost of a further attempt")]
+    NotWorthIt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TaskState {
+    Open,
+    Solved,
+    Unsolved,
+}
+
+impl TaskState {
+    pub const ALL: [Self; 3] = [Self::Open, Self::Solved, Self::Unsolved];
+
+    pub fn of(solved: Option<bool>) -> Self {
+        match solved {
+            None => Self::Open,
+            Some(true) => Self::Solved,
+            Some(false) => Self::Unsolved,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Solved => "solved",
+            Self::Unsolved => "unsolved",
+        }
+    }
+}
+
+/// Sums over the tasks in one state.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TaskTotals {
+    pub tasks: i64,
+    pub attempts: i64,
+    pub dollars: f64,
 }
 
 impl Task {
-    /// A task for the harness arms of one selection.
-    pub fn for_arms(arms: Vec<String>, started: Timestamp, lease: Option<Duration>) -> Self {
-        let attempt = |arm| Attempt { arm: Some(arm), started, lease, ..Attempt::default() };
-        Self { attempts: arms.into_iter().map(attempt).collect() }
-    }
-
-    /// A task for a selection from another bandit, whose picks all go to one run.
-    pub fn without_arm(started: Timestamp, lease: Option<Duration>) -> Self {
-        Self { attempts: vec![Attempt { started, lease, ..Attempt::default() }] }
-    }
-
-    pub fn is_open(&self) -> bool {
-        self.running().next().is_some()
-    }
-
-    pub fn running(&self) -> impl Iterator<Item = &Attempt> {
-        self.attempts.iter().filter(|attempt| attempt.ending.is_none())
-    }
-
-    /// The first session that it left.
-    pub fn session(&self) -> Option<&SessionKey> {
-        self.attempts.iter().find_map(|attempt| attempt.session.as_ref())
-    }
-
-    /// The first ending for which a caller gave a reason.
-    pub fn failure(&self) -> Option<&Ending> {
-        self.endings().find(|ending| matches!(ending, Ending::Failed(_) | Ending::Interrupted))
-    }
-
-    pub fn has_ending(&self, wanted: &Ending) -> bool {
-        self.endings().any(|ending| ending == wanted)
-    }
-
-    /// Any event may come at any time, and more than once.
-    pub fn apply(&mut self, event: Event<'_>) {
-        match event {
-            Event::Finished { session, arm, cost } => {
-                if let Some(attempt) = self.attempt_for(session, arm) {
-                    attempt.finish(session, cost);
-                }
-            }
-            Event::Stopped(ending) => {
-                if let Some(attempt) = self.attempt_to_stop() {
-                    attempt.ending = Some(ending.clone());
-                }
-            }
-            Event::Heartbeat { session, lessons } => {
-                for attempt in &mut self.attempts {
-                    attempt.hear_from_caller(session, lessons);
-                }
-            }
-            Event::LeaseRanOut => {
-                for attempt in self.attempts.iter_mut().filter(|it| it.lease.is_some()) {
-                    attempt.ending.get_or_insert(Ending::Abandoned);
-                }
-            }
-            Event::TimeIs { now, overdue } => {
-                for attempt in &mut self.attempts {
-                    attempt.follow_clock(now, overdue);
-                }
-            }
+    pub fn new(assignment: &Assignment, context: Option<String>, started: Timestamp) -> Self {
+        Self {
+            key: assignment.key.clone(),
+            title: assignment.title.clone(),
+            context,
+            started,
+            terms: assignment.terms,
+            attempts: Vec::new(),
+            is_not_worth_more: false,
         }
     }
 
-    fn endings(&self) -> impl Iterator<Item = &Ending> {
-        self.attempts.iter().filter_map(|attempt| attempt.ending.as_ref())
+    /// Takes a new attempt, which may bring new terms and so open the task again.
+    pub fn begin(&mut self, assignment: &Assignment, attempt: TaskAttempt) {
+        self.terms = assignment.terms;
+        self.title = self.title.take().or_else(|| assignment.title.clone());
+        self.is_not_worth_more = false;
+        if self.attempts.len() >= ATTEMPTS_KEPT
+            && let Some(at) = self.attempts.iter().position(|it| it.attempt.has_left_nothing())
+        {
+            self.attempts.remove(at);
+        }
+        self.attempts.push(attempt);
     }
 
-    /// The attempt that has the session already, else that of its arm, else any without a session.
-    fn attempt_for(&mut self, session: &SessionKey, arm: Option<&str>) -> Option<&mut Attempt> {
-        let fitting =
-            |attempt: &&mut Attempt| attempt.session.as_ref().is_none_or(|it| it == session);
-        self.attempts.iter_mut().filter(fitting).min_by_key(|attempt| {
-            (attempt.session.is_none(), attempt.arm.as_deref() != arm, attempt.ending.is_some())
-        })
+    /// Takes the latest state of one of its attempts.
+    pub fn update(&mut self, latest: TaskAttempt) {
+        match self.attempts.binary_search_by_key(&latest.selection, |it| it.selection) {
+            Ok(at) => self.attempts[at] = latest,
+            Err(at) if !latest.attempt.has_left_nothing() => self.attempts.insert(at, latest),
+            Err(_) => {}
+        }
     }
 
-    /// The first of which nothing was heard. A lone attempt may also turn out to have failed after
-    /// it was finished, since its session may be of no use.
-    fn attempt_to_stop(&mut self) -> Option<&mut Attempt> {
-        let is_alone = self.attempts.len() == 1;
-        self.attempts.iter_mut().find(|attempt| match attempt.ending {
-            None | Some(Ending::Abandoned | Ending::Expired) => true,
-            Some(Ending::Finished) => is_alone,
-            Some(Ending::Failed(_) | Ending::Interrupted) => false,
-        })
+    /// `None` while a further attempt may be made on these terms.
+    pub fn end(&self, terms: Terms) -> Option<TaskEnd> {
+        if self.solution().is_some() {
+            Some(TaskEnd::Solved)
+        } else if self.failed_arms().len() >= terms.limit {
+            Some(TaskEnd::NoAttemptLeft)
+        } else {
+            let is_no_better = terms.worth <= self.terms.worth && terms.limit <= self.terms.limit;
+            (self.is_not_worth_more && is_no_better).then_some(TaskEnd::NotWorthIt)
+        }
+    }
+
+    /// `None` until it is solved or given up.
+    pub fn solved(&self) -> Option<bool> {
+        self.end(self.terms).map(|end| end == TaskEnd::Solved)
+    }
+
+    /// The first attempt that passed.
+    pub fn solution(&self) -> Option<&Attempt> {
+        self.each_attempt().find(|attempt| attempt.passed == Some(true))
+    }
+
+    /// One for each failed check, oldest first.
+    pub fn failed_arms(&self) -> Vec<String> {
+        let failed = self.each_attempt().filter(|attempt| attempt.passed == Some(false));
+        failed.filter_map(|attempt| attempt.arm.clone()).collect()
+    }
+
+    /// In dollars, if any attempt's cost is known.
+    pub fn cost(&self) -> Option<f64> {
+        self.each_attempt().filter_map(|attempt| attempt.cost).reduce(|sum, cost| sum + cost)
+    }
+
+    pub fn totals(&self) -> TaskTotals {
+        let attempts = self.attempts.len() as i64;
+        TaskTotals { tasks: 1, attempts, dollars: self.cost().unwrap_or(0.0) }
+    }
+
+    fn each_attempt(&self) -> impl Iterator<Item = &Attempt> {
+        self.attempts.iter().map(|it| &it.attempt)
     }
 }
 
-impl Attempt {
-    /// An attempt with a lease lasts for as long as that is renewed.
-    pub(super) fn is_overdue(&self, overdue: Timestamp) -> bool {
-        self.lease.is_none() && self.started <= overdue
-    }
-
-    /// An abandoned attempt stays so, because the daemon itself finishes the session that it left.
-    fn finish(&mut self, session: &SessionKey, cost: Option<f64>) {
-        self.session = Some(session.clone());
-        self.cost = cost;
-        if matches!(self.ending, None | Some(Ending::Expired)) {
-            self.ending = Some(Ending::Finished);
-        }
-    }
-
-    fn hear_from_caller(&mut self, session: Option<&str>, lessons: &[String]) {
-        // The caller was only suspended, or could not reach the daemon.
-        self.ending.take_if(|ending| *ending == Ending::Abandoned);
-        if self.ending.is_none() && self.arm.is_some() {
-            self.named_session = session.map(str::to_owned).or(self.named_session.take());
-            self.lessons = lessons.to_vec();
-        }
-    }
-
-    /// A clock that is set back undoes what it did while it was ahead.
-    fn follow_clock(&mut self, now: Timestamp, overdue: Timestamp) {
-        self.started = self.started.min(now);
-        if matches!(self.ending, None | Some(Ending::Expired)) {
-            self.ending = self.is_overdue(overdue).then_some(Ending::Expired);
-        }
-    }
+/// The first line of a prompt that has any text, without secrets.
+pub fn title_of(prompt: &str) -> Option<String> {
+    let line = secrets::mask(prompt.lines().map(str::trim).find(|line| !line.is_empty())?);
+    Some(match line.char_indices().nth(TITLE_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    })
 }
 
-impl Ending {
-    /// The ending that a caller's `failure` stands for.
-    pub fn of_reason(reason: &str) -> Self {
-        if reason == INTERRUPTED { Self::Interrupted } else { Self::Failed(reason.to_owned()) }
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl fmt::Display for Ending {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Finished => "finished",
-            Self::Failed(reason) => reason,
-            Self::Interrupted => INTERRUPTED,
-            Self::Abandoned => "abandoned",
-            Self::Expired => "expired",
-        })
+    const TERMS: Terms = Terms { limit: 2, worth: 50.0 };
+
+    fn after(verdicts: &[Option<bool>]) -> Task {
+        let assignment =
+            Assignment { key: "k".into(), title: None, terms: TERMS, failed_before: Vec::new() };
+        let mut task = Task::new(&assignment, None, Timestamp::UNIX_EPOCH);
+        for (&passed, selection) in verdicts.iter().zip(1..) {
+            let attempt = Attempt { arm: Some("a".into()), passed, ..Attempt::default() };
+            task.begin(&assignment, TaskAttempt { selection, attempt });
+        }
+        task
+    }
+
+    #[test]
+    fn only_failed_checks_use_up_attempts() {
+        for (verdicts, solved) in [
+            (&[None, None, None][..], None),
+            (&[Some(false), None, None], None),
+            (&[Some(false), None, Some(false)], Some(false)),
+            (&[Some(false), Some(true)], Some(true)),
+            (&[Some(true), Some(false), Some(false)], Some(true)),
+        ] {
+            assert_eq!(after(verdicts).solved(), solved, "{verdicts:?}");
+        }
+    }
+
+    #[test]
+    fn only_better_terms_open_a_task_again() {
+        let spent = after(&[Some(false), Some(false)]);
+        assert_eq!(spent.end(Terms { worth: 99.0, ..TERMS }), Some(TaskEnd::NoAttemptLeft));
+        assert_eq!(spent.end(Terms { limit: 3, ..TERMS }), None);
+
+        let dear = Task { is_not_worth_more: true, ..after(&[Some(false)]) };
+        assert_eq!(dear.end(TERMS), Some(TaskEnd::NotWorthIt));
+        assert_eq!(dear.end(Terms { worth: 99.0, ..TERMS }), None);
+    }
+
+    #[test]
+    fn a_task_stays_bounded_and_keeps_its_verdicts() {
+        let task = after(&[vec![Some(false)], vec![None; 500]].concat());
+        assert_eq!((task.attempts.len(), task.failed_arms().len()), (ATTEMPTS_KEPT, 1));
+    }
+
+    #[test]
+    fn a_title_is_the_first_line_without_secrets() {
+        let title = title_of("\n  Deploy with API_KEY=hunter2 \r\nand more");
+        assert_eq!(title.as_deref(), Some("Deploy with API_KEY=[redacted]"));
+        assert_eq!(title_of(&"é ".repeat(999)).unwrap().chars().count(), TITLE_CHARACTERS + 1);
+        assert_eq!(title_of(" \n"), None);
     }
 }

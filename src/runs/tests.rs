@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::task::Attempt;
+use super::attempts::Attempt;
 use super::*;
 use crate::sessions::SessionKey;
 
@@ -27,16 +27,16 @@ fn session(name: &str) -> SessionKey {
     SessionKey { harness: "h".into(), session: name.into() }
 }
 
-fn task(arms: &[&str], lease: Option<Duration>) -> Task {
-    Task::for_arms(arms.iter().map(|&arm| arm.to_owned()).collect(), at(0), lease)
+fn attempts(arms: &[&str], lease: Option<Duration>) -> Attempts {
+    Attempts::for_arms(arms.iter().map(|&arm| arm.to_owned()).collect(), at(0), lease)
 }
 
-fn endings_after(mut task: Task, events: &[Event<'_>]) -> String {
+fn endings_after(mut attempts: Attempts, events: &[Event<'_>]) -> String {
     for &event in events {
-        task.apply(event);
+        attempts.apply(event);
     }
     let ending = |it: &Attempt| it.ending.as_ref().map_or("running".into(), Ending::to_string);
-    Vec::from_iter(task.attempts.iter().map(ending)).join(" ")
+    Vec::from_iter(attempts.all.iter().map(ending)).join(" ")
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn an_attempt_without_a_lease_ends_as_its_caller_says_or_expires() {
         (vec![interrupted, finished], "interrupted"),
         (vec![interrupted, failed, HEARTBEAT], "interrupted"),
     ] {
-        assert_eq!(endings_after(task(&["a"], None), &events), expected, "{events:?}");
+        assert_eq!(endings_after(attempts(&["a"], None), &events), expected, "{events:?}");
     }
 }
 
@@ -73,7 +73,7 @@ fn an_attempt_with_a_lease_lasts_as_long_as_its_heartbeat() {
         (vec![Event::LeaseRanOut, finished, HEARTBEAT, finished], "finished"),
         (vec![finished, Event::LeaseRanOut, HEARTBEAT], "finished"),
     ] {
-        assert_eq!(endings_after(task(&["a"], Some(LEASE)), &events), expected, "{events:?}");
+        assert_eq!(endings_after(attempts(&["a"], Some(LEASE)), &events), expected, "{events:?}");
     }
 }
 
@@ -92,7 +92,7 @@ fn one_report_ends_one_attempt() {
         (vec![finished(0, None), interrupted], "finished interrupted"),
         (vec![finished(0, None), time_is(100)], "finished expired"),
     ] {
-        assert_eq!(endings_after(task(&["a", "b"], None), &events), expected, "{events:?}");
+        assert_eq!(endings_after(attempts(&["a", "b"], None), &events), expected, "{events:?}");
     }
 }
 
@@ -128,8 +128,8 @@ fn a_failure_cools_its_arm_down_only_where_no_grade_speaks() {
 struct Fleet {
     second: u64,
     /// `None` while the daemon is down.
-    daemon: Option<(u64, OpenTasks)>,
-    store: BTreeMap<u64, Task>,
+    daemon: Option<(u64, OpenAttempts)>,
+    store: BTreeMap<u64, Attempts>,
     /// For each launcher, whether its run is over and only its report is missing.
     launchers: BTreeMap<u64, bool>,
     killed: BTreeMap<u64, u64>,
@@ -144,17 +144,17 @@ impl Fleet {
     }
 
     fn record(&mut self, id: u64, event: Event<'_>) {
-        let task = self.store.get_mut(&id).unwrap();
-        task.apply(event);
-        let task = task.clone();
+        let attempts = self.store.get_mut(&id).unwrap();
+        attempts.apply(event);
+        let attempts = attempts.clone();
         let now = self.now(self.daemon.as_ref().unwrap().0);
-        self.daemon.as_mut().unwrap().1.update(id, task, now);
+        self.daemon.as_mut().unwrap().1.update(id, attempts, now);
     }
 
     fn start_daemon(&mut self) {
-        let mut open = OpenTasks::default();
-        for (&id, task) in &self.store {
-            open.update(id, task.clone(), self.now(self.second));
+        let mut open = OpenAttempts::default();
+        for (&id, attempts) in &self.store {
+            open.update(id, attempts.clone(), self.now(self.second));
         }
         self.daemon = Some((self.second, open));
     }
@@ -167,7 +167,7 @@ impl Fleet {
     fn launch(&mut self) {
         if self.places_held().is_some_and(|held| held < Self::PLACES) {
             let id = self.second;
-            self.store.insert(id, Task::for_arms(vec!["a".into()], at(id), Some(LEASE)));
+            self.store.insert(id, Attempts::for_arms(vec!["a".into()], at(id), Some(LEASE)));
             self.launchers.insert(id, false);
             self.record(id, HEARTBEAT);
         }
@@ -230,10 +230,10 @@ fn places_follow_the_living_launchers_through_kills_and_restarts() {
         }
         assert_eq!(fleet.places_held(), Some(0), "seed {seed}");
         assert!(fleet.killed.len() > 10, "seed {seed}");
-        for (id, task) in &fleet.store {
+        for (id, attempts) in &fleet.store {
             let expected =
                 if fleet.killed.contains_key(id) { Ending::Abandoned } else { Ending::Finished };
-            assert!(task.has_ending(&expected), "seed {seed}: {id} is {task:?}");
+            assert!(attempts.has_ending(&expected), "seed {seed}: {id} is {attempts:?}");
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use rusqlite::Row;
 
-use super::sql::AsJson;
+use super::sql::{AsJson, json, optional_json};
 use super::transaction::{Result, Transaction};
 use crate::ledger::observations::{InForce, Kind, Revision};
 use crate::policy::{
@@ -22,7 +22,7 @@ const SUMS: &str = "count(*), sum(reward > 0.5), total(reward), total(reward * r
 impl Transaction<'_> {
     /// Loads the observation in force under a caller's key. A reward without a key has none.
     pub fn in_force_for_key(&self, bandit: &Bandit, key: Option<&str>) -> Result<InForce> {
-        let sql = "SELECT bandit, arm, context, reward, step, kept, value
+        let sql = "SELECT bandit, arm, context, reward, step, kept, value, verdict
                    FROM observations_in_force WHERE key = ? AND +bandit = ?";
         Ok(InForce {
             observations: self.all(sql, (key, bandit), numbered)?,
@@ -39,7 +39,7 @@ impl Transaction<'_> {
     }
 
     pub(super) fn observations_of(&self, session: Option<i64>) -> Result<Vec<(u64, Observation)>> {
-        let sql = "SELECT bandit, arm, context, reward, step, kept, value
+        let sql = "SELECT bandit, arm, context, reward, step, kept, value, verdict
                    FROM observations_in_force WHERE session = ?";
         self.all(sql, [session], numbered)
     }
@@ -61,16 +61,18 @@ impl Transaction<'_> {
             Kind::Override(session) => ("override", self.session_id(session)?, None),
             Kind::Reward { key } => ("reward", None, key.as_deref()),
         };
-        let kind = if change.is_outcome() { "outcome" } else { kind };
+        let is_later_knowledge = change.is_outcome();
+        let later_kind = if change.is_verdict() { "check" } else { "outcome" };
+        let kind = if is_later_knowledge { later_kind } else { kind };
         let (reward, outcome) = change.new.as_ref().map(|new| (new.reward, new.outcome)).unzip();
         self.execute(
             "INSERT INTO observations VALUES (?1, ?2, ?3,
                  (SELECT count(*) FROM observations WHERE (bandit, arm, step) = (?1, ?2, ?3)),
                  ?4, ?5, ?6,
-                 -- An outcome keeps the time of its reward.
+                 -- Later knowledge keeps the time of its reward.
                  coalesce((SELECT max(at) FROM observations
-                           WHERE ?4 = 'outcome' AND (bandit, arm, step) = (?1, ?2, ?3)), ?7),
-                 ?8, ?9, ?10, ?11)",
+                           WHERE ?13 AND (bandit, arm, step) = (?1, ?2, ?3)), ?7),
+                 ?8, ?9, ?10, ?11, ?12)",
             (
                 &slot.bandit,
                 &slot.arm,
@@ -83,6 +85,8 @@ impl Transaction<'_> {
                 key,
                 outcome.flatten().and_then(|it| it.kept),
                 outcome.flatten().map(|it| it.value),
+                change.new.as_ref().and_then(|new| new.check.as_ref()).map(AsJson),
+                is_later_knowledge,
             ),
         )?;
         self.execute(
@@ -143,6 +147,14 @@ impl Transaction<'_> {
                         WHERE (bandit, arm, step) = (it.bandit, it.arm, it.step)
                         AND revision > it.revision)
                     ORDER BY step DESC LIMIT ?";
+        let checks = "SELECT step, context, verdict
+                      FROM observations AS it INDEXED BY observations_with_verdict
+                      WHERE bandit = ? AND arm = ? AND verdict IS NOT NULL AND NOT EXISTS (
+                          SELECT 1 FROM observations
+                          WHERE (bandit, arm, step) = (it.bandit, it.arm, it.step)
+                          AND revision > it.revision)
+                      ORDER BY step DESC LIMIT ?";
+        let check = |row: &Row<'_>| Ok((row.get(0)?, row.get(1)?, json(row, 2)?));
         let reward = |row: &Row<'_>| {
             let reward = Reward::new(row.get(0)?, row.get(1)?, row.get_ref(2)?.as_str()?);
             Ok(reward.with_nothing_to_keep(row.get(3)?))
@@ -150,7 +162,8 @@ impl Transaction<'_> {
         let latest = self.all("SELECT DISTINCT bandit, arm FROM totals", [], |row| {
             let (bandit, arm): (Bandit, String) = row.try_into()?;
             let latest = |sql| self.all(sql, (&bandit, &arm, WINDOW), reward);
-            Ok(Latest { rewards: latest(sql)?, kept: latest(kept)?, bandit, arm })
+            let checks = self.all(checks, (&bandit, &arm, WINDOW), check)?;
+            Ok(Latest { rewards: latest(sql)?, kept: latest(kept)?, checks, bandit, arm })
         })?;
         let totals = [self.net_totals(names)?, self.imported_totals()?].concat();
         Ok(Snapshot { totals, latest, fixes: self.fixes()? })
@@ -220,7 +233,15 @@ fn slot(row: &Row<'_>) -> Result<Slot> {
 pub(super) fn numbered(row: &Row<'_>) -> Result<(u64, Observation)> {
     let (kept, value): (_, Option<f64>) = (row.get(5)?, row.get(6)?);
     let outcome = value.map(|value| Valued { kept, value });
-    Ok((row.get(4)?, Observation { slot: slot(row)?, reward: row.get(3)?, outcome }))
+    Ok((
+        row.get(4)?,
+        Observation {
+            slot: slot(row)?,
+            reward: row.get(3)?,
+            outcome,
+            check: optional_json(row, 7)?,
+        },
+    ))
 }
 
 fn slot_totals(row: &Row<'_>) -> Result<(Slot, Totals)> {
@@ -251,7 +272,7 @@ mod tests {
         let slot = Slot { bandit: Bandit::Harness, arm: "a:b".into(), context: String::new() };
         let seen = |reward, outcome: Option<(Option<f64>, f64)>| {
             let outcome = outcome.map(|(kept, value)| Valued { kept, value });
-            Some(Observation { slot: slot.clone(), reward, outcome })
+            Some(Observation { slot: slot.clone(), reward, outcome, check: None })
         };
         let changes = [
             (1, None, seen(0.6, None)),

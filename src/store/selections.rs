@@ -1,9 +1,9 @@
-//! The log of selections with their tasks, and the counts of picks that outlive it.
+//! The log of selections with their attempts, and the counts of picks that outlive it.
 
 use jiff::Timestamp;
 use rusqlite::Row;
 
-use super::sql::{AsJson, json, time};
+use super::sql::{AsJson, json, optional_json, time};
 use super::transaction::{Result, Transaction};
 use crate::ledger::Entry;
 use crate::ledger::{PickCounts, Selected};
@@ -11,7 +11,7 @@ use crate::policy::Bandit;
 
 /// The columns that [`selected`] reads.
 const SELECTED: &str =
-    "SELECT id, at, bandit, context, candidates, picks, trial, task FROM selections";
+    "SELECT id, at, bandit, context, candidates, picks, trial, attempts, task FROM selections";
 
 impl Transaction<'_> {
     pub fn last_selection_id(&self) -> Result<u64> {
@@ -19,10 +19,12 @@ impl Transaction<'_> {
     }
 
     pub fn save_selection(&self, selected: &Selected) -> Result<()> {
-        let Selected { id, at, bandit, context, candidates, picks, trial, task } = selected;
+        let Selected { id, at, bandit, context, candidates, picks, trial, attempts, task } =
+            selected;
         self.execute(
-            "INSERT INTO selections (id, at, bandit, context, candidates, picks, trial, task, is_open)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO selections
+                 (id, at, bandit, context, candidates, picks, trial, attempts, task, is_open)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 id,
                 at.as_microsecond(),
@@ -31,15 +33,16 @@ impl Transaction<'_> {
                 AsJson(candidates),
                 AsJson(picks),
                 AsJson(trial),
-                AsJson(task),
-                task.is_open(),
+                AsJson(attempts),
+                task.as_ref().map(AsJson),
+                attempts.is_open(),
             ),
         )?;
         picks.iter().try_for_each(|(arm, _)| self.count_pick(selected, arm, 1, 0))
     }
 
-    /// Replaces the task of a stored selection.
-    pub(super) fn save_task(&self, selected: &Selected) -> Result<()> {
+    /// Replaces the attempts of a stored selection.
+    pub(super) fn save_attempts(&self, selected: &Selected) -> Result<()> {
         let Some(earlier) = self.selection(selected.id)? else { return Ok(()) };
         for arm in earlier.expired_picks() {
             self.count_pick(selected, arm, 0, -1)?;
@@ -48,12 +51,12 @@ impl Transaction<'_> {
         for arm in &expired {
             self.count_pick(selected, arm, 0, 1)?;
         }
-        let started = selected.task.attempts.iter().map(|attempt| attempt.started).min();
+        let started = selected.attempts.all.iter().map(|attempt| attempt.started).min();
         self.execute(
-            "UPDATE selections SET task = ?, is_open = ?, expired_picks = ?, at = ? WHERE id = ?",
+            "UPDATE selections SET attempts = ?, is_open = ?, expired_picks = ?, at = ? WHERE id = ?",
             (
-                AsJson(&selected.task),
-                selected.task.is_open(),
+                AsJson(&selected.attempts),
+                selected.attempts.is_open(),
                 (!expired.is_empty()).then_some(AsJson(&expired)),
                 started.unwrap_or(selected.at).as_microsecond(),
                 selected.id,
@@ -123,7 +126,7 @@ impl Transaction<'_> {
         let sql = format!("{SELECTED} WHERE at >= ? AND bandit = ?");
         self.all(&sql, (since.as_microsecond(), Bandit::Harness), |row| {
             let selected = selected(row)?;
-            let entry = selected.task.session().map(|key| self.entry(key)).transpose()?;
+            let entry = selected.attempts.session().map(|key| self.entry(key)).transpose()?;
             visit(selected, entry.flatten());
             Ok(())
         })
@@ -176,14 +179,15 @@ fn selected(row: &Row<'_>) -> Result<Selected> {
         candidates: json(row, 4)?,
         picks: json(row, 5)?,
         trial: json(row, 6)?,
-        task: json(row, 7)?,
+        attempts: json(row, 7)?,
+        task: optional_json(row, 8)?,
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runs::{Event, Task};
+    use crate::runs::{Attempts, Event};
     use crate::store::{Durability, Store};
 
     fn with_three_selections<T>(work: impl FnOnce(&Transaction<'_>) -> Result<T>) -> T {
@@ -199,7 +203,12 @@ mod tests {
                     candidates: Vec::new(),
                     picks: vec![("a".into(), 1.0), ("b".into(), 1.0)],
                     trial: Default::default(),
-                    task: Task::for_arms(vec!["a".into(), "b".into()], Timestamp::UNIX_EPOCH, None),
+                    task: None,
+                    attempts: Attempts::for_arms(
+                        vec!["a".into(), "b".into()],
+                        Timestamp::UNIX_EPOCH,
+                        None,
+                    ),
                 })?;
             }
             work(transaction)

@@ -112,6 +112,16 @@ impl Transaction<'_> {
         self.all(&sql, (harness, self.epoch(harness)?, limit), entry)
     }
 
+    /// The latest sessions of a harness's present epoch that passed a check, newest first.
+    pub fn latest_passed(&self, harness: &str, limit: u32) -> Result<Vec<Entry>> {
+        let sql = format!(
+            "SELECT {ENTRY} FROM sessions INDEXED BY passed_sessions
+             WHERE harness = ? AND epoch = ? AND labels ->> '$.check.passed'
+             ORDER BY ended DESC, id DESC LIMIT ?"
+        );
+        self.all(&sql, (harness, self.epoch(harness)?, limit), entry)
+    }
+
     /// Finds the sessions of a harness's present epoch whose grade is held, and any whose outcome
     /// is held, oldest first.
     pub fn sessions_under_alarm(&self, harness: &str) -> Result<Vec<SessionKey>> {

@@ -53,6 +53,7 @@ impl Transaction<'_> {
                 FROM session_counts)
             GROUP BY harness, epoch, status, counted, has_grade HAVING sum(sessions) != 0";
         problems.append(&mut self.all(miscounted, [], |row| row.get(0))?);
+        problems.append(&mut self.miscounted_tasks()?);
         let imported = self.imported_totals()?.into_iter().map(|(_, totals)| totals);
         let observations = rebuilt.into_values().chain(imported).sum::<Totals>().observations;
         Ok(Verification { ok: problems.is_empty(), observations, problems })
@@ -61,13 +62,14 @@ impl Transaction<'_> {
     /// Sums the ledger in the order in which it is stored, which needs no lookup and no sorting.
     fn replay(&self) -> Result<(BTreeMap<Slot, Totals>, Checksum)> {
         // The other columns come from the row that has the maximum.
-        let sql = "SELECT bandit, arm, context, reward, step, kept, value, session, max(revision)
+        let sql = "SELECT bandit, arm, context, reward, step, kept, value, verdict, session,
+                       max(revision)
                    FROM observations GROUP BY bandit, arm, step HAVING reward IS NOT NULL";
         let mut totals = BTreeMap::<Slot, Totals>::new();
         let mut checksum = Checksum::default();
         self.all::<(), ()>(sql, [], |row| {
             let (_, observation) = numbered(row)?;
-            if let Some(session) = row.get(7)? {
+            if let Some(session) = row.get(8)? {
                 checksum.add(session, &observation);
             }
             let one = Totals::of(&observation, 1);
@@ -119,10 +121,14 @@ impl Transaction<'_> {
 struct Checksum(u64);
 
 impl Checksum {
-    fn add(&mut self, session: i64, Observation { slot, reward, outcome }: &Observation) {
+    fn add(&mut self, session: i64, observation: &Observation) {
+        let Observation { slot, reward, outcome, check } = observation;
+        let check = check.as_ref().map(|it| {
+            (it.passed, &it.failed_before, it.cost.map(f64::to_bits), it.kept.map(f64::to_bits))
+        });
         let outcome = outcome.map(|it| (it.kept.map(f64::to_bits), it.value.to_bits()));
         let mut hasher = DefaultHasher::new();
-        (session, slot.bandit.name(), &slot.arm, &slot.context, reward.to_bits(), outcome)
+        (session, slot.bandit.name(), &slot.arm, &slot.context, reward.to_bits(), outcome, check)
             .hash(&mut hasher);
         self.0 = self.0.wrapping_add(hasher.finish());
     }

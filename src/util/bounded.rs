@@ -22,6 +22,14 @@ impl TryFrom<f64> for NonNegative {
     }
 }
 
+impl FromStr for NonNegative {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse::<f64>().map_err(|_| "must be a number, 0 or more".to_owned())?.try_into()
+    }
+}
+
 /// A number from 0 to 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "f64")]

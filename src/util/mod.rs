@@ -8,4 +8,5 @@ pub mod lines;
 pub mod pool;
 pub mod process;
 pub mod program;
+pub mod secrets;
 pub mod text;

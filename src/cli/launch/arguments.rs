@@ -22,6 +22,7 @@ use crate::util::bounded::{Name, Span};
 }))]
 #[command(mut_arg("arms", |arms| arms.num_args(1)))]
 #[command(mut_arg("bandit", |bandit| bandit.hide(true)))]
+#[command(mut_arg("prompt_text", |prompt| prompt.hide(true)))]
 #[command(mut_arg("lease", |lease| lease.hide(true)))]
 pub struct Arguments {
     /// What the agent is to do, or - for standard input

@@ -29,6 +29,9 @@ pub fn finish(state: &State, grading: &mut Grading, request: Finish) -> Result<F
     let mut said = selections::link(selected, &key, jiff::Timestamp::now())
         .map_err(|taken| Error::parameter("selection", taken))?;
     said.effort_ignored = request.effort_ignored;
+    said.passed = request.passed;
+    said.branch = request.branch.map(|name| name.0);
+    said.commit = request.commit.map(|name| name.0);
     said.category = request.category.map(|name| name.0);
     said.lessons.extend(request.lessons.into_iter().map(|name| name.0));
     grading.review(std::slice::from_ref(&key), &Occasion::Finished(Box::new(said)))?;

@@ -39,10 +39,12 @@ pub enum AlarmKind {
     Reflog,
     /// The harness's edits are no longer seen. This holds its outcomes, and not its grades.
     Outcome,
+    /// Attempts pass their check while their logs show no work.
+    Check,
 }
 
 impl AlarmKind {
-    pub const ALL: [Self; 4] = [Self::Held, Self::Judge, Self::Reflog, Self::Outcome];
+    pub const ALL: [Self; 5] = [Self::Held, Self::Judge, Self::Reflog, Self::Outcome, Self::Check];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -50,6 +52,7 @@ impl AlarmKind {
             Self::Judge => "judge",
             Self::Reflog => "reflog",
             Self::Outcome => "outcome",
+            Self::Check => "check",
         }
     }
 }

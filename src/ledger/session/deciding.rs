@@ -110,6 +110,7 @@ impl<'a> Deciding<'a> {
             }
         };
         let mut record = assessment.record;
+        let check = said.check(&record);
         record.effort = record
             .effort
             .clone()
@@ -127,6 +128,8 @@ impl<'a> Deciding<'a> {
             category: said.category,
             context,
             trial: said.trial,
+            task: said.task,
+            check,
             overrides,
             is_backfilled,
         };
@@ -182,6 +185,9 @@ impl<'a> Deciding<'a> {
         let same_run =
             self.earlier().filter(|old| !old.is_live() && old.record.ended == record.ended);
         let is_old = self.ended_before_the_store(record.ended);
+        if !is_old && entry.has_passed_unseen() {
+            self.decision.follow_ups.push(FollowUp::CheckPassed(key.harness.clone()));
+        }
         if !is_old && !entry.labels.is_backfilled && same_run.is_none() {
             self.write(Write::QueueForReflog(key.clone()));
         }

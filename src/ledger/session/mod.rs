@@ -16,11 +16,9 @@ pub fn decide(stored: &Stored, happening: Happening, rules: Rules<'_>) -> Decisi
         Happening::Changed(assessment) => deciding.list_as_live(assessment),
         Happening::Due(assessment, changes) => deciding.settle(assessment, changes, None),
         Happening::Finished(assessment, changes, finish) => {
-            let links = finish.selections.clone();
-            deciding.settle(assessment, changes, Some(*finish));
-            let attempts =
-                links.into_iter().map(|id| FollowUp::FinishAttempt(id, stored.key.clone()));
-            deciding.decision.follow_ups.extend(attempts);
+            deciding.settle(assessment, changes, Some((*finish).clone()));
+            let attempt = |&id| FollowUp::FinishAttempt(id, stored.key.clone(), finish.clone());
+            deciding.decision.follow_ups.extend(finish.selections.iter().map(attempt));
         }
         Happening::Vanished => deciding.forget_if_provisional(),
         Happening::Scored(score) => deciding.score(score),

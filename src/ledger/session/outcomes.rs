@@ -7,22 +7,28 @@ use crate::outcome::{Changes, Outcome, OutcomeState};
 
 impl Deciding<'_> {
     /// Gives an entry that was just read its outcome so far. A session that has grown starts anew.
-    pub(super) fn claim(&self, entry: &mut Entry, changes: Changes) -> Option<Write> {
+    pub(super) fn claim(&self, entry: &mut Entry, mut changes: Changes) -> Option<Write> {
         let earlier = self.earlier().and_then(|earlier| Some((earlier, earlier.outcome.clone()?)));
         if let Some((earlier, outcome)) = &earlier
             && !earlier.is_live()
-            && (earlier.record.ended, &earlier.record.signals, earlier.is_unread())
-                == (entry.record.ended, &entry.record.signals, entry.is_unread())
+            && has_same_work(earlier, entry)
         {
             entry.outcome = Some(outcome.clone());
             return None;
+        }
+        if entry.passed() == Some(false) {
+            entry.outcome = Some(Outcome::failed_check());
+            return Some(Write::Claim(self.stored.key.clone(), None));
+        }
+        if let Some(hash) = callers_commit(entry) {
+            changes.add_commit(hash);
         }
         let changes = (!changes.is_empty()).then(|| Box::new(changes));
         let replaces =
             earlier.as_ref().is_some_and(|(_, outcome)| outcome.state != OutcomeState::None);
         let callers = earlier.map(|(_, outcome)| outcome).filter(|outcome| outcome.is_callers);
-        let own = || if changes.is_some() { Outcome::not_looked_at() } else { Outcome::nothing() };
-        entry.outcome = Some(callers.unwrap_or_else(own));
+        let own = if changes.is_some() { Outcome::not_looked_at() } else { Outcome::nothing() };
+        entry.outcome = Some(callers.unwrap_or_else(|| in_light_of_check(own, entry)));
         (changes.is_some() || replaces).then(|| Write::Claim(self.stored.key.clone(), changes))
     }
 
@@ -36,7 +42,7 @@ impl Deciding<'_> {
             Some(kept) => outcome.reported_by_caller(kept),
             None => Outcome {
                 is_held: outcome.state == OutcomeState::Known && self.distrusts(entry),
-                ..outcome
+                ..in_light_of_check(outcome, entry)
             },
         };
         self.set_outcome(entry, outcome);
@@ -66,7 +72,8 @@ impl Deciding<'_> {
     }
 
     fn set_outcome(&mut self, earlier: &Entry, outcome: Outcome) {
-        if earlier.outcome.as_ref() == Some(&outcome) {
+        // An attempt that failed its check has its outcome for good.
+        if earlier.outcome.as_ref() == Some(&outcome) || earlier.passed() == Some(false) {
             return;
         }
         let was_awaited =
@@ -83,5 +90,23 @@ impl Deciding<'_> {
         if is_news {
             self.decision.events.push(Event::Outcome(Box::new(entry)));
         }
+    }
+}
+
+fn has_same_work(a: &Entry, b: &Entry) -> bool {
+    (a.record.ended, &a.record.signals, a.is_unread(), a.passed(), callers_commit(a))
+        == (b.record.ended, &b.record.signals, b.is_unread(), b.passed(), callers_commit(b))
+}
+
+fn callers_commit(entry: &Entry) -> Option<&str> {
+    entry.finish.as_ref()?.commit.as_deref()
+}
+
+/// An attempt that passed did change something, even if we found nothing.
+fn in_light_of_check(outcome: Outcome, entry: &Entry) -> Outcome {
+    if outcome.state == OutcomeState::None && entry.passed() == Some(true) {
+        Outcome::unknown("it passed its check, but what it changed cannot be told")
+    } else {
+        outcome
     }
 }

@@ -62,7 +62,7 @@ impl History {
             self.steps += 1;
             let slot =
                 Slot { bandit: self.bandit.clone(), arm: arm.into(), context: context.into() };
-            let new = Some(Observation { slot, reward, outcome });
+            let new = Some(Observation { slot, reward, outcome, check: None });
             self.evidence.apply(&Change { step: self.steps, old: None, new }, &Names::default());
         }
         self

@@ -1,8 +1,8 @@
 //! Takes secrets out of text.
 
-use regex::bytes::{Regex, RegexBuilder};
+use std::sync::LazyLock;
 
-use super::failure::Failure;
+use regex::bytes::{Regex, RegexBuilder};
 
 const REDACTED: &str = "[redacted]";
 /// The start of a word, even after an escaped newline or a colour code.
@@ -38,31 +38,29 @@ fn patterns() -> [String; 10] {
         r"(?i)(\bbearer +)[\w.~+/=-]{12,}".into(),
         format!(r"(?i)((?:{SECRET_NAME})(?:_\w+)?{SEPARATOR}){VALUE}"),
         format!(r"(--(?:password|token|secret|api-key) +|\bcurl\b[^\n]*? (?:-u|--user) +){VALUE}"),
-        // Images and encrypted blobs tell a judge nothing.
+        // Images and encrypted blobs tell a reader nothing.
         r"()[\w+/-]{200}[\w+/=-]*".into(),
     ]
 }
 
-pub struct Redactor {
-    key: Option<String>,
-    patterns: Vec<Regex>,
+#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests compile them")]
+static PATTERNS: LazyLock<[Regex; 10]> = LazyLock::new(|| {
+    patterns().map(|it| RegexBuilder::new(&it).unicode(false).build().expect("a valid pattern"))
+});
+
+pub fn mask(text: &str) -> String {
+    let replacement = format!("${{1}}{REDACTED}${{after}}");
+    let bytes = PATTERNS.iter().fold(text.as_bytes().to_vec(), |bytes, pattern| {
+        pattern.replace_all(&bytes, replacement.as_bytes()).into_owned()
+    });
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
-impl Redactor {
-    /// `key` is a secret that is known, whatever its shape.
-    pub fn new(key: Option<String>) -> Result<Self, Failure> {
-        let compile = |pattern: &String| RegexBuilder::new(pattern).unicode(false).build();
-        let patterns: Result<_, _> = patterns().iter().map(compile).collect();
-        Ok(Self { key, patterns: patterns.map_err(Failure::permanent)? })
-    }
-
-    pub fn redact(&self, text: &str) -> String {
-        let text = self.key.as_ref().map_or_else(|| text.into(), |key| text.replace(key, REDACTED));
-        let replacement = format!("${{1}}{REDACTED}${{after}}");
-        let bytes = self.patterns.iter().fold(text.into_bytes(), |bytes, pattern| {
-            pattern.replace_all(&bytes, replacement.as_bytes()).into_owned()
-        });
-        String::from_utf8_lossy(&bytes).into_owned()
+/// `key` is a secret that is known, whatever its shape.
+pub fn mask_with_key(text: &str, key: Option<&str>) -> String {
+    match key {
+        Some(key) => mask(&text.replace(key, REDACTED)),
+        None => mask(text),
     }
 }
 
@@ -72,7 +70,6 @@ mod tests {
 
     #[test]
     fn secrets_go_and_the_text_around_them_stays() {
-        let redactor = Redactor::new(Some("own-Zq9".into())).unwrap();
         for shape in [
             "own-Zq9",
             "sk-ant-@@",
@@ -91,7 +88,7 @@ mod tests {
             "curl -s -u me:@@",
         ] {
             let text = format!("é {} after", shape.replace("@@", &"Zq9x".repeat(6)));
-            let redacted = redactor.redact(&text);
+            let redacted = mask_with_key(&text, Some("own-Zq9"));
             assert!(!redacted.contains("Zq9"), "{redacted}");
             assert!(redacted.starts_with("é ") && redacted.ends_with(" after"), "{redacted}");
         }
@@ -101,6 +98,6 @@ mod tests {
     fn ordinary_work_is_left_alone() {
         let text = "[main fe54123] fix: task-scheduler-refactoring-notes, max_tokens=5, \
                     https://example.com:8080/a@b git push -u origin main";
-        assert_eq!(Redactor::new(None).unwrap().redact(text), text);
+        assert_eq!(mask(text), text);
     }
 }
