@@ -25,6 +25,7 @@ import logs
 import rig
 from history import history
 from large_repository import large_repository
+from tasks import attempting, many_attempts, planning
 
 Rows = Iterator[tuple[str, str]]
 MB = 1_000_000
@@ -242,7 +243,10 @@ MEASURES: dict[str, Callable[[Path], Rows]] = {
         append,
         database,
         selecting,
+        planning,
         launching,
+        attempting,
+        many_attempts,
         backlog,
         many_logs,
         large_repository,

@@ -14,7 +14,7 @@ use crate::report::kept;
 use crate::report::sessions::{self, SessionRow};
 use crate::repository::{Repository, worktree_root};
 use crate::rpc::SessionRecord;
-use crate::sessions::{Search, Session, SessionReader};
+use crate::sessions::{Reported, Search, Session, SessionReader};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -108,8 +108,7 @@ fn entry(
 ) -> Entry {
     let mut assessment = session.assess(&config.sessions.prices);
     // Whoever asks for a grade takes the run to be over.
-    let is_finished = true;
-    let verdict = assessment.verdict(&config.sessions, category.as_deref(), is_finished);
+    let verdict = assessment.verdict(&config.sessions, category.as_deref(), Reported::Finished);
     let period = Period { started: assessment.record.started, ended: assessment.record.ended };
     let outcome =
         tracker.map(|tracker| tracker.follow(Changes::take_from(&mut assessment), period));

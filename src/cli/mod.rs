@@ -14,6 +14,7 @@ mod import;
 mod judge;
 mod launch;
 mod lessons;
+mod lists;
 mod manual;
 mod metrics;
 mod output;
@@ -274,8 +275,8 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
         Command::Arms(request) => query::run(&request, places, out),
         Command::Disable(arm) => remote::call(&methods::Disable(arm), places, out),
         Command::Enable(arm) => remote::call(&methods::Enable(arm), places, out),
-        Command::Sessions(request) => query::sessions(request, places, out),
-        Command::Tasks(request) => query::tasks(request, places, out),
+        Command::Sessions(request) => lists::run(request, places, out),
+        Command::Tasks(request) => lists::run(request, places, out),
         Command::Status(_) => query::status(places, out),
         Command::Sync(request) => {
             progress::during("waiting for the daemon", || remote::call(&request, places, out))

@@ -11,7 +11,7 @@ use super::overrides::record::Override;
 use crate::outcome::Outcome;
 use crate::policy::{Arm, Bandit, Check, Names, Observation, Slot, Trial, Valued, names};
 use crate::sessions::grade::Grade;
-use crate::sessions::{Ending, Record, Verdict};
+use crate::sessions::{Ending, Record, Reported, Verdict};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -257,6 +257,14 @@ impl Interruption {
 }
 
 impl Finish {
+    pub fn reported(finish: Option<&Self>) -> Reported {
+        match finish {
+            None => Reported::Nothing,
+            Some(Self { branch: None, .. }) => Reported::Finished,
+            Some(Self { branch: Some(_), .. }) => Reported::OnOwnBranch,
+        }
+    }
+
     /// The check's verdict, unless it is a failure for which the arm is not to blame.
     pub(super) fn verdict(&self, record: &Record) -> Option<bool> {
         let is_blameless = record.ending == Ending::ProviderError

@@ -17,9 +17,9 @@ use crate::policy::{
     spelling,
 };
 use crate::runs::{self, Event};
-use crate::store::{self, Filter, Transaction};
+use crate::store::{self, Filter, TaskFilter, Transaction};
 
-const MANY_SESSIONS: u64 = 2000;
+const MANY_ROWS: u64 = 2000;
 const MAX_LISTED_ATTEMPTS: usize = 1000;
 
 pub struct Queries<'a> {
@@ -184,7 +184,12 @@ impl<'a> Queries<'a> {
     /// Whether the answer may be too long to hold at once.
     pub fn may_list_many(&self, request: SessionFilter<'_>) -> store::Result<bool> {
         let stored: u64 = self.store.counts()?.values().map(Counts::all).sum();
-        Ok(stored.min(request.limit.map_or(u64::MAX, u64::from)) > MANY_SESSIONS)
+        Ok(stored.min(request.limit.map_or(u64::MAX, u64::from)) > MANY_ROWS)
+    }
+
+    pub fn may_list_many_tasks(&self, filter: TaskFilter) -> store::Result<bool> {
+        let stored: i64 = self.store.task_totals()?.values().map(|totals| totals.tasks).sum();
+        Ok(stored.unsigned_abs().min(filter.limit.map_or(u64::MAX, u64::from)) > MANY_ROWS)
     }
 
     /// Visits the sessions one at a time, newest first.

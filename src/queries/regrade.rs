@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::ledger::imports::IMPORTED_EPOCH;
-use crate::ledger::{Entry, Status};
+use crate::ledger::{Entry, Finish, Status};
 use crate::sessions::work::Signals;
 use crate::sessions::{Session, SessionReader, Settings};
 use crate::store::{self, Transaction};
@@ -57,7 +57,8 @@ pub fn compare(
 fn grade_again(session: &Session, stored: &Entry, settings: &Settings) -> Entry {
     let category = stored.labels.category.clone();
     let assessment = session.assess(&settings.prices);
-    let verdict = assessment.verdict(settings, category.as_deref(), stored.finish.is_some());
+    let reported = Finish::reported(stored.finish.as_ref());
+    let verdict = assessment.verdict(settings, category.as_deref(), reported);
     Entry::unstored(assessment.record, verdict, category)
 }
 

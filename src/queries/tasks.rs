@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::runs::{Ending, Task, TaskAttempt};
+pub use crate::store::TaskFilter;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListedTask {

@@ -178,6 +178,8 @@ pub fn standing(
     list("ran", [format!("{} to {}", clock(record.started), clock(record.ended))], screen);
     list("version", &record.version, screen);
     list("in", &record.cwd, screen);
+    list("task", &entry.labels.task, screen);
+    list("check", entry.passed().map(|passed| if passed { "passed" } else { "failed" }), screen);
     list("effort", &record.effort, screen);
     list("cost", record.cost.map(dollars), screen);
     for word in &entry.labels.overrides {

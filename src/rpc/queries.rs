@@ -3,8 +3,8 @@
 use super::error::Error;
 use super::methods::{Arms, Sessions, Tasks};
 use crate::queries::arms::EvidenceFilter;
+use crate::queries::tasks::TaskFilter;
 use crate::queries::{self, SessionFilter};
-use crate::store::TaskFilter;
 
 impl Arms {
     pub fn filter(&self) -> EvidenceFilter<'_> {

@@ -14,7 +14,7 @@ use super::event::{Action, Clipped, Operation, Outcome, Output};
 use super::grade::{Weights, grade};
 use super::reader::SessionReader;
 use super::record::Record;
-use super::settings::Settings;
+use super::settings::{Reported, Settings};
 use super::source::Cursor;
 use super::summary::Part;
 use super::work::{Signals, Work};
@@ -38,8 +38,10 @@ fn checked_record(log: &[u8]) -> Option<Record> {
     assert_eq!(assessment.record, record, "pausing and storing must change nothing");
 
     check_signals(&record.signals);
-    let is_graded =
-        matches!(assessment.verdict(&Settings::default(), None, true), Verdict::Graded(_));
+    let is_graded = matches!(
+        assessment.verdict(&Settings::default(), None, Reported::Finished),
+        Verdict::Graded(_)
+    );
     assert!(!is_graded || record.unread_examples.iter().all(|unread| !unread.work));
     assert!(record.started <= record.ended);
     assert_eq!(through_json(&record), record);

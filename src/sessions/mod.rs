@@ -29,5 +29,5 @@ pub use prices::Prices;
 pub use raw::{Priority, Sought, commits_shown};
 pub use reader::{End, Format, Search, SessionReader, Update};
 pub use record::{Ending, Record, SessionKey, UnreadExample, reader_revision};
-pub use settings::{Filter, HarnessName, Settings};
+pub use settings::{Filter, HarnessName, Reported, Settings};
 pub use summary::{JUDGE_FOLDER, JUDGE_MARKER, Part};

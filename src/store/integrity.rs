@@ -11,10 +11,11 @@ use super::transaction::{Result, Transaction};
 /// arm would take another pass over an index that a long history makes too large to cache.
 const LEDGER: &str = "observations";
 /// Each of its indexes, and the column that a row must have a value in to belong there.
-const LEDGER_INDEXES: [(&str, &str); 3] = [
+const LEDGER_INDEXES: [(&str, &str); 4] = [
     ("observations_by_key", "key"),
     ("observations_by_session", "session"),
     ("observations_with_outcome", "kept"),
+    ("observations_with_verdict", "verdict"),
 ];
 
 impl Transaction<'_> {

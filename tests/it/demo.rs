@@ -32,8 +32,14 @@ fn story(command: &mut Command) -> String {
 #[test]
 fn the_demo_tells_its_story_in_80_columns() {
     let text = story(&mut demo(&Home::new()));
-    for part in ["generated", "alarm 1 on codex", "tools.codex.\"terminal\"", "still leads", "KEPT"]
-    {
+    for part in [
+        "generated",
+        "alarm 1 on codex",
+        "tools.codex.\"terminal\"",
+        "still leads",
+        "KEPT",
+        "solved after 2 attempts",
+    ] {
         assert!(text.contains(part), "{part} is not in {text}");
     }
     assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");

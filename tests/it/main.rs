@@ -54,4 +54,5 @@ mod schemas;
 mod selecting;
 mod service;
 mod stores;
+mod tasks;
 mod terminal;

@@ -156,7 +156,7 @@ fn the_first_releases_commands_flags_and_keys_still_work() {
 #[ignore = "writes the sample of a new format"]
 fn write_the_sample() {
     let format = current_format();
-    let (mut daemon, calls) = with_sample(format - 1);
+    let (mut daemon, mut calls) = with_sample(format - 1);
     daemon.launch();
     let mut run = Rollout::begin(&daemon.home);
     for _ in 0..2 {
@@ -171,6 +171,20 @@ fn write_the_sample() {
         );
         daemon.call("outcome", json!({ "log": log, "kept": 0.5 }));
         daemon.sync();
+    }
+    for passed in [false, true] {
+        let arms = ["sample:first", "sample:second"];
+        let selection =
+            daemon.call("select", json!({ "arms": arms, "task": format, "prompt": "Do." }));
+        let arm = &selection["picks"][0]["arm"];
+        let id = &selection["id"];
+        daemon.call(
+            "reward",
+            json!({ "arm": arm, "reward": 0.6, "selection": id, "passed": passed, "cost": 0.5 }),
+        );
+    }
+    if !calls.iter().any(|(method, ..)| method == "tasks") {
+        calls.push(("tasks".into(), json!({}), Value::Null));
     }
     let again = calls.into_iter().map(|(method, params, then)| {
         let mut now = daemon.call(&method, params.clone());

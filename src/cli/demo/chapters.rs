@@ -35,7 +35,8 @@ pub fn play<'a>(daemon: Sandbox<'a>, narrator: Narrator<'a>) -> anyhow::Result<(
     demo.raise_alarm(&learnt)?;
     demo.mend(&held)?;
     demo.recover(&learnt)?;
-    super::reverted::play(&mut demo.daemon, &mut demo.narrator)
+    super::reverted::play(&mut demo.daemon, &mut demo.narrator)?;
+    super::handover::play(&mut demo.daemon, &mut demo.narrator)
 }
 
 impl Demo<'_> {

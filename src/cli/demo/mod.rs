@@ -1,8 +1,9 @@
-//! `banditd demo`: a grader goes blind and is mended, and a busy arm is found out. It runs on
-//! generated logs and a daemon of its own.
+//! `banditd demo`: a grader goes blind and is mended, a busy arm is found out, and a failed task
+//! is handed over. It runs on generated logs and a daemon of its own.
 
 mod agents;
 mod chapters;
+mod handover;
 mod interrupt;
 mod logs;
 mod narrator;

@@ -1,4 +1,4 @@
-//! The last chapter: the busiest arm is not the best.
+//! The chapter in which the busiest arm is not the best.
 
 use anyhow::{Context, ensure};
 use jiff::{SignedDuration, Timestamp};

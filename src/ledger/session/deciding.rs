@@ -103,11 +103,10 @@ impl<'a> Deciding<'a> {
 
     fn entry(&self, assessment: Assessment, finish: Option<Finish>) -> Entry {
         let said = finish.clone().unwrap_or_default();
+        let reported = Finish::reported(finish.as_ref());
         let verdict = match said.interruption.and_then(|it| it.objection(&assessment.record)) {
             Some(reason) => Verdict::Excluded(reason.to_owned()),
-            None => {
-                assessment.verdict(self.rules.sessions, said.category.as_deref(), finish.is_some())
-            }
+            None => assessment.verdict(self.rules.sessions, said.category.as_deref(), reported),
         };
         let mut record = assessment.record;
         let check = said.check(&record);

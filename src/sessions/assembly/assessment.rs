@@ -8,7 +8,7 @@ use crate::sessions::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
 use crate::sessions::grade::{Grade, grade};
 use crate::sessions::prices::Prices;
 use crate::sessions::record::{Ending, Record, UnreadExample, reader_revision};
-use crate::sessions::settings::Settings;
+use crate::sessions::settings::{Reported, Settings};
 use crate::sessions::summary::{JUDGE_FOLDER, Part, UnreadKind};
 use crate::sessions::work::{Edits, LoggedCommit, Work};
 use crate::sessions::{harness, model};
@@ -50,14 +50,13 @@ pub enum Verdict {
 }
 
 impl Assessment {
-    /// `is_finished` says whether a caller named the session through `finish`.
     pub fn verdict(
         &self,
         settings: &Settings,
         category: Option<&str>,
-        is_finished: bool,
+        reported: Reported,
     ) -> Verdict {
-        if let Some(reason) = settings.filter.exclusion_reason(&self.record, is_finished) {
+        if let Some(reason) = settings.filter.exclusion_reason(&self.record, reported) {
             return Verdict::Excluded(reason.to_owned());
         }
         match &self.obstacle {

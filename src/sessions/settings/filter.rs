@@ -18,16 +18,26 @@ pub struct Filter {
     finished_only: bool,
 }
 
+/// What a caller has said of a session through `finish`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reported {
+    Nothing,
+    Finished,
+    /// It ran on a branch of its own, in a worktree that may lie outside the operator's folders.
+    OnOwnBranch,
+}
+
 impl Filter {
     /// Why a session is excluded, if a filter matches.
-    pub fn exclusion_reason(&self, record: &Record, is_finished: bool) -> Option<&'static str> {
+    pub fn exclusion_reason(&self, record: &Record, reported: Reported) -> Option<&'static str> {
         let cwd = record.cwd.as_deref().map(Path::new);
         let is_in = |dirs: &[UserPath]| {
             cwd.is_some_and(|cwd| dirs.iter().any(|dir| cwd.starts_with(&dir.0)))
         };
-        if is_in(&self.skip_dirs) {
+        let goes_by_folder = reported != Reported::OnOwnBranch;
+        if goes_by_folder && is_in(&self.skip_dirs) {
             Some("filter.skip_dirs: the session started in one of these folders")
-        } else if !self.only_dirs.is_empty() && !is_in(&self.only_dirs) {
+        } else if goes_by_folder && !self.only_dirs.is_empty() && !is_in(&self.only_dirs) {
             Some(match cwd {
                 Some(_) => "filter.only_dirs: the session started outside these folders",
                 None => "filter.only_dirs: the log names no working directory",
@@ -39,7 +49,7 @@ impl Filter {
                 Mode::Headless => "filter.mode: the session was headless",
                 Mode::Interactive => "filter.mode: the session was interactive",
             })
-        } else if self.finished_only && !is_finished {
+        } else if self.finished_only && reported == Reported::Nothing {
             Some("filter.finished_only: the session was not reported through `finish`")
         } else {
             None

@@ -14,7 +14,7 @@ use super::grade::Weights;
 use super::harness::{self, Environment, Harness, ToolMap};
 use super::prices::Prices;
 
-pub use filter::Filter;
+pub use filter::{Filter, Reported};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
