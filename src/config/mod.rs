@@ -11,7 +11,7 @@ use crate::util::bounded::UserPath;
 use crate::util::program::Program;
 use crate::{exchange, judge, launch, ledger, lessons, policy, runs, sessions};
 pub use log::{Log, LogFormat};
-pub use places::{Overrides, Places, config_home, xdg};
+pub use places::{Overrides, Places, config_home, state_home, xdg};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {

@@ -51,6 +51,10 @@ pub fn xdg(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
+pub fn state_home() -> anyhow::Result<PathBuf> {
+    xdg("XDG_STATE_HOME").map_or_else(|| Ok(home()?.join(".local/state")), Ok)
+}
+
 pub fn config_home() -> anyhow::Result<PathBuf> {
     xdg("XDG_CONFIG_HOME").map_or_else(|| Ok(home()?.join(".config")), Ok)
 }

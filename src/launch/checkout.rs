@@ -16,8 +16,11 @@ impl Checkout {
     /// `None` if `dir` is in no git repository.
     pub fn around(dir: &Path) -> io::Result<Option<Self>> {
         let dir = dir.canonicalize()?;
-        let Some(root) = worktree_root(&dir) else { return Ok(None) };
-        Ok(Some(Self { root: root.to_owned(), folder: File::open(root)? }))
+        worktree_root(&dir).map(Self::at).transpose()
+    }
+
+    pub(super) fn at(root: &Path) -> io::Result<Self> {
+        Ok(Self { root: root.to_owned(), folder: File::open(root)? })
     }
 
     /// Returns false if another launch has it.

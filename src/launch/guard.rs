@@ -1,12 +1,12 @@
-//! A small process that ends the harness if its launcher is killed.
+//! A small process that ends the harness, the set-up or the check if its launcher is killed.
 //!
-//! It leads the harness's process group, and reads a pipe that only the launcher holds open. When
+//! It leads their process group, and reads a pipe that only the launcher holds open. When
 //! the pipe closes, the launcher is gone.
 
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitCode, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::checkout::Checkout;
 use super::signals::Signals;
@@ -14,6 +14,8 @@ use crate::platform::process::{Group, OWN_PROGRAM, Signal};
 
 /// How long a harness has to write its log after SIGTERM.
 pub(super) const GRACE: Duration = Duration::from_secs(3);
+/// How long the processes that a command left behind have after SIGTERM.
+const LEFTOVER_GRACE: Duration = Duration::from_secs(1);
 /// The name under which this program acts as a guard.
 const NAME: &str = "banditd-guard";
 
@@ -31,6 +33,20 @@ impl Guard {
 
     pub fn group(&self) -> Group {
         Group::led_by(&self.0)
+    }
+
+    /// Ends whatever is left in the group. If nothing is, this does not wait.
+    pub fn end_group(self) {
+        let group = self.group();
+        group.signal(Signal::TERM);
+        drop(self);
+        let deadline = Instant::now() + LEFTOVER_GRACE;
+        while group.exists() {
+            if Instant::now() >= deadline {
+                return group.signal(Signal::KILL);
+            }
+            std::thread::sleep(LEFTOVER_GRACE / 200);
+        }
     }
 }
 

@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use super::checkout::Checkout;
 use super::command::CommandLine;
+use super::git::forget_repository;
 use super::guard::{GRACE, Guard};
-use super::signals::Signals;
+use super::signals::{OWN_SIGNAL_DELAY, Signals};
 use crate::json::{Json, with_json};
 use crate::runs::HarnessExit;
 use crate::util::process::{Cause, Limits, Process};
@@ -18,8 +19,6 @@ use crate::util::text::printable;
 
 /// How long to wait for the end of its output, which a process that it left behind may hold open.
 const LAST_OUTPUT: Duration = Duration::from_millis(100);
-/// Stopping a systemd unit signals all its processes, and the harness may get its signal first.
-const OWN_SIGNAL_DELAY: Duration = Duration::from_millis(250);
 const LONGEST_LINE: u64 = 1 << 20;
 /// Where harnesses print their session's id, in a line of JSON. A wrapper may print its log's path.
 const ID_KEYS: [&str; 5] = ["log", "thread_id", "session_id", "sessionID", "sessionId"];
@@ -27,10 +26,19 @@ const ID_KEYS: [&str; 5] = ["log", "thread_id", "session_id", "sessionID", "sess
 /// The first session id that the harness printed.
 pub type PrintedSession = Arc<OnceLock<String>>;
 
+/// Where a harness runs.
+#[derive(Clone, Copy)]
+pub struct Workplace<'a> {
+    pub dir: &'a Path,
+    pub checkout: Option<&'a Checkout>,
+    /// The folder is the launcher's own, so nothing may lead git out of it or go on writing to it.
+    pub is_worktree: bool,
+}
+
 pub struct HarnessProcess {
     process: Process,
-    /// It is only kept, since dropping it is what ends it.
-    _guard: Guard,
+    guard: Guard,
+    is_in_worktree: bool,
     /// Nothing is sent: the sender is dropped when the output ends.
     output_end: mpsc::Receiver<()>,
     /// Without its printed id, its session cannot be found.
@@ -41,15 +49,17 @@ impl HarnessProcess {
     /// Its output goes to our standard error.
     pub fn start(
         line: &CommandLine,
-        dir: &Path,
-        checkout: Option<&Checkout>,
+        place: Workplace<'_>,
         printed: PrintedSession,
     ) -> io::Result<Self> {
         let (program, arguments) = line.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let guard = Guard::start(checkout)?;
+        let guard = Guard::start(place.checkout)?;
         let mut command = Command::new(program);
+        if place.is_worktree {
+            forget_repository(&mut command);
+        }
         command.args(arguments).envs(line.variables.iter().cloned());
-        command.current_dir(dir).env("PWD", dir).stdout(Stdio::piped());
+        command.current_dir(place.dir).env("PWD", place.dir).stdout(Stdio::piped());
         let mut process = Process::start(&mut command, line.input.clone(), Some(guard.group()))?;
         let (sender, output_end) = mpsc::channel();
         if let Some(output) = process.stdout.take() {
@@ -58,7 +68,13 @@ impl HarnessProcess {
                 drop(sender);
             });
         }
-        Ok(Self { process, _guard: guard, output_end, needs_output: !line.names_session })
+        Ok(Self {
+            process,
+            guard,
+            is_in_worktree: place.is_worktree,
+            output_end,
+            needs_output: !line.names_session,
+        })
     }
 
     /// Also returns its exit code, if it had one.
@@ -68,6 +84,9 @@ impl HarnessProcess {
         signals: &Signals,
     ) -> io::Result<(HarnessExit, Option<i32>)> {
         let exit = self.process.wait(Limits { timeout, grace: GRACE }, || signals.has_come())?;
+        if self.is_in_worktree {
+            self.guard.end_group();
+        }
         let _ = self.output_end.recv_timeout(if self.needs_output { GRACE } else { LAST_OUTPUT });
         let delay = if exit.status.success() { Duration::ZERO } else { OWN_SIGNAL_DELAY };
         let how = match exit.cause {

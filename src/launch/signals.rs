@@ -9,6 +9,8 @@ use signal_hook::flag;
 
 use crate::platform::process::{Signal, is_ignored};
 
+/// Stopping a systemd unit signals all its processes, and a child may get its signal first.
+pub(super) const OWN_SIGNAL_DELAY: Duration = Duration::from_millis(250);
 const POLL: Duration = Duration::from_millis(20);
 
 /// They are caught from before the selection, so that none is left open.

@@ -36,6 +36,8 @@ pub enum Failure {
     CutOff,
     NoCommand,
     CannotStart,
+    /// The worktree, the set-up or the check failed in this way, which is no fault of the arm's.
+    Setup(String),
 }
 
 /// `session` is `None` if the harness left no log.
@@ -58,6 +60,7 @@ impl Failure {
     pub fn ending(&self, has_graded_session: bool) -> Option<Ending> {
         match self {
             Self::Interrupted => Some(Ending::Interrupted),
+            Self::Setup(_) => Some(Ending::SetupFailed),
             // The session's error cools the arm down by itself.
             Self::ProviderError(_) => None,
             _ if has_graded_session => None,
@@ -71,7 +74,10 @@ impl fmt::Display for Failure {
         formatter.write_str(match self {
             Self::Interrupted => return Ending::Interrupted.fmt(formatter),
             Self::Timeout => "timeout",
-            Self::ProviderError(text) | Self::Refused(text) | Self::Exit(text) => text,
+            Self::ProviderError(text)
+            | Self::Refused(text)
+            | Self::Exit(text)
+            | Self::Setup(text) => text,
             Self::NoLog => "no log",
             Self::CutOff => "it stopped before its turn was over",
             Self::NoCommand => "no command",

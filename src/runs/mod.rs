@@ -19,12 +19,14 @@ mod settings;
 mod task;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 pub use attempts::{Attempts, Ending, Event, overdue_before};
 pub use failure::{Failure, HarnessExit, SessionEnd, failure_of};
 pub use open::{Now, OpenAttempts};
 pub use settings::{AttemptLimit, Settings};
 pub use task::{Assignment, Task, TaskAttempt, TaskEnd, TaskState, TaskTotals, Terms, title_of};
+pub use verdict::{Conclusion, Next, Progress, Run, ScriptExit, Verdict};
 
 /// Selections are forgotten by number and not by age, which a wrong clock could make up.
 pub const SELECTIONS_KEPT: u32 = 100_000;

@@ -1,6 +1,11 @@
 //! `banditd launch`, with stand-ins for the harnesses.
 
+mod checks;
 mod faults;
+mod fleet;
+mod hand_over;
+mod sweeping;
+mod worktrees;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -143,7 +148,7 @@ fn a_dry_run_records_nothing_and_a_missing_program_is_named() {
         daemon
             .home
             .stderr(&["launch", "--arms", "gptme:m", "Work."])
-            .contains("cannot start the program \"no-such-harness\"")
+            .contains("cannot start: install \"no-such-harness\"")
     );
     assert!(daemon.home.stderr(&["launch", " "]).contains("the prompt is empty"));
 }

@@ -31,6 +31,16 @@ pub struct Arguments {
     /// The folder to work in
     #[arg(long, default_value = ".")]
     pub(super) dir: PathBuf,
+    /// Run in a new worktree and on a new branch, and leave the checkout as it is
+    #[arg(long)]
+    pub(super) worktree: bool,
+    /// The commit that each worktree starts from; implies --worktree [default: HEAD]
+    #[arg(long, value_name = "REVISION")]
+    pub(super) base: Option<String>,
+    /// Shell text that exits 0 if an attempt did the task. After a failure another attempt is
+    /// made; implies --worktree
+    #[arg(long, value_name = "COMMAND")]
+    pub(super) check: Option<String>,
     /// The kind of work; review categories are graded more gently. It is the context too, unless
     /// one is given
     #[arg(long)]
@@ -46,7 +56,8 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn check(&mut self, places: &Places) -> anyhow::Result<()> {
+    /// Checks the arguments, and fills in what follows from them.
+    pub(super) fn complete(&mut self, places: &Places) -> anyhow::Result<()> {
         if self.prompt == "-" {
             let input = std::io::stdin().take(LONGEST_PROMPT as u64 + 1);
             self.prompt = std::io::read_to_string(input).context("cannot read the prompt")?;
@@ -62,10 +73,27 @@ impl Arguments {
             "only the harness bandit's arms can be launched"
         );
         ensure!(self.select.lease.is_none(), "`launch` takes a lease of its own");
+        ensure!(self.select.prompt.is_none(), "`launch` takes its prompt without --prompt");
         ensure!(self.dir.is_dir(), "--dir {} is not a folder", self.dir.display());
         self.dir = crate::util::files::absolute(&self.dir);
         self.select.context = self.select.context.take().or(self.category.clone());
+        self.complete_task()?;
         use_named_arms(&mut self.select, places)
+    }
+
+    fn complete_task(&mut self) -> anyhow::Result<()> {
+        self.worktree |= self.check.is_some() || self.base.is_some();
+        if let Some(check) = &self.check {
+            ensure!(!check.trim().is_empty(), "the check is empty");
+            let new_key = || Name(format!("t-{:010x}", rand::random_range(0..1_u64 << 40)));
+            self.select.task.get_or_insert_with(new_key);
+        }
+        let has_terms = self.select.attempts.is_some() || self.select.worth.is_some();
+        ensure!(
+            self.select.task.is_some() || !has_terms,
+            "--attempts and --worth are for a task; give --check"
+        );
+        Ok(())
     }
 
     /// `None` is no limit. A dry run only looks, so it waits only if it is told to.

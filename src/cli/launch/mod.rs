@@ -2,7 +2,16 @@
 
 mod arguments;
 mod attempt;
+mod context;
 mod heartbeat;
+mod in_place;
+mod in_worktree;
+mod launched;
+mod prompt;
+mod reporter;
+mod scripts;
+mod site;
+mod task;
 mod waiting;
 
 use std::process::ExitCode;
@@ -11,12 +20,14 @@ use std::time::Duration;
 use serde_json::json;
 
 pub use arguments::Arguments;
-use attempt::{Attempt, Launched};
+use attempt::Attempt;
+use context::Launch;
+use launched::Launched;
 pub use waiting::CheckoutBusy;
 use waiting::Waiter;
 
-use super::output::Output;
-use super::views::View;
+use super::output::{Output, complain};
+use super::views::{View, aside};
 use crate::config::{Config, Places};
 use crate::launch::{CommandLine, Signals};
 use crate::runs::Failure;
@@ -29,43 +40,43 @@ pub fn run(
     places: &Places,
     out: &mut Output,
 ) -> anyhow::Result<ExitCode> {
-    arguments.check(places)?;
+    arguments.complete(places)?;
     let config = Config::load(places)?;
     let signals = Signals::catch()?;
     let waiter = Waiter::new(places, &signals, arguments.longest_wait());
-    let result = launch(&arguments, &config, &waiter, out);
+    let launch = Launch { arguments: &arguments, config: &config, waiter: &waiter };
+    let result =
+        if arguments.select.dry_run { dry_run(launch, out) } else { full_run(launch, out) };
     leave(&signals, false);
     result
 }
 
-fn launch(
-    arguments: &Arguments,
-    config: &Config,
-    waiter: &Waiter<'_>,
-    out: &mut Output,
-) -> anyhow::Result<ExitCode> {
-    if arguments.select.dry_run {
-        let mut attempt = Attempt::select(arguments, config, waiter)?;
-        let prompt = attempt.prompt()?;
-        show_command(attempt.arm(), &attempt.command(&prompt)?, out)?;
+fn dry_run(launch: Launch<'_>, out: &mut Output) -> anyhow::Result<ExitCode> {
+    if launch.arguments.worktree {
+        site::base(launch)?;
+    }
+    let selection = task::select(launch, false)?;
+    let mut attempt = Attempt::new(launch, &selection)?;
+    waiting::write_or_go_on(move || aside(&selection));
+    let line = attempt.command(None)?;
+    show_command(&attempt.attempted.arm, &line, out)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn full_run(launch: Launch<'_>, out: &mut Output) -> anyhow::Result<ExitCode> {
+    let task = launch.arguments.select.task.as_deref().map(str::to_owned);
+    let mut launched = Launched { task, ..Launched::default() };
+    let result = task::carry_out(launch, &mut launched);
+    launched.error = result.as_ref().err().map(|error| format!("{error:#}"));
+    leave(launch.waiter.signals, launched.last_failure() == Some(&Failure::Timeout));
+    out.present(&launched, View::show)?;
+    if launched.solved == Some(true) {
+        if let Some(error) = &launched.error {
+            complain(error);
+        }
         return Ok(ExitCode::SUCCESS);
     }
-    // The checkout comes first, so that no place in an account is held while waiting for it.
-    let checkout = waiter.lock_checkout(&arguments.dir)?;
-    let mut attempt = Attempt::select(arguments, config, waiter)?;
-    let result = attempt.run(checkout.as_ref());
-    drop(checkout);
-    let launched = attempt.into_launched();
-    leave(waiter.signals, launched.failure == Some(Failure::Timeout));
-    if result.is_ok() {
-        explain(&launched);
-    }
-    out.present(&launched, |launched, screen| {
-        if let Some(session) = &launched.session {
-            session.show(screen);
-        }
-    })?;
-    result.map(|()| if launched.failure.is_none() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    result.map(|()| if launched.has_completed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// Only printing is left, which blocks if nobody reads. That must not defeat a timeout or a signal.
@@ -76,15 +87,6 @@ fn leave(signals: &Signals, has_timed_out: bool) {
             std::thread::sleep(LAST_WORDS);
             std::process::exit(1);
         });
-    }
-}
-
-fn explain(launched: &Launched) {
-    if let Some(mismatch) = &launched.mismatch {
-        waiting::say(mismatch.to_string());
-    }
-    if let Some(failure) = &launched.failure {
-        waiting::say(format!("{}: {failure}", launched.arm));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Waits for a checkout, a free arm and the daemon, and says so.
 
 use std::cell::Cell;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -10,7 +11,7 @@ use anyhow::{Context, anyhow};
 use crate::cli::output::complain;
 use crate::cli::remote::connect;
 use crate::config::Places;
-use crate::launch::{Checkout, Signals};
+use crate::launch::{Checkout, Signals, quote_end};
 use crate::rpc::methods::{Method, Select, Selection};
 use crate::rpc::{self, Disconnected};
 use crate::runs::Failure;
@@ -21,6 +22,10 @@ const FIRST_CONTACT: Duration = Duration::from_secs(30);
 /// How long a run that is over waits for the daemon at the least, and at the most after a signal.
 const SHORTEST_REPORT: Duration = Duration::from_secs(30);
 const REPORT_AFTER_SIGNAL: Duration = Duration::from_secs(3);
+/// A hand-over waits for a cooldown that has no more than this left.
+const SHORT_COOLDOWN: Duration = Duration::from_secs(60);
+/// How many bytes of a script's output are shown.
+const SHOWN_OUTPUT: usize = 2000;
 /// How long a message waits for a reader.
 const LONGEST_SAYING: Duration = Duration::from_millis(200);
 
@@ -31,7 +36,7 @@ pub struct CheckoutBusy(PathBuf);
 pub struct Waiter<'a> {
     pub places: &'a Places,
     pub signals: &'a Signals,
-    began: Instant,
+    began: Cell<Instant>,
     /// `None` is no limit.
     longest: Option<Duration>,
     has_met_daemon: Cell<bool>,
@@ -39,7 +44,13 @@ pub struct Waiter<'a> {
 
 impl<'a> Waiter<'a> {
     pub fn new(places: &'a Places, signals: &'a Signals, longest: Option<Duration>) -> Self {
-        Self { places, signals, began: Instant::now(), longest, has_met_daemon: Cell::new(false) }
+        let began = Cell::new(Instant::now());
+        Self { places, signals, began, longest, has_met_daemon: Cell::new(false) }
+    }
+
+    /// Each attempt may wait for as long as the first.
+    pub fn begin_again(&self) {
+        self.began.set(Instant::now());
     }
 
     /// `None` if there is no checkout to keep others out of.
@@ -68,6 +79,22 @@ impl<'a> Waiter<'a> {
             has_code(error, rpc::Error::UNAVAILABLE) || self.may_be_restarting(error)
         };
         self.before_run(|| self.call(request), is_retryable)
+    }
+
+    /// Picks an arm to take over from one that could not run. That one may be the only arm, and
+    /// cool down for hours, so only `--wait` makes this wait out a long cooldown.
+    pub fn select_successor(&self, request: &Select) -> anyhow::Result<Selection> {
+        if self.longest.is_some() {
+            return self.select_arm(request);
+        }
+        let is_retryable =
+            |error: &anyhow::Error| ends_soon(error) || self.may_be_restarting(error);
+        match self.before_run(|| self.call(request), is_retryable) {
+            Err(error) if has_code(&error, rpc::Error::UNAVAILABLE) => {
+                Err(anyhow!("no arm can take over: {error}"))
+            }
+            result => result,
+        }
     }
 
     pub fn select_lessons(&self, request: &Select) -> anyhow::Result<Selection> {
@@ -110,7 +137,7 @@ impl<'a> Waiter<'a> {
 
     fn may_be_restarting(&self, error: &anyhow::Error) -> bool {
         error.is::<Disconnected>()
-            && (self.has_met_daemon.get() || self.began.elapsed() < FIRST_CONTACT)
+            && (self.has_met_daemon.get() || self.began.get().elapsed() < FIRST_CONTACT)
     }
 
     /// Tries until it works, the wait is over or a signal comes. Each kind of cause is said once.
@@ -121,7 +148,8 @@ impl<'a> Waiter<'a> {
     ) -> anyhow::Result<T> {
         let mut said = None;
         loop {
-            let is_over = || self.longest.is_some_and(|longest| self.began.elapsed() >= longest);
+            let is_over =
+                || self.longest.is_some_and(|longest| self.began.get().elapsed() >= longest);
             let error = match attempt() {
                 Err(error) if is_retryable(&error) && !is_over() => error,
                 result => return result,
@@ -139,6 +167,27 @@ impl<'a> Waiter<'a> {
 
 pub fn has_code(error: &anyhow::Error, code: i32) -> bool {
     error.downcast_ref::<rpc::Error>().is_some_and(|error| error.code == code)
+}
+
+/// Whether the candidates only lack a place in an account, or one is about to be free.
+fn ends_soon(error: &anyhow::Error) -> bool {
+    let refusal = error.downcast_ref::<rpc::Error>();
+    let refusal = refusal.filter(|refusal| refusal.code == rpc::Error::UNAVAILABLE);
+    refusal.and_then(|refusal| refusal.data.as_ref()).is_some_and(|data| {
+        let wait = data["retry_after"].as_u64().map(Duration::from_secs);
+        data["account"].is_string() || wait.is_some_and(|wait| wait <= SHORT_COOLDOWN)
+    })
+}
+
+/// Shows the end of a script's output.
+pub fn say_quoted(output: &str) {
+    let quote = quote_end(output, SHOWN_OUTPUT);
+    if !quote.is_empty() {
+        write_or_go_on(move || {
+            // With standard error gone there is nobody left to tell.
+            let _ = writeln!(std::io::stderr(), "{}", quote.trim_start());
+        });
+    }
 }
 
 /// Writes to standard error, but goes on if nobody reads that.
