@@ -3,7 +3,8 @@
 use anyhow::Context;
 
 use super::settings::Settings;
-use crate::sessions::{harness, model};
+use crate::sessions::harness::{self, Carried, Harness};
+use crate::sessions::model;
 
 /// Linux passes no argument over 128 KiB.
 pub const LONGEST_PROMPT: usize = 128_000;
@@ -26,6 +27,54 @@ pub struct CommandLine {
     pub names_session: bool,
     /// The arm names an effort, and the command has no place for it.
     pub drops_effort: bool,
+    harness_name: String,
+    /// The program is the harness's own, and not a wrapper.
+    runs_harness: bool,
+    /// The positions of the words that hold the prompt.
+    prompt_positions: Vec<usize>,
+}
+
+impl CommandLine {
+    /// What the operator must do, if the harness says by this exit code that it declined to start.
+    pub fn refusal(&self, exit_code: i32) -> Option<&'static str> {
+        let (_, remedy) =
+            self.harness().refusal_codes.iter().find(|(code, _)| *code == exit_code)?;
+        Some(remedy)
+    }
+
+    pub(super) fn harness(&self) -> &'static Harness {
+        harness::reader_of(&self.harness_name)
+    }
+
+    /// The value that the command itself gives an environment variable.
+    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.variables.iter().rfind(|(variable, _)| variable == name)?;
+        Some(value)
+    }
+
+    /// The words, if they are the harness's own. The prompt is left empty, so that no text in a task
+    /// can pass for a permission.
+    pub(super) fn words_for_harness(&self) -> Option<Vec<&str>> {
+        let words = self.words.iter().enumerate().map(|(position, word)| {
+            if self.prompt_positions.contains(&position) { "" } else { word.as_str() }
+        });
+        self.runs_harness.then(|| words.collect())
+    }
+
+    pub(super) fn change_options(&mut self, carried: &Carried) {
+        for (position, replacement) in &carried.replacements {
+            if !self.prompt_positions.contains(position)
+                && let Some(word) = self.words.get_mut(*position)
+            {
+                word.clone_from(replacement);
+            }
+        }
+        let end = self.words.iter().position(|word| word == "--").unwrap_or(self.words.len());
+        self.words.splice(end..end, carried.options.iter().cloned());
+        for position in self.prompt_positions.iter_mut().filter(|position| **position >= end) {
+            *position += carried.options.len();
+        }
+    }
 }
 
 impl Settings {
@@ -46,9 +95,14 @@ impl Settings {
             input: (!has("{prompt}")).then(|| given.prompt.to_owned()),
             names_session: has("{session}"),
             drops_effort: effort.is_some() && !has("{effort}"),
+            harness_name: name.clone(),
+            runs_harness: program(&template) == program(built_in),
             ..CommandLine::default()
         };
-        if given.prompt.starts_with('-') && needs_end_of_options(&template, built_in) {
+        if given.prompt.starts_with('-')
+            && line.runs_harness
+            && needs_end_of_options(&template, built_in)
+        {
             template.insert(template.len() - 1, "--");
         }
         let values = [
@@ -60,7 +114,12 @@ impl Settings {
         for word in if effort.is_some() { template } else { without_effort(template) } {
             match variable(word).filter(|_| line.words.is_empty()) {
                 Some((name, value)) => line.variables.push((name.to_owned(), fill(value, &values))),
-                None => line.words.push(fill(word, &values)),
+                None => {
+                    if word.contains("{prompt}") {
+                        line.prompt_positions.push(line.words.len());
+                    }
+                    line.words.push(fill(word, &values));
+                }
             }
         }
         anyhow::ensure!(
@@ -71,15 +130,16 @@ impl Settings {
     }
 }
 
-/// Whether an operator's command runs the harness's own program, which would take the prompt for a flag.
+/// The name of the program that a command runs, without its folder.
+fn program<'a>(template: &[&'a str]) -> Option<&'a str> {
+    template.iter().find(|word| variable(word).is_none())?.rsplit('/').next()
+}
+
+/// Whether the harness would take the prompt in an operator's command for a flag.
 fn needs_end_of_options(template: &[&str], built_in: &[&str]) -> bool {
-    let program = |words: &[&str]| {
-        Some(words.iter().find(|word| variable(word).is_none())?.rsplit('/').next()?.to_owned())
-    };
     built_in.ends_with(&["--", "{prompt}"])
         && template.ends_with(&["{prompt}"])
         && !template.contains(&"--")
-        && program(template) == program(built_in)
 }
 
 fn variable(word: &str) -> Option<(&str, &str)> {
@@ -115,6 +175,35 @@ fn fill(word: &str, values: &[(&str, &str)]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn codex_line(command: &str, prompt: &str) -> CommandLine {
+        let words = command.split(' ').map(String::from).collect();
+        let settings =
+            Settings { commands: [("codex".into(), words)].into(), ..Settings::default() };
+        settings.command(&Placeholders { arm: "codex:m", prompt, session: "id" }).unwrap()
+    }
+
+    #[test]
+    fn a_prompt_is_never_read_as_an_option() {
+        let line = codex_line("A=b /bin/codex exec {prompt} --json", "--add-dir=.git");
+        assert_eq!(line.words_for_harness().unwrap(), ["/bin/codex", "exec", "", "--json"]);
+    }
+
+    #[test]
+    fn the_options_of_a_wrapper_are_not_read() {
+        assert_eq!(codex_line("sudo -u agent codex exec {prompt}", "p").words_for_harness(), None);
+    }
+
+    #[test]
+    fn carried_options_follow_the_operators_and_precede_the_prompt() {
+        let mut line = codex_line("codex exec --old -- {prompt}", "p");
+        line.change_options(&Carried {
+            replacements: vec![(2, "--new".into())],
+            options: vec!["--more".into()],
+            ..Carried::default()
+        });
+        assert_eq!(line.words, ["codex", "exec", "--new", "--more", "--", "p"]);
+    }
 
     #[test]
     fn a_prompt_stays_one_piece_of_text() {

@@ -4,6 +4,7 @@ mod checks;
 mod faults;
 mod fleet;
 mod hand_over;
+mod permissions;
 mod sweeping;
 mod worktrees;
 

@@ -89,7 +89,8 @@ impl<'a> Attempt<'a> {
         if exit == HarnessExit::Interrupted {
             bail!(Failure::Interrupted);
         }
-        Ok(exit)
+        let refusal = code.and_then(|code| line.refusal(code));
+        Ok(refusal.map_or(exit, |remedy| HarnessExit::Error(remedy.to_owned())))
     }
 
     /// Has the session graded, with the verdict if there is one by now.

@@ -8,7 +8,7 @@ use super::attempt::Attempt;
 use super::scripts::{self, Base};
 use super::waiting::{say, say_quoted};
 use crate::launch::worktree::{Saved, Worktree};
-use crate::launch::{CommandLine, Feedback, Workplace};
+use crate::launch::{CommandLine, Feedback, Workplace, carry_to_worktree};
 use crate::runs::{Conclusion, HarnessExit, Verdict};
 
 /// The daemon hears of the attempt while the worktree is still there, since that leads it to the
@@ -38,6 +38,9 @@ fn work(
     scripts::set_up(launch, worktree)?;
     let dir = worktree.dir();
     find_program(&mut line, &dir, &launch.arguments.dir);
+    for missing in carry_to_worktree(&mut line, &worktree.folders()?)? {
+        say(missing);
+    }
     worktree.begin_work(launch.config.tasks.setup.is_some())?;
 
     let place = Workplace { dir: &dir, checkout: worktree.checkout(), is_worktree: true };

@@ -15,6 +15,7 @@ use super::{names, submodules, trees};
 use crate::launch::checkout::Checkout;
 use crate::launch::script::{ScriptEnd, Supervisor, shell};
 use crate::runs::ScriptExit;
+use crate::sessions::harness::WorktreeFolders;
 
 /// One that is dropped without [`Self::close`] is left for the next launch's sweep.
 pub struct Worktree<'a> {
@@ -58,6 +59,17 @@ impl<'a> Worktree<'a> {
     /// The folder that stands for the operator's `--dir`.
     pub fn dir(&self) -> PathBuf {
         self.root().components().chain(self.folder.project.prefix.components()).collect()
+    }
+
+    pub fn folders(&self) -> anyhow::Result<WorktreeFolders> {
+        let project = self.folder.project;
+        Ok(WorktreeFolders {
+            checkout: project.root.clone(),
+            worktree: self.root().canonicalize().context("cannot find the worktree")?,
+            subfolder: project.prefix.clone(),
+            common_git: project.common_dir.clone(),
+            worktree_git: self.folder.git_dir.clone(),
+        })
     }
 
     pub fn branch(&self) -> &str {

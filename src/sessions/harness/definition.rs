@@ -1,9 +1,11 @@
 //! Describes a harness: where its logs are, how to recognise them, and how to start it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::environment::Environment;
 use super::interface::{LogContext, Reader};
+use super::worktree::WorktreeNeeds;
 use crate::json::Json;
 use crate::sessions::source::Schema;
 
@@ -33,6 +35,9 @@ pub struct Harness {
     pub launch: &'static [&'static str],
     /// What an operator must do so that a headless run may write and commit.
     pub permission: &'static str,
+    /// The exit codes by which it declines to start, each with what the operator must do.
+    pub refusal_codes: &'static [(i32, &'static str)],
+    pub worktree: WorktreeNeeds,
 }
 
 impl Harness {
@@ -67,23 +72,6 @@ pub struct SearchFolder {
 impl SearchFolder {
     pub fn new(folder: impl Into<PathBuf>, depth: usize) -> Self {
         Self { folder: folder.into(), depth }
-    }
-}
-
-/// The user's home and environment variables.
-pub struct Environment<'a> {
-    pub home: &'a Path,
-    pub variable: &'a dyn Fn(&str) -> Option<OsString>,
-}
-
-impl Environment<'_> {
-    /// The folder that a variable names, unless it is unset or empty.
-    pub fn folder(&self, name: &str) -> Option<PathBuf> {
-        (self.variable)(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-    }
-
-    pub fn data_home(&self) -> PathBuf {
-        self.folder("XDG_DATA_HOME").unwrap_or_else(|| self.home.join(".local/share"))
     }
 }
 

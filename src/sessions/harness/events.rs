@@ -6,6 +6,7 @@ use super::definition::{Harness, SearchFolder, Storage};
 use super::interface::{Content, Reader};
 use super::provider_errors::provider_error;
 use super::tools::{Call, changes};
+use super::worktree::WorktreeNeeds;
 use crate::json::Json;
 use crate::sessions::event::{
     Clipped, Event, Identity, Mode, Operation, Outcome, Sink, Tokens, Turn,
@@ -25,6 +26,8 @@ pub const HARNESS: Harness = Harness {
     reader: |_| Box::new(Events),
     permission: "grant the agent permission to write files and run commands",
     launch: &[],
+    refusal_codes: &[],
+    worktree: WorktreeNeeds::NONE,
 };
 
 const FORMAT_VERSION: u32 = 1;

@@ -6,12 +6,14 @@
 mod calls;
 mod captured;
 mod definition;
+mod environment;
 mod interface;
 mod jobs;
 mod lessons;
 mod open_calls;
 mod provider_errors;
 mod tools;
+mod worktree;
 
 mod claude_code;
 mod codex;
@@ -24,9 +26,11 @@ mod pi;
 
 use std::path::Path;
 
-pub use definition::{Environment, Harness, SearchFolder, is_named_like_log};
+pub use definition::{Harness, SearchFolder, is_named_like_log};
+pub use environment::Environment;
 pub use interface::{Content, LogContext, Reader, SideFiles};
 pub use tools::ToolMap;
+pub use worktree::{Carried, WorktreeFolders, WorktreeRun};
 
 pub const ALL: &[&Harness] = &[
     &claude_code::HARNESS,

@@ -16,6 +16,7 @@ mod turns;
 mod warm_up;
 
 use super::definition::{Harness, Storage};
+use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
     name: "claude-code",
@@ -42,4 +43,7 @@ pub const HARNESS: Harness = Harness {
         "--",
         "{prompt}",
     ],
+    refusal_codes: &[],
+    // Claude Code finds the checkout's `settings.local.json` by itself.
+    worktree: WorktreeNeeds::settings(&[".claude/settings.json"]),
 };

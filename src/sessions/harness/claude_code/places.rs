@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::definition::{Environment, SearchFolder, name};
+use crate::sessions::harness::definition::{SearchFolder, name};
+use crate::sessions::harness::environment::Environment;
 use crate::sessions::harness::interface::{LogContext, SideFiles};
 
 /// Side chains that replay the conversation to summarise it, or to answer or suggest a prompt.

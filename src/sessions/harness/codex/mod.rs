@@ -3,6 +3,7 @@
 mod activity;
 mod cell;
 mod completion;
+mod config;
 mod ids;
 mod nested;
 mod origin;
@@ -11,13 +12,16 @@ mod processes;
 mod reader;
 mod request;
 mod response;
+mod sandbox;
 mod script;
 mod tool_names;
 mod usage;
 
 use std::path::{Path, PathBuf};
 
-use super::definition::{Environment, Harness, SearchFolder, Storage, name};
+use super::definition::{Harness, SearchFolder, Storage, name};
+use super::environment::Environment;
+use super::worktree::WorktreeNeeds;
 use crate::json::Json;
 
 pub const HARNESS: Harness = Harness {
@@ -43,12 +47,17 @@ pub const HARNESS: Harness = Harness {
         "--",
         "{prompt}",
     ],
+    refusal_codes: &[],
+    worktree: WorktreeNeeds {
+        project_settings: &[config::PROJECT_CONFIG],
+        carry_permissions: sandbox::carry_permissions,
+    },
 };
 
 const LOG_FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
 
 fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
-    log_folders(&environment.folder("CODEX_HOME").unwrap_or(environment.home.join(".codex")))
+    log_folders(&config::home(environment))
 }
 
 fn log_folders(codex_home: &Path) -> Vec<PathBuf> {

@@ -10,6 +10,7 @@ mod tools;
 mod usage;
 
 use super::definition::{Harness, Storage};
+use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
     name: "copilot",
@@ -34,4 +35,6 @@ pub const HARNESS: Harness = Harness {
         "{session}",
         "--prompt={prompt}",
     ],
+    refusal_codes: &[],
+    worktree: WorktreeNeeds::NONE,
 };

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::sessions::harness::definition::{Environment, SearchFolder, name};
+use crate::sessions::harness::definition::{SearchFolder, name};
+use crate::sessions::harness::environment::Environment;
 
 const SESSIONS: &str = "session-state";
 

@@ -11,8 +11,10 @@ mod places;
 mod reader;
 mod shell;
 mod tools;
+mod trust;
 
 use super::definition::{Harness, Storage};
+use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
     name: "gemini",
@@ -32,4 +34,13 @@ pub const HARNESS: Harness = Harness {
     permission: "grant permission with `--approval-mode auto_edit` for edits, \
         or `--approval-mode yolo` for commands too",
     launch: &["gemini", "--model", "{model}", "--session-id", "{session}", "--prompt={prompt}"],
+    refusal_codes: &[(
+        55,
+        "Gemini CLI does not trust the project; start `gemini` in it once and trust the folder, \
+        or set GEMINI_CLI_TRUST_WORKSPACE=true",
+    )],
+    worktree: WorktreeNeeds {
+        project_settings: &[".gemini/settings.json"],
+        carry_permissions: trust::carry_permissions,
+    },
 };

@@ -3,15 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::definition::{Environment, SearchFolder, is_named_like_log};
+use crate::sessions::harness::definition::{SearchFolder, is_named_like_log};
+use crate::sessions::harness::environment::Environment;
 use crate::sessions::harness::interface::SideFiles;
 
 const CHATS: &str = "chats";
 const SPILLS: &str = "tool-outputs";
 
 pub fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
-    let home = environment.folder("GEMINI_CLI_HOME");
-    vec![home.as_deref().unwrap_or(environment.home).join(".gemini/tmp")]
+    vec![home(environment).join("tmp")]
+}
+
+pub fn home(environment: &Environment<'_>) -> PathBuf {
+    let user_home = environment.folder("GEMINI_CLI_HOME");
+    user_home.as_deref().unwrap_or(environment.home).join(".gemini")
 }
 
 /// Older releases wrote one `.json` document for each session.

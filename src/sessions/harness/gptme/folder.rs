@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::definition::{Environment, SearchFolder, is_named_like_log, name};
+use crate::sessions::harness::definition::{SearchFolder, is_named_like_log, name};
+use crate::sessions::harness::environment::Environment;
 use crate::sessions::harness::interface::SideFiles;
 
 /// The log that `/compact` shortens.

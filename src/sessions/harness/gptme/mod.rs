@@ -19,6 +19,7 @@ mod tmux;
 mod xml;
 
 use super::definition::{Harness, Storage};
+use super::worktree::WorktreeNeeds;
 use crate::json::Json;
 
 pub const HARNESS: Harness = Harness {
@@ -54,6 +55,13 @@ pub const HARNESS: Harness = Harness {
         "--",
         "{prompt}",
     ],
+    refusal_codes: &[],
+    worktree: WorktreeNeeds::settings(&[
+        "gptme.toml",
+        "gptme.local.toml",
+        ".github/gptme.toml",
+        ".github/gptme.local.toml",
+    ]),
 };
 
 fn recognises(record: Json<'_>) -> bool {

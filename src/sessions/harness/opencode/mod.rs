@@ -8,6 +8,7 @@ mod schema;
 mod tools;
 
 use super::definition::{Harness, Storage};
+use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
     name: "opencode",
@@ -27,4 +28,6 @@ pub const HARNESS: Harness = Harness {
     permission: "grant permission with `--auto`, or allow `edit` and `bash` under `permission` \
         in opencode.json",
     launch: &["opencode", "run", "--format", "json", "--model", "{model}", "--variant", "{effort}"],
+    refusal_codes: &[],
+    worktree: WorktreeNeeds::NONE,
 };

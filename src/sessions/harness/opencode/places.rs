@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::sessions::event::Output;
-use crate::sessions::harness::definition::{Environment, SearchFolder, name};
+use crate::sessions::harness::definition::{SearchFolder, name};
+use crate::sessions::harness::environment::Environment;
 use crate::sessions::harness::interface::SideFiles;
 
 const FOLDER: &str = "opencode";

@@ -7,7 +7,9 @@ mod tools;
 
 use std::path::PathBuf;
 
-use super::definition::{Environment, Harness, Storage};
+use super::definition::{Harness, Storage};
+use super::environment::Environment;
+use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
     name: "pi",
@@ -32,6 +34,8 @@ pub const HARNESS: Harness = Harness {
         "--session-id",
         "{session}",
     ],
+    refusal_codes: &[],
+    worktree: WorktreeNeeds::NONE,
 };
 
 fn roots(environment: &Environment<'_>) -> Vec<PathBuf> {
