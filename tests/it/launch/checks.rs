@@ -64,7 +64,7 @@ fn the_next_attempt_is_quoted_the_end_of_a_huge_binary_output() {
     fleet.launch(&["--check", check, "--attempts", "2"]);
     let [first, second] = &fleet.prompts()[..] else { panic!("not two runs") };
     assert_eq!(first, "Work.");
-    assert!(second.ends_with("\n> the cause") && second.len() < 7000, "{second}");
+    assert!(second.ends_with("\n> the cause\n```") && second.len() < 7000, "{second}");
 }
 
 #[test]
