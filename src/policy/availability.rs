@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -63,6 +64,9 @@ pub struct Cooldown {
     /// Provider errors and failed runs since the arm last ran well.
     pub errors: u32,
     pub why: Option<String>,
+    /// Waiting will not mend the latest error.
+    #[serde(skip)]
+    is_lasting: bool,
 }
 
 /// Whether one arm can be picked.
@@ -135,7 +139,13 @@ pub struct Availability {
 
 impl Cooldown {
     fn new(name: impl ToString) -> Self {
-        Self { arm: name.to_string(), until: Timestamp::MIN, errors: 0, why: None }
+        Self {
+            arm: name.to_string(),
+            until: Timestamp::MIN,
+            errors: 0,
+            why: None,
+            is_lasting: false,
+        }
     }
 
     fn add(&mut self, Outage { at, reset, why, is_lasting, .. }: &Outage, back_off: BackOff) {
@@ -144,6 +154,7 @@ impl Cooldown {
         self.until = reset.filter(|reset| reset > at).unwrap_or(backed_off.max(self.until));
         self.errors += 1;
         self.why = why.clone();
+        self.is_lasting = *is_lasting;
     }
 }
 
@@ -275,20 +286,49 @@ impl Availability {
             return Standing { disabled: is_disabled(arm), ..Standing::default() };
         }
         let ran = self.runs_as(arm);
-        let own = [arm, ran].into_iter().filter(|_| !self.cooldowns.is_empty());
-        let own = own.flat_map(Arm::and_pooled).filter_map(|arm| self.cooldowns.get(&arm));
-        let own = own.map(|cooldown| (cooldown.until, cooldown.why.clone()));
-        let spellings = std::iter::once(spelling).chain((ran != arm).then(|| ran.as_str()));
-        let accounts = spellings.flat_map(|arm| self.settings.accounts_of(arm));
-        let shared = accounts.filter_map(|(name, _)| {
-            let cooldown = self.account_cooldown(name, now)?;
+        let described = self.cooldowns_of(arm, spelling, now).map(|(account, cooldown)| {
             let why = cooldown.why.as_deref().unwrap_or_default();
-            Some((cooldown.until, Some(format!("account {name}: {why}"))))
+            let why = account.map(|name| format!("account {name}: {why}"));
+            (cooldown.until, why.or_else(|| cooldown.why.clone()))
         });
-        let latest = shared.chain(own).max_by_key(|(until, _)| *until);
-        let (cooldown_until, why) = latest.filter(|(until, _)| *until > now).unzip();
+        let (cooldown_until, why) = described.max_by_key(|(until, _)| *until).unzip();
         let disabled = is_disabled(arm) || is_disabled(ran);
         Standing { disabled, cooldown_until, cooldown_reason: why.flatten() }
+    }
+
+    /// The cooldowns that keep a pick of the harness bandit out now, each with its account's name
+    /// if it is shared.
+    fn cooldowns_of<'a>(
+        &'a self,
+        arm: &'a Arm,
+        spelling: &'a str,
+        now: Timestamp,
+    ) -> impl Iterator<Item = (Option<&'a String>, &'a Cooldown)> {
+        let ran = self.runs_as(arm);
+        let own = [arm, ran].into_iter().filter(|_| !self.cooldowns.is_empty());
+        let own = own.flat_map(Arm::and_pooled).filter_map(|arm| self.cooldowns.get(&arm));
+        let own = own.filter(move |cooldown| cooldown.until > now).map(|cooldown| (None, cooldown));
+        let spellings = std::iter::once(spelling).chain((ran != arm).then(|| ran.as_str()));
+        let accounts = spellings.flat_map(|arm| self.settings.accounts_of(arm));
+        let shared = accounts
+            .filter_map(move |(name, _)| Some((Some(name), self.account_cooldown(name, now)?)));
+        shared.chain(own)
+    }
+
+    /// Whether the candidate is free, or can be expected to run well after a wait of at most `span`.
+    pub fn is_back_within(
+        &self,
+        span: Duration,
+        bandit: &Bandit,
+        Candidate { arm, spelling, .. }: &Candidate,
+        now: Timestamp,
+    ) -> bool {
+        let standing = self.standing(bandit, arm, spelling, now);
+        let is_brief = |until: Timestamp| {
+            until <= now.checked_add(span).unwrap_or(Timestamp::MAX)
+                && !self.cooldowns_of(arm, spelling, now).any(|(_, cooldown)| cooldown.is_lasting)
+        };
+        !standing.disabled && standing.cooldown_until.is_none_or(is_brief)
     }
 
     /// The candidates that are neither cooling down nor disabled.

@@ -83,19 +83,32 @@ impl<'a> ChangeSearch<'a> {
         self.after_change = Prior::like(Normal { mean, deviation: CHANGE_SPREAD });
     }
 
-    pub fn find(mut self, suspected_changes: impl Iterator<Item = Suspected>) -> Finding {
-        let mut settled = None;
-        let (mut splits, likeliest) = loop {
+    /// The last step before the latest change that the rewards make certain.
+    pub fn certain(mut self) -> Option<u64> {
+        self.pass_certain_changes();
+        self.settled()
+    }
+
+    fn settled(&self) -> Option<u64> {
+        (self.start > 0).then(|| self.step_before(self.start))
+    }
+
+    /// Moves the start past every certain change, and returns the splits that remain.
+    fn pass_certain_changes(&mut self) -> (Splits, Option<(f64, usize)>) {
+        loop {
             match self.unprompted_splits() {
                 (_, Some((odds, at))) if odds > CERTAIN && at < self.end() && at > self.start => {
                     self.start_at(self.sharpest_near(at));
-                    settled = Some(self.step_before(self.start));
                 }
-                found => break found,
+                found => return found,
             }
-        };
+        }
+    }
+
+    pub fn find(mut self, suspected_changes: impl Iterator<Item = Suspected>) -> Finding {
+        let (mut splits, likeliest) = self.pass_certain_changes();
         let likely = likeliest.filter(|&(_, at)| splits.odds > 1.0 && at < self.end());
-        let evident = likely.map(|(_, at)| self.step_before(at)).or(settled);
+        let evident = likely.map(|(_, at)| self.step_before(at)).or(self.settled());
         for suspected in suspected_changes {
             let at = self.series.count_until(suspected.step);
             if self.has_evidence_before(at) {

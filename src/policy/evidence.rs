@@ -7,6 +7,7 @@ use super::check::Check;
 use super::names::Names;
 use super::observation::{Observation, Slot};
 use super::outcomes::OutcomeSums;
+use super::plan::History;
 use super::totals::Totals;
 use crate::util::hash;
 
@@ -100,7 +101,7 @@ pub(super) struct Series {
 }
 
 impl Series {
-    fn new(rewards: Vec<Reward>) -> Self {
+    pub fn new(rewards: Vec<Reward>) -> Self {
         let add = |sum: &mut f64, reward: &Reward| {
             *sum += reward.value;
             Some(*sum)
@@ -142,6 +143,7 @@ pub(super) struct ArmEvidence {
     pub latest: Series,
     /// The latest shares kept, each at the step of its reward.
     pub kept: Series,
+    pub checks: History,
 }
 
 impl ArmEvidence {
@@ -203,6 +205,11 @@ impl BanditEvidence {
         contexts.map(|(name, totals)| (name.as_str(), *totals))
     }
 
+    /// Whether a check has given a verdict on any attempt of the arm.
+    pub(super) fn has_verdict(&self, arm: &Arm) -> bool {
+        self.arms.get(arm).is_some_and(|evidence| !evidence.checks.is_empty())
+    }
+
     /// The step at which the arm's harness was last fixed.
     pub(super) fn fixed_at(&self, arm: &Arm) -> Option<u64> {
         self.fixes.get(arm.harness()?).copied()
@@ -224,10 +231,12 @@ impl Evidence {
                 evidence.add(&slot.context, totals)
             });
         }
-        for Latest { bandit, arm, rewards, kept, .. } in snapshot.latest {
+        for Latest { bandit, arm, rewards, kept, checks } in snapshot.latest {
             all.update(&bandit, &arm, names, |evidence| {
                 evidence.latest.merge(&rewards);
                 evidence.kept.merge(&kept);
+                let checks = checks.iter().map(|(step, context, it)| (*step, &**context, it));
+                evidence.checks.merge(checks, |arm| names.arm(&bandit, arm));
             });
         }
         all.set_fixes(snapshot.fixes);
@@ -268,6 +277,10 @@ impl Evidence {
             evidence.latest.merge(&[reward.with_nothing_to_keep(had_nothing_to_keep)]);
             if let Some(kept) = new.kept() {
                 evidence.kept.merge(&[Reward::new(change.step, kept, &slot.context)]);
+            }
+            if let Some(check) = &new.check {
+                let checks = [(change.step, &*slot.context, check)];
+                evidence.checks.merge(checks, |arm| names.arm(&slot.bandit, arm));
             }
         });
     }

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::belief::Belief;
 
+pub(super) const CHANGE_NOTE: &str = "has probably changed, so its older rewards count for little";
+
 pub struct Sampler {
     pub(super) contenders: Vec<Contender>,
     pub(super) reserves: Vec<Reserve>,
@@ -28,6 +30,21 @@ pub(super) struct Reserve {
     pub at: usize,
     pub share: f64,
     pub why: &'static str,
+}
+
+impl Reserve {
+    /// The reserve that this selection goes to, if any.
+    pub fn roll<'a>(reserves: &'a [Self], random: &mut impl Rng) -> Option<&'a Self> {
+        let mut roll: f64 = random.random();
+        reserves.iter().find(|reserve| {
+            roll -= reserve.share;
+            roll < 0.0
+        })
+    }
+
+    pub fn note(&self) -> String {
+        format!("has {:.1}% of picks set aside, {}", 100.0 * self.share, self.why)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,11 +80,7 @@ pub struct Draw<'a> {
 impl Sampler {
     /// Picks `k` distinct arms, or all if there are no more.
     pub fn draw(&self, k: usize, random: &mut impl Rng) -> Draw<'_> {
-        let mut roll: f64 = random.random();
-        let reserved = self.reserves.iter().find(|reserve| {
-            roll -= reserve.share;
-            roll < 0.0
-        });
+        let reserved = Reserve::roll(&self.reserves, random);
         let draws = self
             .contenders
             .iter()
@@ -147,21 +160,15 @@ impl Draw<'_> {
             None if place < self.k => notes.push("picked for its high draw".to_owned()),
             None => {}
         }
-        for reserve in self.sampler.reserves.iter().filter(|reserve| reserve.at == at) {
-            notes.push(format!(
-                "has {:.1}% of picks set aside, {}",
-                100.0 * reserve.share,
-                reserve.why
-            ));
-        }
+        notes.extend(self.sampler.reserves.iter().filter(|it| it.at == at).map(Reserve::note));
         if self.sampler.contenders[at].has_changed {
-            notes.push("has probably changed, so its older rewards count for little".to_owned());
+            notes.push(CHANGE_NOTE.to_owned());
         }
         notes
     }
 }
 
 /// Hides the last digits, which depend on the order in which sums were taken.
-fn round(value: f64) -> f64 {
+pub(super) fn round(value: f64) -> f64 {
     (value * 1e6).round() / 1e6
 }

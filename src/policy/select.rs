@@ -1,14 +1,15 @@
 //! One selection, from the request and what is known to the picks.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 use rand::Rng;
 
 use super::arm::{Arm, Bandit};
 use super::availability::{Availability, NoneFree};
+pub use super::cache::SamplerCache;
 use super::evidence::{BanditEvidence, Evidence};
-use super::sampler::{Explained, Pick, Sampler};
+use super::plan::Plan;
+use super::retry::next_attempt;
+use super::sampler::{Explained, Pick};
 use super::selection::{Candidate, Query};
 use super::settings::Settings;
 use super::spelling;
@@ -48,16 +49,7 @@ pub struct TaskRequest<'a> {
     pub worth: f64,
 }
 
-/// How a task's remaining attempts are meant to go.
-pub struct Plan {
-    /// The pick, and then the arms that are to follow if it fails.
-    pub chain: Vec<String>,
-    /// The chance that the pick passes.
-    pub chance: f64,
-    /// The pick's usual cost, in dollars.
-    pub cost: Option<f64>,
-}
-
+#[derive(Default)]
 pub struct Choice {
     /// The arms that could be picked, as they were spelled.
     pub candidates: Vec<String>,
@@ -78,68 +70,107 @@ pub enum Refusal {
     NotWorthIt,
 }
 
-/// The beliefs of the last selection, since a loop that starts several runs asks the same thing.
-/// It must be dropped when the evidence changes.
-#[derive(Clone, Default)]
-pub struct SamplerCache(Option<(Query, Arc<Sampler>)>);
-
 pub fn select(
     situation: Situation<'_>,
     request: &Request<'_>,
     cache: &mut SamplerCache,
     random: &mut impl Rng,
 ) -> Result<Choice, Refusal> {
-    let Situation { settings, availability, now, .. } = situation;
-    let evidence = situation.evidence.get(request.bandit);
-    let is_harness = *request.bandit == Bandit::Harness;
+    let Situation { settings, availability, .. } = situation;
+    let Request { bandit, task, .. } = *request;
+    let evidence = situation.evidence.get(bandit);
 
-    let mut all = candidates(request, evidence, settings)?;
-    if let Some(task) = request.task {
-        let is_untried = |it: &Candidate| !task.failed.contains(&it.spelling);
-        if all.iter().any(is_untried) {
-            all.retain(is_untried);
-        }
-    }
-    let warnings =
-        if is_harness { spelling::never_run(&all, evidence, availability) } else { Vec::new() };
-    let mut free = availability.free(request.bandit, all, now).map_err(Refusal::NoneFree)?;
-    if is_harness {
-        keep_those_with_room(&mut free, situation)?;
-        for candidate in &mut free {
-            candidate.arm = availability.runs_as(&candidate.arm).clone();
-        }
-        if settings.policy.measured_costs {
-            availability.measure_costs(&mut free);
-        }
-    }
-    let candidates = free.iter().map(|candidate| candidate.spelling.clone()).collect();
-
-    let query = Query {
-        policy: settings.policy.clone(),
-        bandit: request.bandit.clone(),
-        candidates: free,
-        context: request.context.map(str::to_owned),
+    let all = candidates(request, evidence, settings)?;
+    let warnings = match bandit {
+        Bandit::Harness => spelling::never_run(&all, evidence, availability),
+        Bandit::Lessons | Bandit::Own(_) => Vec::new(),
     };
-    let sampler = cache.sampler(query, evidence);
+    // Until there is a verdict to plan by, rewards say more about a first attempt.
+    let has_verdict = |it: &Candidate| evidence.has_verdict(situation.runs_as(bandit, &it.arm));
+    let choice = match task.filter(|task| !task.failed.is_empty() || all.iter().any(has_verdict)) {
+        Some(task) => plan_task(situation, request, task, &all, cache, random)?,
+        None => sample(situation, request, all, cache, random)?,
+    };
+    Ok(Choice { warnings, ..choice })
+}
+
+fn sample(
+    situation: Situation<'_>,
+    request: &Request<'_>,
+    all: Vec<Candidate>,
+    cache: &mut SamplerCache,
+    random: &mut impl Rng,
+) -> Result<Choice, Refusal> {
+    let is_harness = *request.bandit == Bandit::Harness;
+    let mut query = situation.query(request, situation.ready(request.bandit, all)?);
+    if is_harness && query.policy.measured_costs {
+        situation.availability.measure_costs(&mut query.candidates);
+    }
+    let candidates = query.candidates.iter().map(|candidate| candidate.spelling.clone()).collect();
+
+    let sampler = cache.sampler(query, situation.evidence.get(request.bandit));
     let draw = sampler.draw(request.k, random);
     let (mut picks, trial) = withhold(draw.picks(), request.withhold, random);
     if is_harness {
         picks = those_that_fit_together(picks, situation);
     }
     let explanation = if request.explain { draw.explanation() } else { Vec::new() };
-    Ok(Choice { candidates, picks, trial, explanation, warnings, plan: None })
+    Ok(Choice { candidates, picks, trial, explanation, ..Choice::default() })
 }
 
-impl SamplerCache {
-    fn sampler(&mut self, query: Query, evidence: &BanditEvidence) -> Arc<Sampler> {
-        if let Some((_, sampler)) = self.0.as_ref().filter(|(last, _)| *last == query) {
-            return sampler.clone();
+fn plan_task(
+    situation: Situation<'_>,
+    request: &Request<'_>,
+    task: TaskRequest<'_>,
+    all: &[Candidate],
+    cache: &mut SamplerCache,
+    random: &mut impl Rng,
+) -> Result<Choice, Refusal> {
+    let evidence = situation.evidence.get(request.bandit);
+    let model = cache.model(situation.query(request, all.to_vec()), all, evidence);
+    let question = next_attempt(situation, request.bandit, task, all, &model)?;
+    let candidates = question.open.iter().map(|&at| all[at].spelling.clone()).collect();
+
+    let planner = cache.planner(model, question, evidence);
+    let draw = planner.draw(random);
+    Ok(Choice {
+        candidates,
+        picks: vec![draw.pick()],
+        explanation: if request.explain { draw.explanation() } else { Vec::new() },
+        plan: Some(draw.plan()),
+        ..Choice::default()
+    })
+}
+
+impl<'a> Situation<'a> {
+    /// The arm whose evidence says how a pick will do.
+    pub(super) fn runs_as(self, bandit: &Bandit, pick: &'a Arm) -> &'a Arm {
+        if *bandit == Bandit::Harness { self.availability.runs_as(pick) } else { pick }
+    }
+
+    /// The candidates that can start now. There is at least one.
+    pub(super) fn ready(
+        self,
+        bandit: &Bandit,
+        all: Vec<Candidate>,
+    ) -> Result<Vec<Candidate>, Refusal> {
+        let mut free = self.availability.free(bandit, all, self.now).map_err(Refusal::NoneFree)?;
+        if *bandit == Bandit::Harness {
+            keep_those_with_room(&mut free, self)?;
         }
-        let candidates = query.candidates.clone();
-        let sampler =
-            Arc::new(query.policy.sampler(evidence, candidates, query.context.as_deref()));
-        self.0 = Some((query, sampler.clone()));
-        sampler
+        Ok(free)
+    }
+
+    fn query(self, request: &Request<'_>, mut candidates: Vec<Candidate>) -> Query {
+        for candidate in &mut candidates {
+            candidate.arm = self.runs_as(request.bandit, &candidate.arm).clone();
+        }
+        Query {
+            policy: self.settings.policy.clone(),
+            bandit: request.bandit.clone(),
+            candidates,
+            context: request.context.map(str::to_owned),
+        }
     }
 }
 

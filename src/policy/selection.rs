@@ -26,7 +26,7 @@ const RECHECK_SHARE: f64 = 0.005;
 const RECHECK_BUDGET: f64 = 0.001;
 
 /// How many of an arm's rewards a change is reported for.
-const NEWS_FOR: usize = 100;
+pub(super) const NEWS_FOR: usize = 100;
 
 /// The `[policy]` table of the configuration.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -218,7 +218,7 @@ fn is_news(bandit: &BanditEvidence, arm: &Arm, step: u64) -> bool {
     latest.is_some_and(|latest| latest.rewards.len() - latest.count_until(step) < NEWS_FOR)
 }
 
-fn probation(bandit: &BanditEvidence, arms: &[&Arm]) -> Vec<Reserve> {
+pub(super) fn probation(bandit: &BanditEvidence, arms: &[&Arm]) -> Vec<Reserve> {
     let is_on_probation = |&at: &usize| {
         let latest = bandit.arms.get(arms[at]).map(|evidence| &evidence.latest);
         let fresh = |fix| latest.map_or(0, |latest| latest.rewards.len() - latest.count_until(fix));
