@@ -10,14 +10,14 @@ use super::curve::{ByLevel, Curve, Difficulty, Traits, chance_of, log_odds};
 use super::matrix::{Matrix, Vector};
 use super::tally::{Mean, Tally};
 
-/// The typical arm until the attempts show otherwise. It is right on 60% of fresh tasks and on 40%
-/// of those that another failed, and 18% of its wrong work passes.
+/// The typical arm until the attempts show otherwise. It is right on 60% of fresh tasks and on
+/// about 40% of those that another failed, and 18% of its wrong work passes.
 const GUESS: Traits = Traits { skill: 0.4, steepness: 0.85, fooling: -1.5 };
 /// How far off that guess may be.
-const GUESS_DEVIATION: Traits = Traits { skill: 1.0, steepness: 0.4, fooling: 2.5 };
+const GUESS_DEVIATION: Traits = Traits { skill: 1.0, steepness: 0.45, fooling: 3.0 };
 /// How far an arm usually lies from the typical one. All arms face the same checks, so they differ
 /// less in fooling than in skill.
-const USUAL_DISTANCE: Traits = Traits { skill: 0.8, steepness: 0.2, fooling: 0.25 };
+const USUAL_DISTANCE: Traits = Traits { skill: 0.8, steepness: 0.3, fooling: 0.25 };
 
 /// What a guess counts for in the traits that the fit starts from, in attempts.
 const STARTING_GUESS: f64 = 3.0;

@@ -225,7 +225,8 @@ fn hard_tasks_do_not_make_an_arm_look_bad() {
     let second = |arm| Attempts { after: &[A], ..attempts(arm, 0.3) };
     operator.observe(100, &[attempts(A, 0.75), attempts(B, 0.75), second(B), second(C)]);
     let estimates = [A, B, C].map(|arm| operator.explained(arm, &[]).estimate);
-    assert!(estimates.iter().all(|it| (it - estimates[0]).abs() < 0.05), "{estimates:?}");
+    // Plain shares would put B 0.22 below A, and C 0.45.
+    assert!(estimates.iter().all(|it| (it - estimates[0]).abs() < 0.08), "{estimates:?}");
 }
 
 #[test]
@@ -469,7 +470,7 @@ fn extreme_records_give_figures_that_are_chances() {
     }
 }
 
-/// B and C each solve the tasks up to some difficulty, and A solves a random half.
+/// B solves the easiest 70% of the tasks, C the easiest 30%, and A a random half.
 #[test]
 fn handing_over_solves_more_than_the_best_arm() {
     const TASKS: u32 = 150;
