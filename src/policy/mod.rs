@@ -23,6 +23,7 @@ mod sampler;
 pub mod select;
 mod selection;
 mod settings;
+mod situation;
 pub mod spelling;
 mod totals;
 mod value;

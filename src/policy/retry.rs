@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::arm::{Arm, Bandit};
 use super::plan::{Model, Question};
-use super::select::{Refusal, Situation, TaskRequest};
 use super::selection::Candidate;
+use super::situation::{Refusal, Situation, TaskRequest};
 
 /// A task waits for an untried arm that is due back this soon, rather than repeat one that failed.
-const PATIENCE: Duration = Duration::from_hours(1);
+const PATIENCE: Duration = Duration::from_mins(1);
 
 /// Finds the arms that can make a task's next attempt now, unless it should wait or be given up.
 pub fn next_attempt(

@@ -1,53 +1,20 @@
 //! One selection, from the request and what is known to the picks.
 
-use jiff::Timestamp;
 use rand::Rng;
 
 use super::arm::{Arm, Bandit};
-use super::availability::{Availability, NoneFree};
 pub use super::cache::SamplerCache;
-use super::evidence::{BanditEvidence, Evidence};
+use super::evidence::BanditEvidence;
 use super::plan::Plan;
 use super::retry::next_attempt;
 use super::sampler::{Explained, Pick};
-use super::selection::{Candidate, Query};
+use super::selection::Candidate;
 use super::settings::Settings;
+pub use super::situation::{Refusal, Request, Situation, TaskRequest};
 use super::spelling;
 use super::withholding::{Trial, withhold};
 
 pub const MAX_CANDIDATES: usize = 2000;
-
-/// Everything that a selection goes by.
-#[derive(Clone, Copy)]
-pub struct Situation<'a> {
-    pub settings: &'a Settings,
-    pub evidence: &'a Evidence,
-    pub availability: &'a Availability,
-    /// The arms that hold a place, each once for every attempt.
-    pub running: &'a [&'a str],
-    pub now: Timestamp,
-}
-
-pub struct Request<'a> {
-    pub bandit: &'a Bandit,
-    /// `None` stands for the configured arms, or else those that were seen.
-    pub arms: Option<Vec<&'a str>>,
-    pub context: Option<&'a str>,
-    pub k: usize,
-    /// The chance that each pick is withheld.
-    pub withhold: f64,
-    pub explain: bool,
-    pub task: Option<TaskRequest<'a>>,
-}
-
-#[derive(Clone, Copy)]
-pub struct TaskRequest<'a> {
-    /// The arms that have failed it, as they were spelled, oldest first.
-    pub failed: &'a [String],
-    pub attempts_left: usize,
-    /// In dollars.
-    pub worth: f64,
-}
 
 #[derive(Default)]
 pub struct Choice {
@@ -58,16 +25,6 @@ pub struct Choice {
     pub explanation: Vec<Explained>,
     pub warnings: Vec<String>,
     pub plan: Option<Plan>,
-}
-
-pub enum Refusal {
-    NoCandidates,
-    TooManyCandidates,
-    NoneFree(NoneFree),
-    /// Every free candidate is in a full account, such as this one.
-    AccountFull(String),
-    /// A further attempt would cost more than it can bring.
-    NotWorthIt,
 }
 
 pub fn select(
@@ -142,38 +99,6 @@ fn plan_task(
     })
 }
 
-impl<'a> Situation<'a> {
-    /// The arm whose evidence says how a pick will do.
-    pub(super) fn runs_as(self, bandit: &Bandit, pick: &'a Arm) -> &'a Arm {
-        if *bandit == Bandit::Harness { self.availability.runs_as(pick) } else { pick }
-    }
-
-    /// The candidates that can start now. There is at least one.
-    pub(super) fn ready(
-        self,
-        bandit: &Bandit,
-        all: Vec<Candidate>,
-    ) -> Result<Vec<Candidate>, Refusal> {
-        let mut free = self.availability.free(bandit, all, self.now).map_err(Refusal::NoneFree)?;
-        if *bandit == Bandit::Harness {
-            keep_those_with_room(&mut free, self)?;
-        }
-        Ok(free)
-    }
-
-    fn query(self, request: &Request<'_>, mut candidates: Vec<Candidate>) -> Query {
-        for candidate in &mut candidates {
-            candidate.arm = self.runs_as(request.bandit, &candidate.arm).clone();
-        }
-        Query {
-            policy: self.settings.policy.clone(),
-            bandit: request.bandit.clone(),
-            candidates,
-            context: request.context.map(str::to_owned),
-        }
-    }
-}
-
 fn candidates(
     request: &Request<'_>,
     evidence: &BanditEvidence,
@@ -189,24 +114,6 @@ fn candidates(
         0 => Err(Refusal::NoCandidates),
         1..=MAX_CANDIDATES => Ok(candidates),
         _ => Err(Refusal::TooManyCandidates),
-    }
-}
-
-fn keep_those_with_room(
-    candidates: &mut Vec<Candidate>,
-    Situation { settings, running, .. }: Situation<'_>,
-) -> Result<(), Refusal> {
-    let full = settings.full_accounts(running);
-    let mut blocking = None;
-    candidates.retain(|candidate| {
-        let mut accounts = settings.accounts_of(&candidate.spelling);
-        let account = accounts.find(|(name, _)| full.contains(name));
-        blocking = blocking.or(account);
-        account.is_none()
-    });
-    match blocking {
-        Some((name, _)) if candidates.is_empty() => Err(Refusal::AccountFull(name.clone())),
-        _ => Ok(()),
     }
 }
 

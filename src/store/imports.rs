@@ -1,5 +1,6 @@
 //! Evidence and history that came from gptme-sessions, and what an export is made from.
 
+use super::observations::IN_FORCE;
 use super::sql::{AsJson, json, optional_time, time};
 use super::transaction::{Result, Transaction};
 use crate::ledger::imports::{BanditTotals, Import};
@@ -103,15 +104,19 @@ impl Transaction<'_> {
     }
 
     pub fn bandit_totals(&self, bandit: &Bandit, names: &Names) -> Result<BanditTotals> {
-        let sql = "SELECT count(DISTINCT coalesce(session, -step)) FROM observations_in_force
-                   WHERE bandit = ?";
+        let sql = &format!(
+            "SELECT count(DISTINCT coalesce(session, -step)) FROM {IN_FORCE}
+                   WHERE bandit = ?"
+        );
         let mut sessions: i64 = self.one(sql, [bandit], |row| row.get(0))?;
         let mut totals = Vec::new();
         for (slot, own) in
             self.net_totals(names)?.into_iter().filter(|(slot, _)| slot.bandit == *bandit)
         {
-            let sql = "SELECT at FROM observations_in_force WHERE bandit = ? AND arm = ?
-                       ORDER BY step DESC";
+            let sql = &format!(
+                "SELECT at FROM {IN_FORCE} WHERE bandit = ? AND arm = ?
+                       ORDER BY step DESC"
+            );
             let updated = self.optional(sql, (bandit, &slot.arm), |row| time(row, 0))?;
             totals.push((slot, own, updated));
         }

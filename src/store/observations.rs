@@ -13,6 +13,13 @@ use crate::policy::{
     Valued, WINDOW,
 };
 
+/// The latest revision of each observation. It is no view, because SQLite can take its check of a
+/// file with a view for a partial one, and then overlooks lost pages.
+pub(super) const IN_FORCE: &str = "(SELECT * FROM observations AS it
+    WHERE reward IS NOT NULL AND NOT EXISTS (
+        SELECT 1 FROM observations
+        WHERE (bandit, arm, step) = (it.bandit, it.arm, it.step) AND revision > it.revision))";
+
 /// The columns of `totals` from `observations` on, as sums over the ledger.
 const SUMS: &str = "count(*), sum(reward > 0.5), total(reward), total(reward * reward),
     count(kept), total(kept), total(kept * kept), total(value) FILTER (WHERE kept IS NOT NULL),
@@ -22,10 +29,12 @@ const SUMS: &str = "count(*), sum(reward > 0.5), total(reward), total(reward * r
 impl Transaction<'_> {
     /// Loads the observation in force under a caller's key. A reward without a key has none.
     pub fn in_force_for_key(&self, bandit: &Bandit, key: Option<&str>) -> Result<InForce> {
-        let sql = "SELECT bandit, arm, context, reward, step, kept, value, verdict
-                   FROM observations_in_force WHERE key = ? AND +bandit = ?";
+        let sql = format!(
+            "SELECT bandit, arm, context, reward, step, kept, value, verdict
+                   FROM {IN_FORCE} WHERE key = ? AND +bandit = ?"
+        );
         Ok(InForce {
-            observations: self.all(sql, (key, bandit), numbered)?,
+            observations: self.all(&sql, (key, bandit), numbered)?,
             last_steps: [(bandit.clone(), self.last_step(bandit)?)].into(),
         })
     }
@@ -39,9 +48,11 @@ impl Transaction<'_> {
     }
 
     pub(super) fn observations_of(&self, session: Option<i64>) -> Result<Vec<(u64, Observation)>> {
-        let sql = "SELECT bandit, arm, context, reward, step, kept, value, verdict
-                   FROM observations_in_force WHERE session = ?";
-        self.all(sql, [session], numbered)
+        let sql = format!(
+            "SELECT bandit, arm, context, reward, step, kept, value, verdict
+                   FROM {IN_FORCE} WHERE session = ?"
+        );
+        self.all(&sql, [session], numbered)
     }
 
     pub(super) fn last_step(&self, bandit: &Bandit) -> Result<u64> {
@@ -137,9 +148,11 @@ impl Transaction<'_> {
     }
 
     pub fn snapshot(&self, names: &Names) -> Result<Snapshot> {
-        let sql = "SELECT step, reward, context, value IS NOT NULL AND kept IS NULL
-                   FROM observations_in_force WHERE bandit = ? AND arm = ?
-                   ORDER BY step DESC LIMIT ?";
+        let sql = format!(
+            "SELECT step, reward, context, value IS NOT NULL AND kept IS NULL
+                   FROM {IN_FORCE} WHERE bandit = ? AND arm = ?
+                   ORDER BY step DESC LIMIT ?"
+        );
         let kept = "SELECT step, kept, context, FALSE
                     FROM observations AS it INDEXED BY observations_with_outcome
                     WHERE bandit = ? AND arm = ? AND kept IS NOT NULL AND NOT EXISTS (
@@ -163,7 +176,7 @@ impl Transaction<'_> {
             let (bandit, arm): (Bandit, String) = row.try_into()?;
             let latest = |sql| self.all(sql, (&bandit, &arm, WINDOW), reward);
             let checks = self.all(checks, (&bandit, &arm, WINDOW), check)?;
-            Ok(Latest { rewards: latest(sql)?, kept: latest(kept)?, checks, bandit, arm })
+            Ok(Latest { rewards: latest(&sql)?, kept: latest(kept)?, checks, bandit, arm })
         })?;
         let totals = [self.net_totals(names)?, self.imported_totals()?].concat();
         Ok(Snapshot { totals, latest, fixes: self.fixes()? })
@@ -177,7 +190,7 @@ impl Transaction<'_> {
         names: &Names,
     ) -> Result<Snapshot> {
         let sql = format!(
-            "SELECT bandit, arm, context, {SUMS} FROM observations_in_force
+            "SELECT bandit, arm, context, {SUMS} FROM {IN_FORCE}
              WHERE bandit = ? AND at >= ? GROUP BY arm, context"
         );
         let mut totals: Vec<_> = self.all(&sql, (bandit, since.as_microsecond()), slot_totals)?;
@@ -208,7 +221,7 @@ impl Transaction<'_> {
             let sql = format!(
                 "SELECT bandit, arm, context, {SUMS} FROM (
                      SELECT *, row_number() OVER (PARTITION BY step) AS copy
-                     FROM observations_in_force
+                     FROM {IN_FORCE}
                      WHERE bandit = ? AND at >= ? AND arm IN (SELECT value FROM json_each(?)))
                  WHERE copy > 1 GROUP BY arm, context"
             );
@@ -288,7 +301,7 @@ mod tests {
                 let change = Change { step, old, new };
                 transaction.append_observation(&Revision { kind, at, change })?;
             }
-            let sql = format!("SELECT bandit, arm, context, {SUMS} FROM observations_in_force");
+            let sql = format!("SELECT bandit, arm, context, {SUMS} FROM {IN_FORCE}");
             Result::Ok((transaction.totals()?, transaction.one(&sql, [], slot_totals)?.1))
         };
         let (stored, summed) = store.write(Durability::Derived, work).unwrap();

@@ -154,7 +154,7 @@ fn verify_fails_when_posteriors_ledger_grades_or_indexes_disagree() {
 
         rusqlite::Connection::open(daemon.store()).unwrap().execute_batch(tampering).unwrap();
         let output = daemon.home.run(&["verify"]);
-        assert_eq!(output.status.code(), Some(1));
+        assert_eq!(output.status.code(), Some(1), "{tampering}");
         assert!(String::from_utf8(output.stdout).unwrap().contains(finding), "{tampering}");
     }
 }

@@ -359,7 +359,7 @@ fn an_arm_goes_again_when_all_have_failed() {
 #[test]
 fn a_task_waits_for_an_untried_arm_that_is_soon_back() {
     let mut operator = cheap_and_dear();
-    operator.cool_down(B, 10, false);
+    operator.cool_down(B, 1, false);
     assert!(matches!(operator.select(&[A]), Err(Refusal::NoneFree(_))));
 }
 
@@ -375,7 +375,7 @@ fn a_task_waits_for_an_untried_arm_in_a_full_account() {
 fn a_task_does_not_wait_for_an_arm_that_will_not_be_back_soon() {
     let obstacles: [fn(&mut Operator); 4] = [
         |operator| operator.cool_down(B, 300, false),
-        |operator| operator.cool_down(B, 10, true),
+        |operator| operator.cool_down(B, 1, true),
         |operator| operator.limit(B, 0),
         |operator| {
             let disabled = vec![Disabled { bandit: Bandit::Harness, arm: B.into() }];
@@ -394,7 +394,7 @@ fn a_task_does_not_wait_for_an_arm_that_will_not_be_back_soon() {
 fn a_task_does_not_wait_for_an_arm_that_is_not_worth_its_cost() {
     let mut operator = cheap_and_dear();
     operator.worth = 3.0;
-    operator.cool_down(B, 10, false);
+    operator.cool_down(B, 1, false);
     assert!(matches!(operator.select(&[A]), Err(Refusal::NotWorthIt)));
 }
 
@@ -402,7 +402,7 @@ fn a_task_does_not_wait_for_an_arm_that_is_not_worth_its_cost() {
 fn a_task_waits_for_a_cheap_arm_when_the_free_one_is_too_dear() {
     let mut operator = cheap_and_dear();
     operator.worth = 3.0;
-    operator.cool_down(A, 10, false);
+    operator.cool_down(A, 1, false);
     assert!(matches!(operator.select(&[C]), Err(Refusal::NoneFree(_))));
 }
 

@@ -27,3 +27,5 @@ ALTER TABLE observations ADD COLUMN verdict TEXT;
 CREATE INDEX observations_with_verdict ON observations (bandit, arm, step) WHERE verdict IS NOT NULL;
 
 CREATE INDEX passed_sessions ON sessions (harness, epoch, ended) WHERE labels ->> '$.check.passed';
+
+DROP VIEW observations_in_force;
