@@ -25,6 +25,7 @@ import logs
 import rig
 from history import history
 from large_repository import large_repository
+from lessons import lessons
 from tasks import attempting, many_attempts, planning
 
 Rows = Iterator[tuple[str, str]]
@@ -244,6 +245,7 @@ MEASURES: dict[str, Callable[[Path], Rows]] = {
         database,
         selecting,
         planning,
+        lessons,
         launching,
         attempting,
         many_attempts,

@@ -21,14 +21,14 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// List arms without a file, files without an arm, and files that share a name
+    /// List files that cannot be used, arms without a file, files without an arm, and files that share a name
     Check,
 }
 
 pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::Result<()> {
     let config = Config::load(places)?;
     let names = config.names();
-    let catalog = config.lesson_catalog();
+    let index = config.lesson_index()?;
     match arguments.action {
         None => {
             let measure = if arguments.outcomes {
@@ -37,15 +37,18 @@ pub fn run(arguments: &Arguments, places: &Places, out: &mut Output) -> anyhow::
                 Measure::Grade
             };
             let store = Store::open_to_read(&places.store)?;
-            let found =
-                store.read(|store| lessons::gather(store, names, catalog.as_ref(), measure))?;
-            out.present(&found, report::lessons::effects)
+            let found = store
+                .read(|store| lessons::gather(store, &config.policy, index.as_ref(), measure))?;
+            out.present(&found, report::lessons::review)
         }
         Some(Action::Check) => {
-            let catalog = catalog.context("no lesson folder is configured: set lessons.folders")?;
-            let arms =
-                Store::open_to_read(&places.store)?.read(|store| lessons::arms(store, names))?;
-            out.present(&Check::of(&arms, &catalog), report::lessons::check)
+            let index = index.context("no lesson folder is configured: set lessons.folders")?;
+            let store = Store::open_if_present(&places.store)?;
+            let arms = store.map(|store| store.read(|store| lessons::arms(store, names)));
+            out.present(
+                &Check::of(&arms.transpose()?.unwrap_or_default(), &index),
+                report::lessons::check,
+            )
         }
     }
 }

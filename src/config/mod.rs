@@ -62,6 +62,12 @@ impl Config {
     pub fn lesson_catalog(&self) -> Option<lessons::Catalog> {
         lessons::Catalog::scan(&self.lessons, self.names())
     }
+
+    /// Reads every lesson. `None` if no lesson folder is configured.
+    pub fn lesson_index(&self) -> anyhow::Result<Option<lessons::Index>> {
+        let index = |catalog| lessons::Index::new(catalog, self.names(), self.lessons.budget);
+        self.lesson_catalog().map(index).transpose()
+    }
 }
 
 impl Default for Config {

@@ -10,7 +10,7 @@ use crate::ledger::{
     self, Decision, Entry, Event, FollowUp, Happening, Rules, Score, Write, alarms, availability,
     epochs, imports, selections, tasks,
 };
-use crate::policy::Change;
+use crate::policy::{Change, lessons};
 use crate::rpc::methods::Imported;
 use crate::runs::{self, Attempts, SELECTIONS_KEPT, Task};
 use crate::sessions::SessionKey;
@@ -29,6 +29,9 @@ pub(super) struct Effects {
     pub changes: Vec<Change>,
     pub reloads_evidence: bool,
     pub reloads_availability: bool,
+    pub reloads_lesson_runs: bool,
+    /// By session. `None` is one that does not count.
+    pub lesson_runs: Vec<(u64, Option<lessons::Run>)>,
     pub revisits: bool,
     /// Attempts as the store has them now, by the id of their selection.
     pub attempts: Vec<(u64, Attempts)>,
@@ -58,6 +61,10 @@ impl<'a> Commit<'a> {
             self.store.apply(&write, self.rules.now)?;
             match write {
                 Write::Observation(revision) => self.effects.changes.push(revision.change),
+                Write::Entry(entry) if entry.fitting_lessons().is_some() => {
+                    let run = entry.lesson_run(self.rules.policy);
+                    self.effects.lesson_runs.push((entry.run_id(), run));
+                }
                 Write::Attempts(selected) => {
                     if let Some(task) = self.task_of(&selected)? {
                         self.apply(tasks::follow(&task, &selected))?;

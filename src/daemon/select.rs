@@ -5,10 +5,10 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::state::{State, is_watched};
-use super::tasks;
+use super::{select_lessons, tasks};
 use crate::config::Config;
 use crate::ledger::Selected;
-use crate::lessons::Catalog;
+use crate::lessons::{Index, Task};
 use crate::policy::Bandit;
 use crate::policy::select::{self, Choice, MAX_CANDIDATES, Refusal, Situation, TaskRequest};
 use crate::rpc::Error;
@@ -18,9 +18,14 @@ use crate::runs::{Assignment, Attempts};
 pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
     let snapshot = state.snapshot();
     let config = &snapshot.config;
-    let catalog = needs_catalog(&request).then(|| config.lesson_catalog()).flatten();
+    let lessons_for = lesson_task(&request)?;
+    let index = match lessons_for {
+        Some(_) => state.lessons.current(config),
+        None => needs_catalog(&request).then(|| state.lessons.refresh(config)).flatten(),
+    };
     let task = tasks::assignment(state, &request, config)?;
-    let question = question(&request, task.as_ref(), catalog.as_ref(), config)?;
+    let all_lessons = index.as_deref().filter(|_| lessons_for.is_none());
+    let question = question(&request, task.as_ref(), all_lessons, config)?;
     let mut random = request.seed.map_or_else(rand::make_rng, Xoshiro256PlusPlus::seed_from_u64);
     let now = Timestamp::now();
 
@@ -36,8 +41,13 @@ pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
         running: &running,
         now,
     };
-    let choice = snapshot
-        .with_sampler_cache(|cache| select::select(situation, &question, cache, &mut random));
+    let choice = match &lessons_for {
+        Some(task) => {
+            Ok(select_lessons::select(&snapshot, index.as_deref(), &question, task, &mut random))
+        }
+        None => snapshot
+            .with_sampler_cache(|cache| select::select(situation, &question, cache, &mut random)),
+    };
     let choice = match (choice, &task) {
         (Ok(choice), _) => choice,
         (Err(Refusal::NotWorthIt), Some(task)) => {
@@ -51,7 +61,7 @@ pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
 
     let id = state.selections.next_id(now);
     let mut warnings = Vec::from_iter(snapshot.alarms.iter().map(ToString::to_string));
-    warnings.extend(catalog.iter().flat_map(Catalog::collisions));
+    warnings.extend(index.iter().flat_map(|index| index.catalog.collisions()));
     warnings.extend_from_slice(&choice.warnings);
     if !request.dry_run {
         let selected = record(id, now, &request, task, &choice);
@@ -79,13 +89,23 @@ pub fn is_slow(request: &Select) -> bool {
 
 /// Whether answering may mean reading the lesson folders.
 fn needs_catalog(request: &Select) -> bool {
-    request.bandit == Bandit::Lessons && request.arms.is_none()
+    request.bandit == Bandit::Lessons && (request.arms.is_none() || request.prompt.is_some())
+}
+
+/// What lessons must fit, if they are asked for with a prompt.
+fn lesson_task(request: &Select) -> Result<Option<Task<'_>>, Error> {
+    let (context, harness) = (request.context.as_deref(), request.harness.as_deref());
+    match request.prompt.as_deref().filter(|_| request.bandit == Bandit::Lessons) {
+        Some(prompt) => Ok(Some(Task { prompt, context, harness })),
+        None if harness.is_none() => Ok(None),
+        None => Err(Error::parameter("harness", "it is for picking lessons that fit a `prompt`")),
+    }
 }
 
 fn question<'a>(
     request: &'a Select,
     task: Option<&'a Assignment>,
-    catalog: Option<&'a Catalog>,
+    index: Option<&'a Index>,
     config: &Config,
 ) -> Result<select::Request<'a>, Error> {
     let withhold = match (&request.bandit, request.withhold) {
@@ -94,7 +114,7 @@ fn question<'a>(
         (_, Some(_)) => return Err(Error::parameter("withhold", "only lessons can be withheld")),
     };
     let named = request.arms.as_ref().map(|arms| arms.iter().map(|arm| &**arm).collect());
-    let lessons = catalog.map(|all| all.in_use().filter_map(|path| path.to_str()).collect());
+    let lessons = index.map(|index| index.lessons.iter().map(|it| &*it.path).collect());
     Ok(select::Request {
         bandit: &request.bandit,
         arms: named.or(lessons),
@@ -137,6 +157,7 @@ fn record(
         bandit: request.bandit.clone(),
         context: request.context.as_deref().map(str::to_owned),
         candidates: choice.candidates.clone(),
+        is_by_fit: request.bandit == Bandit::Lessons && request.prompt.is_some(),
         picks: choice.picks.iter().map(|pick| (pick.arm.clone(), pick.probability)).collect(),
         trial: choice.trial.clone(),
         task,

@@ -6,9 +6,9 @@ use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::ledger::Alarm;
-use crate::policy::Evidence;
 use crate::policy::availability::Availability;
 use crate::policy::select::SamplerCache;
+use crate::policy::{Evidence, lessons};
 
 /// A reader keeps the snapshot that it took, and a commit copies only what a reader still has.
 #[derive(Clone, Default)]
@@ -18,6 +18,7 @@ pub struct Snapshot {
     /// It belongs to `evidence`, and is replaced whenever that changes.
     samplers: Arc<Mutex<SamplerCache>>,
     pub availability: Arc<Availability>,
+    pub lesson_runs: Arc<lessons::Runs>,
     pub alarms: Vec<Alarm>,
 }
 

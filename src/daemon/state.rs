@@ -11,6 +11,7 @@ use tokio::sync::broadcast;
 
 use super::commit::{Commit, Effects};
 use super::job_queue::JobQueue;
+use super::lesson_index::LessonIndex;
 use super::log::Log;
 use super::messages::Message;
 use super::on_alarm;
@@ -20,7 +21,7 @@ use crate::config::Config;
 use crate::ledger::{Alarm, Event};
 use crate::platform::systemd::Watchdog;
 use crate::policy::availability::Availability;
-use crate::policy::{self, Change, Evidence};
+use crate::policy::{self, Evidence, lessons};
 use crate::queries::health::{Health, Part};
 use crate::queries::status::Watched;
 use crate::rpc::{Notice, Stamped};
@@ -55,6 +56,7 @@ pub struct State {
     pub started: Timestamp,
     pub store_path: String,
     pub selections: Recorder,
+    pub lessons: LessonIndex,
     /// The evidence or the configuration has changed since the exports were written.
     pub exports_stale: AtomicBool,
 }
@@ -74,6 +76,7 @@ pub struct Progress {
 /// What memory needs of a transaction. It is read before the commit, so that nothing can fail in between.
 struct Reloaded {
     evidence: Option<policy::Snapshot>,
+    lesson_runs: Option<lessons::Runs>,
     fixes: BTreeMap<String, u64>,
     alarms: Vec<Alarm>,
     availability: Option<Availability>,
@@ -100,6 +103,7 @@ impl State {
             progress: Mutex::default(),
             store_failure: Mutex::default(),
             open_attempts: Mutex::default(),
+            lessons: LessonIndex::default(),
             log,
             jobs: JobQueue::default(),
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
@@ -172,6 +176,7 @@ impl State {
         let config = Arc::new(config);
         self.commit(&mut self.store.lock(), &config, Durability::Synced, |commit| {
             commit.effects.reloads_evidence = config.names() != self.config().names();
+            commit.effects.reloads_lesson_runs = true;
             commit.adopt()?;
             commit.store.each_open_selection(Timestamp::MAX, |open| {
                 if is_watched(&open.attempts, &config) {
@@ -179,6 +184,7 @@ impl State {
                 }
             })
         })?;
+        self.lessons.forget();
         self.exports_stale.store(true, Ordering::SeqCst);
         Ok(())
     }
@@ -243,7 +249,7 @@ impl State {
     }
 
     fn update_memory(&self, reloaded: Reloaded, effects: &Effects, config: &Arc<Config>) {
-        self.publish(reloaded, &effects.changes, config);
+        self.publish(reloaded, effects, config);
         if effects.reloads_evidence || !effects.changes.is_empty() {
             self.exports_stale.store(true, Ordering::SeqCst);
         }
@@ -260,7 +266,8 @@ impl State {
     }
 
     /// Readers see all of a commit or none of it.
-    fn publish(&self, reloaded: Reloaded, changes: &[Change], config: &Arc<Config>) {
+    fn publish(&self, reloaded: Reloaded, effects: &Effects, config: &Arc<Config>) {
+        let changes = &effects.changes;
         let evidence = reloaded.evidence.map(|stored| Evidence::new(stored, config.names()));
         let mut published = self.snapshot.write();
         let snapshot = Arc::make_mut(&mut published);
@@ -272,6 +279,12 @@ impl State {
                 evidence.apply(change, config.names());
             }
             evidence.set_fixes(reloaded.fixes);
+        }
+        for (session, run) in &effects.lesson_runs {
+            Arc::make_mut(&mut snapshot.lesson_runs).replace(*session, run.clone());
+        }
+        if let Some(runs) = reloaded.lesson_runs {
+            snapshot.lesson_runs = Arc::new(runs);
         }
         if let Some(availability) = reloaded.availability {
             snapshot.availability = Arc::new(availability);
@@ -310,6 +323,10 @@ impl Reloaded {
             evidence: effects
                 .reloads_evidence
                 .then(|| store.snapshot(&rules.policy.names))
+                .transpose()?,
+            lesson_runs: effects
+                .reloads_lesson_runs
+                .then(|| store.lesson_runs(rules.policy))
                 .transpose()?,
             fixes: store.fixes()?,
             alarms: store.open_alarms()?,

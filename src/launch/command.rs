@@ -1,10 +1,14 @@
-//! Fills in a harness's command. Pure.
+//! Fills in a harness's command.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::Context;
 
 use super::settings::Settings;
-use crate::sessions::harness::{self, Carried, Harness};
+use crate::sessions::harness::{self, Environment, Harness};
 use crate::sessions::model;
+use crate::util::bounded::home;
 
 /// Linux passes no argument over 128 KiB.
 pub const LONGEST_PROMPT: usize = 128_000;
@@ -46,10 +50,18 @@ impl CommandLine {
         harness::reader_of(&self.harness_name)
     }
 
-    /// The value that the command itself gives an environment variable.
-    pub(super) fn variable(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.variables.iter().rfind(|(variable, _)| variable == name)?;
-        Some(value)
+    /// The value that an environment variable will have for the harness.
+    pub(super) fn variable(&self, name: &str) -> Option<OsString> {
+        let own = self.variables.iter().rfind(|(variable, _)| variable == name);
+        own.map(|(_, value)| value.into()).or_else(|| std::env::var_os(name))
+    }
+
+    pub(super) fn with_environment<T>(
+        &self,
+        work: impl FnOnce(&Environment<'_>) -> T,
+    ) -> anyhow::Result<T> {
+        let home = self.variable("HOME").map(PathBuf::from).map_or_else(home, Ok)?;
+        Ok(work(&Environment { home: &home, variable: &|name| self.variable(name) }))
     }
 
     /// The words, if they are the harness's own. The prompt is left empty, so that no text in a task
@@ -61,8 +73,9 @@ impl CommandLine {
         self.runs_harness.then(|| words.collect())
     }
 
-    pub(super) fn change_options(&mut self, carried: &Carried) {
-        for (position, replacement) in &carried.replacements {
+    /// `options` follow the operator's own.
+    pub(super) fn change_options(&mut self, replacements: &[(usize, String)], options: &[String]) {
+        for (position, replacement) in replacements {
             if !self.prompt_positions.contains(position)
                 && let Some(word) = self.words.get_mut(*position)
             {
@@ -70,9 +83,9 @@ impl CommandLine {
             }
         }
         let end = self.words.iter().position(|word| word == "--").unwrap_or(self.words.len());
-        self.words.splice(end..end, carried.options.iter().cloned());
+        self.words.splice(end..end, options.iter().cloned());
         for position in self.prompt_positions.iter_mut().filter(|position| **position >= end) {
-            *position += carried.options.len();
+            *position += options.len();
         }
     }
 }
@@ -197,11 +210,7 @@ mod tests {
     #[test]
     fn carried_options_follow_the_operators_and_precede_the_prompt() {
         let mut line = codex_line("codex exec --old -- {prompt}", "p");
-        line.change_options(&Carried {
-            replacements: vec![(2, "--new".into())],
-            options: vec!["--more".into()],
-            ..Carried::default()
-        });
+        line.change_options(&[(2, "--new".into())], &["--more".into()]);
         assert_eq!(line.words, ["codex", "exec", "--new", "--more", "--", "p"]);
     }
 

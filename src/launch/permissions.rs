@@ -1,15 +1,13 @@
 //! Gives a harness in a worktree the settings and permissions that it has in the checkout.
 
-use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Context;
 
 use super::command::CommandLine;
 use super::project_settings;
-use crate::sessions::harness::{Environment, WorktreeFolders, WorktreeRun};
-use crate::util::bounded::home;
+use crate::sessions::harness::{WorktreeFolders, WorktreeRun};
 
 /// The name of a run's own settings in the worktree's git folder. There they are never committed,
 /// and are removed with the worktree.
@@ -23,18 +21,17 @@ pub fn carry_to_worktree(
     let needs = &line.harness().worktree;
     let mut missing = project_settings::copy(needs.project_settings, folders)?;
 
-    let variable =
-        |name: &str| line.variable(name).map(OsString::from).or_else(|| std::env::var_os(name));
-    let home = line.variable("HOME").map(PathBuf::from).map_or_else(home, Ok)?;
-    let carried = (needs.carry_permissions)(&WorktreeRun {
-        folders,
-        words: line.words_for_harness().as_deref(),
-        environment: &Environment { home: &home, variable: &variable },
-        read: &|file| fs::read_to_string(file).ok(),
-        resolve: &|path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned()),
-    });
+    let carried = line.with_environment(|environment| {
+        (needs.carry_permissions)(&WorktreeRun {
+            folders,
+            words: line.words_for_harness().as_deref(),
+            environment,
+            read: &|file| fs::read_to_string(file).ok(),
+            resolve: &|path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+        })
+    })?;
 
-    line.change_options(&carried);
+    line.change_options(&carried.replacements, &carried.options);
     if let Some(settings) = carried.settings_file {
         let file = folders.worktree_git.join(RUN_SETTINGS);
         fs::write(&file, settings.text)

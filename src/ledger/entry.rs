@@ -207,6 +207,9 @@ pub struct Finish {
     pub selected: Vec<String>,
     /// Lessons that the caller named, or that a linked selection picked.
     pub lessons: BTreeSet<String>,
+    /// The candidates of a linked selection that picked lessons for a prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fitting: Option<Vec<String>>,
     pub trial: Trial,
     /// The harness was not told the effort that was picked.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -305,6 +308,7 @@ impl Finish {
             context: earlier.context.or(self.context),
             selected,
             lessons: &self.lessons | &earlier.lessons,
+            fitting: self.fitting.or(earlier.fitting),
             trial: if earlier.trial.is_empty() { self.trial } else { earlier.trial },
         }
     }

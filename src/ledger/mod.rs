@@ -15,6 +15,7 @@ pub mod history;
 pub mod holds;
 pub mod imports;
 pub mod judge_queue;
+mod lesson_runs;
 pub mod observations;
 pub mod overrides;
 pub mod overview;

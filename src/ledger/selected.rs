@@ -13,6 +13,8 @@ pub struct Selected {
     pub bandit: Bandit,
     pub context: Option<String>,
     pub candidates: Vec<String>,
+    /// The candidates are the lessons that fitted a prompt.
+    pub is_by_fit: bool,
     /// Each with its probability.
     pub picks: Vec<(String, f64)>,
     pub trial: Trial,

@@ -48,6 +48,9 @@ pub fn link(
             Bandit::Harness => finish.selected.extend(arms),
             Bandit::Lessons => {
                 finish.lessons.extend(arms);
+                if selected.is_by_fit {
+                    finish.fitting.get_or_insert_default().extend(selected.candidates);
+                }
                 finish.trial.given.extend(selected.trial.given);
                 finish.trial.withheld.extend(selected.trial.withheld);
                 finish.trial.share = finish.trial.share.max(selected.trial.share);

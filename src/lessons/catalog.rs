@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::lesson::is_skill;
 use super::settings::Settings;
-use super::text;
 use crate::policy::Names;
-use crate::util::files::{Found, walk};
+use crate::util::files::{Found, Stamp, walk};
 
 /// The files in the configured lesson folders.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Catalog {
     /// The paths of each canonical name. More than one path means that different files share the
     /// name.
     pub files: BTreeMap<String, Vec<PathBuf>>,
+    /// The first file of each name, once however many links lead to it, unless it is archived.
+    pub(super) in_force: Vec<(PathBuf, Stamp)>,
 }
 
 impl Catalog {
@@ -22,29 +24,25 @@ impl Catalog {
         if settings.folders.is_empty() {
             return None;
         }
-        let mut files: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-        let mut real_paths = HashSet::new();
+        let mut catalog = Self::default();
+        let (mut listed, mut in_force) = (HashSet::new(), HashSet::new());
         for folder in &settings.folders {
-            let mut found = Vec::new();
-            walk(&folder.0, is_wanted, |entry| {
-                if let Found::File(path, _) = entry {
-                    found.push(path);
-                }
-            });
-            found.sort();
-            for path in found {
+            for (path, stamp) in files_in(&folder.0) {
                 let name = names.lesson(&path.to_string_lossy());
-                if real_paths.insert((name.clone(), path.canonicalize().ok())) {
-                    files.entry(name).or_default().push(path);
+                let real_path = path.canonicalize().unwrap_or_else(|_| path.clone());
+                if !listed.insert((name.clone(), real_path.clone())) {
+                    continue;
                 }
+                let paths = catalog.files.entry(name).or_default();
+                let below = path.strip_prefix(&folder.0).unwrap_or(&path);
+                let is_archived = below.iter().any(|part| part == "archive");
+                if paths.is_empty() && !is_archived && in_force.insert(real_path) {
+                    catalog.in_force.push((path.clone(), stamp));
+                }
+                paths.push(path);
             }
         }
-        Some(Self { files })
-    }
-
-    /// The files whose front matter does not retire them.
-    pub fn in_use(&self) -> impl Iterator<Item = &PathBuf> {
-        self.files.values().flatten().filter(|path| !text::is_retired(path))
+        Some(catalog)
     }
 
     /// One line for each name that different files share.
@@ -56,7 +54,29 @@ impl Catalog {
     }
 }
 
+/// In order, and without the files that belong to a skill.
+fn files_in(folder: &Path) -> Vec<(PathBuf, Stamp)> {
+    let mut found = Vec::new();
+    walk(folder, is_wanted, |entry| {
+        if let Found::File(path, stamp) = entry {
+            found.push((path, stamp));
+        }
+    });
+    let skills = found.iter().filter(|(path, _)| is_skill(path));
+    let skills: HashSet<PathBuf> = skills.filter_map(|(it, _)| Some(it.parent()?.into())).collect();
+    found.retain(|(path, _)| is_skill(path) || !path.ancestors().any(|it| skills.contains(it)));
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    found
+}
+
+/// These are the rules of gptme and of its hook.
 fn is_wanted(path: &Path, is_folder: bool) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    !name.starts_with('.') && (is_folder || (name.ends_with(".md") && name != "README.md"))
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_lesson = || {
+        (name.ends_with(".md") || name.ends_with(".mdc"))
+            && !matches!(&*name, "readme.md" | "todo.md")
+            && !name.contains("template")
+    };
+    let holds_copies = || name == "node_modules" || name.ends_with("worktree");
+    !name.starts_with('.') && if is_folder { !holds_copies() } else { is_lesson() }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use strsim::normalized_damerau_levenshtein as similarity;
 
-use super::catalog::Catalog;
+use super::index::{Index, Skipped};
 use crate::util::text::quoted;
 
 /// Two titles that are at least this similar are taken for spellings of one lesson.
@@ -13,6 +13,8 @@ const MIN_SIMILARITY: f64 = 0.75;
 
 #[derive(Debug, Serialize)]
 pub struct Check {
+    /// The files that cannot be used.
+    pub skipped: Vec<Skipped>,
     pub arms_without_file: Vec<Orphan>,
     pub files_without_arm: Vec<String>,
     /// The paths of different files that share a name.
@@ -29,8 +31,8 @@ pub struct Orphan {
 }
 
 impl Check {
-    pub fn of(arms: &BTreeSet<String>, catalog: &Catalog) -> Self {
-        let files = &catalog.files;
+    pub fn of(arms: &BTreeSet<String>, index: &Index) -> Self {
+        let files = &index.catalog.files;
         let orphan = |arm: &String| {
             let twin = twin(arm, files.keys());
             let rename = twin.map(|twin| format!("{} = {}", quoted(arm), quoted(twin)));
@@ -41,6 +43,7 @@ impl Check {
             (name.clone(), paths.iter().map(|path| path.display().to_string()).collect())
         });
         Self {
+            skipped: index.skipped.clone(),
             arms_without_file: orphans.collect(),
             files_without_arm: files.keys().filter(|name| !arms.contains(*name)).cloned().collect(),
             collisions: collisions.collect(),

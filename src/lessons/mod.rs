@@ -1,9 +1,15 @@
-//! Lesson files: the operator's settings for them, and which ones exist.
+//! Lesson files: which ones exist, what they say, and which fit a task.
 
 mod catalog;
 pub mod check;
+mod front_matter;
+mod index;
+mod lesson;
 mod settings;
-pub mod text;
+mod triggers;
+mod words;
 
 pub use catalog::Catalog;
+pub use index::{Index, Task};
+pub use lesson::Lesson;
 pub use settings::Settings;

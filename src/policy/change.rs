@@ -5,7 +5,7 @@
 //! rewards.
 
 use super::belief::Normal;
-use super::evidence::{Series, WINDOW};
+use super::series::{Series, WINDOW};
 use super::totals::Totals;
 
 /// How far a changed arm's mean is expected to lie from a typical arm's.

@@ -4,7 +4,8 @@
 use super::arm::Arm;
 use super::belief::{Belief, Normal};
 use super::change::{Assumptions, ChangeSearch, Finding, Suspected};
-use super::evidence::{ArmEvidence, BanditEvidence, Series};
+use super::evidence::{ArmEvidence, BanditEvidence};
+use super::series::Series;
 use super::totals::Totals;
 
 /// An arm stays on probation after a fix until it has this many fresh observations.

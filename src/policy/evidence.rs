@@ -7,12 +7,10 @@ use super::check::Check;
 use super::names::Names;
 use super::observation::{Observation, Slot};
 use super::outcomes::OutcomeSums;
-use super::plan::History;
+use super::series::{Reward, Series};
 use super::totals::Totals;
+use super::verdicts::History;
 use crate::util::hash;
-
-/// How many of an arm's latest rewards the policy looks at one by one.
-pub const WINDOW: usize = 500;
 
 /// An observation was added, revised or withdrawn.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,67 +73,6 @@ pub struct Latest {
     pub checks: Vec<(u64, String, Check)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reward {
-    pub step: u64,
-    pub value: f64,
-    context: u64,
-    had_nothing_to_keep: bool,
-}
-
-impl Reward {
-    pub fn new(step: u64, value: f64, context: &str) -> Self {
-        Self { step, value, context: hash::of(context), had_nothing_to_keep: false }
-    }
-
-    pub fn with_nothing_to_keep(self, had_nothing_to_keep: bool) -> Self {
-        Self { had_nothing_to_keep, ..self }
-    }
-}
-
-/// Rewards in order, with running sums so that any stretch is summed at once.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Series {
-    pub rewards: Vec<Reward>,
-    sums: Vec<f64>,
-}
-
-impl Series {
-    pub fn new(rewards: Vec<Reward>) -> Self {
-        let add = |sum: &mut f64, reward: &Reward| {
-            *sum += reward.value;
-            Some(*sum)
-        };
-        Self { sums: rewards.iter().scan(0.0, add).collect(), rewards }
-    }
-
-    /// The sum of the first `count` rewards.
-    pub fn sum_of(&self, count: usize) -> f64 {
-        count.checked_sub(1).map_or(0.0, |last| self.sums[last])
-    }
-
-    /// How many rewards came no later than `step`.
-    pub fn count_until(&self, step: u64) -> usize {
-        self.rewards.partition_point(|reward| reward.step <= step)
-    }
-
-    /// The rewards from one context, and the others.
-    pub fn split(&self, context: &str) -> (Self, Self) {
-        let context = hash::of(context);
-        let (own, others) = self.rewards.iter().partition(|reward| reward.context == context);
-        (Self::new(own), Self::new(others))
-    }
-
-    /// Adds rewards or replaces those at the same steps, and keeps the latest.
-    fn merge(&mut self, new: &[Reward]) {
-        let mut rewards = [new, &self.rewards].concat();
-        rewards.sort_by_key(|reward| reward.step);
-        rewards.dedup_by_key(|reward| reward.step);
-        rewards.drain(..rewards.len().saturating_sub(WINDOW));
-        *self = Self::new(rewards);
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub(super) struct ArmEvidence {
     pub overall: Totals,
@@ -143,6 +80,7 @@ pub(super) struct ArmEvidence {
     pub latest: Series,
     /// The latest shares kept, each at the step of its reward.
     pub kept: Series,
+    /// No task is planned over lessons, so they have none.
     pub checks: History,
 }
 
@@ -236,7 +174,9 @@ impl Evidence {
                 evidence.latest.merge(&rewards);
                 evidence.kept.merge(&kept);
                 let checks = checks.iter().map(|(step, context, it)| (*step, &**context, it));
-                evidence.checks.merge(checks, |arm| names.arm(&bandit, arm));
+                if bandit != Bandit::Lessons {
+                    evidence.checks.merge(checks, |arm| names.arm(&bandit, arm));
+                }
             });
         }
         all.set_fixes(snapshot.fixes);
@@ -278,7 +218,7 @@ impl Evidence {
             if let Some(kept) = new.kept() {
                 evidence.kept.merge(&[Reward::new(change.step, kept, &slot.context)]);
             }
-            if let Some(check) = &new.check {
+            if let Some(check) = new.check.as_ref().filter(|_| slot.bandit != Bandit::Lessons) {
                 let checks = [(change.step, &*slot.context, check)];
                 evidence.checks.merge(checks, |arm| names.arm(&slot.bandit, arm));
             }

@@ -1,5 +1,6 @@
 //! Which lessons help: sessions with each lesson against like sessions without it.
 
+mod advice;
 mod contrast;
 mod observed;
 #[cfg(test)]
@@ -10,9 +11,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::ledger::Entry;
-use crate::lessons::Catalog;
-use crate::policy::{Bandit, Evidence, Names};
+use crate::lessons::{Catalog, Index};
+use crate::policy::{self, Bandit, Evidence, Names};
 use crate::store::{self, Filter, Transaction};
+pub use advice::Advice;
 pub use contrast::Estimate;
 use contrast::{Contrast, Sides, discoveries};
 use observed::Design;
@@ -20,16 +22,31 @@ use observed::Design;
 /// A coin's estimate replaces the observed one from this many sessions on each side.
 const ENOUGH_RANDOMISED: usize = 20;
 
-/// Measures every lesson over all counted sessions. Without a catalog, no lesson is missing.
+#[derive(Debug, Serialize)]
+pub struct Review {
+    #[serde(flatten)]
+    pub effects: LessonEffects,
+    pub advice: Advice,
+}
+
+/// Measures every lesson over all counted sessions. Without an index, no lesson is missing.
 pub fn gather(
     store: &Transaction<'_>,
-    names: &Names,
-    catalog: Option<&Catalog>,
+    settings: &policy::Settings,
+    index: Option<&Index>,
     measure: Measure,
-) -> store::Result<LessonEffects> {
+) -> store::Result<Review> {
+    let names = &settings.names;
     let mut study = Study::default();
     store.each_entry(Filter::default(), |entry| study.add_entry(&entry, names, measure))?;
-    study.conclude(store, names, catalog)
+    let effects = study.conclude(store, names, index.map(|index| &index.catalog))?;
+    // An observational verdict may only reflect when the lesson fires.
+    let is_harmful =
+        |it: &&Finding| it.verdict == Verdict::Harmful && it.basis != Basis::Observational;
+    let harmful = Vec::from_iter(effects.lessons.iter().filter(is_harmful).map(|it| &*it.lesson));
+    let runs = store.lesson_runs(settings)?;
+    let advice = index.map(|index| Advice::of(index, &runs, |name| harmful.contains(&name)));
+    Ok(Review { advice: advice.unwrap_or_default(), effects })
 }
 
 /// The canonical names of the lessons that have been observed.
@@ -52,6 +69,8 @@ pub struct Case {
     /// Its grade or its value, whichever is measured.
     pub grade: f64,
     pub lessons: Vec<String>,
+    /// The candidates, if its lessons were picked for its task.
+    pub fitting: Vec<String>,
     /// What the coin said of each lesson that was picked, whatever the log shows.
     pub coins: BTreeMap<String, Coin>,
     /// The chance of [`Coin::Withheld`].
@@ -92,6 +111,7 @@ impl Case {
             grade,
             stratum: Stratum { arm: entry.arm(names)?.into(), category, epoch: entry.epoch },
             lessons: names.lessons(&entry.record.raw_lessons),
+            fitting: names.lessons(entry.fitting_lessons().unwrap_or_default()),
             coins: withheld.chain(given).collect(),
             share: trial.share,
         })
@@ -130,6 +150,8 @@ impl Verdict {
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     Randomised,
+    /// Among the sessions whose task the lesson fitted.
+    Fitting,
     Observational,
 }
 
@@ -137,6 +159,7 @@ impl Basis {
     pub fn name(self) -> &'static str {
         match self {
             Self::Randomised => "randomised",
+            Self::Fitting => "fitting",
             Self::Observational => "observational",
         }
     }
@@ -176,6 +199,10 @@ pub(super) struct Study {
     /// Given against withheld, by lesson, stratum and the coin's bias. Nothing is adjusted for,
     /// since the other lessons of a session may have fired because of what the coin said.
     trials: BTreeMap<usize, BTreeMap<(usize, u64), Sides>>,
+    /// Given against not given among the sessions that each lesson fitted, by stratum.
+    fitted: BTreeMap<usize, BTreeMap<usize, Sides>>,
+    /// For each lesson, how many more of its sessions had it as a candidate than had it otherwise.
+    picked_surplus: BTreeMap<usize, i64>,
 }
 
 impl Study {
@@ -198,9 +225,19 @@ impl Study {
 
     fn add(&mut self, case: Case) {
         let stratum = number(&mut self.strata, case.stratum);
-        let lessons =
+        let lessons: BTreeSet<usize> =
             case.lessons.into_iter().map(|name| number(&mut self.lessons, name)).collect();
         self.design.add(stratum, case.grade, &lessons);
+        let fitting = case.fitting.into_iter().map(|name| number(&mut self.lessons, name));
+        let fitting = BTreeSet::from_iter(fitting);
+        for &lesson in &fitting {
+            let sides = self.fitted.entry(lesson).or_default().entry(stratum).or_default();
+            sides.add(lessons.contains(&lesson), case.grade);
+        }
+        for lesson in lessons {
+            let step = if fitting.contains(&lesson) { 1 } else { -1 };
+            *self.picked_surplus.entry(lesson).or_default() += step;
+        }
         for (name, coin) in case.coins {
             let trial = self.trials.entry(number(&mut self.lessons, name)).or_default();
             trial
@@ -223,13 +260,21 @@ impl Study {
             let contrast = Contrast::of(self.trials.get(lesson)?.values().copied(), 1.0);
             (contrast.with.min(contrast.without) >= ENOUGH_RANDOMISED).then_some(contrast)
         };
+        let fitted = |lesson| {
+            let contrast = Contrast::of(self.fitted.get(lesson)?.values().copied(), 1.0);
+            let is_mostly_picked = self.picked_surplus.get(lesson).is_some_and(|&it| it > 0);
+            (contrast.estimate.is_some() || is_mostly_picked).then_some(contrast)
+        };
         let sessions = self.design.sessions();
         let observed = self.design.contrasts(self.lessons.len());
         let mut lessons =
             Vec::from_iter(self.lessons.iter().map(|(name, lesson)| match randomised(lesson) {
                 _ if is_missing(name) => Finding::missing(name, observed[*lesson]),
                 Some(contrast) => Finding::new(name, Basis::Randomised, contrast),
-                None => Finding::new(name, Basis::Observational, observed[*lesson]),
+                None => match fitted(lesson) {
+                    Some(contrast) => Finding::new(name, Basis::Fitting, contrast),
+                    None => Finding::new(name, Basis::Observational, observed[*lesson]),
+                },
             }));
         for (index, estimate) in discoveries(lessons.iter().map(|finding| finding.estimate)) {
             lessons[index].verdict =

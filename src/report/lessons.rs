@@ -1,16 +1,47 @@
 //! Which lessons help, and where their arms and files disagree.
 
+use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::screen::Screen;
 use crate::lessons::check::Check;
-use crate::queries::lessons::{Basis, Finding, LessonEffects, Verdict};
+use crate::queries::lessons::{Advice, Basis, Finding, LessonEffects, Review, Verdict};
 use crate::util::text::{count, percent, printable};
 
 /// What the figures leave of 80 columns.
 const NAME_WIDTH: usize = 41;
 
-pub fn effects(effects: &LessonEffects, screen: &mut Screen) {
+pub fn review(review: &Review, screen: &mut Screen) {
+    effects(&review.effects, screen);
+    advice(&review.advice, screen);
+}
+
+fn advice(Advice { tasks, retire, never_fit, fit_nearly_all }: &Advice, screen: &mut Screen) {
+    let retire = Vec::from_iter(retire.iter().map(|it| {
+        let (lesson, tokens, runs) = (&it.lesson, it.tokens, count(it.with as u64, "run"));
+        format!("{lesson}: about {tokens} tokens in each request of {runs}")
+    }));
+    let tasks = count(*tasks as u64, "task");
+    let never = format!("These fitted none of the last {tasks}. Reword or retire them:");
+    let lists = [
+        ("These do harm. Retire them, with `status: archived`:", &retire),
+        (&never, never_fit),
+        ("These fit nearly all tasks. Narrow them, or move them to AGENTS.md:", fit_nearly_all),
+    ];
+    screen.line("");
+    screen.line("WHAT TO DO");
+    if lists.iter().all(|(_, lessons)| lessons.is_empty()) {
+        screen.line(format!("Nothing, going by the {tasks} for which lessons were picked."));
+    }
+    for (title, lessons) in lists.into_iter().filter(|(_, lessons)| !lessons.is_empty()) {
+        screen.paragraph(0, title, Style::new());
+        for lesson in lessons {
+            screen.line(format!("  {lesson}"));
+        }
+    }
+}
+
+fn effects(effects: &LessonEffects, screen: &mut Screen) {
     if effects.lessons.is_empty() {
         return screen.line("no counted session has had a lesson");
     }
@@ -77,6 +108,10 @@ fn notes(findings: &[Finding]) -> impl Iterator<Item = &'static str> {
             "Observational: lessons about failures fire in bad sessions, so one that helps\n\
              can look harmful. Set lessons.withhold to measure its effect causally.",
         ),
+        (
+            rests_on(Basis::Fitting),
+            "Fitting: given against not given, among the tasks that it fitted.",
+        ),
         (rests_on(Basis::Randomised), "Randomised: given against withheld, as the coin said."),
         (
             any(&|finding| finding.entangled),
@@ -95,11 +130,13 @@ pub fn check(check: &Check, screen: &mut Screen) {
         let twin = orphan.twin.iter().map(|twin| format!("  likely twin: {twin}"));
         std::iter::once(orphan.arm.clone()).chain(twin)
     });
+    let skipped = check.skipped.iter().flat_map(|it| [it.path.clone(), format!("  {}", it.why)]);
     let renames = check.arms_without_file.iter().filter_map(|orphan| orphan.rename.clone());
     let collisions = check.collisions.iter().flat_map(|(name, paths)| {
         std::iter::once(name.clone()).chain(paths.iter().map(|path| format!("  {path}")))
     });
     let mut sections: Vec<(&str, Vec<String>)> = vec![
+        ("Files that cannot be used", skipped.collect()),
         ("Arms without a file", orphans.collect()),
         ("To join an arm to its twin, add under [lessons.renames]", renames.collect()),
         ("Files without an arm", check.files_without_arm.clone()),

@@ -156,9 +156,13 @@ pub struct Select {
     /// What the task is worth if it is solved [default: as configured, else 50]
     #[arg(long, value_name = "DOLLARS")]
     pub worth: Option<NonNegative>,
-    /// What the agent is to do. Its first line is the task's title
+    /// What the agent is to do. It titles a task, and only lessons that fit it are picked
     #[arg(id = "prompt_text", long = "prompt", value_name = "TEXT", allow_hyphen_values = true)]
     pub prompt: Option<String>,
+    /// The harness that will run the prompt, for lessons that are meant only for some
+    #[arg(long)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harness: Option<Name>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -211,6 +215,10 @@ pub struct Finish {
     #[arg(long, visible_alias = "lesson", value_delimiter = ',', value_name = "LESSON")]
     #[serde(default)]
     pub lessons: Vec<Name>,
+    /// Picked lessons that the run may not have got, which count only if its log shows them
+    #[arg(long, value_name = "LESSON")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unconfirmed: Vec<Name>,
     /// Your own score for the run, from 0 to 1, as a second opinion
     #[arg(long, value_name = "SCORE")]
     pub judge: Option<Fraction>,

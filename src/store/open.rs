@@ -35,7 +35,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/2/upkeep.sql"),
     ),
     concat!(include_str!("migrations/3/outcomes.sql"), include_str!("migrations/3/runs.sql")),
-    include_str!("migrations/4/tasks.sql"),
+    concat!(include_str!("migrations/4/tasks.sql"), include_str!("migrations/4/lessons.sql")),
 ];
 /// "BNDT", so that another program's database is never mistaken for ours.
 const APPLICATION_ID: i32 = 0x424e_4454;

@@ -11,7 +11,8 @@ use crate::policy::Bandit;
 
 /// The columns that [`selected`] reads.
 const SELECTED: &str =
-    "SELECT id, at, bandit, context, candidates, picks, trial, attempts, task FROM selections";
+    "SELECT id, at, bandit, context, candidates, picks, trial, attempts, task, is_by_fit
+    FROM selections";
 
 impl Transaction<'_> {
     pub fn last_selection_id(&self) -> Result<u64> {
@@ -19,12 +20,23 @@ impl Transaction<'_> {
     }
 
     pub fn save_selection(&self, selected: &Selected) -> Result<()> {
-        let Selected { id, at, bandit, context, candidates, picks, trial, attempts, task } =
-            selected;
+        let Selected {
+            id,
+            at,
+            bandit,
+            context,
+            candidates,
+            is_by_fit,
+            picks,
+            trial,
+            attempts,
+            task,
+        } = selected;
         self.execute(
             "INSERT INTO selections
-                 (id, at, bandit, context, candidates, picks, trial, attempts, task, is_open)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 (id, at, bandit, context, candidates, picks, trial, attempts, task, is_open,
+                  is_by_fit)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 id,
                 at.as_microsecond(),
@@ -36,6 +48,7 @@ impl Transaction<'_> {
                 AsJson(attempts),
                 task.as_ref().map(AsJson),
                 attempts.is_open(),
+                is_by_fit,
             ),
         )?;
         picks.iter().try_for_each(|(arm, _)| self.count_pick(selected, arm, 1, 0))
@@ -181,6 +194,7 @@ fn selected(row: &Row<'_>) -> Result<Selected> {
         trial: json(row, 6)?,
         attempts: json(row, 7)?,
         task: optional_json(row, 8)?,
+        is_by_fit: row.get(9)?,
     })
 }
 
@@ -201,6 +215,7 @@ mod tests {
                     bandit: Bandit::Harness,
                     context: None,
                     candidates: Vec::new(),
+                    is_by_fit: false,
                     picks: vec![("a".into(), 1.0), ("b".into(), 1.0)],
                     trial: Default::default(),
                     task: None,

@@ -10,7 +10,8 @@ use super::transaction::{Result, Transaction};
 use crate::ledger::alarms::{HOLDS_WINDOW, Latest};
 use crate::ledger::overview::Counts;
 use crate::ledger::{Entry, Status, Stored, holds};
-use crate::policy::{Arm, Bandit, Names};
+use crate::policy::lessons::{LATEST_RUNS, Runs};
+use crate::policy::{self, Arm, Bandit, Names};
 use crate::sessions::SessionKey;
 
 /// The columns that [`entry`] reads.
@@ -120,6 +121,16 @@ impl Transaction<'_> {
              ORDER BY ended DESC, id DESC LIMIT ?"
         );
         self.all(&sql, (harness, self.epoch(harness)?, limit), entry)
+    }
+
+    pub fn lesson_runs(&self, settings: &policy::Settings) -> Result<Runs> {
+        let sql = format!(
+            "SELECT {ENTRY} FROM sessions INDEXED BY sessions_with_fitting_lessons
+             WHERE counted AND finish ->> '$.fitting' IS NOT NULL ORDER BY ended DESC LIMIT ?"
+        );
+        let runs: Vec<_> =
+            self.all(&sql, [LATEST_RUNS], |row| Ok(entry(row)?.lesson_run(settings)))?;
+        Ok(Runs::new(runs.into_iter().flatten().collect()))
     }
 
     /// Finds the sessions of a harness's present epoch whose grade is held, and any whose outcome

@@ -109,6 +109,17 @@ fn the_effort_and_the_lessons_reach_the_harness_and_get_the_credit() {
 }
 
 #[test]
+fn lessons_can_be_declined_and_never_crowd_out_the_prompt() {
+    let daemon = with_agent(AGENT, "lessons.folders = [\"~/lessons\"]");
+    daemon.home.write("lessons/long.md", "word ".repeat(4000));
+    for (prompt, count) in [("Work.".to_owned(), "0"), ("Work. ".repeat(20_000), "3")] {
+        let (code, launched) = result(launch(&daemon, &[&prompt, "--lessons", count]));
+        assert_eq!((code, &launched["session"]["lessons"]), (0, &json!([])));
+        assert_eq!(arguments(&daemon, &launched).last(), Some(&prompt));
+    }
+}
+
+#[test]
 fn a_timeout_ends_the_whole_group_and_cools_the_arm_down() {
     let daemon = with_agent(HANGS, "");
     let (code, launched) = result(launch(&daemon, &["Work.", "--timeout", "2s"]));

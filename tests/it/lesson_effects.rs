@@ -74,7 +74,7 @@ fn verdicts_follow_renames() {
 #[test]
 fn withheld_lessons_give_a_randomised_estimate() {
     let daemon = Daemon::with(&format!("{FOLDERS}withhold = 0.5"));
-    daemon.home.write("a/lessons/x.md", "");
+    daemon.home.write("a/lessons/x.md", "Mind this.");
     let mut withheld = 0;
     for seed in 0..70 {
         let selection = daemon.call("select", json!({ "bandit": "lessons", "seed": seed }));

@@ -32,6 +32,7 @@ mod launch;
 mod layers;
 mod learning;
 mod lesson_effects;
+mod lesson_fit;
 mod lessons;
 mod lifecycle;
 mod manual;

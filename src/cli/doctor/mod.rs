@@ -28,6 +28,7 @@ pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     findings.extend(settings::slips(&config, &stored.unwrap_or_default()));
     findings.extend(logs);
     findings.extend(lesson_folders(&config));
+    findings.extend(skipped_lessons(&config)?);
     findings.push(system::watch_limits(folders));
     let of_daemon =
         status.as_ref().ok().and_then(Option::as_ref).map(|status| status.health.clone());
@@ -66,6 +67,11 @@ fn arms(config: &Config, places: &Places) -> impl Iterator<Item = Finding> {
             .ok()
     });
     warnings.into_iter().flatten().map(|warning| Finding::warning("arms", warning))
+}
+
+fn skipped_lessons(config: &Config) -> anyhow::Result<impl Iterator<Item = Finding>> {
+    let skipped = config.lesson_index()?.into_iter().flat_map(|index| index.skipped);
+    Ok(skipped.map(|it| Finding::warning("lessons", format!("{} is skipped: {}", it.path, it.why))))
 }
 
 fn lesson_folders(config: &Config) -> impl Iterator<Item = Finding> {

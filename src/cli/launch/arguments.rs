@@ -14,15 +14,14 @@ use crate::rpc::methods::Select;
 use crate::util::bounded::{Name, Span};
 
 #[derive(clap::Args)]
-#[command(mut_arg("k", |k| {
-    k.visible_alias("lessons").help("How many lessons to add to the prompt [default: as configured]")
-}))]
+#[command(mut_arg("k", |k| k.help("The same as --lessons")))]
 #[command(mut_arg("dry_run", |flag| {
     flag.help("Print the command, and neither run it nor record a selection")
 }))]
 #[command(mut_arg("arms", |arms| arms.num_args(1)))]
 #[command(mut_arg("bandit", |bandit| bandit.hide(true)))]
 #[command(mut_arg("prompt_text", |prompt| prompt.hide(true)))]
+#[command(mut_arg("harness", |harness| harness.hide(true)))]
 #[command(mut_arg("lease", |lease| lease.hide(true)))]
 pub struct Arguments {
     /// What the agent is to do, or - for standard input
@@ -45,6 +44,9 @@ pub struct Arguments {
     /// one is given
     #[arg(long)]
     pub(super) category: Option<Name>,
+    /// Give at most this many of the lessons that fit [default: as configured, else 3]
+    #[arg(long, value_name = "N", conflicts_with = "k")]
+    pub(super) lessons: Option<usize>,
     /// End the run after this long [default: as configured, else 1h]
     #[arg(long)]
     pub(super) timeout: Option<Span>,
@@ -74,6 +76,7 @@ impl Arguments {
         );
         ensure!(self.select.lease.is_none(), "`launch` takes a lease of its own");
         ensure!(self.select.prompt.is_none(), "`launch` takes its prompt without --prompt");
+        ensure!(self.select.harness.is_none(), "`launch` picks the harness; narrow it with --arms");
         ensure!(self.dir.is_dir(), "--dir {} is not a folder", self.dir.display());
         self.dir = crate::util::files::absolute(&self.dir);
         self.select.context = self.select.context.take().or(self.category.clone());

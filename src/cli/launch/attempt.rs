@@ -5,7 +5,7 @@ use anyhow::{Context, bail};
 use super::context::Launch;
 use super::heartbeat::Heartbeats;
 use super::launched::Attempted;
-use super::prompt;
+use super::lessons::Lessons;
 use super::reporter::Reporter;
 use super::waiting::say;
 use crate::launch::{
@@ -27,6 +27,7 @@ pub struct Attempt<'a> {
     /// The id that the session is to have, if the harness lets us choose.
     named: Option<String>,
     printed: PrintedSession,
+    lessons: Lessons,
     has_started: bool,
 }
 
@@ -40,20 +41,27 @@ impl<'a> Attempt<'a> {
             feedback: None,
             named: None,
             printed: PrintedSession::default(),
+            lessons: Lessons::default(),
             has_started: false,
         })
     }
 
     /// Picks the lessons, and fills in the harness's command. `feedback` is an earlier attempt's.
     pub fn command(&mut self, feedback: Option<&Feedback>) -> anyhow::Result<CommandLine> {
-        let mut prompt = prompt::with_lessons(self.launch, &mut self.reporter.selections)?;
+        let mut prompt = self.launch.arguments.prompt.clone();
         if let Some(feedback) = feedback {
             feedback.add_to(&mut prompt);
         }
         let arm = &self.attempted.arm;
         let session = uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string();
-        let given = Placeholders { arm, prompt: &prompt, session: &session };
-        let line = self.launch.config.launch.command(&given).context(Failure::NoCommand)?;
+        self.lessons = Lessons::pick(self.launch, arm)?;
+        self.reporter.selections.extend(self.lessons.selection);
+        let settings = &self.launch.config.launch;
+        let line = self.lessons.command(self.launch, &prompt, |prompt| {
+            let given = Placeholders { arm, prompt, session: &session };
+            settings.command(&given).context(Failure::NoCommand)
+        })?;
+        self.reporter.unconfirmed.clone_from(&self.lessons.unconfirmed);
         if line.drops_effort {
             say(format!("the command for {arm} has no {{effort}}, so the harness is not told it"));
         }

@@ -7,7 +7,7 @@ mod heartbeat;
 mod in_place;
 mod in_worktree;
 mod launched;
-mod prompt;
+mod lessons;
 mod reporter;
 mod scripts;
 mod site;

@@ -15,6 +15,8 @@ pub struct Reporter<'a> {
     /// The launcher's own commit.
     pub commit: Option<String>,
     pub effort_ignored: bool,
+    /// The picked lessons that get no credit unless the log shows them.
+    pub unconfirmed: Vec<Name>,
     /// Why a session could not be reported. Nothing more is sent after that.
     pub error: Option<anyhow::Error>,
 }
@@ -26,6 +28,7 @@ impl<'a> Reporter<'a> {
             selections: vec![selection],
             commit: None,
             effort_ignored: false,
+            unconfirmed: Vec::new(),
             error: None,
         }
     }
@@ -38,6 +41,7 @@ impl<'a> Reporter<'a> {
         let mut request = Finish {
             category: self.launch.arguments.category.clone(),
             effort_ignored: self.effort_ignored,
+            unconfirmed: self.unconfirmed.clone(),
             passed: attempted.passed,
             branch: attempted.branch.clone().map(Name),
             commit: self.commit.clone().map(Name),

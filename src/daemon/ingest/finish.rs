@@ -33,6 +33,10 @@ pub fn finish(state: &State, grading: &mut Grading, request: Finish) -> Result<F
     said.branch = request.branch.map(|name| name.0);
     said.commit = request.commit.map(|name| name.0);
     said.category = request.category.map(|name| name.0);
+    let config = state.config();
+    let unconfirmed =
+        Vec::from_iter(request.unconfirmed.iter().map(|it| config.names().lesson(it)));
+    said.lessons.retain(|picked| !unconfirmed.contains(&config.names().lesson(picked)));
     said.lessons.extend(request.lessons.into_iter().map(|name| name.0));
     grading.review(std::slice::from_ref(&key), &Occasion::Finished(Box::new(said)))?;
     let entry = state.read(|store| store.entry(&key))?.ok_or_else(not_listed)?;
@@ -44,7 +48,6 @@ pub fn finish(state: &State, grading: &mut Grading, request: Finish) -> Result<F
     if state.progress.lock().backlog == 0 {
         reflog::compare(state, |_| true)?;
     }
-    let config = state.config();
     let mismatch = selections::mismatch(&entry, config.names());
     if let Some(mismatch) = &mismatch {
         tracing::warn!("{key}: {mismatch}");

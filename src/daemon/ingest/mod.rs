@@ -82,7 +82,9 @@ impl Ingest {
                 self.grading.intake.watcher.scan_soon();
                 // Lesson files may have come or gone, which changes how an export spells them.
                 self.state.exports_stale.store(true, Ordering::SeqCst);
+                self.state.lessons.refresh(&self.state.config());
             }
+            self.state.lessons.refresh_if_due(&self.state.config());
             self.next_pass = Instant::now() + TICK;
             let result = self.pass();
             self.exports.refresh_if_stale(&self.state);

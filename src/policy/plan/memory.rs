@@ -1,10 +1,10 @@
 //! How much each of an arm's checked attempts counts for in one selection.
 
-use super::history::{Checked, History};
 use super::tally::Tally;
-use crate::policy::evidence::WINDOW;
 use crate::policy::outcomes::LearnFrom;
 use crate::policy::selection::{Kind, Policy};
+use crate::policy::series::WINDOW;
+use crate::policy::verdicts::{Checked, History};
 use crate::util::hash;
 
 /// An attempt counts for a quarter once this many have followed for each candidate. So an arm that

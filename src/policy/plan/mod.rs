@@ -7,14 +7,12 @@
 mod chain;
 mod curve;
 mod fit;
-mod history;
 mod matrix;
 mod memory;
 mod model;
 mod planner;
 mod tally;
 
-pub(super) use history::History;
 pub(super) use model::{Model, Question};
 pub use planner::Plan;
 pub(super) use planner::Planner;

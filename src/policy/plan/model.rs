@@ -8,12 +8,12 @@ use rand_distr::StandardNormal;
 use super::chain::{Attempt, Chain, Search};
 use super::curve::{Curve, Difficulty};
 use super::fit::{Fit, Fitted, Record};
-use super::history::History;
 use super::memory::Memory;
 use super::tally::{Mean, Tally};
 use crate::policy::arm::Arm;
 use crate::policy::evidence::BanditEvidence;
 use crate::policy::selection::{Candidate, Kind, NEWS_FOR, Query};
+use crate::policy::verdicts::History;
 
 /// A task that has been failed is harder, and an attempt at it costs this much more.
 const LATER_COST: f64 = 1.2;

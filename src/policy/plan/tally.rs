@@ -1,7 +1,6 @@
 //! Weighted counts of an arm's checked attempts.
 
-/// Attempts after this many failures are too rare to learn chances from.
-pub const STAGES: usize = 4;
+use crate::policy::verdicts::STAGES;
 
 /// A weighted sum of values, and the sum of their weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

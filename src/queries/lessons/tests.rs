@@ -58,6 +58,7 @@ fn simulate(
     let cases = runs.iter().map(|(grade, run)| Case {
         stratum: run.stratum.clone(),
         grade: *grade,
+        fitting: Vec::new(),
         lessons: run.lessons.clone(),
         coins: run.coins.clone(),
         share: 0.2,

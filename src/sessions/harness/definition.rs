@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
+use super::instructions::Channel;
 use super::interface::{LogContext, Reader};
 use super::worktree::WorktreeNeeds;
 use crate::json::Json;
@@ -35,6 +36,8 @@ pub struct Harness {
     pub launch: &'static [&'static str],
     /// What an operator must do so that a headless run may write and commit.
     pub permission: &'static str,
+    /// How `launch` gives it lessons.
+    pub channel: Channel,
     /// The exit codes by which it declines to start, each with what the operator must do.
     pub refusal_codes: &'static [(i32, &'static str)],
     pub worktree: WorktreeNeeds,

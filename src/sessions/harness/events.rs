@@ -26,6 +26,7 @@ pub const HARNESS: Harness = Harness {
     reader: |_| Box::new(Events),
     permission: "grant the agent permission to write files and run commands",
     launch: &[],
+    channel: |_| None,
     refusal_codes: &[],
     worktree: WorktreeNeeds::NONE,
 };

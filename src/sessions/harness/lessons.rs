@@ -8,7 +8,7 @@ const HOOK_HEADING: &str = "## Matched Lessons";
 /// Reports the lessons in text that a hook added to the model's context.
 pub fn from_hook(text: &str, sink: &mut dyn Sink) {
     if let Some((_, block)) = text.split_once(HOOK_HEADING) {
-        labelled(block, "*Source: ", sink);
+        labelled(block, "*Source: ").for_each(|path| sink.emit(Event::Lesson(path)));
     }
 }
 
@@ -19,13 +19,9 @@ pub fn from_file(path: &str, sink: &mut dyn Sink) {
     }
 }
 
-/// Reports each path on a line of its own between `label` and a closing `*`.
-pub fn labelled(block: &str, label: &str, sink: &mut dyn Sink) {
-    for line in block.lines() {
-        if let Some(path) = line.trim_end().strip_prefix(label).and_then(|l| l.strip_suffix('*'))
-            && path.ends_with(".md")
-        {
-            sink.emit(Event::Lesson(path));
-        }
-    }
+/// Each path that is on a line of its own between `label` and a closing `*`.
+pub fn labelled<'a>(block: &'a str, label: &str) -> impl Iterator<Item = &'a str> {
+    let paths =
+        block.lines().filter_map(move |it| it.trim_end().strip_prefix(label)?.strip_suffix('*'));
+    paths.filter(|path| path.ends_with(".md") || path.ends_with(".mdc"))
 }

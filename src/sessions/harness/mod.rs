@@ -7,10 +7,12 @@ mod calls;
 mod captured;
 mod definition;
 mod environment;
+mod instructions;
 mod interface;
 mod jobs;
 mod lessons;
 mod open_calls;
+mod options;
 mod provider_errors;
 mod tools;
 mod worktree;
@@ -28,9 +30,11 @@ use std::path::Path;
 
 pub use definition::{Harness, SearchFolder, is_named_like_log};
 pub use environment::Environment;
+pub use instructions::{GivenLesson, Instructions};
 pub use interface::{Content, LogContext, Reader, SideFiles};
+pub use options::Options;
 pub use tools::ToolMap;
-pub use worktree::{Carried, WorktreeFolders, WorktreeRun};
+pub use worktree::{WorktreeFolders, WorktreeRun};
 
 pub const ALL: &[&Harness] = &[
     &claude_code::HARNESS,

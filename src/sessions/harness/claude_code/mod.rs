@@ -2,6 +2,7 @@
 
 mod actions;
 mod background;
+mod channel;
 mod copies;
 mod delegation;
 mod identity;
@@ -43,6 +44,7 @@ pub const HARNESS: Harness = Harness {
         "--",
         "{prompt}",
     ],
+    channel: channel::deliver,
     refusal_codes: &[],
     // Claude Code finds the checkout's `settings.local.json` by itself.
     worktree: WorktreeNeeds::settings(&[".claude/settings.json"]),

@@ -2,6 +2,7 @@
 
 mod activity;
 mod cell;
+mod channel;
 mod completion;
 mod config;
 mod ids;
@@ -47,6 +48,7 @@ pub const HARNESS: Harness = Harness {
         "--",
         "{prompt}",
     ],
+    channel: channel::deliver,
     refusal_codes: &[],
     worktree: WorktreeNeeds {
         project_settings: &[config::PROJECT_CONFIG],

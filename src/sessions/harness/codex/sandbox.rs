@@ -6,7 +6,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::config::{Config, Options};
+use super::config::Config;
+use crate::sessions::harness::options::Options;
 use crate::sessions::harness::worktree::{Carried, WorktreeRun};
 
 pub fn carry_permissions(run: &WorktreeRun<'_>) -> Carried {

@@ -1,6 +1,7 @@
 //! GitHub Copilot CLI: one `events.jsonl` for each session, shared with its sub-agents.
 
 mod actions;
+mod channel;
 mod copies;
 mod places;
 mod reader;
@@ -35,6 +36,7 @@ pub const HARNESS: Harness = Harness {
         "{session}",
         "--prompt={prompt}",
     ],
+    channel: channel::deliver,
     refusal_codes: &[],
     worktree: WorktreeNeeds::NONE,
 };

@@ -34,6 +34,7 @@ pub const HARNESS: Harness = Harness {
     permission: "grant permission with `--approval-mode auto_edit` for edits, \
         or `--approval-mode yolo` for commands too",
     launch: &["gemini", "--model", "{model}", "--session-id", "{session}", "--prompt={prompt}"],
+    channel: |_| None,
     refusal_codes: &[(
         55,
         "Gemini CLI does not trust the project; start `gemini` in it once and trust the folder, \

@@ -3,6 +3,7 @@
 //! Calls are text inside a reply, and results are prose. [`request`] finds the calls, [`message`]
 //! tells what a system message says, and [`dispatch`] pairs the two.
 
+mod channel;
 mod dispatch;
 mod edits;
 mod folder;
@@ -55,6 +56,7 @@ pub const HARNESS: Harness = Harness {
         "--",
         "{prompt}",
     ],
+    channel: channel::deliver,
     refusal_codes: &[],
     worktree: WorktreeNeeds::settings(&[
         "gptme.toml",

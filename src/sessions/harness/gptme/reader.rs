@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::channel::CARRIER;
 use super::dispatch::Dispatch;
 use super::folder::{self, FolderAbove};
 use super::message::MessageKind;
@@ -180,7 +181,9 @@ impl Conversation {
         if let Some(dir) = changed_dir(text) {
             self.dispatch.dir = Some(dir.to_owned());
         } else if text.starts_with(LESSONS) && id.is_none() {
-            lessons::labelled(text, "*Path: ", sink);
+            for path in lessons::labelled(text, "*Path: ").filter(|it| !it.ends_with(CARRIER)) {
+                sink.emit(Event::Lesson(path));
+            }
         } else if is_fatal(record, text) {
             self.set_turn(provider_error(None, text, None), sink);
             self.exit(sink);

@@ -2,6 +2,7 @@
 //!
 //! Both give the same records: `{info}` for the session, then `{info, parts}` for each message.
 
+mod channel;
 mod places;
 mod reader;
 mod schema;
@@ -28,6 +29,7 @@ pub const HARNESS: Harness = Harness {
     permission: "grant permission with `--auto`, or allow `edit` and `bash` under `permission` \
         in opencode.json",
     launch: &["opencode", "run", "--format", "json", "--model", "{model}", "--variant", "{effort}"],
+    channel: channel::deliver,
     refusal_codes: &[],
     worktree: WorktreeNeeds::NONE,
 };

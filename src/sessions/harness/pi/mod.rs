@@ -2,6 +2,7 @@
 //! on an abandoned branch still happened.
 
 mod actions;
+mod channel;
 mod reader;
 mod tools;
 
@@ -34,6 +35,7 @@ pub const HARNESS: Harness = Harness {
         "--session-id",
         "{session}",
     ],
+    channel: channel::deliver,
     refusal_codes: &[],
     worktree: WorktreeNeeds::NONE,
 };

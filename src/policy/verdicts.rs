@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::tally::STAGES;
-use crate::policy::arm::Arm;
-use crate::policy::belief::Normal;
-use crate::policy::change::{Assumptions, ChangeSearch};
-use crate::policy::check::Check;
-use crate::policy::evidence::{Reward, Series, WINDOW};
-use crate::policy::totals::Totals;
+use super::arm::Arm;
+use super::belief::Normal;
+use super::change::{Assumptions, ChangeSearch};
+use super::check::Check;
+use super::series::{Reward, Series, WINDOW};
+use super::totals::Totals;
 use crate::util::hash;
 
+/// Attempts after this many failures are too rare to learn chances from.
+pub const STAGES: usize = 4;
 /// The chance that an arm changes at any one step. It is far above that for rewards, because only
 /// a change that it makes certain is acted on.
 const HAZARD: f64 = 3e-3;
