@@ -81,7 +81,8 @@ pub(super) fn expense(assessment: &Assessment, finish: Option<&Finish>) -> Optio
         arm: record.raw_arm_with_effort()?,
         pick: single_pick(finish),
         ended: record.ended,
-        dollars: record.cost?,
+        dollars: record.cost.or(record.estimated_cost)?,
+        is_estimate: record.cost.is_none(),
         earlier: assessment.earlier_costs.clone(),
     };
     Some(Write::Expense(record.key(), expense))

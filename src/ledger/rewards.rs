@@ -85,6 +85,7 @@ fn finish_attempt(selected: &Selected, given: &Reward, rules: Rules<'_>) -> Deci
 
 fn expense(given: &Reward, selected: Option<&Selected>, rules: Rules<'_>) -> Option<Write> {
     let expense = Expense {
+        is_estimate: false,
         arm: given.slot.arm.clone(),
         pick: selected.and_then(Selected::single_arm).map(str::to_owned),
         ended: rules.now,

@@ -56,6 +56,7 @@ pub struct Expense {
     pub pick: Option<String>,
     pub ended: Timestamp,
     pub dollars: f64,
+    pub is_estimate: bool,
     /// The parts of that sum that were spent long before its end, each with its time.
     pub earlier: Vec<(Timestamp, f64)>,
 }

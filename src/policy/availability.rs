@@ -130,8 +130,10 @@ pub struct Availability {
     recovered: BTreeMap<Arm, Timestamp>,
     /// When an arm of each account last ran well.
     account_recoveries: BTreeMap<String, Timestamp>,
-    /// The cost of each session, newest first.
-    costs: Vec<(Arm, f64)>,
+    /// The cost of each session and whether that is an estimate, newest first.
+    costs: Vec<(Arm, f64, bool)>,
+    /// When each arm was last charged an estimate that a budget or the policy goes by.
+    estimated: BTreeMap<Arm, Timestamp>,
     /// What each account spent and when, newest first.
     charges: BTreeMap<String, Vec<(Timestamp, f64)>>,
     resolutions: Resolutions,
@@ -216,10 +218,16 @@ impl Availability {
 
     /// An account may name the arm that ran, or the one that was picked.
     fn add_expense(&mut self, expense: &Expense) {
-        self.costs.push((self.canonical(&expense.arm), expense.dollars));
+        let arm = self.canonical(&expense.arm);
+        self.costs.push((arm.clone(), expense.dollars, expense.is_estimate));
         let spellings = expense.pick.iter().chain([&expense.arm]);
         let accounts = spellings.flat_map(|arm| self.settings.accounts_of(arm));
-        for name in accounts.map(|(name, _)| name).collect::<BTreeSet<_>>() {
+        let accounts = BTreeMap::from_iter(accounts);
+        let has_budget = accounts.values().any(|account| account.budget.is_some());
+        if expense.is_estimate && (has_budget || self.settings.policy.measured_costs) {
+            self.estimated.entry(arm.pooled()).or_insert(expense.ended);
+        }
+        for name in accounts.into_keys() {
             self.charges.entry(name.clone()).or_default().extend(expense.charges());
         }
     }
@@ -255,20 +263,38 @@ impl Availability {
         self.resolutions.resolve(pick)
     }
 
-    /// Gives each candidate the mean cost of its latest sessions. One that has had none, and has no
-    /// configured cost, gets the mean of all, so that it does not look free.
+    /// Gives each candidate the mean cost of its latest sessions, or else its configured one. One
+    /// whose cost is not known is at least as dear as any other.
     pub fn measure_costs(&self, candidates: &mut [Candidate]) {
-        for Candidate { arm, cost, .. } in candidates {
-            let own = self.mean_cost(|other| other.and_pooled().any(|other| other == *arm));
-            let configured = (*cost > 0.0).then_some(*cost);
-            *cost = own.or(configured).or_else(|| self.mean_cost(|_| true)).unwrap_or(0.0);
+        let known = Vec::from_iter(
+            candidates
+                .iter()
+                .map(|it| self.mean_cost(&it.arm, false).or((it.cost > 0.0).then_some(it.cost))),
+        );
+        let dearest = known.iter().flatten().copied().fold(0.0, f64::max);
+        for (Candidate { arm, cost, .. }, known) in candidates.iter_mut().zip(known) {
+            *cost = known.unwrap_or_else(|| self.mean_cost(arm, true).unwrap_or(0.0).max(dearest));
         }
     }
 
-    fn mean_cost(&self, fits: impl Fn(&Arm) -> bool) -> Option<f64> {
-        let fitting = self.costs.iter().filter(|(arm, _)| fits(arm)).take(MEASURED_SESSIONS);
-        let latest: Vec<f64> = fitting.map(|&(_, dollars)| dollars).collect();
+    fn mean_cost(&self, arm: &Arm, of_estimates: bool) -> Option<f64> {
+        let own = self.costs.iter().filter(|(other, _, is_estimate)| {
+            *is_estimate == of_estimates && other.and_pooled().any(|other| other == *arm)
+        });
+        let latest: Vec<f64> = own.take(MEASURED_SESSIONS).map(|cost| cost.1).collect();
         (!latest.is_empty()).then(|| latest.iter().sum::<f64>() / latest.len() as f64)
+    }
+
+    /// A warning for each arm that was lately charged an estimate.
+    pub fn estimates(&self, now: Timestamp) -> impl Iterator<Item = String> {
+        let is_recent =
+            move |at: &Timestamp| at.checked_add(BUDGET_SPAN).is_ok_and(|end| end > now);
+        self.estimated.iter().filter(move |(_, at)| is_recent(at)).map(|(arm, _)| {
+            format!(
+                "the cost of {arm} is unknown, so it is charged a cautious estimate; \
+                 give its price in the file that `prices` names, or log its tokens"
+            )
+        })
     }
 
     /// The arms of the harness bandit that have ever run well, counted or not.

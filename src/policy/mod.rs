@@ -28,6 +28,7 @@ mod settings;
 mod situation;
 pub mod spelling;
 mod totals;
+pub mod twins;
 mod value;
 mod verdicts;
 mod withholding;

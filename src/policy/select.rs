@@ -39,7 +39,10 @@ pub fn select(
 
     let all = candidates(request, evidence, settings)?;
     let warnings = match bandit {
-        Bandit::Harness => spelling::never_run(&all, evidence, availability),
+        Bandit::Harness => {
+            let never_run = spelling::never_run(&all, evidence, availability).into_iter();
+            never_run.chain(availability.estimates(situation.now)).collect()
+        }
         Bandit::Lessons | Bandit::Own(_) => Vec::new(),
     };
     // Until there is a verdict to plan by, rewards say more about a first attempt.

@@ -117,12 +117,15 @@ impl<'a> Queries<'a> {
         evidence.observed().map(arms).collect()
     }
 
-    /// A warning for each configured arm that has never run.
-    pub fn never_run(&self) -> store::Result<Vec<String>> {
+    /// A warning for each configured arm that has never run, and each whose cost is estimated.
+    pub fn arm_warnings(&self) -> store::Result<Vec<String>> {
         let configured = Vec::from_iter(self.rules.policy.arms.iter().map(|arm| &**arm));
         let candidates = self.rules.policy.candidates(&Bandit::Harness, &configured);
         let evidence = self.evidence()?;
-        Ok(spelling::never_run(&candidates, evidence.get(&Bandit::Harness), &self.availability()?))
+        let availability = self.availability()?;
+        let never_run =
+            spelling::never_run(&candidates, evidence.get(&Bandit::Harness), &availability);
+        Ok(never_run.into_iter().chain(availability.estimates(self.now)).collect())
     }
 
     /// The attempts of harness arms, newest first.
@@ -222,6 +225,7 @@ impl<'a> Queries<'a> {
             counts_by_harness,
             cooldowns: availability.cooldowns(self.now),
             disabled: availability.disabled(),
+            estimates: availability.estimates(self.now).collect(),
             alarms: store.open_alarms()?,
             epochs: store
                 .epochs()?

@@ -27,6 +27,8 @@ pub struct Overview {
     pub alarms: Vec<Alarm>,
     pub cooldowns: Vec<Cooldown>,
     pub disabled: Vec<Disabled>,
+    /// A line for each arm that is charged an estimate.
+    pub estimates: Vec<String>,
     /// Null unless a judge is configured.
     pub judge: Option<JudgeStatus>,
     /// Logs in watched folders that no reader recognises.

@@ -181,7 +181,8 @@ pub fn standing(
     list("task", &entry.labels.task, screen);
     list("check", entry.passed().map(|passed| if passed { "passed" } else { "failed" }), screen);
     list("effort", &record.effort, screen);
-    list("cost", record.cost.map(dollars), screen);
+    let estimate = record.estimated_cost.map(|it| format!("unknown, estimated at {}", dollars(it)));
+    list("cost", record.cost.map(dollars).or(estimate), screen);
     for word in &entry.labels.overrides {
         let action = match word.action {
             Action::Accept => "accepted".to_owned(),

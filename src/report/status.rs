@@ -89,7 +89,8 @@ fn notes(overview: &Overview, now: Timestamp) -> Vec<String> {
         let waiting = count(waiting, "pending outcome");
         format!("{repository} needs a `{FETCH_COMMAND}`, for {waiting}")
     });
-    cooling.chain(disabled).chain(paths).chain(more).chain(stale).collect()
+    let estimates = overview.estimates.iter().cloned();
+    cooling.chain(disabled).chain(estimates).chain(paths).chain(more).chain(stale).collect()
 }
 
 fn counts(overview: &Overview) -> Table {

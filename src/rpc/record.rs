@@ -47,6 +47,9 @@ pub struct SessionRecord {
     pub tokens: Tokens,
     /// In dollars.
     pub cost: Option<f64>,
+    /// A cautious guess, where the cost is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimated_cost: Option<f64>,
     pub provider_error: Option<Cause>,
     /// How many records the session's files hold.
     pub records: u64,
@@ -128,6 +131,7 @@ impl SessionRecord {
             mode: record.mode,
             tokens: record.tokens,
             cost: record.cost,
+            estimated_cost: record.estimated_cost,
             provider_error: record.provider_error,
             records: record.records,
             category: labels.category,

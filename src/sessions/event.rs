@@ -55,8 +55,12 @@ pub enum Event<'a> {
     Effort(&'a str),
     /// One reply of a model, however many records hold it.
     Reply { model: Option<&'a str> },
-    /// Tokens used since the last such event, by the model that was last named.
+    /// The tokens of one request, or more of them, by the model that was last named.
     Tokens(Tokens),
+    /// The same for any number of requests, whose lengths are not known.
+    SummedTokens(Tokens),
+    /// Some requests' input is not in the log, so their tokens make no cost.
+    InputMissing,
     /// Tokens, with the price in dollars that the log gives for them. The price is 0 if the harness
     /// knew none.
     Paid(Tokens, f64),

@@ -16,17 +16,52 @@ const MAKERS: [&str; 11] = [
     "zai.",
 ];
 
-/// Returns a model's name in lower case, without provider, date or effort, and with Claude's
-/// versions spelled with dashes.
+/// These endings choose a route, a context length or a set of tools, and not another model.
+const VARIANTS: [&str; 5] = ["[1m]", "-customtools", ":nitro", ":floor", ":exacto"];
+/// Other makers use these words for models of their own, as in `kimi-k2-thinking`.
+const CLAUDE_VARIANTS: [&str; 4] = ["-thinking", ":thinking", "-1m", "-1m-internal"];
+
+/// Returns a model's name in lower case, without provider, date, effort or variant, and with
+/// Claude's versions spelled as Anthropic does.
 pub fn canonical(raw: &str) -> String {
     let lower = raw.trim().to_lowercase();
     let name = without_provider(split_effort(&lower).0);
-    let Some(rest) = name.strip_prefix("claude") else {
-        return without_date(name).to_owned();
+    match name.strip_prefix("claude") {
+        None => without_endings(name, &VARIANTS).to_owned(),
+        Some(rest) => {
+            let rest = without_revision(rest.split('[').next().unwrap_or(rest));
+            let rest = without_endings(rest, &[&VARIANTS[..], &CLAUDE_VARIANTS].concat());
+            format!("claude{}", in_anthropics_order(&rest.replace('.', "-")))
+        }
+    }
+}
+
+/// Takes off dates and any of `endings`, in whatever order they come.
+fn without_endings<'a>(mut name: &'a str, endings: &[&str]) -> &'a str {
+    loop {
+        let shorter =
+            endings.iter().find_map(|it| name.strip_suffix(it)).unwrap_or(without_date(name));
+        if shorter == name {
+            return name;
+        }
+        name = shorter;
+    }
+}
+
+/// The version stands before the family up to Claude 3, and after it since.
+fn in_anthropics_order(name: &str) -> String {
+    let is_number = |part: &&str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let (version, words): (Vec<&str>, Vec<&str>) = name.split('-').skip(1).partition(is_number);
+    let (Some(rest), [family], [major, ..]) = (name.strip_prefix('-'), &words[..], &version[..])
+    else {
+        return name.to_owned();
     };
-    // Claude Code appends `[1m]` to a model with a long context.
-    let rest = rest.split('[').next().unwrap_or(rest);
-    format!("claude{}", without_date(without_revision(rest)).replace('.', "-"))
+    if rest.contains('*') || version.iter().any(|part| !(1..=2).contains(&part.len())) {
+        return name.to_owned();
+    }
+    let version = version.join("-");
+    let version = version.strip_suffix("-0").unwrap_or(&version);
+    if *major == "3" { format!("-{version}-{family}") } else { format!("-{family}-{version}") }
 }
 
 /// The reasoning effort that a name ends in, as in `gpt-5.5:high`.
@@ -98,6 +133,17 @@ mod tests {
             ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", "claude-sonnet-4-5"),
             ("claude-opus-4-6[1m]", "claude-opus-4-6"),
             ("claude-opus-4-5@20251101", "claude-opus-4-5"),
+            ("anthropic/claude-4.6-opus-20260205", "claude-opus-4-6"),
+            ("claude-4-sonnet", "claude-sonnet-4"),
+            ("claude-sonnet-4-0", "claude-sonnet-4"),
+            ("claude-sonnet-3.7:thinking", "claude-3-7-sonnet"),
+            ("claude-opus-4-5-20251101-thinking", "claude-opus-4-5"),
+            ("claude-opus-4.6-1m", "claude-opus-4-6"),
+            ("claude-opus-4.6-fast", "claude-opus-4-6-fast"),
+            ("claude-*-4-6", "claude-*-4-6"),
+            ("gemini-3.1-pro-preview-customtools", "gemini-3.1-pro-preview"),
+            ("glm-5[1m]", "glm-5"),
+            ("kimi-k2-thinking", "kimi-k2-thinking"),
             ("OpenAI/GPT-5.5", "gpt-5.5"),
             ("gpt-4o-2024-08-06", "gpt-4o"),
             ("openrouter/z-ai/glm-5@deepinfra/fp8", "glm-5"),

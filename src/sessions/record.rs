@@ -83,6 +83,9 @@ pub struct Record {
     /// The cost in dollars, if it is known.
     #[serde(default)]
     pub cost: Option<f64>,
+    /// A cautious guess, where the cost is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimated_cost: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub quota: Vec<QuotaWindow>,
     /// How many records the session's files hold.

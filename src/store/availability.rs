@@ -54,7 +54,7 @@ impl Transaction<'_> {
         }
         let latest = if settings.policy.measured_costs { MEASURED_AMONG } else { 1 };
         self.all(
-            "SELECT arm, pick, ended, dollars, earlier FROM expenses
+            "SELECT arm, pick, ended, dollars, earlier, is_estimate FROM expenses
              WHERE ended >= min(?, (
                  SELECT coalesce(min(ended), 0) FROM (SELECT ended FROM expenses ORDER BY ended DESC LIMIT ?)))
              ORDER BY ended DESC",
@@ -66,6 +66,7 @@ impl Transaction<'_> {
                     ended: time(row, 2)?,
                     dollars: row.get(3)?,
                     earlier: json(row, 4)?,
+                    is_estimate: row.get(5)?,
                 })
             },
         )
@@ -73,13 +74,14 @@ impl Transaction<'_> {
 
     /// What the session with this id has cost so far.
     pub fn cost_of(&self, session: &str) -> Result<Option<f64>> {
-        self.one("SELECT sum(dollars) FROM expenses WHERE session = ?", [session], |row| row.get(0))
+        let sql = "SELECT sum(dollars) FROM expenses WHERE session = ? AND NOT is_estimate";
+        self.one(sql, [session], |row| row.get(0))
     }
 
     pub(super) fn save_expense(&self, key: &SessionKey, expense: &Expense) -> Result<()> {
-        let Expense { arm, pick, ended, dollars, earlier } = expense;
+        let Expense { arm, pick, ended, dollars, is_estimate, earlier } = expense;
         self.execute(
-            "REPLACE INTO expenses VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO expenses VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 &key.harness,
                 &key.session,
@@ -88,6 +90,7 @@ impl Transaction<'_> {
                 ended.as_microsecond(),
                 dollars,
                 AsJson(earlier),
+                is_estimate,
             ),
         )
     }

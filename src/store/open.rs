@@ -35,7 +35,11 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/2/upkeep.sql"),
     ),
     concat!(include_str!("migrations/3/outcomes.sql"), include_str!("migrations/3/runs.sql")),
-    concat!(include_str!("migrations/4/tasks.sql"), include_str!("migrations/4/lessons.sql")),
+    concat!(
+        include_str!("migrations/4/tasks.sql"),
+        include_str!("migrations/4/lessons.sql"),
+        include_str!("migrations/4/accounts.sql")
+    ),
 ];
 /// "BNDT", so that another program's database is never mistaken for ours.
 const APPLICATION_ID: i32 = 0x424e_4454;

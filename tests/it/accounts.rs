@@ -35,6 +35,26 @@ fn spend(daemon: &Daemon, model: &str, output_tokens: u64) -> Value {
 }
 
 #[test]
+fn a_model_without_a_price_is_charged_an_estimate_and_everyone_says_so() {
+    let daemon = Daemon::with(&format!("{PLAN}budget = 0.10"));
+    let record = spend(&daemon, "a", 4000);
+    assert_eq!((&record["cost"], &record["estimated_cost"]), (&Value::Null, &json!(0.2)));
+    assert_eq!(cooling(&daemon), [true, true, false]);
+    for command in ["select", "status", "doctor"] {
+        let shown = String::from_utf8(daemon.home.run(&[command, "--json"]).stdout).unwrap();
+        assert!(shown.contains("the cost of codex:a is unknown"), "{shown}");
+    }
+}
+
+#[test]
+fn doctor_offers_the_alias_that_joins_twins() {
+    let daemon = Daemon::with("arms = [\"gemini:gemini-3-pro\"]");
+    daemon.call("reward", json!({ "arm": "gemini:gemini-3-pro-preview", "reward": 0.6 }));
+    let shown = String::from_utf8(daemon.home.run(&["doctor", "--json"]).stdout).unwrap();
+    assert!(shown.contains(r#"\"gemini-3-pro-preview\" = \"gemini-3-pro\""#), "{shown}");
+}
+
+#[test]
 fn an_arm_that_leaves_no_log_gets_few_picks_and_comes_back() {
     let daemon =
         Daemon::with("arms = [\"codex:good\", \"codex:broken\"]\ncooldown.first = \"200ms\"");
@@ -143,7 +163,7 @@ fn a_spent_budget_stops_an_account_at_the_prices_in_a_file() {
     assert_eq!(cooling(&daemon), [true, true, false]);
     let status = daemon.home.stdout(&["status"]);
     assert!(
-        status.contains("$6.00 of $5.00")
+        status.contains("$6.15 of $5.00")
             && status.contains("codex has used 40% of its 5-hour quota"),
         "{status}"
     );

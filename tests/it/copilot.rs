@@ -168,3 +168,33 @@ fn an_interruption_and_a_sub_agents_outage_are_no_failures() {
     let copied = end("copied", json!({ "code": "interrupted" }));
     assert_eq!(answered([copied, task, outage])["grade"], 0.25);
 }
+
+fn shutdown(current: &str) -> Value {
+    let usage = |input: u64| json!({ "usage": { "inputTokens": input, "outputTokens": 1000 } });
+    let metrics = json!({ "claude-opus-4.6": usage(400_000), "claude-haiku-5.5": usage(600_000) });
+    record("session.shutdown", json!({ "currentModel": current, "modelMetrics": metrics }))
+}
+
+fn reply_of_no_model() -> Value {
+    record("assistant.message", json!({ "toolRequests": [], "outputTokens": 1000 }))
+}
+
+#[test]
+fn totals_are_priced_by_model_and_are_no_long_prompts() {
+    let found = session([reply_of_no_model(), shutdown("claude-opus-4.6")]);
+    assert_eq!(found["cost"], 2.0855);
+}
+
+#[test]
+fn output_alone_is_no_cost() {
+    let change = record("session.model_change", json!({ "newModel": "claude-opus-4.6" }));
+    let found = session([change, reply_of_no_model()]);
+    assert_eq!((&found["cost"], &found["estimated_cost"]), (&Value::Null, &json!(2.025)));
+}
+
+#[test]
+fn the_model_at_shutdown_may_be_a_sub_agents() {
+    let started = record("subagent.started", json!({ "toolCallId": "t" }));
+    let found = session([reply_of_no_model(), started, shutdown("claude-haiku-5.5")]);
+    assert_eq!((&found["model"], &found["status"]), (&Value::Null, &json!("held")));
+}

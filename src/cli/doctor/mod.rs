@@ -63,7 +63,7 @@ fn arms(config: &Config, places: &Places) -> impl Iterator<Item = Finding> {
     let store = Store::open_to_read(&places.store).ok();
     let warnings = store.and_then(|store| {
         store
-            .read(|store| Queries::new(store, config.rules(jiff::Timestamp::now())).never_run())
+            .read(|store| Queries::new(store, config.rules(jiff::Timestamp::now())).arm_warnings())
             .ok()
     });
     warnings.into_iter().flatten().map(|warning| Finding::warning("arms", warning))

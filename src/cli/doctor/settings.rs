@@ -1,13 +1,14 @@
-//! Finds settings that load, but can have no effect.
+//! Finds settings that can have no effect, and aliases that may be missing.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::system::missing_program;
 use crate::config::Config;
-use crate::policy::{Arm, Bandit};
+use crate::policy::{Arm, Bandit, twins};
 use crate::report::doctor::Finding;
 use crate::sessions::{Prices, model};
+use crate::util::text::quoted;
 
 /// `stored` are the arms that the store has met, as they were spelled.
 pub fn slips(config: &Config, stored: &[String]) -> Vec<Finding> {
@@ -23,7 +24,20 @@ pub fn slips(config: &Config, stored: &[String]) -> Vec<Finding> {
     let finding = |(key, slip)| {
         Finding::problem("config", format!("`{key}`: {slip}"), "correct it, or remove it")
     };
-    slips.into_iter().map(finding).collect()
+    slips.into_iter().map(finding).chain(twins(config, stored)).collect()
+}
+
+fn twins(config: &Config, stored: &[String]) -> Vec<Finding> {
+    let spellings =
+        stored.iter().map(String::as_str).chain(config.policy.arms.iter().map(|it| &**it));
+    let arms =
+        Vec::from_iter(spellings.map(|raw| config.names().arm(&Bandit::Harness, raw).pooled()));
+    let finding = |(model, plain)| {
+        let alias = format!("{} = {}", quoted(model), quoted(plain));
+        let advice = format!("if they are one model, add under [aliases]: {alias}");
+        Finding::warning("arms", format!("{model} and {plain} look like twins; {advice}"))
+    };
+    twins::among(&arms).into_iter().map(finding).collect()
 }
 
 fn absent_places(config: &Config) -> Vec<(String, String)> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::session::Session;
 use crate::sessions::event::{Mode, Remedy, Tokens, ToolMapping, Turn};
 use crate::sessions::grade::{Grade, grade};
-use crate::sessions::prices::Prices;
+use crate::sessions::prices::{Cost, Prices};
 use crate::sessions::record::{Ending, Record, UnreadExample, reader_revision};
 use crate::sessions::settings::{Reported, Settings};
 use crate::sessions::summary::{JUDGE_FOLDER, Part, UnreadKind};
@@ -74,7 +74,9 @@ impl Session {
         let (unread, examples) = self.unread();
         let work = self.work();
         let mut record = self.record(&work, unread, &examples);
-        record.cost = self.cost(prices, record.raw_model.as_deref().unwrap_or_default());
+        let cost = self.cost(prices, record.raw_model.as_deref().unwrap_or_default());
+        record.cost = cost.filter(|it| !it.is_estimate).map(|it| it.dollars);
+        record.estimated_cost = cost.filter(|it| it.is_estimate).map(|it| it.dollars);
         let was_refused = work.was_always_refused(record.cwd.as_deref());
         let remotes = work.remotes().clone();
         let (edits, commits) = work.into_edits_and_commits(record.cwd.as_deref());
@@ -100,17 +102,18 @@ impl Session {
         }
     }
 
-    fn cost(&self, prices: &Prices, usual_model: &str) -> Option<f64> {
+    fn cost(&self, prices: &Prices, usual_model: &str) -> Option<Cost> {
         let first = &self.first().summary;
         let copied_nothing =
             self.main_parts().count() == 1 && first.inherited.is_none() && !first.has_left_out_copy;
         let spendings = self.parts().chain(&self.helpers).map(|part| &part.summary.spending);
-        let dollars = first
-            .spending
-            .total
-            .filter(|_| copied_nothing)
-            .or_else(|| prices.cost(spendings, usual_model));
-        dollars.map(|dollars| (dollars * 1e8).round() / 1e8).filter(|dollars| dollars.is_finite())
+        let total = first.spending.total.filter(|_| copied_nothing);
+        let has_reply = self.parts().any(|part| part.summary.replied);
+        let cost = (total.map(|dollars| Cost { dollars, is_estimate: false }))
+            .or_else(|| prices.cost(spendings, usual_model))
+            .or_else(|| has_reply.then(|| prices.of_uncounted(usual_model)))?;
+        let dollars = (cost.dollars * 1e8).round() / 1e8;
+        dollars.is_finite().then_some(Cost { dollars, ..cost })
     }
 
     /// What was spent in each hour but the last, and in each part that ended before the session.
@@ -123,7 +126,10 @@ impl Session {
                 (part.ended() < self.ended()).then(|| (part.ended(), &part.summary.spending));
             let mut so_far = 0.0;
             for (at, spending) in earlier.chain(last) {
-                let dollars = prices.cost([spending].into_iter(), usual_model).or(spending.total);
+                let dollars = match prices.cost([spending].into_iter(), usual_model) {
+                    Some(cost) if !cost.is_estimate => Some(cost.dollars),
+                    estimate => spending.total.or(estimate.map(|it| it.dollars)),
+                };
                 if let Some(dollars) = dollars.filter(|&it| it.is_finite() && it > so_far) {
                     costs.push((at, dollars - so_far));
                     so_far = dollars;
@@ -185,6 +191,7 @@ impl Session {
             quota_reset,
             provider_error,
             cost: None,
+            estimated_cost: None,
             quota: self
                 .main_parts()
                 .last()

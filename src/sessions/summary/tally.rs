@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::judge_marks::JUDGE_MARKER;
 use super::part::{COPIED_HISTORY, Inheritance, Part, Summary, UnreadKind};
 use crate::sessions::event::{Event, Identity, Outcome, Sink, Tokens, Turn, Unread};
+use crate::sessions::prices::Spending;
 use crate::sessions::record::SessionKey;
 use crate::sessions::work::{LOST, Work};
 use crate::util::hash;
@@ -31,6 +32,8 @@ pub struct Tally {
     effort: Option<String>,
     /// The model that tokens are charged to.
     model: String,
+    /// That of the latest request.
+    length_class: u64,
     pub links: Vec<String>,
     /// The tool and line of the latest call, which a reader may look into only at its result.
     latest_call: (u64, u64),
@@ -50,6 +53,7 @@ impl Tally {
             in_copy: false,
             effort: None,
             model: String::new(),
+            length_class: 0,
             links: Vec::new(),
             latest_call: (0, 0),
             line: 0,
@@ -263,10 +267,16 @@ impl Sink for Tally {
             }
             Event::Tokens(tokens) | Event::Paid(tokens, _) => {
                 summary.tokens += tokens;
-                summary.spending.add(&self.model, tokens, 0);
+                self.length_class = Spending::length_class(tokens).unwrap_or(self.length_class);
+                summary.spending.add(&self.model, self.length_class, tokens, 0);
             }
+            Event::SummedTokens(tokens) => {
+                summary.tokens += tokens;
+                summary.spending.add(&self.model, 0, tokens, 0);
+            }
+            Event::InputMissing => summary.spending.lacks_input = true,
             Event::LongCacheWrite(count) => {
-                summary.spending.add(&self.model, Tokens::default(), count)
+                summary.spending.add(&self.model, self.length_class, Tokens::default(), count)
             }
             Event::TotalCost(dollars) => {
                 summary.spending.total = is_price(dollars).then_some(dollars);

@@ -75,7 +75,7 @@ impl Replies {
     /// Reports the tokens that are missing from a turn's total, because `stream-json` replies hold
     /// only placeholders.
     pub fn total(&mut self, usage: Json<'_>, sink: &mut dyn Sink) {
-        sink.emit(Event::Tokens(tokens(usage).since(std::mem::take(&mut self.since_total))));
+        sink.emit(Event::SummedTokens(tokens(usage).since(std::mem::take(&mut self.since_total))));
     }
 }
 

@@ -23,6 +23,7 @@ pub struct LogReader {
     usage: Usage,
     /// The main thread's latest turn, once it has had one.
     turn: Option<Turn>,
+    has_sub_agents: bool,
 }
 
 impl Reader for LogReader {
@@ -32,6 +33,7 @@ impl Reader for LogReader {
             self.start(&record, sink);
             return Content::Conversation;
         }
+        self.has_sub_agents |= !record.is_main_thread() || record.kind == "subagent.started";
         if is_notice(&record.kind) || !self.accept(&record, sink) {
             return Content::Noise;
         }
@@ -80,6 +82,7 @@ impl LogReader {
             actions: Actions::new(context.tools),
             usage: Usage::default(),
             turn: None,
+            has_sub_agents: false,
         }
     }
 
@@ -146,7 +149,10 @@ impl LogReader {
                 report_requested_model(data.get("selectedModel"), sink);
             }
             "session.shutdown" => {
-                report_requested_model(data.get("currentModel"), sink);
+                // It is the model of whichever thread spoke last.
+                if !self.has_sub_agents {
+                    report_requested_model(data.get("currentModel"), sink);
+                }
                 self.usage.shutdown(data.get("modelMetrics"), sink);
                 if let Some(time) = record.time {
                     sink.emit(Event::Time(time));
