@@ -86,6 +86,9 @@ pub enum Event<'a> {
     /// Another thread, known by this name, belongs to this session, and its own log does not say
     /// so.
     Link(&'a str),
+    /// A link to a sub-agent whose log looks like a session of its own. It is sent besides
+    /// `Delegated`.
+    SubAgent(&'a str),
     /// The harness runs this thread for its own ends, such as a review. Its work earns nothing.
     Helper,
     /// This log is a copy that the harness set aside before it dropped records from the main one.

@@ -136,11 +136,13 @@ impl Transaction<'_> {
 
     /// The session that a thread belongs to, through any number of sub-agents.
     pub fn root_of(&self, thread: &SessionKey) -> Result<SessionKey> {
-        let sql =
-            "SELECT parent FROM parts WHERE thread = ? AND harness = ? AND parent IS NOT NULL";
+        let sql = "SELECT parent FROM parts WHERE thread = ? AND harness = ? AND parent IS NOT NULL
+             ORDER BY segment != ?";
         let mut root = thread.clone();
         for _ in 0..MAX_NESTING {
-            match self.optional(sql, (&root.session, &root.harness), |row| row.get(0))? {
+            match self
+                .optional(sql, (&root.session, &root.harness, Identity::LINK), |row| row.get(0))?
+            {
                 Some(parent) => root.session = parent,
                 None => break,
             }

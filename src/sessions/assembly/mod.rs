@@ -40,8 +40,13 @@ fn by_root(parts: Vec<Part>) -> BTreeMap<SessionKey, Vec<Part>> {
     let parent = |part: &Part| {
         Some(SessionKey { harness: part.harness.clone(), session: part.identity.parent.clone()? })
     };
-    let parents: HashMap<SessionKey, SessionKey> =
-        parts.iter().filter_map(|part| Some((part.thread(), parent(part)?))).collect();
+    // A link comes last and so wins, since a sub-agent may not know who started it.
+    let (links, logs): (Vec<_>, Vec<_>) = parts.iter().partition(|part| part.is_link());
+    let parents: HashMap<SessionKey, SessionKey> = logs
+        .into_iter()
+        .chain(links)
+        .filter_map(|part| Some((part.thread(), parent(part)?)))
+        .collect();
     let mut groups: BTreeMap<SessionKey, Vec<Part>> = BTreeMap::new();
     for part in parts {
         let thread = part.thread();

@@ -31,6 +31,11 @@ impl Session {
     /// first.
     pub(super) fn join(key: SessionKey, mut parts: Vec<Part>) -> Option<Self> {
         parts.retain(|part| !part.is_link());
+        let named: HashSet<String> =
+            parts.iter().flat_map(|part| &part.summary.sub_agents).cloned().collect();
+        for part in parts.iter_mut().filter(|part| named.contains(&part.identity.thread)) {
+            part.identity.parent.get_or_insert_with(|| key.session.clone());
+        }
         let files = parts.iter().map(|part| part.path.clone()).collect();
         let has_full_account = parts.iter().any(|part| part.is_main() && !part.identity.fallback);
         let mut kept: BTreeMap<(String, String), Part> = BTreeMap::new();
@@ -80,7 +85,9 @@ impl Session {
     pub(super) fn missing_sub_agents(&self) -> u64 {
         let started: u64 = self.parts().map(|part| part.summary.delegated.count).sum();
         let known: HashSet<_> = self.parts().map(|part| &part.identity.thread).collect();
-        started.saturating_sub(known.len() as u64 - 1)
+        let named = self.parts().flat_map(|part| &part.summary.sub_agents);
+        let absent = named.filter(|thread| !known.contains(thread)).count() as u64;
+        started.saturating_sub(known.len() as u64 - 1).max(absent)
     }
 
     pub fn started(&self) -> Timestamp {

@@ -70,11 +70,13 @@ impl Storage {
 pub struct SearchFolder {
     pub folder: PathBuf,
     pub depth: usize,
+    /// Whether a sub-agent's log may not name its parent, so that only the parent's whole log shows it.
+    pub has_unnamed_parents: bool,
 }
 
 impl SearchFolder {
     pub fn new(folder: impl Into<PathBuf>, depth: usize) -> Self {
-        Self { folder: folder.into(), depth }
+        Self { folder: folder.into(), depth, has_unnamed_parents: false }
     }
 }
 

@@ -25,10 +25,12 @@ impl SessionReader {
         is_known: impl Fn(&Path, Stamp) -> bool,
     ) -> Vec<PathBuf> {
         let mut candidates = BTreeSet::new();
+        let mut starts = Vec::new();
         let mut searched = HashSet::new();
         for part in parts {
             let harness = harness::reader_of(&part.harness);
             for place in (harness.neighbours)(&part.path) {
+                starts.extend(part.summary.started.filter(|_| place.has_unnamed_parents));
                 if searched.insert(place.clone()) {
                     candidates.extend(logs_under(&place, harness, &is_known));
                 }
@@ -38,6 +40,19 @@ impl SessionReader {
         let with_steps = !families.is_empty();
         let mut heads: Vec<Part> =
             candidates.par_iter().filter_map(|path| self.read_head(path, with_steps)).collect();
+        let may_be_parent = |head: &&Part| {
+            let began = head.summary.started.unwrap_or_default();
+            starts.iter().any(|start| (began..=head.modified).contains(start))
+        };
+        let whole = |head: &Part| Some(self.read_whole(&head.path, &Scope::default()).ok()?.0);
+        let links: Vec<Part> = heads
+            .par_iter()
+            .filter(may_be_parent)
+            .filter_map(whole)
+            .flatten()
+            .filter(Part::is_link)
+            .collect();
+        heads.extend(links);
         let mut threads: HashSet<String> =
             parts.iter().flat_map(|part| thread_and_parent(part)).collect();
         let mut found = Vec::new();
@@ -49,6 +64,8 @@ impl SessionReader {
             threads.extend(thread_and_parent(&relative));
             found.push(relative.path);
         }
+        found.sort();
+        found.dedup();
         found
     }
 

@@ -106,6 +106,9 @@ pub struct Summary {
     pub work: Work,
     /// How many sub-agents were started, and the line on which the latest was.
     pub delegated: UnreadKind,
+    /// The sub-agents whose own logs do not say that they are sub-agents.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub sub_agents: BTreeSet<String>,
     pub turn: Turn,
     /// How many turns ended in a provider error.
     pub provider_errors: u64,

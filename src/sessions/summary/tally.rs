@@ -288,14 +288,21 @@ impl Sink for Tally {
                 summary.work.call(tool);
                 self.latest_call = (hash::of(tool), self.line);
             }
-            Event::Link(thread) => {
+            Event::Link(thread) | Event::SubAgent(thread) => {
                 if self.links.len() < MAX_LINKS {
+                    if matches!(event, Event::SubAgent(_)) {
+                        summary.sub_agents.insert(thread.to_owned());
+                    }
                     self.links.push(thread.to_owned());
                 }
             }
             Event::Escalation(script) => summary.work.escalate(script),
             Event::Action(action) => {
                 summary.work.set_time(self.time);
+                let start = summary.start_dir.as_deref().unwrap_or_default();
+                let expanded = super::home::expand(action.operation, start);
+                let mut action = action;
+                action.operation = expanded.as_ref().unwrap_or(action.operation);
                 match summary.work.add(action, summary.start_dir.as_deref()) {
                     Some(kind) => self.lost(kind, true, self.line),
                     None if action.outcome == Outcome::Lost => self.lost(LOST, false, self.line),

@@ -1,14 +1,24 @@
 //! Pairs calls with their results, in a session and in the sub-agents and scripts inside it.
 
+use jiff::Timestamp;
+
+use super::delegation::{SubAgents, is_inline};
+use super::outcome::outcome;
 use super::tools::{self, DELEGATE, Purpose, SCRIPT};
 use crate::json::{Json, with_json};
 use crate::sessions::event::{Clipped, Event, MAX_NESTING, Operation, Outcome, Sink, Tokens};
 use crate::sessions::harness::calls::{Seen, report};
-use crate::sessions::harness::open_calls::{EarlyResults, OpenCall, OpenCalls};
+use crate::sessions::harness::open_calls::{EarlyResults, OpenCall, OpenCalls, Purpose as _};
 use crate::sessions::harness::tools::{Call, ToolMap, unknown_record};
 use crate::sessions::work::suspicion::hints_at_failure;
 
+/// pi shortens the error of a call that a script made, so one this long may have lost its exit status.
+const LONG_ERROR: usize = 400;
+
 pub struct Actions {
+    pub sub_agents: SubAgents,
+    /// When the model last replied, which is when the calls that are open were made.
+    pub called: Timestamp,
     mappings: ToolMap,
     /// A sub-agent's own directory.
     dir: Option<String>,
@@ -23,6 +33,8 @@ pub struct Actions {
 impl Actions {
     pub fn new(mappings: ToolMap) -> Self {
         Self {
+            sub_agents: SubAgents::default(),
+            called: Timestamp::UNIX_EPOCH,
             mappings,
             dir: None,
             depth: 0,
@@ -71,7 +83,9 @@ impl Actions {
 
     fn read_call(&self, tool: &str, arguments: Json<'_>, sink: &dyn Sink) -> OpenCall<Purpose> {
         let call = Call { tool, arguments, dir: self.dir.as_deref() };
-        OpenCall::new(tool, sink, |unread| tools::purpose(call, &self.mappings, unread))
+        OpenCall::new(tool, sink, |unread| {
+            tools::purpose(call, self.called, &self.mappings, unread)
+        })
     }
 
     pub fn result(&mut self, result: Json<'_>, sink: &mut dyn Sink) {
@@ -82,16 +96,22 @@ impl Actions {
             }
             return;
         };
-        report_usage(result.get("usage"), sink);
         let text = text_of(result);
         let details = result.get("details");
+        let is_other = matches!(call.purpose.operation(), Some(Operation::Other { .. }));
+        let names_logs =
+            is_other && self.sub_agents.find_logs(&call.tool, self.called, details, sink);
+        // A sub-agent's own log has its usage too.
+        if !names_logs {
+            report_usage(result.get("usage"), sink);
+        }
         let is_error =
             result.get("isError").bool().filter(|&is_error| is_error || !hints_at_failure(result));
         let Some(is_error) = is_error.filter(|_| result.get("content").is_array()) else {
             sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
             return;
         };
-        let (outcome, printed) = tools::outcome(is_error, &text);
+        let (outcome, printed) = outcome(&call.tool, is_error, &text);
         if !outcome.never_ran() {
             call.unread.report(sink);
         }
@@ -101,18 +121,24 @@ impl Actions {
         if matches!(call.purpose, Purpose::Action(Operation::Other { .. }))
             && !result.get("nestedCalls").exists()
         {
-            if details.get("results").items().any(|run| run.get("messages").exists()) {
-                self.sub_agents(result, &[], sink);
-            } else if details.descendants().any(mentions_tool_call) {
+            if details.get("results").items().any(is_inline) {
+                let others = details.get("results").items().filter(|&run| !is_inline(run));
+                self.sub_agents.start(others.count(), sink);
+                self.inline_sub_agents(result, &[], sink);
+            } else if !names_logs && details.descendants().any(mentions_tool_call) {
                 sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
             }
         }
         match call.purpose {
             Purpose::Script if any_inner_failed || !is_error => {}
             Purpose::Script => report(&tools::FAILED_SCRIPT, outcome, &"", sink),
-            Purpose::Delegation(operation, dirs) => {
-                if !outcome.never_ran() {
-                    self.sub_agents(result, &dirs, sink);
+            Purpose::Delegation(operation, request) => {
+                let runs = details.get("results");
+                if !is_error || runs.items().next().is_some() {
+                    self.sub_agents.start(request.started_elsewhere(details), sink);
+                    self.inline_sub_agents(result, &request.dirs, sink);
+                } else if !outcome.never_ran() && !runs.is_array() && !names_logs {
+                    sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
                 }
                 report(&operation, outcome, &"", sink);
             }
@@ -142,7 +168,13 @@ impl Actions {
             sink.emit(Event::Call { tool: &call.tool });
             let outcome = match &*inner.get("status").text() {
                 "ok" => Some(Outcome::SUCCESS),
-                "error" => Some(tools::outcome(true, &inner.get("error").text()).0),
+                "error" => {
+                    let error = inner.get("error").text();
+                    Some(match outcome(&call.tool, true, &error).0 {
+                        Outcome::Refused if error.len() >= LONG_ERROR => Outcome::Failed,
+                        outcome => outcome,
+                    })
+                }
                 "unfinished" => Some(Outcome::CutOff),
                 _ => None,
             };
@@ -161,19 +193,21 @@ impl Actions {
         any_failed
     }
 
-    /// A sub-agent writes no log: its messages are in the result of the call that started it.
-    fn sub_agents(&self, result: Json<'_>, dirs: &[Option<String>], sink: &mut dyn Sink) {
+    /// Reads the sub-agents that write no log, from the result of the call that started them.
+    fn inline_sub_agents(&self, result: Json<'_>, dirs: &[Option<String>], sink: &mut dyn Sink) {
         let runs = result.get("details").get("results");
-        if self.depth == MAX_NESTING
-            || !runs.is_array()
-            || runs.items().any(|run| !run.get("messages").is_array())
-        {
+        if self.depth == MAX_NESTING {
             sink.emit(Event::unread_work(&format!("result:{DELEGATE}")));
             return;
         }
-        for (at, run) in runs.items().enumerate() {
+        for (at, run) in runs.items().enumerate().filter(|&(_, run)| is_inline(run)) {
             let dir = dirs.get(at).cloned().flatten().or_else(|| self.dir.clone());
-            let mut inner = Self { dir, depth: self.depth + 1, ..Self::new(self.mappings.clone()) };
+            let mut inner = Self {
+                dir,
+                called: self.called,
+                depth: self.depth + 1,
+                ..Self::new(self.mappings.clone())
+            };
             for message in run.get("messages").items() {
                 match &*message.get("role").text() {
                     "assistant" => {

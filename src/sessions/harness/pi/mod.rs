@@ -3,6 +3,10 @@
 
 mod actions;
 mod channel;
+mod delegation;
+mod identity;
+mod outcome;
+mod places;
 mod reader;
 mod tools;
 
@@ -17,9 +21,8 @@ pub const HARNESS: Harness = Harness {
     revision: 1,
     roots,
     storage: Storage::LINES,
-    is_side_file: |_| false,
-    // A sub-agent is inside its parent's log, and a fork tells its copy by itself.
-    neighbours: |_| Vec::new(),
+    is_side_file: places::is_side_file,
+    neighbours: places::neighbours,
     recognises: reader::recognises,
     work_markers: &["toolCall", "toolResult"],
     redundant_types: &[],

@@ -1,16 +1,18 @@
 //! Sorts a log's entries, and follows the session's own conversation.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 
 use super::actions::{Actions, report_usage, text_of};
+use super::identity::Origin;
 use crate::json::Json;
-use crate::sessions::event::{Event, Identity, Outcome, Sink, Turn};
+use crate::sessions::event::{Event, Outcome, Sink, Turn};
 use crate::sessions::harness::calls::Seen;
 use crate::sessions::harness::interface::{Content, LogContext, Reader};
 use crate::sessions::harness::lessons;
 use crate::sessions::harness::provider_errors::provider_error;
 use crate::sessions::harness::tools::unknown_record;
-use crate::util::hash;
 
 const NEWEST_FORMAT: u32 = 3;
 /// What stands before the path of a file that was put into the model's context.
@@ -30,6 +32,9 @@ fn is_header(record: Json<'_>) -> bool {
 }
 
 pub struct EntryReader {
+    path: PathBuf,
+    /// It is kept until the first reply, since the session's name may show that it is a sub-agent.
+    origin: Option<Origin>,
     actions: Actions,
     entries: Seen,
     /// When the log began, until its first own entry. A fork's copied entries are older.
@@ -61,6 +66,9 @@ impl Reader for EntryReader {
         }
         if let Some(time) = entry.get("timestamp").time() {
             sink.emit(Event::Time(time));
+            if message.get("role").is("assistant") {
+                self.actions.called = time;
+            }
         }
         match &*kind {
             "message" => return self.message(message, sink),
@@ -70,8 +78,16 @@ impl Reader for EntryReader {
                 }
             }
             "compaction" | "branch_summary" | "usage" => report_usage(entry.get("usage"), sink),
+            "session_info" => {
+                if let Some(origin) = &mut self.origin {
+                    origin.named(&entry.get("name").text());
+                }
+            }
+            "custom_message" if entry.get("customType").is("subagent-notify") => {
+                self.actions.sub_agents.notice(&text_of(entry), sink);
+            }
             "custom_message" => report_lessons(&text_of(entry), sink),
-            "thinking_level_change" | "context_edit" | "custom" | "label" | "session_info" => {}
+            "thinking_level_change" | "context_edit" | "custom" | "label" => {}
             _ => {
                 let kind = format!("record:{kind}");
                 if message.get("role").exists() {
@@ -86,6 +102,9 @@ impl Reader for EntryReader {
     }
 
     fn conclude(&self, sink: &mut dyn Sink) {
+        if let Some(origin) = &self.origin {
+            origin.report(sink);
+        }
         self.actions.conclude(sink);
     }
 }
@@ -93,6 +112,8 @@ impl Reader for EntryReader {
 impl EntryReader {
     pub fn new(context: LogContext) -> Self {
         Self {
+            path: context.path,
+            origin: None,
             actions: Actions::new(context.tools),
             entries: Seen::default(),
             began: None,
@@ -101,11 +122,14 @@ impl EntryReader {
     }
 
     fn header(&mut self, header: Json<'_>, sink: &mut dyn Sink) {
-        sink.emit(Event::Identified(&Identity::main(session_id(header))));
+        if self.origin.is_none() {
+            self.origin = Some(Origin::new(&self.path, header, sink));
+        }
         if let Some(dir) = header.get("cwd").str() {
             sink.emit(Event::StartDir(&dir));
         }
         self.began = header.get("timestamp").time();
+        self.actions.sub_agents.began = self.began.unwrap_or_default();
         self.is_fork = header.get("parentSession").exists();
         match self.began {
             Some(time) => sink.emit(Event::Time(time)),
@@ -154,6 +178,9 @@ impl EntryReader {
     }
 
     fn reply(&mut self, message: Json<'_>, sink: &mut dyn Sink) {
+        if let Some(origin) = self.origin.take() {
+            origin.report(sink);
+        }
         let model = message.get("model").str();
         let error = message.get("errorMessage").text();
         if let Some(level) = message.get("thinkingLevel").str() {
@@ -175,15 +202,6 @@ impl EntryReader {
             _ => Turn::Open,
         };
         sink.emit(Event::Turn(turn));
-    }
-}
-
-/// An id that the caller chose is unique only within its directory, so a hash of that is added.
-fn session_id(header: Json<'_>) -> String {
-    let id = header.get("id").text();
-    match uuid::Uuid::try_parse(&id) {
-        Ok(_) => id.into_owned(),
-        Err(_) => format!("{id}@{:08x}", hash::of(&header.get("cwd").text()) >> 32),
     }
 }
 
