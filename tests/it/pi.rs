@@ -260,8 +260,8 @@ fn a_blocked_call_is_refused_in_any_words() {
         ("edit", &edit, "Write a test first.", 0),
         ("edit", &edit, "Could not find the exact text in b.rs.", 1),
         ("read", &edit, "ENOENT: no such file or directory", 1),
-        ("bash", &json!({ "command": "make" }), "Command exited with code 2\nA hint.", 1),
-        ("bash", &json!({ "command": "npm test" }), "Test Results: 0 passed\n  1 failed", 1),
+        ("bash", &json!({ "command": "./deploy" }), "Command exited with code 2\nA hint.", 1),
+        ("bash", &json!({ "command": "./deploy" }), "Test Results: 0 passed\n  1 failed", 1),
     ] {
         let session = session(&[
             call("w", "write", json!({ "path": "a.rs", "content": "" })),

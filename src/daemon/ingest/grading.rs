@@ -12,7 +12,7 @@ use super::schedule::Schedule;
 use crate::daemon::state::State;
 use crate::ledger::{Finish, Happening, Rules, due};
 use crate::outcome::{self, Changes};
-use crate::sessions::{Session, SessionKey};
+use crate::sessions::{Assessment, Part, Record, Session, SessionKey, Verdict};
 use crate::store::{self, Durability};
 
 pub struct Grading {
@@ -57,6 +57,7 @@ impl Grading {
             keys.retain(|key| seen.insert(key.clone()));
             store.parts_with_families(&keys).map(|parts| (keys, parts))
         })?;
+        let joined = self.joined(&parts)?;
         let mut assembly = self.intake.reader.assemble(parts);
         let sessions: Vec<_> = keys.iter().map(|key| (key, assembly.take(key))).collect();
         let durability = match occasion {
@@ -75,6 +76,9 @@ impl Grading {
             for (key, happening) in keys.iter().zip(happenings) {
                 std::thread::yield_now();
                 commit.session(key, happening)?;
+            }
+            for record in joined {
+                commit.session(&record.key(), withdrawal(record))?;
             }
             store::Result::Ok(())
         })?;
@@ -96,6 +100,21 @@ impl Grading {
             }
         }
         Ok(())
+    }
+
+    /// The records of sub-agents that were settled as sessions before their parents named them.
+    fn joined(&self, parts: &[Part]) -> store::Result<Vec<Record>> {
+        let named = parts.iter().flat_map(|part| {
+            let key = |thread: &String| SessionKey {
+                harness: part.harness.clone(),
+                session: thread.clone(),
+            };
+            part.summary.sub_agents.iter().map(key)
+        });
+        self.state.read(|store| {
+            let entries = named.filter_map(|key| store.entry(&key).transpose());
+            entries.map(|entry| entry.map(|entry| entry.record)).collect()
+        })
     }
 
     /// Returns what has happened to a session, and how much longer it must stay quiet.
@@ -123,4 +142,15 @@ impl Grading {
         };
         (happening, wait)
     }
+}
+
+/// Takes back a sub-agent's grade and cost, which its parent now has.
+fn withdrawal(record: Record) -> Happening {
+    let reason = "it is a sub-agent, and its work counts to its parent".to_owned();
+    let assessment = Assessment {
+        record: Record { cost: Some(0.0), ..record },
+        obstacle: Some(Verdict::Excluded(reason)),
+        ..Assessment::default()
+    };
+    Happening::Due(assessment, Changes::default())
 }

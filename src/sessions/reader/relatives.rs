@@ -42,7 +42,8 @@ impl SessionReader {
             candidates.par_iter().filter_map(|path| self.read_head(path, with_steps)).collect();
         let may_be_parent = |head: &&Part| {
             let began = head.summary.started.unwrap_or_default();
-            starts.iter().any(|start| (began..=head.modified).contains(start))
+            let modified = head.path.metadata().map(|it| Stamp::of(&it).modified());
+            modified.is_ok_and(|end| starts.iter().any(|start| (began..=end).contains(start)))
         };
         let whole = |head: &Part| Some(self.read_whole(&head.path, &Scope::default()).ok()?.0);
         let links: Vec<Part> = heads
