@@ -239,3 +239,145 @@ fn a_database_of_any_name_is_followed_and_finished_by_its_sessions_ids() {
     daemon.sync();
     assert_eq!(daemon.arm("opencode:claude-sonnet-4-6")["observations"], 2);
 }
+
+const V2_TABLES: &str = "DROP TABLE session_message;
+    CREATE TABLE session_v2 (id text PRIMARY KEY, parent_id text, directory text, version text,
+        time_created integer, time_updated integer);
+    CREATE TABLE session_message (id text PRIMARY KEY, session_id text, type text, seq integer,
+        time_created integer, time_updated integer, data text)";
+const DROP_OLD_TABLES: &str = "DROP TABLE session; DROP TABLE message; DROP TABLE part";
+const V2_START: i64 = 1_798_300_000_000;
+
+/// Adds messages, each a type and its data, to a session of opencode 2.
+fn add_v2(database: &Connection, id: &str, parent: Option<&str>, messages: &[(&str, Value)]) {
+    let sql = "INSERT INTO session_v2 VALUES (?1, ?2, '/w', '2.0.12', ?3, ?3)
+        ON CONFLICT DO UPDATE SET time_updated = time_updated + 1";
+    database.execute(sql, (id, parent, V2_START)).unwrap();
+    let sql = "INSERT INTO session_message SELECT 'msg_' || n, ?1, ?2, n, ?3 + n, ?3 + n,
+            json_insert(?4, '$.time.created', ?3 + n, '$.time.completed', ?3 + n)
+        FROM (SELECT count(*) AS n FROM session_message)";
+    for (kind, data) in messages {
+        database.execute(sql, (id, kind, V2_START, data.to_string())).unwrap();
+    }
+}
+
+fn v2_reply(content: Value, finish: &str) -> (&'static str, Value) {
+    let model = json!({ "id": "m", "providerID": "p", "variant": "high" });
+    ("assistant", json!({ "model": model, "content": [content], "finish": finish, "cost": 0.25 }))
+}
+
+fn v2_call(name: &str, input: Value, metadata: Value) -> (&'static str, Value) {
+    let content = json!([{ "type": "text", "text": "[main 1a2b3c4] Add it" }]);
+    let state =
+        json!({ "status": "completed", "input": input, "content": content, "metadata": metadata });
+    v2_reply(json!({ "type": "tool", "id": "c", "name": name, "state": state }), "tool-calls")
+}
+
+fn v2_commit(metadata: Value) -> (&'static str, Value) {
+    v2_call("shell", json!({ "command": "git commit -m 'Add it'" }), metadata)
+}
+
+fn v2_answer() -> (&'static str, Value) {
+    v2_reply(json!({ "type": "text", "text": "Done." }), "stop")
+}
+
+fn v2_database(home: &Home, old_sessions: &[Value]) -> Connection {
+    let database = database(home, DATABASE, old_sessions);
+    database.execute_batch(V2_TABLES).unwrap();
+    database
+}
+
+#[test]
+fn opencode_2_is_read_with_or_without_the_old_tables() {
+    for change in ["", DROP_OLD_TABLES, "DROP TABLE event_sequence"] {
+        let daemon = Daemon::with(AT_ONCE);
+        let database = v2_database(&daemon.home, &[]);
+        database.execute_batch(change).unwrap();
+        let delegation = v2_call("subagent", json!({}), json!({ "sessionID": "ses_b" }));
+        let write = v2_call("write", json!({ "path": "a.py", "content": "x" }), json!({}));
+        add_v2(&database, "ses_a", None, &[("user", json!({ "text": "Do it." })), delegation]);
+        add_v2(&database, "ses_b", Some("ses_a"), &[write, v2_answer()]);
+        daemon.sync();
+        add_v2(&database, "ses_a", None, &[v2_commit(json!({ "exit": 0 })), v2_answer()]);
+        daemon.await_session("ses_a", "grade", 0.6);
+        let session = grade_one(daemon.home.path().join(DATABASE));
+        assert_eq!(
+            json!([session["signals"]["file_writes"], session["ending"], session["cost"]]),
+            json!([["a.py"], "completed", 1.25])
+        );
+    }
+}
+
+#[test]
+fn a_session_in_the_old_and_the_new_tables_counts_once_and_goes_on() {
+    let home = Home::new();
+    let database = v2_database(&home, &exports("edit-commit"));
+    let copy = "INSERT INTO session_v2
+            SELECT id, parent_id, directory, version, time_created, time_updated FROM session;
+        INSERT INTO session_message SELECT id, session_id, data ->> 'role', -1, time_created,
+            time_updated, json_set(data, '$.content', json('[]')) FROM message";
+    database.execute_batch(copy).unwrap();
+    let before = grade(fixture("opencode/edit-commit"));
+    assert_eq!(compared_fields(home.grade(DATABASE)), compared_fields(before.clone()));
+
+    let id = before[0]["session"].as_str().unwrap();
+    add_v2(&database, id, None, &[v2_commit(json!({ "exit": 0 })), v2_answer()]);
+    let after = grade_one(home.path().join(DATABASE));
+    assert_eq!(after["status"], "graded");
+    assert_eq!(after["signals"]["commits"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn opencode_2_tells_how_calls_and_turns_ended() {
+    let read = |messages: &[(&str, Value)]| {
+        let home = Home::new();
+        add_v2(&v2_database(&home, &[]), "ses_a", None, messages);
+        grade_one(home.path().join(DATABASE))
+    };
+    let started = v2_commit(json!({ "status": "running", "shellID": "sh_1" }));
+    let notice =
+        json!({ "text": "[main 5d6e7f8] Add it", "metadata": { "shellID": "sh_1", "exit": 0 } });
+    let session = read(&[started, ("synthetic", notice), v2_answer()]);
+    assert!(session["signals"]["commits"].to_string().contains("5d6e7f8"), "{session}");
+
+    let failed = v2_call("shell", json!({ "command": "cp a b" }), json!({ "exit": 1 }));
+    assert_eq!(read(&[failed, v2_answer()])["signals"]["failed_actions"], 1);
+
+    let mut copied = v2_commit(json!({ "exit": 0 }));
+    copied.1["time"] = json!({ "created": V2_START - 1 });
+    assert_eq!(read(&[copied, v2_answer()])["signals"]["commits"], json!([]));
+
+    let error = json!({ "type": "provider.rate-limit", "message": "Slow down", "status": 429 });
+    let refused = ("assistant", json!({ "model": { "id": "m" }, "content": [], "error": error }));
+    let idle = |outcome| ("idle", json!({ "outcome": outcome }));
+    assert_eq!(read(&[refused, idle("failed")])["provider_error"], "rate_limit");
+    assert_eq!(read(&[v2_answer(), idle("interrupted")])["ending"], "interrupted");
+
+    for unread in [
+        v2_commit(json!({})),
+        v2_call("execute", json!({ "code": "1" }), json!({})),
+        ("location-switched", json!({})),
+    ] {
+        assert_eq!(read(&[unread, v2_answer()])["status"], "held");
+    }
+}
+
+#[test]
+fn sessions_in_an_unknown_table_are_held() {
+    for table in ["session_v3 (id)", r#""new ""threads" (id, directory DEFAULT '/w')"#] {
+        let daemon = Daemon::with(AT_ONCE);
+        let name = table.split_once(" (").unwrap().0;
+        let sql = format!("CREATE TABLE {table}; INSERT INTO {name} (id) VALUES ('ses_a')");
+        database(&daemon.home, DATABASE, &[]).execute_batch(&sql).unwrap();
+        daemon.await_session("ses_a", "status", "held");
+        assert_eq!(daemon.home.grade(DATABASE)[0]["status"], "held");
+    }
+}
+
+#[test]
+fn an_unknown_layout_is_reported_in_a_copy_of_the_database() {
+    let home = Home::new();
+    let database = database(&home, "copy/opencode.db", &[]);
+    database.execute_batch("ALTER TABLE session RENAME TO thread").unwrap();
+    assert!(home.stderr(&["grade", "copy"]).contains("unknown format"));
+}

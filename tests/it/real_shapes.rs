@@ -411,6 +411,50 @@ fn imported_turns_are_not_codexs_work() {
 }
 
 #[test]
+fn the_turn_marks_that_codexs_migration_makes_up_end_nothing() {
+    for (is_answered, ending) in [(false, "interrupted"), (true, "completed")] {
+        let home = Home::new();
+        let event = |kind| ("event_msg", json!({ "type": kind, "turn_id": "rollout-3" }));
+        let answer = json!({ "type": "message", "role": "assistant", "content": [] });
+        let meta = json!({ "id": "t", "cwd": "/w", "cli_version": "0.50.0", "source": "exec" });
+        let mut records = vec![
+            ("session_meta", meta),
+            event("task_started"),
+            ("event_msg", json!({ "type": "user_message", "message": "Do it." })),
+        ];
+        records.extend(is_answered.then_some(("response_item", answer)));
+        records.push(event("task_complete"));
+        let lines = Vec::from_iter(records.into_iter().map(|(kind, payload)| {
+            json!({ "timestamp": "2026-12-20T09:00:00Z", "type": kind, "payload": payload })
+        }));
+        assert_eq!(grade_one(home.write_log("rollout.jsonl", &lines))["ending"], ending);
+    }
+}
+
+#[test]
+fn undoing_does_not_change_how_a_gptme_run_ended() {
+    let message = |(second, role): (usize, &str)| {
+        let timestamp = format!("2026-12-20T09:00:0{second}");
+        json!({ "role": role, "content": "Text.", "timestamp": timestamp })
+    };
+    let all = Vec::from_iter(["user", "assistant"].repeat(2).into_iter().enumerate().map(message));
+    let asked_again = [&all[..2], &[message((5, "user"))]].concat();
+    for (backups, log, ending) in [
+        (vec![&all[..]], &all[..3], "completed"),
+        (vec![&all[..], &all[..3]], &all[..1], "completed"),
+        (vec![&all[..]], &asked_again[..], "interrupted"),
+        (vec![&all[..3]], &all[..2], "interrupted"),
+    ] {
+        let home = Home::new();
+        for (number, backup) in backups.iter().enumerate() {
+            home.write_log(format!("run/branches/main-undo-{number}.jsonl"), backup);
+        }
+        home.write_log("run/conversation.jsonl", log);
+        assert_eq!(grade_one(home.path())["ending"], ending, "{log:?}");
+    }
+}
+
+#[test]
 fn what_gptme_undoes_still_happened() {
     let message = |role, second, content: &str| {
         let tools = if content.starts_with("```") { json!({ "shell": 1 }) } else { json!({}) };

@@ -110,7 +110,18 @@ impl Session {
         self.latest.summary.exited
     }
 
+    /// Taking messages back does not change how the run ended. So a backup gives the ending, if
+    /// nothing was said after it was made.
     pub fn last_turn(&self) -> Turn {
-        self.latest.summary.turn
+        let mut last = &self.latest;
+        for backup in self.earlier.iter().rev().filter(|part| part.summary.is_backup) {
+            // A request can fail without adding a step.
+            let has_failed = matches!(last.summary.turn, Turn::ProviderError { .. });
+            if has_failed || !backup.steps.starts_with(&last.steps) {
+                break;
+            }
+            last = backup;
+        }
+        last.summary.turn
     }
 }

@@ -71,6 +71,7 @@ impl SessionReader {
             Err(_)
                 if !is_named
                     && !is_in_harness_folder(path)
+                    && !is_named_after_harness(path)
                     && Head::of(path).is_ok_and(|head| head.is_database()) =>
             {
                 return Ok(Vec::new());
@@ -79,7 +80,7 @@ impl SessionReader {
         };
         let is_unreadable = match end.format {
             Format::Damaged => true,
-            Format::Unknown => is_in_harness_folder(path),
+            Format::Unknown => is_in_harness_folder(path) || is_named_after_harness(path),
             Format::Known | Format::Empty => false,
         };
         if is_named && parts.is_empty() {
@@ -118,6 +119,13 @@ fn find_files(paths: &BTreeSet<&Path>, problems: &mut Vec<Problem>) -> BTreeSet<
 fn has_unsearched_neighbours(part: &Part, paths: &BTreeSet<&Path>) -> bool {
     let searched = |place: &SearchFolder| place.folder.ancestors().any(|path| paths.contains(path));
     !(harness::reader_of(&part.harness).neighbours)(&part.path).iter().all(searched)
+}
+
+/// Whether a file is named like `opencode.db`, and so is a harness's database wherever it lies.
+fn is_named_after_harness(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut writers = harness::ALL.iter().filter(|known| known.storage.database.is_some());
+    writers.any(|known| name.starts_with(known.name) && (known.storage.is_log)(path))
 }
 
 /// Whether a file is named like a harness's log, and lies in a folder like `.codex/sessions` of any

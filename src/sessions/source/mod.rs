@@ -11,7 +11,7 @@ mod interface;
 mod lines;
 mod log;
 pub use damage::top_level_type;
-pub use database::{Database, Query, Schema, database_stamp};
+pub use database::{Database, Layout, Query, Schema, database_stamp};
 pub use document::Document;
 pub use head::Head;
 pub use interface::{Cursor, Damage, Detection, Progress, Records, Source};

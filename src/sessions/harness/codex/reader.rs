@@ -285,6 +285,9 @@ impl Rollout {
                 sink.emit(Event::Turn(Turn::Open));
                 return Content::Conversation;
             }
+            // `migrate-rollouts` makes these up for a log that marked no turns, however it ended.
+            "task_started" | "task_complete"
+                if event.get("turn_id").text().starts_with("rollout-") => {}
             "task_started" | "turn_started" => {
                 self.marks_turns = true;
                 self.reviewing = false;

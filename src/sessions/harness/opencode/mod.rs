@@ -1,12 +1,15 @@
 //! opencode: the database that holds all its sessions, and what `opencode export` prints.
 //!
 //! Both give the same records: `{info}` for the session, then `{info, parts}` for each message.
+//! opencode 2 has `{kind, data}` for each message instead.
 
 mod channel;
+mod fields;
 mod places;
 mod reader;
 mod schema;
 mod tools;
+mod v2;
 
 use super::definition::{Harness, Storage};
 use super::worktree::WorktreeNeeds;

@@ -1,11 +1,12 @@
 //! Translates a session and its messages.
 
 use jiff::{SignedDuration, Timestamp};
-use percent_encoding::percent_decode_str;
 
+use super::fields::{report_attachment, report_effort, report_payment, time};
 use super::tools::Tools;
+use super::v2;
 use crate::json::Json;
-use crate::sessions::event::{Event, Identity, Mode, Sink, Tokens, Turn};
+use crate::sessions::event::{Event, Identity, Mode, Sink, Turn};
 use crate::sessions::harness::interface::{Content, LogContext, Reader};
 use crate::sessions::harness::lessons;
 use crate::sessions::harness::provider_errors::provider_error;
@@ -33,6 +34,7 @@ pub fn is_session(record: Json<'_>) -> bool {
 pub struct MessageReader {
     tools: Tools,
     created: Option<Timestamp>,
+    is_identified: bool,
     is_sub_agent: bool,
     is_headless: bool,
     /// Whether opencode wrote the latest prompt, as it does for a command that the user types.
@@ -61,14 +63,17 @@ impl Reader for MessageReader {
             sink.emit(Event::unread_work(&format!("table:{table}")));
         } else if record.get("details").exists() {
             self.details(record.get("details"), sink);
+        } else if let Some(kind) = record.get("kind").str() {
+            return self.v2_message(&kind, record.get("data"), sink);
         } else {
             return self.message(record, sink);
         }
         Content::Noise
     }
 
-    /// A call and its result are one part, so nothing waits.
-    fn conclude(&self, _: &mut dyn Sink) {}
+    fn conclude(&self, sink: &mut dyn Sink) {
+        self.tools.conclude(sink);
+    }
 }
 
 impl MessageReader {
@@ -76,6 +81,7 @@ impl MessageReader {
         Self {
             tools: Tools::new(context),
             created: None,
+            is_identified: false,
             is_sub_agent: false,
             is_headless: false,
             is_prompt_synthetic: false,
@@ -84,6 +90,10 @@ impl MessageReader {
     }
 
     fn session(&mut self, info: Json<'_>, sink: &mut dyn Sink) {
+        // An upgraded database has a session in its old and its new tables.
+        if std::mem::replace(&mut self.is_identified, true) {
+            return;
+        }
         let parent = info.get("parentID").string();
         self.is_sub_agent = parent.is_some();
         sink.emit(Event::Identified(&Identity { parent, ..Identity::main(info.get("id").text()) }));
@@ -112,17 +122,35 @@ impl MessageReader {
         }
     }
 
-    fn message(&mut self, message: Json<'_>, sink: &mut dyn Sink) -> Content {
-        let info = message.get("info");
-        let parts = message.get("parts");
+    /// Reports a message's times. Returns false, and reports none, if a fork has copied it.
+    fn begin_message(&self, info: Json<'_>, sink: &mut dyn Sink) -> bool {
         match time(info, "created").zip(self.created) {
             // Nothing else marks the history that a fork has copied.
-            Some((written, created)) if written < created => return Content::Noise,
+            Some((written, created)) if written < created => return false,
             Some((written, _)) => sink.emit(Event::Time(written)),
             None => sink.emit(Event::unread_work("field:time.created")),
         }
         if let Some(time) = time(info, "completed") {
             sink.emit(Event::Time(time));
+        }
+        true
+    }
+
+    fn v2_message(&mut self, kind: &str, data: Json<'_>, sink: &mut dyn Sink) -> Content {
+        if !self.begin_message(data, sink) {
+            return Content::Noise;
+        }
+        if let Some(turn) = v2::read(kind, data, self.turn, &mut self.tools, sink) {
+            self.set_turn(turn, sink);
+        }
+        if matches!(kind, "user" | "assistant") { Content::Conversation } else { Content::Noise }
+    }
+
+    fn message(&mut self, message: Json<'_>, sink: &mut dyn Sink) -> Content {
+        let info = message.get("info");
+        let parts = message.get("parts");
+        if !self.begin_message(info, sink) {
+            return Content::Noise;
         }
         if !parts.is_array() {
             sink.emit(Event::unread_work("field:parts"));
@@ -137,9 +165,7 @@ impl MessageReader {
 
     fn prompt(&mut self, parts: Json<'_>, sink: &mut dyn Sink) {
         for part in parts.items() {
-            if let Some(path) = part.get("url").text().strip_prefix("file://") {
-                lessons::from_file(&percent_decode_str(path).decode_utf8_lossy(), sink);
-            }
+            report_attachment(part.get("url"), sink);
             lessons::from_hook(&part.get("text").text(), sink);
             check_for_hidden_call(part, sink);
         }
@@ -166,11 +192,7 @@ impl MessageReader {
         }
         let model = info.get("modelID").str();
         let is_summary = info.get("summary").is_true();
-        if let Some(effort) = info.get("variant").str()
-            && effort != "default"
-        {
-            sink.emit(Event::Effort(&effort));
-        }
+        report_effort(info.get("variant"), sink);
         let has_spoken =
             finish.exists() || parts.items().any(|part| !part.get("type").is("step-start"));
         match model.as_deref() {
@@ -179,10 +201,7 @@ impl MessageReader {
             Some(model) => sink.emit(Event::Requested { model }),
             None => {}
         }
-        sink.emit(Event::Paid(
-            tokens(info.get("tokens")),
-            info.get("cost").number().unwrap_or(0.0),
-        ));
+        report_payment(info, sink);
         for part in parts.items() {
             if part.get("type").is("tool") {
                 self.tools.read(part, sink);
@@ -235,20 +254,5 @@ fn turn_after(reply: Json<'_>) -> Turn {
     match &*reply.get("finish").text() {
         "stop" if completed.is_some() => Turn::Completed,
         _ => Turn::Open,
-    }
-}
-
-fn time(info: Json<'_>, which: &str) -> Option<Timestamp> {
-    Timestamp::from_millisecond(info.get("time").get(which).number()?).ok()
-}
-
-/// `output` leaves out the reasoning.
-fn tokens(usage: Json<'_>) -> Tokens {
-    let count = |value: Json<'_>| value.number::<u64>().unwrap_or(0);
-    Tokens {
-        input: count(usage.get("input")),
-        output: count(usage.get("output")).saturating_add(count(usage.get("reasoning"))),
-        cache_read: count(usage.get("cache").get("read")),
-        cache_write: count(usage.get("cache").get("write")),
     }
 }

@@ -1,5 +1,6 @@
 //! A harness's live SQLite database, with one stream for each session.
 
+mod schema;
 mod snapshot;
 
 use std::collections::HashSet;
@@ -7,56 +8,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use rusqlite::{CachedStatement, Connection};
+use rusqlite::Connection;
 
 use super::interface::{Cursor, Damage, Detection, Progress, Records, Source};
 use crate::json::Index;
-use crate::util::hash;
+use schema::{Listed, is_query_error};
 
+pub use schema::{Layout, Query, Schema};
 pub use snapshot::stamp as database_stamp;
 
 /// Reading pauses after this many sessions, so that no transaction stays open for long.
 const SESSIONS_PER_TURN: usize = 256;
 /// The kind of unread material for rows that no query fits.
 const UNKNOWN_SCHEMA: &str = "schema";
-
-/// How to ask a harness's database for its sessions. Nothing else is ever selected.
-pub struct Schema {
-    /// Gives each session's id, oldest first, and a number that changes whenever the session does.
-    pub sessions: Query,
-    /// Each takes a session's id, and gives records as JSON with when they were written, in Unix
-    /// milliseconds.
-    pub records: &'static [Query],
-}
-
-pub struct Query {
-    /// The SQL for different versions of the schema. The first that fits the database is used.
-    pub variants: &'static [&'static str],
-    /// Whether the query may be skipped without losing work if no variant fits.
-    pub is_optional: bool,
-}
-
-impl Query {
-    /// Prepares the first variant that fits the database, if any does.
-    fn prepare<'a>(
-        &self,
-        database: &'a Connection,
-    ) -> rusqlite::Result<Option<CachedStatement<'a>>> {
-        for variant in self.variants {
-            match database.prepare_cached(variant) {
-                Err(error) if is_query_error(&error) => {}
-                prepared => return prepared.map(Some),
-            }
-        }
-        Ok(None)
-    }
-}
-
-/// Whether the query does not fit the tables or a row, as opposed to the database being locked or
-/// corrupt.
-fn is_query_error(error: &rusqlite::Error) -> bool {
-    error.sqlite_error_code().is_none_or(|code| code == rusqlite::ErrorCode::Unknown)
-}
 
 pub struct Database {
     path: PathBuf,
@@ -70,8 +34,8 @@ pub struct Database {
 /// One pass over all the sessions that have changed.
 struct Pass {
     cursor: Cursor,
-    /// The ids of the sessions that are still to be read, newest first.
-    changed: Vec<String>,
+    /// The sessions that are still to be read, newest first.
+    changed: Vec<Listed>,
 }
 
 impl Database {
@@ -92,7 +56,7 @@ impl Database {
     ) -> io::Result<Detection<(T, &'static Schema)>> {
         let recognise = |database: &Connection| {
             for &(harness, schema) in candidates {
-                if schema.sessions.prepare(database)?.is_some() {
+                if schema.fits(database)? {
                     return Ok(Detection::Recognised((harness, schema)));
                 }
             }
@@ -108,16 +72,10 @@ impl Database {
 
     fn begin_pass(&self, database: &Connection, stamp: u64) -> rusqlite::Result<Pass> {
         let mut pass = Pass { cursor: Cursor { stamp, position: Vec::new() }, changed: Vec::new() };
-        let mut statement =
-            self.schema.sessions.prepare(database)?.ok_or(rusqlite::Error::InvalidQuery)?;
-        let mut rows = statement.query([])?;
-        while let Some(row) = rows.next()? {
-            let id = String::from_utf8_lossy(row.get_ref(0)?.as_bytes()?);
-            let version =
-                hash::chain(row.get::<_, i64>(1).unwrap_or_default().cast_unsigned(), &id);
-            pass.cursor.position.extend(version.to_le_bytes());
-            if !self.known.contains(&version) {
-                pass.changed.push(id.into_owned());
+        for session in self.schema.list(database)? {
+            pass.cursor.position.extend(session.version.to_le_bytes());
+            if !self.known.contains(&session.version) {
+                pass.changed.push(session);
             }
         }
         pass.changed.reverse();
@@ -129,21 +87,24 @@ impl Database {
     fn read_session(
         &self,
         database: &Connection,
-        id: &str,
+        session: &Listed,
         records: &mut dyn Records,
     ) -> rusqlite::Result<u64> {
         let mut index = Index::default();
         let mut line = 0;
         let mut bytes = 0;
         let mut modified = 0;
-        for query in self.schema.records {
+        if session.layouts.is_empty() {
+            records.unread(UNKNOWN_SCHEMA, 1);
+        }
+        for query in session.layouts.iter().flat_map(|layout| layout.records) {
             let Some(mut statement) = query.prepare(database)? else {
                 if !query.is_optional {
                     records.unread(UNKNOWN_SCHEMA, line + 1);
                 }
                 continue;
             };
-            let mut rows = statement.query([id])?;
+            let mut rows = statement.query([&session.id])?;
             loop {
                 let row = match rows.next() {
                     Ok(Some(row)) => row,
@@ -191,11 +152,11 @@ impl Source for Database {
             let mut bytes = 0;
             while sessions < SESSIONS_PER_TURN
                 && bytes < budget
-                && let Some(id) = pass.changed.pop()
+                && let Some(session) = pass.changed.pop()
             {
-                if records.begin(&id) {
+                if records.begin(&session.id) {
                     sessions += 1;
-                    bytes += self.read_session(database, &id, records)?;
+                    bytes += self.read_session(database, &session, records)?;
                 }
             }
             Ok(pass)
