@@ -246,7 +246,7 @@ const V2_TABLES: &str = "DROP TABLE session_message;
     CREATE TABLE session_message (id text PRIMARY KEY, session_id text, type text, seq integer,
         time_created integer, time_updated integer, data text)";
 const DROP_OLD_TABLES: &str = "DROP TABLE session; DROP TABLE message; DROP TABLE part";
-const V2_START: i64 = 1_798_300_000_000;
+const V2_START: i64 = 1_798_400_000_000;
 
 /// Adds messages, each a type and its data, to a session of opencode 2.
 fn add_v2(database: &Connection, id: &str, parent: Option<&str>, messages: &[(&str, Value)]) {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::sessions::event::Turn;
 use crate::sessions::record::SessionKey;
-use crate::sessions::summary::{Inheritance, Part};
+use crate::sessions::summary::{Inheritance, MAX_STEPS, Part};
 
 /// The parts that make up one session, with copies left out.
 #[derive(Clone, Debug)]
@@ -117,7 +117,8 @@ impl Session {
         for backup in self.earlier.iter().rev().filter(|part| part.summary.is_backup) {
             // A request can fail without adding a step.
             let has_failed = matches!(last.summary.turn, Turn::ProviderError { .. });
-            if has_failed || !backup.steps.starts_with(&last.steps) {
+            let is_copied = last.steps.len() < MAX_STEPS && backup.steps.starts_with(&last.steps);
+            if has_failed || !is_copied {
                 break;
             }
             last = backup;

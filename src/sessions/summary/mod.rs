@@ -9,4 +9,4 @@ mod tally;
 pub use judge_marks::{JUDGE_FOLDER, JUDGE_MARKER};
 pub use losses::{Fragment, Losses};
 pub use part::{COPIED_HISTORY, Inheritance, Part, UnreadKind};
-pub use tally::Tally;
+pub use tally::{MAX_STEPS, Tally};

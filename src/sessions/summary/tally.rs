@@ -14,7 +14,7 @@ use crate::sessions::work::{LOST, Work};
 use crate::util::hash;
 
 /// A fork's copied history is recognised up to this many steps; a longer copy holds the session.
-const MAX_STEPS: usize = 20_000;
+pub const MAX_STEPS: usize = 20_000;
 /// Further kinds of unread material are counted together.
 const MAX_UNREAD_KINDS: usize = 64;
 const MAX_LINKS: usize = 1024;
