@@ -414,6 +414,14 @@ pub struct Remedy {
     pub mapping: ToolMapping,
 }
 
+impl Remedy {
+    /// The remedy for two calls of one tool. A mapping applies to every call, so it must suit both.
+    pub fn for_both(one: Option<&Self>, other: Option<&Self>) -> Option<Self> {
+        let suits_any = |remedy: &&Self| remedy.mapping == ToolMapping::NoWork {};
+        if one == other { one } else { one.into_iter().chain(other).find(suits_any) }.cloned()
+    }
+}
+
 /// How the operator says a tool is to be read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "as", deny_unknown_fields)]

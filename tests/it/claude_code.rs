@@ -477,3 +477,54 @@ fn a_session_that_was_always_refused_is_held_and_names_the_permission() {
         assert!(session["reason"].to_string().contains("--permission-mode"), "{session:#}");
     }
 }
+
+#[test]
+fn a_call_that_a_hook_denied_or_a_shutdown_cut_off_does_not_fail() {
+    let cut_off = "Exit code 137\n\n\nThis command was cut off: it was killed while Claude Code \
+                   was shutting down, so any exit code comes from the kill, not from the command.";
+    for (tool, input, error) in [
+        ("Bash", json!({"command": "rm a"}), "Hook PreToolUse:Bash denied this tool"),
+        ("Edit", json!({"file_path": "/repo/a"}), "Hook PreToolUse:Edit denied this tool"),
+        ("Bash", json!({"command": "sleep 40"}), cut_off),
+    ] {
+        let session = Log::new().committed().failed(tool, input, error).done().grade();
+        assert_eq!(session["status"], "graded", "{error}");
+        assert_eq!(session["signals"]["failed_actions"], 0, "{error}");
+    }
+}
+
+#[test]
+fn a_rerun_is_the_command_that_it_repeats() {
+    let rerun = |alias: &str| {
+        Log::new()
+            .failed("Bash", json!({"command": COMMIT}), "Exit code 1\nlint\n[rerun: b1]")
+            .ran("Bash", json!({"rerun": alias}), &format!("{COMMITTED}\n[rerun: b2]"))
+            .done()
+            .grade()
+    };
+    let known = rerun("b1");
+    assert_eq!(hashes(&known), ["abc1234"]);
+    assert_eq!(known["signals"]["retries"], 1);
+    let unknown = rerun("b7");
+    assert_eq!(unknown["status"], "held");
+    assert_eq!(unknown["unread"], json!({"field:Bash.rerun": 1}));
+}
+
+#[test]
+fn a_mapping_is_suggested_only_if_it_reads_every_call_of_an_unknown_tool() {
+    for (tool, inputs, is_suggested) in [
+        ("Run", vec![json!({"cmd": "ls"}), json!({"cmd": COMMIT})], true),
+        ("Run", vec![json!({"cmd": "ls"}), json!({"script": COMMIT})], false),
+        ("Put", vec![json!({"path": {"name": "a"}, "content": "x"})], false),
+        ("Bash", vec![json!({"cmd": COMMIT})], false),
+    ] {
+        let log = inputs.into_iter().fold(Log::new(), |log, input| log.ran(tool, input, ""));
+        let session = log.done().grade();
+        assert_eq!(session["status"], "held");
+        assert_eq!(
+            session["unread_examples"][0]["remedy"].is_string(),
+            is_suggested,
+            "{session:#}"
+        );
+    }
+}

@@ -174,7 +174,7 @@ impl Session {
             work: unread.work,
             log: log_path(part),
             line: unread.line,
-            remedy: unread.remedy.as_ref().map(|remedy| self.config_line(remedy)),
+            remedy: self.remedy(kind).map(|remedy| self.config_line(&remedy)),
         };
         Record {
             harness: self.key.harness.clone(),
@@ -299,15 +299,22 @@ impl Session {
             .map(|(kind, unread)| format!("{kind} (line {})", unread.line))
             .collect();
         let mut reason = format!("unread work: {}", places.join(", "));
-        if let Some(remedy) = work.iter().find_map(|(_, unread)| unread.remedy.as_ref()) {
+        if let Some(remedy) = work.iter().find_map(|(kind, _)| self.remedy(kind)) {
             let purpose = match remedy.mapping {
                 ToolMapping::NoWork {} => "no mapping reads it; to pass over its work",
                 _ => "to read it",
             };
-            let line = self.config_line(remedy);
+            let line = self.config_line(&remedy);
             reason += &format!("; {purpose}, add at the top of the configuration: {line}");
         }
         Some(reason)
+    }
+
+    /// The mapping that suits this kind of unread material in all of the session's logs.
+    fn remedy(&self, kind: &str) -> Option<Remedy> {
+        let unread = self.parts().filter_map(|part| part.summary.unread.get(kind));
+        let remedies = unread.map(|unread| unread.remedy.clone());
+        remedies.reduce(|one, other| Remedy::for_both(one.as_ref(), other.as_ref()))?
     }
 
     fn config_line(&self, Remedy { tool, mapping }: &Remedy) -> String {

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::calls::Deferred;
 use crate::json::Json;
 use crate::sessions::event::{Change, Event, Operation, Remedy, Sink, Text, ToolMapping, Unread};
 use crate::sessions::work::suspicion::{field, is_call_like, suspicion};
@@ -45,16 +46,10 @@ impl ToolMap {
             if let Some(known) = call.on_github() {
                 return Some(known);
             }
-            call.report(&format!("tool:{}", call.tool), suspicion(call.tool, call.arguments), sink);
+            call.report_unknown(sink);
             return Some(call.other());
         };
-        match mapping {
-            ToolMapping::Command { argument } => Some(call.command(argument.as_deref(), sink)),
-            ToolMapping::FileWrite { argument } => Some(call.write(argument.as_deref(), sink)),
-            ToolMapping::Patch { argument } => Some(call.patch(argument.as_deref(), sink)),
-            ToolMapping::NoWork {} => Some(call.other()),
-            ToolMapping::Bookkeeping {} => None,
-        }
+        call.mapped(mapping, sink)
     }
 }
 
@@ -117,17 +112,35 @@ impl Call<'_> {
     }
 
     fn missing(self, argument: Option<&str>, sink: &mut dyn Sink) -> Operation {
+        // A mapping would replace the rule that reads the tool's other calls, so none is suggested.
         let kind = format!("field:{}.{}", self.tool, argument.unwrap_or("input"));
-        match suspicion(self.tool, self.arguments) {
-            None => sink.emit(Event::unread_work(&kind)),
-            mapping => self.report(&kind, mapping, sink),
-        }
+        sink.emit(Event::unread_work(&kind));
         self.other()
     }
 
-    fn report(self, kind: &str, mapping: Option<ToolMapping>, sink: &mut dyn Sink) {
-        let remedy = mapping.map(|mapping| Remedy { tool: self.tool.to_owned(), mapping });
-        sink.emit(Event::Unread(Unread { kind, work: remedy.is_some(), remedy: remedy.as_ref() }));
+    fn mapped(self, mapping: &ToolMapping, sink: &mut dyn Sink) -> Option<Operation> {
+        match mapping {
+            ToolMapping::Command { argument } => Some(self.command(argument.as_deref(), sink)),
+            ToolMapping::FileWrite { argument } => Some(self.write(argument.as_deref(), sink)),
+            ToolMapping::Patch { argument } => Some(self.patch(argument.as_deref(), sink)),
+            ToolMapping::NoWork {} => Some(self.other()),
+            ToolMapping::Bookkeeping {} => None,
+        }
+    }
+
+    fn report_unknown(self, sink: &mut dyn Sink) {
+        let suspected = suspicion(self.tool, self.arguments);
+        let work = suspected.is_some();
+        let reads_call = |mapping: &ToolMapping| {
+            let mut unread = Deferred::default();
+            self.mapped(mapping, &mut unread);
+            unread.is_empty()
+        };
+        let remedy = suspected
+            .filter(reads_call)
+            .map(|mapping| Remedy { tool: self.tool.to_owned(), mapping });
+        let kind = &format!("tool:{}", self.tool);
+        sink.emit(Event::Unread(Unread { kind, work, remedy: remedy.as_ref() }));
     }
 }
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::judge_marks::JUDGE_MARKER;
 use super::part::{COPIED_HISTORY, Inheritance, Part, Summary, UnreadKind};
-use crate::sessions::event::{Event, Identity, Outcome, Sink, Tokens, Turn, Unread};
+use crate::sessions::event::{Event, Identity, Outcome, Remedy, Sink, Tokens, Turn, Unread};
 use crate::sessions::prices::Spending;
 use crate::sessions::record::SessionKey;
 use crate::sessions::work::{LOST, Work};
@@ -196,8 +196,11 @@ impl Tally {
         if known.count == 0 || (unread.work && !known.work) {
             known.work = unread.work;
             known.line = line;
-            known.remedy = unread.remedy.cloned();
         }
+        known.remedy = match known.count {
+            0 => unread.remedy.cloned(),
+            _ => Remedy::for_both(known.remedy.as_ref(), unread.remedy),
+        };
         known.count += 1;
     }
 }

@@ -79,9 +79,9 @@ impl Work {
     /// Takes back the failure of a command that is now run outside the sandbox. Some harnesses ask
     /// for permission by failing first.
     pub fn escalate(&mut self, script: &str) {
-        if self.failures.forget_escalated(hash::of(&shell::unwrapped(script))) {
+        if let Some(attempt) = self.failures.forget_escalated(hash::of(&shell::unwrapped(script))) {
             self.actions = self.actions.saturating_sub(1);
-            self.failed_actions = self.failed_actions.saturating_sub(1);
+            self.failed_actions = self.failed_actions.saturating_sub(attempt.has_failed().into());
         }
     }
 
@@ -215,7 +215,7 @@ impl Work {
     }
 
     fn attempt(&mut self, keys: &[u64], repaired: &[u64], attempt: Attempt) {
-        self.failed_actions += u64::from(matches!(attempt, Attempt::Failed | Attempt::Denied));
+        self.failed_actions += u64::from(attempt.has_failed());
         self.retries += u64::from(self.failures.note(keys, repaired, attempt));
     }
 

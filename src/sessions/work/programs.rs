@@ -34,6 +34,30 @@ pub fn is_viewer(program: &str) -> bool {
     )
 }
 
+/// Whether it is one of PowerShell's cmdlets that handle output, and set no exit status.
+pub fn keeps_status(program: &str) -> bool {
+    const VERBS: &[&str] = &[
+        "convertfrom",
+        "convertto",
+        "foreach",
+        "format",
+        "group",
+        "measure",
+        "out",
+        "pop",
+        "select",
+        "sort",
+        "tee",
+        "where",
+        "write",
+    ];
+    const NOUNS: &[&str] = &[
+        "file", "host", "json", "list", "location", "null", "object", "output", "string", "table",
+    ];
+    let name = program.to_ascii_lowercase();
+    name.split_once('-').is_some_and(|(verb, noun)| VERBS.contains(&verb) && NOUNS.contains(&noun))
+}
+
 /// Whether the program is a test runner, a compiler, a linter or a formatter.
 #[rustfmt::skip]
 pub fn is_checker(program: &str) -> bool {

@@ -4,6 +4,7 @@ use super::background::Background;
 use super::delegation::Delegation;
 use super::places::SideFolder;
 use super::record::Record;
+use super::reruns::Reruns;
 use super::results::ToolResult;
 use super::tools::{self, Purpose};
 use crate::json::{Json, with_json};
@@ -18,6 +19,7 @@ pub struct Actions {
     pub background: Background,
     pub side_folder: SideFolder,
     mappings: ToolMap,
+    reruns: Reruns,
     waiting: OpenCalls<Purpose>,
     early: EarlyResults,
     pub delegation: Delegation,
@@ -37,6 +39,7 @@ impl Actions {
             background: Background::default(),
             side_folder: SideFolder::beside(context),
             mappings: context.tools.clone(),
+            reruns: Reruns::default(),
             waiting: OpenCalls::default(),
             early: EarlyResults::default(),
             delegation: Delegation::default(),
@@ -75,7 +78,8 @@ impl Actions {
         let dir = record.json.get("cwd").str();
         let call = Call { tool: &tool, arguments: block.get("input"), dir: dir.as_deref() };
         if call.arguments.get("dangerouslyDisableSandbox").is_true()
-            && let Some(script) = call.arguments.get("command").str()
+            && let Some(script) =
+                self.reruns.script(call).map(Into::into).or(call.arguments.get("command").str())
         {
             sink.emit(Event::Escalation(&script));
         }
@@ -84,8 +88,9 @@ impl Actions {
             self.latest_reply = reply;
             self.shell_dir = None;
         }
-        let open =
-            OpenCall::new(&tool, sink, |unread| tools::purpose(call, &self.mappings, unread));
+        let open = OpenCall::new(&tool, sink, |unread| {
+            tools::purpose(call, &self.mappings, &self.reruns, unread)
+        });
         self.waiting.open(&id, OpenCall { agent: (!is_main_thread).then_some(0), ..open }, sink);
         if let Some(early) = self.early.take(&id) {
             with_json(&early, |json| {
@@ -152,6 +157,9 @@ impl Actions {
         result: &ToolResult<'_>,
         sink: &mut dyn Sink,
     ) {
+        if let Some(alias) = result.alias() {
+            self.reruns.remember(alias, &script);
+        }
         if let Some(job) = tools::job_named_in(&script) {
             self.background.add_output(job, result.printed());
         }

@@ -11,6 +11,7 @@ mod places;
 mod reader;
 mod record;
 mod replies;
+mod reruns;
 mod results;
 mod tools;
 mod turns;

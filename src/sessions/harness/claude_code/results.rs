@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 
 use super::places::SideFolder;
 use super::record::{Record, joined};
+use super::reruns::{ALIAS_OPENING, split_alias};
 use crate::json::Json;
 use crate::sessions::event::{Change, Clipped, Event, Operation, Outcome, Output, Sink, Text};
 use crate::sessions::harness::calls::report;
@@ -20,10 +21,20 @@ const REFUSALS: &[&str] = &[
     "This command requires approval",
     "This Bash command contains multiple operations",
     "PreToolUse:",
+    "Hook PreToolUse:",
+    "Blocked by hook",
+    "Execution stopped by PreToolUse hook",
+    "Permission denied by hook",
+    "Permission denied by PermissionRequest hook",
 ];
 /// Words in the first line of refusals that begin by quoting a command or a path.
-const QUOTING_REFUSALS: &[&str] =
-    &[" was blocked. For security, Claude Code", " requires approval"];
+const QUOTING_REFUSALS: &[&str] = &[
+    " was blocked. For security, Claude Code",
+    " requires approval",
+    " operation blocked by hook",
+];
+/// The notice below the output of a command that was killed because the harness was ended.
+const SHUTDOWN: &str = "This command was cut off: ";
 const CANCELLATIONS: &[&str] = &["Sibling tool call errored", "Cancelled: parallel tool call"];
 /// Fields that appear only in the details of read-only tools.
 const LOOKUP_FIELDS: &[&str] =
@@ -145,6 +156,7 @@ impl<'a> ToolResult<'a> {
             || self
                 .exit_code()
                 .is_some_and(|(code, _)| code == 143 && output.contains("Command timed out after"))
+            || output.lines().any(|line| line.starts_with(SHUTDOWN))
             || filled_in_on_resume
     }
 
@@ -171,14 +183,20 @@ impl<'a> ToolResult<'a> {
         (!self.details.get("stdout").text().contains(notice)).then(|| job.to_owned())
     }
 
+    /// The name under which the model can run this command again.
+    pub fn alias(&self) -> Option<&str> {
+        // Checking the raw JSON first saves decoding most outputs.
+        if !self.block.get("content").raw().contains(ALIAS_OPENING) {
+            return None;
+        }
+        split_alias(without_reminder(self.text())).map(|(_, alias)| alias)
+    }
+
     /// A command's output as far as the log holds it, without what the harness added.
     pub fn printed(&self) -> &str {
         let status = self.exit_code().filter(|_| self.is_error());
-        let mut text = status.map_or(self.text(), |(_, output)| output);
-        if text.trim_end().ends_with("</system-reminder>") {
-            text =
-                text.rsplit_once("<system-reminder>").map_or(text, |(output, _)| output.trim_end());
-        }
+        let text = without_reminder(status.map_or(self.text(), |(_, output)| output));
+        let text = split_alias(text).map_or(text, |(output, _)| without_reminder(output));
         let (earlier, last_line) = text.rsplit_once('\n').unwrap_or(("", text));
         let added = last_line.starts_with("Shell cwd was reset to ")
             || last_line == "(Bash completed with no output)";
@@ -224,6 +242,13 @@ impl<'a> ToolResult<'a> {
             report(operation, outcome, &"", sink);
         }
     }
+}
+
+fn without_reminder(text: &str) -> &str {
+    if !text.trim_end().ends_with("</system-reminder>") {
+        return text;
+    }
+    text.rsplit_once("<system-reminder>").map_or(text, |(output, _)| output.trim_end())
 }
 
 /// A command's output, which is decoded only if it decides something.

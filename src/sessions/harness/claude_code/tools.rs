@@ -1,5 +1,6 @@
 //! What each of Claude Code's built-in tools does.
 
+use super::reruns::{Reruns, is_rerun};
 use crate::sessions::event::{Event, Operation, Sink};
 use crate::sessions::harness::tools::{Call, ToolMap, in_powershell};
 
@@ -32,13 +33,19 @@ pub enum View {
     Increment,
 }
 
-pub fn purpose(call: Call<'_>, mappings: &ToolMap, sink: &mut dyn Sink) -> Purpose {
-    let built_in = if mappings.contains(call.tool) { None } else { built_in(call, sink) };
+pub fn purpose(
+    call: Call<'_>,
+    mappings: &ToolMap,
+    reruns: &Reruns,
+    sink: &mut dyn Sink,
+) -> Purpose {
+    let built_in = if mappings.contains(call.tool) { None } else { built_in(call, reruns, sink) };
     built_in.unwrap_or_else(|| mappings.read(call, sink).map_or(Purpose::Bookkeeping, Purpose::Act))
 }
 
-fn built_in(call: Call<'_>, sink: &mut dyn Sink) -> Option<Purpose> {
+fn built_in(call: Call<'_>, reruns: &Reruns, sink: &mut dyn Sink) -> Option<Purpose> {
     Some(match call.tool {
+        "Bash" | "PowerShell" if is_rerun(call) => Purpose::Act(reruns.operation(call, sink)),
         "Bash" => Purpose::Act(call.command(Some("command"), sink)),
         "PowerShell" => Purpose::Act(in_powershell(call.command(Some("command"), sink))),
         "Write" | "Edit" | "MultiEdit" if is_own_note(&call.arguments.get("file_path").text()) => {

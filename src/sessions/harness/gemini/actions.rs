@@ -18,7 +18,8 @@ const MISSING_TOOL: &[&str] = &["not found in registry", "\" not found."];
 /// Words of the error for a call whose arguments the model got wrong.
 const BAD_ARGUMENTS: &[&str] = &["params must have"];
 /// Words of the errors for a call that a person or a rule turned down.
-const REFUSALS: &[&str] = &["User denied", "User did not allow", "denied by policy"];
+const REFUSALS: &[&str] =
+    &["User denied", "User did not allow", "denied by policy", "Tool execution blocked: "];
 
 fn is_missing(tool: &str, error: &str) -> bool {
     error.contains(&format!("Tool \"{tool}\" not found"))
@@ -103,7 +104,10 @@ impl Actions {
             sink.emit(Event::Delegated);
         }
         let was_withheld = display.text().starts_with("Tool result blocked:");
-        if was_withheld || succeeded && hints_at_failure(response(entry)) {
+        // A hook stops the agent in the same words before a call and after it.
+        let may_have_run = error.starts_with("Agent execution stopped by hook: ")
+            && !matches!(operation, None | Some(Operation::Other { .. }));
+        if was_withheld || may_have_run || succeeded && hints_at_failure(response(entry)) {
             sink.emit(Event::unread_work(&format!("result:{}", call.tool)));
         }
         if succeeded && !mappings.contains(call.tool) {

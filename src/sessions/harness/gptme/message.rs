@@ -81,6 +81,8 @@ const PREFIXES: &[(MessageKind, &[&str])] = &[
             "Declined by user",
             "Execution declined by user",
             "Skipped by user",
+            "Blocked by guardrail",
+            "Blocked by anomaly_watchdog:",
             "Command denied:",
             "Background command denied:",
             "Shellcheck found critical",

@@ -3,6 +3,7 @@
 //! Some models edit this way as readily as others use an editing tool, so to pass over it would
 //! grade the same edit lower in one harness than in another.
 
+mod commits;
 mod tokens;
 
 use std::cell::Cell;
@@ -11,12 +12,11 @@ use std::collections::BTreeMap;
 use super::args::Args;
 use super::paths::{self, UNKNOWN};
 use tokens::Token::{self, Name, Punct, Text};
+use tokens::{MAX_TOKENS, inside, split};
 
 /// The most paths that one expression or one scope stands for.
 const MAX_PATHS: usize = 256;
 const MAX_PATH: usize = 4096;
-/// No path is spelled in more tokens than this, nor is a call's argument looked for further on.
-const MAX_TOKENS: usize = 128;
 /// The bytes of paths that may be built for each byte of code. Lists and calls multiply them.
 const BUDGET: usize = 64;
 
@@ -31,28 +31,10 @@ fn code<'a>(words: &'a [String], stdin: &'a str) -> &'a str {
     options.value(&["-c"]).or(reads_stdin.then_some(stdin)).unwrap_or_default()
 }
 
-/// Whether `python WORDS <<< STDIN` starts `git commit`.
+/// Whether `python WORDS <<< STDIN` starts `git commit`, other than in a throwaway repository.
 pub fn commits(words: &[String], stdin: &str) -> bool {
-    let has_call = |tokens: &[Token<'_>]| (0..tokens.len()).any(|at| starts_commit(&tokens[at..]));
     let code = code(words, stdin);
-    code.contains("commit")
-        && tokens::statements(code).iter().any(|statement| has_call(&statement.tokens))
-}
-
-/// Whether the tokens begin with a call that starts `git commit` in a child process.
-fn starts_commit(call: &[Token<'_>]) -> bool {
-    const SPAWNERS: &[&str] = &["run", "call", "check_call", "check_output", "Popen", "system"];
-    let [Name(function), Punct('('), arguments @ ..] = call else { return false };
-    if !SPAWNERS.contains(function) {
-        return false;
-    }
-    let has = |wanted: &str| {
-        inside(arguments).iter().any(|token| match token {
-            Text(text) => text.split_whitespace().any(|word| word == wanted),
-            _ => false,
-        })
-    };
-    has("git") && has("commit") && !has("--amend")
+    code.contains("commit") && commits::may_last(code)
 }
 
 /// The paths that `python WORDS <<< STDIN` writes. One unknown path stands for all computed ones.
@@ -256,28 +238,6 @@ impl<'a> Program<'a> {
         };
         paths.take_while(pay).collect()
     }
-}
-
-/// The tokens up to the bracket that closes the one before them.
-fn inside<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
-    let mut depth = 0;
-    let is_inside = |token: &&Token<'_>| {
-        depth += token.nesting();
-        depth >= 0
-    };
-    &tokens[..tokens.iter().take(MAX_TOKENS).take_while(is_inside).count()]
-}
-
-/// Splits what is [`inside`] at each `separator` that stands in no further bracket.
-fn split<'t, 'a>(
-    tokens: &'t [Token<'a>],
-    separator: char,
-) -> impl Iterator<Item = &'t [Token<'a>]> {
-    let mut depth = 0;
-    inside(tokens).split(move |&token| {
-        depth += token.nesting();
-        depth == 0 && token == Punct(separator)
-    })
 }
 
 /// The name, call or bracket that `tokens` end in. An attribute such as `self.path` gives nothing.

@@ -3,6 +3,9 @@
 //! `rustpython-parser` would add 38 crates, and gives nothing for code in which the shell has left
 //! holes.
 
+/// No path is spelled in more tokens than this, nor is a call's argument looked for further on.
+pub const MAX_TOKENS: usize = 128;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token<'a> {
     Name(&'a str),
@@ -83,4 +86,26 @@ fn string(text: &str) -> (&str, &str) {
         }
     }
     (body, "")
+}
+
+/// The tokens up to the bracket that closes the one before them.
+pub fn inside<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    let mut depth = 0;
+    let is_inside = |token: &&Token<'_>| {
+        depth += token.nesting();
+        depth >= 0
+    };
+    &tokens[..tokens.iter().take(MAX_TOKENS).take_while(is_inside).count()]
+}
+
+/// Splits what is [`inside`] at each `separator` that stands in no further bracket.
+pub fn split<'t, 'a>(
+    tokens: &'t [Token<'a>],
+    separator: char,
+) -> impl Iterator<Item = &'t [Token<'a>]> {
+    let mut depth = 0;
+    inside(tokens).split(move |&token| {
+        depth += token.nesting();
+        depth == 0 && token == Token::Punct(separator)
+    })
 }

@@ -32,6 +32,10 @@ fn to_posix(mut rest: &str) -> String {
         let (piece, later) = if at_command && let Some((certain, body)) = block(rest) {
             open_blocks += 1;
             (format!("if {}; then :\n", if certain { "true" } else { "test" }), body)
+        } else if begun.ends_with('|')
+            && let Some((cmdlet, later)) = filter_alias(rest)
+        {
+            (cmdlet.to_owned(), later)
         } else if at_command && let Some((name, value)) = assignment(rest) {
             // Any other value is a command, which runs.
             let is_literal = value.starts_with(['\'', '"', '@']);
@@ -76,6 +80,23 @@ fn block(text: &str) -> Option<(bool, &str)> {
     let rest = rest.trim_start();
     let body = if rest.starts_with('(') { after_group(rest).trim_start() } else { rest };
     Some((matches!(keyword.as_str(), "try" | "finally"), body.strip_prefix('{')?))
+}
+
+/// The cmdlet whose short name follows a pipe, and the text after that name.
+fn filter_alias(text: &str) -> Option<(&'static str, &str)> {
+    let (name, rest) = text.split_at(text.find([' ', '\r', '\n', ';', '|']).unwrap_or(text.len()));
+    let cmdlet = match name.to_ascii_lowercase().as_str() {
+        "select" => "Select-Object",
+        "sls" => "Select-String",
+        "sort" => "Sort-Object",
+        "measure" => "Measure-Object",
+        "where" | "?" => "Where-Object",
+        "%" => "ForEach-Object",
+        "ft" => "Format-Table",
+        "fl" => "Format-List",
+        _ => return None,
+    };
+    Some((cmdlet, rest))
 }
 
 fn assignment(text: &str) -> Option<(&str, &str)> {

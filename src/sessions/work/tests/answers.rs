@@ -1,5 +1,7 @@
 use super::*;
 
+const LOCK_DENIED: &str = "fatal: Unable to create '/p/.git/index.lock': Read-only file system";
+
 #[test]
 fn only_a_tool_that_could_not_do_its_job_fails() {
     for (script, outcome, output, failed) in [
@@ -23,6 +25,14 @@ fn only_a_tool_that_could_not_do_its_job_fails() {
         ("pytest || { echo broken; exit 1; }", FAILED, "broken", 0),
         ("pytest && git commit -m x", FAILED, "1 failed", 0),
         ("timeout 5 ./serve", Outcome::Exited(124), "", 0),
+        ("deploy", Outcome::Exited(143), "", 0),
+        ("deploy", Outcome::Exited(137), "", 1),
+        ("pwsh -c 'go test ./... 2>&1 | Select-Object -Last 25'", FAILED, "FAIL", 0),
+        ("pwsh -c 'cargo test | sls a | select -First 5'", Outcome::Exited(101), "", 0),
+        ("pwsh -c 'npm test | % { $_ } | out-string; Write-Host done'", FAILED, "done", 0),
+        ("pwsh -c 'deploy | Select-Object -Last 25'", FAILED, "", 1),
+        ("pwsh -c 'go test; deploy | Out-String'", FAILED, "", 1),
+        ("git commit -m x", Outcome::Exited(128), LOCK_DENIED, 0),
         ("deploy", Outcome::Refused, "", 0),
         ("deploy", Outcome::CutOff, "", 0),
         ("deploy", Outcome::Unknown, "", 0),
@@ -85,4 +95,25 @@ fn a_lost_result_holds_only_if_it_may_hide_work() {
         let action = Action { operation: &operation, outcome: Outcome::Lost, output: &"" };
         assert_eq!(work.add(action, Some(START)).is_some(), holds, "{operation:?}");
     }
+}
+
+#[test]
+fn a_refused_commit_that_is_escalated_takes_back_no_other_failure() {
+    let commit = ("git commit -m x", Outcome::Exited(128), LOCK_DENIED);
+    let mut work = session(&[("deploy", FAILED, ""), commit]);
+    work.escalate(commit.0);
+    let signals = work.signals(Some(START));
+    assert_eq!((signals.actions, signals.failed_actions), (1, 1));
+}
+
+#[test]
+fn a_patch_that_is_sent_again_file_by_file_is_one_retry() {
+    let mut work = Work::default();
+    for (files, outcome) in [("a b c", Outcome::Failed), ("a", OK), ("b", OK), ("c", OK)] {
+        let paths = files.split(' ').map(Into::into).collect();
+        let operation = &Operation::Write { paths, edits: Vec::new(), dir: None };
+        work.add(Action { operation, outcome, output: &"" }, Some(START));
+    }
+    let signals = work.signals(Some(START));
+    assert_eq!((signals.failed_actions, signals.retries), (1, 1));
 }

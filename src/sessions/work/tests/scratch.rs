@@ -47,3 +47,24 @@ fn a_project_in_a_temporary_folder_is_real() {
     let signals = work.signals(start);
     assert_eq!((&*signals.file_writes.join(" "), signals.commits.len()), ("/tmp/job/b a", 1));
 }
+
+#[test]
+fn a_quiet_commit_in_python_holds_unless_its_repository_is_a_throwaway() {
+    let made = "d = tempfile.mkdtemp(); run(['git', 'init'], cwd=d)";
+    let entered = "with TemporaryDirectory() as t:\n d = Path(t) / 'r'\n run(['git', 'init', d])";
+    for (setup, commit, holds) in [
+        (made, "run(['git', 'commit'], cwd=d)", false),
+        (made, "os.chdir(d); os.system('git commit -q')", false),
+        (made, "os.system(f'cd {d} && git commit -q')", false),
+        (entered, " run(['git', '-C', str(d), 'commit'])", false),
+        (made, "run(['git', 'commit'])", true),
+        (made, "d = '/p'; run(['git', 'commit'], cwd=d)", true),
+        (made, "run(['git', '-C', '/p', 'commit'], cwd=d)", true),
+        (made, "run(['git', 'commit'], cwd=d); run(['git', 'push', url], cwd=d)", true),
+        ("d = mkdtemp(); run(['git', 'clone', url, d])", "run(['git', 'commit'], cwd=d)", true),
+    ] {
+        let script = format!("python3 - <<'EOF'\n{setup}\n{commit}\nEOF");
+        let (signals, unseen) = tally_one(&command(&script), OK, &"");
+        assert_eq!((unseen.is_some(), signals.commits.len()), (holds, 0), "{script}");
+    }
+}

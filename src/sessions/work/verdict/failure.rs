@@ -3,6 +3,7 @@
 use super::execution::Execution;
 use crate::sessions::event::Outcome;
 use crate::sessions::work::answers::AnswerStatus;
+use crate::sessions::work::programs;
 use crate::sessions::work::retries::Attempt;
 use crate::sessions::work::role::Role;
 use crate::sessions::work::shell::{Known, Step};
@@ -44,6 +45,8 @@ impl Execution<'_> {
         let known = |(place, step): (usize, &Step)| match (place.cmp(&at), &step.role) {
             (std::cmp::Ordering::Less, _) => Known::Nothing,
             (std::cmp::Ordering::Equal, _) => Known::Ran,
+            // PowerShell keeps a program's status through these, so they may seem to have failed.
+            _ if programs::keeps_status(&step.program) => Known::Nothing,
             (_, Role::Utility | Role::Echo(_)) => Known::DidNotFail,
             _ => Known::Skipped,
         };

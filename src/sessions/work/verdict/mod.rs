@@ -9,6 +9,7 @@ mod refusals;
 
 use super::facts::{self, OutputFacts};
 use super::reach::Reach;
+use super::refusals::Refusal;
 use super::retries::Attempt;
 use super::role::Role;
 use super::shell::{Known, Script, Step, StepResult};
@@ -90,6 +91,10 @@ fn decide(execution: &Execution<'_>) -> Verdict {
     commits::infer_one_of_several(execution, &mut verdict);
     github::note_addresses(execution, &mut verdict);
     verdict.refusals = refusals::of_denied(execution);
+    let is_delivery = |refusal: &Refusal| matches!(refusal, Refusal::Commit | Refusal::Other);
+    if verdict.attempt == Attempt::Denied && verdict.refusals.iter().any(is_delivery) {
+        verdict.attempt = Attempt::Refused;
+    }
     verdict
 }
 
