@@ -83,6 +83,7 @@ fn the_exit_code_is_read_from_the_end_of_the_trailer() {
     for (result, shown, failures) in [
         ("Output: no\nExit Code: 2\nBackground PIDs: 8\nProcess Group PGID: 7", "no", 1),
         ("Output: (empty)\nSignal: 9\nProcess Group PGID: 7", "", 1),
+        ("Output: (empty)\nSignal: 15\nProcess Group PGID: 7", "", 0),
         ("Output: a\nExit Code: 2\nb\nProcess Group PGID: 7", "", 0),
         ("Output: a\nExit Code: 2\nProcess Group PGID: 7", "a\nExit Code: 2", 0),
     ] {
@@ -203,4 +204,19 @@ fn a_tool_that_a_headless_run_leaves_out_was_refused() {
     let session = session(&[reply]);
     assert_eq!(session["status"], "held");
     assert!(session["reason"].to_string().contains("--approval-mode"), "{session:#}");
+}
+
+#[test]
+fn a_call_that_a_hook_blocked_does_not_fail_and_one_that_it_stopped_holds() {
+    let ending_in = |error: &str| {
+        let mut reply = shell("deploy", "", error);
+        let call = &mut reply["toolCalls"][0];
+        call["status"] = "error".into();
+        call["result"][0]["functionResponse"]["response"] = json!({ "error": error });
+        session(&[reply])
+    };
+    let blocked = ending_in("Tool execution blocked: not here");
+    assert_eq!(blocked["status"], "graded");
+    assert_eq!(blocked["signals"]["failed_actions"], 0);
+    assert_eq!(ending_in("Agent execution stopped by hook: enough")["status"], "held");
 }

@@ -133,3 +133,13 @@ fn a_tool_that_only_reads_holds_nothing() {
         Log::new().block("docs.search", r#"{"query": "x"}"#, "Saved to disk: 3 pages").grade();
     assert_eq!(record["grade"], 0.25);
 }
+
+#[test]
+fn a_call_that_a_hook_blocked_does_not_fail() {
+    for denial in ["Blocked by guardrail: Secret path", "Blocked by anomaly_watchdog: a storm"] {
+        let log = Log::new().reply("```shell\nrm a\n```", &["shell"]).system(denial);
+        let signals =
+            log.reply("```save a.py\nA\n```", &["save"]).system("Saved to a.py").signals();
+        assert_eq!((&signals["actions"], &signals["failed_actions"]), (&json!(2), &json!(0)));
+    }
+}

@@ -76,6 +76,8 @@ fn split_trailer<'a>(body: &'a str, shown: &str) -> Option<(Outcome, &'a str)> {
     let signal = take_last_line("Signal: ");
     let outcome = match (take_last_line("Exit Code: "), signal) {
         (Some(code), _) => Outcome::Exited(code.parse().ok()?),
+        // These are SIGINT and SIGTERM.
+        (None, Some("2" | "15")) => Outcome::CutOff,
         (None, Some(_)) => Outcome::Failed,
         (None, None) => Outcome::SUCCESS,
     };

@@ -114,7 +114,9 @@ impl<'a> TemporaryFolders<'a> {
                 [Text(script), ..] => {
                     let words = Vec::from_iter(script.split_whitespace());
                     let moves = words.windows(2).filter(|pair| matches!(pair[0], "cd" | "-C"));
-                    named.extend(moves.map(|pair| self.hold_field(pair[1])));
+                    named.extend(
+                        moves.map(|pair| self.hold_field(pair[1].trim_matches(['"', '\'']))),
+                    );
                 }
                 _ => {}
             }
