@@ -27,7 +27,7 @@ use crate::json::Json;
 
 pub const HARNESS: Harness = Harness {
     name: "codex",
-    revision: 2,
+    revision: 3,
     roots,
     storage: Storage::LINES,
     is_side_file,

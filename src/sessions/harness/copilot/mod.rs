@@ -15,7 +15,7 @@ use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
     name: "copilot",
-    revision: 2,
+    revision: 3,
     roots: places::roots,
     storage: Storage::LINES,
     is_side_file: places::is_side_file,

@@ -18,7 +18,7 @@ use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
     name: "gemini",
-    revision: 2,
+    revision: 3,
     roots: places::roots,
     storage: Storage {
         is_log: places::is_log,

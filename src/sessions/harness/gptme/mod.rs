@@ -25,7 +25,7 @@ use crate::json::Json;
 
 pub const HARNESS: Harness = Harness {
     name: "gptme",
-    revision: 2,
+    revision: 3,
     roots: folder::roots,
     storage: Storage::LINES,
     is_side_file: folder::is_side_file,

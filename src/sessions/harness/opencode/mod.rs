@@ -16,7 +16,7 @@ use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
     name: "opencode",
-    revision: 1,
+    revision: 2,
     roots: places::roots,
     storage: Storage {
         is_log: places::is_log,

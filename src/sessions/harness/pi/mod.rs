@@ -18,7 +18,7 @@ use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
     name: "pi",
-    revision: 1,
+    revision: 2,
     roots,
     storage: Storage::LINES,
     is_side_file: places::is_side_file,
