@@ -77,12 +77,35 @@ pub struct OutputFacts {
     previous: Previous,
 }
 
+/// Git says these when a push or a fetch fails, and never when a commit does.
+const TRANSFER_WORDS: &[&str] = &[
+    "authentication failed",
+    "could not read username",
+    "does not appear to be a git repository",
+    "failed to push",
+    "fetch failed",
+    "no configured push destination",
+    "no upstream",
+    "remote end",
+    "remote ref",
+    "remote rejected",
+    "remote repository",
+    "remote: ",
+    "rpc failed",
+    "unable to access 'http",
+    "[rejected]",
+];
+
 /// Words of failure in the lines that have no known shape. They take long to look for and seldom
 /// decide anything, so they have a pass of their own.
 #[derive(Default)]
 pub struct FailureWords {
     pub anywhere: bool,
-    /// In a line that came from git, or speaks of a hook.
+    /// In a line that tells of a push or a fetch.
+    pub about_transfer: bool,
+    /// In any other line.
+    pub apart_from_transfers: bool,
+    /// In such a line that came from git, or speaks of a hook.
     pub about_git: bool,
     pub in_ci_step: bool,
 }
@@ -94,9 +117,14 @@ impl FailureWords {
             if reports_failure(line) {
                 let lower = line.to_ascii_lowercase();
                 failure_words.anywhere = true;
-                failure_words.about_git |= line.starts_with("fatal: ")
-                    || lower.contains("commit")
-                    || lower.contains("hook");
+                if TRANSFER_WORDS.iter().any(|words| lower.contains(words)) {
+                    failure_words.about_transfer = true;
+                } else {
+                    failure_words.apart_from_transfers = true;
+                    failure_words.about_git |= line.starts_with("fatal: ")
+                        || lower.contains("commit")
+                        || lower.contains("hook");
+                }
                 failure_words.in_ci_step |= line.contains("##[error]") || line.contains("FAIL");
             }
         };

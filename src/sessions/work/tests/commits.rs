@@ -18,6 +18,24 @@ fn a_quiet_commit_before_a_failure_that_may_be_a_hooks_is_held() {
 }
 
 #[test]
+fn a_failed_push_is_no_sign_that_a_quiet_commit_failed() {
+    for script in [
+        "git commit -qm x; git push",
+        "git commit -qm x && git push -q",
+        "git add a && git commit -qm x && git status -s | head; git pull -q --rebase && git push",
+    ] {
+        for output in [
+            "error: RPC failed; curl 56\nfatal: the remote end hung up unexpectedly",
+            "fatal: unable to access 'https://example.org/a.git/': Could not resolve host",
+            "fatal: The current branch a has no upstream branch.",
+        ] {
+            let (signals, hold) = super::tally_one(&super::command(script), FAILED, &output);
+            assert!(signals.commits.len() == 1 || hold.is_some(), "{script}: {output}");
+        }
+    }
+}
+
+#[test]
 fn a_commit_needs_a_command_and_evidence() {
     for (script, outcome, output, expected) in [
         ("git commit -m x", OK, "[main (Root-Commit) 1a2b3c4] x", "1a2b3c4"),

@@ -74,7 +74,7 @@ impl Execution<'_> {
         let failure_words = self.failure_words();
         failure_words.about_git
             || self.facts.staged
-            || failure_words.anywhere && !self.has_other_output()
+            || failure_words.apart_from_transfers && !self.has_other_output()
     }
 }
 
@@ -288,10 +288,9 @@ pub fn infer(
         _ if execution.reports_commit_failure() => return,
         // In `git commit -q && make test`, a hook's complaint looks like a failed test.
         _ if !execution.ran_through() => {
-            if !(result.ran()
-                && execution.has_other_output()
-                && execution.outcome != Outcome::CutOff)
-            {
+            let may_be_later_failure = result.ran() && execution.has_other_output()
+                || execution.failure_words().about_transfer;
+            if !may_be_later_failure || execution.outcome == Outcome::CutOff {
                 return;
             }
             false
