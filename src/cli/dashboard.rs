@@ -34,7 +34,9 @@ pub fn run(
         }
         None => None,
     };
-    let page = report::dashboard::page(facts.as_ref(), now);
+    let status = super::discover::status(&mut places.clone()).ok().flatten();
+    let health = super::health::assess(status.map(|status| status.health), places);
+    let page = report::dashboard::page(facts.as_ref(), &health, now);
     let write = || files::replace(output, files::content(output)?.as_deref(), &page, Backup::Skip);
     write().with_context(|| format!("cannot write {}", output.display()))?;
     out.present(&serde_json::json!({ "output": output.to_string_lossy() }), |_, _| ())

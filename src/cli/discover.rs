@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::timeout::within;
 use crate::config::Places;
 use crate::queries::status::Overview;
-use crate::rpc::Client;
 use crate::rpc::methods::{Ping, Status};
+use crate::rpc::{Client, Disconnected, start_failure};
 use crate::store::Store;
+use crate::util::timeout::within;
 
 const TIMEOUT: Duration = Duration::from_secs(1);
 /// A daemon that takes longer to give its status counts as down.
@@ -42,7 +42,11 @@ pub fn status(places: &mut Places) -> anyhow::Result<Option<Overview>> {
     let answers = within(STATUS_TIMEOUT, move || {
         let Ok(mut client) = Client::connect(&socket) else { return Ok(None) };
         Ok(Some((client.call(&Ping {})?, client.call(&Status {})?)))
-    })?;
+    });
+    let answers = match (answers, start_failure::read(&places.socket)) {
+        (Ok(None) | Err(_), Some(cause)) => return Err(Disconnected::Failed(cause).into()),
+        (answers, _) => answers?,
+    };
     let (pong, status) = answers.unzip();
     if let (Some(pong), None) = (pong, &places.named.store) {
         places.store = pong.store.into();

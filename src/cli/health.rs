@@ -7,12 +7,16 @@ use super::views::View;
 use crate::config::{Config, Places};
 use crate::queries::health::{Health, Part};
 use crate::rpc::methods::Ping;
+use crate::rpc::start_failure;
 use crate::store::Store;
 
 /// `of_daemon` is `None` if none answers.
 pub fn assess(of_daemon: Option<Health>, places: &Places) -> Health {
-    let absent =
-        of_daemon.is_none().then(|| format!("no daemon answers at {}", places.socket.display()));
+    let absent = of_daemon.is_none().then(|| {
+        let cause =
+            start_failure::read(&places.socket).map(|it| format!(", since it failed: {it}"));
+        format!("no daemon answers at {}{}", places.socket.display(), cause.unwrap_or_default())
+    });
     // A daemon runs on with its old configuration, but would not start again.
     let mistake = Config::load(places).err().map(|error| format!("{error:#}"));
     let health =

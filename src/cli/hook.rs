@@ -9,12 +9,12 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::timeout::within;
 use crate::config::Places;
 use crate::rpc::Client;
 use crate::rpc::methods::Ended;
 use crate::sessions::harness;
 use crate::util::files::absolute;
+use crate::util::timeout::within;
 
 /// The limit is short, because the harness waits for its hook.
 const TIMEOUT: Duration = Duration::from_millis(300);

@@ -25,7 +25,6 @@ mod remote;
 mod report;
 mod service;
 mod show;
-mod timeout;
 mod verify;
 mod views;
 
@@ -202,7 +201,7 @@ pub fn main() -> ExitCode {
         Ok(code) => code,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            output::complain(&format!("{error:#}"));
+            output::complain_fatally(&format!("{error:#}"));
             match error.downcast_ref::<rpc::Error>() {
                 _ if is_hook => ExitCode::SUCCESS,
                 Some(error) if error.code == rpc::Error::UNAVAILABLE => ExitCode::from(TRY_LATER),

@@ -94,6 +94,12 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.is::<ClosedPipe>()
 }
 
+/// Reports the error that ends the program. The journal is told that it is one.
+pub fn complain_fatally(message: &str) {
+    let priority = if crate::platform::systemd::stderr_is_journal() { "<3>" } else { "" };
+    let _ = writeln!(io::stderr(), "{priority}banditd: {}", printable(message));
+}
+
 pub fn complain(message: &str) {
     // With standard error gone there is nobody left to tell.
     let _ = writeln!(io::stderr(), "banditd: {}", printable(message));

@@ -7,6 +7,7 @@ use super::remote::connect;
 use super::views::View;
 use crate::config::{Config, Places};
 use crate::queries::Queries;
+use crate::rpc::Disconnected;
 use crate::rpc::methods::{Alarms, Arms, Method, Status};
 use crate::store::Store;
 
@@ -46,7 +47,12 @@ pub fn ask<Q: Query>(query: &Q, places: &Places) -> anyhow::Result<Q::Reply> {
     match connect(places) {
         Ok(mut client) => client.call(query),
         Err(absent) if !places.store.exists() => Err(absent),
-        Err(_) => {
+        Err(absent) => {
+            if let Some(cause @ (Disconnected::Failed(_) | Disconnected::Silent(_))) =
+                absent.downcast_ref()
+            {
+                complain(&cause.to_string());
+            }
             complain(
                 "no daemon is running on this store, so this is its last state; \
                  `banditd run` starts one",

@@ -1,6 +1,7 @@
 //! The commands that are socket methods.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Context;
 use serde_json::json;
@@ -8,7 +9,7 @@ use serde_json::json;
 use super::output::{Output, complain};
 use super::views::View;
 use crate::config::{Config, Places};
-use crate::rpc::methods::{Finish, Method, Ping, Select};
+use crate::rpc::methods::{Finish, Method, Select};
 use crate::rpc::{Client, Stamped};
 use crate::util::bounded::Name;
 use crate::util::files::absolute;
@@ -16,9 +17,17 @@ use crate::util::text::clock;
 
 /// Fails if the user named a store, and the daemon at the socket has another.
 pub fn connect(places: &Places) -> anyhow::Result<Client> {
-    let mut client = Client::connect(&places.socket)?;
+    connect_unless(places, |_| false)
+}
+
+/// `gives_up` is told how long the wait for the daemon has been.
+pub fn connect_unless(
+    places: &Places,
+    gives_up: impl Fn(Duration) -> bool,
+) -> anyhow::Result<Client> {
+    let (client, pong) = Client::greet(&places.socket, gives_up)?;
     if places.named.store.is_some() {
-        let theirs = client.call(&Ping {})?.store;
+        let theirs = pong.store;
         let is_same = Path::new(&theirs).canonicalize().ok() == places.store.canonicalize().ok();
         anyhow::ensure!(
             is_same,

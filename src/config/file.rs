@@ -29,6 +29,7 @@ pub struct File {
     pub selection_expiry: Option<Span>,
     pub cooldown: BackOff,
     pub accounts: BTreeMap<String, crate::policy::accounts::Account>,
+    pub fleet: crate::policy::fleet::Fleet,
     pub launch: crate::launch::Settings,
     pub tasks: crate::runs::Settings,
     pub prices: Option<UserPath>,

@@ -96,6 +96,7 @@ impl From<file::File> for Config {
                 costs: file.costs,
                 cooldown: file.cooldown,
                 accounts: file.accounts,
+                fleet: file.fleet,
                 names: policy::Names { aliases: file.aliases, lessons: names },
             },
             ledger: ledger::Settings {

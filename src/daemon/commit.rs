@@ -75,6 +75,8 @@ impl<'a> Commit<'a> {
                     self.effects.reloads_availability |= self.rules.policy.needs_expenses();
                 }
                 Write::Ran { .. }
+                | Write::Quota(_)
+                | Write::ForgetQuota(_)
                 | Write::Outage { .. }
                 | Write::Recovery { .. }
                 | Write::Disable(_)

@@ -11,7 +11,7 @@ use super::job_queue::JobKind;
 use super::messages::{Answer, Message};
 use super::select::{is_slow, select};
 use super::state::{Progress, State};
-use super::{attempts, rewards};
+use super::{attempts, fleet, rewards, self_check};
 use crate::exchange::Contents;
 use crate::ledger::{self, Decision, Event, Write, availability, epochs};
 use crate::policy::Bandit;
@@ -81,7 +81,8 @@ impl Handler for Methods {
             Sync::NAME => {
                 let synced =
                     self.through_ingest(params, |Sync {}, answer| Message::Sync(answer)).await?;
-                self.state.jobs.run_now(JobKind::Outcomes).await.map(|()| synced)
+                self.state.jobs.run_now(JobKind::Outcomes).await?;
+                self.spawn(move |state| Ok(fleet::review(state).map(|()| synced)?)).await
             }
             unknown => Err(Error::method(unknown)),
         }
@@ -236,6 +237,7 @@ fn status(state: &State, Status {}: Status) -> Reply<Status> {
     Ok(Overview {
         started: Some(state.started),
         health: state.health(),
+        obstacles: self_check::obstacles(&state.config(), Path::new(&state.store_path)),
         watchers,
         backlog,
         unreadable,

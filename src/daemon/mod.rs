@@ -4,6 +4,7 @@
 mod attempts;
 mod clock;
 mod commit;
+mod fleet;
 mod handlers;
 mod ingest;
 mod job_queue;
@@ -17,6 +18,7 @@ mod rewards;
 mod select;
 mod select_lessons;
 mod selections;
+mod self_check;
 mod snapshot;
 mod socket;
 mod state;
@@ -36,6 +38,7 @@ use tokio::sync::Semaphore;
 
 use crate::config::Places;
 use crate::platform::{process, systemd};
+use crate::rpc::start_failure;
 use crate::store::Store;
 use crate::util::pool;
 pub use commit::Commit;
@@ -53,6 +56,15 @@ const BLOCKING_THREADS: usize = 8;
 
 /// Runs until SIGTERM or SIGINT.
 pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
+    let has_systemds_socket = systemd::passes_socket();
+    let result = serve(places, options);
+    if let (Err(error), true) = (&result, has_systemds_socket) {
+        start_failure::write(&places.socket, &format!("{error:#}"));
+    }
+    result
+}
+
+fn serve(places: &Places, options: Options) -> anyhow::Result<()> {
     // With SIGXFSZ caught, a limit on file size is an error like a full disk.
     let signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGXFSZ])?;
     process::keep_files_private();
@@ -78,6 +90,7 @@ pub fn run(places: &Places, options: Options) -> anyhow::Result<()> {
         "banditd {version} is listening on {}, with the store {store}",
         socket.describe()
     );
+    start_failure::clear(&places.socket);
     systemd::notify_ready();
 
     spawn("signals", &state, |state| forward(signals, state))?;

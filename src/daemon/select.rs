@@ -10,10 +10,11 @@ use crate::config::Config;
 use crate::ledger::Selected;
 use crate::lessons::{Index, Task};
 use crate::policy::Bandit;
+use crate::policy::accounts::UNDER_WAY_FOR;
 use crate::policy::select::{self, Choice, MAX_CANDIDATES, Refusal, Situation, TaskRequest};
 use crate::rpc::Error;
 use crate::rpc::methods::{PlannedAttempt, Select, Selection};
-use crate::runs::{Assignment, Attempts};
+use crate::runs::{self, Assignment, Attempts};
 
 pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
     let snapshot = state.snapshot();
@@ -34,11 +35,15 @@ pub fn select(state: &State, request: Select) -> Result<Selection, Error> {
     let open_attempts = needs_places.then(|| state.open_attempts.lock());
     let clocks = state.clocks(config, now);
     let running = open_attempts.as_ref().map(|open| open.running_arms(clocks)).unwrap_or_default();
+    let overdue = clocks.overdue.max(runs::overdue_before(UNDER_WAY_FOR, now));
+    let spending =
+        open_attempts.as_ref().map(|it| it.running_arms(runs::Now { overdue, ..clocks }));
     let situation = Situation {
         settings: &config.policy,
         evidence: snapshot.evidence(),
         availability: &snapshot.availability,
         running: &running,
+        spending: &spending.unwrap_or_default(),
         now,
     };
     let choice = match &lessons_for {
@@ -176,7 +181,7 @@ fn explain(refusal: &Refusal, bandit: &Bandit, now: Timestamp) -> Error {
     };
     let cause = match refusal {
         Refusal::NoneFree(none) => return Error::unavailable(none, now),
-        Refusal::AccountFull(account) => return Error::account_full(account),
+        Refusal::AccountFull(account, limit) => return Error::account_full(account, *limit),
         Refusal::NotWorthIt => return Error::parameter("task", "name the task"),
         Refusal::NoCandidates => {
             format!("there is nothing to pick from: name the candidates{remedy}")

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::config::Config;
-use crate::ledger::Alarm;
+use crate::ledger::{Alarm, FleetProblem};
 use crate::policy::availability::Availability;
 use crate::policy::select::SamplerCache;
 use crate::policy::{Evidence, lessons};
@@ -20,6 +20,7 @@ pub struct Snapshot {
     pub availability: Arc<Availability>,
     pub lesson_runs: Arc<lessons::Runs>,
     pub alarms: Vec<Alarm>,
+    pub fleet_problems: Vec<FleetProblem>,
 }
 
 impl Snapshot {

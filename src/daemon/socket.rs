@@ -28,6 +28,11 @@ pub struct Socket {
 impl Socket {
     pub fn open(path: &Path) -> anyhow::Result<(Self, UnixListener)> {
         let passed = systemd::passed_socket().context("cannot use the socket from systemd")?;
+        // systemd passes the same descriptor for good, even if its file has been deleted since.
+        let address = passed.as_ref().map(UnixListener::local_addr).transpose()?;
+        let own_path = address.as_ref().and_then(|address| address.as_pathname());
+        let passed = passed.filter(|_| own_path.is_none_or(|it| UnixStream::connect(it).is_ok()));
+        let path = own_path.unwrap_or(path);
         let is_systemds = passed.is_some();
         let listener = passed
             .map_or_else(|| bind(path), Ok)

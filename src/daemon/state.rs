@@ -18,7 +18,7 @@ use super::on_alarm;
 use super::selections::Recorder;
 use super::snapshot::Snapshot;
 use crate::config::Config;
-use crate::ledger::{Alarm, Event};
+use crate::ledger::{Alarm, Event, FleetProblem};
 use crate::platform::systemd::Watchdog;
 use crate::policy::availability::Availability;
 use crate::policy::{self, Evidence, lessons};
@@ -57,6 +57,10 @@ pub struct State {
     pub store_path: String,
     pub selections: Recorder,
     pub lessons: LessonIndex,
+    /// Held while the fleet is reviewed.
+    pub fleet_review: Mutex<()>,
+    /// Something was committed since then.
+    pub fleet_stale: AtomicBool,
     /// The evidence or the configuration has changed since the exports were written.
     pub exports_stale: AtomicBool,
 }
@@ -79,6 +83,7 @@ struct Reloaded {
     lesson_runs: Option<lessons::Runs>,
     fixes: BTreeMap<String, u64>,
     alarms: Vec<Alarm>,
+    fleet_problems: Vec<FleetProblem>,
     availability: Option<Availability>,
 }
 
@@ -104,6 +109,8 @@ impl State {
             store_failure: Mutex::default(),
             open_attempts: Mutex::default(),
             lessons: LessonIndex::default(),
+            fleet_review: Mutex::default(),
+            fleet_stale: AtomicBool::default(),
             log,
             jobs: JobQueue::default(),
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
@@ -156,6 +163,7 @@ impl State {
             .with_disk(&self.store_path, Store::lacks_room(self.store_path.as_ref()))
             .with(Part::Logs, unreadable)
             .with(Part::Jobs, self.jobs.problem())
+            .with_fleet(&self.snapshot().fleet_problems)
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
@@ -250,6 +258,7 @@ impl State {
 
     fn update_memory(&self, reloaded: Reloaded, effects: &Effects, config: &Arc<Config>) {
         self.publish(reloaded, effects, config);
+        self.fleet_stale.store(true, Ordering::SeqCst);
         if effects.reloads_evidence || !effects.changes.is_empty() {
             self.exports_stale.store(true, Ordering::SeqCst);
         }
@@ -290,12 +299,13 @@ impl State {
             snapshot.availability = Arc::new(availability);
         }
         snapshot.alarms = reloaded.alarms;
+        snapshot.fleet_problems = reloaded.fleet_problems;
         snapshot.config = config.clone();
     }
 
     fn announce(&self, event: Event, config: &Config, time: Timestamp) {
-        if let (Event::Alarm(alarm), Some(command)) = (&event, &config.on_alarm) {
-            on_alarm::start(command.clone(), alarm.clone());
+        if let Some(command) = &config.on_alarm {
+            on_alarm::start(command, &event, time);
         }
         let stamped = Stamped { time, notice: Notice::of(event, config.names()) };
         self.log.notice(&stamped);
@@ -306,8 +316,7 @@ impl State {
 
 /// Whether attempts must be among the open ones in memory: one has a lease or a limited place.
 pub fn is_watched(attempts: &Attempts, config: &Config) -> bool {
-    let is_limited =
-        |arm: &str| config.policy.accounts_of(arm).any(|(_, it)| it.max_running.is_some());
+    let is_limited = |arm: &str| config.policy.accounts_of(arm).any(|(_, it)| it.limits_running());
     attempts
         .running()
         .any(|attempt| attempt.lease.is_some() || attempt.arm.as_deref().is_some_and(is_limited))
@@ -330,6 +339,7 @@ impl Reloaded {
                 .transpose()?,
             fixes: store.fixes()?,
             alarms: store.open_alarms()?,
+            fleet_problems: store.fleet_problems()?,
             availability: history.map(|history| Availability::new(history, rules.policy)),
         })
     }

@@ -11,6 +11,7 @@ use super::settings::Rules;
 use crate::policy::Bandit;
 use crate::policy::accounts::Expense;
 use crate::policy::availability::{History, Outage};
+use crate::policy::quota::QuotaReport;
 use crate::policy::resolution::Resolutions;
 use crate::runs::{self, Event};
 use crate::sessions::event::Cause;
@@ -18,6 +19,9 @@ use crate::sessions::{Assessment, Ending, SessionKey};
 
 /// So many of the latest selections show whether an arm's keep expiring.
 pub const SELECTIONS_COMPARED: u32 = 2000;
+
+/// How the cause of a cooldown begins if a caller said that its run failed.
+pub(super) const RUN_FAILED: &str = "its run failed: ";
 
 /// The provider error that the session's last turn ended in, if it still matters.
 pub(super) fn outage(
@@ -88,6 +92,18 @@ pub(super) fn expense(assessment: &Assessment, finish: Option<&Finish>) -> Optio
     Some(Write::Expense(record.key(), expense))
 }
 
+/// The arm is named as it was picked, since an account may tell arms apart by their provider.
+pub(super) fn quota(
+    assessment: &Assessment,
+    finish: Option<&Finish>,
+    now: Timestamp,
+) -> Option<Write> {
+    let record = &assessment.record;
+    let arm = single_pick(finish).or_else(|| record.raw_arm())?;
+    let report = QuotaReport { arm, at: record.ended.min(now), windows: record.quota.clone() };
+    (!report.windows.is_empty()).then_some(Write::Quota(report))
+}
+
 fn single_pick(finish: Option<&Finish>) -> Option<String> {
     match &finish?.selected[..] {
         [pick] => Some(pick.clone()),
@@ -111,7 +127,7 @@ pub fn stop(
         let Some(write) = Write::after_each(selected, events) else { continue };
         writes.push(write);
         if let runs::Ending::Failed(reason) = ending {
-            writes.extend(outage_of(selected, format!("its run failed: {reason}"), now, now));
+            writes.extend(outage_of(selected, format!("{RUN_FAILED}{reason}"), now, now));
         }
     }
     Decision::of(writes)
@@ -171,6 +187,10 @@ pub fn enable(history: History, bandit: &Bandit, arm: &str, rules: Rules<'_>) ->
         history.disabled.into_iter().filter(|it| it.bandit == *bandit && is_covered(&it.arm));
     let mut writes: Vec<Write> = disabled.map(Write::Enable).collect();
     if *bandit == Bandit::Harness {
+        let is_of_harness =
+            |other: &String| names.arm(bandit, other).harness() == enabled.harness();
+        let quotas = history.quotas.into_iter().map(|report| report.arm).filter(is_of_harness);
+        writes.extend(quotas.map(Write::ForgetQuota));
         let cooling =
             history.outages.into_iter().map(|outage| outage.arm).filter(|it| is_covered(it));
         let arms: BTreeSet<String> = cooling.chain([arm.to_owned()]).collect();

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::alarms::alarm::Alarm;
 use super::detectors::commits::ReflogFinding;
 use super::entry::{Entry, Finish};
+use super::fleet_problem::FleetProblem;
 use super::imports::import::Import;
 use super::observations::revision::Revision;
 use super::score::Score;
@@ -13,6 +14,7 @@ use super::selected::Selected;
 use crate::outcome::Changes;
 use crate::policy::accounts::Expense;
 use crate::policy::availability::{Disabled, Outage};
+use crate::policy::quota::QuotaReport;
 use crate::runs;
 use crate::sessions::SessionKey;
 
@@ -65,6 +67,11 @@ pub enum Write {
         at: Timestamp,
     },
     Expense(SessionKey, Expense),
+    Quota(QuotaReport),
+    /// The operator wants this arm to run, whatever was said of its quota.
+    ForgetQuota(String),
+    /// All that are open now.
+    FleetProblems(Vec<FleetProblem>),
     QueueForJudge(SessionKey),
     UnqueueForJudge(SessionKey),
     QueueForReflog(SessionKey),
@@ -155,6 +162,9 @@ pub enum Event {
     TaskEnded(Box<runs::Task>),
     Alarm(Alarm),
     Dismissed(Alarm),
+    Unhealthy(FleetProblem),
+    /// This problem is over.
+    Mended(FleetProblem),
     /// An epoch was opened.
     Fix {
         harness: String,

@@ -11,6 +11,10 @@ use sd_notify::NotifyState;
 pub const VARIABLES: [&str; 4] =
     ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "JOURNAL_STREAM"];
 
+pub fn passes_socket() -> bool {
+    std::env::var_os("LISTEN_FDS").is_some()
+}
+
 pub fn passed_socket() -> io::Result<Option<UnixListener>> {
     listenfd::ListenFd::from_env().take_unix_listener(0)
 }

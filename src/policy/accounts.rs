@@ -3,27 +3,71 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use super::arm::Bandit;
 use super::names::{self, Names};
-use crate::util::bounded::{Name, NonNegative};
+use crate::util::bounded::{Fraction, Name, NonNegative};
 
-/// What a budget is for.
-pub const BUDGET_SPAN: Duration = Duration::from_hours(24);
+/// A run whose caller sends no heartbeat counts towards a budget for at most this long.
+pub const UNDER_WAY_FOR: Duration = Duration::from_hours(1);
+
+/// What a budget is for. It always ends now, and is no part of the calendar.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Period {
+    #[default]
+    Day,
+    Week,
+    Month,
+}
+
+impl Period {
+    pub fn span(self) -> Duration {
+        Duration::from_hours(24 * self.days())
+    }
+
+    pub fn days(self) -> u64 {
+        match self {
+            Self::Day => 1,
+            Self::Week => 7,
+            Self::Month => 30,
+        }
+    }
+
+    pub(super) fn includes(self, time: Timestamp, now: Timestamp) -> bool {
+        time.checked_add(self.span()).is_ok_and(|end| end > now)
+    }
+}
+
+/// What keeps an account from starting one more run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    MaxRunning,
+    /// The runs under way are expected to spend what is left of it.
+    Budget,
+}
 
 /// One `[accounts.NAME]` table of the configuration.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Account {
     /// In these, `*` stands for any text.
     pub arms: Vec<Name>,
     pub max_running: Option<usize>,
     pub budget: Option<NonNegative>,
+    #[serde(default)]
+    pub period: Period,
+    pub quota_share: Option<Fraction>,
 }
 
 impl Account {
+    /// Whether it matters which of its runs are under way.
+    pub fn limits_running(&self) -> bool {
+        self.max_running.is_some() || self.budget.is_some()
+    }
+
     /// `arm` is as it was spelled, since a canonical name has lost its provider.
     pub fn has(&self, arm: &str, names: &Names) -> bool {
         self.arms.iter().any(|pattern| {
@@ -73,13 +117,17 @@ impl Expense {
 }
 
 /// When spending falls below the budget again. `charges` are newest first.
-pub(super) fn exhausted_until(budget: f64, charges: &[(Timestamp, f64)]) -> Option<Timestamp> {
+pub(super) fn exhausted_until(
+    budget: f64,
+    period: Period,
+    charges: &[(Timestamp, f64)],
+) -> Option<Timestamp> {
     let mut spent = 0.0;
     let last = charges.iter().find(|(_, dollars)| {
         spent += dollars;
         spent >= budget
     });
-    if budget == 0.0 { Some(Timestamp::MAX) } else { last?.0.checked_add(BUDGET_SPAN).ok() }
+    if budget == 0.0 { Some(Timestamp::MAX) } else { last?.0.checked_add(period.span()).ok() }
 }
 
 #[cfg(test)]
@@ -99,8 +147,7 @@ mod tests {
             ("*:openai/gpt-*", "pi:openai/gpt-5.5", true),
             ("gptme:*", "gptme:local/llama", true),
         ] {
-            let account =
-                Account { arms: vec![Name(pattern.into())], max_running: None, budget: None };
+            let account = Account { arms: vec![Name(pattern.into())], ..Account::default() };
             assert_eq!(account.has(arm, &Names::default()), fits, "{pattern} and {arm}");
         }
     }

@@ -7,12 +7,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::accounts::{BUDGET_SPAN, Expense, exhausted_until};
+use super::accounts::{Expense, Period, exhausted_until};
 use super::arm::{Arm, Bandit};
-use super::back_off::BackOff;
+pub use super::cooldown::{Cooldown, Outage};
+use super::quota::QuotaReport;
 use super::resolution::Resolutions;
 use super::selection::Candidate;
 use super::settings::Settings;
+use crate::sessions::UNCOUNTED_SESSION;
 use crate::util::text::{clock, dollars};
 
 /// An arm's cost is measured on this many of its sessions, among so many of all arms together.
@@ -20,22 +22,6 @@ const MEASURED_SESSIONS: usize = 50;
 pub const MEASURED_AMONG: u32 = 500;
 /// Cooldowns follow from this many of the latest outages.
 pub const OUTAGES_KEPT: u32 = 2000;
-
-/// One provider error, or a run that left no session.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Outage {
-    pub arm: String,
-    /// When the arm was last tried. It is over if the arm has run well after that.
-    pub since: Timestamp,
-    pub at: Timestamp,
-    /// When the log says that the quota is back.
-    pub reset: Option<Timestamp>,
-    pub why: Option<String>,
-    /// It concerns every arm of the same account.
-    pub is_shared: bool,
-    /// Waiting will not mend it, so the arm is tried only seldom.
-    pub is_lasting: bool,
-}
 
 /// What the store holds, with names as they came.
 #[derive(Default)]
@@ -49,24 +35,14 @@ pub struct History {
     pub expenses: Vec<Expense>,
     /// The latest picks, each with the arm that really ran.
     pub pick_runs: Vec<(String, String)>,
+    /// Oldest first.
+    pub quotas: Vec<QuotaReport>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Disabled {
     pub bandit: Bandit,
     pub arm: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Cooldown {
-    pub arm: String,
-    pub until: Timestamp,
-    /// Provider errors and failed runs since the arm last ran well.
-    pub errors: u32,
-    pub why: Option<String>,
-    /// Waiting will not mend the latest error.
-    #[serde(skip)]
-    is_lasting: bool,
 }
 
 /// Whether one arm can be picked.
@@ -126,6 +102,8 @@ pub struct Availability {
     cooldowns: BTreeMap<Arm, Cooldown>,
     /// By account. A spent budget is one too.
     account_cooldowns: BTreeMap<String, Cooldown>,
+    /// By harness and account. A harness's arms that are in no account share one quota.
+    quota_cooldowns: BTreeMap<(String, Option<String>), Cooldown>,
     disabled: BTreeMap<Bandit, BTreeSet<Arm>>,
     recovered: BTreeMap<Arm, Timestamp>,
     /// When an arm of each account last ran well.
@@ -137,27 +115,6 @@ pub struct Availability {
     /// What each account spent and when, newest first.
     charges: BTreeMap<String, Vec<(Timestamp, f64)>>,
     resolutions: Resolutions,
-}
-
-impl Cooldown {
-    fn new(name: impl ToString) -> Self {
-        Self {
-            arm: name.to_string(),
-            until: Timestamp::MIN,
-            errors: 0,
-            why: None,
-            is_lasting: false,
-        }
-    }
-
-    fn add(&mut self, Outage { at, reset, why, is_lasting, .. }: &Outage, back_off: BackOff) {
-        let wait = if *is_lasting { back_off.longest.0 } else { back_off.after(self.errors) };
-        let backed_off = at.checked_add(wait).unwrap_or(Timestamp::MAX);
-        self.until = reset.filter(|reset| reset > at).unwrap_or(backed_off.max(self.until));
-        self.errors += 1;
-        self.why = why.clone();
-        self.is_lasting = *is_lasting;
-    }
 }
 
 impl Availability {
@@ -179,6 +136,9 @@ impl Availability {
         }
         for expense in &history.expenses {
             all.add_expense(expense);
+        }
+        for report in &history.quotas {
+            all.add_quota(report);
         }
         all.enforce_budgets();
         all
@@ -232,16 +192,46 @@ impl Availability {
         }
     }
 
+    /// The latest report on a quota stands.
+    fn add_quota(&mut self, report: &QuotaReport) {
+        for key in self.quotas_of(&self.canonical(&report.arm), &report.arm) {
+            let account = key.1.as_ref().and_then(|name| self.settings.accounts.get(name));
+            let share =
+                account.and_then(|it| it.quota_share).unwrap_or(self.settings.fleet.quota_share);
+            self.quota_cooldowns.remove(&key);
+            if let Some((until, window)) = report.used_up(share.0) {
+                let why = Some(format!("{} has used {window}", key.0));
+                let cooldown = Cooldown {
+                    until,
+                    why,
+                    since: report.at,
+                    ..Cooldown::new(format!("{}:*", key.0))
+                };
+                self.quota_cooldowns.insert(key, cooldown);
+            }
+        }
+    }
+
+    fn quotas_of(&self, arm: &Arm, spelling: &str) -> Vec<(String, Option<String>)> {
+        let mut accounts = Vec::from_iter(self.settings.accounts_of(spelling).map(|it| Some(it.0)));
+        if accounts.is_empty() {
+            accounts.push(None);
+        }
+        let harness = arm.harness().unwrap_or_default();
+        accounts.into_iter().map(|account| (harness.to_owned(), account.cloned())).collect()
+    }
+
     fn enforce_budgets(&mut self) {
         for (name, account) in &self.settings.accounts {
             let charges = self.charges.entry(name.clone()).or_default();
             charges.sort_by_key(|&(at, _)| std::cmp::Reverse(at));
             let Some(budget) = account.budget else { continue };
-            let Some(until) = exhausted_until(budget.0, charges) else { continue };
+            let Some(until) = exhausted_until(budget.0, account.period, charges) else { continue };
             let cooldown =
                 self.account_cooldowns.entry(name.clone()).or_insert(Cooldown::new(name));
             if until > cooldown.until {
                 cooldown.until = until;
+                cooldown.since = charges.first().map_or(Timestamp::UNIX_EPOCH, |last| last.0);
                 cooldown.why = Some(format!("its budget of {} is spent", dollars(budget.0)));
             }
         }
@@ -249,7 +239,8 @@ impl Availability {
 
     /// What the account of this name spent over the span of a budget.
     pub fn spent(&self, account: &str, now: Timestamp) -> f64 {
-        let is_recent = |at: Timestamp| at.checked_add(BUDGET_SPAN).is_ok_and(|end| end > now);
+        let period = self.settings.accounts.get(account).map(|it| it.period).unwrap_or_default();
+        let is_recent = |at: Timestamp| period.includes(at, now);
         let charges = self.charges.get(account).into_iter().flatten();
         charges.filter(|&&(at, _)| is_recent(at)).fold(0.0, |sum, (_, dollars)| sum + dollars)
     }
@@ -285,16 +276,38 @@ impl Availability {
         (!latest.is_empty()).then(|| latest.iter().sum::<f64>() / latest.len() as f64)
     }
 
+    /// What one more run of this arm is expected to cost, in dollars.
+    pub fn usual_cost(&self, spelling: &str) -> f64 {
+        let pick = self.canonical(spelling);
+        let arm = self.runs_as(&pick).pooled();
+        self.mean_cost(&arm, false)
+            .or_else(|| self.mean_cost(&arm, true))
+            .unwrap_or(UNCOUNTED_SESSION)
+    }
+
+    /// The arms that have not run well since their last error, whether or not they still cool down.
+    pub fn unrecovered(&self) -> impl Iterator<Item = (&Arm, &Cooldown)> {
+        self.cooldowns.iter()
+    }
+
+    pub fn last_recovery(&self) -> Option<Timestamp> {
+        self.recovered.values().copied().max()
+    }
+
+    pub fn cooling_since(&self, arm: &Arm, spelling: &str, now: Timestamp) -> Option<Timestamp> {
+        self.cooldowns_of(arm, spelling, now).map(|(_, cooldown)| cooldown.since).min()
+    }
+
     /// A warning for each arm that was lately charged an estimate.
     pub fn estimates(&self, now: Timestamp) -> impl Iterator<Item = String> {
-        let is_recent =
-            move |at: &Timestamp| at.checked_add(BUDGET_SPAN).is_ok_and(|end| end > now);
-        self.estimated.iter().filter(move |(_, at)| is_recent(at)).map(|(arm, _)| {
-            format!(
-                "the cost of {arm} is unknown, so it is charged a cautious estimate; \
+        self.estimated.iter().filter(move |(_, at)| Period::Day.includes(**at, now)).map(
+            |(arm, _)| {
+                format!(
+                    "the cost of {arm} is unknown, so it is charged a cautious estimate; \
                  give its price in the file that `prices` names, or log its tokens"
-            )
-        })
+                )
+            },
+        )
     }
 
     /// The arms of the harness bandit that have ever run well, counted or not.
@@ -338,7 +351,10 @@ impl Availability {
         let accounts = spellings.flat_map(|arm| self.settings.accounts_of(arm));
         let shared = accounts
             .filter_map(move |(name, _)| Some((Some(name), self.account_cooldown(name, now)?)));
-        shared.chain(own)
+        let quotas = (!self.quota_cooldowns.is_empty()).then(|| self.quotas_of(arm, spelling));
+        let quotas = quotas.into_iter().flatten().filter_map(|key| self.quota_cooldowns.get(&key));
+        let quotas = quotas.filter(move |cooldown| cooldown.until > now).map(|it| (None, it));
+        shared.chain(own).chain(quotas)
     }
 
     /// Whether the candidate is free, or can be expected to run well after a wait of at most `span`.
@@ -383,7 +399,8 @@ impl Availability {
     }
 
     pub fn cooldowns(&self, now: Timestamp) -> Vec<Cooldown> {
-        self.cooldowns.values().filter(|cooldown| cooldown.until > now).cloned().collect()
+        let all = self.cooldowns.values().chain(self.quota_cooldowns.values());
+        all.filter(|cooldown| cooldown.until > now).cloned().collect()
     }
 
     pub fn disabled(&self) -> Vec<Disabled> {

@@ -124,9 +124,9 @@ fn candidates(
 fn those_that_fit_together(picks: Vec<Pick>, situation: Situation<'_>) -> Vec<Pick> {
     let mut fitting: Vec<Pick> = Vec::new();
     for pick in picks {
-        let taken = situation.running.iter().copied().chain(fitting.iter().map(|it| &*it.arm));
-        let full = situation.settings.full_accounts(&Vec::from_iter(taken));
-        if !situation.settings.accounts_of(&pick.arm).any(|(name, _)| full.contains(&name)) {
+        let full = situation.full_accounts(&Vec::from_iter(fitting.iter().map(|it| &*it.arm)));
+        let is_full = |name: &String| full.iter().any(|it| it.0 == name);
+        if !situation.settings.accounts_of(&pick.arm).any(|(name, _)| is_full(name)) {
             fitting.push(pick);
         }
     }

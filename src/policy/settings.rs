@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::accounts::{Account, provider};
 use super::arm::{Arm, Bandit};
 use super::back_off::BackOff;
+use super::fleet::Fleet;
 use super::names::Names;
 use super::selection::{Candidate, Policy};
 use crate::util::bounded::{Name, NonNegative};
@@ -18,6 +19,7 @@ pub struct Settings {
     pub costs: BTreeMap<String, NonNegative>,
     pub cooldown: BackOff,
     pub accounts: BTreeMap<String, Account>,
+    pub fleet: Fleet,
     pub names: Names,
 }
 
@@ -36,19 +38,12 @@ impl Settings {
         running.iter().filter(|arm| self.accounts_of(arm).any(|(name, _)| name == account)).count()
     }
 
-    pub fn full_accounts(&self, running: &[&str]) -> Vec<&String> {
-        let is_full = |(name, account): &(&String, &Account)| {
-            account.max_running.is_some_and(|most| self.places_taken(name, running) >= most)
-        };
-        self.accounts.iter().filter(is_full).map(|(name, _)| name).collect()
-    }
-
     pub fn needs_expenses(&self) -> bool {
         self.policy.measured_costs || !self.accounts.is_empty()
     }
 
     pub fn limits_running(&self) -> bool {
-        self.accounts.values().any(|account| account.max_running.is_some())
+        self.accounts.values().any(Account::limits_running)
     }
 
     fn with_provider<'a>(&'a self, arm: &'a str) -> &'a str {

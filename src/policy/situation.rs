@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::accounts::{Account, Limit};
 use super::arm::{Arm, Bandit};
 use super::availability::{Availability, NoneFree};
 use super::evidence::Evidence;
@@ -16,6 +17,8 @@ pub struct Situation<'a> {
     pub availability: &'a Availability,
     /// The arms that hold a place, each once for every attempt.
     pub running: &'a [&'a str],
+    /// Those of them that are taken to be spending money.
+    pub spending: &'a [&'a str],
     pub now: Timestamp,
 }
 
@@ -45,7 +48,7 @@ pub enum Refusal {
     TooManyCandidates,
     NoneFree(NoneFree),
     /// Every free candidate is in a full account, such as this one.
-    AccountFull(String),
+    AccountFull(String, Limit),
     /// A further attempt would cost more than it can bring.
     NotWorthIt,
 }
@@ -69,6 +72,24 @@ impl<'a> Situation<'a> {
         Ok(free)
     }
 
+    /// The accounts that can start no further run, once `also` have started.
+    pub(super) fn full_accounts(self, also: &[&str]) -> Vec<(&'a String, Limit)> {
+        let Self { settings, availability, now, .. } = self;
+        let (running, spending) = ([self.running, also].concat(), [self.spending, also].concat());
+        let limit = |name: &String, account: &Account| {
+            if account.max_running.is_some_and(|most| settings.places_taken(name, &running) >= most)
+            {
+                return Some(Limit::MaxRunning);
+            }
+            let left = account.budget?.0 - availability.spent(name, now);
+            let own =
+                spending.iter().filter(|arm| settings.accounts_of(arm).any(|it| it.0 == name));
+            let expected: f64 = own.map(|arm| availability.usual_cost(arm)).sum();
+            (expected > 0.0 && expected >= left).then_some(Limit::Budget)
+        };
+        settings.accounts.iter().filter_map(|(name, it)| Some((name, limit(name, it)?))).collect()
+    }
+
     pub(super) fn query(self, request: &Request<'_>, mut candidates: Vec<Candidate>) -> Query {
         for candidate in &mut candidates {
             candidate.arm = self.runs_as(request.bandit, &candidate.arm).clone();
@@ -84,18 +105,20 @@ impl<'a> Situation<'a> {
 
 fn keep_those_with_room(
     candidates: &mut Vec<Candidate>,
-    Situation { settings, running, .. }: Situation<'_>,
+    situation: Situation<'_>,
 ) -> Result<(), Refusal> {
-    let full = settings.full_accounts(running);
+    let full = situation.full_accounts(&[]);
     let mut blocking = None;
     candidates.retain(|candidate| {
-        let mut accounts = settings.accounts_of(&candidate.spelling);
-        let account = accounts.find(|(name, _)| full.contains(name));
+        let mut accounts = situation.settings.accounts_of(&candidate.spelling);
+        let account = accounts.find_map(|(name, _)| full.iter().find(|it| it.0 == name));
         blocking = blocking.or(account);
         account.is_none()
     });
     match blocking {
-        Some((name, _)) if candidates.is_empty() => Err(Refusal::AccountFull(name.clone())),
+        Some(&(name, limit)) if candidates.is_empty() => {
+            Err(Refusal::AccountFull(name.clone(), limit))
+        }
         _ => Ok(()),
     }
 }

@@ -175,6 +175,7 @@ impl<'a> Queries<'a> {
                     running: policy.places_taken(name, &arms),
                     max_running: account.max_running,
                     spent: availability.spent(name, self.now),
+                    period: account.period,
                     budget: account.budget.map(|it| it.0),
                     cooldown_until: cooldown.map(|it| it.until),
                     cooldown_reason: cooldown.and_then(|it| it.why.clone()),
@@ -225,6 +226,7 @@ impl<'a> Queries<'a> {
             counts_by_harness,
             cooldowns: availability.cooldowns(self.now),
             disabled: availability.disabled(),
+            obstacles: Vec::new(),
             estimates: availability.estimates(self.now).collect(),
             alarms: store.open_alarms()?,
             epochs: store

@@ -1,9 +1,11 @@
-//! Whether banditd is keeping what it sees and is told. `ping`, `status`, `doctor` and the metrics
-//! all show this.
+//! Whether banditd is keeping what it sees and is told, and whether the fleet is getting work done.
+//! `ping`, `status`, `doctor`, the metrics and the dashboard all show this.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+use crate::ledger::{FleetPart, FleetProblem};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Health {
@@ -21,11 +23,36 @@ pub enum Part {
     Disk,
     Logs,
     Jobs,
+    Arms,
+    Capacity,
+    Tasks,
+    Outcomes,
+}
+
+impl From<FleetPart> for Part {
+    fn from(part: FleetPart) -> Self {
+        match part {
+            FleetPart::Arms => Self::Arms,
+            FleetPart::Capacity => Self::Capacity,
+            FleetPart::Tasks => Self::Tasks,
+            FleetPart::Outcomes => Self::Outcomes,
+        }
+    }
 }
 
 impl Part {
-    pub const ALL: [Self; 6] =
-        [Self::Daemon, Self::Config, Self::Store, Self::Disk, Self::Logs, Self::Jobs];
+    pub const ALL: [Self; 10] = [
+        Self::Daemon,
+        Self::Config,
+        Self::Store,
+        Self::Disk,
+        Self::Logs,
+        Self::Jobs,
+        Self::Arms,
+        Self::Capacity,
+        Self::Tasks,
+        Self::Outcomes,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -35,6 +62,10 @@ impl Part {
             Self::Disk => "disk",
             Self::Logs => "logs",
             Self::Jobs => "jobs",
+            Self::Arms => "arms",
+            Self::Capacity => "capacity",
+            Self::Tasks => "tasks",
+            Self::Outcomes => "outcomes",
         }
     }
 }
@@ -54,6 +85,13 @@ impl Health {
             self.problems.entry(part).or_insert(cause);
         }
         self
+    }
+
+    pub fn with_fleet(self, problems: &[FleetProblem]) -> Self {
+        Part::ALL.into_iter().fold(self, |health, part| {
+            let own = problems.iter().filter(|problem| Part::from(problem.part) == part);
+            health.with(part, own.map(ToString::to_string).reduce(|a, b| format!("{a}. Also, {b}")))
+        })
     }
 
     pub fn with_disk(self, store: &str, is_full: bool) -> Self {

@@ -9,6 +9,7 @@ use super::health::Health;
 use crate::ledger::Alarm;
 use crate::ledger::overview::{Counts, JudgeStatus};
 use crate::policy::LearnFrom;
+use crate::policy::accounts::Period;
 use crate::policy::availability::{Cooldown, Disabled};
 use crate::sessions::event::QuotaWindow;
 
@@ -29,6 +30,8 @@ pub struct Overview {
     pub disabled: Vec<Disabled>,
     /// A line for each arm that is charged an estimate.
     pub estimates: Vec<String>,
+    /// What the daemon lacks for its judge or its `on_alarm` command.
+    pub obstacles: Vec<String>,
     /// Null unless a judge is configured.
     pub judge: Option<JudgeStatus>,
     /// Logs in watched folders that no reader recognises.
@@ -60,8 +63,9 @@ pub struct RunningAttempt {
 pub struct AccountStatus {
     pub running: usize,
     pub max_running: Option<usize>,
-    /// Dollars in the last 24 hours.
+    /// Dollars in the last `period`.
     pub spent: f64,
+    pub period: Period,
     pub budget: Option<f64>,
     pub cooldown_until: Option<Timestamp>,
     pub cooldown_reason: Option<String>,

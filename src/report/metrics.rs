@@ -37,7 +37,7 @@ impl Gauges {
     fn daemon(&mut self, backlog: Option<usize>, health: &Health) {
         self.add(
             "healthy",
-            "Whether it is keeping what it sees and is told.",
+            "Whether it keeps what it is told, and the fleet is working.",
             [],
             [([], u8::from(health.ok))],
         );

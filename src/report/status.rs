@@ -12,7 +12,6 @@ use crate::ledger::overview::JudgeStatus;
 use crate::outcome::FETCH_COMMAND;
 use crate::queries::health::Health;
 use crate::queries::status::{Overview, RunningAttempt, WatchState};
-use crate::sessions::event::QuotaWindow;
 use crate::util::text::{count, dollars, relative};
 
 /// More paths than this are only counted; `--json` has them all.
@@ -89,7 +88,7 @@ fn notes(overview: &Overview, now: Timestamp) -> Vec<String> {
         let waiting = count(waiting, "pending outcome");
         format!("{repository} needs a `{FETCH_COMMAND}`, for {waiting}")
     });
-    let estimates = overview.estimates.iter().cloned();
+    let estimates = overview.estimates.iter().chain(&overview.obstacles).cloned();
     cooling.chain(disabled).chain(estimates).chain(paths).chain(more).chain(stale).collect()
 }
 
@@ -127,7 +126,7 @@ fn running(attempts: &[RunningAttempt], screen: &mut Screen) {
 
 fn accounts(overview: &Overview, screen: &mut Screen) {
     let of = |limit: Option<String>| limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
-    let mut table = Table::new(&["ACCOUNT", ">RUNNING", ">SPENT IN 24H", "+STATE"]);
+    let mut table = Table::new(&["ACCOUNT", ">RUNNING", ">SPENT", "IN", "+STATE"]);
     for (name, it) in &overview.accounts {
         let state = it.cooldown_until.map(|until| {
             format!(
@@ -140,6 +139,7 @@ fn accounts(overview: &Overview, screen: &mut Screen) {
             name.clone(),
             it.running.to_string() + &of(it.max_running.map(|most| most.to_string())),
             dollars(it.spent) + &of(it.budget.map(dollars)),
+            count(it.period.days(), "day"),
             state.unwrap_or_default(),
         ]);
     }
@@ -148,21 +148,15 @@ fn accounts(overview: &Overview, screen: &mut Screen) {
         table.show(screen);
     }
     for (harness, windows) in &overview.quotas {
-        for QuotaWindow { minutes, used_percent, resets } in windows {
-            let span = minutes
-                .map(|minutes| format!("{}-hour ", minutes as f64 / 60.0))
-                .unwrap_or_default();
-            let resets = resets.map(|at| {
+        for window in windows {
+            let resets = window.resets.map(|at| {
                 format!(
                     "; it {} {}",
                     if at > screen.now { "resets" } else { "was reset" },
                     relative(at, screen.now)
                 )
             });
-            screen.line(format!(
-                "{harness} has used {used_percent:.0}% of its {span}quota{}",
-                resets.unwrap_or_default()
-            ));
+            screen.line(format!("{harness} has used {window}{}", resets.unwrap_or_default()));
         }
     }
 }

@@ -149,6 +149,6 @@ fn made(
         hash: entry.id_new().to_string(),
         second: entry.committer().when().seconds(),
         committer: entry.committer().to_string(),
-        subject: subject.map(str::to_owned),
+        subject: subject.map(crate::util::secrets::mask),
     })
 }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::policy::accounts::Limit;
 use crate::policy::availability::NoneFree;
 use crate::runs::TaskEnd;
 
@@ -57,13 +58,15 @@ impl Error {
     }
 
     /// When a run will end is not known.
-    pub fn account_full(account: &str) -> Self {
+    pub fn account_full(account: &str, limit: Limit) -> Self {
+        let cause = match limit {
+            Limit::MaxRunning => "has reached its `max_running`",
+            Limit::Budget => "has runs under way that will spend the rest of its budget",
+        };
         let data = json!({ "arm": null, "until": null, "retry_after": null, "account": account });
         Self {
             code: Self::UNAVAILABLE,
-            message: format!(
-                "no candidate is free: the account {account} has reached its `max_running`"
-            ),
+            message: format!("no candidate is free: the account {account} {cause}"),
             data: Some(Box::new(data)),
         }
     }

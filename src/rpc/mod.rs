@@ -13,6 +13,7 @@ mod queries;
 mod record;
 mod selecting;
 mod server;
+pub mod start_failure;
 
 pub use client::{Client, Disconnected};
 pub use envelope::parse_params;

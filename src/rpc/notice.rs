@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::record::ListedSession;
-use crate::ledger::{Alarm, Event, Status};
+use crate::ledger::{Alarm, Event, FleetProblem, Status};
 use crate::policy::Names;
 use crate::queries::tasks::{ListedAttempt, ListedTask};
 use crate::report::tasks;
@@ -43,6 +43,9 @@ pub enum Notice {
     Task(ListedTask),
     Alarm(Alarm),
     Dismissed(Alarm),
+    Unhealthy(FleetProblem),
+    /// This problem is over.
+    Mended(FleetProblem),
     /// An epoch was opened.
     Fix {
         harness: String,
@@ -81,12 +84,14 @@ impl Notice {
             Event::TaskEnded(task) => Self::Task((*task).into()),
             Event::Alarm(alarm) => Self::Alarm(alarm),
             Event::Dismissed(alarm) => Self::Dismissed(alarm),
+            Event::Unhealthy(problem) => Self::Unhealthy(problem),
+            Event::Mended(problem) => Self::Mended(problem),
             Event::Fix { harness, epoch, note } => Self::Fix { harness, epoch, note },
         }
     }
 
     pub fn is_warning(&self) -> bool {
-        matches!(self, Self::Held(_) | Self::Gap { .. } | Self::Alarm(_))
+        matches!(self, Self::Held(_) | Self::Gap { .. } | Self::Alarm(_) | Self::Unhealthy(_))
     }
 }
 
@@ -114,6 +119,8 @@ impl fmt::Display for Notice {
             }
             Self::Task(task) => formatter.write_str(&tasks::task_line(task)),
             Self::Alarm(alarm) => alarm.fmt(formatter),
+            Self::Unhealthy(problem) => write!(formatter, "unhealthy {problem}"),
+            Self::Mended(problem) => write!(formatter, "{:<8} {}", "mended", problem.cause),
             Self::Dismissed(alarm) => {
                 write!(formatter, "dismissed alarm {} on {}", alarm.id, alarm.harness)
             }

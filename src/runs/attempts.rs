@@ -220,7 +220,7 @@ impl Attempt {
     }
 
     /// An attempt with a lease lasts for as long as that is renewed.
-    pub(super) fn is_overdue(&self, overdue: Timestamp) -> bool {
+    pub fn is_overdue(&self, overdue: Timestamp) -> bool {
         self.lease.is_none() && self.started <= overdue
     }
 

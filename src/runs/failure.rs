@@ -54,7 +54,16 @@ pub fn failure_of(exit: HarnessExit, session: Option<SessionEnd>) -> Option<Fail
     }
 }
 
+/// How the reason begins if a harness said by its exit code that it declined to start.
+pub const DECLINED: &str = "it declined to start: ";
+
 impl Failure {
+    /// Whether a failure in these words means that the arm's program does not get going at all.
+    pub fn is_unable_to_start(reason: &str) -> bool {
+        reason.starts_with(DECLINED)
+            || [Self::NoCommand, Self::CannotStart].iter().any(|it| it.to_string() == reason)
+    }
+
     /// The ending to report, unless the session says all that there is to say. An arm that is
     /// neither graded nor cooled down would be picked again and again.
     pub fn ending(&self, has_graded_session: bool) -> Option<Ending> {

@@ -21,8 +21,8 @@ mod task;
 mod tests;
 mod verdict;
 
-pub use attempts::{Attempts, Ending, Event, overdue_before};
-pub use failure::{Failure, HarnessExit, SessionEnd, failure_of};
+pub use attempts::{Attempt, Attempts, Ending, Event, overdue_before};
+pub use failure::{DECLINED, Failure, HarnessExit, SessionEnd, failure_of};
 pub use open::{Now, OpenAttempts};
 pub use settings::{AttemptLimit, Settings};
 pub use task::{Assignment, Task, TaskAttempt, TaskEnd, TaskState, TaskTotals, Terms, title_of};

@@ -216,6 +216,17 @@ pub struct QuotaWindow {
     pub resets: Option<Timestamp>,
 }
 
+impl std::fmt::Display for QuotaWindow {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let span = match self.minutes {
+            Some(10_080) => "weekly ".to_owned(),
+            Some(minutes) => format!("{}-hour ", minutes as f64 / 60.0),
+            None => String::new(),
+        };
+        write!(formatter, "{:.0}% of its {span}quota", self.used_percent)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Action<'a> {
     pub operation: &'a Operation,

@@ -25,7 +25,7 @@ pub mod work;
 
 pub use assembly::{Assessment, REFUSED, Session, Verdict};
 pub use event::MAX_NESTING;
-pub use prices::Prices;
+pub use prices::{Prices, UNCOUNTED_SESSION};
 pub use raw::{Priority, Sought, commits_shown};
 pub use reader::{End, Format, Search, SessionReader, Update};
 pub use record::{Ending, Record, SessionKey, UnreadExample, reader_revision};

@@ -7,8 +7,9 @@ use jiff::{SignedDuration, Timestamp};
 use super::sql::{AsJson, before, json, optional_time, time};
 use super::transaction::{Result, Transaction};
 use crate::policy::Settings;
-use crate::policy::accounts::{BUDGET_SPAN, Expense};
+use crate::policy::accounts::Expense;
 use crate::policy::availability::{Disabled, History, MEASURED_AMONG, OUTAGES_KEPT, Outage};
+use crate::policy::quota::QuotaReport;
 use crate::policy::resolution::{VOTING_RUNS, VOTING_SPAN};
 use crate::sessions::SessionKey;
 use crate::sessions::event::QuotaWindow;
@@ -39,6 +40,9 @@ impl Transaction<'_> {
             recoveries,
             disabled: self.disabled()?,
             expenses: self.expenses(settings, now)?,
+            quotas: self.all("SELECT arm, at, windows FROM quotas ORDER BY at", [], |row| {
+                Ok(QuotaReport { arm: row.get(0)?, at: time(row, 1)?, windows: json(row, 2)? })
+            })?,
             pick_runs: self.all(
                 "SELECT pick, ran FROM pick_runs WHERE at > ?",
                 [before(now, VOTING_SPAN)],
@@ -52,13 +56,13 @@ impl Transaction<'_> {
         if !settings.needs_expenses() {
             return Ok(Vec::new());
         }
-        let latest = if settings.policy.measured_costs { MEASURED_AMONG } else { 1 };
+        let longest = settings.accounts.values().map(|it| it.period).max().unwrap_or_default();
         self.all(
             "SELECT arm, pick, ended, dollars, earlier, is_estimate FROM expenses
              WHERE ended >= min(?, (
                  SELECT coalesce(min(ended), 0) FROM (SELECT ended FROM expenses ORDER BY ended DESC LIMIT ?)))
              ORDER BY ended DESC",
-            (before(now, BUDGET_SPAN), latest),
+            (before(now, longest.span()), MEASURED_AMONG),
             |row| {
                 Ok(Expense {
                     arm: row.get(0)?,
@@ -98,6 +102,17 @@ impl Transaction<'_> {
     pub(super) fn forget_expense(&self, key: &SessionKey) -> Result<()> {
         let sql = "DELETE FROM expenses WHERE session = ? AND harness = ?";
         self.execute(sql, (&key.session, &key.harness))
+    }
+
+    pub(super) fn save_quota(&self, QuotaReport { arm, at, windows }: &QuotaReport) -> Result<()> {
+        let sql = "INSERT INTO quotas VALUES (?1, ?2, ?3)
+                   ON CONFLICT DO UPDATE SET at = ?2, windows = ?3 WHERE at < ?2";
+        self.execute(sql, (arm, at.as_microsecond(), AsJson(windows)))
+    }
+
+    /// The row stays, so that reading the same log again does not bring its report back.
+    pub(super) fn forget_quota(&self, arm: &str) -> Result<()> {
+        self.execute("UPDATE quotas SET windows = '[]' WHERE arm = ?", [arm])
     }
 
     pub(super) fn save_pick_run(&self, pick: &str, ran: &str, at: Timestamp) -> Result<()> {
@@ -165,6 +180,7 @@ impl Transaction<'_> {
     pub(super) fn backdate_availability(&self, by: SignedDuration) -> Result<()> {
         let by = i64::try_from(by.as_micros()).unwrap_or_default();
         self.execute("UPDATE outages SET at = at - ?1, reset = reset - ?1", [by])?;
+        self.execute("UPDATE quotas SET at = at - ?", [by])?;
         self.execute("UPDATE recoveries SET at = at - ?", [by])
     }
 

@@ -6,6 +6,7 @@ mod availability;
 mod connection;
 mod epochs;
 mod file;
+mod fleet;
 mod history;
 mod imports;
 mod integrity;

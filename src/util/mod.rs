@@ -10,3 +10,4 @@ pub mod process;
 pub mod program;
 pub mod secrets;
 pub mod text;
+pub mod timeout;

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::process::{Cause, Limits, Process};
+use crate::platform::files::is_executable;
 use crate::platform::process::{Group, Signal};
 
 /// Output beyond this is read and dropped.
@@ -67,6 +68,11 @@ impl Program {
         }
     }
 
+    /// The name of its program, if that cannot be found.
+    pub fn missing(&self) -> Option<String> {
+        program_name(self).filter(|name| !can_run(name))
+    }
+
     fn command(&self) -> io::Result<Command> {
         let words: Vec<&str> = match self {
             Self::Shell(script) => vec!["sh", "-c", script],
@@ -78,6 +84,28 @@ impl Program {
         command.args(arguments);
         Ok(command)
     }
+}
+
+/// `None` for a shell command that only a shell could make sense of.
+fn program_name(program: &Program) -> Option<String> {
+    match program {
+        Program::Words(words) => words.first().cloned(),
+        Program::Shell(script) => {
+            let is_plain = !script.contains([';', '&', '(', '{', '$', '`', '\n']);
+            let first = shlex::split(script)?.into_iter().next()?;
+            let is_name = !first.contains(['=', '~', '<', '>', '|'])
+                && !["exec", "cd", "exit", ":", "."].contains(&&*first);
+            (is_plain && is_name).then_some(first)
+        }
+    }
+}
+
+fn can_run(name: &str) -> bool {
+    if name.contains('/') {
+        return is_executable(Path::new(name));
+    }
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&folders).any(|folder| is_executable(&folder.join(name)))
 }
 
 /// Keeps a command's group in [`GROUPS`] until it is dropped.

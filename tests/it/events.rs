@@ -70,3 +70,17 @@ fn a_harness_that_is_new_to_the_store_opens_no_epoch_for_the_others() {
     assert!(epochs.as_object().unwrap().values().all(|epoch| epoch == 1), "{epochs}");
     assert_eq!(epochs["events"], 1);
 }
+
+#[test]
+fn a_token_in_a_commit_subject_is_neither_stored_nor_logged() {
+    let mut daemon = crate::support::Daemon::with("log.format = \"json\"");
+    let subject = format!("Use ghp_{}", "Zq9x".repeat(9));
+    let mut run = crate::support::Rollout::begin(&daemon.home);
+    run.run(&format!("git commit -am '{subject}'"), &format!("[main 1a2b3c4] {subject}\n"));
+    run.run(&format!("git commit -qam '{subject} again'"), "").end();
+    let record = daemon.call("finish", serde_json::json!({ "log": run.path }));
+    assert_eq!(record["signals"]["commits"][1]["subject"], "Use [redacted] again");
+    daemon.stop(rustix::process::Signal::TERM);
+    let store = String::from_utf8_lossy(&std::fs::read(daemon.store()).unwrap()).into_owned();
+    assert!(!store.contains("Zq9x") && !daemon.log().contains("Zq9x"));
+}

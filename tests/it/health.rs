@@ -16,7 +16,7 @@ fn reward(daemon: &Daemon) {
 
 /// `ping`, `status`, `doctor` and the metrics all name `cause`, in `part`.
 #[track_caller]
-fn assert_unhealthy(daemon: &Daemon, part: &str, cause: &str) {
+pub fn assert_unhealthy(daemon: &Daemon, part: &str, cause: &str) {
     let printed =
         |arguments: &[&str]| String::from_utf8(daemon.home.run(arguments).stdout).unwrap();
     assert!(!daemon.home.run(&["ping", "--health"]).status.success());

@@ -5,6 +5,7 @@ mod faults;
 mod fleet;
 mod hand_over;
 mod permissions;
+mod soak;
 mod sweeping;
 mod worktrees;
 

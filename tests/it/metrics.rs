@@ -90,3 +90,15 @@ fn hostile_names_stay_within_their_labels_and_apart() {
     let arms = series.keys().filter(|name| name.contains(r#"mean{bandit="harness""#));
     assert_eq!((arms.count(), series["banditd_up"]), (3, 1.0), "{series:#?}");
 }
+
+#[test]
+fn the_manual_has_every_metric() {
+    let daemon = Daemon::start();
+    let manual = crate::support::project_file("docs/reference/operations.md");
+    let manual = fs::read_to_string(manual).unwrap();
+    for line in daemon.home.stdout(&["metrics"]).lines() {
+        if let Some((name, _)) = line.strip_prefix("# TYPE ").and_then(|it| it.split_once(' ')) {
+            assert!(manual.contains(&format!("`{name}`")), "{name}");
+        }
+    }
+}

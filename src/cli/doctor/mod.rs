@@ -1,5 +1,6 @@
 //! `banditd doctor`: checks the installation, and says how to mend what is wrong.
 
+mod launching;
 mod logs;
 mod outcomes;
 mod settings;
@@ -25,7 +26,9 @@ pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     let mut findings = vec![loaded];
     let stored = Store::open_to_read(&places.store)
         .and_then(|store| Ok(store.read(|store| store.raw_arms())?));
-    findings.extend(settings::slips(&config, &stored.unwrap_or_default()));
+    let stored = stored.unwrap_or_default();
+    findings.extend(settings::slips(&config, &stored));
+    findings.extend(launching::commands(&config, &stored));
     findings.extend(logs);
     findings.extend(lesson_folders(&config));
     findings.extend(skipped_lessons(&config)?);
@@ -33,11 +36,12 @@ pub fn run(mut places: Places, out: &mut Output) -> anyhow::Result<ExitCode> {
     let of_daemon =
         status.as_ref().ok().and_then(Option::as_ref).map(|status| status.health.clone());
     findings.extend(system::health(&super::health::assess(of_daemon, places), is_config_valid));
+    let judge = system::judge(&config, places, status.as_ref().ok().and_then(Option::as_ref));
     findings.extend(system::daemon(status, places, &roots));
     findings.extend(system::store(places));
     findings.extend(outcomes::repositories(&config.ledger.outcome));
     findings.extend(arms(&config, places));
-    findings.extend(system::judge(&config, places));
+    findings.extend(judge);
 
     let checkup = Checkup::of(findings);
     out.present(&checkup, Checkup::show)?;

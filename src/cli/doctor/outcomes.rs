@@ -12,11 +12,10 @@ pub fn obstacles(store: &Store) -> store::Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for (repository, waiting) in store.read(|store| store.stale_repositories())? {
         let waiting = count(waiting, "pending outcome");
-        findings.push(Finding::problem(
-            TOPIC,
-            format!("a fetch is needed in {repository}, for {waiting}"),
-            format!("run `{FETCH_COMMAND}` there, and from then on daily; banditd never does"),
-        ));
+        // Health fails once this has gone on for too long.
+        let remedy = format!("run `{FETCH_COMMAND}` there daily, since banditd never does");
+        let message = format!("a fetch is needed in {repository}, for {waiting}; {remedy}");
+        findings.push(Finding::warning(TOPIC, message));
     }
     for obstacle in store.read(|store| store.outcome_obstacles())? {
         let sessions = count(obstacle.sessions, "session");

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::system::missing_program;
 use crate::config::Config;
 use crate::policy::{Arm, Bandit, twins};
 use crate::report::doctor::Finding;
 use crate::sessions::{Prices, model};
+use crate::util::program::Program;
 use crate::util::text::quoted;
 
 /// `stored` are the arms that the store has met, as they were spelled.
@@ -18,7 +18,7 @@ pub fn slips(config: &Config, stored: &[String]) -> Vec<Finding> {
         config
             .on_alarm
             .iter()
-            .filter_map(missing_program)
+            .filter_map(Program::missing)
             .map(|name| ("on_alarm".to_owned(), format!("cannot find the program {name}"))),
     );
     let finding = |(key, slip)| {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{self, Config, Places};
 use crate::judge::{Judge, Settings};
-use crate::platform::files::{is_executable, is_writable, watch_limit};
+use crate::platform::files::{is_writable, watch_limit};
 use crate::queries::health::{Health, Part};
 use crate::queries::status::{Overview, WatchState};
 use crate::report::doctor::Finding;
@@ -41,6 +41,9 @@ pub fn health(health: &Health, is_config_valid: bool) -> Vec<Finding> {
             Part::Disk => "free some room; the daemon then catches up by itself",
             Part::Logs => "let the daemon read them, or move them; `banditd status` lists them",
             Part::Jobs => "report this bug with the daemon's log; the job is tried again by itself",
+            Part::Arms | Part::Capacity | Part::Tasks | Part::Outcomes => {
+                "do as it says; this then clears by itself"
+            }
         };
         Some(Finding::problem("health", cause, remedy))
     };
@@ -132,11 +135,19 @@ fn examine(path: &Path) -> anyhow::Result<Vec<Finding>> {
 }
 
 /// Checks the judge's key and program, without asking it anything.
-pub fn judge(config: &Config, places: &Places) -> Vec<Finding> {
+pub fn judge(config: &Config, places: &Places, daemon: Option<&Overview>) -> Vec<Finding> {
+    let remedy = "`banditd service install --force` from this shell, and the steps that it prints; \
+                  keys go in ~/.config/banditd/judge.env";
+    let obstacles = daemon.iter().flat_map(|daemon| &daemon.obstacles);
+    let mut findings = Vec::from_iter(obstacles.map(|it| Finding::problem("service", it, remedy)));
     let Some(settings) = &config.judge else {
-        return vec![Finding::absent("judge", "none is configured")];
+        findings.push(Finding::absent("judge", "none is configured"));
+        return findings;
     };
-    let mut findings = Vec::new();
+    if let Some(error) = daemon.and_then(|it| it.judge.as_ref()?.last_error.as_ref()) {
+        let message = format!("the daemon's last request failed: {error}");
+        findings.push(Finding::problem("judge", message, "mend that; the next score clears it"));
+    }
     if let Err(failure) = Judge::new(settings, &places.store)
         && !has_key_for_service(settings)
     {
@@ -146,7 +157,7 @@ pub fn judge(config: &Config, places: &Places) -> Vec<Finding> {
         };
         findings.push(Finding::problem("judge", failure, remedy));
     }
-    if let Some(name) = settings.program().and_then(missing_program) {
+    if let Some(name) = settings.program().and_then(Program::missing) {
         let remedy = "install it, or give its full path in judge.command";
         findings.push(Finding::problem("judge", format!("cannot find the program {name}"), remedy));
     }
@@ -162,30 +173,4 @@ fn has_key_for_service(settings: &Settings) -> bool {
     let text = file.ok().and_then(|file| fs::read_to_string(file).ok()).unwrap_or_default();
     let mut assignments = text.lines().filter_map(|line| line.split_once('='));
     assignments.any(|(name, key)| Some(name.trim()) == settings.key_variable() && !key.is_empty())
-}
-
-pub fn missing_program(program: &Program) -> Option<String> {
-    program_name(program).filter(|name| !can_run(name))
-}
-
-/// `None` for a shell command that only a shell could make sense of.
-fn program_name(program: &Program) -> Option<String> {
-    match program {
-        Program::Words(words) => words.first().cloned(),
-        Program::Shell(script) => {
-            let is_plain = !script.contains([';', '&', '(', '{', '$', '`', '\n']);
-            let first = shlex::split(script)?.into_iter().next()?;
-            let is_name = !first.contains(['=', '~', '<', '>', '|'])
-                && !["exec", "cd", "exit", ":", "."].contains(&&*first);
-            (is_plain && is_name).then_some(first)
-        }
-    }
-}
-
-fn can_run(name: &str) -> bool {
-    if name.contains('/') {
-        return is_executable(Path::new(name));
-    }
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).any(|folder| is_executable(&folder.join(name)))
 }

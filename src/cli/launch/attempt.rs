@@ -14,7 +14,7 @@ use crate::launch::{
 use crate::ledger::Status;
 use crate::rpc::ListedSession;
 use crate::rpc::methods::{Selection, SelectionId};
-use crate::runs::{Conclusion, Failure, HarnessExit, Run, SessionEnd, failure_of};
+use crate::runs::{Conclusion, DECLINED, Failure, HarnessExit, Run, SessionEnd, failure_of};
 use crate::sessions::{self, REFUSED};
 
 /// It ends with [`Self::conclude`] or [`Self::abort`], so that the daemon always hears of that.
@@ -98,7 +98,7 @@ impl<'a> Attempt<'a> {
             bail!(Failure::Interrupted);
         }
         let refusal = code.and_then(|code| line.refusal(code));
-        Ok(refusal.map_or(exit, |remedy| HarnessExit::Error(remedy.to_owned())))
+        Ok(refusal.map_or(exit, |remedy| HarnessExit::Error(format!("{DECLINED}{remedy}"))))
     }
 
     /// Has the session graded, with the verdict if there is one by now.

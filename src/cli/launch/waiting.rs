@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow};
 
 use crate::cli::output::complain;
-use crate::cli::remote::connect;
+use crate::cli::remote::connect_unless;
 use crate::config::Places;
 use crate::launch::{Checkout, Signals, quote_end};
 use crate::rpc::methods::{Method, Select, Selection};
@@ -22,6 +22,8 @@ const FIRST_CONTACT: Duration = Duration::from_secs(30);
 /// How long a run that is over waits for the daemon at the least, and at the most after a signal.
 const SHORTEST_REPORT: Duration = Duration::from_secs(30);
 const REPORT_AFTER_SIGNAL: Duration = Duration::from_secs(3);
+/// After a signal, a daemon that is slower than this to answer a ping counts as away.
+const ANSWER_AFTER_SIGNAL: Duration = Duration::from_secs(1);
 /// A hand-over waits for a cooldown that has no more than this left.
 const SHORT_COOLDOWN: Duration = Duration::from_secs(60);
 /// How many bytes of a script's output are shown.
@@ -130,7 +132,8 @@ impl<'a> Waiter<'a> {
     }
 
     fn call<M: Method>(&self, request: &M) -> anyhow::Result<M::Reply> {
-        let mut daemon = connect(self.places)?;
+        let gives_up = |waited| waited >= ANSWER_AFTER_SIGNAL && self.signals.has_come();
+        let mut daemon = connect_unless(self.places, gives_up)?;
         self.has_met_daemon.set(true);
         daemon.call(request)
     }

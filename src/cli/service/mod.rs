@@ -105,7 +105,7 @@ fn install(folder: &Path, places: &Places, force: bool) -> anyhow::Result<Change
     }
     done.next = vec![RELOAD, "systemctl --user enable --now banditd"];
     if !in_the_way.is_empty() || !(done.unchanged.is_empty() || done.written.is_empty()) {
-        done.next.push("systemctl --user restart banditd.socket banditd.service");
+        done.next.push("systemctl --user restart banditd");
     }
     done.next.extend(["loginctl enable-linger  # to run while logged out", "banditd doctor"]);
     Ok(done)

@@ -50,6 +50,7 @@ impl<'a> Deciding<'a> {
         let finish = self.earlier().and_then(|entry| entry.finish.as_ref());
         self.decision.writes.extend(availability::outage(&assessment, finish, self.rules));
         self.decision.writes.extend(availability::expense(&assessment, finish));
+        self.decision.writes.extend(availability::quota(&assessment, finish, self.rules.now));
         if self.earlier().is_none_or(Entry::is_live) {
             let record = assessment.record;
             let labels = Labels::default();
@@ -79,6 +80,11 @@ impl<'a> Deciding<'a> {
         let recovery = availability::recoveries(&assessment, earlier, finish.as_ref(), self.rules);
         let expense = availability::expense(&assessment, finish.as_ref());
         self.decision.writes.extend(outage.into_iter().chain(recovery).chain(expense));
+        self.decision.writes.extend(availability::quota(
+            &assessment,
+            finish.as_ref(),
+            self.rules.now,
+        ));
         if !self.is_frozen() {
             let mut entry = self.entry(assessment, finish);
             let alarm = self.stored.alarm.filter(|_| entry.labels.overrides.is_empty());

@@ -110,6 +110,7 @@ impl Operator {
             evidence: &self.evidence,
             availability: &self.availability,
             running: &self.running,
+            spending: &self.running,
             now: minute(0),
         };
         select(situation, &request, cache, &mut self.random)
@@ -148,8 +149,11 @@ impl Operator {
     }
 
     fn limit(&mut self, arm: &str, places: usize) {
-        let account =
-            Account { arms: vec![Name(arm.into())], max_running: Some(places), budget: None };
+        let account = Account {
+            arms: vec![Name(arm.into())],
+            max_running: Some(places),
+            ..Account::default()
+        };
         self.settings.accounts.insert("plan".into(), account);
     }
 }
@@ -368,7 +372,7 @@ fn a_task_waits_for_an_untried_arm_in_a_full_account() {
     let mut operator = cheap_and_dear();
     operator.limit(B, 1);
     operator.running.push(B);
-    assert!(matches!(operator.select(&[A]), Err(Refusal::AccountFull(_))));
+    assert!(matches!(operator.select(&[A]), Err(Refusal::AccountFull(..))));
 }
 
 #[test]

@@ -12,13 +12,14 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use crate::ledger::{Alarm, AlarmKind};
 use crate::policy::Bandit;
 use crate::queries::dashboard::Facts;
+use crate::queries::health::Health;
 use parts::{Palette, minute, text};
 
 const CONTENT_POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 
 /// `facts` is `None` where there is no store.
-pub fn page(facts: Option<&Facts>, now: Timestamp) -> String {
+pub fn page(facts: Option<&Facts>, health: &Health, now: Timestamp) -> String {
     let facts = facts.filter(|facts| !(facts.counts.all() == 0 && facts.posteriors.is_empty()));
     let page = html! {
         (DOCTYPE)
@@ -32,7 +33,12 @@ pub fn page(facts: Option<&Facts>, now: Timestamp) -> String {
             }
             body {
                 header { h1 { "banditd" } p { "As of " (minute(now)) " UTC" } }
-                main { (facts.map_or_else(welcome, panels)) }
+                main {
+                    @for cause in health.problems.values() {
+                        p.wide.banner { b { "Unhealthy:" } " " (text(cause)) "." }
+                    }
+                    (facts.map_or_else(welcome, panels))
+                }
             }
         }
     };

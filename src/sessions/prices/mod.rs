@@ -17,7 +17,7 @@ pub use spending::Spending;
 /// A model without a price is taken to cost what the dearest ordinary ones do.
 const UNKNOWN: Price = Price::flat([10.0, 50.0, 1.0, 12.5, 20.0]);
 /// The dollars that are added for a session whose log leaves out its tokens, or its input.
-const UNCOUNTED_SESSION: f64 = 2.0;
+pub const UNCOUNTED_SESSION: f64 = 2.0;
 const LOCAL_PROVIDERS: [&str; 6] =
     ["local", "ollama", "ollama_chat", "lmstudio", "llama.cpp", "vllm"];
 /// These run only at their makers', so under a local provider they come through a proxy.

@@ -31,7 +31,9 @@ pub struct LoggedCommit {
 
 impl LoggedCommit {
     pub fn new(hash: Option<&str>, subject: Option<&str>) -> Self {
-        Self { hash: hash.map(Into::into), subject: subject.map(Into::into), ..Self::default() }
+        // Every subject that leaves a reader passes through here.
+        let subject = subject.map(|subject| crate::util::secrets::mask(subject).into());
+        Self { hash: hash.map(Into::into), subject, ..Self::default() }
     }
 
     pub fn is_only_notes(&self) -> bool {

@@ -193,7 +193,8 @@ fn committer(verb: &str, words: &[String], stdin: &str) -> Option<Committer> {
 }
 
 fn subject(message: Option<&str>) -> Option<String> {
-    Some(message?.trim().lines().next()?.trim().to_owned())
+    // It is compared with subjects that are masked.
+    Some(crate::util::secrets::mask(message?.trim().lines().next()?.trim()))
 }
 
 pub fn jj(words: &[String]) -> Option<Committer> {

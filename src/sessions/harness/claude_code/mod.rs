@@ -8,6 +8,7 @@ mod delegation;
 mod identity;
 mod notices;
 mod places;
+mod quota;
 mod reader;
 mod record;
 mod replies;

@@ -54,6 +54,7 @@ impl Reader for LogReader {
             (_, "continued-in") => continued_in(json, sink),
             (_, "rate_limit_event") => {
                 self.quota_reset = turns::rejected_until(json.get("rate_limit_info"));
+                super::quota::report(json.get("rate_limit_info"), sink);
                 Content::Noise
             }
             (_, "cost-state") => {
