@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 NO_ARM_IS_FREE = -32001
+REPLY_SECONDS = 120
 
 
 class RefusalError(Exception):
@@ -37,6 +38,8 @@ def call(address: Path, method: str, **params: object) -> dict[str, Any]:
     """Connects for each request, so that the daemon may restart while an agent runs."""
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
     with socket.socket(socket.AF_UNIX) as link:
+        # Under systemd the socket accepts even while the daemon cannot start.
+        link.settimeout(REPLY_SECONDS)
         try:
             link.connect(str(address))
         except OSError as error:

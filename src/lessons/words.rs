@@ -162,7 +162,7 @@ mod tests {
     #[test]
     fn a_lesson_fits_by_other_forms_of_its_words() {
         assert_eq!(fitting("write a migration for the orders database"), [0]);
-        assert_eq!(fitting("replying to old emails"), [1]);
+        assert_eq!(fitting("answer the old emails"), [1]);
     }
 
     #[test]

@@ -528,3 +528,18 @@ fn a_mapping_is_suggested_only_if_it_reads_every_call_of_an_unknown_tool() {
         );
     }
 }
+
+#[test]
+fn status_shows_the_quota_that_a_stream_reports() {
+    let resets = jiff::Timestamp::now().as_second() + 3600;
+    let limits = json!({ "rateLimitType": "five_hour", "utilization": 0.5, "resetsAt": resets });
+    let stream = fixture("claude-code/stream").join("stream/session.jsonl");
+    let stream = std::fs::read_to_string(stream).unwrap();
+    let (first, rest) = stream.split_once('\n').unwrap();
+    let event = json!({ "type": "rate_limit_event", "rate_limit_info": limits });
+    let daemon = Daemon::with("backfill = true");
+    let log = daemon.home.write("stream.jsonl", format!("{first}\n{event}\n{rest}"));
+    daemon.call("finish", json!({ "log": log }));
+    let status = daemon.home.stdout(&["status"]);
+    assert!(status.contains("claude-code has used 50% of its 5-hour quota"), "{status}");
+}

@@ -69,7 +69,7 @@ fn settings_that_can_have_no_effect_are_problems() {
         ("filter.only_dirs = ['~/nowhere']", "filter.only_dirs"),
         ("on_alarm = ['no-such-program']", "on_alarm"),
         ("aliases.gtp-5 = 'gpt-5.5'", "aliases"),
-        ("arms = ['codex:gpt-5.5']\ncosts.'codex:gtp-5' = 1", "costs"),
+        ("arms = ['codex:a']\nlaunch.commands.codex = ['sh']\ncosts.'codex:b' = 1", "costs"),
     ] {
         let found = problems(&Daemon::with(config).home);
         assert!(found.len() == 1 && found[0].contains(&format!("`{key}`")), "{config}: {found:?}");

@@ -159,10 +159,13 @@ fn a_copy_that_was_not_fetched_waits_and_doctor_says_so() {
             .unwrap()
             .contains("a fetch is needed")
     );
+    daemon.await_problems(&["outcomes"]);
+    crate::health::assert_unhealthy(daemon, "outcomes", "is not fetched");
     daemon.configure("");
     assert_eq!(project.outcome(&log)["state"], "unknown");
     project.git(9 * DAY, &["fetch"]);
     daemon.sync();
+    daemon.await_problems(&[]);
     assert_eq!(daemon.sessions()[0]["outcome"]["kept"], 1.0);
 }
 

@@ -138,7 +138,11 @@ fn examine(path: &Path) -> anyhow::Result<Vec<Finding>> {
 pub fn judge(config: &Config, places: &Places, daemon: Option<&Overview>) -> Vec<Finding> {
     let remedy = "`banditd service install --force` from this shell, and the steps that it prints; \
                   keys go in ~/.config/banditd/judge.env";
+    // A program that is missing here too has a finding of its own, with another remedy.
+    let programs = config.on_alarm.iter().chain(config.judge.iter().filter_map(Settings::program));
+    let missing = Vec::from_iter(programs.filter_map(Program::missing));
     let obstacles = daemon.iter().flat_map(|daemon| &daemon.obstacles);
+    let obstacles = obstacles.filter(|it| !missing.iter().any(|name| it.contains(name)));
     let mut findings = Vec::from_iter(obstacles.map(|it| Finding::problem("service", it, remedy)));
     let Some(settings) = &config.judge else {
         findings.push(Finding::absent("judge", "none is configured"));
