@@ -1,10 +1,17 @@
-#!/bin/sh
-# An operator loop: runs each line of standard input as a task, and goes on after a failed run.
+#!/usr/bin/env bash
+# The loop, with each line of standard input as a task. It ends with a report.
 #
-#   operator-loop.sh [OPTIONS OF banditd launch] < tasks.txt
+#   operator-loop.sh --check 'cargo test' [OTHER OPTIONS OF banditd launch] < tasks.txt
 set -u
 trap 'exit 130' INT TERM
-while IFS= read -r task; do
-    banditd launch "$@" -- "$task" </dev/null || echo "failed: $task" >&2
+
+next-task() {
+    local line
+    IFS= read -r line || [[ -n $line ]] || return
+    printf '%s' "${line%$'\r'}"
+}
+
+while task=$(next-task); do
+    banditd launch "$@" "$task" </dev/null
 done
 banditd report

@@ -17,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -43,13 +43,16 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
 """
 
 
-def best(command: list[str], home: Path, times: int = 3) -> rig.Cost:
-    costs = [rig.run(command, rig.environment(home)) for _ in range(times)]
-    return min(costs, key=lambda cost: cost.cpu)
+def median_cost(costs: Sequence[rig.Cost]) -> rig.Cost:
+    return sorted(costs, key=lambda cost: cost.cpu)[len(costs) // 2]
+
+
+def median_run(command: list[str], home: Path, times: int = 3) -> rig.Cost:
+    return median_cost([rig.run(command, rig.environment(home)) for _ in range(times)])
 
 
 def grade(home: Path, times: int = 3) -> rig.Cost:
-    return best([rig.BANDITD, "grade", "--json", str(home)], home, times)
+    return median_run([rig.BANDITD, "grade", "--json", str(home)], home, times)
 
 
 def cold_ingest(home: Path) -> tuple[float, float]:
@@ -77,20 +80,21 @@ def reading(scratch: Path, given: Path | None = None) -> Rows:
     home = given or logs.fill(scratch / "logs", 600, MB // 2)
     # They take turns, so that a busy machine slows both alike.
     parse = [sys.executable, "-c", PARSE_ONLY, str(home)]
-    turns = [(grade(home, 1), best(parse, home, 1)) for _ in range(9)]
-    ours, python = (min(costs, key=lambda cost: cost.cpu) for costs in zip(*turns, strict=True))
+    turns = [(grade(home, 1), median_run(parse, home, 1)) for _ in range(9)]
+    ours, python = (median_cost(costs) for costs in zip(*turns, strict=True))
     yield "CPU time of `grade` against `json.loads`", f"{python.cpu / ours.cpu:.1f}× faster"
-    seconds, peak = min(cold_ingest(home) for _ in range(3))
+    seconds, peak = sorted(cold_ingest(home) for _ in range(3))[1]
     if program := os.environ.get("AGENTSVIEW"):
         theirs = agentsview_sync(program, home, scratch / "theirs")
         yield "cold ingest against `agentsview sync`", f"{theirs / seconds:.0f}× faster"
     yield "peak memory of `grade`, and of the daemon", f"{ours.peak_mb:.0f} MB, {peak:.0f} MB"
     if earlier := os.environ.get("EARLIER"):
-        theirs = best([earlier, "grade", "--json", str(home)], home).cpu
+        theirs = median_run([earlier, "grade", "--json", str(home)], home).cpu
         yield "CPU time of `grade` against an earlier build's", f"{ours.cpu / theirs:.2f}×"
     if not given:
         tenth = logs.fill(scratch / "tenth", 60, MB // 2)
-        ratios = ours.cpu / grade(tenth).cpu, seconds / min(cold_ingest(tenth)[0] for _ in range(3))
+        ingest = statistics.median(cold_ingest(tenth)[0] for _ in range(3))
+        ratios = ours.cpu / grade(tenth).cpu, seconds / ingest
         yield "ten times the logs: `grade`, and ingest", "{:.1f}×, {:.1f}× the time".format(*ratios)
 
 
@@ -101,8 +105,8 @@ def outcomes(scratch: Path, repository: Path, published: Path) -> Rows:
     records = [json.loads(line) for line in listed.splitlines()]
     last = datetime.fromisoformat(max(record["ended"] for record in records)) + timedelta(days=3)
     period = [f"--since={min(record['started'] for record in records)}", f"--until={last}"]
-    git = best(["git", "--git-dir", str(repository), "log", "-p", *period], scratch)
-    ours = best([*plain, "--repository", str(repository)], scratch)
+    git = median_run(["git", "--git-dir", str(repository), "log", "-p", *period], scratch)
+    ours = median_run([*plain, "--repository", str(repository)], scratch)
     yield "grades and outcomes against `git log -p`", f"{ours.cpu / git.cpu:.1f}× the CPU time"
     yield "their peak memory", f"{ours.peak_mb:.0f} MB"
 

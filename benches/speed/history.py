@@ -1,6 +1,5 @@
 """What a long history costs: a year of sessions, against ten times as many."""
 
-import math
 import os
 import random
 import statistics
@@ -117,13 +116,15 @@ def run(home: Home, command: str) -> rig.Cost:
 
 def compare(command: str, year: Home, more: Home) -> str:
     """The two sizes take turns of about equal length, so that a busy machine slows both alike.
-    Each one's best turn counts, after a first run that fills the page cache."""
+    Each one's median turn counts, after a first run that fills the page cache."""
     first = [run(home, command) for home in (year, more)]
-    turns, repeats = (15, 1) if first[1].wall < 1 else (2, 10)
-    few, many = math.inf, math.inf
+    turns, repeats = (15, 1) if first[1].wall < 1 else (3, 5)
+    large: list[float] = []
+    small: list[float] = []
     for _ in range(turns):
-        many = min(many, run(more, command).wall)
-        few = min(few, statistics.mean(run(year, command).wall for _ in range(repeats)))
+        large.append(run(more, command).wall)
+        small.extend(run(year, command).wall for _ in range(repeats))
+    few, many = statistics.median(small), statistics.median(large)
     peaks = ", ".join(f"{cost.peak_mb:.0f} MB" for cost in first)
     return f"{many / few:.1f}× the time ({few:.3f} s, {many:.3f} s); {peaks}"
 

@@ -27,9 +27,9 @@ pub fn run(
     let now = Timestamp::now();
     let facts = match Store::open_if_present(&places.store)? {
         Some(store) => {
-            let catalog = config.lesson_catalog();
+            let (lessons, terms) = (config.lesson_index()?, config.tasks.terms());
             Some(store.read(|store| {
-                queries::dashboard::gather(store, config.rules(now), catalog.as_ref())
+                queries::dashboard::gather(store, config.rules(now), terms, lessons.as_ref())
             })?)
         }
         None => None,

@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Itemise how each grade came about
     #[arg(long)]
     explain: bool,
-    /// Grade as work of this kind; review categories are graded more gently
+    /// How to grade the runs: a review category is graded more gently
     #[arg(long)]
     category: Option<String>,
     /// Also find how much of each session's work was kept, and end with a table by arm

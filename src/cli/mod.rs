@@ -9,8 +9,10 @@ mod doctor;
 mod export;
 mod grade;
 mod health;
+mod help;
 mod hook;
 mod import;
+mod init;
 mod judge;
 mod launch;
 mod lessons;
@@ -20,6 +22,7 @@ mod metrics;
 mod output;
 mod progress;
 mod query;
+mod recent_logs;
 mod regrade;
 mod remote;
 mod report;
@@ -30,7 +33,7 @@ mod views;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::{LogFormat, Overrides, Places};
 use crate::daemon;
@@ -42,7 +45,7 @@ use output::Output;
 /// `EX_TEMPFAIL`: no arm is free now.
 const TRY_LATER: u8 = 75;
 
-/// Grades coding-agent sessions from their logs, and learns what to run next.
+/// Solves more tasks for the money, with the coding agents that you already have.
 #[derive(Parser)]
 #[command(name = "banditd", version, max_term_width = 100, after_help = include_str!("examples.txt"))]
 struct Cli {
@@ -62,11 +65,13 @@ enum Command {
         after_help = "Examples:\n  banditd grade --outcomes ~/.claude/projects ~/.codex/sessions\n  banditd grade --explain run.jsonl"
     )]
     Grade(grade::Arguments),
+    /// Write a first configuration, from the harnesses found here
+    Init(init::Arguments),
     /// Run the daemon in the foreground
     Run(daemon::Options),
-    /// Pick an arm and lessons, run the harness headless, and grade the run
+    /// Run an agent on a task, and try another arm if the check fails
     #[command(
-        after_help = "Examples:\n  while banditd launch \"$(next-task)\"; do :; done\n  banditd launch --dry-run 'Fix the build'"
+        after_help = "Examples:\n  while task=$(next-task); do banditd launch --check 'cargo test' \"$task\"; done\n  banditd launch --dry-run 'Fix the build'"
     )]
     Launch(launch::Arguments),
     /// Pick what to run next, and print only the arm
@@ -82,7 +87,7 @@ enum Command {
     /// Give an arm one observation of your own
     #[command(after_help = "Examples:\n  banditd reward --bandit prompts terse 0.8 --key run-17")]
     Reward(methods::Reward),
-    /// Say how much of a run's work was kept; this replaces what banditd found
+    /// Say how much of a run's work was kept
     #[command(
         after_help = "Examples:\n  banditd outcome 01a2ac71 --kept 0\n  banditd outcome --bandit prompts --key run-17 --kept 1"
     )]
@@ -93,7 +98,7 @@ enum Command {
         #[command(flatten)]
         request: methods::Outcome,
     },
-    /// Show a bandit's posteriors
+    /// Show how good each arm is believed to be
     Arms(methods::Arms),
     /// Keep an arm from being picked
     Disable(methods::Switch),
@@ -105,18 +110,18 @@ enum Command {
     /// List tasks, newest first
     #[command(after_help = "Examples:\n  banditd tasks --solved false --since 7d")]
     Tasks(methods::Tasks),
-    /// Show what is watched, and how many sessions there are
+    /// Show what is running, and what needs attention
     Status(methods::Status),
     /// Follow grading events
     #[command(visible_alias = "subscribe")]
     Tail,
-    /// Wait until everything on disk that is due has been graded, and its outcome looked for
+    /// Wait until every grade and outcome that is due is in
     Sync(methods::Sync),
-    /// Say that a harness's grader was fixed, and open a new epoch for it
+    /// Say that a harness's grader was fixed, and open a new epoch
     Fix(methods::Fix),
     /// Ask the judge about a session, or hand in a score
     Judge(judge::Arguments),
-    /// Settle one session by hand: accept it, set its grade, or exclude it
+    /// Accept, grade or exclude one session by hand
     #[command(
         after_help = "Examples:\n  banditd override 01a2ac71-9f44 --accept --note 'the unread call only read a file'"
     )]
@@ -131,13 +136,13 @@ enum Command {
     Alarms(methods::Alarms),
     /// Close an alarm as false, and count what it held
     Dismiss(methods::Dismiss),
-    /// Check the grades against coverage, judges and reflogs; exits 3 while an alarm is open
+    /// Show whether the grades can be believed
     Audit(audit::Scope),
-    /// Show runs, cost and work kept, by arm and context, against the period before
+    /// Show what was solved, what it cost, and what to do
     Report(report::Arguments),
     /// Show which lessons help
     Lessons(lessons::Arguments),
-    /// Write one self-contained HTML page of posteriors, grades, alarms and lessons
+    /// Write the report and its charts as one HTML page
     Dashboard(dashboard::Arguments),
     /// Print metrics in Prometheus's text format
     Metrics(metrics::Arguments),
@@ -147,35 +152,35 @@ enum Command {
         #[arg(value_name = "WHAT")]
         target: Name,
     },
-    /// Compare stored grades with what the grader says today; changes nothing
+    /// Compare the stored grades with today's, and change nothing
     Regrade(regrade::Arguments),
     /// Take in the evidence or the session records of gptme-sessions
     Import(methods::Import),
     /// Print a bandit as a state file of gptme-sessions
     Export(export::Arguments),
-    /// Merge the twin lesson arms in a state file of gptme-sessions, in place
+    /// Merge twin lesson arms in a state file of gptme-sessions
     Consolidate(consolidate::Arguments),
-    /// Rebuild the posteriors from the store, and check that they agree
+    /// See that the store is whole, and that its totals add up
     Verify,
     /// Copy the store, even while the daemon runs
     Backup {
         /// The copy, which must not exist yet
         file: std::path::PathBuf,
     },
-    /// Watch a bandit learn, go blind and recover, on generated logs in a scratch folder
+    /// Watch banditd work on generated logs, in a scratch folder
     Demo(demo::Arguments),
-    /// Check that the daemon answers
+    /// See whether the daemon answers
     Ping {
         /// Also fail if it is unhealthy
         #[arg(long)]
         health: bool,
     },
-    /// Check the installation, and say how to mend each problem
+    /// Find problems in the installation, and say how to mend them
     Doctor,
     /// Install or remove the systemd user service
     #[command(subcommand)]
     Service(service::Action),
-    /// Tell the daemon, from a harness's hook, that a session has ended; always exits 0
+    /// Say from a harness's hook that a session has ended
     Hook(hook::Arguments),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -188,7 +193,8 @@ pub fn main() -> ExitCode {
     if crate::launch::guard::is_invoked() {
         return crate::launch::guard::main();
     }
-    let cli = match Cli::try_parse() {
+    let matches = help::grouped(Cli::command()).try_get_matches();
+    let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(misuse) if misuse.use_stderr() && hook::is_invoked(Cli::command()) => {
             let _ = misuse.print();
@@ -257,6 +263,7 @@ fn dispatch(command: Command, places: &Places, out: &mut Output) -> anyhow::Resu
             daemon::run(places, options)
         }
         Command::Launch(arguments) => return launch::run(arguments, places, out),
+        Command::Init(arguments) => init::run(&arguments, places, out),
         Command::Report(arguments) => report::run(&arguments, places, out),
         Command::Select(arguments) => arguments.run(places, out),
         Command::Finish(arguments) => remote::call(&arguments.into_request(), places, out),

@@ -1,6 +1,7 @@
 //! Which view shows each method's reply.
 
 use super::output::{Output, complain};
+use crate::launch::is_installed;
 use crate::ledger::{Alarm, Score};
 use crate::policy::Posterior;
 use crate::queries::arms::ArmSummary;
@@ -11,6 +12,7 @@ use crate::rpc::ListedSession;
 use crate::rpc::methods::{
     Dismissed, Finished, Fixed, OutcomeReply, Pong, Selection, Switched, Synced,
 };
+use crate::sessions::harness;
 use crate::util::text::count;
 
 pub trait View {
@@ -108,7 +110,9 @@ impl View for Vec<ArmSummary> {
 
 impl View for Overview {
     fn show(&self, screen: &mut Screen) {
-        status::overview(self, std::env::home_dir().as_deref(), screen);
+        let installed = harness::ALL.iter().filter(|it| is_installed(it));
+        let installed = Vec::from_iter(installed.map(|it| it.name));
+        status::overview(self, &installed, std::env::home_dir().as_deref(), screen);
     }
 }
 

@@ -17,8 +17,9 @@ pub fn assignment(
     config: &Config,
 ) -> Result<Option<Assignment>, Error> {
     let Some(key) = &request.task else {
-        return match (request.worth, request.attempts) {
-            (None, None) => Ok(None),
+        return match (request.worth, request.attempts, &request.repository) {
+            (None, None, None) => Ok(None),
+            (None, None, _) => Err(Error::parameter("task", "`repository` is for a task; name it")),
             _ => Err(Error::parameter("task", "`worth` and `attempts` are for a task; name it")),
         };
     };
@@ -29,8 +30,7 @@ pub fn assignment(
         return Err(Error::parameter("k", "a task gets one attempt at a time"));
     }
     let stored = state.read(|store| store.task(key))?;
-    let configured = Terms { limit: config.tasks.attempts.0, worth: config.tasks.worth.0 };
-    let usual = stored.as_ref().map_or(configured, |task| task.terms);
+    let usual = stored.as_ref().map_or(config.tasks.terms(), |task| task.terms);
     let terms = Terms {
         limit: request.attempts.map_or(usual.limit, |limit| limit.0),
         worth: request.worth.map_or(usual.worth, |worth| worth.0),
@@ -41,6 +41,7 @@ pub fn assignment(
     Ok(Some(Assignment {
         key: key.0.clone(),
         title: request.prompt.as_deref().and_then(runs::title_of),
+        repository: request.repository.as_deref().map(str::to_owned),
         terms,
         failed_before: stored.map(|task| task.failed_arms()).unwrap_or_default(),
     }))

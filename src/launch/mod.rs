@@ -17,7 +17,7 @@ mod signals;
 pub mod worktree;
 
 pub use checkout::Checkout;
-pub use command::{CommandLine, LONGEST_PROMPT, Placeholders};
+pub use command::{CommandLine, LONGEST_PROMPT, Placeholders, is_installed};
 pub use feedback::{Feedback, quote_end};
 pub use fingerprint::Fingerprint;
 pub use harness::{HarnessProcess, PrintedSession, Workplace};

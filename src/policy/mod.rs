@@ -43,6 +43,7 @@ pub use evidence::{BanditEvidence, Change, Evidence, Latest, Snapshot};
 pub use names::Names;
 pub use observation::{Observation, Slot};
 pub use outcomes::{LearnFrom, OutcomeSums, Valued};
+pub use plan::{PlannedArm, preferred_chain};
 pub use posterior::{Posterior, chances_of_being_best, interval};
 pub use sampler::{Explained, Pick};
 pub use selection::{Candidate, Policy, Prospect};

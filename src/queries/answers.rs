@@ -12,9 +12,10 @@ use crate::ledger::overview::Counts;
 use crate::ledger::{Entry, Rules, Status};
 use crate::policy::accounts::Account;
 use crate::policy::availability::Availability;
+use crate::policy::select::Situation;
 use crate::policy::{
-    Arm, Bandit, BanditEvidence, Evidence, Names, Posterior, Prospect, chances_of_being_best,
-    spelling,
+    Arm, Bandit, BanditEvidence, Evidence, Names, PlannedArm, Posterior, Prospect,
+    chances_of_being_best, preferred_chain, spelling,
 };
 use crate::runs::{self, Event};
 use crate::store::{self, Filter, TaskFilter, Transaction};
@@ -115,6 +116,22 @@ impl<'a> Queries<'a> {
             Ok((bandit.to_string(), arms))
         };
         evidence.observed().map(arms).collect()
+    }
+
+    pub fn preferred_chain(
+        &self,
+        evidence: &Evidence,
+        terms: runs::Terms,
+    ) -> store::Result<Vec<PlannedArm>> {
+        let situation = Situation {
+            settings: self.rules.policy,
+            evidence,
+            availability: &self.availability()?,
+            running: &[],
+            spending: &[],
+            now: self.now,
+        };
+        Ok(preferred_chain(situation, terms.limit, terms.worth))
     }
 
     /// A warning for each configured arm that has never run, and each whose cost is estimated.

@@ -12,8 +12,9 @@ use super::lessons::{LessonEffects, Measure, Study};
 use super::period::{self, Report};
 use crate::ledger::Rules;
 use crate::ledger::overview::{Counts, Milestone};
-use crate::lessons::Catalog;
+use crate::lessons::Index;
 use crate::policy::{Bandit, Names};
+use crate::runs::Terms;
 use crate::store::{self, Filter, Transaction};
 
 const CHARTED: SignedDuration = SignedDuration::from_hours(365 * 24);
@@ -35,7 +36,8 @@ pub struct Facts {
 pub fn gather(
     store: &Transaction<'_>,
     rules: Rules<'_>,
-    catalog: Option<&Catalog>,
+    terms: Terms,
+    lessons: Option<&Index>,
 ) -> store::Result<Facts> {
     let names = &rules.policy.names;
     let span = store.active_span([Timestamp::UNIX_EPOCH, rules.now])?;
@@ -57,8 +59,8 @@ pub fn gather(
         history,
         posteriors: Queries::new(store, rules).bandits()?,
         milestones: store.milestones()?,
-        report: period::gather(store, rules.now - REPORTED, rules)?,
+        report: period::gather(store, rules.now - REPORTED, rules, terms, lessons)?,
         audit: auditor.audit(store.open_alarms()?, store.unrecognised_logs()?),
-        lessons: study.conclude(store, names, catalog)?,
+        lessons: study.conclude(store, names, lessons.map(|index| &index.catalog))?,
     })
 }

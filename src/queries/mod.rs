@@ -14,6 +14,5 @@ pub mod period;
 pub mod regrade;
 pub mod status;
 pub mod tasks;
-mod what_if;
 
 pub use answers::{Error, Queries, SessionFilter};

@@ -18,6 +18,7 @@ pub struct ListedTask {
     pub cost: Option<f64>,
     /// That of the attempt that passed.
     pub branch: Option<String>,
+    pub repository: Option<String>,
     pub context: Option<String>,
     pub started: Timestamp,
     /// Oldest first.
@@ -50,6 +51,7 @@ impl From<Task> for ListedTask {
             branch: task.solution().and_then(|attempt| attempt.branch.clone()),
             task: task.key,
             title: task.title,
+            repository: task.repository,
             context: task.context,
             started: task.started,
             attempts: task.attempts.into_iter().map(ListedAttempt::from).collect(),

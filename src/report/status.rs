@@ -1,5 +1,6 @@
 //! `banditd status` for a person: what needs attention first, then counts and folders.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
@@ -18,8 +19,8 @@ use crate::util::text::{count, dollars, relative};
 const PATHS_SHOWN: usize = 10;
 const ATTEMPTS_SHOWN: usize = 20;
 
-/// Folders below `home` are shown from `~`.
-pub fn overview(overview: &Overview, home: Option<&Path>, screen: &mut Screen) {
+/// Folders below `home` are shown from `~`. `installed` names the harnesses whose program is found.
+pub fn overview(overview: &Overview, installed: &[&str], home: Option<&Path>, screen: &mut Screen) {
     screen.line(match overview.started {
         Some(started) => {
             let version = &overview.version;
@@ -34,12 +35,17 @@ pub fn overview(overview: &Overview, home: Option<&Path>, screen: &mut Screen) {
         screen.paragraph(0, &note, AnsiColor::Yellow.on_default());
     }
     screen.line("");
-    counts(overview).show(screen);
+    let present = present_harnesses(overview, installed);
+    if present.is_empty() {
+        screen.line("No harness is installed, and none has written a log.");
+    } else {
+        counts(overview, &present).show(screen);
+    }
     running(&overview.running, screen);
     accounts(overview, screen);
-    if !overview.watchers.is_empty() {
+    if overview.watchers.iter().any(|it| present.contains(&*it.harness)) {
         screen.line("");
-        folders(overview, home).show(screen);
+        folders(overview, &present, home).show(screen);
     }
     if let Some(JudgeStatus { queued, requests_today, last_error }) = &overview.judge {
         let requests = count((*requests_today).into(), "request");
@@ -92,10 +98,19 @@ fn notes(overview: &Overview, now: Timestamp) -> Vec<String> {
     cooling.chain(disabled).chain(estimates).chain(paths).chain(more).chain(stale).collect()
 }
 
-fn counts(overview: &Overview) -> Table {
+/// A harness is here if its program, its folder or a session of it is.
+fn present_harnesses<'a>(overview: &'a Overview, installed: &[&'a str]) -> BTreeSet<&'a str> {
+    let folders = overview.watchers.iter().filter(|it| !matches!(it.state, WatchState::Missing));
+    let with_sessions = overview.counts_by_harness.iter().filter(|(_, it)| it.all() > 0);
+    let seen = folders.map(|it| &it.harness).chain(with_sessions.map(|(harness, _)| harness));
+    seen.map(String::as_str).chain(installed.iter().copied()).collect()
+}
+
+fn counts(overview: &Overview, present: &BTreeSet<&str>) -> Table {
     let mut table =
         Table::new(&["HARNESS", ">EPOCH", ">LIVE", ">GRADED", ">COUNTED", ">HELD", ">EXCLUDED"]);
-    for (harness, &epoch) in &overview.epochs {
+    for (harness, &epoch) in overview.epochs.iter().filter(|(it, _)| present.contains(it.as_str()))
+    {
         let of = overview.counts_by_harness.get(harness).copied().unwrap_or_default();
         let numbers = [epoch.into(), of.live, of.graded, of.counted, of.held, of.excluded];
         table.row(std::iter::once(harness.clone()).chain(numbers.map(|number| number.to_string())));
@@ -161,10 +176,10 @@ fn accounts(overview: &Overview, screen: &mut Screen) {
     }
 }
 
-fn folders(overview: &Overview, home: Option<&Path>) -> Table {
+fn folders(overview: &Overview, present: &BTreeSet<&str>, home: Option<&Path>) -> Table {
     let home = home.map(|home| format!("{}/", home.display()));
     let mut table = Table::new(&["HARNESS", "STATE", "+FOLDER"]);
-    for watched in &overview.watchers {
+    for watched in overview.watchers.iter().filter(|it| present.contains(&*it.harness)) {
         let state = match watched.state {
             WatchState::Missing => "missing",
             WatchState::Watching => "watching",

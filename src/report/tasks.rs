@@ -32,6 +32,7 @@ pub fn story(task: &ListedTask, sessions: &[Option<Entry>], screen: &mut Screen)
     screen.line(format!("task {}  {}  {}", task.task, state(task), clock(task.started)));
     let facts = [
         ("title", task.title.clone()),
+        ("in", task.repository.clone()),
         ("context", task.context.clone()),
         ("given up", task.reason.clone()),
         ("cost", task.cost.map(dollars)),

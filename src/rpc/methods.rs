@@ -126,7 +126,7 @@ pub struct Select {
     /// How many distinct arms to pick
     #[arg(short, long)]
     pub k: Option<NonZeroUsize>,
-    /// The kind of work
+    /// A label for the kind of work, such as `docs`; arms are learned apart for each
     #[arg(long)]
     pub context: Option<Name>,
     /// The same seed and evidence give the same picks
@@ -156,6 +156,10 @@ pub struct Select {
     /// What the task is worth if it is solved [default: as configured, else 50]
     #[arg(long, value_name = "DOLLARS")]
     pub worth: Option<NonNegative>,
+    /// The repository under which `report` lists the task
+    #[arg(long, value_name = "NAME")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<Name>,
     /// What the agent is to do. It titles a task, and only lessons that fit it are picked
     #[arg(id = "prompt_text", long = "prompt", value_name = "TEXT", allow_hyphen_values = true)]
     pub prompt: Option<String>,
@@ -208,7 +212,7 @@ pub struct Finish {
     #[arg(long, value_delimiter = ',', value_name = "ID")]
     #[serde(default, deserialize_with = "selection_ids")]
     pub selection: Vec<SelectionId>,
-    /// The kind of work; review categories are graded more gently
+    /// How to grade the run: a review category is graded more gently. It replaces the context
     #[arg(long)]
     pub category: Option<Name>,
     /// Lessons that the run was given, besides those that its log shows
@@ -339,7 +343,7 @@ pub struct Reward {
     /// From 0 to 1
     #[arg(allow_negative_numbers = true)]
     pub reward: Fraction,
-    /// The kind of work
+    /// A label for the kind of work, such as `docs`; arms are learned apart for each
     #[arg(long)]
     pub context: Option<Name>,
     /// A later reward with the same key replaces this one

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::task::Terms;
 use crate::util::bounded::{NonNegative, Span};
 
 /// The `[tasks]` table of the configuration.
@@ -17,6 +18,13 @@ pub struct Settings {
     pub check_timeout: Span,
     /// Shell text that runs in each new worktree.
     pub setup: Option<String>,
+}
+
+impl Settings {
+    /// Those of a task that is given none of its own.
+    pub fn terms(&self) -> Terms {
+        Terms { limit: self.attempts.0, worth: self.worth.0 }
+    }
 }
 
 impl Default for Settings {

@@ -15,6 +15,8 @@ const TITLE_CHARACTERS: usize = 120;
 pub struct Task {
     pub key: String,
     pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
     pub context: Option<String>,
     pub started: Timestamp,
     pub terms: Terms,
@@ -45,6 +47,8 @@ pub struct TaskAttempt {
 pub struct Assignment {
     pub key: String,
     pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
     pub terms: Terms,
     /// The arms that had failed the task by then, oldest first.
     pub failed_before: Vec<String>,
@@ -101,6 +105,7 @@ impl Task {
         Self {
             key: assignment.key.clone(),
             title: assignment.title.clone(),
+            repository: assignment.repository.clone(),
             context,
             started,
             terms: assignment.terms,
@@ -164,12 +169,27 @@ impl Task {
         self.each_attempt().filter_map(|attempt| attempt.cost).reduce(|sum, cost| sum + cost)
     }
 
+    /// The same, unless an attempt with a verdict has no known cost.
+    pub fn whole_cost(&self) -> Option<f64> {
+        let is_whole = self.each_attempt().all(|it| it.cost.is_some() || it.passed.is_none());
+        self.cost().filter(|_| is_whole)
+    }
+
+    pub fn first_verdict(&self) -> Option<&Attempt> {
+        self.each_attempt().find(|attempt| attempt.passed.is_some())
+    }
+
+    /// The attempts after the first that had a verdict.
+    pub fn further_attempts(&self) -> impl Iterator<Item = &Attempt> + Clone {
+        self.each_attempt().skip_while(|attempt| attempt.passed.is_none()).skip(1)
+    }
+
     pub fn totals(&self) -> TaskTotals {
         let attempts = self.attempts.len() as i64;
         TaskTotals { tasks: 1, attempts, dollars: self.cost().unwrap_or(0.0) }
     }
 
-    fn each_attempt(&self) -> impl Iterator<Item = &Attempt> {
+    fn each_attempt(&self) -> impl Iterator<Item = &Attempt> + Clone {
         self.attempts.iter().map(|it| &it.attempt)
     }
 }
@@ -190,8 +210,13 @@ mod tests {
     const TERMS: Terms = Terms { limit: 2, worth: 50.0 };
 
     fn after(verdicts: &[Option<bool>]) -> Task {
-        let assignment =
-            Assignment { key: "k".into(), title: None, terms: TERMS, failed_before: Vec::new() };
+        let assignment = Assignment {
+            key: "k".into(),
+            title: None,
+            repository: None,
+            terms: TERMS,
+            failed_before: Vec::new(),
+        };
         let mut task = Task::new(&assignment, None, Timestamp::UNIX_EPOCH);
         for (&passed, selection) in verdicts.iter().zip(1..) {
             let attempt = Attempt { arm: Some("a".into()), passed, ..Attempt::default() };

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::sql::{AsJson, json};
 use super::transaction::{Result, Transaction};
+use crate::ledger::Entry;
 use crate::runs::{Task, TaskState, TaskTotals};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,10 +23,35 @@ impl Transaction<'_> {
 
     /// Visits the tasks newest first, and one at a time.
     pub fn each_task(&self, filter: TaskFilter, mut visit: impl FnMut(Task)) -> Result<()> {
+        self.try_each_task(filter, |task| {
+            visit(task);
+            Ok(())
+        })
+    }
+
+    /// The same, each with the session of the attempt that passed.
+    pub fn each_task_with_solution(
+        &self,
+        filter: TaskFilter,
+        mut visit: impl FnMut(Task, Option<Entry>),
+    ) -> Result<()> {
+        self.try_each_task(filter, |task| {
+            let session = task.solution().and_then(|attempt| attempt.session.as_ref());
+            let entry = session.map(|key| self.entry(key)).transpose()?;
+            visit(task, entry.flatten());
+            Ok(())
+        })
+    }
+
+    fn try_each_task(
+        &self,
+        filter: TaskFilter,
+        mut visit: impl FnMut(Task) -> Result<()>,
+    ) -> Result<()> {
         let sql = "SELECT task FROM tasks WHERE started >= ? AND solved IS coalesce(?, solved)
                    ORDER BY started DESC, id DESC LIMIT coalesce(?, -1)";
         let since = filter.since.map_or(i64::MIN, Timestamp::as_microsecond);
-        self.all(sql, (since, filter.solved, filter.limit), |row| json(row, 0).map(&mut visit))
+        self.all(sql, (since, filter.solved, filter.limit), |row| visit(json(row, 0)?))
     }
 
     pub fn task_totals(&self) -> Result<BTreeMap<TaskState, TaskTotals>> {

@@ -28,6 +28,7 @@ mod gptme;
 mod grade;
 mod health;
 mod hooks;
+mod init;
 mod judge;
 mod launch;
 mod layers;

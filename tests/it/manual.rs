@@ -28,20 +28,28 @@ fn every_command_in_the_readme_succeeds() {
 }
 
 #[test]
-fn the_guide_leads_from_nothing_to_a_loop_a_report_and_a_mended_alarm() {
+fn the_guide_leads_from_nothing_to_a_second_attempt_a_report_and_a_mended_alarm() {
     let home = Home::new();
     // On a timeout, `timeout` ends the daemon too.
     let script = format!("trap 'kill $(jobs -p) || true' EXIT\n{}", script_of("docs/guide.md"));
     let mut shell = home.program("timeout");
     shell
         .args(["120", "bash", "-ec", &script])
+        .env("COLUMNS", "1000")
         .env("TMPDIR", home.path())
         .current_dir(project_file(""));
     let output = shell.output().unwrap();
     let [printed, complaints] =
         [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
     assert!(output.status.success(), "{printed}\n{complaints}");
-    for shown in ["codex:gpt-5.5", "small-commits.md", "PER KEPT", "tools.codex.\"terminal\""] {
+    for shown in [
+        "2. codex:gpt-5.",
+        "+done",
+        "Solved 3 of 3 tasks",
+        "1 further attempt solved 1 more task",
+        "small-commits.md",
+        "tools.codex.\"terminal\"",
+    ] {
         assert!(printed.contains(shown), "no {shown} in {printed}");
     }
 }
@@ -90,17 +98,48 @@ fn assert_generated(page: &str, rows: &str) {
     );
 }
 
+/// The names under the headings that precede the arguments and the options.
+fn listed_commands(help: &str) -> Vec<&str> {
+    let lines = help.lines().take_while(|line| !["Arguments:", "Options:"].contains(line));
+    let names = lines.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    names.filter(|name| !["", "help"].contains(name)).collect()
+}
+
+#[test]
+fn the_help_lists_every_command_once_and_the_daily_ones_first() {
+    let home = Home::new();
+    let help = home.stdout(&["--help"]);
+    let mut listed = listed_commands(&help);
+    assert_eq!(listed[..5], ["launch", "tasks", "show", "report", "status"]);
+    let page = home.stdout(&["man"]);
+    let all = page.lines().filter_map(|it| it.strip_prefix(".SS \"banditd ")?.strip_suffix('"'));
+    let mut all = Vec::from_iter(all.filter(|name| !name.contains(' ')));
+    all.sort_unstable();
+    listed.sort_unstable();
+    assert_eq!(listed, all);
+}
+
+#[test]
+fn every_way_in_shows_the_same_loop() {
+    let shown = Regex::new(r#"task=\$+\(next-task\); do\s+banditd launch .*"\$+task""#).unwrap();
+    for file in [
+        "README.md",
+        "docs/guide.md",
+        "examples/operator-loop.sh",
+        "systemd/banditd-loop.service",
+        "src/cli/examples.txt",
+    ] {
+        assert!(shown.is_match(&fs::read_to_string(project_file(file)).unwrap()), "{file}");
+    }
+}
+
 fn command_rows(home: &Home, parent: &[&str]) -> String {
     let help = |words: &[&str]| home.stdout(&[words, &["--help"]].concat());
     let listing = help(parent);
-    let Some((_, commands)) = listing.split_once("Commands:\n") else { return String::new() };
-    let names = commands
-        .lines()
-        .take_while(|line| !line.is_empty())
-        .filter_map(|line| line[2..].split(' ').next());
+    let names = listed_commands(&listing);
     let flag = Regex::new(r"(?m)^ {2,6}(?:-\w, )?(--[\w-]+)").unwrap();
     let mut rows = String::new();
-    for name in names.filter(|name| !["", "help"].contains(name)) {
+    for name in names {
         let words = [parent, &[name]].concat();
         let help = help(&words);
         let about = help.split("\n\n").next().unwrap().replace('\n', " ");

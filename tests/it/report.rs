@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, assert_close};
+use crate::support::{Daemon, Rollout, assert_close};
 
 fn run(daemon: &Daemon, id: &str, days_ago: i64, last: Value) -> Value {
     let time = Timestamp::now() - SignedDuration::from_hours(24 * days_ago);
@@ -93,4 +93,120 @@ fn the_metrics_have_a_json_form() {
 fn the_dashboard_names_its_page_in_json() {
     let daemon = Daemon::start();
     assert!(daemon.home.stdout(&["dashboard", "--json", "-o", "page.html"]).contains("page.html"));
+}
+
+/// One task. Each attempt is an arm's model, its verdict and its cost. Returns the last one's log.
+fn task(
+    daemon: &Daemon,
+    key: &str,
+    place: [&str; 2],
+    attempts: &[(&str, bool, Option<f64>)],
+) -> Value {
+    let mut log = Value::Null;
+    for (number, (model, passed, cost)) in attempts.iter().enumerate() {
+        let id = format!("{key}-{number}");
+        log = json!(daemon.home.write_log(format!("{id}.jsonl"), &[
+            json!({ "type": "session", "banditd": 1, "harness": "h", "session": id, "cwd": "/p" }),
+            json!({ "type": "reply", "model": model, "cost": cost }),
+            json!({ "type": "write", "path": "a.py", "outcome": "ok" }),
+            json!({ "type": "end", "ending": "completed" }),
+        ]));
+        let request = json!({
+            "arms": [format!("h:{model}")], "task": key, "attempts": attempts.len(), "worth": 1000,
+            "repository": place[0], "context": place[1], "prompt": format!("Mend <{key}>"),
+        });
+        let selection = daemon.call("select", request)["id"].take();
+        let branch = format!("banditd/{id}");
+        let end = json!({ "log": log, "selection": selection, "passed": passed, "branch": branch });
+        daemon.call("finish", end);
+    }
+    log
+}
+
+/// In the shop, `good` solves 20 tasks at once, and half of that work is thrown away. In the blog,
+/// `poor` fails 12 tasks, of which `good` then solves 9.
+fn with_tasks(config: &str) -> Daemon {
+    let daemon = Daemon::with(config);
+    for number in 0..20 {
+        let attempts = [("good", true, Some(1.0))];
+        let log = task(&daemon, &format!("S{number}"), ["/a/shop", "bug"], &attempts);
+        daemon.call("outcome", json!({ "log": log, "kept": number % 2 }));
+    }
+    for number in 0..12 {
+        let attempts = [("poor", false, Some(2.0)), ("good", number < 9, Some(1.0))];
+        task(&daemon, &format!("B{number}"), ["/a/blog", "docs"], &attempts);
+    }
+    daemon
+}
+
+fn to_do(report: &Value) -> Vec<String> {
+    let actions = report["to_do"].as_array().unwrap().iter();
+    actions.map(|it| format!("{} {}", it["kind"], it["subject"]).replace('"', "")).collect()
+}
+
+#[test]
+fn tasks_are_counted_at_the_first_attempt_and_in_the_end() {
+    let report = report(&with_tasks(""));
+    let total = &report["tasks"]["total"];
+    for (figure, count, of) in [
+        ("solved_at_first", 20, 32),
+        ("solved", 29, 32),
+        ("solved_further", 9, 32),
+        ("not_kept", 10, 20),
+    ] {
+        assert_eq!([&total[figure]["count"], &total[figure]["of"]], [count, of], "{figure}");
+    }
+    assert_close(&total["cost_per_solved"], 56.0 / 29.0);
+    assert_close(&total["further_cost"], 12.0);
+    let blog = &report["tasks"]["repositories"][1];
+    assert_eq!((&blog["name"], &blog["cost_per_solved"]), (&json!("/a/blog"), &json!(4.0)));
+    assert_eq!(report["tasks"]["contexts"][0]["name"], "bug");
+    assert_eq!(report["chain"][0]["arm"], "h:good");
+    assert_eq!(report["tasks"]["unsolved"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn a_task_of_unknown_cost_does_not_make_the_others_look_cheap() {
+    let daemon = Daemon::start();
+    task(&daemon, "known", ["/a", "bug"], &[("a", true, Some(3.0))]);
+    task(&daemon, "partly", ["/a", "bug"], &[("b", false, None), ("a", true, Some(1.0))]);
+    assert_close(&report(&daemon)["tasks"]["total"]["cost_per_solved"], 3.0);
+    let text = daemon.home.stdout(&["report", "--markdown"]);
+    assert!(text.contains("leaves out 1 task of unknown cost") && text.contains("1 of 2 at the first"), "{text}");
+}
+
+#[test]
+fn a_weak_check_and_an_arm_outside_the_chain_are_things_to_do() {
+    let daemon = with_tasks("tasks.attempts = 1");
+    assert_eq!(to_do(&report(&daemon)), ["strengthen_check /a/shop", "drop_arm h:poor"]);
+    daemon.call("disable", json!({ "arm": "h:poor" }));
+    assert_eq!(to_do(&report(&daemon)), ["strengthen_check /a/shop"]);
+}
+
+#[test]
+fn a_fleet_without_checks_is_told_which_arm_to_drop() {
+    let daemon = Daemon::start();
+    for _ in 0..12 {
+        for model in ["works", "idles"] {
+            let selection = daemon.call("select", json!({ "arms": [format!("codex:{model}")] }));
+            let mut run = Rollout::begin_with(&daemon.home, model, json!({}));
+            if model == "works" { run.commit().commit().commit() } else { run.run("ls", "a") }
+                .end();
+            daemon.call("finish", json!({ "log": run.path, "selection": selection["id"] }));
+        }
+    }
+    assert_eq!(to_do(&report(&daemon)), ["drop_arm codex:idles", "add_check null"]);
+}
+
+#[test]
+fn a_usual_week_fits_on_one_screen_and_names_the_unsolved_branches() {
+    let daemon = with_tasks("");
+    let text = daemon.home.stdout(&["report"]);
+    assert!(text.lines().count() <= 40 && text.contains("banditd/B11-1"), "{text}");
+    assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
+    daemon.home.stdout(&["dashboard", "-o", "page.html"]);
+    let page = std::fs::read_to_string(daemon.home.path().join("page.html")).unwrap();
+    for shown in ["Solved 29 of 32 tasks", "Strengthen the check", "Mend &lt;B11&gt;"] {
+        assert!(page.contains(shown), "no {shown} in {page}");
+    }
 }

@@ -10,37 +10,48 @@ use super::sandbox::Sandbox;
 use crate::report::tasks::{attempt_line, task_line};
 use crate::rpc::methods::{Finish, Select, Tasks};
 
-/// Each model, and the only kind of task that it gets right.
+/// Each model, and the only subject that it gets right.
 const MODELS: [(&str, &str); 2] = [("frontend", "page"), ("backend", "query")];
-const TASKS: usize = 6;
+/// The tasks' subjects, in turn. No model gets the last one right.
+const SUBJECTS: [&str; 10] =
+    ["page", "query", "page", "page", "query", "page", "query", "page", "page", "build"];
+const CONTEXTS: [&str; 3] = ["bug", "bug", "feature"];
+const TASKS: usize = 30;
+const TASKS_SHOWN: usize = 6;
 
 pub fn play(daemon: &mut Sandbox<'_>, narrator: &mut Narrator<'_>) -> anyhow::Result<()> {
     narrator.chapter("7. Two arms solve more than one")?;
-    for (number, (_, kind)) in MODELS.into_iter().cycle().take(TASKS).enumerate() {
-        work_on(number + 1, kind, daemon)?;
+    for (subject, number) in SUBJECTS.into_iter().cycle().zip(1..=TASKS) {
+        work_on(number, subject, daemon)?;
     }
-    let tasks = daemon.call::<Tasks>(json!({}))?;
-    ensure!(tasks.iter().all(|task| task.solved == Some(true)), "a task is not solved");
-    let retried = tasks.iter().find(|task| task.attempts.len() > 1);
+    let mut tasks = daemon.call::<Tasks>(json!({}))?;
+    let solved = tasks.iter().filter(|task| task.solved == Some(true)).count();
+    let alone =
+        |(_, strength)| SUBJECTS.iter().cycle().take(TASKS).filter(|it| **it == strength).count();
+    let [first, second] = MODELS.map(alone);
+    ensure!(solved > first.max(second), "two arms solved no more than one");
+    let retried = tasks.iter().find(|task| task.attempts.len() > 1 && task.solved == Some(true));
     let retried = retried.context("no task needed a second attempt")?;
     narrator.say(&format!(
-        "Two last models each get only half of {TASKS} tasks right. Each attempt is checked, and \
-         a task that fails goes to the other arm:"
+        "Of {TASKS} tasks, one last model can solve {first} and another {second}. Each attempt is \
+         checked, and a task that fails goes to the other arm:"
     ))?;
     for attempt in &retried.attempts {
         narrator.quote(&attempt_line(&retried.task, attempt))?;
     }
     narrator.quote(&task_line(retried))?;
-    narrator.say("Together they solve them all:")?;
+    narrator.say(&format!("Together they solve {solved}. These are the latest:"))?;
+    tasks.truncate(TASKS_SHOWN);
     narrator.show(&tasks)
 }
 
 /// The operator's loop for one task: select, run, check and finish, until an attempt passes.
-fn work_on(number: usize, kind: &str, daemon: &mut Sandbox<'_>) -> anyhow::Result<()> {
+fn work_on(number: usize, subject: &str, daemon: &mut Sandbox<'_>) -> anyhow::Result<()> {
     let arms = MODELS.map(|(model, _)| format!("claude-code:{model}"));
     let request = json!({
-        "arms": arms, "task": format!("T-{number}"), "prompt": format!("Mend the slow {kind}"),
-        "seed": number,
+        "arms": arms, "task": format!("T-{number}"), "prompt": format!("Mend the slow {subject}"),
+        "seed": number, "attempts": MODELS.len(), "repository": "/demo/shop",
+        "context": CONTEXTS[number % CONTEXTS.len()],
     });
     for attempt in 0..MODELS.len() {
         let selection = daemon.call::<Select>(request.clone())?;
@@ -56,10 +67,11 @@ fn work_on(number: usize, kind: &str, daemon: &mut Sandbox<'_>) -> anyhow::Resul
         let run = PretendRun { id, model, steps: vec![commit], time, folder: "/demo/project" };
         let log = logs::claude_code(&run);
         let log = daemon.write(&log.path, &log.text)?;
-        let passed = strength == kind;
-        daemon.call::<Finish>(
-            json!({ "log": log.to_string_lossy(), "selection": selection.id, "passed": passed }),
-        )?;
+        let passed = strength == subject;
+        daemon.call::<Finish>(json!({
+            "log": log.to_string_lossy(), "selection": selection.id, "passed": passed,
+            "branch": format!("banditd/T-{number}-{}", attempt + 1),
+        }))?;
         if passed {
             break;
         }

@@ -16,7 +16,7 @@ use crate::rpc::methods::{Arms, Method, Status, Sync};
 const TIMEOUT: Duration = Duration::from_secs(30);
 const CONFIG_FILE: &str = ".config/banditd/config.toml";
 /// Most of the sessions name a repository that is not there, and some are dated days ago.
-const CONFIG: &str = "reflog = false\nbackfill = true\n";
+const CONFIG: &str = "reflog = false\nbackfill = true\nprices = \"~/prices.json\"\n";
 /// Keeps outcomes pending until the story is ready for them.
 const LATE_DEADLINE: &str = "outcome.after = \"30d\"\n";
 
@@ -30,6 +30,7 @@ pub struct Sandbox<'a> {
 impl<'a> Sandbox<'a> {
     pub fn start(home: &'a Path, interrupt: &'a Interrupt) -> anyhow::Result<Self> {
         write(&home.join(CONFIG_FILE), &[CONFIG, LATE_DEADLINE].concat())?;
+        write(&home.join("prices.json"), &super::logs::prices().to_string())?;
         let socket = home.join("socket");
         let log = home.join("daemon.log");
         let mut daemon = Daemon::spawn(home, &socket, &log)?;

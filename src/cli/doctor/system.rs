@@ -150,7 +150,11 @@ pub fn judge(config: &Config, places: &Places, daemon: Option<&Overview>) -> Vec
     };
     if let Some(error) = daemon.and_then(|it| it.judge.as_ref()?.last_error.as_ref()) {
         let message = format!("the daemon's last request failed: {error}");
-        findings.push(Finding::problem("judge", message, "mend that; the next score clears it"));
+        findings.push(Finding::problem(
+            "judge",
+            message,
+            "see that the judge answers; its next score clears this",
+        ));
     }
     if let Err(failure) = Judge::new(settings, &places.store)
         && !has_key_for_service(settings)

@@ -40,7 +40,7 @@ pub struct Arguments {
     /// made; implies --worktree
     #[arg(long, value_name = "COMMAND")]
     pub(super) check: Option<String>,
-    /// The kind of work; review categories are graded more gently. It is the context too, unless
+    /// How to grade the run: a review category is graded more gently. It is the context too, unless
     /// one is given
     #[arg(long)]
     pub(super) category: Option<Name>,
@@ -90,6 +90,10 @@ impl Arguments {
             ensure!(!check.trim().is_empty(), "the check is empty");
             let new_key = || Name(format!("t-{:010x}", rand::random_range(0..1_u64 << 40)));
             self.select.task.get_or_insert_with(new_key);
+        }
+        if self.select.task.is_some() && self.select.repository.is_none() {
+            let root = crate::repository::worktree_root(&self.dir);
+            self.select.repository = root.and_then(|root| root.to_string_lossy().parse().ok());
         }
         let has_terms = self.select.attempts.is_some() || self.select.worth.is_some();
         ensure!(

@@ -41,6 +41,7 @@ impl Lessons {
             task: None,
             attempts: None,
             worth: None,
+            repository: None,
             prompt: Some(arguments.prompt.clone()),
             harness: arm.split_once(':').and_then(|(harness, _)| harness.parse().ok()),
             ..arguments.select.clone()

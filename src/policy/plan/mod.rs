@@ -11,11 +11,13 @@ mod matrix;
 mod memory;
 mod model;
 mod planner;
+mod preference;
 mod tally;
 
 pub(super) use model::{Model, Question};
 pub use planner::Plan;
 pub(super) use planner::Planner;
+pub use preference::{PlannedArm, preferred_chain};
 
 #[cfg(test)]
 mod tests;

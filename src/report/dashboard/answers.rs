@@ -1,4 +1,5 @@
-//! The first screen: which arm to use, what it cost, and whether to trust the numbers.
+//! The first screen: what was solved, what it cost, which arms to use, whether to trust the
+//! numbers, and what to do.
 
 use maud::{Markup, html};
 
@@ -6,7 +7,8 @@ use super::parts::text;
 use crate::policy::Bandit;
 use crate::queries::arms::ArmSummary;
 use crate::queries::dashboard::Facts;
-use crate::queries::period::Row;
+use crate::queries::period::{Action, Report, Row, TaskRow};
+use crate::report::period::findings;
 use crate::util::text::{count, dollars, percent};
 
 /// An arm that is best with a smaller chance is no clear leader.
@@ -14,12 +16,55 @@ const CLEAR_LEAD: f64 = 0.8;
 
 pub fn cards(facts: &Facts) -> Markup {
     let arms = facts.posteriors.get(Bandit::Harness.name()).map_or(&[][..], Vec::as_slice);
+    let tasks = &facts.report.tasks.total;
     html! {
         div.wide.answers {
-            section { h2 { "Which arm should I use?" } (which_arm(arms)) }
-            section { h2 { "What did the last 7 days cost?" } (cost(&facts.report.total)) }
+            @if let Some(solved) = tasks.now.solved {
+                section {
+                    h2 { "How many tasks were solved in 7 days?" }
+                    strong { (findings::brief(solved)) }
+                    p { (findings::solved(tasks).unwrap_or_default()) }
+                }
+                section { h2 { "What did a solved task cost?" } (task_cost(tasks)) }
+                section { h2 { "Which arms go first?" } (chain(&facts.report)) }
+            } @else {
+                section { h2 { "Which arm should I use?" } (which_arm(arms)) }
+                section { h2 { "What did the last 7 days cost?" } (cost(&facts.report.runs.total)) }
+            }
             section { h2 { "Can I trust the numbers?" } (trust(facts)) }
         }
+    }
+}
+
+pub fn to_do(actions: &[Action]) -> Markup {
+    html! {
+        @if !actions.is_empty() {
+            section.wide {
+                h2 { "To do" }
+                ol {
+                    @for it in actions { li { b { (text(&it.action)) } " " (text(&it.evidence)) } }
+                }
+            }
+        }
+    }
+}
+
+fn task_cost(tasks: &TaskRow) -> Markup {
+    html! {
+        strong { (tasks.now.cost_per_solved.map_or("Not known".into(), dollars)) }
+        p { (findings::cost(tasks).unwrap_or("No solved task has a known cost.".into())) }
+    }
+}
+
+fn chain(report: &Report) -> Markup {
+    html! {
+        @if let [first, later @ ..] = &report.chain[..] {
+            strong { (text(&first.arm)) }
+            @for planned in later { p.later { "then " (text(&planned.arm)) } }
+        } @else {
+            strong { "None" }
+        }
+        p { (findings::further_attempts(&report.tasks.total.now).unwrap_or_default()) }
     }
 }
 
@@ -67,7 +112,7 @@ fn cost(Row { now, before, .. }: &Row) -> Markup {
     }
 }
 
-fn trust(Facts { audit, counts, history, .. }: &Facts) -> Markup {
+fn trust(Facts { audit, counts, history, report, .. }: &Facts) -> Markup {
     let mut doubted = Vec::from_iter(audit.alarms.iter().map(|alarm| alarm.harness.as_str()));
     doubted.sort_unstable();
     doubted.dedup();
@@ -85,6 +130,7 @@ fn trust(Facts { audit, counts, history, .. }: &Facts) -> Markup {
             strong.good { "No alarm is open" }
         }
         p {
+            @if let Some(finding) = findings::trust(&report.tasks.total) { (finding) " " }
             (counts.counted) " of " (count(counts.all(), "session")) " count."
             @if read > 0 { " " (share(read - unread, read)) " were read in full." }
             @if known + unknown > 0 {

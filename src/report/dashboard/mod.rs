@@ -13,6 +13,7 @@ use crate::ledger::{Alarm, AlarmKind};
 use crate::policy::Bandit;
 use crate::queries::dashboard::Facts;
 use crate::queries::health::Health;
+use crate::report::period::sections;
 use parts::{Palette, minute, text};
 
 const CONTENT_POLICY: &str =
@@ -54,7 +55,7 @@ fn welcome() -> Markup {
                 ", let an agent finish a session, and write this page again."
             }
             p {
-                "It will show which arm leads, how sure that is, "
+                "It will show which tasks were solved, which arm leads, "
                 "and whether the grades can be believed."
             }
         }
@@ -68,9 +69,11 @@ fn panels(facts: &Facts) -> Markup {
     html! {
         (answers::cards(facts))
         @for open in &facts.audit.alarms { (alarm(open)) }
+        (answers::to_do(&facts.report.to_do))
+        (tables::report(&sections::of_tasks(&facts.report.tasks)))
         (tables::posteriors(main, facts.posteriors.get(main).map_or(&[], Vec::as_slice), &palette))
         (timeline::charts(facts, &palette))
-        (tables::report(&facts.report))
+        (tables::report(&sections::of_runs(&facts.report)))
         (judges::plots(facts))
         (tables::coverage(&facts.audit.versions))
         (tables::lessons(&facts.lessons))

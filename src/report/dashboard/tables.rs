@@ -7,8 +7,7 @@ use crate::queries::arms::ArmSummary;
 use crate::queries::audit::Version;
 use crate::queries::dashboard::Facts;
 use crate::queries::lessons::{Finding, LessonEffects, Verdict};
-use crate::queries::period::Report;
-use crate::report::period::{self, Section};
+use crate::report::period::sections::{self, Section};
 use crate::report::sessions::SessionRow;
 use crate::util::text::percent;
 
@@ -135,18 +134,18 @@ pub fn sessions(facts: &Facts) -> Markup {
     )
 }
 
-pub fn report(report: &Report) -> Markup {
+pub fn report(all: &[Section]) -> Markup {
     html! {
-        @for (index, section) in period::sections(report).iter().enumerate() {
-            (report_section(section, if index == 0 { period::NOTE } else { "" }))
+        @for (index, section) in all.iter().enumerate() {
+            (report_section(section, if index == 0 { sections::NOTE } else { "" }))
         }
     }
 }
 
-fn report_section(Section { title, headings, rows }: &Section, note: &str) -> Markup {
+fn report_section(Section { title, headings, rows, .. }: &Section, note: &str) -> Markup {
     let heading = |marked: &&str| {
         let alignment = if marked.contains('>') { ">" } else { "" };
-        format!("{alignment}{}", period::heading(marked))
+        format!("{alignment}{}", sections::heading(marked))
     };
     let headings: Vec<String> = headings.iter().map(heading).collect();
     let headings: Vec<&str> = headings.iter().map(String::as_str).collect();

@@ -36,6 +36,7 @@ pub struct Harness {
     pub launch: &'static [&'static str],
     /// What an operator must do so that a headless run may write and commit.
     pub permission: &'static str,
+    pub first_use: FirstUse,
     /// How `launch` gives it lessons.
     pub channel: Channel,
     /// The exit codes by which it declines to start, each with what the operator must do.
@@ -47,6 +48,20 @@ impl Harness {
     /// Whether a search for this harness's logs must look at this file, or into this folder.
     pub fn wants(&self, path: &Path, is_folder: bool) -> bool {
         (is_folder || (self.storage.is_log)(path)) && !(self.is_side_file)(path)
+    }
+}
+
+/// What a first configuration must say of a harness.
+pub struct FirstUse {
+    /// The flags that let it write files and run commands unattended, if it needs any.
+    pub permission_flags: &'static [&'static str],
+    /// It must be told `provider/model`, while its logs give the model alone.
+    pub needs_provider: bool,
+}
+
+impl FirstUse {
+    pub const fn with_flags(permission_flags: &'static [&'static str]) -> Self {
+        Self { permission_flags, needs_provider: false }
     }
 }
 

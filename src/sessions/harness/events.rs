@@ -2,7 +2,7 @@
 //! `docs/reference/protocol.md` defines it, so any departure from it holds the session.
 
 use super::calls::report;
-use super::definition::{Harness, SearchFolder, Storage};
+use super::definition::{FirstUse, Harness, SearchFolder, Storage};
 use super::interface::{Content, Reader};
 use super::provider_errors::provider_error;
 use super::tools::{Call, changes};
@@ -25,6 +25,7 @@ pub const HARNESS: Harness = Harness {
     redundant_types: &[],
     reader: |_| Box::new(Events),
     permission: "grant the agent permission to write files and run commands",
+    first_use: FirstUse::with_flags(&[]),
     launch: &[],
     channel: |_| None,
     refusal_codes: &[],

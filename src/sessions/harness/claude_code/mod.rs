@@ -18,7 +18,7 @@ mod tools;
 mod turns;
 mod warm_up;
 
-use super::definition::{Harness, Storage};
+use super::definition::{FirstUse, Harness, Storage};
 use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
@@ -34,6 +34,7 @@ pub const HARNESS: Harness = Harness {
     reader: |context| Box::new(reader::LogReader::new(context)),
     permission: "grant permission with `--permission-mode acceptEdits` and `--allowedTools Bash`, \
         or in Claude Code's settings",
+    first_use: FirstUse::with_flags(&["--permission-mode=acceptEdits", "--allowedTools=Bash"]),
     launch: &[
         "claude",
         "--print",

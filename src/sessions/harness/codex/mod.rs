@@ -20,7 +20,7 @@ mod usage;
 
 use std::path::{Path, PathBuf};
 
-use super::definition::{Harness, SearchFolder, Storage, name};
+use super::definition::{FirstUse, Harness, SearchFolder, Storage, name};
 use super::environment::Environment;
 use super::worktree::WorktreeNeeds;
 use crate::json::Json;
@@ -38,6 +38,7 @@ pub const HARNESS: Harness = Harness {
     reader: |context| Box::new(reader::Rollout::new(context)),
     permission: "grant permission with `--sandbox workspace-write`; a commit also needs `.git` \
         among the sandbox's `writable_roots`, and gh needs its `network_access`",
+    first_use: FirstUse::with_flags(&["--sandbox", "workspace-write"]),
     launch: &[
         "codex",
         "exec",

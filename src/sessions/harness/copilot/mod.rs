@@ -10,7 +10,7 @@ mod shells;
 mod tools;
 mod usage;
 
-use super::definition::{Harness, Storage};
+use super::definition::{FirstUse, Harness, Storage};
 use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
@@ -26,6 +26,7 @@ pub const HARNESS: Harness = Harness {
     reader: |context| Box::new(reader::LogReader::new(context)),
     permission: "grant permission with `--allow-tool write --allow-tool shell`, \
         or `--allow-all-tools`",
+    first_use: FirstUse::with_flags(&["--allow-tool=write", "--allow-tool=shell"]),
     launch: &[
         "copilot",
         "--model",

@@ -13,7 +13,7 @@ mod shell;
 mod tools;
 mod trust;
 
-use super::definition::{Harness, Storage};
+use super::definition::{FirstUse, Harness, Storage};
 use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
@@ -33,6 +33,7 @@ pub const HARNESS: Harness = Harness {
     reader: |context| Box::new(reader::JournalReader::new(context)),
     permission: "grant permission with `--approval-mode auto_edit` for edits, \
         or `--approval-mode yolo` for commands too",
+    first_use: FirstUse::with_flags(&["--approval-mode=yolo"]),
     launch: &["gemini", "--model", "{model}", "--session-id", "{session}", "--prompt={prompt}"],
     channel: |_| None,
     refusal_codes: &[(

@@ -19,7 +19,7 @@ mod request;
 mod tmux;
 mod xml;
 
-use super::definition::{Harness, Storage};
+use super::definition::{FirstUse, Harness, Storage};
 use super::worktree::WorktreeNeeds;
 use crate::json::Json;
 
@@ -45,6 +45,7 @@ pub const HARNESS: Harness = Harness {
     redundant_types: &[],
     reader: |context| Box::new(reader::Conversation::new(context)),
     permission: "grant permission with `--non-interactive`, and check the hooks that deny commands",
+    first_use: FirstUse::with_flags(&[]),
     launch: &[
         "GPTME_THINKING_EFFORT={effort}",
         "gptme",

@@ -11,7 +11,7 @@ mod schema;
 mod tools;
 mod v2;
 
-use super::definition::{Harness, Storage};
+use super::definition::{FirstUse, Harness, Storage};
 use super::worktree::WorktreeNeeds;
 
 pub const HARNESS: Harness = Harness {
@@ -31,6 +31,7 @@ pub const HARNESS: Harness = Harness {
     reader: |context| Box::new(reader::MessageReader::new(context)),
     permission: "grant permission with `--auto`, or allow `edit` and `bash` under `permission` \
         in opencode.json",
+    first_use: FirstUse { permission_flags: &["--auto"], needs_provider: true },
     launch: &["opencode", "run", "--format", "json", "--model", "{model}", "--variant", "{effort}"],
     channel: channel::deliver,
     refusal_codes: &[],

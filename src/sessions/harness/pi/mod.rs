@@ -12,7 +12,7 @@ mod tools;
 
 use std::path::PathBuf;
 
-use super::definition::{Harness, Storage};
+use super::definition::{FirstUse, Harness, Storage};
 use super::environment::Environment;
 use super::worktree::WorktreeNeeds;
 
@@ -28,6 +28,7 @@ pub const HARNESS: Harness = Harness {
     redundant_types: &[],
     reader: |context| Box::new(reader::EntryReader::new(context)),
     permission: "pi asks for no permission, so check its extensions and its sandbox",
+    first_use: FirstUse::with_flags(&[]),
     launch: &[
         "pi",
         "--print",

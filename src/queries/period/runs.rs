@@ -1,31 +1,13 @@
 //! What a period's runs cost and what was kept, against the period before.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::share::{MOSTLY_KEPT, Share};
 use super::what_if::{Estimate, WhatIf};
-use crate::ledger::Selected;
-use crate::ledger::{Entry, EntryState, Rules, Status};
-use crate::store::{self, Filter, Transaction};
-
-/// A session is kept if at least this share of its lines is.
-const KEPT_SESSION: f64 = 0.5;
-
-/// Reports on the period from `since` until now.
-pub fn gather(
-    store: &Transaction<'_>,
-    since: Timestamp,
-    rules: Rules<'_>,
-) -> store::Result<Report> {
-    let mut period = Period::new(since, rules);
-    let both_periods = Filter { since: Some(period.earliest()), ..Filter::default() };
-    store.each_entry(both_periods, |entry| period.add_session(&entry))?;
-    store
-        .each_selection(since, |selected, entry| period.add_selection(&selected, entry.as_ref()))?;
-    Ok(period.report())
-}
+use crate::ledger::{Entry, EntryState, Rules, Selected, Status};
 
 #[derive(Clone, Copy, Default)]
 struct Mean {
@@ -55,9 +37,10 @@ struct Sums {
     grade: Mean,
     value: Mean,
     kept: Mean,
+    kept_sessions: u64,
     /// Over the runs that have both a cost and a value: that cost, and how many were kept.
     valued_cost: f64,
-    kept_sessions: u64,
+    kept_with_cost: u64,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -72,6 +55,8 @@ pub struct Figures {
     pub value: Option<f64>,
     pub outcomes: u64,
     pub kept: Option<f64>,
+    /// Of the sessions whose outcome is known.
+    pub kept_sessions: Option<Share>,
     pub cost_per_kept_session: Option<f64>,
 }
 
@@ -94,9 +79,7 @@ pub struct Held {
 }
 
 #[derive(Serialize)]
-pub struct Report {
-    pub since: Timestamp,
-    pub until: Timestamp,
+pub struct Runs {
     pub total: Row,
     /// The most runs first.
     pub arms: Vec<Row>,
@@ -106,42 +89,40 @@ pub struct Report {
     /// Runs that left no session, by arm.
     pub failures: BTreeMap<String, u64>,
     pub what_if: Vec<Estimate>,
+    /// The arms that `select` picked.
+    #[serde(skip)]
+    pub picked: BTreeSet<String>,
 }
 
 /// Takes the sessions and selections one at a time.
-struct Period<'a> {
+pub struct Tally<'a> {
     since: Timestamp,
     rules: Rules<'a>,
     /// By arm and context: this period, and the one before.
     sums: BTreeMap<(Option<String>, Option<String>), [Sums; 2]>,
     held: BTreeMap<(String, String), u64>,
     failures: BTreeMap<String, u64>,
+    picked: BTreeSet<String>,
     by_grade: WhatIf,
     by_value: WhatIf,
 }
 
-impl<'a> Period<'a> {
-    fn new(since: Timestamp, rules: Rules<'a>) -> Self {
+impl<'a> Tally<'a> {
+    pub fn new(since: Timestamp, rules: Rules<'a>) -> Self {
         Self {
             since,
             rules,
             sums: BTreeMap::new(),
             held: BTreeMap::new(),
             failures: BTreeMap::new(),
+            picked: BTreeSet::new(),
             by_grade: WhatIf::default(),
             by_value: WhatIf::default(),
         }
     }
 
-    /// When the period before began.
-    fn earliest(&self) -> Timestamp {
-        self.since
-            .checked_sub(self.rules.now.duration_since(self.since).abs())
-            .unwrap_or(Timestamp::MIN)
-    }
-
-    fn add_session(&mut self, entry: &Entry) {
-        if entry.is_live() || entry.record.ended < self.earliest() {
+    pub fn add_session(&mut self, entry: &Entry) {
+        if entry.is_live() {
             return;
         }
         let is_before = entry.record.ended < self.since;
@@ -163,11 +144,12 @@ impl<'a> Period<'a> {
         }
     }
 
-    fn add_selection(&mut self, selected: &Selected, entry: Option<&Entry>) {
+    pub fn add_selection(&mut self, selected: &Selected, entry: Option<&Entry>) {
         let canonical =
             |arm: &String| String::from(self.rules.policy.names.arm(&selected.bandit, arm));
         let [(pick, chance)] = &selected.picks[..] else { return };
         let pick = canonical(pick);
+        self.picked.insert(pick.clone());
         let candidates = Vec::from_iter(selected.candidates.iter().map(canonical));
         if selected.attempts.failure().is_some() {
             *self.failures.entry(pick.clone()).or_default() += 1;
@@ -190,7 +172,7 @@ impl<'a> Period<'a> {
             .map(|it| it.value)
     }
 
-    fn report(mut self) -> Report {
+    pub fn conclude(mut self) -> Runs {
         let row = |((arm, context), [now, before]): (_, [Sums; 2])| Row {
             arm,
             context,
@@ -208,16 +190,7 @@ impl<'a> Period<'a> {
             .collect();
         let what_if =
             self.by_grade.estimates("grade").chain(self.by_value.estimates("value")).collect();
-        Report {
-            since: self.since,
-            until: self.rules.now,
-            total,
-            arms,
-            contexts,
-            held,
-            failures: self.failures,
-            what_if,
-        }
+        Runs { picked: self.picked, total, arms, contexts, held, failures: self.failures, what_if }
     }
 }
 
@@ -232,9 +205,10 @@ impl Sums {
         self.grade.add(entry.grade().filter(|_| entry.status() == Status::Graded));
         self.value.add(value);
         self.kept.add(kept);
+        self.kept_sessions += u64::from(kept >= Some(MOSTLY_KEPT));
         if let Some(cost) = value.and(cost) {
             self.valued_cost += cost;
-            self.kept_sessions += u64::from(kept >= Some(KEPT_SESSION));
+            self.kept_with_cost += u64::from(kept >= Some(MOSTLY_KEPT));
         }
     }
 
@@ -249,8 +223,9 @@ impl Sums {
             value: self.value.get(),
             outcomes: self.kept.count,
             kept: self.kept.get(),
-            cost_per_kept_session: (self.kept_sessions > 0)
-                .then(|| self.valued_cost / self.kept_sessions as f64),
+            kept_sessions: Share::new(self.kept_sessions, self.kept.count),
+            cost_per_kept_session: (self.kept_with_cost > 0)
+                .then(|| self.valued_cost / self.kept_with_cost as f64),
         }
     }
 }
