@@ -161,6 +161,7 @@ fn tasks_are_counted_at_the_first_attempt_and_in_the_end() {
     let blog = &report["tasks"]["repositories"][1];
     assert_eq!((&blog["name"], &blog["cost_per_solved"]), (&json!("/a/blog"), &json!(4.0)));
     assert_eq!(report["tasks"]["contexts"][0]["name"], "bug");
+    assert_eq!(report["total"]["outcomes"], 20, "failed attempts wait for their deadline");
     assert_eq!(report["chain"][0]["arm"], "h:good");
     assert_eq!(report["tasks"]["unsolved"].as_array().unwrap().len(), 3);
 }
@@ -172,7 +173,10 @@ fn a_task_of_unknown_cost_does_not_make_the_others_look_cheap() {
     task(&daemon, "partly", ["/a", "bug"], &[("b", false, None), ("a", true, Some(1.0))]);
     assert_close(&report(&daemon)["tasks"]["total"]["cost_per_solved"], 3.0);
     let text = daemon.home.stdout(&["report", "--markdown"]);
-    assert!(text.contains("leaves out 1 task of unknown cost") && text.contains("1 of 2 at the first"), "{text}");
+    assert!(
+        text.contains("leaves out 1 task of unknown cost") && text.contains("1 of 2 at the first"),
+        "{text}"
+    );
 }
 
 #[test]

@@ -163,12 +163,15 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// Runs with nothing to keep wait for their deadline too, or they would outweigh the others.
+    /// Failed attempts and runs with nothing to keep wait for their deadline too, or they would
+    /// outweigh the others.
     fn value(&self, entry: &Entry) -> Option<f64> {
         let is_due = self.rules.ledger.outcome.deadline(entry.record.ended) <= self.rules.now;
+        let has_failed = entry.passed() == Some(false);
         entry
             .valued()
-            .filter(|it| entry.status() == Status::Graded && (is_due || it.kept.is_some()))
+            .filter(|_| entry.status() == Status::Graded)
+            .filter(|it| is_due || it.kept.is_some() && !has_failed)
             .map(|it| it.value)
     }
 

@@ -11,13 +11,12 @@ const ENOUGH_FOR_CHANCE: usize = 10;
 
 pub fn all(report: &Report) -> Vec<String> {
     let tasks = &report.tasks.total;
-    let joined = |parts: [Option<String>; 2]| {
-        Some(Vec::from_iter(parts.into_iter().flatten()).join(" ")).filter(|it| !it.is_empty())
-    };
     let findings = [
         Some(runs(report)),
-        joined([solved(tasks), cost(tasks)]),
-        joined([chain(&report.chain), further_attempts(&tasks.now)]),
+        solved(tasks),
+        cost(tasks),
+        chain(&report.chain),
+        further_attempts(&tasks.now),
         trust(tasks),
         kept(&report.runs.total).filter(|_| tasks.now.ended == 0),
     ];
@@ -83,10 +82,12 @@ pub fn cost(TaskRow { now, before, .. }: &TaskRow) -> Option<String> {
 
 fn chain(chain: &[PlannedArm]) -> Option<String> {
     let describe = |planned: &PlannedArm| {
-        let chance = (planned.verdicts >= ENOUGH_FOR_CHANCE)
-            .then(|| format!("{} to pass", percent(planned.chance)));
-        let facts = Vec::from_iter(chance.into_iter().chain(planned.cost.map(dollars))).join(", ");
-        if facts.is_empty() { planned.arm.clone() } else { format!("{} ({facts})", planned.arm) }
+        let mut text = planned.arm.clone();
+        text.extend(planned.cost.map(|cost| format!(" at {}", dollars(cost))));
+        if planned.verdicts >= ENOUGH_FOR_CHANCE {
+            text += &format!(" with {} to pass", percent(planned.chance));
+        }
+        text
     };
     let arms = Vec::from_iter(chain.iter().map(describe));
     (!arms.is_empty()).then(|| format!("The preferred chain is {}.", arms.join(", then ")))
