@@ -2,6 +2,7 @@
 //!
 //! Even a read-only connection makes a `-wal` and a `-shm` if they are missing, and writes to the
 //! latter. So how it is opened depends on which of them are there.
+//! If the program exits during a read, its `-wal` stays until the next time that it exits.
 
 use std::fs::Metadata;
 use std::io;
