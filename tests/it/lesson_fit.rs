@@ -141,6 +141,8 @@ fn a_lesson_that_harms_is_dropped_for_good_and_reported() {
     assert_eq!(review["advice"]["retire"][0]["tokens"], 4);
     assert_eq!(review["advice"]["never_fit"], json!(["unused.md"]));
     assert_eq!(review["lessons"][0]["basis"], "fitting");
+    let report: Value = daemon.home.stdout(&["report", "--json"]).parse().unwrap();
+    assert_eq!(report["to_do"][0]["action"], "Retire the lesson harms.md.");
 }
 
 #[test]

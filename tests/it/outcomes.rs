@@ -161,6 +161,7 @@ fn a_copy_that_was_not_fetched_waits_and_doctor_says_so() {
     );
     daemon.await_problems(&["outcomes"]);
     crate::health::assert_unhealthy(daemon, "outcomes", "is not fetched");
+    assert!(daemon.home.stdout(&["report", "--json"]).contains("fetch_repository"));
     daemon.configure("");
     assert_eq!(project.outcome(&log)["state"], "unknown");
     project.git(9 * DAY, &["fetch"]);

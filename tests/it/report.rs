@@ -214,3 +214,33 @@ fn a_usual_week_fits_on_one_screen_and_names_the_unsolved_branches() {
         assert!(page.contains(shown), "no {shown} in {page}");
     }
 }
+
+#[test]
+fn an_arm_is_not_dropped_for_outcomes_that_are_unknown() {
+    let daemon = Daemon::start();
+    for _ in 0..30 {
+        for (model, kept) in [("kept", Some(1)), ("discarded", Some(0)), ("unknown", None)] {
+            let selection = daemon.call("select", json!({ "arms": [format!("codex:{model}")] }));
+            let log =
+                Rollout::begin_with(&daemon.home, model, json!({})).commit().end().path.clone();
+            daemon.call("finish", json!({ "log": log, "selection": selection["id"] }));
+            if let Some(kept) = kept {
+                daemon.call("outcome", json!({ "log": log, "kept": kept }));
+            }
+        }
+    }
+    assert_eq!(to_do(&report(&daemon)), ["drop_arm codex:discarded", "add_check null"]);
+}
+
+#[test]
+fn there_are_at_most_five_actions_and_each_kind_gets_a_place() {
+    let daemon = with_tasks("tasks.attempts = 1");
+    for number in 0..70 {
+        let place = [&*format!("/b/{}", number % 7), "bug"];
+        let log = task(&daemon, &format!("W{number}"), place, &[("good", true, Some(1.0))]);
+        daemon.call("outcome", json!({ "log": log, "kept": 0 }));
+    }
+    daemon.home.configure("tasks.attempts = 1\npolicy.learn_from = 'grade'");
+    let actions = to_do(&report(&daemon));
+    assert!(actions.len() == 5 && actions[4] == "drop_arm h:poor", "{actions:?}");
+}

@@ -8,7 +8,7 @@ use super::logs::{self, PretendRun, Step};
 use super::narrator::Narrator;
 use super::sandbox::Sandbox;
 use crate::report::tasks::{attempt_line, task_line};
-use crate::rpc::methods::{Finish, Select, Tasks};
+use crate::rpc::methods::{Finish, Outcome, Select, Tasks};
 
 /// Each model, and the only subject that it gets right.
 const MODELS: [(&str, &str); 2] = [("frontend", "page"), ("backend", "query")];
@@ -17,6 +17,8 @@ const SUBJECTS: [&str; 10] =
     ["page", "query", "page", "page", "query", "page", "query", "page", "page", "build"];
 const CONTEXTS: [&str; 3] = ["bug", "bug", "feature"];
 const TASKS: usize = 30;
+/// The work of one task in this many passes its check, and is thrown away all the same.
+const DISCARDED_EVERY: usize = 13;
 const TASKS_SHOWN: usize = 6;
 
 pub fn play(daemon: &mut Sandbox<'_>, narrator: &mut Narrator<'_>) -> anyhow::Result<()> {
@@ -33,7 +35,7 @@ pub fn play(daemon: &mut Sandbox<'_>, narrator: &mut Narrator<'_>) -> anyhow::Re
     let retried = tasks.iter().find(|task| task.attempts.len() > 1 && task.solved == Some(true));
     let retried = retried.context("no task needed a second attempt")?;
     narrator.say(&format!(
-        "Of {TASKS} tasks, one last model can solve {first} and another {second}. Each attempt is \
+        "Of {TASKS} tasks, one new model can solve {first} and another {second}. Each attempt is \
          checked, and a task that fails goes to the other arm:"
     ))?;
     for attempt in &retried.attempts {
@@ -73,6 +75,8 @@ fn work_on(number: usize, subject: &str, daemon: &mut Sandbox<'_>) -> anyhow::Re
             "branch": format!("banditd/T-{number}-{}", attempt + 1),
         }))?;
         if passed {
+            let kept = u8::from(!number.is_multiple_of(DISCARDED_EVERY));
+            daemon.call::<Outcome>(json!({ "log": log.to_string_lossy(), "kept": kept }))?;
             break;
         }
     }

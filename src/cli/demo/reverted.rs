@@ -9,7 +9,7 @@ use super::narrator::Narrator;
 use super::project::Project;
 use super::sandbox::Sandbox;
 use crate::queries::arms::ArmSummary;
-use crate::rpc::methods::{Arms, Finish, Sync};
+use crate::rpc::methods::{Arms, Finish, Select, Sync};
 
 const BUSY: &str = "busy";
 const CAREFUL: &str = "careful";
@@ -42,9 +42,11 @@ pub fn play(daemon: &mut Sandbox<'_>, narrator: &mut Narrator<'_>) -> anyhow::Re
             time,
             folder: &folder.to_string_lossy(),
         });
-        daemon.call::<Finish>(
-            json!({ "log": daemon.write(&log.path, &log.text)?.to_string_lossy() }),
-        )?;
+        let log = daemon.write(&log.path, &log.text)?;
+        let selection =
+            daemon.call::<Select>(json!({ "arms": [format!("claude-code:{model}")] }))?;
+        daemon
+            .call::<Finish>(json!({ "log": log.to_string_lossy(), "selection": selection.id }))?;
         reverted.extend(files.into_iter().filter(|_| model == BUSY && number / 2 % KEPT_EVERY > 0));
     }
     narrator.say(

@@ -21,7 +21,7 @@ pub struct PlannedArm {
     pub verdicts: usize,
 }
 
-/// A cooldown soon passes, so only disabled arms are left out. The chain is empty before any verdict.
+/// A cooldown soon passes, so only disabled arms are left out. It is empty before any verdict.
 pub fn preferred_chain(situation: Situation<'_>, attempts: usize, worth: f64) -> Vec<PlannedArm> {
     let bandit = &Bandit::Harness;
     let all = candidates(situation);

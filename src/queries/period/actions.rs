@@ -21,6 +21,8 @@ const WEAK_CHECK: f64 = 0.15;
 const ENOUGH_RUNS: u64 = 10;
 /// An arm is beaten if its chance of being the best is smaller.
 const BEATEN: f64 = 0.01;
+/// An arm whose runs cost less than this share of the best arm's may be there to save money.
+const CHEAPER: f64 = 0.9;
 
 #[derive(Debug, Serialize)]
 pub struct Action {
@@ -119,7 +121,7 @@ impl Grounds<'_> {
         })
     }
 
-    /// A weak arm may still pay by being cheap or by solving what others fail. Then it is in the chain.
+    /// A weak arm may pay by being cheap, or by solving what others fail. Then it is in the chain.
     fn arms_that_fail_checks(&self) -> impl Iterator<Item = Action> {
         let tried = || self.tasks.passed_first_attempts().filter(|(_, it)| it.of >= ENOUGH_RUNS);
         let best = tried().max_by(|a, b| a.1.interval[0].total_cmp(&b.1.interval[0]));
@@ -127,7 +129,7 @@ impl Grounds<'_> {
             let (leader, to_beat) = best.filter(|(_, it)| passed.interval[1] < it.interval[0])?;
             let is_planned = self.chain.iter().any(|planned| planned.canonical == *arm);
             let evidence = format!(
-                "It passed {} of its first attempts, against {} for {leader}, and is not in the chain.",
+                "It passed {} first attempts, against {} for {leader}, and is not in the chain.",
                 out_of(passed),
                 out_of(to_beat)
             );
@@ -145,18 +147,22 @@ impl Grounds<'_> {
         let leader = arms.next();
         arms.filter(|it| it.best < BEATEN).filter_map(move |summary| {
             let leader = leader.filter(|leader| leader.best >= BEATEN)?;
-            let (arm, best) = (&summary.posterior.arm, &leader.posterior.arm);
+            let (own, leaders) = (&summary.posterior, &leader.posterior);
+            // An arm whose outcomes are unknown is only assumed to keep the usual share.
+            let is_shown_worse = own.outcomes >= ENOUGH_RUNS as i64 || own.high < leaders.low;
+            let (arm, best) = (&own.arm, &leaders.arm);
             let costs = self.cost_of_run(arm).zip(self.cost_of_run(best));
-            let is_cheaper = costs.is_some_and(|(own, leaders)| own < 0.9 * leaders);
+            let is_cheaper = costs.is_some_and(|(own, leaders)| own < CHEAPER * leaders);
             let evidence = format!(
                 "After {} runs its value is {:.2}, against {:.2} for {best}. \
                  Its chance of being the best is under {}.",
-                summary.posterior.observations,
+                own.observations,
                 summary.value,
                 leader.value,
                 percent(BEATEN)
             );
-            (!is_cheaper && !self.leads_in_a_context(arm)).then(|| drop_arm(arm, evidence))
+            (is_shown_worse && !is_cheaper && !self.leads_in_a_context(arm))
+                .then(|| drop_arm(arm, evidence))
         })
     }
 
@@ -197,7 +203,7 @@ impl Grounds<'_> {
 }
 
 fn drop_arm(arm: &str, evidence: String) -> Action {
-    let action = format!("Drop {arm}: take it out of `arms`, or disable it.");
+    let action = format!("Drop {arm} from the configured arms.");
     Action { kind: Kind::DropArm, subject: Some(arm.to_owned()), action, evidence }
 }
 

@@ -3,7 +3,7 @@
 
 use maud::{Markup, html};
 
-use super::parts::text;
+use super::parts::{figures, text};
 use crate::policy::Bandit;
 use crate::queries::arms::ArmSummary;
 use crate::queries::dashboard::Facts;
@@ -21,9 +21,9 @@ pub fn cards(facts: &Facts) -> Markup {
         div.wide.answers {
             @if let Some(solved) = tasks.now.solved {
                 section {
-                    h2 { "How many tasks were solved in 7 days?" }
+                    h2 { "What was solved in 7 days?" }
                     strong { (findings::brief(solved)) }
-                    p { (findings::solved(tasks).unwrap_or_default()) }
+                    p { (sentence(findings::solved(tasks))) }
                 }
                 section { h2 { "What did a solved task cost?" } (task_cost(tasks)) }
                 section { h2 { "Which arms go first?" } (chain(&facts.report)) }
@@ -42,17 +42,30 @@ pub fn to_do(actions: &[Action]) -> Markup {
             section.wide {
                 h2 { "To do" }
                 ol {
-                    @for it in actions { li { b { (text(&it.action)) } " " (text(&it.evidence)) } }
+                    @for it in actions { li { b { (with_code(&it.action)) } " " (text(&it.evidence)) } }
                 }
             }
         }
     }
 }
 
+/// Sets what stands between backticks as code.
+fn with_code(raw: &str) -> Markup {
+    html! {
+        @for (at, piece) in text(raw).split('`').enumerate() {
+            @if at % 2 == 1 { code { (piece) } } @else { (piece) }
+        }
+    }
+}
+
+fn sentence(finding: Option<String>) -> String {
+    figures(&finding.unwrap_or_default())
+}
+
 fn task_cost(tasks: &TaskRow) -> Markup {
     html! {
         strong { (tasks.now.cost_per_solved.map_or("Not known".into(), dollars)) }
-        p { (findings::cost(tasks).unwrap_or("No solved task has a known cost.".into())) }
+        p { (sentence(findings::cost(tasks))) }
     }
 }
 
@@ -64,7 +77,7 @@ fn chain(report: &Report) -> Markup {
         } @else {
             strong { "None" }
         }
-        p { (findings::further_attempts(&report.tasks.total.now).unwrap_or_default()) }
+        p { (sentence(findings::further_attempts(&report.tasks.total.now))) }
     }
 }
 
@@ -130,13 +143,13 @@ fn trust(Facts { audit, counts, history, report, .. }: &Facts) -> Markup {
             strong.good { "No alarm is open" }
         }
         p {
-            @if let Some(finding) = findings::trust(&report.tasks.total) { (finding) " " }
+            (sentence(findings::trust(&report.tasks.total))) " "
             (counts.counted) " of " (count(counts.all(), "session")) " count."
             @if read > 0 { " " (share(read - unread, read)) " were read in full." }
             @if known + unknown > 0 {
                 " " (share(known, known + unknown)) " of due outcomes are known."
             }
-            @if history.judged.is_empty() { " No judge has checked the grades." }
+            @if history.judged.is_empty() { " No judge has seen the grades." }
         }
     }
 }

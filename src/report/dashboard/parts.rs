@@ -50,6 +50,11 @@ pub fn text(raw: &str) -> String {
     }
 }
 
+/// The same for figures, whose intervals must not break across lines at their dash.
+pub fn figures(raw: &str) -> String {
+    text(raw).replace('–', "–\u{2060}")
+}
+
 pub fn coordinate(value: f64) -> String {
     format!("{value:.1}")
 }
@@ -104,8 +109,8 @@ pub fn table_of(
 }
 
 /// A point with its interval, on a scale from 0 to 1 whose middle is marked.
-pub fn interval(colour: &str, figures: [f64; 3]) -> Markup {
-    let [low, point, high] = figures.map(|share| coordinate(100.0 * share) + "%");
+pub fn interval(colour: &str, shares: [f64; 3]) -> Markup {
+    let [low, point, high] = shares.map(|share| coordinate(100.0 * share) + "%");
     html! {
         td.bar { svg class=(colour) aria-hidden="true" {
             line.rule x2="100%" y1="8" y2="8" {}

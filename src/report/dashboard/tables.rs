@@ -2,7 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Palette, Width, colour, interval, minute, panel, table, table_of, text};
+use super::parts::{
+    Palette, Width, colour, figures, interval, minute, panel, table, table_of, text,
+};
 use crate::queries::arms::ArmSummary;
 use crate::queries::audit::Version;
 use crate::queries::dashboard::Facts;
@@ -152,7 +154,7 @@ fn report_section(Section { title, headings, rows, .. }: &Section, note: &str) -
     let rows = rows.iter().map(|row| {
         html! {
             @for (cell, heading) in row.iter().zip(&headings) {
-                td.n[heading.starts_with('>')] { (text(cell)) }
+                @if heading.starts_with('>') { td.n { (figures(cell)) } } @else { td { (text(cell)) } }
             }
         }
     });

@@ -6,7 +6,7 @@ use super::findings::{brief, share};
 use crate::queries::period::{Figures, Report, Row, Runs, TaskFigures, TaskRow, Tasks};
 use crate::util::text::{dollars, percent};
 
-pub const NOTE: &str = "In [ ] is a 95% interval, and in ( ) the period before.";
+pub const NOTE: &str = "[ ] holds a 95% interval, and ( ) the period before.";
 
 pub struct Section {
     pub title: &'static str,
