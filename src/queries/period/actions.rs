@@ -149,7 +149,8 @@ impl Grounds<'_> {
             let leader = leader.filter(|leader| leader.best >= BEATEN)?;
             let (own, leaders) = (&summary.posterior, &leader.posterior);
             // An arm whose outcomes are unknown is only assumed to keep the usual share.
-            let is_shown_worse = own.outcomes >= ENOUGH_RUNS as i64 || own.high < leaders.low;
+            let is_like_with_like = leaders.outcomes == 0 || own.outcomes >= ENOUGH_RUNS as i64;
+            let is_shown_worse = is_like_with_like || own.high < leaders.low;
             let (arm, best) = (&own.arm, &leaders.arm);
             let costs = self.cost_of_run(arm).zip(self.cost_of_run(best));
             let is_cheaper = costs.is_some_and(|(own, leaders)| own < CHEAPER * leaders);
