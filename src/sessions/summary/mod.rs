@@ -1,6 +1,5 @@
 //! Folds the events of one stream into a [`Part`], which is small enough to store.
 
-mod home;
 mod judge_marks;
 mod losses;
 mod part;

@@ -302,10 +302,6 @@ impl Sink for Tally {
             Event::Escalation(script) => summary.work.escalate(script),
             Event::Action(action) => {
                 summary.work.set_time(self.time);
-                let start = summary.start_dir.as_deref().unwrap_or_default();
-                let expanded = super::home::expand(action.operation, start);
-                let mut action = action;
-                action.operation = expanded.as_ref().unwrap_or(action.operation);
                 match summary.work.add(action, summary.start_dir.as_deref()) {
                     Some(kind) => self.lost(kind, true, self.line),
                     None if action.outcome == Outcome::Lost => self.lost(LOST, false, self.line),

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::commits::LoggedCommit;
+use super::home;
 use super::journal::Preparation;
 use super::refusals::{self, Refusal};
 use super::retries::Attempt;
@@ -20,14 +21,16 @@ pub const LOST: &str = "call-without-result";
 
 impl Work {
     /// Tallies one action. Returns a label if it may have delivered something that cannot be seen.
-    pub fn add<'a>(&mut self, action: Action<'a>, start_dir: Option<&str>) -> Option<&'static str> {
+    pub fn add(&mut self, action: Action<'_>, start_dir: Option<&str>) -> Option<&'static str> {
         let Action { operation, outcome, output } = action;
         if outcome == Outcome::Cancelled {
             return None;
         }
         let start = &paths::resolved("", start_dir.unwrap_or_default());
-        let base = |dir: &'a Option<String>| match dir.as_deref() {
-            Some(dir) if dir != start => paths::resolved(start, dir),
+        let expanded = home::expand_write(operation, start);
+        let operation = expanded.as_ref().unwrap_or(operation);
+        let base = |dir: &Option<String>| match dir.as_deref() {
+            Some(dir) if dir != start => Cow::Owned(paths::resolve(start, dir)),
             _ => Cow::Borrowed(&**start),
         };
         if !self.has_actions() {
@@ -176,7 +179,9 @@ impl Work {
         let patterns = verdict.edits.extract_if(.., |edit| paths::is_pattern(&edit.path));
         let deleted = patterns.filter(|edit| edit.change == Change::Delete).map(|edit| edit.path);
         self.add_unseen(&Vec::from_iter(deleted));
-        self.add_files(verdict.files, &verdict.edits);
+        let (mut files, mut edits) = (verdict.files, verdict.edits);
+        home::expand(&mut files, &mut edits, start);
+        self.add_files(files, &edits);
         self.add_unseen(&verdict.doubtful_files);
         self.doubtful_files.extend(verdict.doubtful_files);
         for fact in &verdict.folders {

@@ -13,6 +13,7 @@ mod facts;
 mod gh;
 mod git;
 pub mod github_tools;
+mod home;
 mod journal;
 mod lines;
 mod openings;

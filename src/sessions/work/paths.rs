@@ -109,6 +109,7 @@ fn is_normalized(path: &str) -> bool {
 pub fn file(dir: &str, path: &str) -> Option<String> {
     let file = resolve(dir, path);
     let device = ["/dev/", "/proc/", "/sys/"].iter().any(|root| file.starts_with(root))
+        && below_temp(&file).is_none()
         || name(&file).eq_ignore_ascii_case("nul");
     (!path.is_empty() && !file.is_empty() && is_known(&file) && !device).then_some(file)
 }

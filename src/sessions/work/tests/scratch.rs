@@ -40,12 +40,23 @@ fn scratch_files_and_throwaway_repositories_earn_nothing() {
 }
 
 #[test]
-fn a_project_in_a_temporary_folder_is_real() {
-    let (mut work, start) = (Work::default(), Some("/tmp/job/project"));
-    let operation = command("git init -q && touch a ../b /tmp/c && git commit -qm x");
+fn a_file_that_a_command_names_from_home_is_listed_once() {
+    let (mut work, start) = (Work::default(), Some("/home/dev/project"));
+    let operation = command("touch a ~/project/a ~/project/b; cd ~/project; touch b");
     work.add(Action { operation: &operation, outcome: OK, output: &"" }, start);
-    let signals = work.signals(start);
-    assert_eq!((&*signals.file_writes.join(" "), signals.commits.len()), ("/tmp/job/b a", 1));
+    assert_eq!(work.signals(start).file_writes, ["a", "b"]);
+}
+
+#[test]
+fn a_project_in_a_temporary_folder_is_real() {
+    for temp in ["/tmp", "/var/tmp", "/dev/shm"] {
+        let (mut work, start) = (Work::default(), format!("{temp}/job/project"));
+        let script = format!("git init -q && touch a ../b {temp}/c /dev/null && git commit -qm x");
+        work.add(Action { operation: &command(&script), outcome: OK, output: &"" }, Some(&start));
+        let signals = work.signals(Some(&start));
+        assert_eq!(signals.file_writes, [&format!("{temp}/job/b"), "a"]);
+        assert_eq!(signals.commits.len(), 1);
+    }
 }
 
 #[test]

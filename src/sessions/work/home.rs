@@ -1,23 +1,28 @@
-//! Gives a file of the project one name, where an editing tool spelled it from `~`.
+//! Gives a file of the project one name, where a tool or a command spelled it from `~`.
 
-use crate::sessions::event::Operation;
-use crate::sessions::work::paths;
+use super::paths;
+use crate::sessions::event::{Edit, Operation};
 
 /// Returns the write with such paths made absolute, or `None` if it has none.
-pub fn expand(operation: &Operation, start: &str) -> Option<Operation> {
+pub fn expand_write(operation: &Operation, start: &str) -> Option<Operation> {
     let Operation::Write { paths: files, edits, dir } = operation else { return None };
-    let in_project = |path: &str| {
-        let below = path.strip_prefix("~/")?;
-        Some(paths::resolve(home_above(start)?, below)).filter(|it| paths::is_inside(it, start))
-    };
-    files.iter().find_map(|path| in_project(path))?;
+    files.iter().find_map(|path| in_project(path, start))?;
     let (mut files, mut edits) = (files.clone(), edits.clone());
+    expand(&mut files, &mut edits, start);
+    Some(Operation::Write { paths: files, edits, dir: dir.clone() })
+}
+
+pub fn expand(files: &mut [String], edits: &mut [Edit], start: &str) {
     for path in files.iter_mut().chain(edits.iter_mut().map(|edit| &mut edit.path)) {
-        if let Some(absolute) = in_project(path) {
+        if let Some(absolute) = in_project(path, start) {
             *path = absolute;
         }
     }
-    Some(Operation::Write { paths: files, edits, dir: dir.clone() })
+}
+
+fn in_project(path: &str, start: &str) -> Option<String> {
+    let below = path.strip_prefix("~/")?;
+    Some(paths::resolve(home_above(start)?, below)).filter(|it| paths::is_inside(it, start))
 }
 
 /// A log may come from another machine, so only its directory can show where the home is.
