@@ -9,7 +9,7 @@ use super::settings::Settings;
 use crate::sessions::harness::{self, Environment, Harness};
 use crate::sessions::model;
 use crate::util::bounded::home;
-use crate::util::program::Program;
+use crate::util::program::can_run;
 
 /// Linux passes no argument over 128 KiB.
 pub const LONGEST_PROMPT: usize = 128_000;
@@ -146,8 +146,7 @@ impl Settings {
 
 /// Whether the program of the harness's built-in command is on the `PATH`.
 pub fn is_installed(harness: &Harness) -> bool {
-    program(harness.launch)
-        .is_some_and(|name| Program::Words(vec![name.into()]).missing().is_none())
+    program(harness.launch).is_some_and(can_run)
 }
 
 /// The name of the program that a command runs, without its folder.

@@ -39,8 +39,7 @@ pub fn review(open: &[FleetProblem], found: Vec<FleetProblem>) -> Decision {
 }
 
 pub fn problems(facts: &Facts, availability: &Availability, rules: Rules<'_>) -> Vec<FleetProblem> {
-    let configured = Vec::from_iter(rules.policy.arms.iter().map(|arm| &**arm));
-    let arms = rules.policy.candidates(&Bandit::Harness, &configured);
+    let arms = rules.policy.configured_candidates();
     let fleet = Fleet { facts, availability, rules, arms };
     let mut all = Vec::from_iter(fleet.broken_arms().chain(fleet.refused_harnesses()));
     all.extend(fleet.stall());
@@ -137,7 +136,7 @@ impl Fleet<'_> {
         }
         let policy = self.rules.policy;
         policy.accounts_of(spelling).find_map(|(name, account)| {
-            let is_inside = |arm: &str| policy.accounts_of(arm).any(|(other, _)| other == name);
+            let is_inside = |arm: &str| policy.is_in_account(arm, name);
             let holders =
                 self.facts.running.iter().filter(|it| it.arm.as_deref().is_some_and(is_inside));
             // A lease shows that its run is alive, and ends by itself if it is not.

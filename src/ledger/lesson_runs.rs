@@ -15,7 +15,7 @@ impl Entry {
 
     /// The number by which [`Run`] knows the session.
     pub fn run_id(&self) -> u64 {
-        hash::of(&format!("{} {}", self.record.harness, self.record.session))
+        hash::of(&self.record.key().to_string())
     }
 
     pub fn lesson_run(&self, settings: &policy::Settings) -> Option<Run> {

@@ -62,7 +62,8 @@ fn sample(
     random: &mut impl Rng,
 ) -> Result<Choice, Refusal> {
     let is_harness = *request.bandit == Bandit::Harness;
-    let mut query = situation.query(request, situation.ready(request.bandit, all)?);
+    let mut query =
+        situation.query(request.bandit, request.context, situation.ready(request.bandit, all)?);
     if is_harness && query.policy.measured_costs {
         situation.availability.measure_costs(&mut query.candidates);
     }
@@ -87,7 +88,8 @@ fn plan_task(
     random: &mut impl Rng,
 ) -> Result<Choice, Refusal> {
     let evidence = situation.evidence.get(request.bandit);
-    let model = cache.model(situation.query(request, all.to_vec()), all, evidence);
+    let model =
+        cache.model(situation.query(request.bandit, request.context, all.to_vec()), all, evidence);
     let question = next_attempt(situation, request.bandit, task, all, &model)?;
     let candidates = question.open.iter().map(|&at| all[at].spelling.clone()).collect();
 

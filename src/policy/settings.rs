@@ -33,9 +33,13 @@ impl Settings {
         self.accounts.iter().filter(move |(_, account)| account.has(&spelling, &self.names))
     }
 
+    pub fn is_in_account(&self, arm: &str, account: &str) -> bool {
+        self.accounts_of(arm).any(|(name, _)| name == account)
+    }
+
     /// How many of the `running` arms are in the account of this name.
     pub fn places_taken(&self, account: &str, running: &[&str]) -> usize {
-        running.iter().filter(|arm| self.accounts_of(arm).any(|(name, _)| name == account)).count()
+        running.iter().filter(|arm| self.is_in_account(arm, account)).count()
     }
 
     pub fn needs_expenses(&self) -> bool {
@@ -58,6 +62,11 @@ impl Settings {
 
     pub fn arms_of(&self, bandit: &Bandit) -> &[Name] {
         if *bandit == Bandit::Harness { &self.arms } else { &[] }
+    }
+
+    /// The configured arms of the harness bandit.
+    pub fn configured_candidates(&self) -> Vec<Candidate> {
+        self.candidates(&Bandit::Harness, &Vec::from_iter(self.arms.iter().map(|arm| &**arm)))
     }
 
     /// One for each arm, under its first spelling. They are sorted by canonical name, so that a

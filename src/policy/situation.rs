@@ -82,23 +82,27 @@ impl<'a> Situation<'a> {
                 return Some(Limit::MaxRunning);
             }
             let left = account.budget?.0 - availability.spent(name, now);
-            let own =
-                spending.iter().filter(|arm| settings.accounts_of(arm).any(|it| it.0 == name));
+            let own = spending.iter().filter(|arm| settings.is_in_account(arm, name));
             let expected: f64 = own.map(|arm| availability.usual_cost(arm)).sum();
             (expected > 0.0 && expected >= left).then_some(Limit::Budget)
         };
         settings.accounts.iter().filter_map(|(name, it)| Some((name, limit(name, it)?))).collect()
     }
 
-    pub(super) fn query(self, request: &Request<'_>, mut candidates: Vec<Candidate>) -> Query {
+    pub(super) fn query(
+        self,
+        bandit: &Bandit,
+        context: Option<&str>,
+        mut candidates: Vec<Candidate>,
+    ) -> Query {
         for candidate in &mut candidates {
-            candidate.arm = self.runs_as(request.bandit, &candidate.arm).clone();
+            candidate.arm = self.runs_as(bandit, &candidate.arm).clone();
         }
         Query {
             policy: self.settings.policy.clone(),
-            bandit: request.bandit.clone(),
+            bandit: bandit.clone(),
             candidates,
-            context: request.context.map(str::to_owned),
+            context: context.map(str::to_owned),
         }
     }
 }

@@ -136,8 +136,7 @@ impl<'a> Queries<'a> {
 
     /// A warning for each configured arm that has never run, and each whose cost is estimated.
     pub fn arm_warnings(&self) -> store::Result<Vec<String>> {
-        let configured = Vec::from_iter(self.rules.policy.arms.iter().map(|arm| &**arm));
-        let candidates = self.rules.policy.candidates(&Bandit::Harness, &configured);
+        let candidates = self.rules.policy.configured_candidates();
         let evidence = self.evidence()?;
         let availability = self.availability()?;
         let never_run =

@@ -100,7 +100,8 @@ fn program_name(program: &Program) -> Option<String> {
     }
 }
 
-fn can_run(name: &str) -> bool {
+/// Whether a program of this name is on the `PATH`, or at this path.
+pub fn can_run(name: &str) -> bool {
     if name.contains('/') {
         return is_executable(Path::new(name));
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::model::{Model, Question};
 use crate::policy::arm::{Arm, Bandit};
 use crate::policy::selection::Candidate;
-use crate::policy::situation::{Request, Situation};
+use crate::policy::situation::Situation;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct PlannedArm {
@@ -28,16 +28,7 @@ pub fn preferred_chain(situation: Situation<'_>, attempts: usize, worth: f64) ->
     if all.is_empty() {
         return Vec::new();
     }
-    let request = Request {
-        bandit,
-        arms: None,
-        context: None,
-        k: 1,
-        withhold: 0.0,
-        explain: false,
-        task: None,
-    };
-    let query = situation.query(&request, all.clone());
+    let query = situation.query(bandit, None, all.clone());
     let model = Model::new(&query, &all, situation.evidence.get(bandit));
     let open = (0..all.len()).collect();
     let mut question = Question { open, failed: Vec::new(), attempts_left: attempts, worth };
@@ -62,8 +53,7 @@ fn candidates(situation: Situation<'_>) -> Vec<Candidate> {
     let Situation { settings, availability, now, .. } = situation;
     let bandit = &Bandit::Harness;
     let evidence = situation.evidence.get(bandit);
-    let configured = Vec::from_iter(settings.arms.iter().map(|arm| &**arm));
-    let mut all = settings.candidates(bandit, &configured);
+    let mut all = settings.configured_candidates();
     if !all.iter().any(|it| evidence.has_verdict(situation.runs_as(bandit, &it.arm))) {
         let checked = evidence.seen().filter(|arm| evidence.has_verdict(arm));
         all = settings.candidates(bandit, &Vec::from_iter(checked.map(Arm::as_str)));
